@@ -1,0 +1,1 @@
+"""Rankings, their shapes and their notation."""

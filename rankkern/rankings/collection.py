@@ -1,0 +1,209 @@
+"""`Rankings`: many rankings of one set of named items."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rankkern.errors import DataError, OptionError, RowError
+from rankkern.rankings import from_arrays, notation
+from rankkern.rankings.from_arrays import Missing, name_of
+from rankkern.rankings.rows import Rows
+from rankkern.support.arrays import Array, Flags, Ints
+from rankkern.support.units import counted
+
+MAX_ITEMS = 2**31 - 1
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rankings:
+    """Total orders, chains, top-k lists, ties and partial orders, in any mix, held in arrays.
+
+    Build one with `parse`, `from_orders`, `from_ranks`, `from_scores` or `rankkern.read`. These
+    options are common to them:
+
+    - `unranked`: "last" puts the items that a row leaves out below the others, "unknown" anywhere.
+    - `items` and `n_items` declare items that no row names, by name or by their total number.
+    """
+
+    rows: Rows  # as written, so that they keep their meaning when items are added
+    items: tuple[str, ...]
+    n_items: int
+    ids: Array
+    counts: Ints
+    must_be_complete: bool = False  # nobody has said where a left-out item would go
+
+    @classmethod
+    def parse(
+        cls,
+        texts: Iterable[str],
+        n_items: int | None = None,
+        *,
+        items: Sequence[Any] | None = None,
+        unranked: str | None = None,
+    ) -> "Rankings":
+        """From the notation, such as `["a > b > c", "d > a > *", "a > b & c > d"]`."""
+        texts = [texts] if isinstance(texts, str) else texts
+        rows, names = notation.parse_rows(texts, is_last(unranked))
+        return cls.assemble(rows, names, must_be_complete=False).over(items, n_items)
+
+    @classmethod
+    def from_orders(
+        cls,
+        orders: Iterable[Iterable[Any]],
+        *,
+        items: Sequence[Any] | None = None,
+        n_items: int | None = None,
+        unranked: str | None = None,
+        missing: Missing = None,
+    ) -> "Rankings":
+        """From lists of items, best first. An item's name is its text, so 3 and "3" are one."""
+        rows, names = from_arrays.rows_from_orders(orders, missing, is_last(unranked))
+        return cls.assemble(rows, names, unranked is None).over(items, n_items)
+
+    @classmethod
+    def from_ranks(
+        cls,
+        ranks: ArrayLike,
+        *,
+        items: Sequence[Any] | None = None,
+        n_items: int | None = None,
+        unranked: str | None = None,
+        missing: Missing = None,
+    ) -> "Rankings":
+        """From a column per item, where lower is better, equal ranks tie and NaN is missing.
+
+        `items` names the columns. They default to a data frame's own, or to "0", "1", ...
+        """
+        table, present = from_arrays.as_table(ranks, missing)
+        if missing is None:
+            # Ranks counted from 0 have one 0 in every row, and leave nothing out.
+            from_zero = unranked is None and bool(((table == 0).sum(axis=1) == 1).all())
+            from_arrays.reject_markers(table, present & ~(from_zero & (table == 0)))
+        names = _column_names(ranks, items, table.shape[1])
+        return cls.from_table(table, present, False, names, unranked).over(None, n_items)
+
+    @classmethod
+    def from_scores(
+        cls,
+        scores: ArrayLike,
+        *,
+        items: Sequence[Any] | None = None,
+        n_items: int | None = None,
+        unranked: str | None = None,
+        missing: Missing = None,
+    ) -> "Rankings":
+        """As `from_ranks`, but higher is better."""
+        table, present = from_arrays.as_table(scores, missing)
+        names = _column_names(scores, items, table.shape[1])
+        return cls.from_table(table, present, True, names, unranked).over(None, n_items)
+
+    @classmethod
+    def from_table(
+        cls,
+        table: Array,
+        present: Flags,
+        high_is_best: bool,
+        names: Sequence[str],
+        unranked: str | None,
+    ) -> "Rankings":
+        rows = from_arrays.rows_from_table(table, present, high_is_best, is_last(unranked))
+        return cls.assemble(rows, names, unranked is None)
+
+    @classmethod
+    def assemble(cls, rows: Rows, names: Sequence[str], must_be_complete: bool) -> "Rankings":
+        ids = np.arange(1, len(rows) + 1).astype(str)
+        counts = np.ones(len(rows), dtype=np.int64)
+        return cls(rows, _distinct(names), len(names), ids, counts, must_be_complete)
+
+    def over(self, items: Sequence[Any] | None, n_items: int | None = None) -> "Rankings":
+        """The same rankings of these items, plus unnamed ones up to `n_items`."""
+        if n_items is not None and not (
+            isinstance(n_items, Integral) and 1 <= n_items <= MAX_ITEMS
+        ):
+            raise OptionError(f"--n-items must be a whole number from 1 to 2^31 - 1, not {n_items}")
+        declared = () if items is None else _distinct([name_of(item) for item in items])
+        n = int(n_items or len(self.items if items is None else declared))
+        if len(declared) > n:
+            raise OptionError(f"--items lists {len(declared)} items, but --n-items is {n}")
+        rows, names = self.rows, self.items
+        if names[: len(declared)] != declared:
+            number = {name: index for index, name in enumerate(declared)}
+            renumbered = np.array([number.setdefault(x, len(number)) for x in names], np.int32)
+            rows, names = replace(rows, members=renumbered[rows.members]), tuple(number)
+        if len(names) > n:
+            raise _too_many_items(rows, names, n)
+        if self.must_be_complete and (rows.lengths < n).any():
+            row = int(np.argmax(rows.lengths < n))
+            raise RowError(
+                row,
+                f"it ranks {rows.lengths[row]} of {n} items: pass --unranked last if the others "
+                "are below them (a top-k list), or --unranked unknown if they may be anywhere",
+            )
+        return replace(self, rows=rows, items=names, n_items=n)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, index: int | slice | ArrayLike) -> "Rankings":
+        """Rows by number, slice or mask, over the same items."""
+        chosen = np.atleast_1d(np.arange(len(self))[index])  # type: ignore[index]
+        rows = self.rows.take(chosen)
+        return replace(self, rows=rows, ids=self.ids[chosen], counts=self.counts[chosen])
+
+    def __repr__(self) -> str:
+        return f"<Rankings: {counted(len(self), 'ranking')} of {counted(self.n_items, 'item')}>"
+
+    def place(self, index: int) -> str:
+        """How a message names one row."""
+        name = str(self.ids[index])
+        return f"row {name}" if name == str(index + 1) else f"row {index + 1} (id {name!r})"
+
+    def to_text(self) -> list[str]:
+        """Each ranking in the notation."""
+        names = np.array([notation.quote(name) for name in self.items], dtype=object)
+        texts = np.empty(len(self), dtype=object)
+        for shape, rows, members in self.rows.by_shape():
+            texts[rows] = [shape.spell(row) for row in names[members].tolist()]
+        return list(texts)
+
+    def expand_counts(self) -> "Rankings":
+        """Repeat each row as often as its count says."""
+        repeated = self[np.repeat(np.arange(len(self)), self.counts)]
+        return replace(repeated, counts=np.ones(len(repeated), dtype=np.int64))
+
+
+def is_last(unranked: str | None) -> bool:
+    if unranked not in (None, "last", "unknown"):
+        raise OptionError(f"--unranked must be last or unknown, not {unranked!r}")
+    return unranked == "last"
+
+
+def _distinct(names: Sequence[str]) -> tuple[str, ...]:
+    if len(set(names)) < len(names):
+        raise DataError(f"two items are both named {Counter(names).most_common(1)[0][0]!r}")
+    return tuple(names)
+
+
+def _column_names(table: Any, items: Sequence[Any] | None, width: int) -> list[str]:
+    labels = getattr(table, "columns", range(width)) if items is None else items
+    names = [name_of(label) for label in labels]
+    if len(names) != width:
+        raise DataError(f"{counted(len(names), 'name')} given for {counted(width, 'column')}")
+    return names
+
+
+def _too_many_items(rows: Rows, names: Sequence[str], n: int) -> DataError:
+    extra = np.flatnonzero(rows.members >= n)
+    name = names[rows.members[extra[0]] if len(extra) else n]
+    cause = (
+        f"too many items: {name!r} is not among the {n} that are known, and there are "
+        f"{len(names)} names in all; check its spelling, or make room with --n-items or --items"
+    )
+    if not len(extra):
+        return DataError(cause)
+    return RowError(int(np.searchsorted(rows.offsets, extra[0], side="right")) - 1, cause)

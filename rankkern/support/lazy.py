@@ -1,0 +1,17 @@
+"""Public names that load on first use, so that `--help` imports no numerical library."""
+
+import importlib
+from collections.abc import Callable, Mapping
+from typing import Any
+
+
+def lazy_names(package: str, modules: Mapping[str, str]) -> Callable[[str], Any]:
+    """A module-level `__getattr__` that finds each name in its module below `package`."""
+
+    def find(name: str) -> Any:
+        if name not in modules:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        module = importlib.import_module(f"{package}.{modules[name]}")
+        return module if modules[name] == name else getattr(module, name)
+
+    return find

@@ -1,0 +1,93 @@
+"""Run tasks on threads without letting the number of threads change the result."""
+
+import functools
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any, TypeVar
+
+from rankkern.errors import OptionError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+def count_workers(n_jobs: int | None) -> int:
+    """None means every usable core, and -1, -2, ... count back from that, as in joblib."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise OptionError(f"--jobs must be a whole number other than 0, not {n_jobs!r}")
+    if n_jobs is not None and n_jobs > 0:
+        return int(n_jobs)
+    import joblib
+
+    return max(1, int(joblib.cpu_count()) + 1 + (n_jobs or -1))
+
+
+def in_order(
+    work: Callable[[Task], Result], tasks: Sequence[Task], workers: int, ahead: int | None = None
+) -> Generator[Result, None, None]:
+    """Yield work(task) for each task. At most `ahead` results exist that have not been used."""
+    workers = min(workers, len(tasks))
+    if workers <= 1:
+        yield from map(work, tasks)
+        return
+    import joblib
+
+    # joblib never waits for a slow consumer, so the tasks do.
+    turn = threading.Condition()
+    admitted = ahead or len(tasks)
+    stopped = False
+
+    def run(index: int) -> tuple[Any, Exception | None]:
+        with turn:
+            turn.wait_for(lambda: stopped or index < admitted)
+        try:
+            return (None if stopped else work(tasks[index])), None
+        except Exception as error:  # raised in task order, so every run reports the same one
+            return None, error
+
+    pool = joblib.Parallel(workers, backend="threading", return_as="generator", batch_size=1)
+    results = pool(joblib.delayed(run)(index) for index in range(len(tasks)))
+    try:
+        for result, error in results:
+            if error is not None:
+                raise error
+            yield result
+            with turn:
+                admitted += 1
+                turn.notify_all()
+    finally:
+        with turn:
+            stopped = True
+            turn.notify_all()
+        for _ in results:
+            pass
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+_blas_lock = threading.Lock()
+_blas_limits: list[Any] = []
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS on one thread: its rounding depends on how it splits a product.
+
+    The setting is global, so only the last of several overlapping jobs restores it.
+    """
+    with _blas_lock:
+        first = not _blas_limits
+        _blas_limits.append(_thread_pools().limit(limits=1, user_api="blas") if first else None)
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            if limits := _blas_limits.pop():
+                limits.restore_original_limits()
