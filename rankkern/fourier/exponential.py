@@ -1,0 +1,271 @@
+"""exp(t Δ̂(λ)) applied to a few columns, for the Laplacian Δ of any symmetric set of steps.
+
+The exponential is never formed for a large representation. A Chebyshev series on the sparse Δ̂(λ)
+runs until its terms fall below the rounding of a float, which takes about √(t ‖Δ‖) products.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from rankkern.fourier.diagrams import Partition, count_tableaux
+from rankkern.fourier.representation import Swaps, word_of
+from rankkern.support import simd
+from rankkern.support.arrays import Floats, Ints, chunks
+from rankkern.support.compiled import compiled, inlined
+
+_NEGLIGIBLE = 2.0**-60
+_WIDE, _NARROW = 16, 4  # columns that go through the series together
+_LARGEST_DENSE = 2500  # beyond this dimension a dense eigendecomposition is not tried
+_LARGEST_GRAPH = 1000  # nor beyond this n the one that finds the spectral gap
+
+
+@dataclass(frozen=True)
+class Laplacian:
+    """Δ = Σ weight · (step - 1) on S_n. Each step is the sequence of adjacent swaps in a word."""
+
+    words: Sequence[Ints]
+    weights: Floats
+    degrees: Floats  # for each letter, the total weight of the steps that move it
+    gap: float  # no eigenvalue outside the trivial representation is above -gap
+
+    @classmethod
+    def adjacent(cls, weights: Floats) -> "Laplacian":
+        n = len(weights) + 1
+        degrees = np.append(weights, 0) + np.append(0, weights)
+        edges = np.column_stack([np.arange(n - 1), np.arange(1, n)])
+        # Raising a weight never narrows the gap, so the lightest uniform path bounds it.
+        uniform = 4 * math.sin(math.pi / (2 * n)) ** 2 * float(weights.min()) if n > 1 else 0.0
+        gap = uniform if len(set(weights.tolist())) < 2 else max(uniform, _gap(edges, weights, n))
+        return cls(list(np.arange(n - 1)[:, None]), weights, degrees, gap * (1 - 1e-12))
+
+    @classmethod
+    def of_steps(cls, steps: Ints, weights: Floats) -> "Laplacian":
+        n = steps.shape[1]
+        moved = steps != np.arange(n)
+        # Further steps only widen the gap that the transpositions have by themselves.
+        swaps = moved.sum(axis=1) == 2
+        gap = _gap(np.nonzero(moved[swaps])[1].reshape(-1, 2), weights[swaps], n)
+        return cls([word_of(step) for step in steps], weights, weights @ moved, gap)
+
+    @cached_property
+    def _swap_count(self) -> int:
+        return sum(len(word) for word in self.words)
+
+    @cached_property
+    def _is_adjacent(self) -> bool:
+        return all(len(word) == 1 for word in self.words)
+
+    def _radius(self, partition: Partition) -> float:
+        """A bound on the spectrum: λ occurs in the walk of as many letters as lie below row one."""
+        busiest = np.sort(self.degrees)[partition[0] :].sum()
+        return 2 * float(min(busiest, self.weights.sum()))
+
+    def _costs(self, partition: Partition, time: float, columns: int) -> tuple[float, float]:
+        """Seconds by the series, and by a dense eigendecomposition."""
+        n, size = sum(partition), count_tableaux(partition, 0)
+        if len(partition) == 1 or time * self.gap > -math.log(_NEGLIGIBLE):
+            return 0.0, math.inf
+        touched = min(1.0, 2 * (n - partition[0]) / n)
+        if self._is_adjacent:
+            product = size * max(columns, _NARROW) * (1 + touched * n) * 3e-10
+        else:
+            passes = self._swap_count * touched + 3 * len(self.words)
+            product = size * (columns + 2) * passes * 6e-10 + 1e-5 * len(self.words)
+        terms = 8 + math.sqrt(42 * time * self._radius(partition))
+        dense = 4e-10 * size**3 + 1e-9 * size**2 * self._swap_count + 1e-4
+        return terms * (product + 1e-7), dense if size <= _LARGEST_DENSE else math.inf
+
+    def seconds(self, partition: Partition, time: float, columns: int) -> float:
+        """A rough estimate of what `exponential` takes on so many columns."""
+        return min(self._costs(partition, time, columns))
+
+    def exponential(self, partition: Partition, time: float) -> Callable[[Floats], Floats]:
+        """The map from columns to exp(time · Δ̂(λ)) · columns."""
+        radius = self._radius(partition)
+        if time * radius == 0:
+            return lambda columns: columns
+        if time * self.gap > -math.log(_NEGLIGIBLE):
+            return np.zeros_like
+        swaps = Swaps.of(partition)
+        by_series, dense = self._costs(partition, time, min(swaps.size, 64))
+        if dense < by_series:
+            return self._by_eigenvectors(swaps, time, radius)
+        # Map the spectrum [-radius, -gap] onto [-1, 1].
+        gap = min(self.gap, radius / 2)
+        half_width = (radius - gap) / 2
+        series = _series(time * half_width, math.exp(-time * gap))
+        scale, shift = 1 / half_width, 1 + gap / half_width
+        if not self._is_adjacent:
+            return lambda columns: self._by_words(swaps, scale, shift, series, columns)
+        weights = np.bincount(np.concatenate(self.words), self.weights, len(swaps.starts) - 1)
+        matrix = _assemble(swaps.starts, swaps.runs, 2 * scale * weights, 2 * shift, swaps.size)
+        return lambda columns: _by_panels(matrix, series, columns)
+
+    def _product(self, swaps: Swaps, columns: Floats) -> Floats:
+        total = columns * -self.weights.sum()
+        for word, weight in zip(self.words, self.weights, strict=True):
+            moved = columns * weight
+            swaps.apply(word, moved)
+            total += moved
+        return total
+
+    def _by_eigenvectors(
+        self, swaps: Swaps, time: float, radius: float
+    ) -> Callable[[Floats], Floats]:
+        values, vectors = np.linalg.eigh(self._product(swaps, np.eye(swaps.size)))
+        # Steps that do not connect the group have true zeros, whose rounding a long time inflates.
+        values[values > -1e-14 * radius] = 0.0
+        with np.errstate(over="ignore"):
+            decayed = vectors * np.exp(time * values)
+        return lambda columns: decayed @ (vectors.T @ columns)
+
+    def _by_words(
+        self, swaps: Swaps, scale: float, shift: float, series: Floats, columns: Floats
+    ) -> Floats:
+        result = np.empty_like(columns)
+        for part in chunks(slice(0, columns.shape[1]), max(_NARROW, 2**17 // swaps.size)):
+            previous, current = np.zeros(1), np.ascontiguousarray(columns[:, part])
+            total = series[0] * current
+            for degree, coefficient in enumerate(series[1:]):
+                mapped = scale * self._product(swaps, current) + shift * current
+                previous, current = current, 2 * mapped - previous if degree else mapped
+                total += coefficient * current
+            result[:, part] = total
+        return result
+
+
+def _gap(edges: Ints, weights: Floats, n: int) -> float:
+    """A lower bound on the gap of these transpositions on S_n.
+
+    It equals the gap of the weighted graph itself (Aldous' conjecture, proved by Caputo, Liggett
+    and Richthammer in 2010).
+    """
+    if not 2 <= n <= _LARGEST_GRAPH:
+        return 0.0
+    graph = np.zeros((n, n))
+    np.add.at(graph, tuple(edges.T), weights)
+    graph += graph.T
+    values = np.linalg.eigvalsh(np.diag(graph.sum(axis=1)) - graph)
+    return max(0.0, float(values[1] - 1e-12 * values[-1]))
+
+
+def _series(x: float, factor: float) -> Floats:
+    """The Chebyshev coefficients of factor · exp(x (y - 1)) on [-1, 1].
+
+    They are the Bessel values 2 I_j(x) exp(-x), the first halved. The continued fraction for their
+    ratios is stable downwards, and they sum to 1. `scipy.special.ive` fails for large x, and takes
+    longer to import than a small job takes to run.
+    """
+    ratios = np.ones(int(30 + 14 * math.sqrt(x)))
+    ratio = 0.0
+    for degree in range(len(ratios) - 1, 0, -1):
+        ratios[degree] = ratio = x / (2 * degree + x * ratio)
+    series = np.cumprod(ratios)
+    series[1:] *= 2
+    series *= factor / series.sum()
+    return series[: max(2, int(np.count_nonzero(series > _NEGLIGIBLE)))]
+
+
+_Sparse = tuple[Floats, Ints, Ints, Floats]  # the diagonal, and the rest in compressed rows
+
+
+@compiled
+def _assemble(starts: Ints, runs: Ints, weights: Floats, shift: float, size: int) -> _Sparse:
+    """shift + Σ weights[i] · (swap i - 1)."""
+    diagonal = np.full(size, shift)
+    pointers = np.zeros(size + 2, dtype=np.uint64)
+    for run in range(len(runs)):
+        if runs[run, 0] != runs[run, 1]:
+            for step in range(runs[run, 2]):
+                pointers[runs[run, 0] + step + 2] += np.uint64(1)
+                pointers[runs[run, 1] + step + 2] += np.uint64(1)
+    for row in range(size + 1):
+        pointers[row + 1] += pointers[row]
+    partners = np.empty(pointers[-1], dtype=np.uint32)
+    values = np.empty(pointers[-1])
+    for swap in range(len(weights)):
+        for run in range(starts[swap], starts[swap + 1]):
+            stay = 1.0 / runs[run, 3]
+            cross = weights[swap] * math.sqrt(1.0 - stay * stay)
+            for step in range(runs[run, 2]):
+                row, partner = runs[run, 0] + step, runs[run, 1] + step
+                diagonal[row] += weights[swap] * (stay - 1.0)
+                if row != partner:
+                    diagonal[partner] -= weights[swap] * (stay + 1.0)
+                    for source, target in ((row, partner), (partner, row)):
+                        partners[pointers[source + 1]] = target
+                        values[pointers[source + 1]] = cross
+                        pointers[source + 1] += np.uint64(1)
+    return diagonal, pointers, partners, values
+
+
+def _by_panels(matrix: _Sparse, series: Floats, columns: Floats) -> Floats:
+    size, count = columns.shape
+    result = np.empty_like(columns)
+    done = 0
+    while done < count:
+        width = _WIDE if count - done > 2 * _NARROW else _NARROW
+        used = min(width, count - done)
+        start, near, far = _aligned((3, size, width))
+        start[:, :used] = columns[:, done : done + used]
+        _clenshaw(*matrix, series, start, near, far)
+        result[:, done : done + used] = (near if len(series) % 2 == 0 else far)[:, :used]
+        done += used
+    return result
+
+
+def _aligned(shape: tuple[int, ...]) -> Floats:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape)
+    padded = np.zeros(size + 8)
+    skip = -padded.ctypes.data % 64 // 8
+    return padded[skip : skip + size].reshape(shape)
+
+
+@compiled
+def _clenshaw(
+    diagonal: Floats,
+    pointers: Ints,
+    partners: Ints,
+    values: Floats,
+    series: Floats,
+    start: Floats,
+    near: Floats,
+    far: Floats,
+) -> None:
+    """Sum the series for half the given matrix, writing into `far` and `near` by turns."""
+    matrix = diagonal, pointers, partners, values
+    for degree in range(len(series) - 1, -1, -1):
+        factor = 1.0 if degree else 0.5
+        if start.shape[1] == _WIDE:
+            _recur(matrix, factor, series[degree], start, near, far, _WIDE)
+        else:
+            _recur(matrix, factor, series[degree], start, near, far, _NARROW)
+        near, far = far, near
+
+
+@inlined
+def _recur(
+    matrix: _Sparse,
+    factor: float,
+    coefficient: float,
+    start: Floats,
+    near: Floats,
+    far: Floats,
+    width: int,
+) -> None:
+    """far ← factor · matrix · near + coefficient · start - far."""
+    diagonal, pointers, partners, values = matrix
+    for row in range(len(diagonal)):
+        own = simd.load(near, row * width, width)
+        total = simd.splat(diagonal[row], own) * own
+        for entry in range(pointers[row], pointers[row + 1]):
+            other = simd.load(near, np.int64(partners[entry]) * width, width)
+            total = simd.multiply_add(simd.splat(values[entry], own), other, total)
+        fresh = simd.splat(coefficient, own) * simd.load(start, row * width, width)
+        fresh = fresh - simd.load(far, row * width, width)
+        simd.store(far, row * width, simd.multiply_add(simd.splat(factor, own), total, fresh))
