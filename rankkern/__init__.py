@@ -1,0 +1,60 @@
+"""Exact kernel matrices for total, partial and tied rankings.
+
+The names in `__all__` are public, with those in the `__all__` of `rankkern.kernels` and
+`rankkern.fourier`. Each loads on first use.
+"""
+
+from typing import TYPE_CHECKING
+
+from rankkern.errors import (
+    DataError,
+    OptionError,
+    OutputError,
+    RankkernError,
+    RankkernWarning,
+    ReachError,
+)
+from rankkern.support.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from rankkern import fourier, kernels
+    from rankkern.matrices.api import Features, features, gram, precompute
+    from rankkern.rankings.collection import Rankings
+    from rankkern.readers.reading import read
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "DataError",
+    "Features",
+    "OptionError",
+    "OutputError",
+    "Rankings",
+    "RankkernError",
+    "RankkernWarning",
+    "ReachError",
+    "features",
+    "fourier",
+    "gram",
+    "kernels",
+    "precompute",
+    "read",
+]
+
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "Features": "matrices.api",
+        "Rankings": "rankings.collection",
+        "features": "matrices.api",
+        "fourier": "fourier",
+        "gram": "matrices.api",
+        "kernels": "kernels",
+        "precompute": "matrices.api",
+        "read": "readers.reading",
+    },
+)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,174 @@
+"""What a kernel must provide. Chunking, workers, scales and output are written once, above this."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+
+from rankkern.errors import OptionError
+from rankkern.kernels.cache import Cache
+from rankkern.rankings.rows import Rows
+from rankkern.rankings.shapes import Shape
+from rankkern.support.arrays import Floats, extent
+
+Progress = Callable[[str, int, int], None]  # the stage, how much of it is done, and its size
+
+LONGEST_SETUP = 3600  # seconds; a route whose estimate is longer is out of reach
+
+
+@dataclass(frozen=True)
+class Job:
+    """The entries between two spans of one pool of canonical rankings."""
+
+    pool: Rows
+    n: int
+    rows: slice
+    columns: slice
+    scale: str
+    place: Callable[[int], str]  # how to name a ranking of the pool to the user
+
+    @property
+    def symmetric(self) -> bool:
+        return self.rows == self.columns
+
+    @property
+    def entries(self) -> int:
+        return extent(self.rows) * extent(self.columns)
+
+    @cached_property
+    def mean_length(self) -> float:
+        return len(self.pool.members) / len(self.pool)
+
+    @cached_property
+    def complete(self) -> bool:
+        return all(shape.complete for shape in self.pool.shapes)
+
+    @cached_property
+    def total(self) -> bool:
+        return all(shape.is_total(self.n) for shape in self.pool.shapes)
+
+    def place_of(self, shape: Shape) -> str:
+        """The first ranking of this shape."""
+        return self.place(int(np.argmax(self.pool.shape_ids == self.pool.shapes.index(shape))))
+
+
+@dataclass(frozen=True)
+class Resources:
+    memory: int
+    workers: int
+    cache: Cache
+    progress: Progress
+
+    def workers_within(self, shared: float, each: float) -> int:
+        """As many workers as fit, when each needs `each` bytes beside what they share."""
+        return max(1, min(self.workers, int((self.memory - shared) / max(each, 1))))
+
+
+class Evaluator(ABC):
+    """Computes blocks of entries. Several threads may call `fill` at once."""
+
+    diagonal: Floats  # each ranking of the pool against itself
+    divisor: float = 1.0  # turns values into the job's raw or relative scale
+    negligible: float = 0.0  # a diagonal this small is a zero that rounding has touched
+    scaled: bool = False  # the values are on the job's scale already, even if that is cosine
+
+    @abstractmethod
+    def fill(self, rows: slice, columns: slice, out: Floats) -> None:
+        """Write a C-contiguous block. If `rows == columns`, its upper triangle is enough."""
+
+    def length_of(self, row: int) -> float:
+        """One ranking of the pool against itself."""
+        out = np.zeros((1, 1))
+        self.fill(slice(row, row + 1), slice(row, row + 1), out)
+        return float(out[0, 0])
+
+
+@dataclass(frozen=True)
+class Route:
+    """One way to do a job, with a rough price. The price never depends on the machine, the cache
+    or the number of workers, so neither does the choice, nor the rounding that follows from it.
+    """
+
+    name: str
+    build: Callable[[Resources], Evaluator]
+    memory: float
+    setup_seconds: float = 0.0
+    entry_seconds: float = 0.0
+    scratch: float = 0.0  # bytes for each worker
+    # The side of a square block. 0 asks for whole rows, and promises that an entry's bits depend
+    # only on its two rankings, taken in either order.
+    tile: int = 0
+    cached: bool = False  # later jobs reuse the set-up, so it does not count against the route
+
+    def seconds(self, job: Job) -> float:
+        entries = job.entries / 2 if job.symmetric and self.tile else job.entries
+        mirroring = job.entries * 1e-9 if self.tile else 0.0
+        return (0 if self.cached else self.setup_seconds) + entries * self.entry_seconds + mirroring
+
+
+def tile_for(entry_seconds: float) -> int:
+    """Blocks that stay in the processor's cache, and short enough to share out evenly."""
+    return int(np.clip(2 ** round(math.log2(0.02 / entry_seconds) / 2), 4, 256))
+
+
+class Embedding(ABC):
+    """Explicit features: K(R, R') = Σ features(R) · features(R') · signs / divisor."""
+
+    dimension: int
+    divisor: float = 1.0
+    negligible: float = 0.0
+    signs: Floats | None = None
+
+    @abstractmethod
+    def cost(self, job: Job) -> tuple[float, float]:
+        """Seconds to embed the pool, and bytes needed beside the features."""
+
+    @abstractmethod
+    def embed(self, rows: Rows) -> Floats:
+        """One row of features for each canonical ranking."""
+
+
+class NamedEmbedding(Embedding):
+    @abstractmethod
+    def names(self, items: Sequence[str]) -> list[str]:
+        """A name for each feature, from the names of all n items."""
+
+
+class Kernel(ABC):
+    """A right-invariant kernel on total orders, extended to rankings as the mean over both sets."""
+
+    name: ClassVar[str]
+    scales: ClassVar[tuple[str, ...]] = ("cosine", "raw")
+
+    @abstractmethod
+    def options(self, n: int) -> dict[str, Any]:
+        """The options in force among n items, defaults included, fit for JSON."""
+
+    @abstractmethod
+    def routes(self, job: Job, memory: int) -> list[Route]:
+        """Every way to do the job."""
+
+    def advice(self, job: Job, memory: int) -> str:
+        """What would fit, for a job that does not."""
+        return "Fewer items or fewer distinct shapes would fit, and so may the kendall kernel."
+
+    def embedding(self, n: int) -> NamedEmbedding:
+        raise OptionError(
+            f"{self.name} has no explicit features; kendall, spearman, weighted-kendall and "
+            "high-order do"
+        )
+
+    def precompute(self, job: Job, route: Route, resources: Resources) -> None:
+        """Fill the cache with what this route would read from it."""
+        return None
+
+
+def non_negative(value: Any, option: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+        raise OptionError(f"{option} must be a finite number of at least 0, not {value!r}")
+    return float(value) + 0.0

@@ -1,0 +1,1 @@
+"""Kernels that are inner products of mean embeddings of items, pairs or tuples."""

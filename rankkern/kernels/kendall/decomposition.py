@@ -1,0 +1,168 @@
+"""Mean weights of items and pairs under a partial order, one part at a time.
+
+Parts that lie above one another take consecutive positions, and unrelated parts are shuffled
+together uniformly. Only a part that splits in neither way, a tangle, needs its down-sets.
+"""
+
+import functools
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from rankkern.kernels.kendall.thinning import slot_laws, thin_matrix
+from rankkern.kernels.kendall.walks import group_means, group_positions, walk_price
+from rankkern.rankings.posets import Poset, bits
+from rankkern.rankings.shapes import Shape
+from rankkern.support.arrays import Floats, Ints, offsets_of, ranges
+
+
+@dataclass(frozen=True)
+class _Part:
+    kind: Literal["tie", "stack", "shuffle", "tangle"]
+    groups: tuple[int, ...]  # in the order in which the results list their items
+    size: int
+    children: tuple["_Part", ...] = ()
+    tangle: Poset = Poset((), ())
+
+    def spans(self) -> list[tuple["_Part", slice]]:
+        ends = offsets_of([child.size for child in self.children]).tolist()
+        return [(child, slice(ends[at], ends[at + 1])) for at, child in enumerate(self.children)]
+
+    @functools.cached_property
+    def is_chain(self) -> bool:
+        return self.size == 1 or (self.kind == "stack" and len(self.children) == self.size)
+
+    @functools.cached_property
+    def positions(self) -> Floats:
+        """For each item, the probability of each of the part's positions."""
+        if self.kind == "tie":
+            return np.full((self.size, self.size), 1 / self.size)
+        if self.kind == "tangle":
+            return np.repeat(group_positions(self.tangle), self.tangle.sizes, axis=0)
+        laws = np.zeros((self.size, self.size))
+        for child, span in self.spans():
+            if self.kind == "stack":
+                laws[span, span] = child.positions
+            else:
+                laws[span] = child.positions @ slot_laws(child.size, self.size)
+        return laws
+
+
+class Decomposition:
+    """A shape with `rest` unnamed items. Results list its slots first, then those items."""
+
+    def __init__(self, shape: Shape, rest: int) -> None:
+        poset = shape.poset(rest)
+        self._root = _split(poset, poset.everything)
+        sizes, groups = np.array(poset.sizes), list(self._root.groups)
+        self._order: Ints = np.argsort(ranges(offsets_of(sizes)[groups], sizes[groups]))
+
+    def price(self, order: int) -> tuple[float, float]:
+        """Seconds per channel and peak bytes of the walks for `positions` (1) or `pair_means`."""
+        prices = [walk_price(poset, order) for poset in _walked(self._root, order)]
+        return sum(seconds for seconds, _ in prices), max((size for _, size in prices), default=0.0)
+
+    def positions(self) -> Floats:
+        return self._root.positions[self._order]
+
+    def pair_means(self, weights: Floats) -> Floats:
+        """E weights[position of i, position of j, channel] for i ≠ j. The diagonal is arbitrary."""
+        return _pair_means(weights, self._root)[np.ix_(self._order, self._order)]
+
+
+def _split(poset: Poset, mask: int) -> _Part:
+    groups, size = tuple(bits(mask)), poset.count(mask)
+    if len(groups) == 1:
+        return _Part("tie", groups, size)
+    kind: Literal["stack", "shuffle"] = "shuffle"
+    if len(parts := poset.side_by_side(mask)) == 1:
+        kind, parts = "stack", poset.stacked(mask)
+    if len(parts) == 1:
+        return _Part("tangle", groups, size, tangle=poset.select(groups))
+    children = [_split(poset, part) for part in parts]
+    groups = tuple(group for child in children for group in child.groups)
+    if kind == "shuffle":  # a tie among unrelated parts is just so many single items
+        single = _Part("tie", (), 1)
+        children = [p for c in children for p in ([single] * c.size if c.kind == "tie" else [c])]
+    return _Part(kind, groups, size, tuple(children))
+
+
+def _two_chains(first: int, second: int) -> Poset:
+    above = [(1 << slot) - 1 for slot in range(first)]
+    above += [((1 << slot) - 1) << first for slot in range(second)]
+    return Poset((1,) * (first + second), tuple(above))
+
+
+def _meetings(part: _Part) -> set[tuple[int, int]]:
+    """The sizes, larger first, of every two children."""
+    sizes = sorted(child.size for child in part.children)
+    distinct = set(sizes)
+    return {(a, b) for a in distinct for b in distinct if a > b or (a == b and sizes.count(a) > 1)}
+
+
+def _walked(part: _Part, order: int) -> list[Poset]:
+    if part.kind == "tangle":
+        return [part.tangle]
+    meetings = _meetings(part) if part.kind == "shuffle" and order == 2 else ()
+    own = [_two_chains(a, b) for a, b in meetings if b > 1]
+    return own + [poset for child in part.children for poset in _walked(child, order)]
+
+
+def _pair_means(weights: Floats, part: _Part) -> Floats:
+    m = part.size
+    if part.kind == "tie":
+        mean = (weights.sum(axis=(0, 1)) - np.trace(weights)) / max(1, m * (m - 1))
+        return np.broadcast_to(mean, weights.shape)
+    if part.kind == "tangle":
+        group = np.repeat(np.arange(len(part.tangle.sizes)), part.tangle.sizes)
+        return group_means(weights, part.tangle)[np.ix_(group, group)]
+
+    # First between slots of different children, as if each child were a chain.
+    larger = [(child, span) for child, span in part.spans() if child.size > 1]
+    if part.kind == "stack":
+        means = weights.copy()
+        inside = [weights[span, span] for _, span in larger]
+    else:
+        meetings = _meetings(part)
+        thinned = {m: weights}
+        for k in sorted({a + b for a, b in meetings} | {c.size for c, _ in larger}, reverse=True):
+            thinned[k] = thin_matrix(thinned[min(thinned)], k)
+        means = _shuffled(thinned, part, meetings)
+        inside = [thinned[child.size] for child, _ in larger]
+    for child, span in larger:
+        if not child.is_chain:
+            means[span] = np.tensordot(child.positions, means[span], axes=1)
+            means[:, span] = np.tensordot(child.positions, means[:, span], (1, 1)).swapaxes(0, 1)
+    for (child, span), own in zip(larger, inside, strict=True):
+        means[span, span] = _pair_means(own, child)
+    return means
+
+
+def _shuffled(thinned: dict[int, Floats], part: _Part, meetings: set[tuple[int, int]]) -> Floats:
+    starts: dict[int, list[int]] = {}
+    for child, span in part.spans():
+        starts.setdefault(child.size, []).append(span.start)
+    slots = {size: np.add.outer(at, np.arange(size)).ravel() for size, at in starts.items()}
+    means = np.zeros(thinned[part.size].shape)
+    for a, b in meetings:
+        weights = thinned[a + b]
+        if b == 1:
+            ahead, behind = _against_one(weights), _against_one(weights.swapaxes(0, 1))
+            forth, back = ahead[:, None], behind[None]
+        else:
+            both = group_means(weights, _two_chains(a, b))
+            forth, back = both[:a, a:], both[a:, :a]
+        copies = len(starts[a]), len(starts[b])
+        means[np.ix_(slots[a], slots[b])] = np.tile(forth, (*copies, 1))
+        means[np.ix_(slots[b], slots[a])] = np.tile(back, (*copies[::-1], 1))
+    return means
+
+
+def _against_one(weights: Floats) -> Floats:
+    """Each slot of a chain against one more item, which is equally likely to be anywhere."""
+    m = len(weights)
+    later = np.triu(np.ones((m, m)), 1)
+    after = np.einsum("sv,svc->sc", later, weights)[:-1]
+    before = np.einsum("vs,svc->sc", later, weights)[1:]
+    return np.asarray((after + before) / m)

@@ -1,0 +1,125 @@
+"""Count concordant and discordant pairs between complete rankings, in whole numbers.
+
+Two evaluators: packed bits for small n, and O(n log n) counting for large n.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from rankkern.kernels.base import Evaluator, Job, Route, tile_for
+from rankkern.kernels.kendall import bits, counting
+from rankkern.rankings.rows import Rows, with_unnamed
+from rankkern.support.arrays import Floats, Ints, offsets_of
+
+# The kernel's value on the job's scale, from the number of discordant pairs of two total orders.
+OfDiscordant = Callable[[Floats], Floats]
+
+
+def discordance_routes(job: Job, value: OfDiscordant | None) -> list[Route]:
+    """Without `value`, ties are allowed and the kernel is Kendall's."""
+    n, count, pairs = job.n, len(job.pool), math.comb(job.n, 2)
+    planes = 1 if value else 2
+    words = -(-pairs // 64) * planes
+    packed_seconds = 4e-10 + words * 2.2e-10
+    counting_seconds = 5e-8 + n * (2.5e-9 if value else 4.5e-9)
+    return [
+        Route(
+            "bits",
+            lambda _: _Bits(job, value),
+            memory=8.0 * (words * (count + 32) + 3 * pairs) + 24.0 * n * count,
+            setup_seconds=count * pairs * planes * 3e-10 + pairs * 1e-8,
+            entry_seconds=packed_seconds,
+            tile=0 if words <= 8 else tile_for(packed_seconds),
+        ),
+        Route(
+            "counting",
+            lambda _: _Counting(job, value),
+            memory=32.0 * n * count,
+            entry_seconds=counting_seconds,
+            tile=tile_for(counting_seconds),
+        ),
+    ]
+
+
+def group_sizes(rows: Rows, n: int) -> list[Ints]:
+    """For each complete shape, its tie groups from best to worst, the unnamed items included."""
+    return [np.insert(shape.size_array, shape.above, n - shape.k) for shape in rows.shapes]
+
+
+def _orders(rows: Rows, n: int) -> Ints:
+    """Each ranking's items, best first."""
+    orders = np.empty((len(rows), n), dtype=np.uint32)
+    for shape, numbers, members in rows.by_shape():
+        top, k = shape.zones.top, shape.k
+        everyone = with_unnamed(members, n)
+        orders[numbers] = everyone if top == k else everyone[:, np.r_[:top, k:n, top:k]]
+    return orders
+
+
+def _by_item(orders: Ints, by_position: Ints) -> Ints:
+    result = np.empty_like(orders)
+    np.put_along_axis(result, orders, by_position, axis=1)
+    return result
+
+
+class _Pairs(Evaluator):
+    def __init__(self, job: Job, value: OfDiscordant | None) -> None:
+        self._value = value
+        self._pairs = math.comb(job.n, 2)
+        self._orders = _orders(job.pool, job.n)
+        self._shape_ids = job.pool.shape_ids
+        if value:
+            self.scaled = True
+            self.diagonal = np.repeat(value(np.zeros(1)), len(job.pool))
+        else:
+            self.divisor = self._pairs
+            self._sizes = group_sizes(job.pool, job.n)
+            untied = [self._pairs - int(sizes @ (sizes - 1)) // 2 for sizes in self._sizes]
+            self.diagonal = np.array(untied, dtype=np.float64)[self._shape_ids]
+
+    def _group_bounds(self, end: bool) -> Ints:
+        """For each ranking and position, where its tie group starts or ends."""
+        bounds = [np.repeat(offsets_of(s)[:-1] + end * s, s) for s in self._sizes]
+        return np.array(bounds, dtype=np.uint32)[self._shape_ids]
+
+    def _positions(self) -> Ints:
+        return _by_item(self._orders, np.arange(self._orders.shape[1], dtype=np.uint32)[None])
+
+
+class _Bits(_Pairs):
+    def __init__(self, job: Job, value: OfDiscordant | None) -> None:
+        super().__init__(job, value)
+        levels = self._positions() if value else _by_item(self._orders, self._group_bounds(False))
+        by_item = np.ascontiguousarray(levels.T)
+        self._better = bits.pack(by_item)
+        if value:
+            self._values = value(np.arange(self._pairs + 1.0))
+        else:
+            self._untied = self._better | bits.pack(~by_item)
+
+    def fill(self, rows: slice, columns: slice, out: Floats) -> None:
+        if self._value:
+            bits.fill_strict(self._better, self._values, rows.start, columns.start, out)
+        else:
+            bits.fill_tied(self._better, self._untied, rows.start, columns.start, out)
+
+
+class _Counting(_Pairs):
+    def __init__(self, job: Job, value: OfDiscordant | None) -> None:
+        super().__init__(job, value)
+        self._places = self._positions()
+        if not value:
+            self._ends = self._group_bounds(True)
+            self._lows = _by_item(self._orders, self._group_bounds(False))
+            self._highs = _by_item(self._orders, self._ends)
+
+    def fill(self, rows: slice, columns: slice, out: Floats) -> None:
+        orders, places, upper = self._orders[rows], self._places[columns], rows == columns
+        if self._value:
+            counting.fill_strict(orders, places, upper, out)
+            out[:] = self._value(out)
+        else:
+            lows, highs = self._lows[columns], self._highs[columns]
+            counting.fill_tied(orders, self._ends[rows], places, lows, highs, upper, out)

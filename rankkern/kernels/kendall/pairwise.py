@@ -1,0 +1,130 @@
+"""The Kendall kernel and its weighted forms (Jiao & Vert, 2015 and 2018)."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from rankkern.errors import OptionError
+from rankkern.kernels.base import Job, Kernel, Route
+from rankkern.kernels.kendall.average import average_routes, thresholds
+from rankkern.kernels.kendall.discordance import discordance_routes
+from rankkern.kernels.kendall.discounts import Discount, split_spec
+from rankkern.kernels.kendall.embeddings import TupleEmbedding, TupleFeatures
+from rankkern.kernels.kendall.pair_weights import Matrix, PairWeights, Separable
+from rankkern.kernels.kendall.sparse import sparse_route
+from rankkern.kernels.kendall.weighted_counting import counting_route
+from rankkern.kernels.product import product_route
+from rankkern.kernels.weight_files import check_weights, fingerprint, load_weights
+from rankkern.rankings.shapes import Shape
+from rankkern.support.arrays import Floats
+
+_MOST_THRESHOLDS = 400  # `average` has n³ features
+
+
+class Kendall(Kernel):
+    """τ = (concordant - discordant pairs) / C(n,2). On the cosine scale, with ties, it is τ-b."""
+
+    name = "kendall"
+
+    def options(self, n: int) -> dict[str, Any]:
+        return {}
+
+    def _weights(self, n: int) -> Separable:
+        return Separable.by_worse(np.broadcast_to(1.0, (n, 1)), centre=0.5)
+
+    def embedding(self, n: int) -> TupleEmbedding:
+        weights = self._weights(n)
+
+        def signs(shape: Shape) -> Floats:
+            return 2 * weights.law(shape).dense() - 1
+
+        part = TupleFeatures(2, signs, weights.dense_price, "{0} > {1}", ascending=True)
+        return TupleEmbedding(n, [part], divisor=math.comb(n, 2))
+
+    def routes(self, job: Job, memory: int) -> list[Route]:
+        pairs = math.comb(job.n, 2)
+        routes = []
+        if job.complete:
+            tau = (lambda discordant: (pairs - 2 * discordant) / pairs) if job.total else None
+            routes += discordance_routes(job, tau)
+        routes.append(sparse_route(job, self._weights(job.n), pairs / 2, memory))
+        return [*routes, product_route(job, self.embedding(job.n), memory)]
+
+    def advice(self, job: Job, memory: int) -> str:
+        return "Fewer rows at once would fit; --against computes a matrix in parts."
+
+
+class WeightedKendall(Kernel):
+    """⟨Φ, Φ'⟩, where Φ_ij = U[σ(i), σ(j)] if item i is above item j, and 0 if not.
+
+    `weights` is "average", "top:K", "additive:D" or "multiplicative:D", where D is "hyperbolic",
+    "logarithmic" or a file; or a pair such as ("additive", vector); or an n × n matrix or its
+    file, of which the strict upper triangle counts.
+    """
+
+    name = "weighted-kendall"
+
+    def __init__(self, weights: Any = "average") -> None:
+        self._kind, argument = split_spec(weights)
+        if self._kind is None:
+            self._matrix = load_weights(argument)
+            self._label = fingerprint(self._matrix)
+        elif self._kind == "average" and argument is None:
+            self._label = "average"
+        elif self._kind == "top" and str(argument).isdecimal() and int(argument) > 0:
+            self._top = int(argument)
+            self._label = f"top:{self._top}"
+        elif self._kind in ("additive", "multiplicative") and argument is not None:
+            self._discount = Discount(argument)
+            self._label = f"{self._kind}:{self._discount.label}"
+        else:
+            raise OptionError(
+                f"weighted-kendall has no --weights {weights!r}: write average, top:K (K ≥ 1), "
+                "additive:D, multiplicative:D (D: hyperbolic, logarithmic or a file) or FILE.npy"
+            )
+
+    def options(self, n: int) -> dict[str, Any]:
+        return {"weights": self._label}
+
+    def _weights(self, n: int) -> PairWeights:
+        if self._kind is None:
+            return Matrix(np.triu(check_weights(self._matrix, (n, n), "an n x n matrix"), 1))
+        if self._kind == "top":
+            if self._top > n:
+                raise OptionError(f"--weights {self._label}: K must be from 1 to n, which is {n}")
+            return Separable.by_worse((np.arange(n)[:, None] < self._top).astype(np.float64))
+        return Separable.discounted(self._discount.values(n), self._kind == "multiplicative")
+
+    def embedding(self, n: int) -> TupleEmbedding:
+        if self._kind != "average":
+            weights = self._weights(n)
+            return _pair_embedding(weights, "{0} > {1}", [""], 1.0)
+        if n > _MOST_THRESHOLDS:
+            raise OptionError(f"average has n³ features, so n can be {_MOST_THRESHOLDS} at most")
+        return _pair_embedding(thresholds(n), "{0} > {1} in top {2}", range(2, n + 1), n)
+
+    def routes(self, job: Job, memory: int) -> list[Route]:
+        if self._kind == "average":
+            routes = average_routes(job, memory)
+            if job.n > _MOST_THRESHOLDS:
+                return routes
+        else:
+            weights = self._weights(job.n)
+            routes = [sparse_route(job, weights, 1.0, memory)]
+            if job.complete and isinstance(weights, Separable):
+                routes.append(counting_route(job, weights))
+        return [*routes, product_route(job, self.embedding(job.n), memory)]
+
+
+def _pair_embedding(
+    weights: PairWeights, template: str, channels: Any, divisor: float
+) -> TupleEmbedding:
+    part = TupleFeatures(
+        2,
+        lambda shape: weights.law(shape).dense(),
+        weights.dense_price,
+        template,
+        channels,
+    )
+    return TupleEmbedding(weights.n, [part], divisor, weights.cancelling)

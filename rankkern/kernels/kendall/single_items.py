@@ -1,0 +1,44 @@
+"""Kernels of order 1 on short rankings: a sparse product, since all unnamed items weigh alike."""
+
+import numpy as np
+
+from rankkern.kernels.base import Evaluator, Job, Route
+from rankkern.kernels.kendall.tuple_means import item_means, item_price
+from rankkern.support.arrays import Floats
+
+
+def single_item_route(job: Job, weights: Floats, divisor: float, negligible: float) -> Route:
+    seconds, working = item_price(job)
+    naming = np.bincount(job.pool.members) / len(job.pool)
+    return Route(
+        "sparse",
+        lambda _: _SingleItems(job, weights, divisor, negligible),
+        memory=working + 48.0 * len(job.pool.members),
+        setup_seconds=seconds + 0.1,  # importing scipy.sparse
+        entry_seconds=4e-9 + float(naming @ naming) * 3e-9,
+        tile=512,
+    )
+
+
+class _SingleItems(Evaluator):
+    """Φ = b + v, where v is zero for unnamed items."""
+
+    def __init__(self, job: Job, weights: Floats, divisor: float, negligible: float) -> None:
+        from scipy.sparse import csr_array
+
+        pool, n = job.pool, job.n
+        means = [item_means(weights, shape) for shape in pool.shapes]
+        excess = [mean[:-1] - mean[-1] for mean in means]
+        values = np.concatenate([excess[shape] for shape in pool.shape_ids])
+        self._excess = csr_array((values, pool.members, pool.offsets), (len(pool), pool.item_bound))
+        unnamed = np.array([mean[-1] for mean in means])[pool.shape_ids]
+        sums = np.array([own.sum() for own in excess])[pool.shape_ids]
+        self._left = np.column_stack([unnamed, sums])
+        self._right = np.column_stack([n * unnamed + sums, unnamed])
+        lengths = [m[:-1] @ m[:-1] + (n + 1 - len(m)) * m[-1] ** 2 for m in means]
+        self.diagonal = np.array(lengths)[pool.shape_ids]
+        self.divisor, self.negligible = divisor, negligible
+
+    def fill(self, rows: slice, columns: slice, out: Floats) -> None:
+        (self._excess[rows] @ self._excess[columns].T).toarray(out=out)
+        out += self._left[rows] @ self._right[columns].T

@@ -1,0 +1,135 @@
+"""Weights on m positions, as seen by a chain of fewer items that lies among them at random.
+
+Slot s of a chain of k is at position a with probability C(a, s) C(m-1-a, k-1-s) / C(m, k). The last
+axis of every array here is a channel: several sets of weights go through together.
+"""
+
+import functools
+from itertools import product
+
+import numpy as np
+
+from rankkern.support.arrays import Floats
+from rankkern.support.compiled import compiled
+
+_UNDERFLOW = 1e-290
+
+
+def thin_values(values: Floats, k: int) -> Floats:
+    """E values[position of slot s], for each slot."""
+    if k == len(values) or (values == values[0]).all():
+        return values[:k]
+    return _thin_values(np.ascontiguousarray(values), k)
+
+
+@compiled
+def _slot_law(slot: int, k: int, law: Floats) -> tuple[int, int]:
+    """Fill in the law of one slot's position, and return the span that holds it.
+
+    Ratios outwards from the middle keep every digit, which log-factorials would not.
+    """
+    m = len(law)
+    low = high = min(max((slot + 1) * (m + 1) // (k + 1) - 1, slot), m - k + slot)
+    law[low] = total = 1.0
+    while high < m - k + slot and law[high] > _UNDERFLOW:
+        ratio = (high + 1.0) * (m - k + slot - high) / ((high + 1.0 - slot) * (m - 1 - high))
+        high += 1
+        law[high] = law[high - 1] * ratio
+        total += law[high]
+    while low > slot and law[low] > _UNDERFLOW:
+        ratio = (low - slot + 0.0) * (m - low) / (low * (m - k + slot - low + 1.0))
+        low -= 1
+        law[low] = law[low + 1] * ratio
+        total += law[low]
+    for position in range(low, high + 1):
+        law[position] /= total
+    return low, high + 1
+
+
+@compiled
+def _thin_values(values: Floats, k: int) -> Floats:
+    thinned = np.zeros((k, values.shape[1]))
+    law = np.empty(len(values))
+    for slot in range(k):
+        low, high = _slot_law(slot, k, law)
+        for position in range(low, high):
+            for channel in range(values.shape[1]):
+                thinned[slot, channel] += law[position] * values[position, channel]
+    return thinned
+
+
+@compiled
+def slot_laws(k: int, m: int) -> Floats:
+    """The probability of each slot's being at each position."""
+    laws = np.zeros((k, m))
+    for slot in range(k):
+        _slot_law(slot, k, laws[slot])
+    return laws
+
+
+@compiled
+def thin_products(values: Floats, k: int) -> Floats:
+    """E values[position of s] · values[position of t] for slots s < t, in O((m - k) k²)."""
+    m = len(values)
+    products = np.zeros((k, k))
+    reach = np.zeros(k + 1)  # the chance that so many slots are placed
+    carried = np.zeros((k + 1, k))  # the same, weighted by the value at an earlier slot
+    reach[0] = 1.0
+    for position in range(m):
+        for placed in range(min(position, k - 1), max(0, k - m + position) - 1, -1):
+            chance = (k - placed) / (m - position)
+            if reach[placed] < _UNDERFLOW:
+                continue
+            here, onward, found = carried[placed], carried[placed + 1], products[placed]
+            for slot in range(placed):
+                moving = chance * here[slot]
+                found[slot] += moving * values[position]
+                onward[slot] += moving
+                here[slot] -= moving
+            onward[placed] += chance * reach[placed] * values[position]
+            reach[placed + 1] += chance * reach[placed]
+            reach[placed] -= chance * reach[placed]
+    return products.T
+
+
+def thin_matrix(weights: Floats, k: int) -> Floats:
+    """E weights[position of s, position of t] for each two slots."""
+    if k == len(weights):
+        return weights
+    thinned = np.array(weights, order="C")
+    _drop_positions(thinned, k)
+    return thinned[:k, :k].copy()
+
+
+@compiled
+def _drop_positions(weights: Floats, k: int) -> None:
+    """Drop one random position at a time. It lies before both slots, between them, or after."""
+    for m in range(len(weights), k, -1):
+        share = 1.0 / m
+        for s in range(m - 1):
+            for t in range(m - 1):
+                low, high = min(s, t), max(s, t)
+                row, column = (s, t + 1) if s < t else (s + 1, t)
+                for channel in range(weights.shape[2]):
+                    weights[s, t, channel] = share * (
+                        (low + 1) * weights[s + 1, t + 1, channel]
+                        + (high - low) * weights[row, column, channel]
+                        + (m - 1 - high) * weights[s, t, channel]
+                    )
+
+
+def thin_tensor(weights: Floats, top: int, k: int, bottom: int) -> Floats:
+    """The same for any order and no channels, keeping the first `top` and last `bottom` places."""
+    for m in range(len(weights), top + k + bottom, -1):
+        indices = np.ogrid[(slice(m - 1),) * weights.ndim]
+        thinned = np.zeros((m - 1,) * weights.ndim)
+        for shifts in product((0, 1), repeat=weights.ndim):
+            # The dropped position lies after every index that stays, and up to each that shifts.
+            stay = [index + 1 for index, shift in zip(indices, shifts, strict=True) if not shift]
+            move = [index for index, shift in zip(indices, shifts, strict=True) if shift]
+            first = functools.reduce(np.maximum, stay, np.array(top))
+            last = functools.reduce(np.minimum, move, np.array(m - 1 - bottom))
+            shifted = weights[tuple(slice(shift, m - 1 + shift) for shift in shifts)]
+            thinned += np.maximum(last - first + 1, 0) * shifted
+        weights = thinned / (m - top - bottom)
+    return weights

@@ -1,0 +1,62 @@
+"""The evaluator for any kernel with explicit features: a matrix product."""
+
+import numpy as np
+
+from rankkern.kernels.base import Embedding, Evaluator, Job, Route
+from rankkern.support.arrays import Floats, chunks, extent
+
+_TILE = 512
+_SECONDS_PER_TERM = 5.5e-11
+
+
+def product_route(job: Job, embedding: Embedding, memory: int) -> Route:
+    """Hold every ranking's features if they fit, and otherwise embed each block afresh."""
+    seconds, working = embedding.cost(job)
+    row_bytes = 8.0 * embedding.dimension
+    entry_seconds = embedding.dimension * _SECONDS_PER_TERM + 1e-9
+    tile = int(np.clip(memory / 8 / row_bytes, 1, _TILE))
+    signed = 0.0 if embedding.signs is None else min(tile, len(job.pool)) * row_bytes
+    held = len(job.pool) * row_bytes + working
+    if held + signed <= memory:
+        return Route(
+            "product",
+            lambda _: _Product(job, embedding, tile, hold=True),
+            memory=held,
+            setup_seconds=seconds,
+            entry_seconds=entry_seconds,
+            scratch=signed,
+            tile=tile,
+        )
+    return Route(
+        "product",
+        lambda _: _Product(job, embedding, tile, hold=False),
+        memory=0.0,
+        setup_seconds=seconds,
+        entry_seconds=entry_seconds + 2 * seconds / len(job.pool) / tile,
+        scratch=2 * tile * row_bytes + signed + working,
+        tile=tile,
+    )
+
+
+class _Product(Evaluator):
+    def __init__(self, job: Job, embedding: Embedding, tile: int, hold: bool) -> None:
+        self._pool = job.pool
+        self._embedding = embedding
+        self._held = embedding.embed(job.pool) if hold else None
+        self.divisor = embedding.divisor
+        self.negligible = embedding.negligible
+        blocks = (self._features(span) for span in chunks(slice(0, len(job.pool)), tile))
+        self.diagonal = np.concatenate([np.vecdot(self._signed(rows), rows) for rows in blocks])
+
+    def _features(self, span: slice) -> Floats:
+        if self._held is not None:
+            return self._held[span]
+        return self._embedding.embed(self._pool.take(span.start + np.arange(extent(span))))
+
+    def _signed(self, features: Floats) -> Floats:
+        return features if self._embedding.signs is None else features * self._embedding.signs
+
+    def fill(self, rows: slice, columns: slice, out: Floats) -> None:
+        left = self._features(rows)
+        right = left if rows == columns else self._features(columns)
+        np.matmul(self._signed(left), right.T, out=out)

@@ -1,0 +1,99 @@
+"""The kernels by name. The library, the command line, its help and the tests all read this."""
+
+import importlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from rankkern.errors import OptionError
+
+if TYPE_CHECKING:
+    from rankkern.kernels.base import Kernel
+
+DEFAULT_KERNEL = "adjacent"
+SCALES = ("cosine", "relative", "raw")
+
+
+@dataclass(frozen=True)
+class Option:
+    metavar: str
+    help: str
+    kind: type = str
+
+
+@dataclass(frozen=True)
+class Entry:
+    summary: str
+    module: str
+    class_name: str
+    options: tuple[str, ...] = ()
+
+
+OPTIONS = {
+    "beta": Option(
+        "B",
+        "How long to diffuse, at least 0. Default: n²/20 for adjacent, ln(n)/n for "
+        "transposition, 1 for diffusion.",
+        float,
+    ),
+    "swap_weights": Option("W1,W2,...", "The n - 1 swap rates; W1 joins first and second place."),
+    "steps": Option("FILE", "Per line, cycles of positions and a weight: (1 3)(2 4) 0.5"),
+    "dispersion": Option("L", "The price of a discordant pair. Default: 2/C(n,2).", float),
+    "weights": Option(
+        "SPEC",
+        "weighted-kendall: average (default), top:K, additive:D, multiplicative:D or FILE.npy. "
+        "high-order: triples (default), triples:D or FILE.npy. "
+        "D is hyperbolic, logarithmic or a file of n numbers.",
+    ),
+}
+
+KERNELS = {
+    "adjacent": Entry(
+        "diffusion by swaps of neighbouring places",
+        "spectral.diffusion",
+        "Adjacent",
+        ("beta", "swap_weights"),
+    ),
+    "transposition": Entry(
+        "diffusion by swaps of any two places", "spectral.diffusion", "Transposition", ("beta",)
+    ),
+    "diffusion": Entry(
+        "diffusion by your own steps", "spectral.diffusion", "Diffusion", ("steps", "beta")
+    ),
+    "mallows": Entry("exp(-dispersion * discordant pairs)", "mallows", "Mallows", ("dispersion",)),
+    "kendall": Entry("Kendall's tau; tau-b with ties", "kendall.pairwise", "Kendall"),
+    "spearman": Entry("Spearman's rho", "kendall.high_order", "Spearman"),
+    "weighted-kendall": Entry(
+        "concordant pairs, weighted by their places",
+        "kendall.pairwise",
+        "WeightedKendall",
+        ("weights",),
+    ),
+    "high-order": Entry(
+        "tuples of items, weighted by any tensor", "kendall.high_order", "HighOrder", ("weights",)
+    ),
+}
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+def make_kernel(kernel: "str | Kernel" = DEFAULT_KERNEL, **options: Any) -> "Kernel":
+    """A kernel from its name and options. None counts as not given."""
+    from rankkern.kernels.base import Kernel
+
+    given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(kernel, Kernel):
+        if given:
+            raise OptionError(f"a kernel object carries its own options; drop {', '.join(given)}")
+        return kernel
+    if not isinstance(kernel, str) or kernel not in KERNELS:
+        raise OptionError(f"there is no kernel {kernel!r}; choose from {', '.join(KERNELS)}")
+    entry = KERNELS[kernel]
+    for name in given:
+        if name not in entry.options:
+            takes = ", ".join(map(flag, entry.options)) or "no options"
+            raise OptionError(f"the {kernel} kernel does not take {flag(name)}; it takes {takes}")
+    module = importlib.import_module(f"rankkern.kernels.{entry.module}")
+    made: Kernel = getattr(module, entry.class_name)(**given)
+    return made

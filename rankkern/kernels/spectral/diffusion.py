@@ -1,0 +1,128 @@
+"""Diffusion kernels, κ = exp(βΔ) (Kondor & Barbosa, 2010)."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rankkern.errors import OptionError
+from rankkern.fourier.diagrams import Partition, content_sum
+from rankkern.fourier.exponential import Laplacian
+from rankkern.kernels.base import non_negative
+from rankkern.kernels.spectral.kernel import SpectralKernel
+from rankkern.kernels.spectral.spectrum import Factorise, Spectrum
+from rankkern.kernels.spectral.steps import Steps, StepSource
+from rankkern.support.arrays import Floats
+
+
+class _Heat(SpectralKernel):
+    def __init__(self, beta: float | None = None) -> None:
+        self.beta = None if beta is None else non_negative(beta, "--beta")
+
+    def _beta(self, default: float) -> float:
+        return default if self.beta is None else self.beta
+
+
+class Adjacent(_Heat):
+    """Neighbouring places swap, at the rate `swap_weights[i]` for places i + 1 and i + 2.
+
+    `beta` defaults to n²/20, at which the slowest mode keeps about 0.6 of its weight for any n.
+    """
+
+    name = "adjacent"
+
+    def __init__(
+        self, beta: float | None = None, swap_weights: str | Sequence[float] | None = None
+    ) -> None:
+        super().__init__(beta)
+        self.swap_weights = None if swap_weights is None else _rates(swap_weights)
+
+    def options(self, n: int) -> dict[str, Any]:
+        if self.swap_weights is not None and len(self.swap_weights) != n - 1:
+            raise OptionError(
+                f"--swap-weights needs {n - 1} numbers for {n} items, one for each two "
+                f"neighbouring places, but has {len(self.swap_weights)}"
+            )
+        return {"beta": self._beta(n * n / 20), "swap_weights": self.swap_weights}
+
+    def spectrum(self, n: int) -> Spectrum:
+        options = self.options(n)
+        rates = np.ones(n - 1) if self.swap_weights is None else np.array(self.swap_weights[::-1])
+        return _Exponential(n, self.name, options, Laplacian.adjacent(rates))
+
+
+class Transposition(_Heat):
+    """Any two places swap at rate 1. `beta` defaults to ln(n)/n, twice the time it takes to mix."""
+
+    name = "transposition"
+
+    def options(self, n: int) -> dict[str, Any]:
+        return {"beta": self._beta(math.log(n) / n)}
+
+    def spectrum(self, n: int) -> Spectrum:
+        return _Central(n, self.name, self.options(n))
+
+
+class Diffusion(_Heat):
+    """Any weighted steps that are closed under inverse. `beta` defaults to 1.
+
+    `steps` is a file, a list of lines such as "(1 3)(2 4) 0.5", or a mapping from cycles to weights.
+    """
+
+    name = "diffusion"
+
+    def __init__(self, steps: StepSource | None = None, beta: float | None = None) -> None:
+        super().__init__(beta)
+        if steps is None:
+            raise OptionError("the diffusion kernel needs --steps")
+        self._steps = Steps(steps)
+
+    def options(self, n: int) -> dict[str, Any]:
+        return {"beta": self._beta(1.0), "steps": self._steps.spelled()}
+
+    def spectrum(self, n: int) -> Spectrum:
+        laplacian = Laplacian.of_steps(*self._steps.on_letters(n))
+        return _Exponential(n, self.name, self.options(n), laplacian)
+
+
+class _Exponential(Spectrum):
+    """Each side diffuses for β/2: the series is shorter, and the blocks cannot be indefinite."""
+
+    def __init__(self, n: int, name: str, options: dict[str, Any], laplacian: Laplacian) -> None:
+        super().__init__(n, name, options)
+        self._time = options["beta"] / 2
+        self._laplacian = laplacian
+
+    def seconds(self, partition: Partition, columns: int) -> float:
+        return self._laplacian.seconds(partition, self._time, columns)
+
+    def factorise(self, partition: Partition) -> Factorise:
+        diffuse = self._laplacian.exponential(partition, self._time)
+
+        def both_sides(columns: Floats) -> tuple[Floats, Floats]:
+            diffused = diffuse(columns)
+            return diffused, diffused
+
+        return both_sides
+
+
+class _Central(Spectrum):
+    """The sum of all transpositions commutes with the group, so each κ̂(λ) is a number."""
+
+    def seconds(self, partition: Partition, columns: int) -> float:
+        return 0.0
+
+    def factorise(self, partition: Partition) -> Factorise:
+        weight = math.exp(-self.identity["beta"] * (math.comb(self.n, 2) - content_sum(partition)))
+        return lambda columns: (columns, weight * columns)
+
+
+def _rates(given: str | Sequence[float]) -> list[float]:
+    try:
+        rates = [float(rate) for rate in (given.split(",") if isinstance(given, str) else given)]
+    except (TypeError, ValueError):
+        raise OptionError(f"--swap-weights must be a list of numbers, not {given!r}") from None
+    if max(rates, default=0.0) > 1e60:
+        raise OptionError(f"each of --swap-weights must be finite, up to 1e60, not {max(rates)}")
+    return [non_negative(rate, "each of --swap-weights") for rate in rates]

@@ -1,0 +1,62 @@
+"""A kernel's Fourier matrices for one n, given by what they do to a few columns."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+from rankkern.errors import ReachError
+from rankkern.fourier.diagrams import Partition
+from rankkern.support.arrays import Floats
+
+# Takes W to (left, right) such that W'ᵀ κ̂(λ) W = left(W')ᵀ right(W).
+Factorise = Callable[[Floats], tuple[Floats, Floats]]
+
+_LOG_LARGEST = 290 * math.log(10)  # leaves 18 digits before a float underflows
+
+
+class Spectrum(ABC):
+    """The matrices act on letters, so the best position is letter n - 1.
+
+    Unless `divisor` says otherwise they are scaled to give the relative kernel.
+    """
+
+    negligible = 0.0
+
+    def __init__(self, n: int, name: str, options: dict[str, Any]) -> None:
+        self.n = n
+        self.name = name
+        self.identity = {"n": n, "kernel": name, **options}
+        shown = (f"{key}={_brief(value)}" for key, value in options.items() if value is not None)
+        self.label = " ".join([name, *shown])
+
+    @abstractmethod
+    def factorise(self, partition: Partition) -> Factorise: ...
+
+    @abstractmethod
+    def seconds(self, partition: Partition, columns: int) -> float:
+        """A rough price for factorising so many columns."""
+
+    def divisor(self, scale: str) -> float:
+        """What turns a table's values into this scale."""
+        if scale != "raw":
+            return 1.0
+        exp_divisor(math.lgamma(self.n + 1), scale, self.name, self.n)
+        return float(math.factorial(self.n))
+
+
+def exp_divisor(logarithm: float, scale: str, name: str, n: int) -> float:
+    """The ratio of the relative scale to the raw one, if a float can hold values on both."""
+    if logarithm > _LOG_LARGEST:
+        sign, fate, other = ("-", "under", "relative") if scale == "raw" else ("", "over", "raw")
+        raise ReachError(
+            f"{name} on the {scale} scale has values near 10^{sign}{logarithm / math.log(10):.0f} "
+            f"at n = {n}, which {fate}flow a float; use --scale cosine or --scale {other}"
+        )
+    return math.exp(logarithm)
+
+
+def _brief(value: Any) -> str:
+    text = ",".join(map(_brief, value)) if isinstance(value, list) else str(value)
+    text = f"{value:g}" if isinstance(value, float) else text
+    return text if len(text) <= 24 else text[:21] + "..."

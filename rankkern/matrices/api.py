@@ -1,0 +1,125 @@
+"""`gram`, `features` and `precompute`: the commands as Python functions."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from rankkern.errors import OptionError
+from rankkern.kernels.base import Kernel, Progress
+from rankkern.kernels.cache import CacheEntry
+from rankkern.kernels.registry import DEFAULT_KERNEL, make_kernel
+from rankkern.matrices.planning import align, choose_route, make_job, make_resources
+from rankkern.matrices.prepare import as_dtype, prepare_features, prepare_gram
+from rankkern.rankings.collection import Rankings
+from rankkern.rankings.notation import parse_shape
+from rankkern.rankings.rows import Rows
+from rankkern.support.arrays import Array
+from rankkern.support.parallel import serial_blas
+
+
+def gram(
+    data: Rankings,
+    against: Rankings | None = None,
+    *,
+    kernel: str | Kernel = DEFAULT_KERNEL,
+    scale: str = "cosine",
+    distance: bool = False,
+    dtype: DTypeLike = "float64",
+    n_jobs: int | None = None,
+    max_memory: int | str = "2GB",
+    cache: bool = True,
+    cache_dir: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Array:
+    """The exact kernel between each row of `data` and each of `against`, or of `data` itself.
+
+    `kernel` is a name, followed by its options (`beta`, `weights`, ...), or a kernel object.
+    `scale` is "cosine", "relative" or "raw". With `distance`, the entries are √(K_ii + K_jj - 2K_ij)
+    on that scale. `against` fixes the items and n, and items are matched by name.
+
+    `n_jobs` defaults to every usable core, and never changes the result. `max_memory` leaves out
+    the matrix itself. `progress(stage, done, total)` is called as the work goes on.
+    """
+    chosen = make_kernel(kernel, **options)
+    resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
+    data = align(data, against)
+    matrix = prepare_gram(data, against, chosen, scale, distance, as_dtype(dtype), resources)
+    return matrix.to_array()
+
+
+class Features(NamedTuple):
+    """A row of `values` for each ranking, and a name for each column."""
+
+    values: Array
+    names: list[str]
+
+
+def features(
+    data: Rankings,
+    against: Rankings | None = None,
+    *,
+    kernel: str | Kernel = "kendall",
+    scale: str = "cosine",
+    dtype: DTypeLike = "float64",
+    n_jobs: int | None = None,
+    max_memory: int | str = "2GB",
+    progress: Progress | None = None,
+    **options: Any,
+) -> Features:
+    """The explicit embedding of a kernel of the Kendall family: `values @ values.T` is `gram`.
+
+    With `against`, the columns are those that `features(against)` has.
+    """
+    chosen = make_kernel(kernel, **options)
+    resources = make_resources(n_jobs, max_memory, False, None, progress)
+    data = align(data, against)
+    matrix, names = prepare_features(data, chosen, scale, as_dtype(dtype), resources)
+    return Features(matrix.to_array(), names)
+
+
+def precompute(
+    data: Rankings | None = None,
+    *,
+    shapes: Iterable[str] = (),
+    n_items: int | None = None,
+    kernel: str | Kernel = DEFAULT_KERNEL,
+    n_jobs: int | None = None,
+    max_memory: int | str = "2GB",
+    cache_dir: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> list[CacheEntry]:
+    """Cache what `gram` needs for any two of these shapes and of those in `data`.
+
+    Returns the entries, old and new. There are none for a kernel that needs no set-up.
+    """
+    chosen = make_kernel(kernel, **options)
+    resources = make_resources(n_jobs, max_memory, True, cache_dir, progress, must_cache=True)
+    shapes = [shapes] if isinstance(shapes, str) else list(shapes)
+    if data is None and (n_items is None or not shapes):
+        raise OptionError("precompute needs DATA, or --n-items with at least one --shape")
+    data = align(Rankings.parse([]) if data is None else data, None)
+    data = data.over(None, data.n_items if n_items is None else n_items)
+    if shapes:
+        data = _with_examples(data, shapes)
+    if not len(data):
+        return []
+    job = make_job(data, None, chosen, "cosine")
+    with serial_blas():
+        chosen.precompute(job, choose_route(chosen, job, resources.memory), resources)
+    return list(resources.cache.used.values())
+
+
+def _with_examples(data: Rankings, shapes: list[str]) -> Rankings:
+    """Add one ranking of each shape."""
+    rows = data.rows
+    for text in shapes:
+        shape = parse_shape(text, data.n_items)
+        rows = rows.followed_by(Rows.of([shape], [0], np.arange(shape.k)))
+    ids = np.concatenate([data.ids, [f"--shape {text}" for text in shapes]])
+    return replace(data, rows=rows, ids=ids, counts=np.ones(len(rows), dtype=np.int64))

@@ -1,0 +1,127 @@
+"""Put rankings on common items, and choose the cheapest route that fits."""
+
+import math
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rankkern.errors import DataError, OptionError, ReachError, RowError
+from rankkern.kernels.base import LONGEST_SETUP, Job, Kernel, Progress, Resources, Route
+from rankkern.kernels.cache import Cache, cache_directory
+from rankkern.rankings.canonical import canonical
+from rankkern.rankings.collection import Rankings
+from rankkern.support.arrays import Ints, extent
+from rankkern.support.parallel import count_workers
+from rankkern.support.units import counted, format_bytes, format_seconds, parse_bytes
+
+_USABLE = 0.8  # of --max-memory; the interpreter and the blocks on their way out take the rest
+
+
+def make_resources(
+    n_jobs: int | None,
+    max_memory: int | str,
+    cache: bool,
+    cache_dir: str | os.PathLike[str] | None,
+    progress: Progress | None,
+    must_cache: bool = False,
+) -> Resources:
+    return Resources(
+        int(parse_bytes(max_memory) * _USABLE),
+        count_workers(n_jobs),
+        Cache(cache_directory(cache_dir) if cache else None, must_cache),
+        progress or (lambda stage, done, total: None),
+    )
+
+
+def align(data: Rankings, against: Rankings | None) -> Rankings:
+    """`data` on the items of `against`."""
+    for given in (data,) if against is None else (data, against):
+        if not isinstance(given, Rankings):
+            raise TypeError(
+                f"expected Rankings, not {type(given).__name__}; see rankkern.read, "
+                "Rankings.parse, from_orders, from_ranks and from_scores"
+            )
+    if against is None:
+        return data
+    try:
+        return data.over(against.items, against.n_items)
+    except RowError as error:
+        raise RowError(error.row, f"{error.cause} (the items are those of --against)") from None
+
+
+def make_job(data: Rankings, against: Rankings | None, kernel: Kernel, scale: str) -> Job:
+    """`data` must be aligned already."""
+    if scale not in kernel.scales:
+        raise OptionError(
+            f"{kernel.name} has no --scale {scale}; it has {', '.join(kernel.scales)}"
+        )
+    n = data.n_items
+    if n < 2:
+        raise DataError(f"a ranking needs at least 2 items, but n is {n}; see --n-items")
+    written = data.rows if against is None else data.rows.followed_by(against.rows)
+    rows = slice(0, len(data))
+    columns = rows if against is None else slice(len(data), len(written))
+    return Job(canonical(written, n), n, rows, columns, scale, _namer(data, against))
+
+
+def _namer(data: Rankings, against: Rankings | None) -> Callable[[int], str]:
+    def place(index: int) -> str:
+        if against is not None and index >= len(data):
+            return f"{against.place(index - len(data))} of --against"
+        return data.place(index)
+
+    return place
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """A job without its repeated rankings, and where each original row and column went."""
+
+    job: Job
+    identities: Ints
+    rows: Ints
+    columns: Ints
+
+    @classmethod
+    def of(cls, job: Job, identities: Ints) -> "Distinct":
+        _, kept, rows = np.unique(identities[job.rows], return_index=True, return_inverse=True)
+        row_span = column_span = slice(0, len(kept))
+        columns = rows
+        if not job.symmetric:
+            _, others, columns = np.unique(identities[job.columns], True, True)
+            kept = np.concatenate([kept, job.columns.start + others])
+            column_span = slice(row_span.stop, len(kept))
+        smaller = replace(
+            job,
+            pool=job.pool.take(kept),
+            rows=row_span,
+            columns=column_span,
+            place=lambda index: job.place(int(kept[index])),
+        )
+        return cls(smaller, identities[kept], rows, columns)
+
+
+def choose_route(kernel: Kernel, job: Job, memory: int) -> Route:
+    routes = kernel.routes(job, memory)
+    fitting = [route for route in routes if route.memory + route.scratch <= memory]
+    quick = [route for route in fitting if route.setup_seconds <= LONGEST_SETUP]
+    if quick:
+        return min(quick, key=lambda route: route.seconds(job))
+
+    size = f"{extent(job.rows):,} x {counted(extent(job.columns), 'ranking')} of {job.n:,} items"
+    seconds = min((route.setup_seconds for route in fitting), default=math.inf)
+    if math.isfinite(seconds):
+        need = f"about {format_seconds(seconds)} before its first entry"
+    elif fitting:
+        need = "more than the Fourier engine can hold"
+    else:
+        need = memory_need(min(route.memory + route.scratch for route in routes), memory)
+    advice = kernel.advice(job, memory)
+    raise ReachError(f"{kernel.name} on {size} is out of reach: it needs {need}. {advice}")
+
+
+def memory_need(needed: float, memory: int) -> str:
+    """Both sizes as --max-memory counts them."""
+    return f"{format_bytes(needed / _USABLE)}, and --max-memory is {format_bytes(memory / _USABLE)}"

@@ -1,0 +1,86 @@
+"""Turn an evaluator's values into the scale or the distance that was asked for."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from rankkern.errors import DataError, RankkernWarning, ReachError
+from rankkern.kernels.base import Evaluator, Job
+from rankkern.support.arrays import Flags, Floats, Ints
+from rankkern.support.compiled import compiled
+from rankkern.support.units import counted
+
+
+class Scaling:
+    """Equal rankings get exactly their own length, and so a cosine of 1 and a distance of 0."""
+
+    def __init__(self, evaluator: Evaluator, job: Job, identities: Ints, distance: bool) -> None:
+        lengths = evaluator.diagonal
+        self._identities, self._distance = identities, distance
+        self._divisor = float(evaluator.divisor)
+        self._cosine = job.scale == "cosine" and not evaluator.scaled
+        self.needed = distance or not evaluator.scaled
+        self.empty = (lengths <= evaluator.negligible) & (job.scale == "cosine")
+        if (self._cosine or distance) and lengths.min() < -max(
+            evaluator.negligible, 1e-12 * lengths.max()
+        ):
+            place = job.place(int(lengths.argmin()))
+            raise DataError(f"κ is not positive semi-definite: {place} has a negative length")
+        self._own = 1.0 - self.empty if self._cosine else lengths / self._divisor
+        self._lengths = np.where(self.empty, np.inf, lengths if self._cosine else 1.0)
+        self._roots = np.sqrt(self._lengths)
+
+    def check_range(self, dtype: np.dtype[Any]) -> None:
+        sizes = np.abs(self._own)
+        check_range(np.sqrt(sizes) if self._distance else sizes, dtype)
+
+    def apply(self, rows: slice, columns: slice, out: Floats) -> None:
+        arrays = self._identities, self._own, self._lengths, self._roots
+        sides = (tuple(array[span] for array in arrays) for span in (rows, columns))
+        _apply(*sides, self._cosine, self._divisor, self._distance, out)
+
+
+def check_range(sizes: Floats, dtype: np.dtype[Any]) -> None:
+    """Refuse a number format in which the largest values would be lost."""
+    limits, largest = np.finfo(dtype), float(sizes.max(initial=0.0))
+    if largest and not float(limits.tiny) / float(limits.eps) <= largest <= float(limits.max) / 4:
+        raise ReachError(
+            f"values near {largest:.0e} would {'under' if largest < 1 else 'over'}flow {dtype}; "
+            f"use {'--dtype float64 or ' if dtype == np.float32 else ''}--scale cosine"
+        )
+
+
+def warn_empty(empty: Flags, job: Job) -> None:
+    if empty.any():
+        found = np.flatnonzero(empty)
+        places = ", ".join(job.place(int(index)) for index in found[:5])
+        warnings.warn(
+            f"{counted(len(found), 'ranking')} of zero length under this kernel, given zeros on "
+            f"the cosine scale: {places}{', ...' if len(found) > 5 else ''}",
+            RankkernWarning,
+            stacklevel=4,
+        )
+
+
+@compiled
+def _apply(
+    rows: Any, columns: Any, cosine: bool, divisor: float, distance: bool, out: Floats
+) -> None:
+    identities, owns, lengths, roots = columns
+    for row in range(len(out)):
+        identity, own, length, root = rows[0][row], rows[1][row], rows[2][row], rows[3][row]
+        line = out[row]
+        if cosine:
+            for at in range(len(line)):
+                # Dividing by the length itself keeps a reversed order at exactly -1.
+                norm = length if length == lengths[at] else root * roots[at]
+                line[at] = min(1.0, max(-1.0, line[at] / norm)) + 0.0
+        else:
+            for at in range(len(line)):
+                line[at] /= divisor
+        for at in range(len(line)):
+            line[at] = own if identity == identities[at] else line[at]
+        if distance:
+            for at in range(len(line)):
+                line[at] = np.sqrt(max(0.0, own + owns[at] - 2 * line[at]))
