@@ -6,8 +6,8 @@ BIN := $(VENV)/bin
 
 demo: $(VENV)/.installed
 	@mkdir -p build
-	@$(BIN)/rankkern precompute --config configs/demo.toml
-	@$(BIN)/rankkern gram --config configs/demo.toml -o build/demo.npy
+	@$(BIN)/rankkern precompute --config configs/demo.toml --cache-dir build/cache
+	@$(BIN)/rankkern gram --config configs/demo.toml --cache-dir build/cache -o build/demo.npy
 
 test: $(VENV)/.installed-dev
 	@$(BIN)/python -m pytest -q

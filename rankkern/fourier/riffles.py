@@ -14,8 +14,8 @@ import sys
 import numpy as np
 
 from rankkern.fourier.diagrams import Partition, branches, count_tableaux, fixed_rows, partitions
-from rankkern.fourier.transform import Blocks
 from rankkern.fourier.representation import move_to_end
+from rankkern.fourier.transform import Blocks
 from rankkern.rankings.downsets import Walk, walk
 from rankkern.rankings.notation import parse_shape
 from rankkern.rankings.shapes import Shape

@@ -172,3 +172,15 @@ def non_negative(value: Any, option: str) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
         raise OptionError(f"{option} must be a finite number of at least 0, not {value!r}")
     return float(value) + 0.0
+
+
+def spell_options(name: str, options: dict[str, Any]) -> str:
+    """`adjacent beta=5`, for messages."""
+    shown = (f"{key}={_brief(value)}" for key, value in options.items() if value is not None)
+    return " ".join([name, *shown])
+
+
+def _brief(value: Any) -> str:
+    text = ",".join(map(_brief, value)) if isinstance(value, list) else str(value)
+    text = f"{value:g}" if isinstance(value, float) else text
+    return text if len(text) <= 28 else text[:25] + "..."

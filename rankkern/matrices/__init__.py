@@ -1,1 +1,3 @@
 """From rankings and a kernel to a matrix, in memory or as a stream of blocks."""
+
+FORMATS = ("npy", "parquet", "csv")

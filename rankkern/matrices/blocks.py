@@ -4,7 +4,7 @@ The blocks depend on the job alone, never on the workers or the destination, and
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -173,14 +173,6 @@ class Supplied(Matrix):
 
     def _write_rows(self, rows: slice, out: Array) -> None:
         out[:] = self.supply(rows)
-
-
-def numbered(blocks: Iterator[Array]) -> Iterator[tuple[slice, Array]]:
-    """Each block with the rows that it holds."""
-    done = 0
-    for block in blocks:
-        yield slice(done, done + len(block)), block
-        done += len(block)
 
 
 @compiled

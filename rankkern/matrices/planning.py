@@ -51,12 +51,15 @@ def align(data: Rankings, against: Rankings | None) -> Rankings:
         raise RowError(error.row, f"{error.cause} (the items are those of --against)") from None
 
 
+def check_scale(kernel: Kernel, scale: str) -> None:
+    if scale not in kernel.scales:
+        known = ", ".join(kernel.scales)
+        raise OptionError(f"{kernel.name} has no --scale {scale}; it has {known}")
+
+
 def make_job(data: Rankings, against: Rankings | None, kernel: Kernel, scale: str) -> Job:
     """`data` must be aligned already."""
-    if scale not in kernel.scales:
-        raise OptionError(
-            f"{kernel.name} has no --scale {scale}; it has {', '.join(kernel.scales)}"
-        )
+    check_scale(kernel, scale)
     n = data.n_items
     if n < 2:
         raise DataError(f"a ranking needs at least 2 items, but n is {n}; see --n-items")

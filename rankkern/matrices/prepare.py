@@ -123,7 +123,7 @@ def _item_names(data: Rankings) -> list[str]:
     """Quoted where a feature's name would be ambiguous. Items without a name are numbered."""
 
     def spell(name: str) -> str:
-        ambiguous = "," in name or name.startswith("#") or " in top " in name
+        ambiguous = name == "id" or "," in name or name.startswith("#") or " in top " in name
         return quote(name, always=ambiguous)
 
     unnamed = range(len(data.items) + 1, data.n_items + 1)

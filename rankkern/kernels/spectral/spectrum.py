@@ -7,6 +7,7 @@ from typing import Any
 
 from rankkern.errors import ReachError
 from rankkern.fourier.diagrams import Partition
+from rankkern.kernels.base import spell_options
 from rankkern.support.arrays import Floats
 
 # Takes W to (left, right) such that W'ᵀ κ̂(λ) W = left(W')ᵀ right(W).
@@ -27,8 +28,7 @@ class Spectrum(ABC):
         self.n = n
         self.name = name
         self.identity = {"n": n, "kernel": name, **options}
-        shown = (f"{key}={_brief(value)}" for key, value in options.items() if value is not None)
-        self.label = " ".join([name, *shown])
+        self.label = spell_options(name, options)
 
     @abstractmethod
     def factorise(self, partition: Partition) -> Factorise: ...
@@ -54,9 +54,3 @@ def exp_divisor(logarithm: float, scale: str, name: str, n: int) -> float:
             f"at n = {n}, which {fate}flow a float; use --scale cosine or --scale {other}"
         )
     return math.exp(logarithm)
-
-
-def _brief(value: Any) -> str:
-    text = ",".join(map(_brief, value)) if isinstance(value, list) else str(value)
-    text = f"{value:g}" if isinstance(value, float) else text
-    return text if len(text) <= 24 else text[:21] + "..."

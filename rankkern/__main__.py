@@ -1,0 +1,3 @@
+from rankkern.cli import main
+
+main(prog_name="rankkern")

@@ -1,0 +1,21 @@
+"""The command line. A command parses, calls the library and reports.
+
+Numerical libraries are imported inside the commands, so that `--help` answers at once.
+"""
+
+import click
+
+from rankkern import __version__
+from rankkern.cli.cache import cache
+from rankkern.cli.gram import gram
+from rankkern.cli.precompute import precompute
+from rankkern.cli.reporting import debug_option
+
+
+@click.group(
+    commands=[precompute, gram, cache], context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(__version__, prog_name="rankkern")
+@debug_option
+def main() -> None:
+    """Exact kernel matrices for total, partial and tied rankings."""

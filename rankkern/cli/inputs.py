@@ -1,0 +1,27 @@
+"""Read a command's rankings, and say what was found."""
+
+from typing import TYPE_CHECKING, Any
+
+from rankkern.cli.options import input_options
+from rankkern.cli.reporting import say
+from rankkern.support.units import counted
+
+if TYPE_CHECKING:
+    from rankkern.rankings.collection import Rankings
+
+
+def read_rankings(path: str, arguments: dict[str, Any], sets_n: bool = True) -> "Rankings":
+    from rankkern.readers.reading import read
+
+    data = read(path, **input_options.pick(arguments))
+    message = (
+        f"Read {counted(len(data), 'ranking')} from {'standard input' if path == '-' else path}"
+    )
+    if (people := int(data.counts.sum())) != len(data):
+        message += f" (counted {people:,} times in all; each is one row)"
+    if sets_n:
+        declared = arguments["n_items"] is not None or arguments["items"] is not None
+        origin = "as declared" if declared else "the number of distinct items"
+        message += f"; n = {data.n_items:,}, {origin}"
+    say(message + ".")
+    return data

@@ -1,0 +1,108 @@
+"""The options that several commands share, declared once."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from rankkern.cli.config import config_option
+from rankkern.cli.reporting import debug_option, quiet_option
+from rankkern.kernels.registry import DEFAULT_KERNEL, KERNELS, OPTIONS, flag
+from rankkern.readers import LAYOUTS
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+INPUT_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
+
+KERNEL_LIST = "\b\nKernels:\n" + "\n".join(
+    f"  {name:<18}{entry.summary}" for name, entry in KERNELS.items()
+)
+
+
+class OptionGroup:
+    """A decorator that adds options, and can pick their values out of a command's arguments."""
+
+    def __init__(self, **options: dict[str, Any]) -> None:
+        self._options = options
+
+    def __call__(self, function: Function) -> Function:
+        for name, settings in reversed(self._options.items()):
+            settings = dict(settings)
+            function = click.option(settings.pop("flag", flag(name)), name, **settings)(function)
+        return function
+
+    def pick(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        return {name: arguments[name] for name in self._options}
+
+
+kernel_options = OptionGroup(
+    kernel={
+        "type": click.Choice(list(KERNELS)),
+        "default": DEFAULT_KERNEL,
+        "metavar": "NAME",
+        "help": f"One of the kernels below. Default: {DEFAULT_KERNEL}.",
+    },
+    **{
+        name: {"type": option.kind, "metavar": option.metavar, "help": option.help}
+        for name, option in OPTIONS.items()
+    },
+)
+
+input_options = OptionGroup(
+    layout={
+        "type": click.Choice(LAYOUTS),
+        "help": "How a row holds its ranking. Detected when the file settles it.",
+    },
+    unranked={
+        "type": click.Choice(["last", "unknown"]),
+        "help": "Are left-out items below the others (top-k) or anywhere (chain)?",
+    },
+    missing={"metavar": "MARK", "help": "A cell that means 'not ranked', such as 0."},
+    columns={"metavar": "LIST", "help": "The ranking's columns: a,b,c or 'g*' or 10-15."},
+    id_column={"metavar": "COL", "help": "The rows' names. Default: id, if there is one."},
+    label={"metavar": "COL", "help": "A column of labels, which is never an item."},
+    count_column={"metavar": "COL", "help": "How many people gave each row."},
+    expand_counts={"is_flag": True, "help": "Repeat each counted row."},
+    n_items={"type": int, "metavar": "N", "help": "The number of items, named or not."},
+    items={"type": INPUT_FILE, "help": "The items' names, one on each line."},
+    header={
+        "flag": "--header/--no-header",
+        "default": None,
+        "help": "Whether a CSV file's first line names its columns.",
+    },
+    delimiter={"metavar": "CHAR", "help": "Default: comma, semicolon or tab, as in the header."},
+    encoding={"metavar": "NAME", "help": "Default: UTF-8."},
+)
+
+cache_dir_option = click.option(
+    "--cache-dir",
+    type=click.Path(),
+    metavar="DIR",
+    help="Default: RANKKERN_CACHE_DIR, else the user's cache folder.",
+)
+
+
+def running_options(function: Function) -> Function:
+    options = (
+        click.option("--jobs", type=int, metavar="N", help="Threads. Default: the usable cores."),
+        click.option(
+            "--max-memory", default="2GB", metavar="SIZE", help="Besides the output. Default: 2GB."
+        ),
+        cache_dir_option,
+        click.option(
+            "--seed",
+            type=int,
+            metavar="N",
+            expose_value=False,
+            help="Accepted by every job. This one is exact and draws nothing.",
+        ),
+        click.option(
+            "--progress/--no-progress", default=None, help="Show a bar. Default: on a terminal."
+        ),
+        config_option,
+        quiet_option,
+        debug_option,
+    )
+    for option in reversed(options):
+        function = option(function)
+    return function

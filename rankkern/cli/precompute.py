@@ -1,0 +1,82 @@
+"""`rankkern precompute`."""
+
+from typing import Any
+
+import click
+
+from rankkern.cli.inputs import read_rankings
+from rankkern.cli.options import (
+    INPUT_FILE,
+    KERNEL_LIST,
+    input_options,
+    kernel_options,
+    running_options,
+)
+from rankkern.cli.reporting import Command, printable, progress_bar, say
+from rankkern.kernels.registry import SCALES, make_kernel
+from rankkern.support.units import counted, format_bytes
+
+_KINDS = {
+    "riffle": "Riffle matrices",
+    "blocks": "Kernel blocks",
+    "table": "Look-up tables",
+}
+
+
+@click.command(cls=Command, epilog=KERNEL_LIST)
+@click.argument("data", type=INPUT_FILE, required=False)
+@click.option(
+    "--shape",
+    multiple=True,
+    metavar="SHAPE",
+    help="total, top-3, bottom-2, chain-5, 3+2, or a ranking such as 'a = b > *'. Repeatable.",
+)
+@click.option(
+    "--scale",
+    type=click.Choice(SCALES),
+    expose_value=False,
+    help="Accepted as in gram. The entries serve every scale.",
+)
+@kernel_options
+@input_options
+@running_options
+def precompute(data: str | None, shape: tuple[str, ...], **arguments: Any) -> None:
+    """Fill the cache with what gram needs, and say what it holds.
+
+    Give DATA, or --n-items with one or more --shape, or both.
+    """
+    from rankkern.matrices import api
+
+    kernel = make_kernel(**kernel_options.pick(arguments))
+    rankings = None if data is None else read_rankings(data, arguments)
+    with progress_bar(arguments["progress"]) as progress:
+        entries = api.precompute(
+            rankings,
+            shapes=shape,
+            n_items=_n_items(arguments) if rankings is None else None,
+            kernel=kernel,
+            n_jobs=arguments["jobs"],
+            max_memory=arguments["max_memory"],
+            cache_dir=arguments["cache_dir"],
+            progress=progress,
+        )
+    if not entries:
+        say(f"Nothing to cache: {kernel.name} is within reach here, and needs no tables.")
+        return
+    for kind, title in _KINDS.items():
+        if own := [entry for entry in entries if entry.kind == kind]:
+            built = sum(entry.built for entry in own)
+            size = format_bytes(sum(entry.size for entry in own))
+            click.echo(f"{title + ':':<17}{built:,} built, {len(own) - built:,} cached, {size}")
+    total = format_bytes(sum(entry.size for entry in entries))
+    where = printable(str(entries[0].path.parent))
+    click.echo(f"{counted(len(entries), 'entry', 'entries')}, {total}, in {where}")
+
+
+def _n_items(arguments: dict[str, Any]) -> int | None:
+    from rankkern.readers.reading import read_item_names
+
+    if arguments["n_items"] is None and arguments["items"] is not None:
+        return len(read_item_names(arguments["items"], arguments["encoding"]))
+    n: int | None = arguments["n_items"]
+    return n
