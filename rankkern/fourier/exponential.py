@@ -102,11 +102,12 @@ class Laplacian:
         if not self._is_adjacent:
             return lambda columns: self._by_words(swaps, scale, shift, series, columns)
         weights = np.bincount(np.concatenate(self.words), self.weights, len(swaps.starts) - 1)
-        matrix = _assemble(swaps.starts, swaps.runs, 2 * scale * weights, 2 * shift, swaps.size)
+        rates = np.asarray(2 * scale * weights)
+        matrix = _assemble(swaps.starts, swaps.runs, rates, 2 * shift, swaps.size)
         return lambda columns: _by_panels(matrix, series, columns)
 
     def _product(self, swaps: Swaps, columns: Floats) -> Floats:
-        total = columns * -self.weights.sum()
+        total: Floats = columns * -self.weights.sum()
         for word, weight in zip(self.words, self.weights, strict=True):
             moved = columns * weight
             swaps.apply(word, moved)
@@ -164,7 +165,7 @@ def _series(x: float, factor: float) -> Floats:
     ratio = 0.0
     for degree in range(len(ratios) - 1, 0, -1):
         ratios[degree] = ratio = x / (2 * degree + x * ratio)
-    series = np.cumprod(ratios)
+    series: Floats = np.cumprod(ratios, dtype=np.float64)
     series[1:] *= 2
     series *= factor / series.sum()
     return series[: max(2, int(np.count_nonzero(series > _NEGLIGIBLE)))]

@@ -42,7 +42,7 @@ class Swaps:
     @classmethod
     def of(cls, partition: Partition, base: int = 0) -> "Swaps":
         levels = []
-        reached = {partition: [np.zeros(1, dtype=np.int32)]}
+        reached: dict[Partition, list[Ints]] = {partition: [np.zeros(1, dtype=np.int32)]}
         for _ in range(sum(partition) - base - 1):
             found = [np.empty((0, 4), dtype=np.int32)]
             smaller: dict[Partition, list[Ints]] = {}
@@ -99,10 +99,10 @@ def apply_word(starts: Ints, runs: Ints, word: Ints, flat: Floats, width: int) -
             stay = 1.0 / runs[run, 3]
             cross = math.sqrt(1.0 - stay * stay)
             for step in range(length):
-                at, to = first + np.uint64(step), partner + np.uint64(step)
-                flat[at], flat[to] = (
-                    stay * flat[at] + cross * flat[to],
-                    cross * flat[at] - stay * flat[to],
+                own, to = first + np.uint64(step), partner + np.uint64(step)
+                flat[own], flat[to] = (
+                    stay * flat[own] + cross * flat[to],
+                    cross * flat[own] - stay * flat[to],
                 )
 
 

@@ -61,7 +61,7 @@ def ifft(matrices: Mapping[Partition, ArrayLike]) -> Floats:
     """The n! values of the function with these Fourier matrices. Absent ones count as zero."""
     blocks, n = as_blocks(matrices)
     order = _mirrored(n)
-    return to_tables([blocks], Patterns(n, n, n))[0, order] / math.factorial(n)
+    return np.asarray(to_tables([blocks], Patterns(n, n, n))[0, order] / math.factorial(n))
 
 
 def as_blocks(matrices: Mapping[Partition, ArrayLike]) -> tuple[Blocks, int]:
@@ -143,7 +143,8 @@ def _settle(
 ) -> _Prefixes:
     """Extend by one slot every prefix that then leaves `rest` letters unnamed on the other side."""
     moves: list[tuple[int, int]] = []  # the prefixes' key, and the letter that the slot meets
-    masks, ranks = [], []
+    masks: list[Ints] = []
+    ranks: list[Ints] = []
     if rest in level:
         for digit in range(m - rest):
             moves.append((rest, m - 1 - digit))

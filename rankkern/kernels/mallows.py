@@ -18,7 +18,7 @@ from rankkern.support.compiled import compiled
 
 @dataclass(frozen=True)
 class Mallows(SpectralKernel):
-    """Total orders need only a count of discordant pairs, at any n. Others go through Fourier space.
+    """Total orders need only their discordant pairs, at any n. Others go through Fourier space.
 
     `dispersion` defaults to 2/C(n,2), which gives two unrelated orders about 1/e.
     """

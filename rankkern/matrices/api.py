@@ -39,7 +39,7 @@ def gram(
     """The exact kernel between each row of `data` and each of `against`, or of `data` itself.
 
     `kernel` is a name, followed by its options (`beta`, `weights`, ...), or a kernel object.
-    `scale` is "cosine", "relative" or "raw". With `distance`, the entries are √(K_ii + K_jj - 2K_ij)
+    `scale` is "cosine", "relative" or "raw". With `distance`, an entry is √(K_ii + K_jj - 2K_ij)
     on that scale. `against` fixes the items and n, and items are matched by name.
 
     `n_jobs` defaults to every usable core, and never changes the result. `max_memory` leaves out

@@ -37,8 +37,8 @@ class Scaling:
 
     def apply(self, rows: slice, columns: slice, out: Floats) -> None:
         arrays = self._identities, self._own, self._lengths, self._roots
-        sides = (tuple(array[span] for array in arrays) for span in (rows, columns))
-        _apply(*sides, self._cosine, self._divisor, self._distance, out)
+        left, right = (tuple(array[span] for array in arrays) for span in (rows, columns))
+        _apply(left, right, self._cosine, self._divisor, self._distance, out)
 
 
 def check_range(sizes: Floats, dtype: np.dtype[Any]) -> None:

@@ -67,7 +67,7 @@ def as_table(values: ArrayLike, missing: Missing) -> tuple[Array, Flags]:
             raise TypeError("they are complex")
         if table.dtype.kind not in "iuf":
             table = table.astype(np.float64)
-        present = ~np.isnan(table) & ~np.ma.getmaskarray(values)
+        present = ~np.isnan(table) & ~np.ma.getmaskarray(np.asanyarray(values))
         if missing is not None:
             present &= table != float(missing)
     except (TypeError, ValueError) as error:

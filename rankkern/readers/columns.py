@@ -76,7 +76,8 @@ def resolve_layout(
             others = [table.names[at] for at in candidates if _place_of(table.names[at]) is None]
             raise DataError(
                 f"some columns are named as places, but not {_some(others)}; pick the "
-                "ranking's columns with --columns, or set the others aside with --id-column or --label"
+                "ranking's columns with --columns, or set the others aside with --id-column "
+                "or --label"
             )
     if layout == "text" and len(candidates) > 1:
         raise DataError(

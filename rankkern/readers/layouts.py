@@ -119,7 +119,7 @@ def _convert(cells: Array, names: list[str]) -> Array:
             )
     if np.abs(values).max() >= 2**53 and all(str(c).lstrip("-").isdecimal() for c in cells.flat):
         # Floats would tie long integers that differ, and only their order matters.
-        whole = np.frompyfunc(int, 1, 1)(cells)
-        if max(map(abs, whole.flat)) < 2**63:
+        whole = np.asarray(np.frompyfunc(int, 1, 1)(cells))
+        if np.abs(whole).max() < 2**63:
             return np.asarray(whole, dtype=np.int64)
     return values

@@ -1,4 +1,4 @@
-"""CSV and Parquet files as named columns. Text cells stay text: `007` and `NA` are not converted."""
+"""CSV and Parquet files as named columns. Text cells stay text, `007` and `NA` included."""
 
 import csv
 import io

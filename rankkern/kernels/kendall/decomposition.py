@@ -16,6 +16,8 @@ from rankkern.rankings.posets import Poset, bits
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints, offsets_of, ranges
 
+_NO_TANGLE = Poset((), ())
+
 
 @dataclass(frozen=True)
 class _Part:
@@ -23,7 +25,7 @@ class _Part:
     groups: tuple[int, ...]  # in the order in which the results list their items
     size: int
     children: tuple["_Part", ...] = ()
-    tangle: Poset = Poset((), ())
+    tangle: Poset = _NO_TANGLE
 
     def spans(self) -> list[tuple["_Part", slice]]:
         ends = offsets_of([child.size for child in self.children]).tolist()
@@ -68,7 +70,7 @@ class Decomposition:
 
     def pair_means(self, weights: Floats) -> Floats:
         """E weights[position of i, position of j, channel] for i ≠ j. The diagonal is arbitrary."""
-        return _pair_means(weights, self._root)[np.ix_(self._order, self._order)]
+        return np.asarray(_pair_means(weights, self._root)[np.ix_(self._order, self._order)])
 
 
 def _split(poset: Poset, mask: int) -> _Part:

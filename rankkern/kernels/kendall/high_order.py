@@ -19,7 +19,8 @@ from rankkern.support.arrays import Floats
 from rankkern.support.units import format_bytes
 
 _MOST_FOR_TRIPLES = 250
-_HIGHEST_ORDER = 8
+_AXES = "abcdefgh"
+_HIGHEST_ORDER = len(_AXES)
 
 
 class _TensorKernel(Kernel):
@@ -37,7 +38,7 @@ class _TensorKernel(Kernel):
         n, parts = len(tensor), []
         for pattern in _coincidences(tensor.ndim):
             order = max(pattern) + 1
-            weights = np.einsum(tensor, pattern, range(order))
+            weights = np.einsum("".join(_AXES[at] for at in pattern) + "->" + _AXES[:order], tensor)
             if order <= n and weights[distinct_mask(n, order)].any():
                 template = ", ".join(f"{{{index}}}" for index in pattern)
                 parts.append(tuple_features(np.ascontiguousarray(weights), template))

@@ -34,7 +34,7 @@ def group_positions(poset: Poset) -> Floats:
         flow = reach[step.sources] * step.chances
         laws[:, position] = np.bincount(step.groups, flow, len(laws))
         reach = np.bincount(step.targets, flow).astype(np.float64)
-    return laws / np.array(poset.sizes)[:, None]
+    return np.asarray(laws / np.array(poset.sizes)[:, None])
 
 
 def distinct_tuples(sizes: Ints, order: int) -> Floats:

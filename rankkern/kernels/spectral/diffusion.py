@@ -67,7 +67,7 @@ class Transposition(_Heat):
 class Diffusion(_Heat):
     """Any weighted steps that are closed under inverse. `beta` defaults to 1.
 
-    `steps` is a file, a list of lines such as "(1 3)(2 4) 0.5", or a mapping from cycles to weights.
+    `steps` is a file, a list of lines such as "(1 3)(2 4) 0.5", or a mapping of cycles to weights.
     """
 
     name = "diffusion"

@@ -1,0 +1,166 @@
+"""Every kernel from its definition, by listing S_n. Nothing here comes from rankkern.
+
+A total order is an array of each item's position, 0 being the best. Items are named a, b, c, ...
+"""
+
+import functools
+import itertools
+import math
+from string import ascii_lowercase
+
+import numpy as np
+from scipy.linalg import expm
+
+
+def names(n):
+    return list(ascii_lowercase[:n])
+
+
+@functools.cache
+def group(n):
+    return np.array(list(itertools.permutations(range(n))))
+
+
+def number_of(orders):
+    """Where these permutations stand in `group(n)`."""
+    n = orders.shape[-1]
+    digits = n ** np.arange(n - 1, -1, -1)
+    return np.searchsorted(group(n) @ digits, orders @ digits)
+
+
+def uniform(text, n):
+    """The uniform distribution on the total orders that agree with a ranking."""
+    positions, agrees = group(n), np.ones(math.factorial(n), dtype=bool)
+    for part in text.split("&"):
+        levels = [{name.strip() for name in level.split("=")} for level in part.split(">")]
+        others = set(names(n)).difference(*levels)
+        levels = [level - {"*"} | others if "*" in level else level for level in levels]
+        for higher, lower in itertools.combinations(levels, 2):
+            for a, b in itertools.product(higher, lower):
+                agrees &= positions[:, names(n).index(a)] < positions[:, names(n).index(b)]
+    return agrees / agrees.sum()
+
+
+def heat(n, steps, beta):
+    """exp(βΔ), where each step is a permutation of positions with a weight."""
+    size = math.factorial(n)
+    laplacian = np.zeros((size, size))
+    for step, weight in steps:
+        laplacian[np.arange(size), number_of(np.array(step)[group(n)])] += weight
+        laplacian[np.arange(size), np.arange(size)] -= weight
+    return expm(beta * laplacian)
+
+
+def swap(n, a, b):
+    return [b if at == a else a if at == b else at for at in range(n)]
+
+
+def pair_signs(n):
+    positions = group(n)
+    pairs = itertools.combinations(range(n), 2)
+    return np.column_stack([np.sign(positions[:, j] - positions[:, i]) for i, j in pairs])
+
+
+def tensor_kernel(tensor):
+    """⟨Φ, Φ'⟩ with Φ[i, j, ...] = U[σ(i), σ(j), ...]."""
+    features = np.array([tensor[np.ix_(*[s] * tensor.ndim)].ravel() for s in group(len(tensor))])
+    return features @ features.T
+
+
+def discount(spec, n):
+    places = np.arange(1, n + 1)
+    if isinstance(spec, str):
+        return {"hyperbolic": 1 / (places + 1), "logarithmic": 1 / np.log2(places + 1)}[spec]
+    return np.asarray(spec, dtype=float)
+
+
+def pair_weights(weights, n):
+    """U for a spec such as "top:3", a pair such as ("additive", vector), or a matrix."""
+    if isinstance(weights, np.ndarray):
+        return np.triu(weights, 1)
+    kind, argument = weights.split(":") if isinstance(weights, str) else weights
+    if kind == "top":
+        kept = (np.arange(n) < int(argument)).astype(float)
+        return np.triu(np.outer(kept, kept), 1)
+    u = discount(argument, n)
+    return np.triu({"additive": np.add, "multiplicative": np.multiply}[kind].outer(u, u), 1)
+
+
+def _adjacent(n, beta, swap_weights=None):
+    rates = swap_weights or [1.0] * (n - 1)
+    return heat(n, [(swap(n, at, at + 1), rate) for at, rate in enumerate(rates)], beta)
+
+
+def _transposition(n, beta):
+    return heat(n, [(swap(n, a, b), 1.0) for a, b in itertools.combinations(range(n), 2)], beta)
+
+
+def _diffusion(n, steps, beta):
+    """`steps` maps cycles such as "(1 3)(2 4)" to weights."""
+    moves = []
+    for cycles, weight in steps.items():
+        step = list(range(n))
+        for cycle in cycles.strip("()").split(")("):
+            places = [int(place) - 1 for place in cycle.split()]
+            for at, to in zip(places, places[1:] + places[:1], strict=True):
+                step[at] = to
+        moves.append((step, weight))
+    return heat(n, moves, beta)
+
+
+def _kendall(n):
+    return pair_signs(n) @ pair_signs(n).T / math.comb(n, 2)
+
+
+def _mallows(n, dispersion):
+    discordant = (math.comb(n, 2) - pair_signs(n) @ pair_signs(n).T) / 2
+    return np.exp(-dispersion * discordant)
+
+
+def _spearman(n):
+    return np.corrcoef(group(n))
+
+
+def _weighted_kendall(n, weights):
+    if isinstance(weights, str) and weights == "average":
+        return sum(_weighted_kendall(n, f"top:{k}") for k in range(1, n + 1)) / n
+    return tensor_kernel(pair_weights(weights, n))
+
+
+def _high_order(n, weights):
+    if isinstance(weights, np.ndarray):
+        return tensor_kernel(weights)
+    _, _, spec = weights.partition(":")
+    u, tensor = discount(spec, n) if spec else np.ones(n), np.zeros((n, n, n))
+    for a, b, c in itertools.combinations(range(n), 3):
+        tensor[a, b, c] = u[a] * u[b] * u[c]
+    return tensor_kernel(tensor)
+
+
+DEFINITIONS = {
+    "adjacent": _adjacent,
+    "transposition": _transposition,
+    "diffusion": _diffusion,
+    "mallows": _mallows,
+    "kendall": _kendall,
+    "spearman": _spearman,
+    "weighted-kendall": _weighted_kendall,
+    "high-order": _high_order,
+}
+
+
+def mean_over_sets(on_orders, texts, n, scale):
+    """A kernel on S_n, given as an n! x n! matrix, between each two of these rankings."""
+    sets = np.array([uniform(text, n) for text in texts])
+    raw = sets @ on_orders @ sets.T
+    if scale == "relative":
+        return raw / on_orders.mean()
+    if scale == "cosine":
+        lengths = raw.diagonal()
+        roots = np.sqrt(np.where(lengths > 1e-14 * on_orders.max(), lengths, np.inf))
+        return raw / np.outer(roots, roots)
+    return raw
+
+
+def gram(texts, n, kernel, scale="raw", **options):
+    return mean_over_sets(DEFINITIONS[kernel](n, **options), texts, n, scale)
