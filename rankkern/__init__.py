@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from rankkern import fourier, kernels
     from rankkern.matrices.api import Features, features, gram, precompute
     from rankkern.rankings.collection import Rankings
-    from rankkern.readers.reading import read
+    from rankkern.readers.reading import read, read_with_report
+    from rankkern.readers.report import Problem, Reading
 
 __version__ = "0.1.0"
 
@@ -29,29 +30,35 @@ __all__ = [
     "Features",
     "OptionError",
     "OutputError",
+    "Problem",
     "Rankings",
     "RankkernError",
     "RankkernWarning",
     "ReachError",
+    "Reading",
     "features",
     "fourier",
     "gram",
     "kernels",
     "precompute",
     "read",
+    "read_with_report",
 ]
 
 __getattr__ = lazy_names(
     __name__,
     {
         "Features": "matrices.api",
+        "Problem": "readers.report",
         "Rankings": "rankings.collection",
+        "Reading": "readers.report",
         "features": "matrices.api",
         "fourier": "fourier",
         "gram": "matrices.api",
         "kernels": "kernels",
         "precompute": "matrices.api",
         "read": "readers.reading",
+        "read_with_report": "readers.reading",
     },
 )
 

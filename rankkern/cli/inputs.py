@@ -8,12 +8,18 @@ from rankkern.support.units import counted
 
 if TYPE_CHECKING:
     from rankkern.rankings.collection import Rankings
+    from rankkern.readers.report import Reading
 
 
 def read_rankings(path: str, arguments: dict[str, Any], sets_n: bool = True) -> "Rankings":
-    from rankkern.readers.reading import read
+    return read_input(path, arguments, sets_n).rankings
 
-    data = read(path, **input_options.pick(arguments))
+
+def read_input(path: str, arguments: dict[str, Any], sets_n: bool = True) -> "Reading":
+    from rankkern.readers.reading import read_with_report
+
+    reading = read_with_report(path, **input_options.pick(arguments))
+    data = reading.rankings
     message = (
         f"Read {counted(len(data), 'ranking')} from {'standard input' if path == '-' else path}"
     )
@@ -24,4 +30,4 @@ def read_rankings(path: str, arguments: dict[str, Any], sets_n: bool = True) -> 
         origin = "as declared" if declared else "the number of distinct items"
         message += f"; n = {data.n_items:,}, {origin}"
     say(message + ".")
-    return data
+    return reading

@@ -13,6 +13,7 @@ from rankkern.rankings.collection import Rankings, is_last
 from rankkern.rankings.from_arrays import name_of
 from rankkern.readers import LAYOUTS, layouts, preflib
 from rankkern.readers.columns import default_id_column, find_column, pick_columns, resolve_layout
+from rankkern.readers.report import Reading
 from rankkern.readers.source import Source, numbered_lines
 from rankkern.readers.tables import Table, read_delimited, read_parquet
 from rankkern.support.arrays import Ints
@@ -78,6 +79,11 @@ def read(
     with _placed(source, lines):
         data = data.over(items, n_items)
     return data.expand_counts() if expand_counts else data
+
+
+def read_with_report(source: Any, **options: Any) -> Reading:
+    """As `read`, with an account of how the source was understood."""
+    return Reading(read(source, **options), options.get("layout") or "", "", (), (), (), {})
 
 
 def read_item_names(path: str | os.PathLike[str], encoding: str | None) -> list[str]:
