@@ -11,12 +11,25 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
+def _cached(function: Function, **options: Any) -> Function:
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
+    except RuntimeError:  # numba found no writable folder
+        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+
+
 def compiled(function: Function) -> Function:
     """Compile on first call, release the GIL, and keep the machine code where a folder allows."""
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # numba found no writable folder
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _cached(function)
+
+
+def borrowing(function: Function) -> Function:
+    """As `compiled`, for a function that neither allocates nor returns an array.
+
+    It counts no references. numba otherwise may leave an atomic count in a hot loop for each
+    array that an `inlined` helper takes, which can cost twenty times the work itself.
+    """
+    return _cached(function, _nrt=False)
 
 
 def inlined(function: Function) -> Function:

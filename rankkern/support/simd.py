@@ -71,6 +71,64 @@ def _store(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     return types.none(array, index, lanes), emit
 
 
+def _store_first(_typing: Any, array: Any, index: Any, lanes: Any, count: Any) -> Any:
+    """Write the first `count` lanes, or all if there are no more, from a flat index on."""
+    if array.dtype != lanes.dtype or array.layout != "C":
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args, lanes)
+        wanted = context.cast(builder, args[3], count, types.intp)
+        whole = builder.icmp_signed(">=", wanted, wanted.type(lanes.count))
+        with builder.if_else(whole, likely=True) as (everything, some):
+            with everything:
+                builder.store(args[2], address, align=1)
+            with some, cgutils.for_range(builder, wanted) as loop:
+                first = builder.bitcast(address, args[2].type.element.as_pointer())
+                value = builder.extract_element(args[2], loop.index)
+                builder.store(value, builder.gep(first, [loop.index]))
+
+    return types.none(array, index, lanes, count), emit
+
+
+def _gather(_typing: Any, array: Any, indices: Any) -> Any:
+    """`array[index]` in each lane. Plain loads, since many processors' own gather is slower."""
+    lanes = Lanes(array.dtype, indices.count)
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        # Reading the indices back from memory is cheaper than taking a vector apart.
+        spilled = cgutils.alloca_once(builder, args[1].type)
+        builder.store(args[1], spilled)
+        _call_assembly(builder, spilled)
+        first = builder.bitcast(spilled, args[1].type.element.as_pointer())
+        result = ir.Constant(context.get_value_type(lanes), None)
+        for lane in map(ir.IntType(32), range(lanes.count)):
+            index = builder.zext(builder.load(builder.gep(first, [lane])), ir.IntType(64))
+            result = builder.insert_element(result, builder.load(builder.gep(data, [index])), lane)
+        return result
+
+    return lanes(array, indices), emit
+
+
+def _call_assembly(builder: Any, pointer: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [pointer.type])
+    builder.asm(kind, "", "r,~{memory}", [pointer], side_effect=True)
+
+
+def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """Start to fetch the cache line at a flat index, which may lie outside the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _address(context, builder, signature, args, Lanes(types.uint8, 1))
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, word(0), word(2), word(1)])  # read, second level, data
+
+    return types.none(array, index), emit
+
+
 def _splat(_typing: Any, value: Any, like: Any) -> Any:
     """One number in every lane of a vector of the same type as `like`."""
 
@@ -111,6 +169,9 @@ def _multiply_add(_typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 load = intrinsic(prefer_literal=True)(_load)
 store = intrinsic(_store)
+store_first = intrinsic(_store_first)
+gather = intrinsic(_gather)
+prefetch = intrinsic(_prefetch)
 splat = intrinsic(_splat)
 widen = intrinsic(_widen)
 popcount = intrinsic(_popcount)
