@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from rankkern.rankings.collection import Rankings
     from rankkern.readers.reading import read, read_with_report
     from rankkern.readers.report import Problem, Reading
+    from rankkern.storage.contents import StoredMatrix
+    from rankkern.storage.formats import load
 
 __version__ = "0.1.0"
 
@@ -36,10 +38,12 @@ __all__ = [
     "RankkernWarning",
     "ReachError",
     "Reading",
+    "StoredMatrix",
     "features",
     "fourier",
     "gram",
     "kernels",
+    "load",
     "precompute",
     "read",
     "read_with_report",
@@ -52,10 +56,12 @@ __getattr__ = lazy_names(
         "Problem": "readers.report",
         "Rankings": "rankings.collection",
         "Reading": "readers.report",
+        "StoredMatrix": "storage.contents",
         "features": "matrices.api",
         "fourier": "fourier",
         "gram": "matrices.api",
         "kernels": "kernels",
+        "load": "storage.formats",
         "precompute": "matrices.api",
         "read": "readers.reading",
         "read_with_report": "readers.reading",

@@ -1,12 +1,14 @@
 """`rankkern gram`."""
 
-import os
-from typing import Any
+import sys
+import warnings
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from rankkern import __version__
-from rankkern.cli.inputs import read_rankings
+from rankkern.cli.inputs import read_input
+from rankkern.cli.labels import labels_of
 from rankkern.cli.options import (
     INPUT_FILE,
     KERNEL_LIST,
@@ -15,10 +17,14 @@ from rankkern.cli.options import (
     running_options,
 )
 from rankkern.cli.reporting import Command, progress_bar, say
-from rankkern.errors import DataError, OptionError, RowError
+from rankkern.errors import DataError, OptionError, RankkernWarning, RowError
 from rankkern.kernels.registry import SCALES, make_kernel
-from rankkern.matrices import FORMATS
+from rankkern.storage import BINARY_FORMATS, FORMATS
 from rankkern.support.units import counted
+
+if TYPE_CHECKING:
+    from rankkern.readers.report import Reading
+    from rankkern.support.arrays import Floats
 
 
 @click.command(cls=Command, epilog=KERNEL_LIST)
@@ -29,19 +35,29 @@ from rankkern.support.units import counted
     required=True,
     type=click.Path(allow_dash=True, readable=False),
     metavar="OUT",
-    help="A .npy, .parquet or .csv file, or - for standard output.",
+    help="A .npy, .parquet, .csv or .libsvm file, or - for standard output.",
 )
 @click.option(
     "--against", type=INPUT_FILE, metavar="TRAIN", help="The columns' rankings, which fix n."
 )
-@click.option("--format", "form", type=click.Choice(FORMATS), help="Default: from OUT's ending.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(FORMATS),
+    help="Default: from OUT's ending, and csv for -.",
+)
 @click.option(
     "--dtype",
     type=click.Choice(["float64", "float32"]),
     default="float64",
-    help="Default: float64.",
+    help="The entries' precision. Default: float64.",
 )
-@click.option("--scale", type=click.Choice(SCALES), default="cosine", help="Default: cosine.")
+@click.option(
+    "--scale",
+    type=click.Choice(SCALES),
+    default="cosine",
+    help="cosine (default) has a diagonal of 1; relative divides raw by the kernel's mean.",
+)
 @click.option("--distance", is_flag=True, help="Write the distance that the kernel induces.")
 @click.option("--features", is_flag=True, help="Write the explicit embedding, with named columns.")
 @kernel_options
@@ -51,41 +67,43 @@ from rankkern.support.units import counted
 def gram(data: str, output: str, against: str | None, **arguments: Any) -> None:
     """Write the exact Gram matrix of the rankings in DATA.
 
-    DATA is a CSV, Parquet, text or PrefLib file, or - for standard input.
+    DATA is a table, a text or PrefLib file, or - for standard input.
     """
     from rankkern.kernels.base import spell_options
-    from rankkern.matrices.destination import format_of, opened
-    from rankkern.matrices.formats import Labels, write
     from rankkern.matrices.planning import align, check_scale, make_resources
     from rankkern.matrices.prepare import as_dtype, prepare_features, prepare_gram
+    from rankkern.storage.contents import Header
+    from rankkern.storage.destination import check_distinct, format_of, opened
+    from rankkern.storage.formats import write
 
     features, distance, scale = arguments["features"], arguments["distance"], arguments["scale"]
+    form, dtype = format_of(output, arguments["form"], FORMATS), as_dtype(arguments["dtype"])
     if features and distance:
         raise OptionError("choose either --features or --distance")
-    _check_files(output, [data, against, arguments["items"]])
-    form, dtype = format_of(output, arguments["form"]), as_dtype(arguments["dtype"])
+    if distance and form == "libsvm":
+        raise OptionError("LIBSVM would take the distances for a kernel; choose another format")
+    check_distinct(output, [data, against, *(arguments[o] for o in ("items", "weights", "steps"))])
     kernel = make_kernel(**kernel_options.pick(arguments))
     check_scale(kernel, scale)
 
-    train = None if against is None else read_rankings(against, arguments)
+    training = None if against is None else read_input(against, arguments)
+    reading = read_input(data, arguments, sets_n=training is None)
+    train = None if training is None else training.rankings
     try:
-        rows = align(read_rankings(data, arguments, sets_n=train is None), train)
+        rows = align(reading.rankings, train)
+        labels = _libsvm_labels(reading, training, arguments["label"]) if form == "libsvm" else None
     except RowError as error:
-        raise DataError(f"{data}, {error}") from None
+        name = "standard input" if data == "-" else data
+        raise DataError(f"{name}, {reading.rankings.place(error.row)}: {error.cause}") from None
     columns = rows if train is None else train
-    kind = "features" if features else "distance" if distance else "gram"
-    about = {
-        "written_by": f"rankkern {__version__}",
-        "kind": kind,
-        "kernel": kernel.name,
-        "options": kernel.options(rows.n_items),
-        "scale": scale,
-        "n_items": rows.n_items,
-        "items": rows.items,
-    }
 
-    least_bytes = 0 if features else len(rows) * len(columns) * dtype.itemsize
-    with opened(output, least_bytes) as stream, progress_bar(arguments["progress"]) as progress:
+    least_bytes = 0
+    if not features:  # as text, an entry is at least a digit and a separator
+        least_bytes = len(rows) * len(columns) * (dtype.itemsize if form in BINARY_FORMATS else 2)
+    shown = arguments["progress"]
+    if shown is None and output == "-" and sys.stdout.isatty():
+        shown = False  # a bar would be drawn over the rows
+    with opened(output, least_bytes) as stream, progress_bar(shown) as progress:
         resources = make_resources(
             arguments["jobs"],
             arguments["max_memory"],
@@ -98,22 +116,44 @@ def gram(data: str, output: str, against: str | None, **arguments: Any) -> None:
         else:
             matrix = prepare_gram(rows, train, kernel, scale, distance, dtype, resources)
             names = columns.ids.tolist()
-        write(matrix, Labels(rows.ids.tolist(), names, about, features), form, stream)
+        options = kernel.options(rows.n_items)
+        about = {
+            "written_by": f"rankkern {__version__}",
+            "kind": "features" if features else "distance" if distance else "gram",
+            "kernel": kernel.name,
+            "options": options,
+            "scale": scale,
+            "n_items": rows.n_items,
+            "items": rows.items,
+        }
+        if (rows.counts != 1).any():
+            about["counts"] = rows.counts.tolist()
+        write(Header(rows.ids.tolist(), names, dtype, about, labels), matrix.blocks(), form, stream)
 
     if entries := resources.cache.used.values():
         built = sum(entry.built for entry in entries)
         say(f"Cache: read {counted(len(entries) - built, 'entry', 'entries')}, built {built:,}.")
     height, width = matrix.shape
+    kind = "feature" if features else "distance" if distance else "Gram"
     say(
-        f"Wrote the {height:,} x {width:,} {kind.replace('gram', 'Gram').removesuffix('s')} matrix "
-        f"({spell_options(kernel.name, kernel.options(rows.n_items))}, {scale}) "
+        f"Wrote the {height:,} x {width:,} {kind} matrix "
+        f"({spell_options(kernel.name, options)}, {scale}) "
         f"to {'standard output' if output == '-' else output}."
     )
 
 
-def _check_files(output: str, inputs: list[str | None]) -> None:
-    if inputs.count("-") > 1:
-        raise OptionError("only one input can come from standard input")
-    for path in inputs:
-        if path not in (None, "-") and os.path.isfile(output) and os.path.samefile(path, output):
-            raise OptionError(f"the output would overwrite the input {path}")
+def _libsvm_labels(
+    reading: "Reading", training: "Reading | None", label: str | None
+) -> "Floats | None":
+    from rankkern.storage.libsvm import number_labels
+
+    if label is None:
+        if training is None:
+            warnings.warn("with no --label, every label is 0", RankkernWarning, stacklevel=1)
+        return None
+    known = None if training is None else labels_of(training, label)
+    labels, classes = number_labels(labels_of(reading, label), known)
+    if classes:
+        shown = [f"{number} = {name}" for name, number in list(classes.items())[:20]]
+        say(f"LIBSVM labels: {', '.join(shown)}{', ...' if len(classes) > 20 else '.'}")
+    return labels

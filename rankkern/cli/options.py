@@ -97,7 +97,9 @@ def running_options(function: Function) -> Function:
             help="Accepted by every job. This one is exact and draws nothing.",
         ),
         click.option(
-            "--progress/--no-progress", default=None, help="Show a bar. Default: on a terminal."
+            "--progress/--no-progress",
+            default=None,
+            help="A bar on a terminal, plain lines elsewhere. Default: only on a terminal.",
         ),
         config_option,
         quiet_option,

@@ -1,5 +1,6 @@
 """Messages, warnings, errors and progress. All of them go to standard error."""
 
+import os
 import signal
 import sys
 import threading
@@ -11,6 +12,10 @@ from typing import Any
 import click
 
 from rankkern.errors import OptionError, RankkernError, RankkernWarning
+
+# As a shell reports a process that SIGINT or SIGPIPE has ended.
+_INTERRUPTED = 130
+_CLOSED_PIPE = 141
 
 
 def _remember(context: click.Context, parameter: click.Parameter, value: bool) -> None:
@@ -32,6 +37,8 @@ quiet_option = _switch("-q", "--quiet", help="Print only warnings and errors.")
 
 def printable(text: str) -> str:
     """Show control characters, which users' names may hold, instead of sending them."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
@@ -49,17 +56,24 @@ class Command(click.Command):
                 warnings.simplefilter("always", RankkernWarning)
                 warnings.showwarning = _show_warning
                 return super().invoke(ctx)
-        except (click.ClickException, BrokenPipeError):
+        except (click.ClickException, click.exceptions.Exit):
             raise
-        except Exception as error:
+        except BrokenPipeError:
+            _abandon_standard_output()
+            ctx.exit(_CLOSED_PIPE)
+        except (Exception, KeyboardInterrupt) as error:
+            _abandon_standard_output()
             if _is_set("debug"):
                 raise
+            if isinstance(error, KeyboardInterrupt):
+                click.echo("Interrupted.", err=True)
+                ctx.exit(_INTERRUPTED)
             if isinstance(error, OptionError):
                 raise click.UsageError(printable(str(error)), ctx) from None
             raise click.ClickException(printable(_explain(error))) from None
 
 
-def _explain(error: Exception) -> str:
+def _explain(error: BaseException) -> str:
     if isinstance(error, RankkernError | OSError):
         return str(error)
     if isinstance(error, MemoryError):
@@ -71,31 +85,46 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     click.echo(f"Warning: {printable(str(message))}", err=True)
 
 
+def _abandon_standard_output() -> None:
+    """Python flushes standard output at exit, and would complain of a closed pipe or full disk."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        with open(os.devnull, "wb") as sink:
+            os.dup2(sink.fileno(), sys.stdout.fileno())
+
+
 @contextmanager
 def _exit_on_termination() -> Iterator[None]:
-    """Unwind on SIGTERM, so that no temporary file stays behind."""
+    """Unwind on SIGTERM and SIGHUP, so that no temporary file stays behind."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        numbers = []
+    numbers = [n for n in numbers if signal.getsignal(n) == signal.SIG_DFL]  # nohup ignores one
+    for number in numbers:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
         yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
 
 
 @contextmanager
 def progress_bar(wanted: bool | None) -> Iterator[Callable[[str, int, int], None] | None]:
-    """One bar for each stage. Unless asked for, only on a terminal."""
-    if not (sys.stderr.isatty() and not _is_set("quiet") if wanted is None else wanted):
+    """On a terminal, a bar for each stage. Elsewhere plain lines, and only if they are wanted."""
+    on_terminal = sys.stderr.isatty()
+    if not (on_terminal and not _is_set("quiet") if wanted is None else wanted):
         yield None
+        return
+    if not on_terminal:
+        yield _progress_lines()
         return
     from rich.console import Console
     from rich.progress import Progress, TaskID
 
-    console = Console(stderr=True)
     stages: dict[str, TaskID] = {}
-    with Progress(console=console, redirect_stdout=False, transient=console.is_terminal) as bar:
+    with Progress(console=Console(stderr=True), redirect_stdout=False, transient=True) as bar:
 
         def advance(stage: str, done: int, total: int) -> None:
             if stage not in stages:
@@ -103,3 +132,15 @@ def progress_bar(wanted: bool | None) -> Iterator[Callable[[str, int, int], None
             bar.update(stages[stage], completed=done, total=total)
 
         yield advance
+
+
+def _progress_lines() -> Callable[[str, int, int], None]:
+    reached: dict[str, int] = {}
+
+    def advance(stage: str, done: int, total: int) -> None:
+        tenths = 10 * done // max(total, 1)
+        if tenths != reached.get(stage, 0):
+            reached[stage] = tenths
+            click.echo(f"{stage}: {10 * tenths}%", err=True)
+
+    return advance

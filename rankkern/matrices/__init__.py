@@ -1,3 +1,1 @@
 """From rankings and a kernel to a matrix, in memory or as a stream of blocks."""
-
-FORMATS = ("npy", "parquet", "csv")

@@ -1,0 +1,104 @@
+"""What every format is given to write, and what reading any of them gives back."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rankkern.errors import DataError
+from rankkern.support.arrays import Array, Floats
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Header:
+    """All of a matrix but its values, which follow as consecutive blocks of rows."""
+
+    ids: Sequence[str]
+    columns: Sequence[str]
+    dtype: np.dtype[Any]
+    about: dict[str, Any]  # the kind of matrix, the kernel, its options and the items
+    labels: Floats | None = None  # for LIBSVM
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.ids), len(self.columns)
+
+    @property
+    def holds_features(self) -> bool:
+        return self.about.get("kind") == "features"
+
+    def to_json(self, **names: Sequence[str]) -> bytes:
+        record = {"format": FORMAT_VERSION, **self.about, "shape": self.shape, **names}
+        return json.dumps(record).encode("ascii")
+
+    def regroup(self, blocks: Iterator[Array], entries: int) -> Iterator[tuple[slice, Array]]:
+        """Groups of a fixed height, so that a file's bytes do not depend on how the blocks came."""
+        height, width = self.shape
+        group = np.empty((min(height, max(1, entries // max(1, width))), width), self.dtype)
+        start = filled = 0
+        for block in blocks:
+            while len(block):
+                taken = min(len(block), len(group) - filled)
+                group[filled : filled + taken], block = block[:taken], block[taken:]
+                filled += taken
+                if filled == len(group) or start + filled == height:
+                    yield slice(start, start + filled), group[:filled]
+                    start, filled = start + filled, 0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StoredMatrix:
+    """A matrix that was read back. What its format does not keep is None, or absent from `about`.
+
+    `ids` names the rows and `columns` the columns. `about` holds "kind", "kernel", "options",
+    "scale", "n_items" and "items". `labels` are those of a LIBSVM file.
+    """
+
+    values: Array
+    format: str
+    ids: list[str] | None = None
+    columns: list[str] | None = None
+    about: dict[str, Any] = field(default_factory=dict)
+    labels: Floats | None = None
+
+    def __post_init__(self) -> None:
+        if self.values.ndim != 2 or self.values.dtype.kind not in "fiu":
+            raise DataError(f"it holds {self.values.dtype} in the shape {self.values.shape}")
+        for names, size in zip((self.ids, self.columns), self.values.shape, strict=True):
+            if names is not None and (not isinstance(names, list) or len(names) != size):
+                raise DataError("its names do not match its rows and columns")
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.values, dtype=dtype, copy=copy)
+
+    def __repr__(self) -> str:
+        height, width = self.values.shape
+        return f"<StoredMatrix: {height:,} x {width:,} {self.values.dtype}, from {self.format}>"
+
+
+def parse_record(text: bytes) -> dict[str, Any]:
+    """The inverse of `Header.to_json`."""
+    record = json.loads(text)
+    version = record.pop("format", None) if isinstance(record, dict) else None
+    if version != FORMAT_VERSION:
+        raise DataError(f"it has format {version!r}, and this release reads {FORMAT_VERSION}")
+    return dict(record)
+
+
+def digits(values: Array) -> Any:
+    """Each value in the shortest text that reads back as the same number, as an Arrow array."""
+    import pyarrow as pa
+
+    return pa.array(values.ravel()).cast(pa.string())
+
+
+def joined_rows(cells: Any, shape: tuple[int, ...], separator: str) -> list[str]:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    rows = pa.ListArray.from_arrays(np.arange(shape[0] + 1) * shape[1], cells)
+    return list(pc.binary_join(rows, separator).to_pylist())

@@ -1,0 +1,81 @@
+"""Where a result goes. An earlier file stays as it was unless the new one is complete."""
+
+import errno
+import io
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from rankkern.errors import OptionError, OutputError
+from rankkern.storage import BINARY_FORMATS
+from rankkern.support.files import replacing
+from rankkern.support.units import format_bytes
+
+_DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+")
+
+
+def format_of(output: str, chosen: str | None, known: Sequence[str]) -> str:
+    form = chosen or ("csv" if output == "-" else Path(output).suffix.lower()[1:])
+    if form not in known:
+        endings = ", ".join(f".{ending}" for ending in known)
+        raise OptionError(
+            f"cannot tell the format of {output}: end it in {endings}, or pass --format"
+        )
+    if output == "-" and form in BINARY_FORMATS and sys.stdout.isatty():
+        raise OptionError(f"{form} is binary; send it to a file or a pipe, not to the terminal")
+    return form
+
+
+def check_distinct(output: str | None, inputs: Sequence[str | None]) -> None:
+    if inputs.count("-") > 1:
+        raise OptionError("only one input can come from standard input")
+    if output is not None and output != "-" and os.path.isfile(output):
+        for path in inputs:
+            if path and os.path.isfile(path) and os.path.samefile(path, output):
+                raise OptionError(f"the output would overwrite the input {path}")
+
+
+@contextmanager
+def opened(output: str, least_bytes: int = 0) -> Iterator[BinaryIO]:
+    """Open this before the work starts, so that an unwritable place costs no time."""
+    path = Path(output)
+    try:
+        if output == "-":
+            with _standard_output() as stream:
+                yield stream
+        elif output.endswith(("/", os.sep)):  # Path would drop the slash and make a file
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
+        elif _DESCRIPTOR.fullmatch(output) or (path.exists() and not path.is_file()):
+            with open(path, "ab") as stream:  # a pipe or a device is written, not replaced
+                yield stream
+        else:
+            if path.exists() and not os.access(path, os.W_OK):
+                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+            with replacing(path) as stream:
+                disk = shutil.disk_usage(Path(os.path.realpath(path)).parent)
+                if disk.total and disk.free < least_bytes:  # some mounts report no size at all
+                    raise OutputError(
+                        f"cannot write {output}: it needs {format_bytes(least_bytes)}, "
+                        f"and the disk has {format_bytes(disk.free)} free"
+                    )
+                yield stream
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        name = "standard output" if output == "-" else output
+        raise OutputError(f"cannot write {name}: {error.strerror or error}") from None
+
+
+@contextmanager
+def _standard_output() -> Iterator[BinaryIO]:
+    if isinstance(sys.stdout.buffer, io.FileIO):  # under `python -u`, a write may stop short
+        with open(sys.stdout.fileno(), "wb", closefd=False) as stream:
+            yield stream
+    else:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()  # a closed pipe must surface here, and not at exit

@@ -1,0 +1,89 @@
+"""Write a matrix in any format, and read any of them back."""
+
+import csv
+import gzip
+import io
+import os
+import re
+import sys
+import zlib
+from collections.abc import Generator
+from contextlib import ExitStack, closing
+from tokenize import TokenError
+from typing import BinaryIO, cast
+
+from rankkern.errors import DataError, OptionError, RankkernError
+from rankkern.storage import delimited, libsvm, npy
+from rankkern.storage.contents import Header, StoredMatrix
+from rankkern.support.arrays import Array
+
+# What the parsers below us raise on damaged bytes.
+_DAMAGE = (ValueError, LookupError, TypeError, EOFError, TokenError, csv.Error, zlib.error)
+
+
+def write(
+    header: Header, blocks: Generator[Array, None, None], form: str, stream: BinaryIO
+) -> None:
+    if form == "parquet":
+        from rankkern.storage.parquet import write as writer  # the others can do without Arrow
+    else:
+        writer = {"npy": npy.write, "csv": delimited.write, "libsvm": libsvm.write}[form]
+    with closing(blocks):
+        writer(header, blocks, stream)
+
+
+def load(source: str | os.PathLike[str] | BinaryIO, *, mmap: bool = False) -> StoredMatrix:
+    """Read back a matrix that `rankkern gram` wrote, in any format, plain or gzipped.
+
+    `source` is a path, `-` for standard input, or a binary stream. The format is told from the
+    content. With `mmap`, the values of an .npy file stay on the disk, read-only.
+    """
+    if isinstance(source, io.TextIOBase):
+        raise TypeError("load needs a path or a binary stream; open the file with 'rb'")
+    path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    name = "standard input" if path == "-" else path or "the stream"
+    try:
+        with ExitStack() as stack:
+            if path is None or path == "-":
+                stream = sys.stdin.buffer if path else cast(BinaryIO, source)
+                path = None
+            else:
+                stream = stack.enter_context(open(path, "rb"))
+            if path is None or not stream.seekable():
+                stream, path = io.BytesIO(stream.read()), None
+            if _start(stream).startswith(b"\x1f\x8b"):
+                stream, path = io.BytesIO(gzip.decompress(stream.read())), None
+            if mmap and not (path and _start(stream).startswith(npy.MAGIC)):
+                raise OptionError(f"mmap needs the path of a plain .npy file, not {name}")
+            return _read(stream, path if mmap else None)
+    except OptionError:
+        raise
+    except RankkernError as error:
+        raise DataError(f"cannot read {name} as a matrix: {error}") from None
+    except OSError as error:
+        raise DataError(f"cannot read {name}: {error.strerror or error}") from None
+    except _DAMAGE as error:
+        raise DataError(f"{name} is damaged or cut short: {error}") from None
+
+
+def _start(stream: BinaryIO) -> bytes:
+    start = stream.read(64)
+    stream.seek(0)
+    return start
+
+
+def _read(stream: BinaryIO, mapped_path: str | None) -> StoredMatrix:
+    start = _start(stream)
+    if start.startswith(npy.MAGIC):
+        return npy.read(stream, mapped_path)
+    if start.startswith(b"PAR1"):
+        from rankkern.storage import parquet
+
+        return parquet.read(stream)
+    if re.match(rb'(\xef\xbb\xbf)?(id|"id"),', start):
+        return delimited.read(stream)
+    if re.match(rb"[-+.\de]+ +\d+:", start):
+        return libsvm.read(stream)
+    raise DataError(
+        "it is not .npy, Parquet, LIBSVM, or CSV that starts with `id,`" if start else "it is empty"
+    )
