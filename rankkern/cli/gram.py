@@ -12,6 +12,7 @@ from rankkern.cli.labels import labels_of
 from rankkern.cli.options import (
     INPUT_FILE,
     KERNEL_LIST,
+    dtype_option,
     input_options,
     kernel_options,
     running_options,
@@ -46,12 +47,7 @@ if TYPE_CHECKING:
     type=click.Choice(FORMATS),
     help="Default: from OUT's ending, and csv for -.",
 )
-@click.option(
-    "--dtype",
-    type=click.Choice(["float64", "float32"]),
-    default="float64",
-    help="The entries' precision. Default: float64.",
-)
+@dtype_option
 @click.option(
     "--scale",
     type=click.Choice(SCALES),

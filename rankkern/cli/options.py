@@ -74,6 +74,17 @@ input_options = OptionGroup(
     encoding={"metavar": "NAME", "help": "Default: UTF-8."},
 )
 
+dtype_option = click.option(
+    "--dtype",
+    type=click.Choice(["float64", "float32"]),
+    default="float64",
+    help="The entries' precision. Default: float64.",
+)
+
+max_memory_option = click.option(
+    "--max-memory", default="2GB", metavar="SIZE", help="Besides the output. Default: 2GB."
+)
+
 cache_dir_option = click.option(
     "--cache-dir",
     type=click.Path(),
@@ -85,9 +96,7 @@ cache_dir_option = click.option(
 def running_options(function: Function) -> Function:
     options = (
         click.option("--jobs", type=int, metavar="N", help="Threads. Default: the usable cores."),
-        click.option(
-            "--max-memory", default="2GB", metavar="SIZE", help="Besides the output. Default: 2GB."
-        ),
+        max_memory_option,
         cache_dir_option,
         click.option(
             "--seed",
