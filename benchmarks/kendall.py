@@ -49,7 +49,7 @@ def total_orders(count: int, n: int, speedup: float) -> Result:
         np.testing.assert_allclose(peer(ranks[:3]), expected, atol=1e-4)
     times = race(ours, **{name: partial(peer, ranks) for name, peer in peers.items()})
     others = [f"{name} {brief(times[name])}" for name in peers]
-    note = "; ".join([*others, f"pandas about {brief(pandas_seconds(ranks))}"])
+    note = "; ".join([*others, f"pandas {time_pandas(ranks)}"])
     return Result.of(f"kendall, {count:,} x {n:,}", times, speedup=speedup, note=note)
 
 
@@ -83,12 +83,18 @@ def sign_product(ranks: Ints, dtype: type) -> Array:
     return np.asarray(total) / math.comb(n, 2)
 
 
-def pandas_seconds(ranks: Ints) -> float:
-    """Scaled up from a few rows by the number of pairs, since all of them take minutes."""
-    frame = pd.DataFrame(ranks[:_PANDAS_ROWS].T)
-    start = time.perf_counter()
-    frame.corr(method="kendall")
-    return (time.perf_counter() - start) * math.comb(len(ranks), 2) / math.comb(_PANDAS_ROWS, 2)
+def time_pandas(ranks: Ints) -> str:
+    def seconds(rows: Ints) -> float:
+        frame = pd.DataFrame(rows.T)
+        start = time.perf_counter()
+        frame.corr(method="kendall")
+        return time.perf_counter() - start
+
+    sample = ranks[:_PANDAS_ROWS]
+    estimate = seconds(sample) * math.comb(len(ranks), 2) / math.comb(len(sample), 2)
+    if estimate > 60:
+        return f"about {brief(estimate)}, scaled up from {len(sample)} rows"
+    return brief(seconds(ranks))
 
 
 def weightings(count: int, n: int) -> Iterator[Result]:

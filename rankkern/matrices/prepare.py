@@ -18,7 +18,7 @@ from rankkern.support.arrays import Floats, Ints, extent
 from rankkern.support.parallel import serial_blas
 from rankkern.support.units import format_count, format_seconds
 
-_GATHER_SECONDS = 5e-10
+_GATHER_SECONDS = 8e-10
 
 
 def as_dtype(dtype: DTypeLike) -> np.dtype[Any]:
@@ -42,19 +42,19 @@ def prepare_gram(
     if 0 in shape:
         return Supplied(shape, dtype, 1, resources.progress, lambda _: np.empty((1, 0)))
     job = make_job(data, against, kernel, scale)
+    route = choose_route(kernel, job, resources.memory)
+    if not route.tile and route.entry_seconds <= _GATHER_SECONDS:
+        return _warned(_evaluated(job, route, None, distance, dtype, resources))
+
     numbers = identities(job.pool)
     counts = [np.count_nonzero(np.bincount(numbers[span])) for span in (job.rows, job.columns)]
     distinct_bytes = int(counts[0]) * int(counts[1]) * dtype.itemsize
-
-    route = choose_route(kernel, job, resources.memory)
     saved = route.seconds(job) * (1 - counts[0] * counts[1] / job.entries)
     spare = resources.memory - route.memory - route.scratch
     # Repeats also go when the route's rounding could tell two copies of a ranking apart.
     worthwhile = saved > job.entries * _GATHER_SECONDS or (route.tile and saved > 0)
     if not worthwhile or distinct_bytes > spare / 2:
-        matrix = _evaluated(job, route, numbers, distance, dtype, resources)
-        warn_empty(matrix.scaling.empty, job)
-        return matrix
+        return _warned(_evaluated(job, route, numbers, distance, dtype, resources))
 
     distinct = Distinct.of(job, numbers)
     resources = replace(resources, memory=resources.memory - distinct_bytes)
@@ -67,10 +67,15 @@ def prepare_gram(
     )
 
 
+def _warned(matrix: Evaluated) -> Evaluated:
+    warn_empty(matrix.scaling.empty, matrix.job)
+    return matrix
+
+
 def _evaluated(
     job: Job,
     route: Route,
-    numbers: Ints,
+    numbers: Ints | None,
     distance: bool,
     dtype: np.dtype[Any],
     resources: Resources,

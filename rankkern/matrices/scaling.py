@@ -7,6 +7,7 @@ import numpy as np
 
 from rankkern.errors import DataError, RankkernWarning, ReachError
 from rankkern.kernels.base import Evaluator, Job
+from rankkern.rankings.canonical import identities
 from rankkern.support.arrays import Flags, Floats, Ints
 from rankkern.support.compiled import compiled
 from rankkern.support.units import counted
@@ -15,12 +16,16 @@ from rankkern.support.units import counted
 class Scaling:
     """Equal rankings get exactly their own length, and so a cosine of 1 and a distance of 0."""
 
-    def __init__(self, evaluator: Evaluator, job: Job, identities: Ints, distance: bool) -> None:
+    def __init__(
+        self, evaluator: Evaluator, job: Job, numbers: Ints | None, distance: bool
+    ) -> None:
+        """`numbers` are the pool's `identities`, if they are at hand."""
         lengths = evaluator.diagonal
-        self._identities, self._distance = identities, distance
+        self._distance = distance
         self._divisor = float(evaluator.divisor)
         self._cosine = job.scale == "cosine" and not evaluator.scaled
         self.needed = distance or not evaluator.scaled
+        self._identities = identities(job.pool) if numbers is None and self.needed else numbers
         self.empty = (lengths <= evaluator.negligible) & (job.scale == "cosine")
         if (self._cosine or distance) and lengths.min() < -max(
             evaluator.negligible, 1e-12 * lengths.max()
@@ -36,7 +41,7 @@ class Scaling:
         check_range(np.sqrt(sizes) if self._distance else sizes, dtype)
 
     def apply(self, rows: slice, columns: slice, out: Floats) -> None:
-        arrays = self._identities, self._own, self._lengths, self._roots
+        arrays: tuple[Any, ...] = self._identities, self._own, self._lengths, self._roots
         left, right = (tuple(array[span] for array in arrays) for span in (rows, columns))
         _apply(left, right, self._cosine, self._divisor, self._distance, out)
 
@@ -59,7 +64,7 @@ def warn_empty(empty: Flags, job: Job) -> None:
             f"{counted(len(found), 'ranking')} of zero length under this kernel, given zeros on "
             f"the cosine scale: {places}{', ...' if len(found) > 5 else ''}",
             RankkernWarning,
-            stacklevel=4,
+            stacklevel=2,
         )
 
 
@@ -67,7 +72,7 @@ def warn_empty(empty: Flags, job: Job) -> None:
 def _apply(
     rows: Any, columns: Any, cosine: bool, divisor: float, distance: bool, out: Floats
 ) -> None:
-    identities, owns, lengths, roots = columns
+    numbers, owns, lengths, roots = columns
     for row in range(len(out)):
         identity, own, length, root = rows[0][row], rows[1][row], rows[2][row], rows[3][row]
         line = out[row]
@@ -80,7 +85,7 @@ def _apply(
             for at in range(len(line)):
                 line[at] /= divisor
         for at in range(len(line)):
-            line[at] = own if identity == identities[at] else line[at]
+            line[at] = own if identity == numbers[at] else line[at]
         if distance:
             for at in range(len(line)):
                 line[at] = np.sqrt(max(0.0, own + owns[at] - 2 * line[at]))

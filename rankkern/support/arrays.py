@@ -1,15 +1,24 @@
 """Array types and the few idioms that every layer uses."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float64) -> Array:
+    """Zeros that start on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    padded = np.zeros(size + 64, dtype=np.uint8)
+    skip = -padded.ctypes.data % 64
+    return padded[skip : skip + size].view(dtype).reshape(shape)
 
 
 def offsets_of(lengths: ArrayLike) -> Ints:

@@ -72,7 +72,7 @@ def _store(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
 
 
 def _store_first(_typing: Any, array: Any, index: Any, lanes: Any, count: Any) -> Any:
-    """Write the first `count` lanes, or all if there are no more, from a flat index on."""
+    """Write at most `count` lanes from a flat index on."""
     if array.dtype != lanes.dtype or array.layout != "C":
         return None
 
@@ -83,48 +83,26 @@ def _store_first(_typing: Any, array: Any, index: Any, lanes: Any, count: Any) -
         with builder.if_else(whole, likely=True) as (everything, some):
             with everything:
                 builder.store(args[2], address, align=1)
-            with some, cgutils.for_range(builder, wanted) as loop:
-                first = builder.bitcast(address, args[2].type.element.as_pointer())
-                value = builder.extract_element(args[2], loop.index)
-                builder.store(value, builder.gep(first, [loop.index]))
+            with some:
+                spilled = cgutils.alloca_once(builder, args[2].type)
+                builder.store(args[2], spilled)
+                cgutils.raw_memcpy(builder, address, spilled, wanted, lanes.dtype.bitwidth // 8)
 
     return types.none(array, index, lanes, count), emit
 
 
-def _gather(_typing: Any, array: Any, indices: Any) -> Any:
-    """`array[index]` in each lane. Plain loads, since many processors' own gather is slower."""
-    lanes = Lanes(array.dtype, indices.count)
-
-    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        # Reading the indices back from memory is cheaper than taking a vector apart.
-        spilled = cgutils.alloca_once(builder, args[1].type)
-        builder.store(args[1], spilled)
-        _call_assembly(builder, spilled)
-        first = builder.bitcast(spilled, args[1].type.element.as_pointer())
-        result = ir.Constant(context.get_value_type(lanes), None)
-        for lane in map(ir.IntType(32), range(lanes.count)):
-            index = builder.zext(builder.load(builder.gep(first, [lane])), ir.IntType(64))
-            result = builder.insert_element(result, builder.load(builder.gep(data, [index])), lane)
-        return result
-
-    return lanes(array, indices), emit
-
-
-def _call_assembly(builder: Any, pointer: Any) -> None:
-    kind = ir.FunctionType(ir.VoidType(), [pointer.type])
-    builder.asm(kind, "", "r,~{memory}", [pointer], side_effect=True)
-
-
 def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
-    """Start to fetch the cache line at a flat index, which may lie outside the array."""
+    """Ask for the cache line at a flat index, which may lie outside the array.
+
+    A core's own prefetcher stops at the end of each page, so this speeds up even a plain fill.
+    """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, signature, args, Lanes(types.uint8, 1))
+        place = _address(context, builder, signature, args, Lanes(types.uint8, 1))
         word = ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, word, word, word])
+        kind = ir.FunctionType(ir.VoidType(), [place.type, word, word, word])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, word(0), word(2), word(1)])  # read, second level, data
+        builder.call(function, [place, word(0), word(2), word(1)])  # to read, second level, data
 
     return types.none(array, index), emit
 
@@ -152,6 +130,21 @@ def _widen(_typing: Any, lanes: Any, dtype: Any) -> Any:
     return wide(lanes, dtype), emit
 
 
+def _as_floats(_typing: Any, lanes: Any) -> Any:
+    """64-bit integers below 2^52 as floats, by filling the mantissa of 2^52.
+
+    The processor's own conversion is far slower where it has no 512-bit instructions.
+    """
+    floats = Lanes(types.float64, lanes.count)
+
+    def emit(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        offset = ir.Constant(context.get_value_type(floats), [2.0**52] * lanes.count)
+        filled = builder.or_(args[0], builder.bitcast(offset, args[0].type))
+        return builder.fsub(builder.bitcast(filled, offset.type), offset)
+
+    return floats(lanes), emit
+
+
 def _popcount(_typing: Any, kind: Any) -> Any:
     """The number of set bits in an integer, or in each lane."""
     return kind(kind), lambda _context, builder, _sig, args: _call(builder, "ctpop", kind, args)
@@ -170,10 +163,10 @@ def _multiply_add(_typing: Any, a: Any, b: Any, c: Any) -> Any:
 load = intrinsic(prefer_literal=True)(_load)
 store = intrinsic(_store)
 store_first = intrinsic(_store_first)
-gather = intrinsic(_gather)
 prefetch = intrinsic(_prefetch)
 splat = intrinsic(_splat)
 widen = intrinsic(_widen)
+as_floats = intrinsic(_as_floats)
 popcount = intrinsic(_popcount)
 minimum = intrinsic(_minimum)
 multiply_add = intrinsic(_multiply_add)

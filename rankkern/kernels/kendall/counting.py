@@ -9,42 +9,63 @@ add per level, and nothing branches on the data. Past 65,536 items, stretches ar
 import numpy as np
 
 from rankkern.support import simd
-from rankkern.support.arrays import Floats, Ints
-from rankkern.support.compiled import compiled, inlined
+from rankkern.support.arrays import Floats, Ints, aligned_zeros
+from rankkern.support.compiled import borrowing, inlined
 
 _FAN = 32
 _WORD, _BLOCK, _STRETCH = np.uint64(6), np.uint64(11), np.uint64(16)  # as powers of two
 _ONE = np.uint64(1)
 
-_Marks = tuple[Ints, Ints, Ints, Ints, Ints]
+_Marks = tuple[Ints, Ints, Ints, Ints]
 
 
-@inlined
+_LATER = aligned_zeros((_FAN, _FAN), np.uint16)
+_LATER[:] = np.triu(np.ones((_FAN, _FAN)), 1)
+
+
 def _new_marks(n: int) -> _Marks:
-    later = np.zeros((_FAN, _FAN), dtype=np.uint16)
-    for index in range(_FAN):
-        later[index, index + 1 :] = 1
-    stretches = (n >> 16) + 1
+    blocks, stretches = (n >> 11) + 1, (n >> 16) + 1
     return (
         np.empty((n >> 6) + 1, dtype=np.uint64),
-        np.empty(((n >> 11) + 1) * _FAN, dtype=np.uint16),
-        np.empty(stretches * _FAN, dtype=np.uint16),
+        aligned_zeros((blocks * _FAN,), np.uint16),
+        aligned_zeros((stretches * _FAN,), np.uint16),
         np.empty(stretches, dtype=np.uint64),
-        later,
     )
+
+
+def fill_strict(orders: Ints, places: Ints, upper: bool, out: Floats) -> None:
+    """Discordant pairs between total orders: rows as `orders`, columns as each item's place."""
+    out[:] = 0.0
+    _fill_strict(orders, places, upper, _new_marks(orders.shape[1]), _LATER, out)
+
+
+def fill_tied(
+    orders: Ints, ends: Ints, places: Ints, lows: Ints, highs: Ints, upper: bool, out: Floats
+) -> None:
+    """Concordant minus discordant pairs.
+
+    A row's tie group ends at `ends[position]`, and is marked only once all of it is counted. A
+    column gives each item a place of its own within its group's span from `lows` to `highs`.
+    """
+    marks = _new_marks(orders.shape[1])
+    _fill_tied(orders, ends, places, lows, highs, upper, marks, _LATER, out)
 
 
 @inlined
 def _clear(marks: _Marks) -> None:
-    marks[0][:] = 0
-    marks[1][:] = 0
-    marks[2][:] = 0
-    marks[3][:] = 0
+    for at in range(len(marks[0])):
+        marks[0][at] = 0
+    for at in range(len(marks[1])):
+        marks[1][at] = 0
+    for at in range(len(marks[2])):
+        marks[2][at] = 0
+    for at in range(len(marks[3])):
+        marks[3][at] = 0
 
 
 @inlined
 def _before(marks: _Marks, place: np.uint64, levels: int) -> np.int64:
-    words, by_word, by_block, by_stretch, _ = marks
+    words, by_word, by_block, by_stretch = marks
     lower = (_ONE << (place & np.uint64(63))) - _ONE
     count = simd.popcount(words[place >> _WORD] & lower) + by_word[place >> _WORD]
     if levels > 1:
@@ -62,8 +83,8 @@ def _count_in(counts: Ints, later: Ints, index: np.uint64) -> None:
 
 
 @inlined
-def _mark(marks: _Marks, place: np.uint64, levels: int) -> None:
-    words, by_word, by_block, by_stretch, later = marks
+def _mark(marks: _Marks, later: Ints, place: np.uint64, levels: int) -> None:
+    words, by_word, by_block, by_stretch = marks
     words[place >> _WORD] |= _ONE << (place & np.uint64(63))
     _count_in(by_word, later, place >> _WORD)
     if levels > 1:
@@ -78,12 +99,12 @@ def _levels(n: int) -> int:
     return 1 if n < 1 << 11 else 2 if n < 1 << 16 else 3
 
 
-@compiled
-def fill_strict(orders: Ints, places: Ints, upper: bool, out: Floats) -> None:
-    """Discordant pairs between total orders: rows as `orders`, columns as each item's place."""
+@borrowing
+def _fill_strict(
+    orders: Ints, places: Ints, upper: bool, marks: _Marks, later: Ints, out: Floats
+) -> None:
     n = orders.shape[1]
-    marks, levels = _new_marks(n), _levels(n)
-    out[:] = 0.0
+    levels = _levels(n)
     for row in range(len(orders)):
         order = orders[row]
         for column in range(row + 1 if upper else 0, len(places)):
@@ -93,21 +114,24 @@ def fill_strict(orders: Ints, places: Ints, upper: bool, out: Floats) -> None:
             for position in range(n):
                 place = np.uint64(place_of[order[position]])
                 concordant += _before(marks, place, levels)
-                _mark(marks, place, levels)
+                _mark(marks, later, place, levels)
             out[row, column] = n * (n - 1) // 2 - concordant
 
 
-@compiled
-def fill_tied(
-    orders: Ints, ends: Ints, places: Ints, lows: Ints, highs: Ints, upper: bool, out: Floats
+@borrowing
+def _fill_tied(
+    orders: Ints,
+    ends: Ints,
+    places: Ints,
+    lows: Ints,
+    highs: Ints,
+    upper: bool,
+    marks: _Marks,
+    later: Ints,
+    out: Floats,
 ) -> None:
-    """Concordant minus discordant pairs.
-
-    A row's tie group ends at `ends[position]`, and is marked only once all of it is counted. A
-    column gives each item a place of its own within its group's span from `lows` to `highs`.
-    """
     n = orders.shape[1]
-    marks, levels = _new_marks(n), _levels(n)
+    levels = _levels(n)
     for row in range(len(orders)):
         order, end_of = orders[row], ends[row]
         for column in range(row if upper else 0, len(places)):
@@ -120,6 +144,7 @@ def fill_tied(
                 balance += _before(marks, np.uint64(high_of[item]), levels) - marked
                 if end_of[position] == position + 1:
                     while marked <= position:
-                        _mark(marks, np.uint64(place_of[order[np.uint64(marked)]]), levels)
+                        place = np.uint64(place_of[order[np.uint64(marked)]])
+                        _mark(marks, later, place, levels)
                         marked += 1
             out[row, column] = balance

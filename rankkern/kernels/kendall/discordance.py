@@ -11,19 +11,21 @@ import numpy as np
 from rankkern.kernels.base import Evaluator, Job, Route, tile_for
 from rankkern.kernels.kendall import bits, counting
 from rankkern.rankings.rows import Rows, with_unnamed
-from rankkern.support.arrays import Floats, Ints, offsets_of
+from rankkern.support.arrays import Floats, Ints, chunks, offsets_of
 
 # The kernel's value on the job's scale, from the number of discordant pairs of two total orders.
 OfDiscordant = Callable[[Floats], Floats]
 
+_CACHED_ENTRIES = 2**15
 
-def discordance_routes(job: Job, value: OfDiscordant | None) -> list[Route]:
+
+def discordance_routes(job: Job, value: OfDiscordant | None = None) -> list[Route]:
     """Without `value`, ties are allowed and the kernel is Kendall's."""
     n, count, pairs = job.n, len(job.pool), math.comb(job.n, 2)
-    planes = 1 if value else 2
+    planes = 1 if job.total else 2
     words = -(-pairs // 64) * planes
-    packed_seconds = 4e-10 + words * 2.2e-10
-    counting_seconds = 5e-8 + n * (2.5e-9 if value else 4.5e-9)
+    packed_seconds = 4e-10 + words * 2e-10
+    counting_seconds = 5e-8 + n * planes * 3.5e-9
     return [
         Route(
             "bits",
@@ -43,7 +45,7 @@ def discordance_routes(job: Job, value: OfDiscordant | None) -> list[Route]:
     ]
 
 
-def group_sizes(rows: Rows, n: int) -> list[Ints]:
+def _group_sizes(rows: Rows, n: int) -> list[Ints]:
     """For each complete shape, its tie groups from best to worst, the unnamed items included."""
     return [np.insert(shape.size_array, shape.above, n - shape.k) for shape in rows.shapes]
 
@@ -53,6 +55,10 @@ def _orders(rows: Rows, n: int) -> Ints:
     orders = np.empty((len(rows), n), dtype=np.uint32)
     for shape, numbers, members in rows.by_shape():
         top, k = shape.zones.top, shape.k
+        if shape.is_total(n):  # the one item left is the sum of all, less those named
+            orders[numbers, :k] = members
+            orders[numbers, k] = math.comb(n, 2) - np.einsum("ij->i", members, dtype=np.int64)
+            continue
         everyone = with_unnamed(members, n)
         orders[numbers] = everyone if top == k else everyone[:, np.r_[:top, k:n, top:k]]
     return orders
@@ -66,16 +72,16 @@ def _by_item(orders: Ints, by_position: Ints) -> Ints:
 
 class _Pairs(Evaluator):
     def __init__(self, job: Job, value: OfDiscordant | None) -> None:
-        self._value = value
+        self._value, self._strict = value, job.total
         self._pairs = math.comb(job.n, 2)
         self._orders = _orders(job.pool, job.n)
         self._shape_ids = job.pool.shape_ids
-        if value:
+        if job.total:
             self.scaled = True
-            self.diagonal = np.repeat(value(np.zeros(1)), len(job.pool))
+            self.diagonal = np.repeat(value(np.zeros(1)) if value else 1.0, len(job.pool))
         else:
             self.divisor = self._pairs
-            self._sizes = group_sizes(job.pool, job.n)
+            self._sizes = _group_sizes(job.pool, job.n)
             untied = [self._pairs - int(sizes @ (sizes - 1)) // 2 for sizes in self._sizes]
             self.diagonal = np.array(untied, dtype=np.float64)[self._shape_ids]
 
@@ -91,35 +97,43 @@ class _Pairs(Evaluator):
 class _Bits(_Pairs):
     def __init__(self, job: Job, value: OfDiscordant | None) -> None:
         super().__init__(job, value)
-        levels = self._positions() if value else _by_item(self._orders, self._group_bounds(False))
+        if self._strict:
+            levels = self._positions()
+        else:
+            levels = _by_item(self._orders, self._group_bounds(False))
         by_item = np.ascontiguousarray(levels.T)
         self._better = bits.pack(by_item)
-        if value:
-            self._values = value(np.arange(self._pairs + 1.0))
-        else:
-            self._untied = self._better | bits.pack(~by_item)
+        self._values = value(np.arange(self._pairs + 1.0)) if value else None
+        if not self._strict:
+            self._untied = bits.pack(~by_item)
+            self._untied |= self._better
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
-        if self._value:
-            bits.fill_strict(self._better, self._values, rows.start, columns.start, out)
-        else:
+        if not self._strict:
             bits.fill_tied(self._better, self._untied, rows.start, columns.start, out)
+        elif self._values is None:
+            bits.fill_strict(self._better, self._pairs, rows.start, columns.start, out)
+        else:
+            for part in chunks(slice(0, len(out)), max(4, _CACHED_ENTRIES // out.shape[1])):
+                first = rows.start + part.start
+                bits.fill_strict(self._better, None, first, columns.start, out[part])
+                bits.look_up(self._values, out[part])
 
 
 class _Counting(_Pairs):
     def __init__(self, job: Job, value: OfDiscordant | None) -> None:
         super().__init__(job, value)
         self._places = self._positions()
-        if not value:
+        if not self._strict:
             self._ends = self._group_bounds(True)
             self._lows = _by_item(self._orders, self._group_bounds(False))
             self._highs = _by_item(self._orders, self._ends)
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
         orders, places, upper = self._orders[rows], self._places[columns], rows == columns
-        if self._value:
+        if self._strict:
             counting.fill_strict(orders, places, upper, out)
-            out[:] = self._value(out)
+            out[:] = self._value(out) if self._value else (self._pairs - 2 * out) / self._pairs
         else:
             lows, highs = self._lows[columns], self._highs[columns]
             counting.fill_tied(orders, self._ends[rows], places, lows, highs, upper, out)

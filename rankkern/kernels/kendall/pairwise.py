@@ -46,8 +46,7 @@ class Kendall(Kernel):
         pairs = math.comb(job.n, 2)
         routes = []
         if job.complete:
-            tau = (lambda discordant: (pairs - 2 * discordant) / pairs) if job.total else None
-            routes += discordance_routes(job, tau)
+            routes += discordance_routes(job)
         routes.append(sparse_route(job, self._weights(job.n), pairs / 2, memory))
         return [*routes, product_route(job, self.embedding(job.n), memory)]
 

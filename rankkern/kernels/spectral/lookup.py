@@ -203,6 +203,8 @@ def _fill_direct(
                     code = simd.load(codes, item * stride + start + at, _LANES)
                     index = index * radix + simd.widen(code, np.uint32)
                 simd.store(indices, at, index + simd.load(firsts, at, _LANES))
+                simd.prefetch(out, (row + 1) * width + start + at)
+                simd.prefetch(out, (row + 1) * width + start + at + _LANES // 2)
             target = out[row, start : start + count]
             for column in range(count):
                 target[column] = values[indices[column]]
