@@ -19,6 +19,7 @@ from rankkern.support.lazy import lazy_names
 if TYPE_CHECKING:
     from rankkern import fourier, kernels
     from rankkern.matrices.api import Features, features, gram, precompute
+    from rankkern.matrices.estimates import Estimate, estimate
     from rankkern.rankings.collection import Rankings
     from rankkern.readers.reading import read, read_with_report
     from rankkern.readers.report import Problem, Reading
@@ -29,6 +30,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "DataError",
+    "Estimate",
     "Features",
     "OptionError",
     "OutputError",
@@ -39,6 +41,7 @@ __all__ = [
     "ReachError",
     "Reading",
     "StoredMatrix",
+    "estimate",
     "features",
     "fourier",
     "gram",
@@ -52,11 +55,13 @@ __all__ = [
 __getattr__ = lazy_names(
     __name__,
     {
+        "Estimate": "matrices.estimates",
         "Features": "matrices.api",
         "Problem": "readers.report",
         "Rankings": "rankings.collection",
         "Reading": "readers.report",
         "StoredMatrix": "storage.contents",
+        "estimate": "matrices.estimates",
         "features": "matrices.api",
         "fourier": "fourier",
         "gram": "matrices.api",

@@ -10,6 +10,9 @@ from rankkern.cli.reporting import printable
 
 CONFIG_VERSION = 1
 
+# At the top of a file these name the matrix, which the cleaned rankings must not overwrite.
+_ONLY_IN_SECTION = {"inspect": ("output", "format")}
+
 
 def _load(context: click.Context, parameter: click.Parameter, path: Path | None) -> None:
     if path is None:
@@ -54,7 +57,10 @@ def _defaults(context: click.Context, settings: dict[str, Any], path: Path) -> d
 
     # Keys that only another command takes are left to it, so that one file serves a pipeline.
     own = _parameters(context.command)
-    section = sections.get(_command_name(context), {})
+    command = _command_name(context)
+    section = sections.get(command, {})
+    for key in _ONLY_IN_SECTION.get(command, ()):
+        settings.pop(key, None)
     chosen = {key.replace("_", "-"): value for key, value in [*settings.items(), *section.items()]}
     return {
         str(own[key].name): _as_flag(own[key], value, path.parent)

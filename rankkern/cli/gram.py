@@ -12,6 +12,7 @@ from rankkern.cli.labels import labels_of
 from rankkern.cli.options import (
     INPUT_FILE,
     KERNEL_LIST,
+    chosen_kernel,
     dtype_option,
     input_options,
     kernel_options,
@@ -19,7 +20,7 @@ from rankkern.cli.options import (
 )
 from rankkern.cli.reporting import Command, progress_bar, say
 from rankkern.errors import DataError, OptionError, RankkernWarning, RowError
-from rankkern.kernels.registry import SCALES, make_kernel
+from rankkern.kernels.registry import SCALES
 from rankkern.storage import BINARY_FORMATS, FORMATS
 from rankkern.support.units import counted
 
@@ -79,7 +80,7 @@ def gram(data: str, output: str, against: str | None, **arguments: Any) -> None:
     if distance and form == "libsvm":
         raise OptionError("LIBSVM would take the distances for a kernel; choose another format")
     check_distinct(output, [data, against, *(arguments[o] for o in ("items", "weights", "steps"))])
-    kernel = make_kernel(**kernel_options.pick(arguments))
+    kernel = chosen_kernel(arguments)
     check_scale(kernel, scale)
 
     training = None if against is None else read_input(against, arguments)

@@ -1,14 +1,18 @@
 """The options that several commands share, declared once."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from rankkern.cli.config import config_option
-from rankkern.cli.reporting import debug_option, quiet_option
-from rankkern.kernels.registry import DEFAULT_KERNEL, KERNELS, OPTIONS, flag
+from rankkern.cli.reporting import debug_option, quiet_option, say
+from rankkern.kernels.registry import DEFAULT_KERNEL, KERNELS, OPTIONS, flag, make_kernel
 from rankkern.readers import LAYOUTS
+
+if TYPE_CHECKING:
+    from rankkern.kernels.base import Kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -47,6 +51,20 @@ kernel_options = OptionGroup(
         for name, option in OPTIONS.items()
     },
 )
+
+
+def chosen_kernel(arguments: dict[str, Any]) -> "Kernel":
+    """A --kernel flag also wins over those options of a config file that it does not take."""
+    options = kernel_options.pick(arguments)
+    source = click.get_current_context().get_parameter_source
+    if source("kernel") is ParameterSource.COMMANDLINE:
+        for name in OPTIONS:
+            foreign = name not in KERNELS[options["kernel"]].options
+            if foreign and source(name) is ParameterSource.DEFAULT_MAP:
+                options[name] = None
+                say(f"{options['kernel']} takes no {flag(name)}, so the config's is left out.")
+    return make_kernel(**options)
+
 
 input_options = OptionGroup(
     layout={

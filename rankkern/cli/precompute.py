@@ -8,12 +8,13 @@ from rankkern.cli.inputs import read_rankings
 from rankkern.cli.options import (
     INPUT_FILE,
     KERNEL_LIST,
+    chosen_kernel,
     input_options,
     kernel_options,
     running_options,
 )
 from rankkern.cli.reporting import Command, printable, progress_bar, say
-from rankkern.kernels.registry import SCALES, make_kernel
+from rankkern.kernels.registry import SCALES
 from rankkern.support.units import counted, format_bytes
 
 _KINDS = {
@@ -47,7 +48,7 @@ def precompute(data: str | None, shape: tuple[str, ...], **arguments: Any) -> No
     """
     from rankkern.matrices import api
 
-    kernel = make_kernel(**kernel_options.pick(arguments))
+    kernel = chosen_kernel(arguments)
     rankings = None if data is None else read_rankings(data, arguments)
     with progress_bar(arguments["progress"]) as progress:
         entries = api.precompute(
