@@ -41,11 +41,18 @@ def as_partition(parts: Sequence[int]) -> Partition:
     return tuple(int(part) for part in parts)
 
 
+def as_whole(value: object, name: str, least: int) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise OptionError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
 def partitions(n: int, depth: int | None = None) -> list[Partition]:
     """The partitions of n from (n,) downwards, with at most `depth` boxes below the first row."""
+    n = as_whole(n, "n", 0)
     if n == 0:
         return [()]
-    deepest = n - 1 if depth is None else min(depth, n - 1)
+    deepest = n - 1 if depth is None else min(as_whole(depth, "depth", 0), n - 1)
     return [(n - below, *tail) for below in range(deepest + 1) for tail in _tails(below, n - below)]
 
 

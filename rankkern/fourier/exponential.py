@@ -45,6 +45,8 @@ class Laplacian:
     @classmethod
     def of_steps(cls, steps: Ints, weights: Floats) -> "Laplacian":
         n = steps.shape[1]
+        moving = (steps != np.arange(n)).any(axis=1)  # the identity would add only rounding
+        steps, weights = steps[moving], weights[moving]
         moved = steps != np.arange(n)
         # Further steps only widen the gap that the transpositions have by themselves.
         swaps = moved.sum(axis=1) == 2
@@ -59,6 +61,17 @@ class Laplacian:
     def _is_adjacent(self) -> bool:
         return all(len(word) == 1 for word in self.words)
 
+    def stiffness(self, time: float) -> float:
+        """How far the fastest step's rounding is magnified while the slowest one still matters."""
+        rates = self.weights[self.weights > 0]
+        if not len(rates) or self._has_mixed(time):
+            return 0.0
+        return float(rates.max()) * min(time, 1 / float(rates.min()))
+
+    def _has_mixed(self, time: float) -> bool:
+        """Nothing that a float can hold is left outside the trivial representation."""
+        return time * self.gap > -math.log(_NEGLIGIBLE)
+
     def _radius(self, partition: Partition) -> float:
         """A bound on the spectrum: λ occurs in the walk of as many letters as lie below row one."""
         busiest = np.sort(self.degrees)[partition[0] :].sum()
@@ -67,7 +80,7 @@ class Laplacian:
     def _costs(self, partition: Partition, time: float, columns: int) -> tuple[float, float]:
         """Seconds by the series, and by a dense eigendecomposition."""
         n, size = sum(partition), count_tableaux(partition, 0)
-        if len(partition) == 1 or time * self.gap > -math.log(_NEGLIGIBLE):
+        if len(partition) == 1 or self._has_mixed(time):
             return 0.0, math.inf
         touched = min(1.0, 2 * (n - partition[0]) / n)
         if self._is_adjacent:
@@ -81,18 +94,23 @@ class Laplacian:
 
     def seconds(self, partition: Partition, time: float, columns: int) -> float:
         """A rough estimate of what `exponential` takes on so many columns."""
-        return min(self._costs(partition, time, columns))
+        by_series, dense = self._costs(partition, time, columns)
+        return dense if self.is_dense(partition, time) else by_series
+
+    def is_dense(self, partition: Partition, time: float) -> bool:
+        """The method ignores which columns come, so a block's bits are the same in every job."""
+        by_series, dense = self._costs(partition, time, min(count_tableaux(partition, 0), 64))
+        return dense < by_series
 
     def exponential(self, partition: Partition, time: float) -> Callable[[Floats], Floats]:
         """The map from columns to exp(time · Δ̂(λ)) · columns."""
         radius = self._radius(partition)
         if time * radius == 0:
             return lambda columns: columns
-        if time * self.gap > -math.log(_NEGLIGIBLE):
+        if self._has_mixed(time):
             return np.zeros_like
         swaps = Swaps.of(partition)
-        by_series, dense = self._costs(partition, time, min(swaps.size, 64))
-        if dense < by_series:
+        if self.is_dense(partition, time):
             return self._by_eigenvectors(swaps, time, radius)
         # Map the spectrum [-radius, -gap] onto [-1, 1].
         gap = min(self.gap, radius / 2)

@@ -50,8 +50,7 @@ class Swaps:
                 if len(shape) == 1:  # a single row: this swap and all lower ones do nothing
                     continue
                 firsts = np.concatenate(pieces)
-                shift = firsts[:, None, None] * np.array([1, 1, 0, 0], dtype=np.int32)
-                found.append((_last_swap(shape, base) + shift).reshape(-1, 4))
+                found.append(_repeat(_last_swap(shape, base), firsts))
                 for branch in branches(shape, base):
                     smaller.setdefault(branch.smaller, []).append(firsts + branch.span.start)
             levels.append(np.concatenate(found))
@@ -84,6 +83,17 @@ def _last_swap(partition: Partition, base: int) -> Ints:
         if axial == -1 or axial > 1
     ]
     return np.array(runs, dtype=np.int32).reshape(-1, 4)
+
+
+@compiled
+def _repeat(runs: Ints, firsts: Ints) -> Ints:
+    """A copy of these runs from each of the first rows on."""
+    copies = np.empty((len(firsts), len(runs), 4), dtype=np.int32)
+    for copy, first in enumerate(firsts):
+        for run in range(len(runs)):
+            for field in range(4):
+                copies[copy, run, field] = runs[run, field] + (first if field < 2 else 0)
+    return copies.reshape(-1, 4)
 
 
 @compiled

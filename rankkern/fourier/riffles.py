@@ -9,17 +9,29 @@ n!/(n - k)! numbers of the result, and the last few levels are most of the work.
 """
 
 import functools
+import math
 import sys
 
 import numpy as np
 
-from rankkern.fourier.diagrams import Partition, branches, count_tableaux, fixed_rows, partitions
+from rankkern.fourier.diagrams import (
+    Partition,
+    as_whole,
+    branches,
+    count_tableaux,
+    fixed_rows,
+    partitions,
+)
 from rankkern.fourier.representation import move_to_end
 from rankkern.fourier.transform import Blocks
-from rankkern.rankings.downsets import Walk, walk
+from rankkern.rankings.downsets import Step, Walk, walk
 from rankkern.rankings.notation import parse_shape
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints
+from rankkern.support.parallel import in_order
+
+_SHARED_NUMBERS = 2**21  # a smaller level is done before threads would have started
+_MOST_WORKERS = 4  # each holds one product, and the estimate of memory allows for so many
 
 
 def riffle(shape: str, n: int) -> Blocks:
@@ -29,6 +41,7 @@ def riffle(shape: str, n: int) -> Blocks:
     position j, both counted from the best and from 0, are letter n - 1 - j. The columns are the
     tableaux whose first row starts 1, ..., n - k.
     """
+    n = as_whole(n, "n", 1)
     return riffle_matrices(parse_shape(shape, n), n)
 
 
@@ -40,33 +53,53 @@ def top_columns(partition: Partition, k: int) -> Floats:
     return columns
 
 
-def riffle_matrices(shape: Shape, n: int) -> Blocks:
+def riffle_matrices(shape: Shape, n: int, workers: int = 1) -> Blocks:
     """One matrix for each partition in `partitions(n, shape.k)`."""
     chain, remaining = _states(shape, n)
     level: list[Blocks] = [{(): np.ones((1, 1))}]
-    for m, step in enumerate(reversed(chain.steps), start=1):
-        left = remaining[n - m]
-        named = left[:, : len(shape.sizes)].sum(axis=1).tolist()
-        below = level
-        level = [
-            {
-                p: np.zeros((count_tableaux(p, 0), count_tableaux(p, m - k)))
-                for p in partitions(m, k)
-            }
-            for k in named
-        ]
-        mover = functools.lru_cache(maxsize=64)(_mean_move)
-        for source, target, group, chance in zip(*(a.tolist() for a in step), strict=True):
-            base = m - named[source]
-            highest = m - 1 - int(left[source, :group].sum())
-            is_rest = group == len(shape.sizes)
-            count = 1 if is_rest else int(left[source, group])
-            for partition, matrix in level[source].items():
-                move = mover(partition, base, highest, count)
-                rows = {branch.smaller: branch.span for branch in branches(partition, 0)}
-                for smaller, _, _, span in branches(partition, base - is_rest):
-                    matrix[rows[smaller]] += below[target][smaller] @ (chance * move[span])
+    for step, left in zip(reversed(chain.steps), reversed(remaining[:-1]), strict=True):
+        level = _grow(level, step, left, len(shape.sizes), workers)
     return level[0]
+
+
+def _grow(below: list[Blocks], step: Step, left: Ints, groups: int, workers: int) -> list[Blocks]:
+    """The matrices of each state, from those of the states that have one position fewer."""
+    m, named = int(left[0].sum()), left[:, :groups].sum(axis=1).tolist()
+    higher = (left.cumsum(axis=1) - left).tolist()
+    moves = list(zip(*(array.tolist() for array in step), strict=True))
+
+    def for_partition(partition: Partition) -> dict[int, Floats]:
+        rows = {branch.smaller: branch.span for branch in branches(partition, 0)}
+        matrices = {
+            state: np.zeros((count_tableaux(partition, 0), count_tableaux(partition, m - k)))
+            for state, k in enumerate(named)
+            if m - k <= partition[0]
+        }
+        mover = functools.lru_cache(maxsize=8)(_mean_move)
+        written = set()
+        for source, target, group, chance in moves:
+            if source not in matrices:
+                continue
+            base, is_rest = m - named[source], group == groups
+            count = 1 if is_rest else int(left[source, group])
+            move = mover(partition, base, m - 1 - higher[source][group], count)
+            for smaller, _, _, span in branches(partition, base - is_rest):
+                out, factor = matrices[source][rows[smaller]], chance * move[span]
+                if (source, smaller) in written:
+                    out += below[target][smaller] @ factor
+                else:
+                    np.matmul(below[target][smaller], factor, out=out)
+                    written.add((source, smaller))
+        return matrices
+
+    work = partitions(m, max(named))
+    worth_sharing = sum(math.perm(m, k) for k in named) >= _SHARED_NUMBERS
+    results = in_order(for_partition, work, min(workers, _MOST_WORKERS) if worth_sharing else 1)
+    level: list[Blocks] = [{} for _ in named]
+    for partition, matrices in zip(work, results, strict=True):
+        for state, matrix in matrices.items():
+            level[state][partition] = matrix
+    return level
 
 
 def _mean_move(partition: Partition, base: int, highest: int, count: int) -> Floats:

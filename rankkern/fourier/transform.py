@@ -10,6 +10,7 @@ letter n - 1 - j. That puts a ranking's named items on the last letters, where t
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,7 @@ from rankkern.errors import OptionError, ReachError
 from rankkern.fourier.diagrams import (
     Partition,
     as_partition,
+    as_whole,
     branches,
     count_tableaux,
     partitions,
@@ -33,10 +35,23 @@ LARGEST_GROUP = 11
 
 
 def permutations(n: int) -> Ints:
-    """All of S_n in lexicographic order, one permutation of 0, ..., n - 1 per row."""
-    if not 1 <= n <= LARGEST_GROUP:
-        raise ReachError(f"a whole group can be listed for n from 1 to {LARGEST_GROUP}, not {n}")
+    """All of S_n in lexicographic order, one permutation of 0, ..., n - 1 per row, as int8."""
+    n = _listable(n)
     return Patterns(n, n, n).listing()
+
+
+def _listable(n: int) -> int:
+    if as_whole(n, "n", 1) > LARGEST_GROUP:
+        raise ReachError(f"all of S_{n} is too large to list; that works up to n = {LARGEST_GROUP}")
+    return int(n)
+
+
+def _as_real(values: ArrayLike, subject: str) -> Floats:
+    """A float64 copy. NumPy's own conversion would drop an imaginary part."""
+    with suppress(TypeError, ValueError):
+        if not np.iscomplexobj(values):
+            return np.array(values, dtype=np.float64)
+    raise OptionError(f"{subject} must be an array of real numbers")
 
 
 def fft(function: ArrayLike | Callable[[Ints], float], n: int | None = None) -> Blocks:
@@ -48,10 +63,10 @@ def fft(function: ArrayLike | Callable[[Ints], float], n: int | None = None) -> 
         if n is None:
             raise OptionError("a function on S_n needs n")
         function = [function(g.astype(np.int64)) for g in permutations(n)]
-    values = np.asarray(function, dtype=np.float64)
+    values = _as_real(function, "a function on S_n")
     if n is None:
         n = next((m for m in range(1, 21) if math.factorial(m) >= values.size), 1)
-    if values.shape != (math.factorial(n),):
+    if values.shape != (math.factorial(_listable(n)),):
         raise OptionError(f"expected {n}! values in one dimension, found shape {values.shape}")
     blocks = forward(values[_mirrored(n), None], n)
     return {partition: block[:, :, 0] for partition, block in blocks.items()}
@@ -60,13 +75,17 @@ def fft(function: ArrayLike | Callable[[Ints], float], n: int | None = None) -> 
 def ifft(matrices: Mapping[Partition, ArrayLike]) -> Floats:
     """The n! values of the function with these Fourier matrices. Absent ones count as zero."""
     blocks, n = as_blocks(matrices)
-    order = _mirrored(n)
+    order = _mirrored(_listable(n))
     return np.asarray(to_tables([blocks], Patterns(n, n, n))[0, order] / math.factorial(n))
 
 
 def as_blocks(matrices: Mapping[Partition, ArrayLike]) -> tuple[Blocks, int]:
     """Check that these are Fourier matrices of one S_n, and find that n."""
-    blocks = {as_partition(key): np.array(matrices[key], dtype=np.float64) for key in matrices}
+    if not isinstance(matrices, Mapping):
+        raise OptionError("Fourier matrices come as a mapping from partitions to matrices")
+    blocks = {
+        as_partition(key): _as_real(matrices[key], f"the matrix of {key}") for key in matrices
+    }
     sizes = {sum(partition) for partition in blocks}
     if len(sizes) != 1:
         raise OptionError(f"expected partitions of one n, found partitions of {sorted(sizes)}")
