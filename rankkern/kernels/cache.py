@@ -1,4 +1,4 @@
-"""The disk cache. docs/formats.md describes an entry's bytes.
+"""The disk cache. docs/cache.md describes an entry's bytes.
 
 Writers hold a lock and rename a finished file into place, so readers need no lock.
 """
@@ -10,7 +10,7 @@ import re
 import struct
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -89,13 +89,14 @@ class Cache:
                 checksum.update(values.data)
                 if not whole or stream.read(_CHECKSUM_BYTES + 1) != checksum.digest():
                     raise ValueError("its checksum is wrong")
-                if Key(header["kind"], header["identity"], "").file_name != path.name:
+                if Key(header["kind"], header["identity"], header["label"]).file_name != path.name:
                     raise ValueError("it belongs under another name")
                 size = stream.tell()
         except (FileNotFoundError, NotADirectoryError):
             return None
         except (OSError, ValueError) as error:
-            message = f"the cache entry {path} is damaged and will be rebuilt: {error}"
+            cause = getattr(error, "strerror", None) or error
+            message = f"the cache entry {path} is damaged and will be rebuilt: {cause}"
             warnings.warn(message, RankkernWarning, stacklevel=2)
             return None
         self.used.setdefault(path.name, CacheEntry(key.kind, key.label, path, size))
@@ -139,7 +140,7 @@ def list_entries(directory: Path) -> list[CacheEntry]:
                 label = str(_read_head(stream)[1]["label"])
         except FileNotFoundError:  # another process has just cleared it
             continue
-        except (OSError, ValueError, KeyError, TypeError):
+        except (OSError, ValueError):
             label = "damaged, or from a later release"
         entries.append(CacheEntry(path.name.split("-")[0], label, path, size))
     return sorted(entries, key=lambda entry: (entry.kind, entry.label))
@@ -162,8 +163,11 @@ def clear(directory: Path) -> tuple[int, int]:
 
 
 def _own_files(directory: Path, pattern: str) -> list[Path]:
-    paths = directory.iterdir() if directory.is_dir() else ()
-    return [path for path in paths if re.fullmatch(pattern, path.name) and path.is_file()]
+    try:
+        paths = directory.iterdir() if directory.is_dir() else ()
+        return [path for path in paths if re.fullmatch(pattern, path.name) and path.is_file()]
+    except OSError as error:
+        raise OutputError(f"cannot read {directory}: {error.strerror or error}") from None
 
 
 @contextmanager
@@ -179,5 +183,9 @@ def _read_head(stream: Any) -> tuple[bytes, dict[str, Any]]:
     magic, version, length = _PREAMBLE.unpack(preamble.ljust(_PREAMBLE.size))
     if magic != _MAGIC or version != FORMAT_VERSION or length > 2**26:
         raise ValueError("it does not start as an entry should")
-    header = stream.read(length)
-    return preamble + header, json.loads(header)
+    text = stream.read(length)
+    with suppress(ValueError):
+        header = json.loads(text)
+        if isinstance(header, dict) and header.keys() >= {"kind", "label", "identity"}:
+            return preamble + text, header
+    raise ValueError("its header cannot be read")

@@ -22,6 +22,7 @@ class Coefficients(Embedding):
         self.dimension = math.factorial(spectrum.n)
         self.divisor = spectrum.divisor(scale)
         self.negligible = spectrum.negligible
+        self.own_bytes = self.dimension * (16 + spectrum.n)  # the roots, the signs and the group
         self.signs = np.ones(0)  # known once the matrices are
 
     def cost(self, job: Job) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """Any κ that the user gives, as Fourier matrices or as a function on S_n."""
 
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from rankkern.errors import DataError, OptionError
 from rankkern.fourier.diagrams import Partition, count_tableaux
 from rankkern.fourier.representation import Swaps, word_of
 from rankkern.fourier.transform import Blocks, as_blocks, fft
+from rankkern.kernels.base import Job, Route
 from rankkern.kernels.spectral.kernel import SpectralKernel
 from rankkern.kernels.spectral.spectrum import Factorise, Spectrum
 from rankkern.kernels.weight_files import fingerprint
@@ -43,6 +45,18 @@ class FourierKernel(SpectralKernel):
         if n != self.n:
             raise OptionError(f"this κ is a function on S_{self.n}, but there are {n} items")
         return {"matrices": self._fingerprint}
+
+    def routes(self, job: Job, memory: int) -> list[Route]:
+        routes = super().routes(job, memory)
+        if job.scale == "cosine" and self._indefinite:
+            # Its cosines may pass 1, and those from a product of features are clipped there.
+            return [route for route in routes if route.name == "table"]
+        return routes
+
+    @cached_property
+    def _indefinite(self) -> bool:
+        lowest = min(np.linalg.eigvalsh(matrix)[0] for matrix in self._matrices.values())
+        return bool(lowest < -1e-12 * self._largest)
 
     def spectrum(self, n: int) -> Spectrum:
         return _Given(n, self.options(n), self._matrices, self._largest)

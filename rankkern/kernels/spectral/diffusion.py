@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from rankkern.errors import OptionError
-from rankkern.fourier.diagrams import Partition, content_sum
+from rankkern.errors import OptionError, ReachError
+from rankkern.fourier.diagrams import Partition, content_sum, dimension
 from rankkern.fourier.exponential import Laplacian
 from rankkern.kernels.base import non_negative
 from rankkern.kernels.spectral.kernel import SpectralKernel
 from rankkern.kernels.spectral.spectrum import Factorise, Spectrum
 from rankkern.kernels.spectral.steps import Steps, StepSource
 from rankkern.support.arrays import Floats
+
+_STIFFEST = 1e6  # costs six of a float's sixteen digits
 
 
 class _Heat(SpectralKernel):
@@ -93,9 +95,19 @@ class _Exponential(Spectrum):
         super().__init__(n, name, options)
         self._time = options["beta"] / 2
         self._laplacian = laplacian
+        if laplacian.stiffness(self._time) > _STIFFEST:
+            fastest = float(laplacian.weights.max())
+            raise ReachError(
+                f"{name} has weights so far apart that rounding the heaviest, {fastest:g}, would "
+                f"swamp the lightest; keep those above 0 within a factor of {_STIFFEST:,.0f}, or "
+                f"--beta at most {_STIFFEST / fastest:.3g}"
+            )
 
     def seconds(self, partition: Partition, columns: int) -> float:
         return self._laplacian.seconds(partition, self._time, columns)
+
+    def dense_bytes(self, partition: Partition) -> float:
+        return 40.0 * dimension(partition) ** 2 * self._laplacian.is_dense(partition, self._time)
 
     def factorise(self, partition: Partition) -> Factorise:
         diffuse = self._laplacian.exponential(partition, self._time)

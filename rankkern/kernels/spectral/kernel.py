@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -13,10 +14,9 @@ from rankkern.kernels.spectral.lookup import lookup_evaluator, lookup_price
 from rankkern.kernels.spectral.spectrum import Spectrum
 from rankkern.kernels.spectral.tables import Pair, TableMaker, ordered, table_price
 from rankkern.rankings.shapes import Shape
-from rankkern.support.units import counted
 
 _MOST_ITEMS = 100_000
-_MOST_NAMED = 13
+_MOST_NAMED = 12  # 13! patterns would overflow their 32-bit ranks
 _MOST_PAIRS = 50_000
 _FEW_PAIRS = 300  # tables for so many pairs of shapes are always worth keeping
 
@@ -62,15 +62,20 @@ class SpectralKernel(Kernel):
             price = table_price(spectrum, [(chain, chain)])
             return price.memory <= memory and price.seconds <= LONGEST_SETUP
 
-        most = next((k for k in range(1, min(n, _MOST_NAMED) + 1) if not fits(k)), n + 1) - 1
-        if longest.k <= most:
-            shapes = counted(len(job.pool.shapes), "shape")
-            return f"It mixes {shapes}; each would fit by itself, so use fewer at once. {elsewhere}"
-        fitting = f"rankings that name up to {most} would fit" if most else "no ranking would fit"
-        return (
-            f"In {job.place_of(longest)} the ranking names {longest.k:,} items, and at n = {n:,} "
-            f"{fitting}. {elsewhere}"
-        )
+        most = len(list(takewhile(fits, range(1, min(n, _MOST_NAMED) + 1))))
+        if longest.k > most:
+            length = f"orders all {n:,}" if longest.is_total(n) else f"names {longest.k:,}"
+            fitting = f"any one shape that names up to {most}" if most else "no ranking"
+            return (
+                f"In {job.place_of(longest)} the ranking {length} items, and at n = {n:,} "
+                f"{fitting} would fit. {elsewhere}"
+            )
+        if (count := len(job.pool.shapes)) > 1:
+            return (
+                f"It mixes {count:,} shapes; each would fit by itself, so use fewer at once. "
+                f"{elsewhere}"
+            )
+        return f"Its table would fit, so use fewer rankings at once. {elsewhere}"
 
 
 def _unreachable(_: Resources) -> Evaluator:
@@ -87,12 +92,11 @@ def _pairs(job: Job) -> list[Pair]:
 
 def _table_route(job: Job, spectrum: Spectrum) -> Route:
     sides = (len(np.unique(job.pool.shape_ids[span])) for span in (job.rows, job.columns))
-    count = math.prod(sides)
-    if count > _MOST_PAIRS:
-        return Route("table", _unreachable, count * 1e4, setup_seconds=math.inf)
+    held, entry_seconds = lookup_price(job)
+    if math.prod(sides) > _MOST_PAIRS:
+        return Route("table", _unreachable, held, setup_seconds=math.inf)
     pairs = _pairs(job)
     price = table_price(spectrum, pairs)
-    held, entry_seconds = lookup_price(job)
     return Route(
         "table",
         lambda resources: lookup_evaluator(job, TableMaker(spectrum, resources, held), pairs),
@@ -106,7 +110,8 @@ def _table_route(job: Job, spectrum: Spectrum) -> Route:
 def _coefficient_route(job: Job, spectrum: Spectrum, memory: int) -> Route:
     """For many shapes among few items, where tables would outnumber the entries."""
     embedding = Coefficients(spectrum, job.scale)
-    route = product_route(job, embedding, memory)
+    own = embedding.own_bytes
+    route = product_route(job, embedding, memory - own)
 
     def build(resources: Resources) -> Evaluator:
         embedding.prepare(TableMaker(spectrum, resources).whole_matrices())
@@ -114,4 +119,5 @@ def _coefficient_route(job: Job, spectrum: Spectrum, memory: int) -> Route:
 
     total = Shape.top(job.n - 1)
     seconds = table_price(spectrum, [(total, total)]).seconds
-    return replace(route, build=build, setup_seconds=route.setup_seconds + seconds)
+    seconds += route.setup_seconds
+    return replace(route, build=build, memory=route.memory + own, setup_seconds=seconds)

@@ -37,6 +37,10 @@ class Spectrum(ABC):
     def seconds(self, partition: Partition, columns: int) -> float:
         """A rough price for factorising so many columns."""
 
+    def dense_bytes(self, partition: Partition) -> float:
+        """The memory for any whole d_λ x d_λ matrices that `factorise` makes."""
+        return 0.0
+
     def divisor(self, scale: str) -> float:
         """What turns a table's values into this scale."""
         if scale != "raw":

@@ -81,7 +81,7 @@ def _parse(text: str, place: str) -> tuple[Moves, float]:
     except ValueError:
         weight = math.nan
     if not 0 <= weight <= 1e60:
-        raise DataError(f"{place}: the weight must be a finite number of at least 0: {match[2]!r}")
+        raise DataError(f"{place}: the weight must be a number from 0 to 1e60: {match[2]!r}")
     cycles = [[int(at) for at in re.findall(r"\d+", cycle)] for cycle in match[1].split(")")]
     positions = [at for cycle in cycles for at in cycle]
     if 0 in positions:

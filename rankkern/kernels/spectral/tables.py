@@ -61,7 +61,7 @@ def table_price(spectrum: Spectrum, pairs: Sequence[Pair]) -> Price:
         seconds += spectrum.seconds(partition, columns) + n * 5e-5
         # A row's share of the swaps, of the sparse Laplacian and of three panels.
         row_bytes = 56 * min(n - partition[0], n // 2) + (400 if columns > 8 else 112)
-        dense_bytes = 40 * size**2 if size <= 2500 else 0
+        dense_bytes = spectrum.dense_bytes(partition)
         per_partition = max(per_partition, size * (16 * columns + row_bytes) + dense_bytes)
 
     sizes = Counter((a.k, b.k) for a, b in pairs)
@@ -129,7 +129,12 @@ class TableMaker:
     def _build_blocks(self, pairs: Sequence[Pair]) -> dict[Pair, Blocks]:
         n, price = self._n, table_price(self.spectrum, pairs)
         shapes = list(dict.fromkeys(shape for pair in pairs for shape in pair))
-        riffles = {shape: self._riffle(shape) for shape in shapes if not shape.is_top}
+        riffled = [shape for shape in shapes if not shape.is_top]
+        riffles: dict[Shape, Blocks] = {}
+        for shape in riffled:
+            self._resources.progress("Riffle matrices", len(riffles), len(riffled))
+            riffles[shape] = self._riffle(shape)
+            self._resources.progress("Riffle matrices", len(riffles), len(riffled))
 
         def for_partition(partition: Partition) -> dict[Pair, Floats]:
             factorise = self.spectrum.factorise(partition)
@@ -190,7 +195,7 @@ class TableMaker:
         key = self._riffle_key(shape)
         matrices = self._load(key, self._layout(0, self._n - shape.k))
         if matrices is None:
-            matrices = riffle_matrices(shape, self._n)
+            matrices = riffle_matrices(shape, self._n, self._resources.workers)
             self._cache.save(key, list(matrices.values()))
         return matrices
 
