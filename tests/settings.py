@@ -1,0 +1,30 @@
+"""Options to try for each kernel of the registry, among N items."""
+
+import numpy as np
+
+N = 5
+
+_rng = np.random.default_rng(0)
+
+SETTINGS = {
+    "adjacent": [{"beta": 0.7}, {"beta": 2.0, "swap_weights": [2.0, 1.0, 0.0, 0.3]}],
+    "transposition": [{"beta": 0.15}],
+    "diffusion": [{"beta": 0.6, "steps": {"(1 2 4)": 1.0, "(1 4 2)": 1.0, "(1 3)(2 5)": 0.5}}],
+    "mallows": [{"dispersion": 0.4}],
+    "kendall": [{}],
+    "spearman": [{}],
+    "weighted-kendall": [
+        {"weights": "top:3"},
+        {"weights": "average"},
+        {"weights": "additive:hyperbolic"},
+        {"weights": "multiplicative:logarithmic"},
+        {"weights": _rng.normal(size=(N, N))},
+    ],
+    "high-order": [{"weights": "triples"}, {"weights": _rng.normal(size=(N, N, N))}],
+}
+
+EVERY_SETTING = {
+    f"{name} {number}": (name, options)
+    for name, choices in SETTINGS.items()
+    for number, options in enumerate(choices, start=1)
+}
