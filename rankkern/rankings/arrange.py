@@ -1,10 +1,17 @@
 """Give a partial order one shape, however it was written."""
 
+import functools
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from rankkern.rankings.posets import Poset, bits
 from rankkern.rankings.shapes import Shape
+
+Colours = tuple[int, ...]
+
+# The rows of a symmetric shape differ in priority, but lead to the same few choices.
+_remembered = functools.lru_cache(maxsize=1 << 11)
 
 
 class Arrangement(NamedTuple):
@@ -19,31 +26,46 @@ def arrange(poset: Poset, priority: Sequence[int] | None = None) -> Arrangement:
     Orders that differ only in their numbering get the same shape, except for rare regular ones
     that colour refinement cannot tell apart. Those cost a table more, never a wrong value.
     """
+    merged, sources = _merge_twins(poset)
+    first = [min(priority[g] if priority else g for g in groups) for groups in sources]
+    colours, alike = _refine(merged, _numbered(merged.sizes))
+    symmetric = bool(alike)
+    while alike:
+        chosen = min(alike, key=first.__getitem__)
+        marked = _numbered([(colour, group != chosen) for group, colour in enumerate(colours)])
+        colours, alike = _refine(merged, marked)
+    shape, order = _lay_out(merged, colours)
+    return Arrangement(shape, [g for group in order for g in sources[group]], symmetric)
+
+
+@_remembered
+def _merge_twins(poset: Poset) -> tuple[Poset, list[list[int]]]:
+    """The order once groups with the same relations are one, and what each was made from."""
     twins: dict[tuple[int, int], list[int]] = {}
     for group, relations in enumerate(zip(poset.above, poset.below, strict=True)):
         twins.setdefault(relations, []).append(group)
     sources = list(twins.values())
     sizes = tuple(sum(poset.sizes[group] for group in groups) for groups in sources)
-    merged = Poset(sizes, poset.select([groups[0] for groups in sources]).above)
+    return Poset(sizes, poset.select([groups[0] for groups in sources]).above), sources
 
-    rest = _choose_rest(merged)
-    top, bottom = (0, 0) if rest is None else (merged.above[rest], merged.below[rest])
-    named = merged.everything & ~(0 if rest is None else 1 << rest)
-    first = [min(priority[g] if priority else g for g in groups) for groups in sources]
-    colours, symmetric = _distinguish(merged, first)
 
+@_remembered
+def _lay_out(poset: Poset, colours: Colours) -> tuple[Shape, list[int]]:
+    """The shape, and the groups in the order of its slots."""
+    rest = _choose_rest(poset)
+    top, bottom = (0, 0) if rest is None else (poset.above[rest], poset.below[rest])
+    named = poset.everything & ~(0 if rest is None else 1 << rest)
     order: list[int] = []
     for zone in (top, named & ~top & ~bottom, bottom):
-        parts = merged.side_by_side(zone)
-        parts.sort(key=lambda part: (-merged.count(part), min(colours[g] for g in bits(part))))
+        parts = poset.side_by_side(zone)
+        parts.sort(key=lambda part: (-poset.count(part), min(colours[g] for g in bits(part))))
         for part in parts:
-            order += sorted(bits(part), key=lambda g: (merged.above[g].bit_count(), colours[g]))
+            order += sorted(bits(part), key=lambda g: (poset.above[g].bit_count(), colours[g]))
 
-    result = merged.select(order)
+    result = poset.select(order)
     layered = all(mask == (1 << group) - 1 for group, mask in enumerate(result.above))
     edges = None if layered else tuple(result.covers())
-    shape = Shape(result.sizes, top.bit_count(), bottom.bit_count(), edges)
-    return Arrangement(shape, [g for group in order for g in sources[group]], symmetric)
+    return Shape(result.sizes, top.bit_count(), bottom.bit_count(), edges), order
 
 
 def _choose_rest(poset: Poset) -> int | None:
@@ -57,31 +79,27 @@ def _choose_rest(poset: Poset) -> int | None:
     return max(reversed(free), key=lambda group: poset.sizes[group], default=None)
 
 
-def _distinguish(poset: Poset, priority: list[int]) -> tuple[list[int], bool]:
-    """Number the groups by their place in the order, and by priority where that is not enough."""
-    count = len(poset.sizes)
-    colours = _numbered(poset.sizes)
-    symmetric = False
-    while len(set(colours)) < count:
+@_remembered
+def _refine(poset: Poset, colours: Colours) -> tuple[Colours, list[int]]:
+    """Tell groups apart by their place in the order. Also gives the first groups left alike."""
+    while len(set(colours)) < len(colours):
         refined = _numbered(
             [
                 (
-                    colours[group],
-                    tuple(sorted(colours[g] for g in bits(poset.above[group]))),
-                    tuple(sorted(colours[g] for g in bits(poset.below[group]))),
+                    colour,
+                    tuple(sorted(colours[g] for g in bits(above))),
+                    tuple(sorted(colours[g] for g in bits(below))),
                 )
-                for group in range(count)
+                for colour, above, below in zip(colours, poset.above, poset.below, strict=True)
             ]
         )
         if refined == colours:
-            symmetric = True
-            alike = [group for group in range(count) if colours.count(colours[group]) > 1]
-            chosen = min(alike, key=lambda group: (colours[group], priority[group]))
-            refined = _numbered([(colours[group], group != chosen) for group in range(count)])
+            shared = min(colour for colour, count in Counter(colours).items() if count > 1)
+            return colours, [group for group, colour in enumerate(colours) if colour == shared]
         colours = refined
-    return colours, symmetric
+    return colours, []
 
 
-def _numbered(signatures: Sequence[Any]) -> list[int]:
+def _numbered(signatures: Sequence[Any]) -> Colours:
     number = {signature: index for index, signature in enumerate(sorted(set(signatures)))}
-    return [number[signature] for signature in signatures]
+    return tuple(number[signature] for signature in signatures)
