@@ -44,7 +44,7 @@ class Swaps:
         levels = []
         reached: dict[Partition, list[Ints]] = {partition: [np.zeros(1, dtype=np.int32)]}
         for _ in range(sum(partition) - base - 1):
-            found = [np.empty((0, 4), dtype=np.int32)]
+            found: list[Ints] = [np.empty((0, 4), dtype=np.int32)]
             smaller: dict[Partition, list[Ints]] = {}
             for shape, pieces in reached.items():
                 if len(shape) == 1:  # a single row: this swap and all lower ones do nothing
