@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-INPUT_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
+INPUT_FILE = click.Path(exists=True, allow_dash=True)  # a folder holds the parts of a Parquet table
 
 KERNEL_LIST = "\b\nKernels:\n" + "\n".join(
     f"  {name:<18}{entry.summary}" for name, entry in KERNELS.items()
