@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,22 +10,46 @@ import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.support.arrays import Floats
+from rankkern.support.units import counted
 
-_LARGEST = 1e60  # the fourth power, summed over all pairs, must still be a float
+LARGEST = 1e60  # the fourth power, summed over all pairs, must still be a float
 
 
 def _read_numbers(path: str | os.PathLike[str]) -> Any:
-    """A .npy array, or a text file of numbers with commas or spaces between them."""
     try:
-        if Path(path).suffix.lower() == ".npy":
-            return np.load(path, allow_pickle=False)
-        lines = Path(path).read_text("utf-8-sig").replace(",", " ").splitlines()
-        if not any(line.strip() for line in lines):
-            raise ValueError("it is empty")
-        return np.loadtxt(lines, ndmin=1)
+        if Path(path).suffix.lower() != ".npy":
+            return _parse_lines(Path(path).read_text("utf-8-sig").splitlines())
+        with open(path, "rb") as file:
+            if file.read(len(np.lib.format.MAGIC_PREFIX)) != np.lib.format.MAGIC_PREFIX:
+                raise ValueError("it is not an array that NumPy saved")
+        return np.load(path, allow_pickle=False)
+    except UnicodeDecodeError:
+        cause: object = "it is neither UTF-8 text nor named .npy"
     except (OSError, ValueError, EOFError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise DataError(f"cannot read weights from {os.fspath(path)}: {cause}") from None
+    raise DataError(f"cannot read weights from {os.fspath(path)}: {cause}")
+
+
+def _parse_lines(lines: list[str]) -> Floats:
+    """Numbers with commas or spaces between them. One row or one column is a vector."""
+    rows: list[list[float]] = []
+    for number, line in enumerate(lines, start=1):
+        if not (text := line.partition("#")[0].strip()):
+            continue
+        cells = re.split(r"\s*,\s*|\s+", text)
+        if "" in cells:
+            raise ValueError(f"line {number} has a blank cell")
+        try:
+            rows.append([float(cell) for cell in cells])
+        except ValueError as error:
+            raise ValueError(f"line {number}: {error}") from None
+        if len(cells) != len(rows[0]):
+            found = counted(len(cells), "number")
+            raise ValueError(f"line {number} has {found}, but the first has {len(rows[0])}")
+    if not rows:
+        raise ValueError("it holds no numbers")
+    table = np.array(rows)
+    return table.ravel() if 1 in table.shape else table
 
 
 def load_weights(source: Any) -> Floats:
@@ -38,16 +63,18 @@ def load_weights(source: Any) -> Floats:
         raise DataError(f"weights must be an array of real numbers: {error}") from None
 
 
-def check_weights(values: Floats, shape: tuple[int, ...], what: str) -> Floats:
+def check_weights(
+    values: Floats, shape: tuple[int, ...], what: str, largest: float = LARGEST
+) -> Floats:
     expected = f"expected {what}: finite numbers of shape {shape}"
     if values.shape != shape:
         raise DataError(f"{expected}, found shape {values.shape}")
-    wild = ~(np.abs(values) <= _LARGEST)
+    wild = ~(np.abs(values) <= largest)
     if wild.any():
         at = np.argwhere(wild)[0]
         position = ", ".join(str(index + 1) for index in at)
         raise DataError(
-            f"{expected} up to {_LARGEST:g}, found {values[tuple(at)]} at position ({position})"
+            f"{expected} up to {largest:g}, found {values[tuple(at)]} at position ({position})"
         )
     return values
 

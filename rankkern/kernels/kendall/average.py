@@ -16,6 +16,7 @@ from rankkern.kernels.kendall.pair_weights import Separable
 from rankkern.kernels.kendall.sparse import sparse_route
 from rankkern.kernels.kendall.thinning import slot_laws
 from rankkern.kernels.kendall.weighted_counting import counting_route
+from rankkern.kernels.kendall.weighted_orders import orders_route
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats
 
@@ -26,6 +27,8 @@ def thresholds(n: int) -> Separable:
 
 
 def average_routes(job: Job, memory: int) -> list[Route]:
+    if job.total:
+        return [orders_route(job, "average", np.ones(job.n))]
     counting = counting_route(job, None)
     if job.complete:
         return [counting]

@@ -31,9 +31,16 @@ class _Part:
         ends = offsets_of([child.size for child in self.children]).tolist()
         return [(child, slice(ends[at], ends[at + 1])) for at, child in enumerate(self.children)]
 
-    @functools.cached_property
-    def is_chain(self) -> bool:
-        return self.size == 1 or (self.kind == "stack" and len(self.children) == self.size)
+    def average(self, values: Floats) -> None:
+        """Turn a row for each of the part's positions into the mean row of each of its items."""
+        if self.kind == "stack":
+            for child, span in self.spans():
+                if child.size > 1:
+                    child.average(values[span])
+        elif self.kind == "tie":
+            values[:] = values.mean(axis=0)
+        else:
+            values[:] = np.tensordot(self.positions, values, axes=1)
 
     @functools.cached_property
     def positions(self) -> Floats:
@@ -55,9 +62,12 @@ class Decomposition:
     """A shape with `rest` unnamed items. Results list its slots first, then those items."""
 
     def __init__(self, shape: Shape, rest: int) -> None:
-        poset = shape.poset(rest)
-        self._root = _split(poset, poset.everything)
-        sizes, groups = np.array(poset.sizes), list(self._root.groups)
+        if shape.layered:
+            self._root = _layers(shape, rest)
+        else:
+            poset = shape.poset(rest)
+            self._root = _split(poset, poset.everything)
+        sizes, groups = np.array([*shape.sizes, rest]), list(self._root.groups)
         self._order: Ints = np.argsort(ranges(offsets_of(sizes)[groups], sizes[groups]))
 
     def price(self, order: int) -> tuple[float, float]:
@@ -82,8 +92,25 @@ def _split(poset: Poset, mask: int) -> _Part:
         kind, parts = "stack", poset.stacked(mask)
     if len(parts) == 1:
         return _Part("tangle", groups, size, tangle=poset.select(groups))
-    children = [_split(poset, part) for part in parts]
+    return _joined(kind, [_split(poset, part) for part in parts])
+
+
+def _layers(shape: Shape, rest: int) -> _Part:
+    """What `_split` would find, without a relation for every two groups."""
+    ties = [_Part("tie", (group,), size) for group, size in enumerate(shape.sizes)]
+    end = len(ties) - shape.below
+    middle = ties[shape.above : end]
+    if rest:
+        unnamed = _Part("tie", (len(ties),), rest)
+        middle = [_joined("shuffle", [_joined("stack", middle), unnamed]) if middle else unnamed]
+    return _joined("stack", [*ties[: shape.above], *middle, *ties[end:]])
+
+
+def _joined(kind: Literal["stack", "shuffle"], children: list[_Part]) -> _Part:
+    if len(children) == 1:
+        return children[0]
     groups = tuple(group for child in children for group in child.groups)
+    size = sum(child.size for child in children)
     if kind == "shuffle":  # a tie among unrelated parts is just so many single items
         single = _Part("tie", (), 1)
         children = [p for c in children for p in ([single] * c.size if c.kind == "tie" else [c])]
@@ -133,9 +160,8 @@ def _pair_means(weights: Floats, part: _Part) -> Floats:
         means = _shuffled(thinned, part, meetings)
         inside = [thinned[child.size] for child, _ in larger]
     for child, span in larger:
-        if not child.is_chain:
-            means[span] = np.tensordot(child.positions, means[span], axes=1)
-            means[:, span] = np.tensordot(child.positions, means[:, span], (1, 1)).swapaxes(0, 1)
+        child.average(means[span])
+        child.average(means.swapaxes(0, 1)[span])
     for (child, span), own in zip(larger, inside, strict=True):
         means[span, span] = _pair_means(own, child)
     return means

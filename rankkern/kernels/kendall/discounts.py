@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from rankkern.errors import OptionError
-from rankkern.kernels.weight_files import check_weights, fingerprint, load_weights
+from rankkern.kernels.weight_files import LARGEST, check_weights, fingerprint, load_weights
 from rankkern.support.arrays import Floats
 
 _NAMED = {
@@ -30,10 +30,10 @@ class Discount:
         self._vector = load_weights(source)
         self.label = fingerprint(self._vector)
 
-    def values(self, n: int) -> Floats:
+    def values(self, n: int, largest: float = LARGEST) -> Floats:
         if self._vector is None:
             return np.asarray(_NAMED[self.label](np.arange(1.0, n + 1)))
-        return check_weights(self._vector, (n,), "one discount per position")
+        return check_weights(self._vector, (n,), "one discount per position", largest)
 
 
 def split_spec(weights: Any) -> tuple[str | None, Any]:

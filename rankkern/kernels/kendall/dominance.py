@@ -1,8 +1,14 @@
-"""Sums over the items that two rankings both put above an item, with a Fenwick tree."""
+"""Sums over the items that two rankings both put above an item.
+
+The sums so far are kept in a tree with four children to a node. Each child holds the sum over its
+earlier siblings, so a query reads one child per level and no branch depends on the data.
+"""
+
+import numpy as np
 
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints
-from rankkern.support.compiled import compiled, inlined
+from rankkern.support.compiled import compiled
 
 # Where an item i stands to the item j, in the first ranking and in the second.
 ABOVE_ABOVE, ABOVE_TIED, TIED_ABOVE, TIED_TIED = 0, 4, 8, 12
@@ -11,86 +17,64 @@ COUNT, FIRST, SECOND, BOTH = range(4)
 # The columns that hold `Terms`.
 VALUE, OFFSET, SLOPE, TIE = range(4)
 
+_LATER = np.repeat([0.0, 1.0], 16)
+
+
+def new_tree(levels: int) -> Floats:
+    """Scratch for `dominance`, when the second ranking has at most so many tie groups."""
+    return np.empty((3 * levels + 80, 4))
+
 
 @compiled
 def dominance(
-    count: int, first: Ints, second: Ints, levels: int, payload: Floats, tree: Floats, sums: Floats
+    starts: Ints, first: Ints, second: Ints, payload: Floats, tree: Floats, sums: Floats
 ) -> None:
-    """For each of `count` items, sum the payloads in the four relations. It is tied with itself.
+    """For each item, sum the payloads in the four relations. An item is tied with itself.
 
-    `first` and `second` hold tie groups, the first ascending and the second below `levels`.
-    `payload` is [item, 4], `sums` is [item, 16], and `tree` is scratch of [2 · levels + 1, 4].
+    Each span of `starts` is a problem of its own. `first` and `second` hold tie groups, the first
+    ascending and the second from 0 on. `payload` is [item, 4] and `sums` is [item, 16].
     """
     zero = simd.splat(0.0, simd.load(payload, 0, 4))
-    for node in range(2 * levels + 1):
-        simd.store(tree, 4 * node, zero)
-    points = 4 * (levels + 1)  # past the tree lies the total of each single level
-    start = 0
-    while start < count:
-        stop = start + 1
-        while stop < count and first[stop] == first[start]:
-            stop += 1
-        for item in range(start, stop):
-            simd.store(sums, 16 * item + ABOVE_ABOVE, _prefix(tree, second[item]))
-            simd.store(sums, 16 * item + ABOVE_TIED, simd.load(tree, points + 4 * second[item], 4))
-        for item in range(start, stop):
-            own, node = simd.load(payload, 4 * item, 4), second[item] + 1
-            point = points + 4 * second[item]
-            simd.store(tree, point, simd.load(tree, point, 4) + own)
-            while node < levels:
-                simd.store(tree, 4 * node, simd.load(tree, 4 * node, 4) + own)
-                node += node & -node
-        if stop == start + 1:
-            simd.store(sums, 16 * start + TIED_ABOVE, zero)
-            simd.store(sums, 16 * start + TIED_TIED, simd.load(payload, 4 * start, 4))
-        else:
-            for item in range(start, stop):
-                at, level = 16 * item, second[item]
-                above = _prefix(tree, level) - simd.load(sums, at + ABOVE_ABOVE, 4)
-                tied = simd.load(tree, points + 4 * level, 4) - simd.load(sums, at + ABOVE_TIED, 4)
-                simd.store(sums, at + TIED_ABOVE, above)
-                simd.store(sums, at + TIED_TIED, tied)
-        start = stop
+    for span in range(len(starts) - 1):
+        start, end, last = starts[span], starts[span + 1], 0
+        for item in range(start, end):
+            last = second[item] if second[item] > last else last
+        # The total of each single group comes first, then the tree's levels from the leaves up.
+        size, rest = last + 1, last
+        while rest:
+            size, rest = size + (rest | 3) + 1, rest >> 2
+        for node in range(size):
+            simd.store(tree, 4 * node, zero)
 
-
-@inlined
-def _prefix(tree: Floats, node: int) -> Floats:
-    total: Floats = simd.load(tree, 0, 4)  # node 0 stays zero
-    while node > 0:
-        total = total + simd.load(tree, 4 * node, 4)
-        node &= node - 1
-    return total
-
-
-@inlined
-def set_payload(payload: Floats, item: int, count: float, first: float, second: float) -> None:
-    payload[item, COUNT] = count
-    payload[item, FIRST] = count * first
-    payload[item, SECOND] = count * second
-    payload[item, BOTH] = count * first * second
-
-
-@inlined
-def column_product(sums: Floats, item: int, terms: Floats, a: int, b: int) -> float:
-    """Σ_i Φ_ij Φ'_ij for one item j, whose `Terms` in the two rankings are rows a and b."""
-    total: float = (
-        terms[a, OFFSET]
-        * (
-            terms[b, OFFSET] * sums[item, ABOVE_ABOVE + COUNT]
-            + terms[b, SLOPE] * sums[item, ABOVE_ABOVE + SECOND]
-            + terms[b, TIE] * sums[item, ABOVE_TIED + COUNT]
-        )
-        + terms[a, SLOPE]
-        * (
-            terms[b, OFFSET] * sums[item, ABOVE_ABOVE + FIRST]
-            + terms[b, SLOPE] * sums[item, ABOVE_ABOVE + BOTH]
-            + terms[b, TIE] * sums[item, ABOVE_TIED + FIRST]
-        )
-        + terms[a, TIE]
-        * (
-            terms[b, OFFSET] * sums[item, TIED_ABOVE + COUNT]
-            + terms[b, SLOPE] * sums[item, TIED_ABOVE + SECOND]
-            + terms[b, TIE] * (sums[item, TIED_TIED + COUNT] - 1.0)
-        )
-    )
-    return total
+        while start < end:
+            stop = start + 1
+            while stop < end and first[stop] == first[start]:
+                stop += 1
+            # Query, add the group, and query again if it is a tie: the difference is the group's.
+            for relation in range(0, TIED_ABOVE + 1, TIED_ABOVE):
+                if relation and stop == start + 1:
+                    simd.store(sums, 16 * start + TIED_ABOVE, zero)
+                    simd.store(sums, 16 * start + TIED_TIED, simd.load(payload, 4 * start, 4))
+                    break
+                for item in range(start, stop):
+                    node, base, rest = second[np.uint64(item)], last + 1, last
+                    above, tied = zero, simd.load(tree, 4 * node, 4)
+                    while rest:
+                        above = above + simd.load(tree, 4 * (base + node), 4)
+                        node, base, rest = node >> 2, base + (rest | 3) + 1, rest >> 2
+                    if relation:
+                        above = above - simd.load(sums, 16 * item + ABOVE_ABOVE, 4)
+                        tied = tied - simd.load(sums, 16 * item + ABOVE_TIED, 4)
+                    simd.store(sums, 16 * item + relation, above)
+                    simd.store(sums, 16 * item + relation + ABOVE_TIED, tied)
+                for item in range(start, start if relation else stop):
+                    node, base, rest = second[np.uint64(item)], last + 1, last
+                    own = simd.load(payload, 4 * item, 4)
+                    simd.store(tree, 4 * node, simd.load(tree, 4 * node, 4) + own)
+                    while rest:
+                        for sibling in range(1, 4):
+                            at = 4 * (base + (node & ~3) + sibling)
+                            later = simd.load(_LATER, 4 * (3 + sibling - (node & 3)), 4)
+                            simd.store(tree, at, simd.load(tree, at, 4) + own * later)
+                        node, base, rest = node >> 2, base + (rest | 3) + 1, rest >> 2
+            start = stop

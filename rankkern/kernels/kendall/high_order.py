@@ -19,6 +19,7 @@ from rankkern.support.arrays import Floats
 from rankkern.support.units import format_bytes
 
 _MOST_FOR_TRIPLES = 250
+_LARGEST_FOR_TRIPLES = 1e40  # the kernel sums sixth powers
 _AXES = "abcdefgh"
 _HIGHEST_ORDER = len(_AXES)
 
@@ -109,7 +110,7 @@ class HighOrder(_TensorKernel):
                 f"triples takes {format_bytes(8.0 * n**3)} of features for each ranking of {n:,} "
                 f"items; n up to {_MOST_FOR_TRIPLES} would fit, and weighted-kendall takes any n"
             )
-        u = np.ones(n) if self._discount is None else self._discount.values(n)
+        u = np.ones(n) if self._discount is None else self._discount.values(n, _LARGEST_FOR_TRIPLES)
         a, b, c = np.ogrid[:n, :n, :n]
         return np.asarray(u[a] * u[b] * u[c] * ((a < b) & (b < c)))
 

@@ -10,7 +10,7 @@ import numpy as np
 from rankkern.errors import ReachError
 from rankkern.kernels.base import Job
 from rankkern.kernels.kendall.decomposition import Decomposition
-from rankkern.kernels.kendall.thinning import thin_matrix, thin_products, thin_values
+from rankkern.kernels.kendall.thinning import rung_above, thin_matrix, thin_products, thin_values
 from rankkern.kernels.kendall.walks import walk_price
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints, offsets_of
@@ -66,6 +66,10 @@ class PairWeights(ABC):
     @abstractmethod
     def reducing_seconds(self, zone: int, middle: int) -> float: ...
 
+    def reducing_steps(self, zone: int, middle: int) -> list[tuple[int, int]]:
+        """From how many places to how many. Shapes may have steps in common."""
+        return [(zone, middle)]
+
     @property
     def negligible(self) -> float:
         """The squared length that rounding can give to an embedding that is zero."""
@@ -90,9 +94,11 @@ class PairWeights(ABC):
     def price(self, job: Job) -> tuple[float, float]:
         """Seconds for the laws of all the job's shapes, and peak bytes per channel for one."""
         seconds = peak = 0.0
+        steps = set()
         for top, free, bottom in {shape.zones for shape in job.pool.shapes}:
             zone = self.n - top - bottom
-            seconds += self.reducing_seconds(zone, min(free + 2, zone))
+            steps |= {(top, *step) for step in self.reducing_steps(zone, min(free + 2, zone))}
+        seconds += sum(self.reducing_seconds(zone, middle) for _, zone, middle in sorted(steps))
         for shape in job.pool.shapes:
             numbers = (shape.k + 2.0) ** (1 if self.has_terms(shape) else 2)
             seconds += 2e-4 + numbers * self.channels * 1e-7
@@ -134,8 +140,8 @@ class Separable(PairWeights):
         self.centre = centre
         self._better, self._worse, self._product = better, worse, product
         self._combine = np.multiply if product else np.add
-        self._thinned = functools.lru_cache(maxsize=4)(self._thin)
-        self._products = functools.lru_cache(maxsize=2)(self._thin_products)
+        self._thinned = functools.lru_cache(maxsize=6)(self._thin)
+        self._products = functools.lru_cache(maxsize=3)(self._thin_products)
 
     @classmethod
     def by_worse(cls, worse: Floats, centre: float = 0.0) -> "Separable":
@@ -149,13 +155,20 @@ class Separable(PairWeights):
         return weights
 
     def channel_span(self, span: slice) -> "Separable":
-        return Separable(self._better[:, span], self._worse[:, span], self._product, self.centre)
+        part = Separable(self._better[:, span], self._worse[:, span], self._product, self.centre)
+        part.cancelling = self.cancelling
+        return part
 
     def _thin(self, top: int, middle: int, bottom: int) -> tuple[Floats, Floats]:
         zone = slice(top, self.n - bottom)
-        return thin_values(self._better[zone], middle), thin_values(self._worse[zone], middle)
+        better, worse = self._better[zone], self._worse[zone]
+        if (rung := rung_above(middle, len(better))) > middle:
+            better, worse = self._thinned(top, rung, bottom)
+        return thin_values(better, middle), thin_values(worse, middle)
 
     def _thin_products(self, top: int, middle: int, bottom: int) -> Floats:
+        if (rung := rung_above(middle, self.n - top - bottom)) > middle:
+            return thin_matrix(self._products(top, rung, bottom)[:, :, None], middle)[:, :, 0]
         return thin_products(self._better[top : self.n - bottom, 0].copy(), middle)
 
     def _anchored(self, top: int, middle: tuple[Floats, Floats], bottom: int) -> list[Floats]:
@@ -170,6 +183,10 @@ class Separable(PairWeights):
         if self._product:
             weights[top : top + middle, top : top + middle, 0] = self._products(top, middle, bottom)
         return weights * np.triu(np.ones((len(better),) * 2), 1)[:, :, None]
+
+    def reducing_steps(self, zone: int, middle: int) -> list[tuple[int, int]]:
+        rung = rung_above(middle, zone)
+        return [(zone, rung), (rung, middle)]
 
     def reducing_seconds(self, zone: int, middle: int) -> float:
         if self.centre:  # constant weights need no thinning
@@ -222,8 +239,10 @@ class Separable(PairWeights):
         if shape.tied:
             over, under = (tie_means(side, sizes) for side in (over, under))
         among = np.full(self.channels, self.centre)
-        if (room := self.n - top - bottom) > 1:
-            among = self._terms(self._better[zone], self._worse[zone], np.array([room])).tie[0]
+        if self.n - top - bottom > 1:
+            # Two slots of a chain, picked at random, are two places picked at random.
+            places = (first, second) if free else (self._better[zone], self._worse[zone])
+            among = self._terms(*places, np.array([len(places[0])])).tie[0]
         terms = Terms(*(term[levels] for term in self._terms(better, worse, sizes)))
         return PairLaw(over, under, among, terms=terms, levels=levels)
 
@@ -263,4 +282,4 @@ class Matrix(PairWeights):
         return weights
 
     def reducing_seconds(self, zone: int, middle: int) -> float:
-        return self.n**2 * 2e-8 + (0 if middle <= 2 else (zone**3 - middle**3) * 1e-9)
+        return self.n**2 * 2e-8 + (0 if middle <= 2 else (zone**3 - middle**3) * 4e-10)

@@ -14,6 +14,7 @@ from rankkern.kernels.kendall.embeddings import TupleEmbedding, TupleFeatures
 from rankkern.kernels.kendall.pair_weights import Matrix, PairWeights, Separable
 from rankkern.kernels.kendall.sparse import sparse_route
 from rankkern.kernels.kendall.weighted_counting import counting_route
+from rankkern.kernels.kendall.weighted_orders import orders_route
 from rankkern.kernels.product import product_route
 from rankkern.kernels.weight_files import check_weights, fingerprint, load_weights
 from rankkern.rankings.shapes import Shape
@@ -111,7 +112,11 @@ class WeightedKendall(Kernel):
         else:
             weights = self._weights(job.n)
             routes = [sparse_route(job, weights, 1.0, memory)]
-            if job.complete and isinstance(weights, Separable):
+            if self._kind and job.total:
+                top = self._kind == "top"
+                discounts = np.ones(self._top) if top else self._discount.values(job.n)
+                routes.append(orders_route(job, self._kind, discounts, weights.negligible))
+            elif job.complete and isinstance(weights, Separable):
                 routes.append(counting_route(job, weights))
         return [*routes, product_route(job, self.embedding(job.n), memory)]
 

@@ -6,14 +6,21 @@ pairs of shared items. A block is filled with the constants, and patched from an
 """
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 
 from rankkern.kernels.base import Evaluator, Job, Route, tile_for
+from rankkern.kernels.kendall import sparse_loops as loops
+from rankkern.kernels.kendall.dominance import VALUE, dominance, new_tree
+from rankkern.kernels.kendall.overlaps import BATCH_ITEMS, Overlaps, Shared
 from rankkern.kernels.kendall.pair_weights import PairLaw, PairWeights, Separable
-from rankkern.kernels.kendall.sparse_loops import FIELDS, patch
+from rankkern.kernels.kendall.sparse_loops import FIELDS, LANES
 from rankkern.rankings.rows import Rows
 from rankkern.support.arrays import Floats, chunks, extent, offsets_of
+
+_FEW_SHARED = 5  # up to here, visiting every pair beats sorting
+_WIDEST_TILE = 64  # when each block needs its own set-up
 
 
 def sparse_route(
@@ -31,30 +38,36 @@ def sparse_route(
         8.0 * s.k * (FIELDS + s.k * table) for s, table in zip(pool.shapes, tabled, strict=True)
     ]
     index_bytes = 32.0 * len(pool.members) + 8.0 * pool.item_bound
+    blocks, lanes = _blocks(channels)
 
     naming = np.bincount(pool.members) / len(pool)
     shared = float(naming @ naming)  # between two rankings drawn at random
-    per_channel = shared * (shared * 4e-9 if any(tabled) else 1.5e-8) + min(shared, 1) * 1e-8
-    entry_seconds = 1.5e-9 + min(shared, 1) * job.mean_length * 2e-9 + shared * 4e-8
-    entry_seconds += per_channel * channels
-    scratch = 300.0 * max(shape.k for shape in pool.shapes) + 4.0 * pool.item_bound
+    by_table = 1 - (1 - float(np.mean(np.array(tabled)[pool.shape_ids]))) ** 2
+    per_block = shared * (by_table * shared * 3e-9 + 1e-8) + min(shared, 1) * 2e-8
+    entry_seconds = 1.5e-9 + min(shared, 1) * (job.mean_length * 2e-9 + 6e-8) + shared * 4e-8
+    entry_seconds += per_block * blocks * (3 if lanes > 1 else 1)
+    longest = max(shape.k for shape in pool.shapes)
+    tile = tile_for(entry_seconds)
+    scratch = 450.0 * (longest + BATCH_ITEMS) + 4.0 * pool.item_bound + 100.0 * tile**2
 
     def build(rows: Rows, part: PairWeights) -> Evaluator:
         return _Sparse(rows, part, divisor, skip_complete)
 
-    held = (sum(sizes) + working) * channels + index_bytes
-    if held + scratch <= memory or channels == 1 or not isinstance(weights, Separable):
-        tile = tile_for(entry_seconds)
+    held = sum(sizes) * blocks * lanes + working * channels + index_bytes
+    if held + scratch <= memory or not isinstance(weights, Separable):
         return Route(
             "sparse", lambda _: build(pool, weights), held, seconds, entry_seconds, scratch, tile
         )
-    tile = 32
-    block_bytes = sum(sorted(sizes)[-2 * tile :]) + working
-    width = int(np.clip(memory / 8 / block_bytes, 1, channels))
-    parts = [weights.channel_span(span) for span in chunks(slice(0, channels), width)]
+    # A worker holds the laws of one block's shapes, for as many channels as fit.
+    largest = np.cumsum(sorted(sizes, reverse=True)[: 2 * _WIDEST_TILE]) + working
+    fitting = int(np.searchsorted(largest * lanes, memory / 2))
+    tile = _WIDEST_TILE if fitting == len(largest) else max(1, fitting // 2)
+    block_bytes = float(largest[: 2 * tile][-1]) * lanes
+    width = int(np.clip(memory / 16 / block_bytes, 1, blocks))
+    parts = [weights.channel_span(span) for span in chunks(slice(0, channels), width * lanes)]
     return Route(
         "sparse",
-        lambda _: _ByChannels(pool, parts, build, divisor, tile),
+        lambda _: _InPieces(pool, parts, build, divisor, tile),
         memory=index_bytes,
         setup_seconds=seconds,
         entry_seconds=entry_seconds + 2 * seconds / len(pool.shapes) / tile,
@@ -63,54 +76,107 @@ def sparse_route(
     )
 
 
+def _blocks(channels: int) -> tuple[int, int]:
+    """The number of blocks of channels, and their width."""
+    return (1, 1) if channels == 1 else (-(-channels // LANES), LANES)
+
+
+def _store(target: Floats, values: Floats) -> None:
+    """Copy [index, channel] to [block, index, lane]."""
+    whole, rest = divmod(values.shape[1], lanes := target.shape[2])
+    blocked = values[:, : whole * lanes].reshape(len(values), whole, lanes)
+    target[:whole] = blocked.swapaxes(0, 1)
+    if rest:
+        target[whole, :, :rest] = values[:, whole * lanes :]
+
+
 class _Sparse(Evaluator):
     def __init__(
         self, pool: Rows, weights: PairWeights, divisor: float, skip_complete: bool
     ) -> None:
         n, channels, shapes = weights.n, weights.channels, pool.shapes
-        slot_starts = offsets_of([shape.k for shape in shapes])
-        table_starts = offsets_of([0 if weights.has_terms(s) else s.k**2 for s in shapes])
-        fields = np.zeros((slot_starts[-1], channels, FIELDS))
-        levels = np.zeros(slot_starts[-1], dtype=np.int64)
-        tables = np.empty((table_starts[-1], channels))
-        among = np.empty((len(shapes), channels))
+        blocks, lanes = _blocks(channels)
+        self._overlaps = Overlaps(pool, np.array([skip_complete and s.complete for s in shapes]))
+        slot_starts = self._overlaps.slot_starts
+        tabled = np.array([not weights.has_terms(shape) for shape in shapes])
+        table_starts = offsets_of(tabled * np.diff(slot_starts) ** 2)
+        fields = np.zeros((blocks, slot_starts[-1] * FIELDS, lanes))
+        tables = np.zeros((blocks, table_starts[-1], lanes))
+        among = np.zeros((blocks, len(shapes), lanes))
+        self._levels = np.full(slot_starts[-1], -1)
+        self._table_rows = np.zeros(slot_starts[-1], dtype=np.int64)
         sums = np.empty((len(shapes), 4, channels))
         # In order of zones, so that shapes which share reduced weights come together.
         for index in sorted(range(len(shapes)), key=lambda index: shapes[index].zones):
-            law = weights.law(shapes[index])
-            slots = slice(slot_starts[index], slot_starts[index + 1])
-            among[index] = law.among_rest
-            sums[index] = _describe(law, n, weights.centre, fields[slots])
+            law, k, first = weights.law(shapes[index]), shapes[index].k, slot_starts[index]
+            own = np.zeros((k, FIELDS, channels))
+            sums[index] = _describe(law, n, weights.centre, own)
+            _store(fields[:, first * FIELDS : (first + k) * FIELDS], own.reshape(-1, channels))
+            _store(among[:, index : index + 1], law.among_rest[None])
             if law.table is None:
-                levels[slots] = law.levels
-            else:
-                table = law.table.reshape(-1, channels)
-                tables[table_starts[index] : table_starts[index + 1]] = table
+                self._levels[first : first + k] = law.levels
+                continue
+            gamma = law.table - law.over_rest[:, None] - own[:, loops.BETA]
+            gamma[np.arange(k), np.arange(k)] = 0.0
+            start = table_starts[index]
+            _store(tables[:, start : start + k * k], gamma.reshape(-1, channels))
+            self._table_rows[first : first + k] = start + k * np.arange(k) - first
 
         constant, total, alphas, betas = sums.transpose(1, 0, 2)
         self._left = np.hstack([constant, total, alphas, betas])
         self._right = np.hstack([n * (n - 1.0) * constant + total, constant, betas, alphas])
-        by_item = np.argsort(pool.members, kind="stable")
-        self._shape_ids = pool.shape_ids
-        self._arrays = (
-            (pool.offsets, pool.members, pool.shape_ids),
-            (
-                offsets_of(np.bincount(pool.members, minlength=pool.item_bound)),
-                np.repeat(np.arange(len(pool), dtype=np.int32), pool.lengths)[by_item],
-            ),
-            (slot_starts, table_starts, levels, fields, tables, among),
-            np.array([skip_complete and shape.complete for shape in shapes]),
-        )
+        self._shape_ids, self._tabled = pool.shape_ids, tabled[pool.shape_ids]
+        self._longest = max(shape.k for shape in shapes)
+        self._values = fields[0, VALUE::FIELDS, 0].copy()  # the same in every channel
+        self._lanes = () if lanes == 1 else (lanes,)
+        self._blocks = [
+            [array.reshape(len(array), *self._lanes) for array in block]
+            for block in zip(fields, among, tables, strict=True)
+        ]
         self.divisor = divisor
         self.negligible = weights.negligible
-        self.diagonal = pool.per_shape(self.length_of)
+
+    @cached_property
+    def diagonal(self) -> Floats:  # type: ignore[override]
+        firsts = np.unique(self._shape_ids, return_index=True)[1]
+        return np.array([self.length_of(row) for row in firsts.tolist()])[self._shape_ids]
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
         row_shapes, row_ids = np.unique(self._shape_ids[rows], return_inverse=True)
         column_shapes, column_ids = np.unique(self._shape_ids[columns], return_inverse=True)
         constants = self._left[row_shapes] @ self._right[column_shapes].T
         np.take(constants[:, column_ids], row_ids, axis=0, out=out, mode="clip")
-        patch(*self._arrays, rows.start, columns.start, rows == columns, out)
+
+        pairs, counts = self._overlaps.count(rows, columns)
+        few = (counts <= _FEW_SHARED) | self._tabled[pairs].any(axis=0)
+        for chosen, add in ((few, self._by_pairs), (~few, self._by_sorting)):
+            for batch, shared in self._overlaps.batches(pairs[:, chosen], counts[chosen]):
+                totals = np.zeros((batch.shape[1], *self._lanes))
+                add(shared, totals)
+                patch = totals.sum(axis=1) if self._lanes else totals
+                out[batch[1] - rows.start, batch[0] - columns.start] += patch
+
+    def _by_pairs(self, shared: Shared, totals: Floats) -> None:
+        gammas = np.empty((2 * self._longest, *self._lanes))
+        for fields, among, tables in self._blocks:
+            loops.add_items(fields, shared.starts, shared.slots, totals)
+            laws = fields, among, tables, self._table_rows, self._levels
+            loops.add_pairs(*laws, *shared, gammas, totals)
+
+    def _by_sorting(self, shared: Shared, totals: Floats) -> None:
+        """In O(l log l) for l shared items: Σ γ γ' = Σ Φ Φ' + Σ u u' - Σ Φ u' - Σ u Φ'."""
+        (shapes, starts, slots), levels, count = shared, self._levels, shared.starts[-1]
+        by_row, ranks = np.empty((2, 2, count), dtype=np.int64)
+        loops.arrange(levels, starts, slots, np.full(self._longest, -1), by_row, ranks)
+        first, second = self._values.take(slots[:, :count])
+        payload = np.column_stack([np.ones(count), first, second, first * second])
+        sums = np.empty((count, 16))
+        dominance(starts, ranks[0], ranks[1], payload, new_tree(self._longest), sums)
+        for fields, among, _ in self._blocks:
+            loops.add_items(fields, starts, slots, totals)
+            loops.add_products(fields, among, shapes, starts, slots, sums, totals)
+            loops.subtract_margins(fields, among, levels, shapes[1], starts, slots, totals)
+            loops.subtract_margins(fields, among, levels, shapes[0], starts, by_row, totals)
 
 
 def _describe(law: PairLaw, n: int, centre: float, fields: Floats) -> Floats:
@@ -119,7 +185,7 @@ def _describe(law: PairLaw, n: int, centre: float, fields: Floats) -> Floats:
     alpha, beta = law.over_rest - among, law.under_rest - among
     if law.terms is not None and law.levels is not None:
         value, offset, slope, tie = law.terms
-        fields[:, :, :4] = np.stack(law.terms, axis=-1)
+        np.stack(law.terms, axis=1, out=fields[:, : len(law.terms)])
         first, end = (np.searchsorted(law.levels, law.levels, side) for side in ("left", "right"))
         ties = tie * (end - first - 1)[:, None]
         outgoing = ties + _sums_from(offset)[end] + value * _sums_from(slope)[end]
@@ -132,9 +198,9 @@ def _describe(law: PairLaw, n: int, centre: float, fields: Floats) -> Floats:
     gamma_rows = outgoing - (k - 1) * (among + alpha) - (betas - beta)
     gamma_columns = incoming - (k - 1) * (among + beta) - (alphas - alpha)
     # A shared item then adds α A' + A α' + β B' + B β'.
-    fields[:, :, 4], fields[:, :, 5] = alpha, beta
-    fields[:, :, 6] = ((n - 1) * alpha - beta) / 2 + gamma_rows
-    fields[:, :, 7] = ((n - 1) * beta - alpha) / 2 + gamma_columns
+    fields[:, loops.ALPHA], fields[:, loops.BETA] = alpha, beta
+    fields[:, loops.ALPHA_MATE] = ((n - 1) * alpha - beta) / 2 + gamma_rows
+    fields[:, loops.BETA_MATE] = ((n - 1) * beta - alpha) / 2 + gamma_columns
     total = (n - 1) * (alphas + betas) + gamma_rows.sum(axis=0)
     return np.array([0 * among if centre else among, total, alphas, betas])
 
@@ -144,7 +210,7 @@ def _sums_from(values: Floats) -> Floats:
     return np.concatenate([np.cumsum(values[::-1], axis=0)[::-1], np.zeros((1, values.shape[1]))])
 
 
-class _ByChannels(Evaluator):
+class _InPieces(Evaluator):
     """When all channels of all shapes do not fit, take a few of each at a time."""
 
     def __init__(
@@ -156,7 +222,7 @@ class _ByChannels(Evaluator):
         tile: int,
     ) -> None:
         self._pool, self._parts, self._build = pool, parts, build
-        self.divisor = divisor
+        self.divisor, self.negligible = divisor, parts[0].negligible
         firsts = np.unique(pool.shape_ids, return_index=True)[1]
         lengths = np.zeros(len(firsts))
         for span in chunks(slice(0, len(firsts)), tile):

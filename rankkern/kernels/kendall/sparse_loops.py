@@ -1,210 +1,241 @@
-"""The compiled half of `sparse`: add what shared items contribute to each entry."""
+"""The compiled half of `sparse`: what shared items add to each entry.
+
+Each loop is compiled for a single channel, or for blocks of `LANES` channels. In the second case
+`fields`, `among`, `tables` and `totals` have one more axis, and their numbers are short vectors.
+Python calls each loop itself, so a job compiles only those that it needs.
+"""
+
+from typing import Any
 
 import numpy as np
+from numba.extending import overload
 
 from rankkern.kernels.kendall.dominance import (
+    ABOVE_ABOVE,
+    ABOVE_TIED,
+    BOTH,
+    COUNT,
+    FIRST,
     OFFSET,
+    SECOND,
     SLOPE,
     TIE,
+    TIED_ABOVE,
+    TIED_TIED,
     VALUE,
-    column_product,
-    dominance,
-    set_payload,
 )
-from rankkern.support.arrays import Flags, Floats, Ints
-from rankkern.support.compiled import compiled, inlined
+from rankkern.support import simd
+from rankkern.support.arrays import Floats, Ints
+from rankkern.support.compiled import compiled
 
 # A slot's fields are its `Terms`, then these.
-_ALPHA, _BETA, _ALPHA_MATE, _BETA_MATE = range(4, 8)
+ALPHA, BETA, ALPHA_MATE, BETA_MATE = range(4, 8)
 FIELDS = 8
-_FEW_SHARED = 6  # up to here, visiting every pair beats sorting
+LANES = 8
 
-# Each shape's first slot and first table entry; then levels, fields, tables and b.
-_Laws = tuple[Ints, Ints, Ints, Floats, Floats, Floats]
+
+def _get(array: Any, index: Any) -> Any:
+    """The channels at an index of one block."""
+    raise NotImplementedError("only for compiled code")
+
+
+def _add(array: Any, index: Any, channels: Any) -> Any:
+    raise NotImplementedError("only for compiled code")
+
+
+@overload(_get)
+def _compile_get(array, index):  # type: ignore[no-untyped-def]
+    width = LANES if array.ndim == 2 else 1
+    return lambda array, index: simd.load(array, width * index, width)
+
+
+@overload(_add)
+def _compile_add(array, index, channels):  # type: ignore[no-untyped-def]
+    width = channels.count
+    return lambda array, index, channels: simd.store(
+        array, width * index, simd.load(array, width * index, width) + channels
+    )
 
 
 @compiled
-def patch(
-    pool: tuple[Ints, Ints, Ints],
-    postings: tuple[Ints, Ints],
-    laws: _Laws,
-    skipped: Flags,
-    row_start: int,
-    column_start: int,
-    upper: bool,
-    out: Floats,
+def add_items(fields: Floats, starts: Ints, slots: Ints, totals: Floats) -> None:
+    """α A' + A α' + β B' + B β' for each shared item."""
+    for pair in range(len(totals)):
+        total = _get(totals, pair)
+        total = simd.splat(0.0, total)
+        for item in range(starts[pair], starts[pair + 1]):
+            a, b = FIELDS * slots[0, item], FIELDS * slots[1, item]
+            total = total + (
+                _get(fields, a + ALPHA) * _get(fields, b + ALPHA_MATE)
+                + _get(fields, a + ALPHA_MATE) * _get(fields, b + ALPHA)
+                + _get(fields, a + BETA) * _get(fields, b + BETA_MATE)
+                + _get(fields, a + BETA_MATE) * _get(fields, b + BETA)
+            )
+        _add(totals, pair, total)
+
+
+@compiled
+def add_pairs(
+    fields: Floats,
+    among: Floats,
+    tables: Floats,
+    table_rows: Ints,
+    levels: Ints,
+    shapes: Ints,
+    starts: Ints,
+    slots: Ints,
+    gammas: Floats,
+    totals: Floats,
 ) -> None:
-    offsets, members, shape_ids = pool
-    posting_starts, holders = postings
-    slot_starts, table_starts, _, fields, _, _ = laws
-    room = 1
-    for row in range(row_start, row_start + len(out)):
-        room = max(room, offsets[row + 1] - offsets[row])
-    slots = np.empty((2, room), dtype=np.int64)  # of each shared item: the column's, the row's
-    whole, real = np.empty((4, room), dtype=np.int64), np.empty(28 * room + 4)
-    slot_of = np.full(len(posting_starts) - 1, -1, dtype=np.int32)
-    found_by, found = np.full(out.shape[1], -1), np.empty(out.shape[1], dtype=np.int64)
+    """Σ γ γ' over the pairs of shared items, one pair at a time.
 
-    for row in range(len(out)):
-        own = members[offsets[row_start + row] : offsets[row_start + row + 1]]
-        own_shape, count = shape_ids[row_start + row], 0
-        lowest = column_start + (row if upper else 0)
-        for slot in range(len(own)):
-            slot_of[own[slot]] = slot
-            if count == column_start + out.shape[1] - lowest:
-                continue
-            at, end = posting_starts[own[slot]], posting_starts[own[slot] + 1]
-            at = _first_from(holders, at, end, lowest)
-            while at < end and holders[at] < column_start + out.shape[1]:
-                column = holders[at] - column_start
-                if found_by[column] != row:
-                    found_by[column], found[count] = row, column
-                    count += 1
-                at += 1
-
-        for column in found[:count]:
-            shape, start = shape_ids[column_start + column], offsets[column_start + column]
-            if skipped[own_shape] and skipped[shape]:
-                continue
-            shared, total = 0, 0.0
-            for slot in range(offsets[column_start + column + 1] - start):
-                if slot_of[members[start + slot]] < 0:
+    γ_ij is `tables[table_rows[i] + j]` in a shape whose `levels` are -1. `gammas` is scratch.
+    """
+    width = totals.size // len(totals)
+    for pair in range(len(totals)):
+        start, count = starts[pair], starts[pair + 1] - starts[pair]
+        total = zero = simd.splat(0.0, _get(totals, pair))
+        for s in range(count if count > 1 else 0):
+            for side in range(2):
+                i, row = slots[side, start + s], side * count
+                if levels[i] < 0:
+                    table_row = table_rows[i]
+                    for t in range(count):
+                        gamma = _get(tables, table_row + slots[side, np.uint64(start + t)])
+                        simd.store(gammas, width * (row + t), gamma)
                     continue
-                a = slots[0, shared] = slot_starts[shape] + slot
-                b = slots[1, shared] = slot_starts[own_shape] + slot_of[members[start + slot]]
-                shared += 1
-                for c in range(fields.shape[1]):
-                    total += (
-                        fields[a, c, _ALPHA] * fields[b, c, _ALPHA_MATE]
-                        + fields[a, c, _ALPHA_MATE] * fields[b, c, _ALPHA]
-                        + fields[a, c, _BETA] * fields[b, c, _BETA_MATE]
-                        + fields[a, c, _BETA_MATE] * fields[b, c, _BETA]
-                    )
-            tabled = table_starts[shape] < table_starts[shape + 1]
-            tabled |= table_starts[own_shape] < table_starts[own_shape + 1]
-            if shared > _FEW_SHARED and not tabled:
-                total += _by_sorting(laws, shape, own_shape, slots, shared, whole, real)
-            elif shared > 1:
-                total += _by_pairs(laws, shape, own_shape, slots, shared)
-            out[row, column] += total
-        for item in own:
-            slot_of[item] = -1
-
-
-@inlined
-def _first_from(ascending: Ints, low: int, high: int, value: int) -> int:
-    while low < high:
-        middle = (low + high) // 2
-        if ascending[middle] < value:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+                level, value = levels[i], _get(fields, FIELDS * i + VALUE)
+                margin = _get(among, shapes[side, pair]) + _get(fields, FIELDS * i + ALPHA)
+                for t in range(count):
+                    j = slots[side, np.uint64(start + t)]
+                    drop, at = levels[np.uint64(j)] - level, FIELDS * j
+                    above = _get(fields, at + OFFSET) + _get(fields, at + SLOPE) * value
+                    phi = above * simd.splat(drop > 0, zero)
+                    phi = phi + _get(fields, at + TIE) * simd.splat(drop == 0, zero)
+                    simd.store(gammas, width * (row + t), phi - margin - _get(fields, at + BETA))
+            simd.store(gammas, width * s, zero)
+            line = zero
+            for t in range(count):
+                line = line + _get(gammas, t) * _get(gammas, count + t)
+            total = total + line
+        _add(totals, pair, total)
 
 
 @compiled
-def _by_pairs(laws: _Laws, first: int, second: int, slots: Ints, shared: int) -> float:
-    """Σ γ γ' over the pairs of shared items, one pair at a time."""
-    slot_starts, table_starts, levels, fields, tables, among = laws
-    total = 0.0
-    for s in range(shared):
-        for t in range(shared):
-            if s == t:
-                continue
-            for c in range(fields.shape[1]):
-                product = 1.0
-                for side in range(2):
-                    shape, i, j = second if side else first, slots[side, s], slots[side, t]
-                    if table_starts[shape] < table_starts[shape + 1]:
-                        start, k = slot_starts[shape], slot_starts[shape + 1] - slot_starts[shape]
-                        phi = tables[table_starts[shape] + (i - start) * k + j - start, c]
-                    else:
-                        above = fields[j, c, OFFSET] + fields[j, c, SLOPE] * fields[i, c, VALUE]
-                        phi = above * (levels[i] < levels[j])
-                        phi += fields[j, c, TIE] * (levels[i] == levels[j])
-                    product *= phi - among[shape, c] - fields[i, c, _ALPHA] - fields[j, c, _BETA]
-                total += product
-    return total
+def arrange(
+    levels: Ints, starts: Ints, slots: Ints, bucket: Ints, by_row: Ints, ranks: Ints
+) -> None:
+    """List each entry's slots again in the row's order, with the sides swapped, in `by_row`.
+
+    `ranks` numbers each side's tie groups from 0. `bucket` is -1 throughout, before and after.
+    """
+    for pair in range(len(starts) - 1):
+        start, stop = starts[pair], starts[pair + 1]
+        low = high = slots[1, start]
+        for item in range(start, stop):
+            slot = slots[1, item]
+            low, high = (slot if slot < low else low), (slot if slot > high else high)
+        for item in range(start, stop):
+            ranks[0, item] = levels[slots[0, item]]
+            bucket[slots[1, item] - low] = item
+        placed, group, last = start, -1, -1
+        for slot in range(low, high + 1):
+            item = bucket[np.uint64(slot - low)]
+            if item >= 0:
+                group += levels[slot] != last
+                last = levels[slot]
+                by_row[0, placed], by_row[1, placed], ranks[1, item] = slot, slots[0, item], group
+                bucket[slot - low] = -1
+                placed += 1
 
 
 @compiled
-def _by_sorting(
-    laws: _Laws, first: int, second: int, slots: Ints, shared: int, whole: Ints, real: Floats
-) -> float:
-    """The same in O(l log l). Only the first channel may have a `Terms.value` other than 0."""
-    slot_starts, _, levels, fields, _, among = laws
-    first_levels, second_levels, first_order, second_order = whole[0], whole[1], whole[2], whole[3]
-    payload = real[: 4 * shared].reshape(shared, 4)
-    sums = real[4 * shared : 20 * shared].reshape(shared, 16)
-    tree = real[20 * shared : 28 * shared + 4].reshape(2 * shared + 1, 4)
+def add_products(
+    fields: Floats,
+    among: Floats,
+    shapes: Ints,
+    starts: Ints,
+    slots: Ints,
+    sums: Floats,
+    totals: Floats,
+) -> None:
+    """Σ Φ Φ' + Σ u u' over the pairs of shared items, where u_ij = b + α_i + β_j.
 
-    # The items come in the first ranking's order. Bucket them by slot to get the second's.
-    start, k = slot_starts[second], slot_starts[second + 1] - slot_starts[second]
-    first_order[:k] = -1
-    for item in range(shared):
-        first_order[slots[1, item] - start] = item
-    placed, groups, last = 0, 0, -1
-    for slot in range(k):
-        if first_order[slot] >= 0:
-            groups += levels[start + slot] != last
-            last = levels[start + slot]
-            second_order[placed], second_levels[first_order[slot]] = first_order[slot], groups - 1
-            placed += 1
-    for item in range(shared):
-        a, b = slots[0, item], slots[1, item]
-        first_order[item], first_levels[item] = item, levels[a]
-        set_payload(payload, item, 1.0, fields[a, 0, VALUE], fields[b, 0, VALUE])
-    dominance(shared, first_levels, second_levels, groups, payload, tree, sums)
-
-    # With u = b + α_i + β_j: Σ γ γ' = Σ Φ Φ' - Σ Φ u' - Σ u Φ' + Σ u u'.
-    channels, total = fields.shape[1], 0.0
-    flat = fields.reshape(-1, FIELDS)
-    for c in range(channels):
-        outs = ins = other_outs = other_ins = 0.0
-        for item in range(shared):
-            a, b = slots[0, item] * channels + c, slots[1, item] * channels + c
-            out, other_out = flat[a, _ALPHA] + among[first, c], flat[b, _ALPHA] + among[second, c]
-            into, other_into = flat[a, _BETA], flat[b, _BETA]
-            total += column_product(sums, item, flat, a, b)
-            total += (shared - 1) * (out * other_out + into * other_into)
-            total -= out * other_into + into * other_out
+    `sums` come from `dominance`, so the channels must have the same `Terms.value`.
+    """
+    for pair in range(len(totals)):
+        zero = simd.splat(0.0, _get(totals, pair))
+        total = outs = ins = other_outs = other_ins = zero
+        others = simd.splat(starts[pair + 1] - starts[pair] - 1, zero)
+        constant, other_constant = _get(among, shapes[0, pair]), _get(among, shapes[1, pair])
+        for item in range(np.uint64(starts[pair]), np.uint64(starts[pair + 1])):
+            a, b = FIELDS * slots[0, item], FIELDS * slots[1, item]
+            offset, slope = _get(fields, b + OFFSET), _get(fields, b + SLOPE)
+            tie = _get(fields, b + TIE)
+            by_offset = (
+                offset * simd.splat(sums[item, ABOVE_ABOVE + COUNT], zero)
+                + slope * simd.splat(sums[item, ABOVE_ABOVE + SECOND], zero)
+                + tie * simd.splat(sums[item, ABOVE_TIED + COUNT], zero)
+            )
+            by_slope = (
+                offset * simd.splat(sums[item, ABOVE_ABOVE + FIRST], zero)
+                + slope * simd.splat(sums[item, ABOVE_ABOVE + BOTH], zero)
+                + tie * simd.splat(sums[item, ABOVE_TIED + FIRST], zero)
+            )
+            by_tie = (
+                offset * simd.splat(sums[item, TIED_ABOVE + COUNT], zero)
+                + slope * simd.splat(sums[item, TIED_ABOVE + SECOND], zero)
+                + tie * simd.splat(sums[item, TIED_TIED + COUNT] - 1.0, zero)
+            )
+            out, into = _get(fields, a + ALPHA) + constant, _get(fields, a + BETA)
+            other_out, other_into = _get(fields, b + ALPHA) + other_constant, _get(fields, b + BETA)
+            total = total + (
+                _get(fields, a + OFFSET) * by_offset
+                + _get(fields, a + SLOPE) * by_slope
+                + _get(fields, a + TIE) * by_tie
+                + others * (out * other_out + into * other_into)
+                - (out * other_into + into * other_out)
+            )
             outs, other_outs = outs + out, other_outs + other_out
             ins, other_ins = ins + into, other_ins + other_into
-        total += outs * other_ins + ins * other_outs
-        for side in range(2):
-            constant = among[first if side else second, c]
-            total -= _against_margins(levels, fields, c, slots, side, whole, shared, constant)
-    return total
+        _add(totals, pair, total + outs * other_ins + ins * other_outs)
 
 
-@inlined
-def _against_margins(
-    levels: Ints,
+@compiled
+def subtract_margins(
     fields: Floats,
-    c: int,
+    among: Floats,
+    levels: Ints,
+    other_shapes: Ints,
+    starts: Ints,
     slots: Ints,
-    side: int,
-    whole: Ints,
-    shared: int,
-    constant: float,
-) -> float:
-    """Σ Φ_ij (b' + α'_i + β'_j), where Φ is one side's and the rest the other's."""
-    total = values = outs = mixed = 0.0  # the last three run over the items above
-    start = 0
-    while start < shared:
-        j = slots[side, whole[2 + side, start]]  # tied items have the same terms
-        stop, group_outs, group_ins = start, 0.0, 0.0
-        while stop < shared and levels[slots[side, whole[2 + side, stop]]] == levels[j]:
-            other = slots[1 - side, whole[2 + side, stop]]
-            group_outs += constant + fields[other, c, _ALPHA]
-            group_ins += fields[other, c, _BETA]
-            stop += 1
-        size = stop - start
-        total += fields[j, c, OFFSET] * (size * outs + start * group_ins)
-        total += fields[j, c, SLOPE] * (size * mixed + values * group_ins)
-        total += fields[j, c, TIE] * (size - 1) * (group_outs + group_ins)
-        values += size * fields[j, c, VALUE]
-        outs += group_outs
-        mixed += group_outs * fields[j, c, VALUE]
-        start = stop
-    return total
+    totals: Floats,
+) -> None:
+    """Σ Φ u', where Φ belongs to the side that `slots` has first, and is sorted by."""
+    for pair in range(len(totals)):
+        constant = _get(among, other_shapes[pair])
+        zero, one = simd.splat(0.0, constant), simd.splat(1.0, constant)
+        # Sums over the items so far, over those above the present group, and over those in it.
+        total = count = values = outs = mixed = tied = tied_margins = zero
+        above = zero, zero, zero, zero
+        level = -1
+        for item in range(np.uint64(starts[pair]), np.uint64(starts[pair + 1])):
+            j, other = slots[0, item], FIELDS * slots[1, item]
+            if levels[np.uint64(j)] != level:
+                level, above = levels[np.uint64(j)], (count, values, outs, mixed)
+                tied = tied_margins = zero
+            out, into = constant + _get(fields, other + ALPHA), _get(fields, other + BETA)
+            total = total - (
+                _get(fields, FIELDS * j + OFFSET) * (above[2] + above[0] * into)
+                + _get(fields, FIELDS * j + SLOPE) * (above[3] + above[1] * into)
+                + _get(fields, FIELDS * j + TIE) * (tied_margins + tied * (out + into))
+            )
+            value = _get(fields, FIELDS * j + VALUE)
+            count, values, outs, mixed = (
+                count + one,
+                values + value,
+                outs + out,
+                mixed + out * value,
+            )
+            tied, tied_margins = tied + one, tied_margins + out + into
+        _add(totals, pair, total)

@@ -15,6 +15,16 @@ from rankkern.support.compiled import compiled
 _UNDERFLOW = 1e-290
 
 
+def rung_above(k: int, m: int) -> int:
+    """A length just above k through which to thin from m, so that similar chains share the work.
+
+    It depends on no other chain, and so neither does the rounding.
+    """
+    step = 1 << max(0, k.bit_length() - 4)
+    rung = -(-k // step) * step
+    return rung if 2 * rung < m else k
+
+
 def thin_values(values: Floats, k: int) -> Floats:
     """E values[position of slot s], for each slot."""
     if k == len(values) or (values == values[0]).all():
@@ -96,26 +106,27 @@ def thin_matrix(weights: Floats, k: int) -> Floats:
     """E weights[position of s, position of t] for each two slots."""
     if k == len(weights):
         return weights
-    thinned = np.array(weights, order="C")
-    _drop_positions(thinned, k)
-    return thinned[:k, :k].copy()
+    thinned = np.array(np.moveaxis(weights, 2, 0), order="C")
+    _drop_positions(thinned, k, np.empty(len(weights)))
+    return np.moveaxis(thinned[:, :k, :k], 0, 2).copy()
 
 
 @compiled
-def _drop_positions(weights: Floats, k: int) -> None:
+def _drop_positions(channels: Floats, k: int, line: Floats) -> None:
     """Drop one random position at a time. It lies before both slots, between them, or after."""
-    for m in range(len(weights), k, -1):
-        share = 1.0 / m
-        for s in range(m - 1):
-            for t in range(m - 1):
-                low, high = min(s, t), max(s, t)
-                row, column = (s, t + 1) if s < t else (s + 1, t)
-                for channel in range(weights.shape[2]):
-                    weights[s, t, channel] = share * (
-                        (low + 1) * weights[s + 1, t + 1, channel]
-                        + (high - low) * weights[row, column, channel]
-                        + (m - 1 - high) * weights[s, t, channel]
-                    )
+    for channel in range(len(channels)):
+        for m in range(channels.shape[1], k, -1):
+            share = 1.0 / m
+            for s in range(m - 1):
+                own, below = channels[channel, s], channels[channel, s + 1]
+                for t in range(s):
+                    line[t] = (t + 1) * below[t + 1] + (s - t) * below[t] + (m - 1 - s) * own[t]
+                here, under, target = own[s:], below[s:], line[s:]
+                for gap in range(m - 1 - s):
+                    shifted = (s + 1) * under[gap + 1] + gap * here[gap + 1]
+                    target[gap] = shifted + (m - 1 - s - gap) * here[gap]
+                for t in range(m - 1):
+                    own[t] = share * line[t]
 
 
 def thin_tensor(weights: Floats, top: int, k: int, bottom: int) -> Floats:

@@ -9,20 +9,28 @@ from rankkern.kernels.base import Evaluator, Job, Route, tile_for
 from rankkern.kernels.kendall.dominance import (
     ABOVE_ABOVE,
     ABOVE_TIED,
+    BOTH,
     COUNT,
+    FIRST,
+    OFFSET,
+    SECOND,
+    SLOPE,
+    TIE,
     TIED_ABOVE,
     TIED_TIED,
     VALUE,
-    column_product,
     dominance,
-    set_payload,
+    new_tree,
 )
+from rankkern.kernels.kendall.overlaps import BATCH_ITEMS, Overlaps, batch_spans
 from rankkern.kernels.kendall.pair_weights import Separable
-from rankkern.support.arrays import Floats, Ints, offsets_of
-from rankkern.support.compiled import compiled, inlined
+from rankkern.support.arrays import Flags, Floats, Ints, offsets_of
+from rankkern.support.compiled import compiled
 
 # For `average`, a group's row holds its first position and its size in place of `Terms`.
 _START, _SIZE = 1, 2
+# A shape's facts: where its levels and terms start, its unnamed group, and its slots above that.
+_LEVELS, _TERMS, _REST, _TOP = range(4)
 
 
 def counting_route(job: Job, weights: Separable | None) -> Route:
@@ -30,14 +38,15 @@ def counting_route(job: Job, weights: Separable | None) -> Route:
     groups = sum(shape.k + 1 for shape in job.pool.shapes)
     longest = max(shape.k for shape in job.pool.shapes)
     entry_seconds = 5e-8 + min(job.n, 2 * job.mean_length) * 4e-8
+    tile = tile_for(entry_seconds)
     return Route(
         "counting",
         lambda _: _Counting(job, weights),
         memory=80.0 * groups + (0 if weights is None else 64.0 * job.n),
         setup_seconds=len(job.pool.shapes) * (1e-4 + job.n * 2e-8),
         entry_seconds=entry_seconds,
-        scratch=500.0 * longest + 4.0 * job.pool.item_bound,
-        tile=tile_for(entry_seconds),
+        scratch=250.0 * (2 * longest + BATCH_ITEMS) + 16.0 * job.pool.item_bound + 100.0 * tile**2,
+        tile=tile,
     )
 
 
@@ -56,151 +65,204 @@ class _Counting(Evaluator):
                 terms.append(np.hstack(weights.group_terms(sizes)))
             named = np.repeat(np.arange(len(shape.sizes)), shape.size_array)
             levels.append(named + (named >= shape.above))
-            facts.append((shape.above, shape.zones.top, len(sizes)))
-        self._arrays = (
-            (pool.offsets, pool.members, pool.shape_ids),
-            np.column_stack(
-                [
-                    offsets_of([len(level) for level in levels])[:-1],
-                    offsets_of([len(rows) for rows in terms])[:-1],
-                    facts,
-                ]
-            ),
-            np.concatenate(levels),
-            np.concatenate(terms).astype(np.float64),
-            n,
-            pool.item_bound,
-            weights is None,
-        )
+            facts.append((shape.above, shape.zones.top))
+        self._pool, self._n = pool, n
+        starts = (offsets_of([len(part) for part in parts])[:-1] for parts in (levels, terms))
+        self._facts = np.column_stack([*starts, facts])
+        self._levels = np.concatenate(levels)
+        self._terms = np.concatenate(terms).astype(np.float64)
+        self._complete = np.array([shape.complete for shape in pool.shapes])[pool.shape_ids]
+        self._overlaps = Overlaps(pool, np.zeros(len(pool.shapes), dtype=np.bool_))
+        self._longest, self._item_bound = max(shape.k for shape in pool.shapes), pool.item_bound
+        self._add_up = _add_up_thresholds if weights is None else _add_up_terms
         self.divisor, self.negligible = (n, 0.0) if weights is None else (1.0, weights.negligible)
         self.diagonal = pool.per_shape(self.length_of)
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
-        _fill(*self._arrays, rows.start, columns.start, rows == columns, out)
+        pairs, shared = self._overlaps.count(rows, columns)
+        cells = pairs[1] - rows.start, pairs[0] - columns.start
+        wanted = self._complete[pairs].all(axis=0)
+        disjoint = np.outer(self._complete[rows], self._complete[columns])
+        disjoint[cells] = False
+        if rows == columns:
+            disjoint = np.triu(disjoint)
+        if disjoint.any():
+            self._fill_disjoint(rows, columns, disjoint, out)
+        out[cells[0][wanted], cells[1][wanted]] = self._entries(pairs[:, wanted], shared[wanted])
+
+    def _fill_disjoint(self, rows: slice, columns: slice, disjoint: Flags, out: Floats) -> None:
+        """With no item in common only the shapes matter, so one entry serves each two."""
+        row_ids, column_ids = (
+            np.unique(self._pool.shape_ids[span], return_inverse=True)[1]
+            for span in (rows, columns)
+        )
+        kinds = np.add.outer(row_ids * (column_ids.max() + 1), column_ids)[disjoint]
+        examples = np.full(kinds.max() + 1, -1)
+        examples[kinds] = np.flatnonzero(disjoint)
+        row, column = np.divmod(examples[examples >= 0], out.shape[1])
+        values = np.zeros(len(examples))
+        pairs = np.array([column + columns.start, row + rows.start])
+        values[examples >= 0] = self._entries(pairs, 0 * row)
+        out[disjoint] = values[kinds]
+
+    def _entries(self, pairs: Ints, shared: Ints) -> Floats:
+        pool, totals = self._pool, np.empty(len(shared))
+        named = (pool.offsets[pairs + 1] - pool.offsets[pairs]).sum(axis=0) - shared
+        room = BATCH_ITEMS + 2 * self._longest + 1
+        groups, rows = np.empty((2, 2, room), dtype=np.int64)
+        payload, sums, tree = np.empty((room, 4)), np.empty((room, 16)), new_tree(self._longest + 1)
+        slot_of = np.full(self._item_bound, -1, dtype=np.int32)
+        scratch = slot_of, np.zeros(self._longest + 1, dtype=np.bool_)
+        shapes = pool.shape_ids, self._facts, self._levels, self._terms
+        for span, starts in batch_spans(named + (named < self._n)):
+            batch = pairs[:, span].copy(), self._n - named[span], starts
+            _list_items(
+                pool.offsets, pool.members, *shapes, *batch, *scratch, groups, rows, payload
+            )
+            dominance(starts, groups[0], groups[1], payload, tree, sums)
+            self._add_up(self._terms, self._n, starts, rows, payload, sums, totals[span])
+        return totals
 
 
 @compiled
-def _fill(
-    pool: tuple[Ints, Ints, Ints],
+def _list_items(
+    offsets: Ints,
+    members: Ints,
+    shape_ids: Ints,
     facts: Ints,
     levels: Ints,
     terms: Floats,
-    n: int,
-    item_bound: int,
-    average: bool,
-    row_start: int,
-    column_start: int,
-    upper: bool,
-    out: Floats,
+    pairs: Ints,
+    neither: Ints,
+    starts: Ints,
+    slot_of: Ints,
+    met: Flags,
+    groups: Ints,
+    rows: Ints,
+    payload: Floats,
 ) -> None:
-    offsets, members, shape_ids = pool
-    room = 1
-    for start, count in ((row_start, out.shape[0]), (column_start, out.shape[1])):
-        room += (offsets[start + 1 : start + count + 1] - offsets[start : start + count]).max()
-    first, second = np.empty(room, dtype=np.int64), np.empty(room, dtype=np.int64)
-    payload, sums, tree = np.empty((room, 4)), np.empty((room, 16)), np.empty((2 * room + 1, 4))
-    counts = np.empty(room)
-    slot_of = np.full(item_bound, -1, dtype=np.int32)
-    met = np.zeros(room, dtype=np.int64)  # the last entry in which a slot's item was shared
-    disjoint, disjoint_row = np.empty(len(facts)), np.full(len(facts), -1)
-    entry = 0
+    """For each pair, list the items in the column's order: their groups and rows of `terms`.
 
-    for row in range(len(out)):
-        own = members[offsets[row_start + row] : offsets[row_start + row + 1]]
-        own_levels, own_terms, own_rest, _, own_groups = facts[shape_ids[row_start + row]]
-        if own_groups == 0:
-            continue
-        for slot in range(len(own)):
-            slot_of[own[slot]] = slot
-        for column in range(row if upper else 0, out.shape[1]):
-            shape = shape_ids[column_start + column]
-            if facts[shape, 4] == 0:
-                continue
-            other = members[offsets[column_start + column] : offsets[column_start + column + 1]]
-            entry += 1
-            shared = 0
-            for item in other:
-                if slot_of[item] >= 0:
-                    met[slot_of[item]] = entry
-                    shared += 1
-            if shared == 0 and disjoint_row[shape] == row:
-                out[row, column] = disjoint[shape]
-                continue
+    `slot_of` is -1 and `met` is false throughout, before and after.
+    """
+    for pair in range(len(neither)):
+        column, row = pairs[0, pair], pairs[1, pair]
+        shape, own_shape = shape_ids[column], shape_ids[row]
+        start, own_start = offsets[column], offsets[row]
+        k, own_k = offsets[column + 1] - start, offsets[row + 1] - own_start
+        first_level, own_first_level = facts[shape, _LEVELS], facts[own_shape, _LEVELS]
+        top, own_rest = facts[shape, _TOP], facts[own_shape, _REST]
+        if pair == 0 or pairs[1, pair - 1] != row:
+            for slot in range(own_k):
+                slot_of[members[own_start + slot]] = slot
 
-            # List the items in the column's order. Its unnamed ones come after its top slots.
-            other_levels, other_terms = facts[shape, 0], facts[shape, 1]
-            other_rest, top = facts[shape, 2], facts[shape, 3]
-            neither = n - len(own) - len(other) + shared
-            inserted = len(own) - shared + (neither > 0)
-            cells = len(other) + inserted
-            counts[:cells] = 1.0
-            for slot in range(len(other)):
-                cell, found = slot if slot < top else slot + inserted, slot_of[other[slot]]
-                first[cell] = levels[other_levels + slot]
-                second[cell] = levels[own_levels + found] if found >= 0 else own_rest
-            first[top : top + inserted] = other_rest
-            cell = top
-            for slot in range(len(own)):
-                if met[slot] != entry:
-                    second[cell] = levels[own_levels + slot]
-                    cell += 1
-            if neither > 0:
-                second[cell], counts[cell] = own_rest, neither
+        # The items that the column does not name come after its top slots.
+        inserted = starts[pair + 1] - starts[pair] - k
+        for slot in range(k):
+            at = starts[pair] + (slot if slot < top else slot + inserted)
+            found = slot_of[np.uint64(members[start + slot])]
+            groups[0, at] = levels[first_level + slot]
+            groups[1, at] = levels[own_first_level + found] if found >= 0 else own_rest
+            met[np.uint64(found + 1)] = True
+        at = starts[pair] + top
+        for slot in range(own_k):
+            if not met[slot + 1]:
+                groups[0, at], groups[1, at] = facts[shape, _REST], levels[own_first_level + slot]
+                at += 1
+            met[slot + 1] = False
+        if neither[pair]:
+            groups[0, at], groups[1, at] = facts[shape, _REST], own_rest
+        else:
+            at = -1
 
-            for cell in range(cells):
-                a, b = other_terms + first[cell], own_terms + second[cell]
-                set_payload(payload, cell, counts[cell], terms[a, VALUE], terms[b, VALUE])
-            dominance(cells, first, second, own_groups, payload, tree, sums)
-            total = 0.0
-            for cell in range(cells):
-                a, b = other_terms + first[cell], own_terms + second[cell]
-                if not average:
-                    total += counts[cell] * column_product(sums, cell, terms, a, b)
-                elif terms[a, _SIZE] == 1.0 and terms[b, _SIZE] == 1.0:
-                    thresholds = n - max(terms[a, _START], terms[b, _START])
-                    total += thresholds * sums[cell, ABOVE_ABOVE + COUNT]
-                else:
-                    total += counts[cell] * _over_thresholds(sums, cell, terms[a], terms[b], n)
-            out[row, column] = total
-            if shared == 0:
-                disjoint[shape], disjoint_row[shape] = total, row
-        for item in own:
-            slot_of[item] = -1
+        first_row, own_first_row = facts[shape, _TERMS], facts[own_shape, _TERMS]
+        for cell in range(np.uint64(starts[pair]), np.uint64(starts[pair + 1])):
+            a = rows[0, cell] = first_row + groups[0, cell]
+            b = rows[1, cell] = own_first_row + groups[1, cell]
+            count = neither[pair] if np.int64(cell) == at else 1
+            first, second = terms[np.uint64(a), VALUE], terms[np.uint64(b), VALUE]
+            payload[cell, COUNT], payload[cell, FIRST] = count, count * first
+            payload[cell, SECOND], payload[cell, BOTH] = count * second, count * first * second
+        if pair == len(neither) - 1 or pairs[1, pair + 1] != row:
+            for slot in range(own_k):
+                slot_of[members[own_start + slot]] = -1
 
 
 @compiled
-def _over_thresholds(sums: Floats, cell: int, a: Floats, b: Floats, n: int) -> float:
-    """Σ_K Σ_i Φ_ij Φ'_ij under top:K, for an item j that is tied in either ranking.
+def _add_up_terms(
+    terms: Floats, n: int, starts: Ints, rows: Ints, payload: Floats, sums: Floats, totals: Floats
+) -> None:
+    """Σ_j Σ_i Φ_ij Φ'_ij, from each item's `Terms` in the two rankings."""
+    for pair in range(len(totals)):
+        total = 0.0
+        for item in range(np.uint64(starts[pair]), np.uint64(starts[pair + 1])):
+            a, b = np.uint64(rows[0, item]), np.uint64(rows[1, item])
+            offset, slope, tie = terms[b, OFFSET], terms[b, SLOPE], terms[b, TIE]
+            by_offset = (
+                offset * sums[item, ABOVE_ABOVE + COUNT]
+                + slope * sums[item, ABOVE_ABOVE + SECOND]
+                + tie * sums[item, ABOVE_TIED + COUNT]
+            )
+            by_slope = (
+                offset * sums[item, ABOVE_ABOVE + FIRST]
+                + slope * sums[item, ABOVE_ABOVE + BOTH]
+                + tie * sums[item, ABOVE_TIED + FIRST]
+            )
+            by_tie = (
+                offset * sums[item, TIED_ABOVE + COUNT]
+                + slope * sums[item, TIED_ABOVE + SECOND]
+                + tie * (sums[item, TIED_TIED + COUNT] - 1.0)
+            )
+            total += payload[item, COUNT] * (
+                terms[a, OFFSET] * by_offset + terms[a, SLOPE] * by_slope + terms[a, TIE] * by_tie
+            )
+        totals[pair] = total
+
+
+@compiled
+def _add_up_thresholds(
+    terms: Floats, n: int, starts: Ints, rows: Ints, payload: Floats, sums: Floats, totals: Floats
+) -> None:
+    """Σ_j Σ_K Σ_i Φ_ij Φ'_ij under top:K.
 
     The summand is a polynomial in K of degree at most 4 while K crosses both of j's groups, then
     one, then neither. Three-point Gauss quadrature for whole numbers sums each piece exactly.
     """
-    low = max(a[_START], b[_START])
-    ends = a[_START] + a[_SIZE], b[_START] + b[_SIZE]
-    total = 0.0
-    for high in (min(ends), max(ends), float(n)):
-        if high <= low:
-            continue
-        length, middle = high - low, (low + 1 + high) / 2
-        spread = max((3 * length * length - 7) / 20, 0.25)
-        outer = length * (length * length - 1) / (24 * spread)
-        for side in range(-1, 2):
-            threshold = middle + side * np.sqrt(spread)
-            across, within = _top_weights(a, threshold, high)
-            other_across, other_within = _top_weights(b, threshold, high)
-            total += (outer if side else length - 2 * outer) * (
-                across * other_across * sums[cell, ABOVE_ABOVE + COUNT]
-                + across * other_within * sums[cell, ABOVE_TIED + COUNT]
-                + within * other_across * sums[cell, TIED_ABOVE + COUNT]
-                + within * other_within * (sums[cell, TIED_TIED + COUNT] - 1.0)
-            )
-        low = high
-    return total
+    for pair in range(len(totals)):
+        total = 0.0
+        for item in range(np.uint64(starts[pair]), np.uint64(starts[pair + 1])):
+            a, b = np.uint64(rows[0, item]), np.uint64(rows[1, item])
+            start, size = terms[a, _START], terms[a, _SIZE]
+            other_start, other_size = terms[b, _START], terms[b, _SIZE]
+            above, tied = sums[item, ABOVE_ABOVE + COUNT], sums[item, TIED_TIED + COUNT] - 1.0
+            above_tied, tied_above = sums[item, ABOVE_TIED + COUNT], sums[item, TIED_ABOVE + COUNT]
+            # A group of one is never crossed: it is in the top K, or it is not.
+            end = start + size if size > 1 else start
+            other_end = other_start + other_size if other_size > 1 else other_start
+            low, own = start if start > other_start else other_start, 0.0
+            for high in (end, other_end) if end < other_end else (other_end, end):
+                if high <= low:
+                    continue
+                length, middle = high - low, (low + 1 + high) / 2
+                spread = (3 * length * length - 7) / 20 if length > 1 else 1.0
+                outer, step = length * (length * length - 1) / (24 * spread), np.sqrt(spread)
+                for side in range(-1, 2):
+                    threshold = middle + side * step
+                    across, within = _top_weights(threshold - start, size, high > end)
+                    other = _top_weights(threshold - other_start, other_size, high > other_end)
+                    own += (outer if side else length - 2 * outer) * (
+                        across * (other[0] * above + other[1] * above_tied)
+                        + within * (other[0] * tied_above + other[1] * tied)
+                    )
+                low = high
+            own += (n - low) * (above + (above_tied + tied_above) / 2 + tied / 4)
+            total += payload[item, COUNT] * own
+        totals[pair] = total
 
 
-@inlined
-def _top_weights(group: Floats, threshold: float, piece_end: float) -> tuple[float, float]:
-    """Φ_ij under top:K for j in this group, when i is above the group and when it is in it."""
-    size = group[_SIZE]
-    inside = size if piece_end > group[_START] + size else threshold - group[_START]
-    return inside / size, inside * (inside - 1) / max(2 * size * (size - 1), 1.0)
+@compiled
+def _top_weights(inside: float, size: float, crossed: bool) -> tuple[float, float]:
+    """Φ_ij when `inside` places of j's group are in the top K: for i above it, and for i in it."""
+    if crossed:
+        return 1.0, 0.5
+    return inside / size, inside * (inside - 1) / (2 * size * (size - 1))
