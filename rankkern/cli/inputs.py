@@ -1,9 +1,11 @@
 """Read a command's rankings, and say what was found."""
 
+import warnings
 from typing import TYPE_CHECKING, Any
 
 from rankkern.cli.options import input_options
 from rankkern.cli.reporting import say
+from rankkern.errors import RankkernWarning
 from rankkern.support.units import counted
 
 if TYPE_CHECKING:
@@ -20,14 +22,23 @@ def read_input(path: str, arguments: dict[str, Any], sets_n: bool = True) -> "Re
 
     reading = read_with_report(path, **input_options.pick(arguments))
     data = reading.rankings
-    message = (
-        f"Read {counted(len(data), 'ranking')} from {'standard input' if path == '-' else path}"
-    )
-    if (people := int(data.counts.sum())) != len(data):
+    name = "standard input" if path == "-" else path
+    message = f"Read {counted(len(data), 'ranking')} from {name}"
+    if (people := int(data.counts.sum(dtype=float))) != len(data):
         message += f" (counted {people:,} times in all; each is one row)"
     if sets_n:
         declared = arguments["n_items"] is not None or arguments["items"] is not None
         origin = "as declared" if declared else "the number of distinct items"
         message += f"; n = {data.n_items:,}, {origin}"
     say(message + ".")
+    for note in reading.notes:
+        say(note)
+    if reading.problems:
+        first = reading.problems[0]
+        warnings.warn(
+            f"{name}: {reading.summary()}, which rankkern inspect lists; the first is "
+            f"{first.place}: {first.cause}",
+            RankkernWarning,
+            stacklevel=2,
+        )
     return reading

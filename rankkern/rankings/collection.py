@@ -11,12 +11,15 @@ from numpy.typing import ArrayLike
 
 from rankkern.errors import DataError, OptionError, RowError
 from rankkern.rankings import from_arrays, notation
+from rankkern.rankings.faults import Faults
 from rankkern.rankings.from_arrays import Missing, name_of
 from rankkern.rankings.rows import Rows
 from rankkern.support.arrays import Array, Flags, Ints
 from rankkern.support.units import counted
 
 MAX_ITEMS = 2**31 - 1
+MAX_EXPANDED_ROWS = 20_000_000
+MAX_EXPANDED_ENTRIES = 200_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -111,12 +114,16 @@ class Rankings:
         names: Sequence[str],
         unranked: str | None,
     ) -> "Rankings":
-        rows = from_arrays.rows_from_table(table, present, high_is_best, is_last(unranked))
+        rows = from_arrays.rows_from_table(
+            table, present, high_is_best, is_last(unranked), Faults()
+        )
         return cls.assemble(rows, names, unranked is None)
 
     @classmethod
-    def assemble(cls, rows: Rows, names: Sequence[str], must_be_complete: bool) -> "Rankings":
-        ids = np.arange(1, len(rows) + 1).astype(str)
+    def assemble(
+        cls, rows: Rows, names: Sequence[str], must_be_complete: bool, ids: Array | None = None
+    ) -> "Rankings":
+        ids = row_numbers(len(rows)) if ids is None else ids
         counts = np.ones(len(rows), dtype=np.int64)
         return cls(rows, _distinct(names), len(names), ids, counts, must_be_complete)
 
@@ -173,6 +180,12 @@ class Rankings:
 
     def expand_counts(self) -> "Rankings":
         """Repeat each row as often as its count says."""
+        counts = self.counts.astype(np.float64)
+        if counts.sum() > MAX_EXPANDED_ROWS or counts @ self.rows.lengths > MAX_EXPANDED_ENTRIES:
+            raise DataError(
+                f"the counts add up to {counts.sum():,.0f}; --expand-counts is limited to "
+                f"{MAX_EXPANDED_ROWS:,} rows that name {MAX_EXPANDED_ENTRIES:,} items in all"
+            )
         repeated = self[np.repeat(np.arange(len(self)), self.counts)]
         return replace(repeated, counts=np.ones(len(repeated), dtype=np.int64))
 
@@ -183,6 +196,20 @@ def is_last(unranked: str | None) -> bool:
     return unranked == "last"
 
 
+def row_numbers(count: int) -> Array:
+    """The texts 1, 2, ... Writing the digits by hand is much quicker than NumPy's conversion."""
+    width = len(str(count))
+    characters = np.zeros((count, width), dtype=np.uint32)
+    for digits in range(1, width + 1):
+        first, stop = 10 ** (digits - 1), min(10**digits, count + 1)
+        numbers = np.arange(first, stop, dtype=np.uint32)
+        for place in reversed(range(digits)):
+            higher = numbers // 10
+            characters[first - 1 : stop - 1, place] = numbers - 10 * higher + ord("0")
+            numbers = higher
+    return characters.view(f"U{width}").ravel()
+
+
 def _distinct(names: Sequence[str]) -> tuple[str, ...]:
     if len(set(names)) < len(names):
         raise DataError(f"two items are both named {Counter(names).most_common(1)[0][0]!r}")
@@ -190,7 +217,10 @@ def _distinct(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def _column_names(table: Any, items: Sequence[Any] | None, width: int) -> list[str]:
-    labels = getattr(table, "columns", range(width)) if items is None else items
+    own = getattr(
+        table, "column_names" if hasattr(type(table), "column_names") else "columns", None
+    )
+    labels = items if items is not None else range(width) if own is None else own
     names = [name_of(label) for label in labels]
     if len(names) != width:
         raise DataError(f"{counted(len(names), 'name')} given for {counted(width, 'column')}")

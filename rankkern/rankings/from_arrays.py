@@ -1,25 +1,36 @@
 """Turn orders, ranks and scores into rows."""
 
 import math
-from collections.abc import Iterable
-from numbers import Real
+import unicodedata
+from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from rankkern.errors import DataError, RowError
+from rankkern.rankings.faults import Faults, shown
 from rankkern.rankings.rows import Rows
-from rankkern.support.arrays import Array, Flags
+from rankkern.support.arrays import Array, Flags, Ints, offsets_of, ranges
 
 Missing = str | float | None
 
+# What a list of items may hold besides their numbers.
+BLANK, UNDERVOTE, OVERVOTE = -1, -2, -3
+
 
 def name_of(item: Any) -> str:
-    """Items are matched by name, and 3.0 from a float column is the item 3."""
+    """Items are matched by name. 3.0 from a float column is the item 3, and é has one spelling."""
     if isinstance(item, float | np.floating) and float(item).is_integer():
         return str(int(item))
-    return str(item)
+    return unicodedata.normalize("NFC", str(item))
+
+
+def is_blank(cell: Any) -> bool:
+    if cell is None or type(cell).__name__ in ("NAType", "NaTType", "MaskedConstant"):
+        return True
+    return isinstance(cell, float | np.floating) and math.isnan(cell)
 
 
 def rows_from_orders(
@@ -28,15 +39,16 @@ def rows_from_orders(
     """Each order lists items, best first. None, NaN, "" and `missing` are skipped."""
     skipped = {"", "" if missing is None else name_of(missing)}
     items: dict[str, int] = {}
-    numbers: dict[Any, int] = {None: -1}
+    numbers: dict[Any, int] = {}
 
     def number(cell: Any) -> int:
-        name = name_of(cell)
-        if name in skipped or (isinstance(cell, Real) and math.isnan(cell)):
-            return -1
-        numbers[cell] = items.setdefault(name, len(items))
+        if is_blank(cell) or name_of(cell) in skipped:
+            return BLANK
+        numbers[cell] = items.setdefault(name_of(cell), len(items))
         return numbers[cell]
 
+    if hasattr(orders, "to_numpy"):  # iterating over a data frame would give its columns
+        orders = orders.to_numpy()
     members: list[int] = []
     lengths: list[int] = []
     for row, order in enumerate(orders.tolist() if isinstance(orders, np.ndarray) else orders):
@@ -45,18 +57,108 @@ def rows_from_orders(
                 raise TypeError
             found = [numbers[cell] if cell in numbers else number(cell) for cell in order]
         except TypeError:
-            raise RowError(row, f"expected a sequence of items, found {order!r}") from None
-        found = [item for item in found if item >= 0]
-        if not found:
-            raise RowError(row, "it ranks no item")
-        if len(set(found)) < len(found):
-            name = list(items)[next(item for item in found if found.count(item) > 1)]
-            raise RowError(row, f"{name!r} is repeated; if it means 'no item', pass --missing")
+            raise RowError(row, f"expected a sequence of items, found {shown(order)}") from None
         members += found
         lengths.append(len(found))
-    untied = np.zeros(len(members), dtype=np.bool_)
-    rows = Rows.layered(np.array(members, np.int32), untied, np.array(lengths, np.int64), last)
-    return rows, list(items)
+    listed, sizes = np.array(members, np.int32), np.array(lengths, np.int64)
+    return rows_from_lists(listed, sizes, None, list(items), last, Faults()), list(items)
+
+
+def rows_from_lists(
+    members: Ints,
+    lengths: Ints,
+    levels: Array | None,
+    names: Sequence[str],
+    last: bool,
+    faults: Faults,
+) -> Rows:
+    """Lists that lie end to end, each best first. Neighbours with equal `levels` tie."""
+
+    def keep(wanted: Flags) -> None:
+        nonlocal members, lengths, levels
+        members, levels = members[wanted], None if levels is None else levels[wanted]
+        lengths = _by_row(np.add, wanted.view(np.uint8), offsets_of(lengths), np.int64)
+
+    lowest = members.min(initial=0)
+    found = _faulty_marks(members, offsets_of(lengths)) if lowest < BLANK else []
+    if lowest < 0:
+        keep(members >= 0)
+    offsets = offsets_of(lengths)
+    if len(rows := rows_with_repeats(members, offsets, len(names))):
+        places, owners = ranges(offsets[rows], lengths[rows]), np.repeat(rows, lengths[rows])
+        hint = "; if it means 'no item', pass --missing" * (faults.policy in (None, "error"))
+        again = np.ones(len(places), dtype=np.bool_)
+        again[np.unique(owners * len(names) + members[places], return_index=True)[1]] = False
+        for row, item in zip(owners[again].tolist(), members[places[again]].tolist(), strict=True):
+            found.append((row, f"{shown(names[item])} is repeated{hint}", "keeps its best place"))
+        first = np.ones(len(members), dtype=np.bool_)
+        first[places[again]] = False
+        keep(first)
+    found += [(row, "it ranks no item", "") for row in np.flatnonzero(lengths == 0).tolist()]
+    for row, cause, remedy in sorted(found, key=itemgetter(0)):
+        if remedy:
+            faults.repair(row, cause, remedy)
+        else:
+            faults.reject(row, cause)
+    if faults.skipped:
+        kept = faults.kept(len(lengths))
+        keep(np.repeat(kept, lengths))
+        lengths = lengths[kept]
+    return Rows.layered(members, _ties(levels, lengths), lengths, last)
+
+
+def _faulty_marks(members: Ints, offsets: Ints) -> list[tuple[int, str, str]]:
+    """An undervote after the last choice is only a blank. Any other mark is a fault."""
+    places = np.flatnonzero(members < BLANK)
+    rows = np.searchsorted(offsets, places, side="right") - 1
+    chosen = offsets_of(members >= 0)
+    over = members[places] == OVERVOTE
+    faulty = over | (chosen[offsets[rows + 1]] > chosen[places])
+    causes = ("it has an undervote before a later choice", "it has an overvote")
+    marks = zip(rows[faulty].tolist(), over[faulty].tolist(), strict=True)
+    return [(row, causes[is_over], "closes the gap") for row, is_over in marks]
+
+
+def _by_row(operation: np.ufunc, values: Array, offsets: Ints, dtype: Any) -> Ints:
+    totals = np.zeros(len(offsets) - 1, dtype=dtype)
+    filled = offsets[1:] > offsets[:-1]
+    totals[filled] = operation.reduceat(values, offsets[:-1][filled], dtype=dtype)
+    return totals
+
+
+def rows_with_repeats(members: Ints, offsets: Ints, bound: int) -> Ints:
+    """The rows that hold a number twice. All numbers are below `bound`."""
+    lengths = np.diff(offsets)
+    if bound <= 64:
+        dtype = np.min_scalar_type(2**bound - 1)
+        seen = _by_row(np.bitwise_or, dtype.type(1) << members.astype(dtype), offsets, dtype)
+        return np.flatnonzero(np.bitwise_count(seen) != lengths)
+    found = [np.zeros(0, np.int64)]
+    for first in range(0, len(lengths), 2**10):  # short sorts, so that the cost stays linear
+        own = lengths[first : first + 2**10]
+        wide = np.int32 if bound < 2**21 else np.int64
+        keys: Array = np.repeat(np.arange(len(own), dtype=wide) * bound, own)
+        keys += members[offsets[first] : offsets[first + len(own)]]
+        keys.sort()
+        if len(twice := keys[1:][keys[1:] == keys[:-1]]):
+            found.append(first + np.unique(twice // bound))
+    return np.concatenate(found)
+
+
+def by_first_appearance(members: Ints, names: Sequence[str]) -> tuple[Ints, list[str]]:
+    """Number the items anew, and forget the names that no longer occur."""
+    unseen = np.ones(len(names), dtype=np.bool_)
+    order: list[int] = []
+    for start in range(0, len(members), 2**16):
+        if len(order) == len(names):
+            break
+        some = members[start : start + 2**16]
+        fresh = list(dict.fromkeys(some[unseen[some]].tolist()))
+        unseen[fresh] = False
+        order += fresh
+    numbers = np.zeros(len(names), dtype=np.int32)
+    numbers[order] = np.arange(len(order))
+    return numbers[members], [names[item] for item in order]
 
 
 def as_table(values: ArrayLike, missing: Missing) -> tuple[Array, Flags]:
@@ -77,28 +179,62 @@ def as_table(values: ArrayLike, missing: Missing) -> tuple[Array, Flags]:
     return table, present
 
 
-def reject_markers(ranks: Array, present: Flags) -> None:
+def reject_markers(ranks: Array, present: Flags, names: Sequence[str] = ()) -> None:
     """Stop at a rank below 1, which as often means "not ranked" as "best"."""
     suspect = present & (ranks <= 0)
     if suspect.any():
         row, column = np.argwhere(suspect)[0]
         value = name_of(ranks[row, column])
+        where = f" in column {shown(names[column])}" if names else ""
         raise RowError(
             int(row),
-            f"the rank {value} could mean 'not ranked' (pass --missing {value}) "
-            "or a place better than 1 (pass --missing NA)",
+            f"the rank {value}{where} could mean 'not ranked' (pass --missing {value}) "
+            "or a place better than 1 (pass --missing NA)"
+            + "; if the column is no item, pass --label or --columns"
+            * (len(names) > 1),
         )
 
 
-def rows_from_table(table: Array, present: Flags, high_is_best: bool, last: bool) -> Rows:
+def rows_from_table(
+    table: Array, present: Flags, high_is_best: bool, last: bool, faults: Faults
+) -> Rows:
     """Each row gives a number to each item. Equal numbers tie."""
-    lengths = present.sum(axis=1)
-    if not lengths.all():
-        raise RowError(int(np.argmin(lengths)), "it ranks no item")
-    order = np.argsort(table, axis=1)[:, :: -1 if high_is_best else 1]
-    kept = np.take_along_axis(present, order, axis=1)
-    values = np.take_along_axis(table, order, axis=1)[kept]
-    tied = np.zeros(len(values), dtype=np.bool_)
-    tied[1:] = values[1:] == values[:-1]
-    tied[np.cumsum(lengths)[:-1]] = False
-    return Rows.layered(order[kept], tied, lengths, last)
+    full = bool(present.all())
+    lengths = np.full(len(table), table.shape[1]) if full else present.sum(axis=1)
+    for row in np.flatnonzero(lengths == 0).tolist():
+        faults.reject(row, "it ranks no item")
+    if faults.skipped:
+        kept = faults.kept(len(table))
+        table, present, lengths = table[kept], present[kept], lengths[kept]
+
+    shift = table.shape[1].bit_length()
+    low, high = (int(table.min()), int(table.max())) if _is_whole(table) else (0, 2**31)
+    if (high - low + 2) << shift < 2**31 and max(-low, high) < 2**31:
+        # Sorting the column's number along with the value is quicker than argsort.
+        keys = table.astype(np.int32, order="C")
+        keys = np.subtract(high, keys, out=keys) if high_is_best else np.subtract(keys, low, keys)
+        if not full:
+            keys[~present] = high - low + 1
+        keys <<= shift
+        keys |= np.arange(table.shape[1], dtype=np.int32)
+        keys.sort(axis=1)
+        keys = keys.ravel() if full else keys[keys < (high - low + 1) << shift]
+        members = keys & (1 << shift) - 1
+        levels = np.right_shift(keys, shift, out=keys)
+    else:
+        order = np.argsort(table, axis=1)[:, :: -1 if high_is_best else 1]
+        ranked = np.take_along_axis(present, order, axis=1)
+        members, levels = order[ranked], np.take_along_axis(table, order, axis=1)[ranked]
+    return Rows.layered(members, _ties(levels, lengths), lengths, last)
+
+
+def _is_whole(table: Array) -> bool:
+    return table.dtype.kind in "iu" and table.size > 0
+
+
+def _ties(levels: Array | None, lengths: Ints) -> Flags:
+    tied = np.zeros(lengths.sum(), dtype=np.bool_)
+    if levels is not None:
+        np.equal(levels[1:], levels[:-1], out=tied[1:])
+        tied[np.cumsum(lengths)[:-1]] = False
+    return tied

@@ -1,23 +1,40 @@
-"""Read the notation: `a > b = c > *` and `a > b & c > d`."""
+"""Read the notation: `a > b = c > *` and `a > b & c > d`.
+
+Rows are cut into terms with array operations, and each distinct term and each distinct pattern of
+operators is looked at once. Only a row that repeats a name, quotes an operator or has a fault is
+parsed on its own.
+"""
 
 import re
-import sys
 from collections.abc import Iterable
 from graphlib import CycleError
+from typing import NamedTuple
 
 import numpy as np
 
 from rankkern.errors import DataError, OptionError, RowError
-from rankkern.rankings.arrange import arrange
-from rankkern.rankings.posets import Poset, closure, mask_of
+from rankkern.rankings.faults import Faults, shown
+from rankkern.rankings.from_arrays import by_first_appearance, name_of, rows_with_repeats
+from rankkern.rankings.relations import STAR, Parts, shape_of, spell_cycle
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
+from rankkern.rankings.texts import Texts, decoded, number_runs, runs_of
+from rankkern.support.arrays import Ints, offsets_of, ranges
 
-_STAR = -1
 _OPERATOR = re.compile(r"([>=&])")
-_TERM = re.compile(r'\s*(?:"((?:[^"]|"")*)"\s*|([^>=&]*))([>=&]|\Z)')
+_TERM = re.compile(r'\s*+(?:"((?:[^"]|"")*+)"\s*+|([^>=&]*+))([>=&]|\Z)')
 # Taking `a < b` for one long name would lose the ranking without a word.
-_FOREIGN_SIGN = re.compile(r"[<≻≺≥≤→←＞]")
+_FOREIGN_SIGN = re.compile(r"[<≻≺≥≤→←＞＝＆]")
+
+# A term's kind is the index of the operator that ends it, plus these flags.
+_ENDINGS = ("", ">", "=", "&")
+_IS_STAR, _IS_ODD = 4, 8
+
+
+class _Plan(NamedTuple):
+    shape: Shape
+    order: list[int]  # which of a row's terms fills each slot
+    repairs: tuple[tuple[str, str], ...] = ()
 
 
 def quote(name: str, always: bool = False) -> str:
@@ -28,28 +45,45 @@ def quote(name: str, always: bool = False) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def parse_rows(texts: Iterable[str], last: bool) -> tuple[Rows, list[str]]:
+def parse_rows(
+    texts: Iterable[str] | Texts, last: bool, faults: Faults | None = None
+) -> tuple[Rows, list[str]]:
     """Rankings and their items' names. `last` puts unnamed items last where no `*` says where."""
-    items: dict[str, int] = {}
-    shapes: dict[Shape, int] = {}
-    known: dict[tuple[str, tuple[int, ...]], tuple[int, list[int]]] = {}
-    shape_ids: list[int] = []
-    members: list[int] = []
-    for row, text in enumerate(texts):
+    faults = faults or Faults()
+    texts = texts if isinstance(texts, Texts) else _packed(list(texts))
+    numbers: dict[str | None, int] = {None: 0}
+    terms, kinds, lengths = _terms(texts, numbers)
+    offsets = offsets_of(lengths)
+    plan_ids, patterns = number_runs([runs_of(kinds, lengths)])
+    plans = [_plan_of_kinds(pattern, last) for pattern in patterns]
+    alone = np.array([plan is None for plan in plans], dtype=np.bool_)[plan_ids]
+    alone[rows_with_repeats(terms, offsets, len(numbers))] = True
+
+    starts, added = offsets[:-1].copy(), list[int]()
+    known: dict[tuple[str, tuple[int, ...]], int] = {}
+    for row, text in zip(np.flatnonzero(alone).tolist(), texts.select(alone).tolist(), strict=True):
         try:
-            terms, operators = _split(text)
-            slots: dict[str, int] = {}
-            pattern = tuple(_STAR if t is None else slots.setdefault(t, len(slots)) for t in terms)
-            if (operators, pattern) not in known:
-                shape, order = _shape(_parts(operators, pattern), list(slots), last)
-                known[operators, pattern] = shapes.setdefault(shape, len(shapes)), order
+            names, operators, pattern = _split(text)
+            number = known.get((operators, pattern))
+            if number is None:
+                plan = _plan(operators, pattern, names, last, faults.policy == "repair")
         except DataError as error:
-            raise RowError(row, str(error)) from None
-        shape_id, order = known[operators, pattern]
-        numbers = [items.setdefault(name, len(items)) for name in slots]
-        shape_ids.append(shape_id)
-        members += [numbers[slot] for slot in order]
-    return Rows.of(list(shapes), shape_ids, np.array(members, dtype=np.int32)), list(items)
+            faults.reject(row, str(error))
+            continue
+        if number is None:
+            number = len(plans)
+            plans.append(plan)
+            for cause, remedy in plan.repairs:
+                faults.repair(row, cause, remedy)
+            if not plan.repairs:
+                known[operators, pattern] = number
+        plan_ids[row], starts[row] = number, len(terms) + len(added)
+        added += [numbers.setdefault(name, len(numbers)) for name in names]
+
+    kept = faults.kept(len(lengths))
+    rows = _fill(plans, plan_ids[kept], np.append(terms, np.array(added, np.int32)), starts[kept])
+    members, items = by_first_appearance(rows.members, [name or "" for name in numbers])
+    return Rows(rows.shapes, rows.shape_ids, rows.offsets, members), items
 
 
 def parse_shape(text: str, n: int) -> Shape:
@@ -79,84 +113,125 @@ def parse_shape(text: str, n: int) -> Shape:
     return rows.shapes[0]
 
 
-def _split(text: str) -> tuple[list[str | None], str]:
-    """The names, with None for `*`, and the operators between them."""
-    if not isinstance(text, str):
-        raise DataError(f"expected a ranking as text, found {text!r}")
-    if not text.strip():
+def _packed(texts: list[str]) -> Texts:
+    try:
+        return Texts.of(texts)
+    except TypeError:
+        row = next(row for row, text in enumerate(texts) if not isinstance(text, str))
+        raise RowError(row, f"expected a ranking as text, found {shown(texts[row])}") from None
+
+
+def _terms(texts: Texts, numbers: dict[str | None, int]) -> tuple[Ints, Ints, Ints]:
+    """Cut after every operator. Returns each term's item and kind, and each row's length."""
+    pieces, lengths = texts.cut_after(b">=&")
+    codes, distinct = number_runs(pieces)
+    items, kinds = np.zeros(len(distinct), np.int32), np.full(len(distinct), _IS_ODD, np.uint8)
+    for code, term in enumerate(distinct):
+        match = _TERM.match(decoded(term))
+        # An open quote goes on past the operator, so its row is left to `_split`.
+        if match is None or (match[2] or "").startswith('"'):
+            continue
+        try:
+            name = _name(match)
+        except DataError:
+            continue
+        items[code] = numbers.setdefault(name, len(numbers))
+        kinds[code] = _ENDINGS.index(match[3]) + _IS_STAR * (name is None)
+    return items[codes], kinds[codes], lengths
+
+
+def _plan_of_kinds(kinds: bytes, last: bool) -> _Plan | None:
+    """For rows of distinct names. None if they need a closer look."""
+    if not kinds or max(kinds) >= _IS_ODD or kinds[-1] % _IS_STAR:
+        return None
+    named = [at for at, kind in enumerate(kinds) if kind < _IS_STAR]
+    slots = iter(range(len(named)))
+    pattern = tuple(next(slots) if kind < _IS_STAR else STAR for kind in kinds)
+    operators = "".join(_ENDINGS[kind % _IS_STAR] for kind in kinds)
+    try:
+        plan = _plan(operators, pattern, [""] * len(named), last, repair=False)
+    except DataError:
+        return None
+    return _Plan(plan.shape, [named[slot] for slot in plan.order])
+
+
+def _fill(plans: list[_Plan | None], plan_ids: Ints, terms: Ints, starts: Ints) -> Rows:
+    shapes: dict[Shape, int] = {}
+    shape_ids, sizes = np.zeros(len(plans), np.int32), np.zeros(len(plans), np.int64)
+    orders: list[int] = []
+    for number in np.flatnonzero(np.bincount(plan_ids)).tolist():
+        if plan := plans[number]:
+            shape_ids[number] = shapes.setdefault(plan.shape, len(shapes))
+            sizes[number] = len(plan.order)
+            orders += plan.order
+    order, order_starts = np.array(orders, dtype=np.int64), offsets_of(sizes)
+    members = [np.zeros(0, np.int32)]
+    for first in range(0, len(plan_ids), 2**13):  # in pieces that stay in the processor's cache
+        own, base = plan_ids[first : first + 2**13], starts[first : first + 2**13]
+        within = order[ranges(order_starts[own], sizes[own])]
+        members.append(terms[np.repeat(base, sizes[own]) + within])
+    return Rows.of(list(shapes), shape_ids[plan_ids], np.concatenate(members))
+
+
+def _split(text: str) -> tuple[list[str], str, tuple[int, ...]]:
+    """The distinct names, the operators, and for each term its name's index or STAR."""
+    if not text:
         raise DataError("it ranks no item")
-    terms: list[str | None] = []
-    operators = ""
+    slots: dict[str, int] = {}
+    pattern, operators = [], []
     for match in _TERM.finditer(text):
-        quoted, bare, operator = match.groups()
-        name = bare.strip() if quoted is None else quoted.replace('""', '"')
-        if not name:
-            where = f"before {operator!r}" if operator else "at the end"
-            raise DataError(f"a name is missing {where} (character {match.start(3) + 1})")
-        if quoted is None and (sign := _FOREIGN_SIGN.search(name)):
-            raise DataError(
-                f"{sign[0]!r} in {name!r} is not part of the notation: write the better item "
-                "first with '>', or put double quotes around a name that contains the sign"
-            )
-        if quoted is None and name.startswith('"') and name.count('"') % 2:
-            raise DataError(f"the quote in {name!r} is not closed")
-        terms.append(None if quoted is None and name == "*" else name)
-        operators += operator
-        if not operator:
+        name = _name(match)
+        pattern.append(STAR if name is None else slots.setdefault(name, len(slots)))
+        operators.append(match[3])
+        if not match[3]:
             break
-    return terms, operators
+    return list(slots), "".join(operators), tuple(pattern)
 
 
-def _parts(operators: str, pattern: tuple[int, ...]) -> list[list[list[int]]]:
-    """Nest the slots as parts, then levels, then ties."""
-    parts: list[list[list[int]]] = []
+def _name(term: re.Match[str]) -> str | None:
+    """None for the star."""
+    quoted, bare, operator = term.groups()
+    name = bare.strip() if quoted is None else quoted.replace('""', '"')
+    if not name:
+        where = f"before {operator!r}" if operator else "at the end"
+        raise DataError(f"a name is missing {where} (character {term.start(3) + 1})")
+    if quoted is None and (sign := _FOREIGN_SIGN.search(name)):
+        raise DataError(
+            f"{sign[0]!r} in {shown(name)} is not part of the notation: write the better item "
+            "first with '>', or put double quotes around a name that contains the sign"
+        )
+    if quoted is None and name.startswith('"') and name.count('"') % 2:
+        raise DataError(f"the quote in {shown(name)} is not closed")
+    return None if quoted is None and name == "*" else name_of(name)
+
+
+def _plan(
+    operators: str, pattern: tuple[int, ...], names: list[str], last: bool, repair: bool
+) -> _Plan:
+    repairs = []
+    parts: Parts = []
+    seen: set[int] = set()
     for operator, slot in zip("&" + operators, pattern, strict=True):
         if operator == "&":
             parts.append([])
+            seen = set()
         if operator != "=":
             parts[-1].append([])
-        parts[-1][-1].append(slot)
-    return parts
-
-
-def _shape(parts: list[list[list[int]]], names: list[str], last: bool) -> tuple[Shape, list[int]]:
-    """The shape, and which of the names fills each of its slots."""
-    starred = False
-    for part in parts:
-        seen: set[int] = set()
-        for slot in (slot for level in part for slot in level):
-            if slot in seen:
-                raise DataError(f"{'*' if slot == _STAR else names[slot]!r} is repeated")
+        if slot not in seen:
+            parts[-1][-1].append(slot)
             seen.add(slot)
-        starred |= _STAR in seen
-    if last and not starred:
-        everyone = [list(range(len(names))), [_STAR]]
-        parts = [[*parts[0], [_STAR]]] if len(parts) == 1 else [*parts, everyone]
-    if len(parts) > 1:
-        return _merge(parts, names)
-    levels = [level for level in parts[0] if _STAR not in level]
-    sizes = tuple(len(level) for level in levels)
-    star = next((at for at, level in enumerate(parts[0]) if _STAR in level), None)
-    shape = Shape(sizes) if star is None else Shape(sizes, star, len(sizes) - star)
-    return shape, [slot for level in levels for slot in level]
-
-
-def _merge(parts: list[list[list[int]]], names: list[str]) -> tuple[Shape, list[int]]:
-    rest = len(names)
-    parents = [0] * (rest + 1)
-    for part in parts:
-        others = set(range(rest + 1)).difference(*part)  # what `*` stands for in this part
-        higher = 0
-        for level in part:
-            nodes = others.union(level) - {_STAR} if _STAR in level else level
-            for node in nodes:
-                parents[node] |= higher
-            higher = mask_of(nodes)
+            continue
+        cause = f"{shown('*' if slot == STAR else names[slot])} is repeated"
+        if slot == STAR or not repair:
+            raise DataError(cause)
+        repairs.append((cause, "keeps its best place"))
+    parts = [list(filter(None, part)) for part in parts] if repairs else parts
     try:
-        above = closure(parents)
+        shape, order = shape_of(parts, len(names), last)
     except CycleError as error:
-        cycle = " > ".join("*" if node == rest else quote(names[node]) for node in error.args[1])
-        raise DataError(f"its parts form a cycle: {cycle}") from None
-    # An endless rest is the group that stays unnamed, so the shape holds for any n.
-    shape, order, _ = arrange(Poset((1,) * rest + (sys.maxsize,), above))
-    return shape, order
+        cause = f"its parts form a cycle: {spell_cycle(error, list(map(quote, names)))}"
+        if not repair:
+            raise DataError(cause) from None
+        repairs.append((cause, "drops what contradicts"))
+        shape, order = shape_of(parts, len(names), last, repair=True)
+    return _Plan(shape, order, tuple(repairs))

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from rankkern.rankings.shapes import Shape
+from rankkern.rankings.texts import number_runs, runs_of
 from rankkern.support.arrays import Flags, Floats, Ints, groups_of, offsets_of, ranges
 
 
@@ -31,10 +31,11 @@ class Rows:
     @classmethod
     def layered(cls, members: Ints, tied: Flags, lengths: Ints, last: bool) -> "Rows":
         """Rows of items, best first. `tied` marks an item that ties with the one before it."""
-        marks = tied.tobytes()
-        patterns: dict[bytes, int] = {}
-        spans = pairwise(offsets_of(lengths).tolist())
-        shape_ids = [patterns.setdefault(marks[a:b], len(patterns)) for a, b in spans]
+        if len(lengths) and not tied.any() and lengths.min() == lengths.max():
+            shape_ids: Ints = np.zeros(len(lengths), np.int32)
+            patterns = [bytes(int(lengths[0]))]
+        else:
+            shape_ids, patterns = number_runs([runs_of(tied, lengths)])
         shapes = []
         for pattern in patterns:
             starts = np.flatnonzero(~np.frombuffer(pattern, dtype=np.bool_))

@@ -1,3 +1,9 @@
-"""From files to `Rankings`. Knows no kernel."""
+"""From files and data frames to `Rankings`. Knows no kernel.
 
-LAYOUTS = ("text", "order", "ranks", "scores", "preflib")
+A container (`delimited`, `workbooks`, `frames`, `plain`) gives a `Table`; `detection` says which
+of its columns hold which layout; `wide` or `grouped` turns those into rows. `preflib` does all
+three for its own format, and `reading` joins the steps.
+"""
+
+LAYOUTS = ("text", "order", "ranks", "scores", "long", "pairs", "preflib", "trec")
+POLICIES = ("error", "skip", "repair")

@@ -1,156 +1,200 @@
-"""`rankkern.read`: any supported file to `Rankings`."""
+"""`rankkern.read`: any supported source to `Rankings`."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from rankkern.errors import DataError, OptionError, RowError
-from rankkern.rankings.collection import Rankings, is_last
+from rankkern.errors import DataError, RowError
+from rankkern.rankings.collection import Rankings, row_numbers
+from rankkern.rankings.faults import Faults
 from rankkern.rankings.from_arrays import name_of
-from rankkern.readers import LAYOUTS, layouts, preflib
-from rankkern.readers.columns import default_id_column, find_column, pick_columns, resolve_layout
-from rankkern.readers.report import Reading
+from rankkern.rankings.rows import Rows
+from rankkern.readers import grouped, limits, preflib, wide
+from rankkern.readers.containers import open_container, source_name
+from rankkern.readers.detection import make_plan
+from rankkern.readers.items import warn, warn_of_similar
+from rankkern.readers.numbers import read_counts
+from rankkern.readers.options import Options, check_encoding
+from rankkern.readers.others import OtherColumns
+from rankkern.readers.report import Problem, Reading
 from rankkern.readers.source import Source, numbered_lines
-from rankkern.readers.tables import Table, read_delimited, read_parquet
-from rankkern.support.arrays import Ints
+from rankkern.readers.tables import Table, as_array, as_texts
+from rankkern.support.arrays import Array, Ints
 
 
-def read(
-    path: str | os.PathLike[str],
-    layout: str | None = None,
-    *,
-    unranked: str | None = None,
-    missing: str | float | None = None,
-    columns: str | Sequence[str] | None = None,
-    id_column: str | None = None,
-    label: str | None = None,
-    count_column: str | None = None,
-    expand_counts: bool = False,
-    n_items: int | None = None,
-    items: str | os.PathLike[str] | Sequence[Any] | None = None,
-    header: bool | None = None,
-    delimiter: str | None = None,
-    encoding: str | None = None,
-) -> Rankings:
-    """Read CSV, Parquet, text or PrefLib, plain or gzipped. `-` is standard input.
+@dataclass(frozen=True)
+class _Parsed:
+    """`rows` lacks the skipped rankings, which `ids`, `counts` and `place` still count."""
 
-    The options are the command line's; docs/input.md explains them. `items` is a list of names, or
-    a file with one on each line.
+    layout: str
+    columns: tuple[str, ...]
+    rows: Rows
+    names: list[str]
+    ids: Array
+    counts: Ints
+    place: Callable[[int], str]
+    others: Callable[[Ints], Mapping[str, Array]]
+
+
+def read(source: Any, layout: str | None = None, **options: Any) -> Rankings:
+    """Read rankings from a file, a folder of Parquet parts, `-`, a data frame or an array.
+
+    The options are the command line's, such as `unranked="last"` and `columns="g*"`;
+    docs/input.md lists them. `items` is a list of names, or a file with one on each line.
     """
-    if layout is not None and layout not in LAYOUTS:
-        raise OptionError(f"there is no --layout {layout!r}; choose from {', '.join(LAYOUTS)}")
-    is_last(unranked)
-    if isinstance(items, str | os.PathLike):
-        items = read_item_names(items, encoding)
-    marker = None if missing is None else name_of(missing).strip()
-    roles = {"--id-column": id_column, "--label": label, "--count-column": count_column}
-
-    source = Source.open(path)
-    is_parquet = source.content.startswith(b"PAR1") or source.suffix == ".parquet"
-    text = "" if is_parquet else source.text(encoding)
-    if layout is None and (source.suffix in preflib.SUFFIXES or preflib.is_preflib(text)):
-        layout = "preflib"
-    by_lines = layout == "preflib" or (layout in (None, "text") and _is_lines(source, text, header))
-    for option, value in (roles | {"--columns": columns}).items():
-        if by_lines and value is not None:
-            raise OptionError(f"{option} needs a table, but {source.name} has no columns")
-
-    lines: list[int] | None
-    if layout == "preflib":
-        data, lines = preflib.read_preflib(source.name, text, unranked)
-    elif by_lines:
-        lines = [number for number, _ in numbered_lines(text)]
-        _require_rows(source, len(lines))
-        with _placed(source, lines):
-            data = layouts.from_text([line for _, line in numbered_lines(text)], unranked, marker)
-    else:
-        table = (
-            read_parquet(source) if is_parquet else read_delimited(source, text, delimiter, header)
-        )
-        lines = table.lines
-        _require_rows(source, len(table.columns[0]) if table.columns else 0)
-        with _placed(source, lines):
-            data = _from_table(table, layout, columns, roles, unranked, marker)
-    _require_rows(source, len(data))
-    with _placed(source, lines):
-        data = data.over(items, n_items)
-    return data.expand_counts() if expand_counts else data
+    reading = read_with_report(source, layout, **options)
+    if reading.problems:
+        warn(f"{source_name(source)}: {reading.summary()}; read_with_report lists them")
+    return reading.rankings
 
 
-def read_with_report(source: Any, **options: Any) -> Reading:
-    """As `read`, with an account of how the source was understood."""
-    return Reading(read(source, **options), options.get("layout") or "", "", (), (), (), {})
+def read_with_report(source: Any, layout: str | None = None, **options: Any) -> Reading:
+    """As `read`, with an account of how the source was understood, and its other columns."""
+    chosen = Options.of(layout=layout, **options)
+    if isinstance(chosen.items, str | os.PathLike):
+        chosen = replace(chosen, items=read_item_names(chosen.items, chosen.encoding))
+    notes: list[str] = []
+    faults = Faults(chosen.on_invalid)
+    with _named(source_name(source)):
+        content, container = open_container(source, chosen, notes)
+        if isinstance(content, Table):
+            parsed = _parse_table(content, chosen, faults, notes)
+        else:
+            parsed = _parse_preflib(content, chosen, faults, notes)
+        problems = _problems(parsed, faults)
+        if not len(parsed.rows):
+            first = "".join(
+                f"; the first to be skipped was {p.place}: {p.cause}" for p in problems[:1]
+            )
+            raise DataError(f"it holds no rankings{first}")
+        data, kept = _assemble(parsed, chosen, faults)
+    warn_of_similar(data.items)
+    return Reading(
+        data, parsed.layout, container, parsed.columns, tuple(notes), problems, parsed.others(kept)
+    )
 
 
 def read_item_names(path: str | os.PathLike[str], encoding: str | None) -> list[str]:
-    return [name for _, name in numbered_lines(Source.open(path).text(encoding))]
+    check_encoding(encoding)
+    with _named(source_name(path)):
+        content, _ = Source.open(path).text(encoding, [])
+        names = [name_of(name) for _, name in numbered_lines(content)]
+        limits.check("named items", len(names))
+    return names
 
 
-def _is_lines(source: Source, text: str, header: bool | None) -> bool:
-    """One ranking per line: a .txt file, or a pipe that starts with a ranking and no header."""
-    first_line = text.lstrip()[:10_000].partition("\n")[0].lower()
-    if header or "ranking" in first_line.replace(",", " ").replace('"', " ").split():
-        return False
-    return source.suffix == ".txt" or (not source.suffix and bool(set(first_line) & set(">=")))
-
-
-def _require_rows(source: Source, count: int) -> None:
-    if count == 0:
-        raise DataError(f"{source.name} holds no rankings")
+class _PlacedError(DataError):
+    """Its message starts with a place in the source."""
 
 
 @contextmanager
-def _placed(source: Source, lines: list[int] | None) -> Iterator[None]:
-    """Say in which file, and on which line, an error lies."""
+def _named(name: str) -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        raise DataError(
+            f"{name}{',' if isinstance(error, _PlacedError) else ':'} {error}"
+        ) from None
+
+
+@contextmanager
+def _placed(place: Callable[[int], str]) -> Iterator[None]:
     try:
         yield
     except RowError as error:
-        line = "" if lines is None else f" (line {lines[error.row]})"
-        raise DataError(f"{source.name}, row {error.row + 1}{line}: {error.cause}") from None
-    except DataError as error:
-        raise DataError(f"{source.name}: {error}") from None
+        raise _PlacedError(f"{place(error.row)}: {error.cause}") from None
 
 
-def _from_table(
-    table: Table,
-    layout: str | None,
-    columns: str | Sequence[str] | None,
-    roles: dict[str, str | None],
-    unranked: str | None,
-    missing: str | None,
-) -> Rankings:
-    taken = {role: find_column(table, name, role) for role, name in roles.items() if name}
-    id_at = taken.get("--id-column", default_id_column(table))
-    if columns is None:
-        # A column with no name and no value is only a delimiter at the end of each line.
-        pairs = enumerate(zip(table.names, table.columns, strict=True))
-        candidates = [at for at, (name, cells) in pairs if name or (cells != "").any()]
-    else:
-        candidates = pick_columns(table, columns)
-    candidates = [at for at in candidates if at != id_at and at not in taken.values()]
+def _parse_table(table: Table, options: Options, faults: Faults, notes: list[str]) -> _Parsed:
+    if not len(table):
+        raise DataError("it holds no rankings")
+    if table.broken and options.on_invalid == "error":  # it explains a header that makes no sense
+        with _placed(table.place):
+            faults.reject(*next(iter(table.broken.items())))
+    plan = make_plan(table, options, notes)
+    id_at, count_at = plan.roles.get("id_column"), plan.roles.get("count_column")
+    groups = None
+    if plan.layout in ("long", "pairs"):
+        groups = grouped.Groups.by(table, plan.roles["id_column"])
+    place = table.place if groups is None else groups.place
+    reject = faults.reject if groups is None else groups.rejecter(faults)
 
-    layout, picked = resolve_layout(table, candidates, layout, picked=columns is not None)
-    if layout == "text":
-        data = layouts.from_text_column(table, picked[0], unranked, missing)
-    elif layout == "order":
-        data = layouts.from_order(table, picked, unranked, missing)
-    else:
-        data = layouts.from_numbers(table, picked, layout, unranked, missing)
-    if id_at is not None:
-        ids = [name_of(cell) for cell in table.columns[id_at].tolist()]
-        data = replace(data, ids=np.array(ids, dtype=object))
-    if "--count-column" in taken:
-        data = replace(data, counts=_counts(table.columns[taken["--count-column"]].tolist()))
-    return data
+    with _placed(place):
+        for row, cause in table.broken.items():
+            reject(row, cause)
+        if groups is None:
+            counts: Ints = np.ones(len(table), dtype=np.int64)
+            if count_at is not None:
+                counts = read_counts(table.columns[count_at], reject)
+            rows, names = wide.read_rows(table, plan, options, faults, notes)
+            ids = (
+                row_numbers(len(table))
+                if id_at is None
+                else as_array(as_texts(table.columns[id_at]))
+            )
+        else:
+            counts = grouped.check_groups(groups, plan, faults)
+            read_rows = grouped.read_long if plan.layout == "long" else grouped.read_pairs
+            rows, names = read_rows(groups, plan, options, faults, notes)
+            ids = np.array(groups.ids, dtype=object)
+
+    def others(kept: Ints) -> OtherColumns:
+        return OtherColumns(table, plan, options, groups, kept)
+
+    columns = tuple(table.names[at] for at in plan.columns)
+    return _Parsed(plan.layout, columns, rows, names, ids, counts, place, others)
 
 
-def _counts(cells: list[Any]) -> Ints:
-    texts = [name_of(cell).removesuffix(".0") for cell in cells]
-    for row, text in enumerate(texts):
-        if not text.isdecimal() or len(text) > 18:
-            raise RowError(row, f"the count {text!r} is not a whole number of at least 0")
-    return np.array([int(text) for text in texts], dtype=np.int64)
+def _parse_preflib(
+    ballots: preflib.Ballots, options: Options, faults: Faults, notes: list[str]
+) -> _Parsed:
+    def place(row: int) -> str:
+        return f"row {row + 1} (line {ballots.body[row][0]})"
+
+    names = preflib.item_names(ballots, notes)
+    with _placed(place):
+        rows, counts = preflib.parse(ballots, names, options, faults)
+    voters = sum(counts.tolist())
+    if ballots.voters not in (None, voters) and len(rows) and not faults.skipped:
+        warn(f"the file announces {ballots.voters:,} voters but holds {voters:,}; is it cut short?")
+    return _Parsed(
+        "preflib", (), rows, names, row_numbers(len(counts)), counts, place, lambda _: {}
+    )
+
+
+def _problems(parsed: _Parsed, faults: Faults) -> tuple[Problem, ...]:
+    return tuple(
+        Problem(
+            parsed.place(row),
+            str(parsed.ids[row]),
+            "skipped" if row in faults.skipped else "repaired",
+            faults.skipped.get(row) or faults.repaired[row],
+        )
+        for row in sorted(faults.skipped.keys() | faults.repaired.keys())
+    )
+
+
+def _assemble(parsed: _Parsed, options: Options, faults: Faults) -> tuple[Rankings, Ints]:
+    """The rankings, and which of the source's each one is."""
+    limits.check("named items", len(parsed.names))
+    kept = np.flatnonzero(faults.kept(len(parsed.ids)))
+    ids, counts = parsed.ids, parsed.counts
+    if faults.skipped:
+        ids, counts = ids[kept], counts[kept]
+    must_be_complete = options.unranked is None and parsed.layout not in ("text", "pairs")
+    data = replace(
+        Rankings.assemble(parsed.rows, parsed.names, must_be_complete, ids), counts=counts
+    )
+    items: Any = options.items
+    with _placed(lambda row: parsed.place(int(kept[row]))):
+        data = data.over(items, options.n_items)
+    if options.expand_counts:
+        data = data.expand_counts()
+        kept = np.repeat(kept, counts)
+        if not len(data):
+            raise DataError("it holds no rankings, since every count is 0")
+    return data, kept

@@ -1,54 +1,164 @@
-"""The bytes of a file or of standard input."""
+"""The bytes of a file or a stream, unpacked, and as UTF-8 text."""
 
+import codecs
 import gzip
+import io
 import os
+import re
 import sys
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, Any
 
-from rankkern.errors import DataError, OptionError
+from rankkern.errors import DataError
+from rankkern.readers import limits
+
+_PIECE = 2**22
+_UNPACKED_AT_ONCE = 2**27
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "UTF-32"),
+    (codecs.BOM_UTF32_BE, "UTF-32"),
+    (codecs.BOM_UTF16_LE, "UTF-16"),
+    (codecs.BOM_UTF16_BE, "UTF-16"),
+)
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old or a locked Excel workbook; save it as .xlsx or CSV",
+    b"\xfd7zXZ\0": "packed with xz; unpack it, or use gzip",
+    b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it, or use gzip",
+    b"\x93NUMPY": "a NumPy file; load it in Python and pass the array to rankkern.read",
+}
+LINE_END = re.compile(rb"\r\n?|\n")
 
 
 @dataclass(frozen=True)
 class Source:
-    name: str
     suffix: str  # in lower case, without any .gz
     content: bytes
+    gzipped: bool = False
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str]) -> "Source":
-        """`-` is standard input."""
-        piped = os.fspath(path) == "-"
-        name = "standard input" if piped else os.fspath(path)
+    def open(cls, source: str | os.PathLike[str] | IO[Any]) -> "Source":
+        """A path, `-` for standard input, or an open file."""
+        name = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
         try:
-            content = sys.stdin.buffer.read() if piped else Path(path).read_bytes()
-            if content.startswith(b"\x1f\x8b"):
-                content = gzip.decompress(content)
-        except (OSError, EOFError, zlib.error) as error:
+            if not isinstance(source, str | os.PathLike):
+                content = b"".join(_pieces(source))
+            elif name == "-":
+                content = b"".join(_pieces(sys.stdin.buffer))
+            elif os.path.isfile(name):
+                limits.check("bytes", os.path.getsize(name))
+                content = Path(name).read_bytes()
+            else:  # a named pipe, whose size nobody knows
+                with open(name, "rb") as stream:
+                    content = b"".join(_pieces(stream))
+            if gzipped := content.startswith(b"\x1f\x8b"):
+                content = _unpacked(content)
+        except (OSError, EOFError, UnicodeError, zlib.error) as error:
             cause = getattr(error, "strerror", None) or error
-            raise DataError(f"cannot read {name}: {cause}") from None
-        return cls(name, Path(os.fspath(path).lower().removesuffix(".gz")).suffix, content)
+            raise DataError(f"it cannot be read: {cause}") from None
+        return cls(Path(name.lower().removesuffix(".gz")).suffix, content, gzipped)
 
-    def text(self, encoding: str | None) -> str:
-        if self.content.startswith(b"PK\x03\x04"):
-            raise DataError(f"{self.name} is a workbook or a zip archive; save it as CSV")
-        try:
-            text = self.content.decode(encoding or "utf-8")
-        except LookupError:
-            raise OptionError(f"there is no --encoding {encoding!r}") from None
-        except UnicodeDecodeError as error:
-            line = self.content.count(b"\n", 0, error.start) + 1
+    def text(self, encoding: str | None, notes: list[str]) -> tuple[bytes, str]:
+        """The content in UTF-8, and the encoding that it had."""
+        content = self.content
+        for start, what in _OTHER_FORMATS.items():
+            if content.startswith(start):
+                raise DataError(f"it is {what}")
+        encoding = encoding or next((own for mark, own in _MARKS if content.startswith(mark)), None)
+        if encoding is None and not _is_utf8(content):
+            encoding = "UTF-8" if content.startswith(codecs.BOM_UTF8) else "Windows-1252"
+            notes.append(f"It is not UTF-8, so it was read as {encoding}; --encoding overrides.")
+        if encoding is not None:
+            content = _recoded(content, encoding)
+        if (at := content.find(b"\0")) >= 0:
             raise DataError(
-                f"{self.name}, line {line}: not valid {encoding or 'UTF-8'}; "
-                "name the encoding, as in --encoding cp1252 or --encoding utf-16"
-            ) from None
-        if "\0" in text:
-            raise DataError(f"{self.name} is not text; if it is UTF-16, pass --encoding utf-16-le")
-        return text.removeprefix("\ufeff")
+                f"line {line_at(content, at)} has a NUL byte, so it is not text; "
+                "if it is UTF-16 with no byte-order mark, pass --encoding utf-16-le"
+            )
+        limits.check("bytes", len(content))
+        _check_lines(content)
+        return _without_fence(content.removeprefix(codecs.BOM_UTF8)), encoding or "UTF-8"
 
 
-def numbered_lines(text: str) -> list[tuple[int, str]]:
+def line_at(content: bytes, at: int) -> int:
+    ends = content.count(b"\n", 0, at) + content.count(b"\r", 0, at)
+    return 1 + ends - content.count(b"\r\n", 0, at)
+
+
+def lines_of(content: bytes, start: int = 0) -> Iterator[str]:
+    """With their ends, whichever of the three kinds those are."""
+    stream = io.BytesIO(content)
+    stream.seek(start)
+    return iter(io.TextIOWrapper(stream, "utf-8", newline=""))
+
+
+def numbered_lines(content: bytes) -> Iterator[tuple[int, str]]:
     """The lines that are not blank, stripped, with their numbers from 1."""
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    return [(number, line.strip()) for number, line in enumerate(lines, start=1) if line.strip()]
+    stripped = enumerate(map(str.strip, lines_of(content)), start=1)
+    return ((number, line) for number, line in stripped if line)
+
+
+def blank_out(content: bytes, lines: int) -> bytes:
+    """Empty the first lines, so that the others keep their numbers."""
+    for number, end in enumerate(LINE_END.finditer(content) if lines else (), start=1):
+        if number == lines:
+            return b"\n" * lines + content[end.end() :]
+    return b"" if lines else content
+
+
+def _pieces(stream: IO[Any] | gzip.GzipFile) -> Iterator[bytes]:
+    size = 0
+    while piece := stream.read(_PIECE):
+        size += len(piece)
+        limits.check("bytes", size)
+        yield piece.encode() if isinstance(piece, str) else piece
+
+
+def _unpacked(packed: bytes) -> bytes:
+    """A large file is measured first, so that refusing it takes little memory."""
+    pieces: list[bytes] = []
+    stream = _pieces(gzip.GzipFile(fileobj=io.BytesIO(packed)))
+    for piece in stream:
+        pieces.append(piece)
+        if len(pieces) * _PIECE > _UNPACKED_AT_ONCE:
+            pieces.clear()
+            size = sum(map(len, stream)) + _UNPACKED_AT_ONCE + _PIECE
+            return gzip.GzipFile(fileobj=io.BytesIO(packed)).read(size)
+    return b"".join(pieces)
+
+
+def _is_utf8(content: bytes) -> bool:
+    try:
+        return content.isascii() or bool(content.decode())
+    except UnicodeDecodeError:
+        return False
+
+
+def _recoded(content: bytes, encoding: str) -> bytes:
+    try:
+        return content.decode(encoding).encode()
+    except UnicodeError as error:
+        raise DataError(
+            f"line {line_at(content, getattr(error, 'start', 0))} is not valid {encoding}; "
+            "name the encoding, as in --encoding shift-jis"
+        ) from None
+
+
+def _check_lines(content: bytes) -> None:
+    """Leap to the last line end within the limit, so that a whole file takes a few searches."""
+    longest, start = limits.LIMITS["bytes in a line"], 0
+    while len(content) - start > longest:
+        end = content.rfind(b"\n", start, start + longest + 1)
+        end = max(end, content.rfind(b"\r", max(end, start), start + longest + 1))
+        if end < 0:
+            limits.check("bytes in a line", longest + 1, f"line {line_at(content, start)}")
+        start = end + 1
+
+
+def _without_fence(content: bytes) -> bytes:
+    """Text copied from Markdown comes between two lines of backticks."""
+    if content.startswith(b"```") and content.rstrip().endswith(b"```"):
+        return blank_out(content.rstrip()[:-3], 1)
+    return content

@@ -1,108 +1,172 @@
-"""CSV and Parquet files as named columns. Text cells stay text, `007` and `NA` included."""
+"""A table of named columns, from any container. Text stays text, `007` and `NA` too."""
 
-import csv
-import io
-import re
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from itertools import islice
 
 import numpy as np
 
-from rankkern.errors import DataError, OptionError
-from rankkern.readers.source import Source
-from rankkern.support.arrays import Array
+from rankkern.rankings.from_arrays import name_of
+from rankkern.rankings.texts import Texts
+from rankkern.readers import limits
+from rankkern.readers.headers import Heading
+from rankkern.support.arrays import Array, Flags, Ints
 
-_DELIMITERS = ",;\t"
+SAMPLE = 200  # how many rows are looked at to tell what a column holds
+
+
+@dataclass(frozen=True)
+class Lists:
+    """A list of names in each cell."""
+
+    names: Texts
+    lengths: Ints
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+
+Column = Texts | Lists | Array  # an array holds numbers, with NaN for a blank
 
 
 @dataclass(frozen=True)
 class Table:
-    """A column is an array of numbers, or of objects in which a blank cell is ""."""
+    heading: Heading
+    columns: list[Column]
+    container: str
+    lines: Callable[[], Sequence[int]] | None = None  # where each row starts; slow, so on demand
+    line_word: str = "line"
+    broken: dict[int, str] = field(default_factory=dict)  # rows that do not fit the header
 
-    names: list[str]
-    columns: list[Array]
-    lines: list[int] | None = None  # where each row starts in a text file
-    short_row: int | None = None  # the first row with fewer cells than the header
-    header_assumed: bool = False  # nobody has said that the first line is a header
+    def __len__(self) -> int:
+        return len(self.columns[0]) if self.columns else 0
 
+    @property
+    def names(self) -> list[str]:
+        return self.heading.names
 
-def read_delimited(source: Source, text: str, delimiter: str | None, header: bool | None) -> Table:
-    """The standard library's reader, unlike Arrow's, takes ragged rows and tells line numbers."""
-    hint = re.match(r"sep=(.)(\r\n?|\n)", text)  # Excel's
-    if hint:
-        text = "\n" + text[hint.end() :]
-    delimiter = {"\\t": "\t", "tab": "\t"}.get(delimiter or "", delimiter)
-    delimiter = delimiter or (hint[1] if hint else _delimiter_of(text, source.suffix))
-    if len(delimiter) != 1 or delimiter in '"\r\n':
-        raise OptionError(f"--delimiter must be one character, or tab, not {delimiter!r}")
+    def line(self, row: int) -> str | None:
+        return None if self.lines is None else f"{self.line_word} {self.lines()[row]}"
 
-    csv.field_size_limit(max(csv.field_size_limit(), min(len(text), 2**31 - 1)))
-    stream = io.StringIO(text, newline="")
-    reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True, strict=True)
-    records, lines, line = [], [], 1
-    try:
-        for record in reader:
-            cells = [cell.strip() for cell in record]
-            if any(cells):
-                records.append(cells)
-                lines.append(line)
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise DataError(f"{source.name}, line {line}: broken quotes ({error})") from None
-    if not records:
-        raise DataError(f"{source.name} is empty")
+    def place(self, row: int) -> str:
+        line = self.line(row)
+        return f"row {row + 1} ({line})" if line else f"row {row + 1}"
 
-    if header is False:
-        names = [str(number + 1) for number in range(max(map(len, records)))]
-    else:
-        names, _ = records.pop(0), lines.pop(0)
-    width = len(names)
-    named_width = max(at + 1 for at, name in enumerate(names) if name)
-    cells_by_row = np.full((len(records), width), "", dtype=object)
-    for row, cells in enumerate(records):
-        if any(cells[width:]):
-            raise DataError(
-                f"{source.name}, row {row + 1} (line {lines[row]}): it has {len(cells)} cells, but "
-                f"the header has {width}; the first line must name every column, and a cell "
-                f"that contains {delimiter!r} needs double quotes"
-            )
-        cells_by_row[row, : len(cells)] = cells[:width]
-    short_row = next((row for row, cells in enumerate(records) if len(cells) < named_width), None)
-    return Table(names, list(cells_by_row.T), lines, short_row, header_assumed=header is None)
+    @cached_property
+    def sample(self) -> Callable[[int], list[str]]:
+        """The filled cells among a column's first rows, or its first filled cells."""
+
+        @cache
+        def sample(at: int) -> list[str]:
+            column = self.columns[at]
+            if isinstance(column, Lists):
+                return [";"]
+            cells = list(filter(None, _head(column)))
+            if not cells and len(column) > SAMPLE:
+                return _head(select(column, ~blank(column)))
+            return cells
+
+        return sample
+
+    def without_blank_rows(self) -> "Table":
+        empty = np.ones(len(self), dtype=np.bool_)
+        for column in self.columns:
+            empty &= blank(column)
+            if not empty.any():
+                return self
+        return replace(self, columns=[select(column, ~empty) for column in self.columns])
 
 
-def _delimiter_of(text: str, suffix: str) -> str:
-    first_line = re.search(r'(?:"[^"]*"|[^\r\n])+', text.lstrip())
-    unquoted = re.sub(r'"[^"]*"', "", first_line[0] if first_line else "")
-    if "\t" in unquoted or (suffix == ".tsv" and not set(unquoted) & set(_DELIMITERS)):
-        return "\t"
-    return max(_DELIMITERS, key=unquoted.count)
+def _head(column: Column) -> list[str]:
+    if isinstance(column, np.ndarray):
+        return as_texts(column[:SAMPLE]).tolist()
+    return as_texts(column).head(SAMPLE).tolist()
 
 
-def read_parquet(source: Source) -> Table:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        table = pq.ParquetFile(pa.BufferReader(source.content)).read(use_threads=False)
-    except (pa.ArrowException, OSError) as error:
-        raise DataError(f"{source.name} is not a readable Parquet file: {error}") from None
-    columns = []
-    filled = np.zeros(len(table), dtype=np.bool_)
-    for column in table.columns:
-        numeric = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-        if numeric and column.null_count == 0:
-            values = column.to_numpy()
-            filled |= ~np.isnan(values)
-        else:
-            values = np.fromiter(map(_cell, column.to_pylist()), dtype=object, count=len(column))
-            filled |= values != ""
-        columns.append(values)
-    # pandas stores an index without a name under this one.
-    names = ["" if name == "__index_level_0__" else name.strip() for name in table.column_names]
-    return Table(names, [column[filled] for column in columns])
+def blank(column: Column) -> Flags:
+    if isinstance(column, Texts):
+        return column.blank()
+    return np.asarray(column.lengths == 0 if isinstance(column, Lists) else np.isnan(column))
 
 
-def _cell(value: object) -> object:
-    if value is None or value != value:
-        return ""
-    return value.strip() if isinstance(value, str) else value
+def select(column: Column, wanted: Flags) -> Column:
+    if isinstance(column, Lists):
+        return Lists(column.names.select(np.repeat(wanted, column.lengths)), column.lengths[wanted])
+    return column.select(wanted) if isinstance(column, Texts) else column[wanted]
+
+
+def as_texts(column: Column) -> Texts:
+    if isinstance(column, Texts):
+        return column
+    if isinstance(column, Lists):
+        names = iter(column.names.tolist())
+        return Texts.of([";".join(islice(names, length)) for length in column.lengths.tolist()])
+    return Texts.of(["" if value != value else name_of(value) for value in column.tolist()])
+
+
+def coded(columns: Sequence[Column]) -> tuple[Ints, list[str]]:
+    """For each cell, column after column, an index into a list of values that may repeat."""
+    arrays = [column for column in columns if isinstance(column, np.ndarray)]
+    if len(arrays) == len(columns) and len({array.dtype for array in arrays}) == 1:
+        joined = np.concatenate(arrays)
+        values = np.unique(joined)
+        return np.searchsorted(values, joined).astype(np.int32), as_texts(values).tolist()
+    return Texts.joined(map(as_texts, columns)).coded()
+
+
+def distinct(column: Column) -> tuple[Ints, list[str]]:
+    """As `coded`, and equal cells get equal numbers."""
+    codes, values = coded([column])
+    numbers: dict[str, int] = {}
+    merged = [numbers.setdefault(name_of(value), len(numbers)) for value in values]
+    return np.array(merged, dtype=np.int32)[codes], list(numbers)
+
+
+def as_array(column: Column) -> Array:
+    if isinstance(column, np.ndarray):
+        return column
+    return np.array(as_texts(column).tolist(), dtype=object)
+
+
+def from_records(
+    heading: Heading, records: Iterable[tuple[int, list[str]]], container: str, notes: list[str]
+) -> Table:
+    """From rows of any length, with their line numbers. Blank rows are dropped."""
+    width = len(heading.names)
+    named = max((at + 1 for at, name in enumerate(heading.names) if name), default=0)
+    lines: list[int] = []
+    broken: dict[int, str] = {}
+    pieces: list[list[Texts]] = [[] for _ in range(width)]
+    cells: list[str] = []  # one flat list spares the garbage collector a list for each row
+    short = 0
+
+    def flush() -> None:
+        for at, own in enumerate(pieces):
+            own.append(Texts.of(cells[at::width]))
+        cells.clear()
+
+    for line, record in records:
+        if not "".join(record).strip():
+            continue
+        if len(record) < width:
+            short += len(record) < named
+            record = record + [""] * (width - len(record))
+        elif len(record) > width:
+            if "".join(record[width:]).strip():
+                broken[len(lines)] = (
+                    f"it has {len(record)} cells, but the header has {width}; a cell that "
+                    "contains the delimiter needs double quotes, and if the header is on a later "
+                    "line pass --skip-lines"
+                )
+            record = record[:width]
+        lines.append(line)
+        cells += record
+        if len(cells) >= max(2**18, 64 * width):
+            limits.check("cells", len(lines) * width)
+            flush()
+    flush()
+    if short and not heading.numbered:
+        notes.append(f"Rows shorter than the header ({short:,}) were taken to end in blank cells.")
+    columns: list[Column] = [Texts.joined(own) for own in pieces]
+    return Table(heading, columns, container, lambda: lines, broken=broken)

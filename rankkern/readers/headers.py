@@ -1,0 +1,175 @@
+"""Find the header among a sheet's first rows: below any title, and up to three rows deep."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from rankkern.errors import DataError
+from rankkern.rankings.faults import shown
+from rankkern.rankings.from_arrays import name_of
+from rankkern.readers import limits
+from rankkern.readers.options import Options
+from rankkern.readers.spelling import is_number, place_of
+from rankkern.support.units import counted
+
+HEAD = 50  # the filled rows that are looked at
+
+Records = Sequence[tuple[int, list[str]]]  # filled rows, stripped, with their line numbers
+
+_ANSWER_CAPTIONS = ("", "Response", "Open-Ended Response")  # SurveyMonkey's
+_GRID = re.compile(r"(.*?)\s*\[([^\[\]]+)\]", re.DOTALL)  # Google Forms': Question [Item]
+_NOTATION = re.compile(r"[^\s>]\s*>\s*[^\s>]")
+
+
+@dataclass(frozen=True)
+class Heading:
+    names: list[str]
+    questions: dict[int, str] = field(default_factory=dict)  # of a survey's columns
+    captions: dict[int, str] = field(default_factory=dict)  # an item's name, if not the column's
+    assumed: bool = False  # nobody has said that there is a header
+    numbered: bool = False  # there is none
+    tool: str = ""
+
+    @classmethod
+    def of(cls, names: Sequence[object], assumed: bool = False) -> "Heading":
+        limits.check("columns", len(names))
+        own = [name_of(name).strip() for name in names]
+        # A question is text with a space in it or after it, which sets it apart from `x[1]`.
+        grids = {
+            at: grid
+            for at, name in enumerate(own)
+            if name.endswith("]") and " " in name and len(name) < 5000
+            if (grid := _GRID.fullmatch(name))
+        }
+        asked = [grid[1] for grid in grids.values()]
+        shared = {question for question, following in pairwise(asked) if question == following}
+        grids = {at: grid for at, grid in grids.items() if grid[1] in shared}
+        questions = {at: grid[1] for at, grid in grids.items()}
+        return cls(own, questions, {at: grid[2].strip() for at, grid in grids.items()}, assumed)
+
+    @classmethod
+    def by_number(cls, width: int, first: int = 1) -> "Heading":
+        limits.check("columns", width)
+        return cls([str(first + at) for at in range(width)], numbered=True)
+
+    def full_name(self, at: int) -> str:
+        if at in self.questions and at not in self.captions:
+            return f"{self.questions[at]} [{self.names[at]}]"
+        return self.names[at]
+
+
+def has_notation(cell: str) -> bool:
+    return ">" in cell and _NOTATION.search(cell[:1000]) is not None
+
+
+def find_heading(records: Records, options: Options, notes: list[str]) -> tuple[Heading, int]:
+    """The heading, and how many of the records lie above the data."""
+    if not records:
+        raise DataError("it is empty")
+    rows = [cells for _, cells in records]
+    titles = 0 if options.skip_lines is not None else _title_rows(records)
+    if titles:
+        title = next(filter(None, rows[0]))
+        notes.append(f"Set aside {counted(titles, 'row')} above the header, from {shown(title)}.")
+    rows = rows[titles:]
+    depth = options.header_rows or _header_depth(rows)
+    if depth > min(len(rows), HEAD):
+        raise DataError(f"--header-rows {depth} leaves no data, or is more than {HEAD}")
+    if depth > 1:
+        notes.append(f"Read a header of {depth} rows; --header-rows overrides.")
+        return _two_rows(rows[0], rows[1]), titles + depth
+    names = rows[0]
+    if _lacks_index_name(names, rows[1:]):
+        names = ["", *names]
+    return Heading.of(names, options.header is None and not options.header_rows), titles + 1
+
+
+def _title_rows(records: Records) -> int:
+    rows = [cells for _, cells in records]
+    filled = [[at for at, cell in enumerate(cells) if cell] for cells in rows]
+    width, left = max(map(len, filled)), min(places[0] for places in filled)
+    titles = 0
+    for at, cells in enumerate(rows[:-1]):
+        count = len(filled[at])
+        if _names_a_ranking(cells) or any(map(has_notation, cells)):
+            break
+        if count > 2 and not (cells[0].startswith("# ") and count < width):
+            break
+        if count > 1 and _header_depth(rows[at:]) > 1:
+            break
+        gap = records[at + 1][0] > records[at][0] + 1
+        narrow = filled[at][0] == left and (2 * count <= width or cells[0].startswith("# "))
+        if _names_a_ranking(rows[at + 1]) or narrow or (gap and count < len(filled[at + 1])):
+            titles = at + 1
+    return titles if titles < len(rows) - 1 else 0
+
+
+def _names_a_ranking(cells: list[str]) -> bool:
+    return any(cell.lower() == "ranking" for cell in cells)
+
+
+def _header_depth(rows: Sequence[list[str]]) -> int:
+    for depth in (3, 2):
+        if len(rows) >= depth and rows[depth - 1][0].startswith(('{"ImportId"', "{'ImportId'")):
+            return depth
+    if len(rows) < 3 or any(is_number(cell) or has_notation(cell) for cell in rows[1]):
+        return 1
+    if _is_qualtrics(rows[0], rows[1]):
+        return 2
+    # A merged cell leaves blanks in the first row, and the second has the names.
+    first = rows[0] + [""] * (len(rows[1]) - len(rows[0]))
+    start = next(at for at, cell in enumerate(first) if cell)
+    under = [at for at, cell in enumerate(rows[1]) if cell and at > start and not first[at]]
+    for at in under:
+        below = [cells[at] for cells in rows[2:] if at < len(cells) and cells[at]]
+        if (below and all(map(is_number, below))) or place_of(rows[1][at]) is not None:
+            return 2
+    return 2 if under and ("Response" in rows[1] or _names_a_ranking(rows[1])) else 1
+
+
+def _is_qualtrics(first: list[str], second: list[str]) -> bool:
+    openings = (("StartDate", "Start Date"), ("V1", "ResponseID"))
+    return (first[0], second[0]) in openings or second[0].startswith('{"ImportId"')
+
+
+def _two_rows(first: list[str], second: list[str]) -> Heading:
+    width = max(len(first), len(second))
+    limits.check("columns", width)
+    first, second = ([*map(name_of, row), *[""] * (width - len(row))] for row in (first, second))
+    if all(first[: max(at + 1 for at, cell in enumerate(second) if cell)]):
+        # Every column has a short name, and below it "Question - Item", as Qualtrics writes.
+        questions = {
+            at: stem[1] for at, name in enumerate(first) if (stem := re.match(r"(.+?)_\d+", name))
+        }
+        captions = {}
+        for at, question in questions.items():
+            beside = [second[o] for o in (at - 1, at + 1) if questions.get(o) == question]
+            worded = second[at] and not second[at].startswith("{")
+            captions[at] = _item_in(second[at], beside) if worded else first[at]
+        return Heading(first, questions, captions, tool="Qualtrics" if questions else "")
+    names, questions, question = [], {}, ""
+    for at, (above, caption) in enumerate(zip(first, second, strict=True)):
+        question = above or question
+        names.append(above if caption in _ANSWER_CAPTIONS else caption)
+        if caption not in _ANSWER_CAPTIONS and question:
+            questions[at] = question
+    return Heading(names, questions, tool="SurveyMonkey" if "Response" in second else "")
+
+
+def _item_in(caption: str, neighbours: list[str]) -> str:
+    """Drop the question, which the neighbours share. Either may have a dash of its own."""
+    parts = caption.split(" - ")
+    shared = len(parts) - 1
+    for other in neighbours:
+        pairs = enumerate(zip(parts, other.split(" - "), strict=False))
+        shared = min(shared, next((at for at, (a, b) in pairs if a != b), shared))
+    return " - ".join(parts[shared:])
+
+
+def _lacks_index_name(names: list[str], rows: Sequence[list[str]]) -> bool:
+    """R's write.table gives the row numbers no place in the header."""
+    if len(rows) < 2 or any(len(cells) != len(names) + 1 for cells in rows):
+        return False
+    labels = [cells[0] for cells in rows]
+    return any(cells[-1] for cells in rows) and labels == [str(at + 1) for at in range(len(rows))]

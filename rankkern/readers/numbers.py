@@ -1,0 +1,157 @@
+"""Ranks and scores from cells: a table of numbers, and which of them are there."""
+
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+
+import numpy as np
+
+from rankkern.errors import RowError
+from rankkern.rankings.faults import shown
+from rankkern.rankings.from_arrays import reject_markers
+from rankkern.rankings.texts import Texts, as_arrow, view
+from rankkern.readers.options import Options
+from rankkern.readers.spelling import NOT_AVAILABLE, number_in, rank_in
+from rankkern.readers.tables import SAMPLE, Column, as_texts, coded
+from rankkern.support.arrays import Array, Flags, Floats
+
+_ARROW_FROM = 200_000  # cells
+_EXACT_BELOW = 2**53
+
+
+def read_numbers(
+    columns: Sequence[Column],
+    names: Sequence[str],
+    are_ranks: bool,
+    options: Options,
+    reject: Callable[[int, str], None],
+) -> tuple[Array, Flags]:
+    """A row that has a cell which is no number goes to `reject`."""
+    spelt = (number_in(marker, ".") or number_in(marker, ",") for marker in options.markers)
+    markers = [float(marker) for marker in spelt if marker]
+    values = _typed(columns)
+    if values is None and options.decimal != ",":
+        values = _plain_decimals(columns)
+    if values is None:
+        return _from_text(columns, names, are_ranks, options, markers, reject)
+    present = ~np.isnan(values) & ~np.isin(values, markers)
+    if are_ranks and not options.markers:
+        reject_markers(values, present, names)
+    return values, present
+
+
+def _typed(columns: Sequence[Column]) -> Array | None:
+    arrays = [column for column in columns if isinstance(column, np.ndarray)]
+    if len(arrays) < len(columns):
+        return None
+    table = np.stack(arrays).T
+    rounded = table.dtype.kind == "f" and any(array.dtype.kind != "f" for array in arrays)
+    return None if rounded and (np.abs(table) >= _EXACT_BELOW).any() else table
+
+
+def _plain_decimals(columns: Sequence[Column]) -> Array | None:
+    """Arrow converts measurements, which are too varied to be looked at one value at a time."""
+    texts = [column for column in columns if isinstance(column, Texts)]
+    if len(texts) < len(columns) or len(texts) * len(texts[0]) < _ARROW_FROM:
+        return None
+    sample = Texts.joined(column.head(SAMPLE) for column in texts[:: 1 + len(texts) // 50]).tolist()
+    if 4 * len(set(sample)) < len(sample):
+        return None
+    import pyarrow as pa
+
+    cells = Texts.joined(texts)
+    filled = np.concatenate([_is_filled(data, offsets) for data, offsets in cells.chunks])
+    try:
+        numbers = as_arrow(cells.select(filled).chunks, "string").cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    found = np.concatenate([np.zeros(0), *(view(chunk, np.float64) for chunk in numbers.chunks)])
+    if not (np.abs(found) < _EXACT_BELOW).all():
+        return None
+    values = np.full(len(filled), np.nan)
+    values[filled] = found
+    return values.reshape(len(texts), -1).T
+
+
+def _is_filled(data: Array, offsets: Array) -> Flags:
+    lengths = np.diff(offsets)
+    filled: Flags = lengths > 0
+    two = np.flatnonzero(lengths == 2)
+    filled[two] = (data[offsets[two]] != ord("N")) | (data[offsets[two] + 1] != ord("A"))
+    return filled
+
+
+def _from_text(
+    columns: Sequence[Column],
+    names: Sequence[str],
+    are_ranks: bool,
+    options: Options,
+    markers: list[float],
+    reject: Callable[[int, str], None],
+) -> tuple[Array, Flags]:
+    codes, cells = coded([as_texts(column) for column in columns])
+    codes = codes.reshape(len(columns), -1)
+    absent = np.array([cell in NOT_AVAILABLE or cell in options.markers for cell in cells])
+    cells = ["" if gone else cell for cell, gone in zip(cells, absent, strict=True)]
+    spelt, unclear = _spell(cells, options.decimal)
+    if unclear is not None:
+        row, at = np.argwhere(unclear == codes.T)[0]
+        readings = (number_in(cells[unclear], decimal) for decimal in ".,")
+        raise RowError(
+            int(row),
+            "{!r} in column {} could be {} (pass --decimal .) or {} (pass --decimal ,)".format(
+                cells[unclear], shown(names[at]), *readings
+            ),
+        )
+    if are_ranks:
+        ranks = (None if own else rank_in(cell) for own, cell in zip(spelt, cells, strict=True))
+        spelt = [own if rank is None else str(rank) for own, rank in zip(spelt, ranks, strict=True)]
+    numbers = np.array([float(own or "nan") for own in spelt])
+
+    if (bad := np.isnan(numbers) & ~absent).any():
+        faulty = bad[codes]
+        for row in np.flatnonzero(faulty.any(axis=0)).tolist():
+            at = int(np.argmax(faulty[:, row]))
+            reject(
+                row,
+                f"{shown(cells[codes[at, row]])} in column {shown(names[at])} is not a number; "
+                "if it marks a missing value pass --missing"
+                + ", and if the column is no item pass --columns or --label"
+                * (len(names) > 1),
+            )
+    there = ~np.isnan(numbers) & ~np.isin(numbers, markers)
+    present = np.ones(codes.T.shape, np.bool_) if there.all() else there[codes].T
+    if are_ranks and not options.markers and (numbers <= 0).any():
+        reject_markers(numbers[codes].T, present, names)
+    return _levels(numbers, spelt)[codes].T, present
+
+
+def _spell(cells: list[str], decimal: str | None) -> tuple[list[str | None], int | None]:
+    """Each cell's number, and a cell such as 1,234 if the others do not settle what it is."""
+    if decimal or not any("," in cell for cell in cells):
+        return [number_in(cell, decimal or ".") for cell in cells], None
+    readings = [(number_in(cell, "."), number_in(cell, ",")) for cell in cells]
+    only_point = any(point and not comma for point, comma in readings)
+    only_comma = any(comma and not point for point, comma in readings)
+    unclear = (
+        at for at, (point, comma) in enumerate(readings) if point and comma not in (None, point)
+    )
+    spelt = [(comma or point) if only_comma else (point or comma) for point, comma in readings]
+    return spelt, next(unclear, None) if only_point == only_comma else None
+
+
+def _levels(numbers: Floats, spelt: list[str | None]) -> Array:
+    """Small whole numbers in the same order, which is all that matters."""
+    keys: Array = numbers
+    if (np.abs(numbers) >= _EXACT_BELOW).any():  # floats would tie long integers that differ
+        keys = np.array([Decimal(own or 0) for own in spelt], dtype=object)
+    return np.unique(keys, return_inverse=True)[1].astype(np.min_scalar_type(len(keys)))
+
+
+def read_counts(column: Column, reject: Callable[[int, str], None]) -> Array:
+    codes, cells = coded([column])
+    spelt = [number_in(cell, ".") or number_in(cell, ",") for cell in cells]
+    numbers = np.array([float(own or "nan") for own in spelt])
+    valid = (numbers >= 0) & (numbers < 10**15) & (numbers == np.floor(numbers))
+    for row in np.flatnonzero(~valid[codes]).tolist():
+        reject(row, f"the count {shown(cells[codes[row]])} is not a whole number of at least 0")
+    return np.where(valid, numbers, 0).astype(np.int64)[codes]

@@ -1,0 +1,110 @@
+"""The options of `rankkern.read`, checked once."""
+
+import codecs
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+from rankkern.errors import OptionError
+from rankkern.rankings.collection import is_last
+from rankkern.rankings.from_arrays import name_of
+from rankkern.readers import LAYOUTS, POLICIES
+
+LONG_ROLES = ("item_column", "rank_column", "score_column")
+PAIR_ROLES = ("winner_column", "loser_column", "left_column", "right_column", "outcome_column")
+ROLES = ("id_column", "label", "count_column", *LONG_ROLES, *PAIR_ROLES)
+
+_DELIMITERS = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
+
+
+@dataclass(frozen=True)
+class Options:
+    layout: str | None = None
+    unranked: str | None = None
+    missing: str | float | Sequence[str | float] | None = None
+    on_invalid: str = "error"
+    columns: str | Sequence[str | int] | None = None
+    id_column: str | None = None
+    label: str | None = None
+    count_column: str | None = None
+    item_column: str | None = None
+    rank_column: str | None = None
+    score_column: str | None = None
+    winner_column: str | None = None
+    loser_column: str | None = None
+    left_column: str | None = None
+    right_column: str | None = None
+    outcome_column: str | None = None
+    expand_counts: bool = False
+    n_items: int | None = None
+    items: str | os.PathLike[str] | Sequence[Any] | None = None
+    sheet: str | int | None = None
+    header: bool | None = None
+    header_rows: int | None = None
+    skip_lines: int | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+
+    @classmethod
+    def of(cls, **given: Any) -> "Options":
+        """None stands for an option's default."""
+        known = [field.name for field in fields(cls)]
+        if unknown := [name for name in given if name not in known]:
+            raise OptionError(f"there is no option {unknown[0]!r}; there are {', '.join(known)}")
+        given["delimiter"] = _DELIMITERS.get(given.get("delimiter") or "", given.get("delimiter"))
+        return cls(**{name: value for name, value in given.items() if value is not None})
+
+    def __post_init__(self) -> None:
+        is_last(self.unranked)
+        for name, choices in ("layout", LAYOUTS), ("on_invalid", POLICIES), ("decimal", (".", ",")):
+            if (value := getattr(self, name)) not in (None, *choices):
+                raise OptionError(
+                    f"there is no {flag(name)} {value!r}; choose from {' '.join(choices)}"
+                )
+        for name, least in ("header_rows", 1), ("skip_lines", 0):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int) and least <= value < 2**31):
+                raise OptionError(f"{flag(name)} must be a whole number of at least {least}")
+        if self.header is False and self.header_rows:
+            raise OptionError("choose either --no-header or --header-rows")
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n\0'):
+            raise OptionError(
+                f"--delimiter must be one character, tab or space, not {self.delimiter!r}"
+            )
+        if self.rank_column is not None and self.score_column is not None:
+            raise OptionError("choose either --rank-column or --score-column")
+        check_encoding(self.encoding)
+
+    @property
+    def last(self) -> bool:
+        return is_last(self.unranked)
+
+    @cached_property
+    def markers(self) -> frozenset[str]:
+        """The cells that `missing` names."""
+        given = () if self.missing is None else self.missing
+        several = given if isinstance(given, list | tuple | set | frozenset) else [given]
+        return frozenset(name_of(marker).strip() for marker in several)
+
+    def given(self, *names: str) -> list[str]:
+        return [name for name in names if getattr(self, name) is not None]
+
+    def forbid(self, names: Sequence[str], reason: str) -> None:
+        """An option that would have no effect is a mistake worth hearing of."""
+        if given := self.given(*names):
+            raise OptionError(f"{flag(given[0])} does not apply: {reason}")
+
+
+def check_encoding(encoding: str | None) -> None:
+    try:
+        codecs.lookup(encoding or "utf-8")
+        "".encode(encoding or "utf-8")
+    except (LookupError, ValueError):
+        raise OptionError(f"there is no --encoding {encoding!r}") from None

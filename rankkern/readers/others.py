@@ -1,0 +1,71 @@
+"""The columns beside the rankings, kept in step with them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+
+from rankkern.readers.columns import simplified
+from rankkern.readers.detection import Plan
+from rankkern.readers.grouped import Groups
+from rankkern.readers.options import Options
+from rankkern.readers.tables import Table, as_array
+from rankkern.support.arrays import Array, Ints
+
+
+class OtherColumns(Mapping[str, Array]):
+    """By name, in any letter case. A column is converted when it is asked for.
+
+    `kept` says which of the table's rows, or of its groups, each ranking came from. A column that
+    varies within a group has no value for the ranking, and is left out.
+    """
+
+    def __init__(
+        self, table: Table, plan: Plan, options: Options, groups: Groups | None, kept: Ints
+    ) -> None:
+        self._table, self._plan, self._groups, self._kept = table, plan, groups, kept
+        self._label = options.label
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[int, Ints]]:
+        table, kept = self._table, self._kept
+        others = sorted(set(range(len(table.names))) - set(self._plan.columns))
+        uses = Counter(table.names[at] for at in others)
+        places: dict[str, tuple[int, Ints]] = {}
+        for at in others:
+            name = table.names[at] if uses[table.names[at]] == 1 else table.heading.full_name(at)
+            if at == self._plan.roles.get("label"):
+                name = name or str(self._label)
+            if not name:
+                continue
+            name = f"{name} ({at + 1})" if name in places else name
+            if self._groups is None:
+                places[name] = at, kept
+                continue
+            holders, dissenters = self._groups.one_value(table.columns[at])
+            if set(self._groups.of_row[dissenters].tolist()).isdisjoint(kept.tolist()):
+                places[name] = at, holders[kept]
+        return places
+
+    def __getitem__(self, name: str) -> Array:
+        tests: tuple[Callable[[str, int], bool], ...] = (
+            lambda _, at: name == self._label and at == self._plan.roles["label"],
+            lambda own, _: own == name,
+            lambda own, _: simplified(own) == simplified(str(name)),
+        )
+        for test in tests:
+            if (
+                len(found := [place for own, place in self._places.items() if test(own, place[0])])
+                == 1
+            ):
+                at, rows = found[0]
+                return as_array(self._table.columns[at])[rows]
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __repr__(self) -> str:
+        return f"<columns {', '.join(map(repr, self))}>"

@@ -1,0 +1,73 @@
+"""How people write one number, one place or one ballot mark."""
+
+import re
+import unicodedata
+
+from rankkern.rankings.from_arrays import OVERVOTE, UNDERVOTE
+
+NOT_AVAILABLE = frozenset(["", "NA", "NaN", "nan"])
+BALLOT_MARKS = {"undervote": UNDERVOTE, "overvote": OVERVOTE}
+
+_LONGEST = 400
+_WORDS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()  # noqa: SIM905
+_NOUN = r"(?:rank|ranking|choice|place|position|pos|preference|pref)"
+_PLACE = re.compile(
+    rf"{_NOUN}[ _.#-]*(\d{{1,9}})"
+    rf"|(?:(\d{{1,9}})(?:st|nd|rd|th)|({'|'.join(_WORDS)}))(?:[ _.-]*{_NOUN})?",
+    re.ASCII,
+)
+_ANNOTATED_RANK = re.compile(r"#(\d+)|(\d+) ?\([^\d()]+\)|(\d+) [-=] \D+", re.ASCII)
+
+
+def _style(point: str, groups: str) -> re.Pattern[str]:
+    whole = rf"(?:[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+|\d+)"
+    digits = rf"(?:{whole}(?:[{point}]\d*)?|[{point}]\d+)(?:e[+-]?\d{{1,4}})?"
+    return re.compile(rf"[+-]?(?:{digits}|inf|infinity)", re.ASCII)
+
+
+_STYLES = {".": _style(".", ", '"), ",": _style(",", ". '")}
+
+
+def _plain(text: str) -> str:
+    if not text.isascii():  # full-width digits, no-break spaces, a true minus
+        text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'")
+    return text.lower()
+
+
+def number_in(text: str, decimal: str) -> str | None:
+    """The number as Python spells it, if the text is one with this decimal mark."""
+    if len(text) > _LONGEST or not _STYLES[decimal].fullmatch(text := _plain(text)):
+        return None
+    for separator in " '" + ("," if decimal == "." else "."):
+        text = text.replace(separator, "")
+    return text.replace(",", ".")
+
+
+def is_number(text: str) -> bool:
+    return any(number_in(text, decimal) is not None for decimal in _STYLES)
+
+
+def place_of(text: str) -> int | None:
+    """2 for `Rank_2`, `2nd choice` or `second`."""
+    match = _PLACE.fullmatch(_plain(text)) if len(text) <= _LONGEST else None
+    if match is None:
+        return None
+    return _WORDS.index(match[3]) + 1 if match[3] else int(match[1] or match[2])
+
+
+def rank_in(text: str) -> int | None:
+    """As `place_of`, and also `#2`, `1 (best)` and `1 - most liked`."""
+    if len(text) <= _LONGEST and (match := _ANNOTATED_RANK.fullmatch(_plain(text))):
+        return int(match[1] or match[2] or match[3])
+    return place_of(text)
+
+
+def ballot_mark(text: str) -> int | None:
+    return BALLOT_MARKS.get(text.lower().removeprefix("$"))
+
+
+def loosely(name: str) -> str:
+    """What is left of a name without its letter case and spacing."""
+    if not name.isascii():
+        name = re.sub("[\u200b\u2060\ufeff]", "", unicodedata.normalize("NFKC", name))
+    return "".join(name.casefold().split())
