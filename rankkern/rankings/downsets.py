@@ -71,9 +71,9 @@ def walk(poset: Poset, budget: int = DOWNSET_BUDGET) -> Walk:
                 moves.append((source, following[target][0], group))
             if states + len(following) > budget:
                 raise ReachError(
-                    f"a tangle of {sum(sizes)} items in it has over {budget:,} down-sets, which "
-                    "is the budget for counting the orders that agree with it; any tangle of up "
-                    "to 16 items fits, and ties, chains and unconnected parts cost nothing"
+                    f"{sum(sizes):,} of its items must be counted together, and have over "
+                    f"{budget:,} down-sets, which is the budget for a partial order; any order on "
+                    "up to 14 items fits, and so do ties, top-k lists and single chains"
                 )
         layers.append(np.array(moves, dtype=np.int32).T)
         states += len(following)

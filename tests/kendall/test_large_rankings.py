@@ -11,6 +11,7 @@ from rankkern import Rankings
 from tests import oracle
 from tests.kendall import twins
 from tests.kendall.routes import NAMED_WEIGHTS, assert_close, by_route, check_routes
+from tests.samples import parsed
 
 COMPLETE = ("total", "ties", "top", "bottom", "ends", "short top", "short top")
 LAYERED = (*COMPLETE, "chain", "tied chain", "short chain", "chain")
@@ -67,8 +68,6 @@ def test_ties_lists_and_long_chains(weights, kinds):
     routes = {"counting", "sparse", "product"} if kinds == COMPLETE else {"sparse", "product"}
     if weights == "kendall":
         options, routes = {"kernel": "kendall"}, {"sparse", "product"}
-    elif weights == "average" and kinds == COMPLETE:
-        routes = {"counting", "product"}
     check_routes(ranked(scores), twins.weighted(scores, weights), routes, only=routes, **options)
 
 
@@ -77,6 +76,20 @@ def test_average_on_short_chains_among_many_items(memory):
     scores = twins.random_scores(2, 70, ("short chain", "ties", "short chain", "top"), 9)
     expected, routes = twins.weighted(scores, "average"), {"sparse"}
     check_routes(ranked(scores), expected, routes, "weighted-kendall", only=routes, memory=memory)
+
+
+def test_average_on_short_lists_among_many_items():
+    tops = twins.random_scores(2, 50, ("short top",), 6)
+    scores = np.vstack([tops, -tops[:2], tops[2:3] - tops[3:4], np.maximum(tops[4:], 48)])
+    expected, routes = twins.weighted(scores, "average"), {"sparse", "counting"}
+    check_routes(ranked(scores), expected, routes, "weighted-kendall", only=routes)
+
+
+def test_average_on_chains_below_a_top_list():
+    """The basis has 5 of the 7 dimensions, and must reach the fixed place too."""
+    texts = ["a > * & b > c", "d > * & a > e", "b > a > *", "* > c", "h > g > f > e > d > c > *"]
+    expected = twins.by_listing(texts, 8, twins.channels("average", 8))
+    check_routes(parsed(texts, 8), expected, {"sparse"}, "weighted-kendall", only={"sparse"})
 
 
 def test_a_matrix_on_ties_lists_and_long_chains():

@@ -97,6 +97,7 @@ def test_the_evaluator_suits_the_job():
         (Rankings.from_scores(rng.random((50, 2000))), KERNELS[4], "counting"),
         (Rankings.from_scores(rng.random((2000, 10))), KERNELS[4], "product"),
         (lists(500, 5, 20_000, "last"), KERNELS[0], "sparse"),
+        (lists(2000, 100, 10_000, "last"), KERNELS[3], "sparse"),
         (lists(500, 5, 20_000, "unknown"), KERNELS[1], "sparse"),
         (lists(2000, 5, 10, "unknown"), KERNELS[0], "product"),
     ]:
@@ -106,7 +107,7 @@ def test_the_evaluator_suits_the_job():
 @pytest.mark.parametrize("options", [*KERNELS, {"kernel": "high-order"}])
 def test_a_tangle_past_the_budget_is_refused_by_row(options):
     data = Rankings.parse(["h0 > l0", fence(30)])
-    with pytest.raises(ReachError, match=r"row 2: a tangle of \d+ items .* over 65,536 down-sets"):
+    with pytest.raises(ReachError, match=r"row 2: \d+ of its items .* over 65,536 down-sets"):
         rankkern.gram(data, **options)
 
 
@@ -137,6 +138,12 @@ def test_many_unconnected_parts_need_no_budget():
     assert [signs["a0 > b0"], signs["a0 > a1"], signs["a0 > b1"]] == pytest.approx([1, 0, 2 / 3])
 
 
+def test_two_long_chains_are_past_the_budget():
+    chains = (" > ".join(f"{name}{at}" for at in range(256)) for name in "ab")
+    with pytest.raises(ReachError, match="row 1: 512 of its items"):
+        rankkern.gram(Rankings.parse([" & ".join(chains)]), kernel="kendall")
+
+
 def test_triples_of_too_many_items():
-    with pytest.raises(ReachError, match="n up to 250"):
-        rankkern.gram(Rankings.parse(["a > b"], 251), kernel="high-order")
+    with pytest.raises(ReachError, match="n up to 240"):
+        rankkern.gram(Rankings.parse(["a > b"], 241), kernel="high-order")

@@ -36,10 +36,12 @@ def spelled(weights, n):
     return (weights, rng.normal(size=n)) if weights in ("additive", "multiplicative") else weights
 
 
-def weighted_routes(weights, complete):
-    if not complete or weights == "matrix":
+def weighted_routes(weights, sample):
+    if sample == "mixed" or weights == "matrix":
         return {"sparse", "product"}
-    return {"counting", "product"} | (set() if weights == "average" else {"sparse"})
+    if (weights, sample) == ("average", "total"):
+        return {"counting", "product"}
+    return {"counting", "sparse", "product"}
 
 
 @pytest.mark.parametrize("n", [2, 3, 4, 6])
@@ -65,7 +67,7 @@ def test_spearman(n, sample):
 def test_weighted_kendall(n, sample, name):
     texts, weights = random_rankings(n + 1, n, 18, SAMPLES[sample]), spelled(name, n)
     expected = oracle.gram(texts, n, "weighted-kendall", weights=weights)
-    routes = weighted_routes(name, sample != "mixed")
+    routes = weighted_routes(name, sample)
     check_routes(parsed(texts, n), expected, routes, "weighted-kendall", weights=weights)
 
 

@@ -2,8 +2,8 @@
 
 As a function of K, each Φ_ij of a shape lies in a space of few dimensions: one for each of its
 slots, and two more. Sums over K are inner products, so a basis of that space serves as well as the
-thresholds do, whenever one of the two rankings has such a shape. Two complete rankings need no
-basis, since their sum has a closed form.
+thresholds do, whenever one of the two rankings has such a shape. Two complete rankings can do
+without a basis, since their sum has a closed form.
 """
 
 from collections.abc import Iterable
@@ -31,40 +31,56 @@ def average_routes(job: Job, memory: int) -> list[Route]:
         return [orders_route(job, "average", np.ones(job.n))]
     counting = counting_route(job, None)
     if job.complete:
-        return [counting]
-    n, zones = job.n, _zones(job.pool.shapes, job.n)
-    channels = min(n - 1, sum(top + middle + bottom for (top, bottom), middle in zones.items()))
-    basis_bytes = 40.0 * n * channels
-
-    def sparse(weights: Separable) -> Route:
-        spare = int(memory - basis_bytes - counting.memory - counting.scratch)
-        return sparse_route(job, weights, n, spare, skip_complete=True)
-
-    def build(resources: Resources) -> Evaluator:
-        weights = thresholds(n) if channels == n - 1 else _basis(zones, n)
-        return _Mixed(job, sparse(weights).build(resources), counting.build(resources))
-
-    # The price needs only the basis' size.
-    route = sparse(Separable.by_worse(np.broadcast_to(0.0, (n, channels))))
+        return [counting, _basis_route(job, job.pool.shapes, memory)]
+    incomplete = [shape for shape in job.pool.shapes if not shape.complete]
+    spare = int(memory - counting.memory - counting.scratch)
+    route = _basis_route(job, incomplete, spare)
     complete = np.array([shape.complete for shape in job.pool.shapes])[job.pool.shape_ids].mean()
     return [
         replace(
             route,
-            build=build,
-            memory=route.memory + counting.memory + basis_bytes,
-            setup_seconds=route.setup_seconds + n * channels**2 * 3e-10,
+            build=lambda resources: _Mixed(job, route.build(resources), counting.build(resources)),
+            memory=route.memory + counting.memory,
+            setup_seconds=route.setup_seconds + counting.setup_seconds,
             entry_seconds=route.entry_seconds + complete**2 * counting.entry_seconds,
             scratch=route.scratch + counting.scratch,
         )
     ]
 
 
+def _basis_route(job: Job, shapes: Iterable[Shape], memory: int) -> Route:
+    """Right for the entries in which either ranking has one of these shapes."""
+    n, zones = job.n, _zones(shapes, job.n)
+    channels = min(n - 1, sum(_anchors(zones)) + sum(zones.values()))
+    basis_bytes = 40.0 * n * channels
+
+    def sparse(weights: Separable) -> Route:
+        return sparse_route(job, weights, n, int(memory - basis_bytes), not job.complete)
+
+    def build(resources: Resources) -> Evaluator:
+        return sparse(thresholds(n) if channels == n - 1 else _basis(zones, n)).build(resources)
+
+    # The price needs only the basis' size.
+    route = sparse(Separable.by_worse(np.broadcast_to(0.0, (n, channels))))
+    return replace(
+        route,
+        build=build,
+        memory=route.memory + basis_bytes,
+        setup_seconds=route.setup_seconds + n * channels * (channels * 3e-10 + 5e-8),
+    )
+
+
 def _zones(shapes: Iterable[Shape], n: int) -> dict[tuple[int, int], int]:
-    """For each (top, bottom) of an incomplete shape, the longest chain that must be spanned."""
+    """For each (top, bottom) of these shapes, the longest chain that must be spanned."""
     zones: dict[tuple[int, int], int] = {}
-    for top, free, bottom in (shape.zones for shape in shapes if not shape.complete):
+    for top, free, bottom in (shape.zones for shape in shapes):
         zones[top, bottom] = max(zones.get((top, bottom), 0), min(free + 2, n - top - bottom))
     return zones
+
+
+def _anchors(zones: dict[tuple[int, int], int]) -> tuple[int, int]:
+    """How many of the first places and of the last ones some shape fixes."""
+    return max(top for top, _ in zones), max(bottom for _, bottom in zones)
 
 
 def _basis(zones: dict[tuple[int, int], int], n: int) -> Separable:
@@ -73,13 +89,11 @@ def _basis(zones: dict[tuple[int, int], int], n: int) -> Separable:
     The spanning set is badly conditioned, but every Φ_ij is a mixture of its members, and QR
     reproduces each member to rounding.
     """
-    spanning = []
+    first, last = _anchors(zones)
+    spanning = [np.eye(first, n), np.eye(last, n, n - last)]
     for (top, bottom), middle in zones.items():
-        laws = np.zeros((top + middle + bottom, n))
-        laws[np.r_[:top, top + middle : len(laws)], np.r_[:top, n - bottom : n]] = 1.0
-        laws[top : top + middle, top : n - bottom] = slot_laws(middle, n - top - bottom)
-        spanning.append(np.cumsum(laws, axis=1))
-    basis = np.linalg.qr(np.concatenate(spanning).T)[0]
+        spanning.append(np.pad(slot_laws(middle, n - top - bottom), ((0, 0), (top, bottom))))
+    basis = np.linalg.qr(np.cumsum(np.concatenate(spanning), axis=1).T)[0]
     return Separable.by_worse(np.cumsum(basis[::-1], axis=0)[::-1])
 
 

@@ -18,7 +18,7 @@ from rankkern.kernels.weight_files import check_weights, fingerprint, load_weigh
 from rankkern.support.arrays import Floats
 from rankkern.support.units import format_bytes
 
-_MOST_FOR_TRIPLES = 250
+_MOST_FOR_TRIPLES = 240  # the features of two rankings then fit the default memory
 _LARGEST_FOR_TRIPLES = 1e40  # the kernel sums sixth powers
 _AXES = "abcdefgh"
 _HIGHEST_ORDER = len(_AXES)

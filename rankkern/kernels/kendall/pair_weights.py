@@ -107,7 +107,7 @@ class PairWeights(ABC):
                 walking, held = tangle_price(job, shape, 2)
                 seconds += 1e-3 + walking * self.channels
                 peak = max(peak, held / self.channels)
-        return seconds, peak
+        return seconds, peak + (0.0 if self.centre else 40.0 * self.n)
 
     def dense_price(self, job: Job) -> tuple[float, float]:
         """`price` for all channels, with each law spelled out as a table."""
@@ -239,7 +239,7 @@ class Separable(PairWeights):
         if shape.tied:
             over, under = (tie_means(side, sizes) for side in (over, under))
         among = np.full(self.channels, self.centre)
-        if self.n - top - bottom > 1:
+        if self.n - top - bottom > 1 and not self.centre:
             # Two slots of a chain, picked at random, are two places picked at random.
             places = (first, second) if free else (self._better[zone], self._worse[zone])
             among = self._terms(*places, np.array([len(places[0])])).tie[0]

@@ -44,7 +44,7 @@ def sparse_route(
     shared = float(naming @ naming)  # between two rankings drawn at random
     by_table = 1 - (1 - float(np.mean(np.array(tabled)[pool.shape_ids]))) ** 2
     per_block = shared * (by_table * shared * 3e-9 + 1e-8) + min(shared, 1) * 2e-8
-    entry_seconds = 1.5e-9 + min(shared, 1) * (job.mean_length * 2e-9 + 6e-8) + shared * 4e-8
+    entry_seconds = 1.5e-9 + min(shared, 1) * (job.mean_length * 2e-9 + 6e-8) + shared * 6e-8
     entry_seconds += per_block * blocks * (3 if lanes > 1 else 1)
     longest = max(shape.k for shape in pool.shapes)
     tile = tile_for(entry_seconds)

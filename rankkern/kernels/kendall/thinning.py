@@ -27,7 +27,7 @@ def rung_above(k: int, m: int) -> int:
 
 def thin_values(values: Floats, k: int) -> Floats:
     """E values[position of slot s], for each slot."""
-    if k == len(values) or (values == values[0]).all():
+    if k == len(values) or values.strides[0] == 0 or (values == values[0]).all():
         return values[:k]
     return _thin_values(np.ascontiguousarray(values), k)
 

@@ -37,7 +37,7 @@ def counting_route(job: Job, weights: Separable | None) -> Route:
     """None stands for `average`. Only entries between two complete rankings are written."""
     groups = sum(shape.k + 1 for shape in job.pool.shapes)
     longest = max(shape.k for shape in job.pool.shapes)
-    entry_seconds = 5e-8 + min(job.n, 2 * job.mean_length) * 4e-8
+    entry_seconds = 5e-8 + min(job.n, 2 * job.mean_length) * 5e-8
     tile = tile_for(entry_seconds)
     return Route(
         "counting",
