@@ -24,6 +24,7 @@ from rankkern.readers.report import Problem, Reading
 from rankkern.readers.source import Source, numbered_lines
 from rankkern.readers.tables import Table, as_array, as_texts
 from rankkern.support.arrays import Array, Ints
+from rankkern.support.cells import unguard_all
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,8 @@ def _parse_table(table: Table, options: Options, faults: Faults, notes: list[str
                 if id_at is None
                 else as_array(as_texts(table.columns[id_at]))
             )
+            if table.container == "CSV" and table.names[:2] == ["id", "ranking"]:  # inspect -o
+                ids = unguard_all(ids)
         else:
             counts = grouped.check_groups(groups, plan, faults)
             read_rows = grouped.read_long if plan.layout == "long" else grouped.read_pairs

@@ -6,6 +6,10 @@ backslashes. Any other name is left alone, and `unguard(guard(name)) == name` fo
 
 import re
 
+import numpy as np
+
+from rankkern.support.arrays import Array
+
 _CONTROL = "\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069"
 # A name that would be mistaken for a guarded one needs the guard too.
 _RISKY = re.compile(rf"\A'*\s*[=+\-@＝＋－＠]|[{_CONTROL}]|\A'.*\\")
@@ -24,6 +28,11 @@ def unguard(cell: str) -> str:
         return cell
     name = _ESCAPE.sub(lambda match: match[0].encode().decode("unicode_escape"), cell[1:])
     return name if guard(name) == cell else cell
+
+
+def unguard_all(cells: Array) -> Array:
+    texts = cells.tolist()
+    return np.array(list(map(unguard, texts)), dtype=object) if "'" in "".join(texts) else cells
 
 
 def csv_cell(text: str) -> str:
