@@ -8,12 +8,14 @@ import click
 from rankkern import __version__
 from rankkern.cli.cache import cache
 from rankkern.cli.gram import gram
+from rankkern.cli.inspect import inspect
 from rankkern.cli.precompute import precompute
 from rankkern.cli.reporting import debug_option
 
 
 @click.group(
-    commands=[precompute, gram, cache], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[inspect, precompute, gram, cache],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="rankkern")
 @debug_option

@@ -10,11 +10,9 @@ from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import Job, Kernel, Route
 from rankkern.kernels.registry import KERNELS, make_kernel
 from rankkern.matrices.planning import Distinct, align, choose_route, make_job, make_resources
-from rankkern.matrices.prepare import as_dtype
+from rankkern.matrices.prepare import _GATHER_SECONDS, as_dtype
 from rankkern.rankings.canonical import identities
 from rankkern.rankings.collection import Rankings
-
-_GATHER_SECONDS = 5e-10
 
 
 @dataclass(frozen=True)

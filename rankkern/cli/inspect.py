@@ -1,0 +1,132 @@
+"""`rankkern inspect`."""
+
+import io
+import json
+import sys
+import warnings
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rankkern.cli.config import config_option
+from rankkern.cli.labels import labels_of
+from rankkern.cli.options import (
+    INPUT_FILE,
+    KERNEL_LIST,
+    chosen_kernel,
+    dtype_option,
+    input_options,
+    kernel_options,
+    max_memory_option,
+)
+from rankkern.cli.reporting import Command, debug_option, printable, quiet_option, say
+from rankkern.errors import DataError, OptionError
+from rankkern.kernels.registry import KERNELS
+from rankkern.storage import RANKING_FORMATS
+from rankkern.support.units import counted
+
+if TYPE_CHECKING:
+    from rankkern.readers.report import Reading
+
+
+@click.command(cls=Command, epilog=KERNEL_LIST)
+@click.argument("data", type=INPUT_FILE)
+@click.option("--json", "as_json", is_flag=True, help="Print the whole report as one JSON object.")
+@click.option("--all", "whole", is_flag=True, help="List every item, shape and problem in full.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(allow_dash=True, readable=False),
+    metavar="OUT",
+    help="Write the cleaned rankings to a .csv or .parquet file, or to - in place of the report.",
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(RANKING_FORMATS),
+    help="Default: from OUT's ending, and csv for -.",
+)
+@input_options
+@kernel_options
+@dtype_option
+@max_memory_option
+@config_option
+@quiet_option
+@debug_option
+def inspect(data: str, output: str | None, as_json: bool, whole: bool, **arguments: Any) -> None:
+    """Show how DATA was understood, its problems, and what each kernel would cost.
+
+    The kernel options apply to --kernel; the other kernels are priced with their defaults.
+    Invalid rows are all listed, and then the exit code is 1 unless --on-invalid deals with them.
+    """
+    from rankkern.cli.summary import as_text, summarise
+    from rankkern.matrices.estimates import estimate
+    from rankkern.readers.reading import read_with_report
+    from rankkern.storage.destination import check_distinct, format_of, opened
+
+    if output == "-" and as_json:
+        raise OptionError("--json and -o - both need standard output; send the rankings to a file")
+    if output is None and arguments["form"]:
+        raise OptionError("--format is for the cleaned rankings, and needs -o")
+    form = "" if output is None else format_of(output, arguments["form"], RANKING_FORMATS)
+    check_distinct(output, [data, arguments["items"]])
+    chosen = chosen_kernel(arguments)
+
+    options = input_options.pick(arguments)
+    strict = options["on_invalid"] in (None, "error")
+    with warnings.catch_warnings(record=True) as caught:
+        reading = read_with_report(data, **options | ({"on_invalid": "skip"} if strict else {}))
+    source = "standard input" if data == "-" else data
+    warned = [str(warning.message) for warning in caught]
+
+    if output == "-":
+        for warning in caught:
+            warnings.warn(warning.message, stacklevel=1)
+    else:
+        estimates = []
+        if reading.rankings.n_items >= 2:
+            estimates = estimate(
+                reading.rankings,
+                kernels=[chosen if name == arguments["kernel"] else name for name in KERNELS],
+                dtype=arguments["dtype"],
+                max_memory=arguments["max_memory"],
+            )
+        report = summarise(source, reading, warned, estimates, strict)
+        with opened("-"):
+            click.echo(json.dumps(report, indent=2) if as_json else as_text(report, whole))
+    if strict and reading.problems:
+        first = reading.problems[0]
+        raise DataError(
+            f"{source}, {first.place}: {first.cause} "
+            f"({counted(len(reading.problems), 'invalid row')} in all; "
+            "--on-invalid skip or repair would go on)"
+        )
+    if output is not None:
+        _write_cleaned(reading, output, form, arguments["label"])
+
+
+def _write_cleaned(reading: "Reading", output: str, form: str, label: str | None) -> None:
+    from rankkern.storage.cleaned import write_rankings
+    from rankkern.storage.destination import opened
+
+    data = reading.rankings
+    others = {} if label is None else {label: labels_of(reading, label)}
+    with opened(output) as stream:
+        if output == "-" and sys.stdout.isatty():
+            captured = io.BytesIO()
+            write_rankings(data, others, form, captured)
+            lines = captured.getvalue().decode().split("\n")
+            stream.write("\n".join(map(printable, lines)).encode())
+        else:
+            write_rankings(data, others, form, stream)
+    flags = ["--count-column count"] if (data.counts != 1).any() else []
+    if len(set(data.rows.members.tolist())) < data.n_items:
+        flags.append(f"--n-items {data.n_items}")
+    fates = Counter(problem.action for problem in reading.problems)
+    say(
+        f"Wrote {counted(len(data), 'ranking')}"
+        + "".join(f", {count:,} {action}" for action, count in fates.items())
+        + f"{',' if fates else ''} to {'standard output' if output == '-' else output}."
+        + (f" Read them with {' '.join(flags)}." if flags else "")
+    )
