@@ -14,7 +14,7 @@ def test_reach_and_size_are_those_of_gram(n, kinds, memory):
     data = parsed(random_rankings(0, n, 12, kinds), n)
     estimates = rankkern.estimate(data[:5], data, max_memory=memory, dtype="float32")
     assert [each.kernel for each in estimates] == list(KERNELS)
-    assert ("out of reach" in {each.status for each in estimates}) == (n > 5)
+    assert [each.in_reach for each in estimates if each.kernel == "adjacent"] == [n == 5]
     for each in estimates:
         options = {"kernel": each.kernel, "max_memory": memory, "dtype": "float32"}
         if each.in_reach:
