@@ -30,7 +30,11 @@ if TYPE_CHECKING:
     from rankkern.readers.report import Reading
 
 
-@click.command(cls=Command, epilog=KERNEL_LIST)
+@click.command(
+    cls=Command,
+    epilog=KERNEL_LIST,
+    short_help="Show how DATA was read, and what each kernel would cost.",
+)
 @click.argument("data", type=INPUT_FILE)
 @click.option("--json", "as_json", is_flag=True, help="Print the whole report as one JSON object.")
 @click.option("--all", "whole", is_flag=True, help="List every item, shape and problem in full.")

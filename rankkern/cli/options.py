@@ -7,7 +7,7 @@ import click
 from click.core import ParameterSource
 
 from rankkern.cli.config import config_option
-from rankkern.cli.reporting import debug_option, quiet_option, say
+from rankkern.cli.reporting import TitledOption, debug_option, quiet_option, say
 from rankkern.kernels.registry import DEFAULT_KERNEL, KERNELS, OPTIONS, flag, make_kernel
 from rankkern.readers import LAYOUTS, POLICIES
 
@@ -26,12 +26,12 @@ KERNEL_LIST = "\b\nKernels:\n" + "\n".join(
 class OptionGroup:
     """A decorator that adds options, and can pick their values out of a command's arguments."""
 
-    def __init__(self, **options: dict[str, Any]) -> None:
-        self._options = options
+    def __init__(self, title: str = "Options", /, **options: dict[str, Any]) -> None:
+        self._title, self._options = title, options
 
     def __call__(self, function: Function) -> Function:
         for name, settings in reversed(self._options.items()):
-            settings = dict(settings)
+            settings = dict(settings, cls=TitledOption, title=self._title)
             function = click.option(settings.pop("flag", flag(name)), name, **settings)(function)
         return function
 
@@ -40,6 +40,7 @@ class OptionGroup:
 
 
 kernel_options = OptionGroup(
+    "Kernel options",
     kernel={
         "type": click.Choice(list(KERNELS)),
         "default": DEFAULT_KERNEL,
@@ -67,6 +68,7 @@ def chosen_kernel(arguments: dict[str, Any]) -> "Kernel":
 
 
 input_options = OptionGroup(
+    "Input options",
     layout={
         "type": click.Choice(LAYOUTS),
         "help": "How a row holds its ranking. Detected when the file settles it.",

@@ -47,8 +47,25 @@ def say(message: str) -> None:
         click.echo(printable(message), err=True)
 
 
+class TitledOption(click.Option):
+    """The help lists it under this title."""
+
+    def __init__(self, *arguments: Any, title: str, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.title = title
+
+
 class Command(click.Command):
     """Exits with 2 for a wrong call and 1 for bad data or a refused job, without a traceback."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                sections.setdefault(getattr(parameter, "title", "Options"), []).append(record)
+        for title, records in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(records, col_max=24)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

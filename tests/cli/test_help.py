@@ -51,5 +51,11 @@ def test_every_command_and_option_has_help_and_is_in_the_manual(name):
                 assert re.search(rf"(?<![\w-]){flag}(?![\w-])", page), flag
 
 
+def test_the_help_sorts_options_under_titles():
+    text = run("gram", "--help").stdout
+    places = ["Options:", "--jobs N", "Kernel options:", "--beta B", "Input options:", "--layout"]
+    assert sorted(places, key=text.index) == places
+
+
 def test_version():
     assert __version__ in run("--version").stdout

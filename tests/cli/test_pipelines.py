@@ -44,7 +44,7 @@ def nothing_changed():
 @pytest.mark.parametrize("form", ["csv", "parquet"])
 def test_head_ends_the_job_quietly(form):
     with start(*JOB, "--jobs", 2, "--format", form, "-o", "-") as process:
-        assert len(process.stdout.read(100)) == 100
+        assert len(process.stdout.read(100)) == 100, process.stderr.read()
         process.stdout.close()
         assert process.stderr.read() == b""
     assert process.returncode == 141
@@ -140,3 +140,9 @@ def test_a_binary_format_never_goes_to_the_terminal():
     shown, _, errors = on_terminal(*JOB, "--format", "npy", "-o", "-", stream="stdout")
     assert shown == b""
     assert b"npy is binary" in errors
+
+
+def test_cleaned_rankings_send_no_control_character_to_the_terminal():
+    write_table("odd.csv", ["a\x1b[2J > b"])
+    shown, _, _ = on_terminal("inspect", "odd.csv", "-o", "-", stream="stdout")
+    assert shown.splitlines() == [b"id,ranking", b"r1,a\\x1b[2J > b"]
