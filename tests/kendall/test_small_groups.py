@@ -82,7 +82,12 @@ def test_tangles_and_parts_of_eight_items(name):
 
 @pytest.mark.parametrize(
     ("kernel", "weights"),
-    [("kendall", None), ("weighted-kendall", "average"), ("high-order", "triples")],
+    [
+        ("kendall", None),
+        ("weighted-kendall", "average"),
+        ("weighted-kendall", "multiplicative:hyperbolic"),
+        ("high-order", "triples"),
+    ],
 )
 def test_evaluators_that_are_short_of_memory(kernel, weights):
     texts = random_rankings(5, 5, 9)

@@ -273,12 +273,7 @@ class Matrix(PairWeights):
             thinned = thin_values(weights[zone], middle)
             weights = np.concatenate([weights[:top], thinned, weights[zone.stop :]]).T
         weights, inner = weights[:, :, None].copy(), self._weights[zone, zone, None]
-        if middle == 2 < len(inner):  # the common case of a top-k list, in O(n²)
-            pairs = len(inner) * (len(inner) - 1) / 2
-            weights[top, top + 1] = np.triu(inner[:, :, 0], 1).sum() / pairs
-            weights[top + 1, top] = np.tril(inner[:, :, 0], -1).sum() / pairs
-        else:
-            weights[top : top + middle, top : top + middle] = thin_matrix(inner, middle)
+        weights[top : top + middle, top : top + middle] = thin_matrix(inner, middle)
         return weights
 
     def reducing_seconds(self, zone: int, middle: int) -> float:

@@ -106,6 +106,11 @@ def thin_matrix(weights: Floats, k: int) -> Floats:
     """E weights[position of s, position of t] for each two slots."""
     if k == len(weights):
         return weights
+    if k == 2:  # any two places, in O(m²); the diagonal is not used
+        above = np.triu(np.ones(weights.shape[:2], dtype=np.bool_), 1)
+        pair = np.zeros((2, 2, weights.shape[2]))
+        pair[0, 1], pair[1, 0] = weights[above].mean(axis=0), weights[above.T].mean(axis=0)
+        return pair
     thinned = np.array(np.moveaxis(weights, 2, 0), order="C")
     _drop_positions(thinned, k, np.empty(len(weights)))
     return np.moveaxis(thinned[:, :k, :k], 0, 2).copy()
