@@ -9,7 +9,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-SUITES = ("diffusion", "kendall", "reading")
+SUITES = ("diffusion", "many_items", "kendall", "reading")
 
 
 def describe_machine() -> str:

@@ -9,7 +9,7 @@ import math
 from string import ascii_lowercase
 
 import numpy as np
-from scipy.linalg import expm
+from scipy.linalg import expm, orth
 
 
 def names(n):
@@ -108,6 +108,37 @@ def _diffusion(n, steps, beta):
     return heat(n, moves, beta)
 
 
+def _adjacent_limit(n, beta):
+    """Each item's score diffuses in [0, 1]: a plain cosine series over all n items."""
+    time, count = beta / n**2, 9
+    assert time * (math.pi * count) ** 2 > 38, "the series would be cut too soon"
+    x, weights = np.polynomial.legendre.leggauss(90)
+    cosines = np.array(
+        [np.cos(math.pi * j * (x + 1) / 2) * (2**0.5 if j else 1) for j in range(count)]
+    )
+    values = np.polynomial.legendre.legvander(x, 89)
+    integrals = np.polynomial.legendre.legint(np.linalg.inv(values), lbnd=-1) / 2
+    up_to = np.polynomial.legendre.legval(x, integrals)
+    nested = cosines
+    for _ in range(n - 1):
+        nested = (nested @ up_to)[..., None, :] * cosines
+    by_position = math.factorial(n) * nested @ weights / 2
+    decay = np.exp(-time * math.pi**2 * (np.indices(by_position.shape) ** 2).sum(axis=0) / 2)
+    features = np.array([(decay * by_position).transpose(s).ravel() for s in group(n)])
+    return features @ features.T
+
+
+def projected(on_orders, n, order):
+    """The part of a kernel within the span of the events 'these items have these positions'."""
+    events = [
+        (group(n)[:, items] == positions).all(axis=1)
+        for items in itertools.combinations(range(n), order)
+        for positions in itertools.permutations(range(n), order)
+    ]
+    basis = orth(np.array(events, dtype=float).T)
+    return basis @ (basis.T @ on_orders @ basis) @ basis.T
+
+
 def _kendall(n):
     return pair_signs(n) @ pair_signs(n).T / math.comb(n, 2)
 
@@ -141,6 +172,7 @@ DEFINITIONS = {
     "adjacent": _adjacent,
     "transposition": _transposition,
     "diffusion": _diffusion,
+    "adjacent-limit": _adjacent_limit,
     "mallows": _mallows,
     "kendall": _kendall,
     "spearman": _spearman,
@@ -162,5 +194,8 @@ def mean_over_sets(on_orders, texts, n, scale):
     return raw
 
 
-def gram(texts, n, kernel, scale="raw", **options):
-    return mean_over_sets(DEFINITIONS[kernel](n, **options), texts, n, scale)
+def gram(texts, n, kernel, scale="raw", max_order=None, **options):
+    on_orders = DEFINITIONS[kernel](n, **options)
+    if max_order:
+        on_orders = projected(on_orders, n, max_order)
+    return mean_over_sets(on_orders, texts, n, scale)

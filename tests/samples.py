@@ -41,5 +41,16 @@ def random_rankings(seed, n, count, kinds=KINDS):
     return [random_ranking(rng, n, kinds[row % len(kinds)]) for row in range(count)]
 
 
+def without_star(text, n):
+    """The same ranking, with the items that each `*` stands for written out."""
+    parts = []
+    for part in text.split(" & "):
+        others = " = ".join(name for name in names(n) if name not in part)
+        parts.append(
+            part.replace("*", others) if others else part.replace(" > *", "").lstrip("*> ")
+        )
+    return " & ".join(parts)
+
+
 def parsed(texts, n):
     return Rankings.parse(texts, items=names(n))

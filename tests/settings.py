@@ -7,10 +7,15 @@ N = 5
 _rng = np.random.default_rng(0)
 
 SETTINGS = {
-    "adjacent": [{"beta": 0.7}, {"beta": 2.0, "swap_weights": [2.0, 1.0, 0.0, 0.3]}],
+    "adjacent": [
+        {"beta": 0.7},
+        {"beta": 2.0, "swap_weights": [2.0, 1.0, 0.0, 0.3]},
+        {"beta": 0.4, "max_order": 2},
+    ],
     "transposition": [{"beta": 0.15}],
     "diffusion": [{"beta": 0.6, "steps": {"(1 2 4)": 1.0, "(1 4 2)": 1.0, "(1 3)(2 5)": 0.5}}],
-    "mallows": [{"dispersion": 0.4}],
+    "adjacent-limit": [{"beta": 1.25}],
+    "mallows": [{"dispersion": 0.4}, {"dispersion": 0.7, "max_order": 1}],
     "kendall": [{}],
     "spearman": [{}],
     "weighted-kendall": [

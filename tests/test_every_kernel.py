@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import rankkern
 from rankkern.kernels import KERNELS, make_kernel
 from tests import oracle
-from tests.samples import parsed, random_rankings
+from tests.samples import parsed, random_rankings, without_star
 from tests.settings import EVERY_SETTING, SETTINGS, N
 
 every_setting = pytest.mark.parametrize(
@@ -20,6 +20,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*zero length")
 TEXTS = random_rankings(1, N, 18)
 
 
+def taken_by(kernel, texts):
+    return parsed([without_star(t, N) if kernel == "adjacent-limit" else t for t in texts], N)
+
+
 def test_every_kernel_has_a_definition_and_settings():
     assert set(KERNELS) == set(oracle.DEFINITIONS) == set(SETTINGS)
 
@@ -27,7 +31,7 @@ def test_every_kernel_has_a_definition_and_settings():
 @every_setting
 def test_equals_the_mean_over_both_sets_on_every_scale(kernel, options):
     for scale in make_kernel(kernel, **options).scales:
-        found = rankkern.gram(parsed(TEXTS, N), kernel=kernel, scale=scale, **options)
+        found = rankkern.gram(taken_by(kernel, TEXTS), kernel=kernel, scale=scale, **options)
         expected = oracle.gram(TEXTS, N, kernel, scale, **options)
         assert_allclose(found, expected, rtol=0, atol=1e-12 * expected.max())
 
@@ -37,7 +41,7 @@ def test_equals_the_mean_over_both_sets_on_every_scale(kernel, options):
 @given(seed=st.integers(2, 2**32))
 def test_random_mixes_against_each_other(kernel, options, seed):
     texts = list(np.random.default_rng(seed).permutation(random_rankings(seed, N, 9)))
-    test, train = parsed(texts[:3], N), parsed(texts[3:], N)
+    test, train = taken_by(kernel, texts[:3]), taken_by(kernel, texts[3:])
     found = rankkern.gram(test, train, kernel=kernel, cache=False, **options)
     expected = oracle.gram(texts, N, kernel, "cosine", **options)[:3, 3:]
     assert_allclose(found, expected, rtol=0, atol=1e-12)
@@ -45,7 +49,7 @@ def test_random_mixes_against_each_other(kernel, options, seed):
 
 @every_setting
 def test_is_symmetric_and_positive_semi_definite_with_a_unit_diagonal(kernel, options):
-    matrix = rankkern.gram(parsed(TEXTS, N), kernel=kernel, **options)
+    matrix = rankkern.gram(taken_by(kernel, TEXTS), kernel=kernel, **options)
     assert_array_equal(matrix, matrix.T)
     assert np.linalg.eigvalsh(matrix)[0] > -1e-13
     assert set(matrix.diagonal()) <= {0.0, 1.0}
@@ -55,7 +59,8 @@ def test_is_symmetric_and_positive_semi_definite_with_a_unit_diagonal(kernel, op
 def test_renaming_the_items_changes_nothing(kernel, options):
     renamed = [text.translate(str.maketrans("abcde", "ceadb")) for text in TEXTS]
     before, after = (
-        rankkern.gram(parsed(texts, N), kernel=kernel, **options) for texts in (TEXTS, renamed)
+        rankkern.gram(taken_by(kernel, texts), kernel=kernel, **options)
+        for texts in (TEXTS, renamed)
     )
     assert_allclose(after, before, rtol=0, atol=1e-13)
 
@@ -71,14 +76,14 @@ def test_renaming_the_items_changes_nothing(kernel, options):
     ],
 )
 def test_one_set_in_any_spelling_gives_identical_rows(kernel, options, spellings):
-    matrix = rankkern.gram(parsed([*spellings, *TEXTS[:3]], N), kernel=kernel, **options)
+    matrix = rankkern.gram(taken_by(kernel, [*spellings, *TEXTS[:3]]), kernel=kernel, **options)
     for row in matrix[1 : len(spellings)]:
         assert_array_equal(row, matrix[0])
 
 
 @every_setting
 def test_distance_is_the_one_that_the_kernel_induces(kernel, options):
-    data = parsed([*TEXTS[:9], TEXTS[0]], N)
+    data = taken_by(kernel, [*TEXTS[:9], TEXTS[0]])
     matrix = oracle.gram([*TEXTS[:9], TEXTS[0]], N, kernel, "cosine", **options)
     squares = np.add.outer(matrix.diagonal(), matrix.diagonal()) - 2 * matrix
     found = rankkern.gram(data, kernel=kernel, distance=True, **options)
@@ -88,7 +93,7 @@ def test_distance_is_the_one_that_the_kernel_induces(kernel, options):
 
 @every_setting
 def test_precompute_leaves_gram_nothing_to_build(kernel, options, cache_dir):
-    data = parsed(TEXTS[:6], N)
+    data = taken_by(kernel, TEXTS[:6])
     entries = rankkern.precompute(data, kernel=kernel, **options)
     cached = rankkern.gram(data, kernel=kernel, **options)
     assert set(cache_dir.glob("*.rkc")) == {entry.path for entry in entries}

@@ -10,9 +10,7 @@ import rankkern
 
 def test_reference_matrices(shared):
     cases = json.loads((shared / "reference" / "kernels.json").read_text())
-    cases = [c for c in cases if c["kernel"] in rankkern.kernels.KERNELS]
-    cases = [c for c in cases if "max_order" not in c["options"]]
-    assert len(cases) >= 20
+    assert len(cases) >= 22
     for case in cases:
         data = rankkern.Rankings.parse(case["rankings"], n_items=case["n_items"])
         found = rankkern.gram(data, kernel=case["kernel"], scale=case["scale"], **case["options"])

@@ -123,6 +123,8 @@ def gram(data: str, output: str, against: str | None, **arguments: Any) -> None:
             "n_items": rows.n_items,
             "items": rows.items,
         }
+        if arguments["truncate"]:
+            about["truncate"] = arguments["truncate"]
         if (rows.counts != 1).any():
             about["counts"] = rows.counts.tolist()
         write(Header(rows.ids.tolist(), names, dtype, about, labels), matrix.blocks(), form, stream)

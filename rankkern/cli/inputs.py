@@ -3,6 +3,8 @@
 import warnings
 from typing import TYPE_CHECKING, Any
 
+import click
+
 from rankkern.cli.options import input_options
 from rankkern.cli.reporting import say
 from rankkern.errors import RankkernWarning
@@ -18,9 +20,15 @@ def read_rankings(path: str, arguments: dict[str, Any], sets_n: bool = True) -> 
 
 
 def read_input(path: str, arguments: dict[str, Any], sets_n: bool = True) -> "Reading":
+    """Read the input that sets n first, since another's `--truncate` depends on it."""
     from rankkern.readers.reading import read_with_report
+    from rankkern.readers.shortening import shortened
 
-    reading = read_with_report(path, **input_options.pick(arguments))
+    reading = read_with_report(path, **input_options.pick(arguments) | {"truncate": None})
+    remembered = click.get_current_context().meta
+    if sets_n:
+        remembered["rankkern.n_items"] = reading.rankings.n_items
+    reading = shortened(reading, arguments["truncate"], remembered.get("rankkern.n_items", 0))
     data = reading.rankings
     name = "standard input" if path == "-" else path
     message = f"Read {counted(len(data), 'ranking')} from {name}"

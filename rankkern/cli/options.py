@@ -100,6 +100,11 @@ input_options = OptionGroup(
     right_column={"metavar": "COL", "help": "pairs: the other item."},
     outcome_column={"metavar": "COL", "help": "pairs: left, right or tie."},
     expand_counts={"is_flag": True, "help": "Repeat each counted row."},
+    truncate={
+        "type": click.IntRange(min=1),
+        "metavar": "K",
+        "help": "Cut each ranking to its top K, or each chain to its first K.",
+    },
     n_items={"type": int, "metavar": "N", "help": "The number of items, named or not."},
     items={"type": INPUT_FILE, "help": "The items' names, one on each line."},
     header={

@@ -7,6 +7,7 @@ _LAZY = {entry.class_name: entry.module for entry in KERNELS.values()} | {
     "FourierKernel": "spectral.custom",
     "FunctionKernel": "spectral.custom",
     "Kernel": "base",
+    "LowOrder": "low_order.kernel",
 }
 
 __getattr__ = lazy_names(__name__, _LAZY)

@@ -31,6 +31,7 @@ class Job:
     columns: slice
     scale: str
     place: Callable[[int], str]  # how to name a ranking of the pool to the user
+    starred: str | None = None  # the first row that needs its `*`, as `place` names it
 
     @property
     def symmetric(self) -> bool:
@@ -104,6 +105,10 @@ class Route:
     # only on its two rankings, taken in either order.
     tile: int = 0
     cached: bool = False  # later jobs reuse the set-up, so it does not count against the route
+    precompute: Callable[[Resources], object] | None = None  # caches what `build` would read
+
+    def fits(self, memory: int) -> bool:
+        return self.memory + self.scratch <= memory and self.setup_seconds <= LONGEST_SETUP
 
     def seconds(self, job: Job) -> float:
         entries = job.entries / 2 if job.symmetric and self.tile else job.entries
@@ -142,7 +147,7 @@ class NamedEmbedding(Embedding):
 class Kernel(ABC):
     """A right-invariant kernel on total orders, extended to rankings as the mean over both sets."""
 
-    name: ClassVar[str]
+    name: str
     scales: ClassVar[tuple[str, ...]] = ("cosine", "raw")
 
     @abstractmethod
@@ -155,17 +160,13 @@ class Kernel(ABC):
 
     def advice(self, job: Job, memory: int) -> str:
         """What would fit, for a job that does not."""
-        return "Fewer items or fewer distinct shapes would fit, and so may the kendall kernel."
+        return "Fewer items or fewer distinct shapes would fit."
 
     def embedding(self, n: int) -> NamedEmbedding:
         raise OptionError(
             f"{self.name} has no explicit features; kendall, spearman, weighted-kendall and "
             "high-order do"
         )
-
-    def precompute(self, job: Job, route: Route, resources: Resources) -> None:
-        """Fill the cache with what this route would read from it."""
-        return None
 
 
 def non_negative(value: Any, option: str) -> float:

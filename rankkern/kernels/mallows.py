@@ -8,7 +8,7 @@ import numpy as np
 
 from rankkern.fourier.diagrams import Partition, count_tableaux
 from rankkern.fourier.representation import Swaps, apply_word
-from rankkern.kernels.base import Job, Resources, Route, non_negative
+from rankkern.kernels.base import Job, Route, non_negative
 from rankkern.kernels.kendall.discordance import discordance_routes
 from rankkern.kernels.spectral.kernel import SpectralKernel
 from rankkern.kernels.spectral.spectrum import Factorise, Spectrum, exp_divisor
@@ -46,10 +46,6 @@ class Mallows(SpectralKernel):
             peak = exp_divisor(-spectrum.log_mean, "relative", self.name, job.n)
         dispersion = min(spectrum.dispersion, 1e4)  # anything more is 0 too, but may overflow
         return discordance_routes(job, lambda discordant: peak * np.exp(-dispersion * discordant))
-
-    def precompute(self, job: Job, route: Route, resources: Resources) -> None:
-        if not job.total:
-            super().precompute(job, route, resources)
 
     def advice(self, job: Job, memory: int) -> str:
         return super().advice(job, memory) + " So does mallows, when every row is a total order."

@@ -31,13 +31,16 @@ class Entry:
 OPTIONS = {
     "beta": Option(
         "B",
-        "How long to diffuse, at least 0. Default: n²/20 for adjacent, ln(n)/n for "
-        "transposition, 1 for diffusion.",
+        "How long to diffuse, at least 0. Default: n²/20 for adjacent (4 above 100 items), "
+        "ln(n)/n for transposition, n²/100 for adjacent-limit, 1 for diffusion.",
         float,
     ),
     "swap_weights": Option("W1,W2,...", "The n - 1 swap rates; W1 joins first and second place."),
     "steps": Option("FILE", "Per line, cycles of positions and a weight: (1 3)(2 4) 0.5"),
     "dispersion": Option("L", "The price of a discordant pair. Default: 2/C(n,2).", float),
+    "max_order": Option(
+        "D", "Keep only what D items at a time show, so that long rankings fit.", int
+    ),
     "weights": Option(
         "SPEC",
         "weighted-kendall: average (default), top:K, additive:D, multiplicative:D or FILE.npy. "
@@ -51,15 +54,29 @@ KERNELS = {
         "diffusion by swaps of neighbouring places",
         "spectral.diffusion",
         "Adjacent",
-        ("beta", "swap_weights"),
+        ("beta", "swap_weights", "max_order"),
     ),
     "transposition": Entry(
-        "diffusion by swaps of any two places", "spectral.diffusion", "Transposition", ("beta",)
+        "diffusion by swaps of any two places",
+        "spectral.diffusion",
+        "Transposition",
+        ("beta", "max_order"),
     ),
     "diffusion": Entry(
-        "diffusion by your own steps", "spectral.diffusion", "Diffusion", ("steps", "beta")
+        "diffusion by your own steps",
+        "spectral.diffusion",
+        "Diffusion",
+        ("steps", "beta", "max_order"),
     ),
-    "mallows": Entry("exp(-dispersion * discordant pairs)", "mallows", "Mallows", ("dispersion",)),
+    "adjacent-limit": Entry(
+        "adjacent as n grows, for rankings without *",
+        "limit.kernel",
+        "AdjacentLimit",
+        ("beta", "max_order"),
+    ),
+    "mallows": Entry(
+        "exp(-dispersion * discordant pairs)", "mallows", "Mallows", ("dispersion", "max_order")
+    ),
     "kendall": Entry("Kendall's tau; tau-b with ties", "kendall.pairwise", "Kendall"),
     "spearman": Entry("Spearman's rho", "kendall.high_order", "Spearman"),
     "weighted-kendall": Entry(
@@ -94,6 +111,11 @@ def make_kernel(kernel: "str | Kernel" = DEFAULT_KERNEL, **options: Any) -> "Ker
         if name not in entry.options:
             takes = ", ".join(map(flag, entry.options)) or "no options"
             raise OptionError(f"the {kernel} kernel does not take {flag(name)}; it takes {takes}")
-    module = importlib.import_module(f"rankkern.kernels.{entry.module}")
-    made: Kernel = getattr(module, entry.class_name)(**given)
+    kind = getattr(importlib.import_module(f"rankkern.kernels.{entry.module}"), entry.class_name)
+    if "max_order" in given and hasattr(kind, "spectrum"):
+        from rankkern.kernels.low_order.kernel import LowOrder
+
+        max_order = given.pop("max_order")
+        return LowOrder(kind(**given), max_order)
+    made: Kernel = kind(**given)
     return made

@@ -12,6 +12,7 @@ from rankkern.errors import OptionError
 from rankkern.kernels.base import Kernel, Progress
 from rankkern.kernels.cache import CacheEntry
 from rankkern.kernels.registry import DEFAULT_KERNEL, make_kernel
+from rankkern.matrices.alternatives import offering_alternatives
 from rankkern.matrices.planning import align, choose_route, make_job, make_resources
 from rankkern.matrices.prepare import as_dtype, prepare_features, prepare_gram
 from rankkern.rankings.collection import Rankings
@@ -110,8 +111,11 @@ def precompute(
     if not len(data):
         return []
     job = make_job(data, None, chosen, "cosine")
-    with serial_blas():
-        chosen.precompute(job, choose_route(chosen, job, resources.memory), resources)
+    with offering_alternatives(data, None, chosen, job, resources.memory):
+        route = choose_route(chosen, job, resources.memory)
+    if route.precompute:
+        with serial_blas():
+            route.precompute(resources)
     return list(resources.cache.used.values())
 
 

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import Job, Kernel, Route
 from rankkern.kernels.registry import KERNELS, make_kernel
+from rankkern.matrices.alternatives import offering_alternatives
 from rankkern.matrices.planning import Distinct, align, choose_route, make_job, make_resources
 from rankkern.matrices.prepare import _GATHER_SECONDS, as_dtype
 from rankkern.rankings.canonical import identities
@@ -66,7 +67,8 @@ def estimate(
                     job = make_job(data, against, kernel, "cosine")
                     jobs = job, Distinct.of(job, identities(job.pool)).job
                 found = replace(found, options=kernel.options(data.n_items))
-                route, seconds, held = _price(kernel, *jobs, memory, entry_bytes)
+                with offering_alternatives(data, against, kernel, jobs[0], memory):
+                    route, seconds, held = _price(kernel, *jobs, memory, entry_bytes)
                 found = replace(found, route=route.name, seconds=seconds, memory_bytes=held)
         except ReachError as error:
             found = Estimate(name, "out of reach", size, found.options, reason=str(error))

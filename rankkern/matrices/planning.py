@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rankkern.errors import DataError, OptionError, ReachError, RowError
-from rankkern.kernels.base import LONGEST_SETUP, Job, Kernel, Progress, Resources, Route
+from rankkern.kernels.base import Job, Kernel, Progress, Resources, Route
 from rankkern.kernels.cache import Cache, cache_directory
 from rankkern.rankings.canonical import canonical
 from rankkern.rankings.collection import Rankings
@@ -66,7 +66,10 @@ def make_job(data: Rankings, against: Rankings | None, kernel: Kernel, scale: st
     written = data.rows if against is None else data.rows.followed_by(against.rows)
     rows = slice(0, len(data))
     columns = rows if against is None else slice(len(data), len(written))
-    return Job(canonical(written, n), n, rows, columns, scale, _namer(data, against))
+    place = _namer(data, against)
+    starred = np.array([shape.zones.free < shape.k < n - 1 for shape in written.shapes], dtype=bool)
+    first = place(int(starred[written.shape_ids].argmax())) if starred.any() else None
+    return Job(canonical(written, n), n, rows, columns, scale, place, first)
 
 
 def _namer(data: Rankings, against: Rankings | None) -> Callable[[int], str]:
@@ -109,7 +112,7 @@ class Distinct:
 def choose_route(kernel: Kernel, job: Job, memory: int) -> Route:
     routes = kernel.routes(job, memory)
     fitting = [route for route in routes if route.memory + route.scratch <= memory]
-    quick = [route for route in fitting if route.setup_seconds <= LONGEST_SETUP]
+    quick = [route for route in routes if route.fits(memory)]
     if quick:
         return min(quick, key=lambda route: route.seconds(job))
 

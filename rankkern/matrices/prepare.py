@@ -8,7 +8,9 @@ from numpy.typing import DTypeLike
 
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import LONGEST_SETUP, Job, Kernel, Resources, Route
+from rankkern.matrices.alternatives import offering_alternatives
 from rankkern.matrices.blocks import ByRows, ByTiles, Evaluated, Expanded, Matrix, Supplied
+from rankkern.matrices.contrast import warn_of_low_contrast
 from rankkern.matrices.planning import Distinct, choose_route, make_job, memory_need
 from rankkern.matrices.scaling import Scaling, warn_empty
 from rankkern.rankings.canonical import identities
@@ -42,9 +44,10 @@ def prepare_gram(
     if 0 in shape:
         return Supplied(shape, dtype, 1, resources.progress, lambda _: np.empty((1, 0)))
     job = make_job(data, against, kernel, scale)
-    route = choose_route(kernel, job, resources.memory)
+    with offering_alternatives(data, against, kernel, job, resources.memory):
+        route = choose_route(kernel, job, resources.memory)
     if not route.tile and route.entry_seconds <= _GATHER_SECONDS:
-        return _warned(_evaluated(job, route, None, distance, dtype, resources))
+        return _warned(_evaluated(kernel, job, route, None, distance, dtype, resources))
 
     numbers = identities(job.pool)
     counts = [np.count_nonzero(np.bincount(numbers[span])) for span in (job.rows, job.columns)]
@@ -54,12 +57,12 @@ def prepare_gram(
     # Repeats also go when the route's rounding could tell two copies of a ranking apart.
     worthwhile = saved > job.entries * _GATHER_SECONDS or (route.tile and saved > 0)
     if not worthwhile or distinct_bytes > spare / 2:
-        return _warned(_evaluated(job, route, numbers, distance, dtype, resources))
+        return _warned(_evaluated(kernel, job, route, numbers, distance, dtype, resources))
 
     distinct = Distinct.of(job, numbers)
     resources = replace(resources, memory=resources.memory - distinct_bytes)
     route = choose_route(kernel, distinct.job, resources.memory)
-    small = _evaluated(distinct.job, route, distinct.identities, distance, dtype, resources)
+    small = _evaluated(kernel, distinct.job, route, distinct.identities, distance, dtype, resources)
     warn_empty(np.isin(numbers, distinct.identities[small.scaling.empty]), job)
     values = small.to_array()
     return Expanded(
@@ -73,6 +76,7 @@ def _warned(matrix: Evaluated) -> Evaluated:
 
 
 def _evaluated(
+    kernel: Kernel,
     job: Job,
     route: Route,
     numbers: Ints | None,
@@ -82,6 +86,7 @@ def _evaluated(
 ) -> Evaluated:
     with serial_blas():
         evaluator = route.build(resources)
+        warn_of_low_contrast(kernel, job, evaluator, resources.memory)
     scaling = Scaling(evaluator, job, numbers, distance)
     scaling.check_range(dtype)
     workers = resources.workers_within(route.memory, route.scratch)

@@ -19,14 +19,7 @@ def canonical(rows: Rows, n: int) -> Rows:
         for shape, chosen, filled in _respell(written, members, n):
             shape_ids[numbers[chosen]] = shapes.setdefault(shape, len(shapes))
             pieces.append((numbers[chosen], _sort_ties(shape, filled, n)))
-    if len(pieces) == 1:
-        return Rows.of(list(shapes), shape_ids, pieces[0][1].ravel())
-    result = Rows.of(
-        list(shapes), shape_ids, np.empty(sum(piece.size for _, piece in pieces), dtype=np.int32)
-    )
-    for numbers, filled in pieces:
-        result.members[result.offsets[numbers, None] + np.arange(filled.shape[1])] = filled
-    return result
+    return _gathered(list(shapes), shape_ids, pieces)
 
 
 def identities(rows: Rows) -> Ints:
@@ -41,6 +34,33 @@ def identities(rows: Rows) -> Ints:
         numbers[chosen] = taken + within
         taken += int(within.max()) + 1
     return numbers
+
+
+def name_everyone(rows: Rows, n: int) -> Rows:
+    """The same rankings with no `*`: those that have one get a slot for each of the n items."""
+    if all(shape.zones.free == shape.k for shape in rows.shapes):
+        return rows
+    shapes, pieces = [], []
+    for shape, numbers, members in rows.by_shape():
+        if shape.zones.free < shape.k:
+            count, cut = len(shape.sizes), shape.k - shape.zones.bottom
+            middle = count - shape.below
+            poset = shape.poset(n - shape.k).select([*range(middle), count, *range(middle, count)])
+            members = with_unnamed(members, n)[:, np.r_[:cut, shape.k : n, cut : shape.k]]
+            shape = Shape(poset.sizes, edges=None if shape.complete else tuple(poset.covers()))
+        shapes.append(shape)
+        pieces.append((numbers, members))
+    return _gathered(shapes, rows.shape_ids, pieces)
+
+
+def _gathered(shapes: list[Shape], shape_ids: Ints, pieces: list[tuple[Ints, Ints]]) -> Rows:
+    """Each piece is some rows' numbers and their members."""
+    if len(pieces) == 1:
+        return Rows.of(shapes, shape_ids, pieces[0][1].ravel())
+    result = Rows.of(shapes, shape_ids, np.empty(sum(p.size for _, p in pieces), dtype=np.int32))
+    for numbers, filled in pieces:
+        result.members[result.offsets[numbers, None] + np.arange(filled.shape[1])] = filled
+    return result
 
 
 def _respell(shape: Shape, members: Ints, n: int) -> Iterator[tuple[Shape, Ints | slice, Ints]]:

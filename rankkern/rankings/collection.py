@@ -14,6 +14,7 @@ from rankkern.rankings import from_arrays, notation
 from rankkern.rankings.faults import Faults
 from rankkern.rankings.from_arrays import Missing, name_of
 from rankkern.rankings.rows import Rows
+from rankkern.rankings.truncation import truncate
 from rankkern.support.arrays import Array, Flags, Ints
 from rankkern.support.units import counted
 
@@ -177,6 +178,15 @@ class Rankings:
         for shape, rows, members in self.rows.by_shape():
             texts[rows] = [shape.spell(row) for row in names[members].tolist()]
         return list(texts)
+
+    def truncate(self, length: int) -> "Rankings":
+        """Cut total orders and top-k lists to their top `length`, and chains to their first.
+
+        Each part of a multiranking is cut by itself, and a tie group goes whole or not at all.
+        """
+        return replace(
+            self, rows=truncate(self.rows, self.n_items, length)[0], must_be_complete=False
+        )
 
     def expand_counts(self) -> "Rankings":
         """Repeat each row as often as its count says."""

@@ -21,6 +21,7 @@ from rankkern.readers.numbers import read_counts
 from rankkern.readers.options import Options, check_encoding
 from rankkern.readers.others import OtherColumns
 from rankkern.readers.report import Problem, Reading
+from rankkern.readers.shortening import shortened
 from rankkern.readers.source import Source, numbered_lines
 from rankkern.readers.tables import Table, as_array, as_texts
 from rankkern.support.arrays import Array, Ints
@@ -55,6 +56,7 @@ def read(source: Any, layout: str | None = None, **options: Any) -> Rankings:
 
 def read_with_report(source: Any, layout: str | None = None, **options: Any) -> Reading:
     """As `read`, with an account of how the source was understood, and its other columns."""
+    length = options.pop("truncate", None)
     chosen = Options.of(layout=layout, **options)
     if isinstance(chosen.items, str | os.PathLike):
         chosen = replace(chosen, items=read_item_names(chosen.items, chosen.encoding))
@@ -74,9 +76,10 @@ def read_with_report(source: Any, layout: str | None = None, **options: Any) -> 
             raise DataError(f"it holds no rankings{first}")
         data, kept = _assemble(parsed, chosen, faults)
     warn_of_similar(data.items)
-    return Reading(
+    reading = Reading(
         data, parsed.layout, container, parsed.columns, tuple(notes), problems, parsed.others(kept)
     )
+    return shortened(reading, length)
 
 
 def read_item_names(path: str | os.PathLike[str], encoding: str | None) -> list[str]:
@@ -184,6 +187,9 @@ def _problems(parsed: _Parsed, faults: Faults) -> tuple[Problem, ...]:
 def _assemble(parsed: _Parsed, options: Options, faults: Faults) -> tuple[Rankings, Ints]:
     """The rankings, and which of the source's each one is."""
     limits.check("named items", len(parsed.names))
+    items: Any = options.items
+    if not parsed.names and not (options.n_items or (items is not None and len(items))):
+        raise DataError("it names no item; declare them with --items or --n-items")
     kept = np.flatnonzero(faults.kept(len(parsed.ids)))
     ids, counts = parsed.ids, parsed.counts
     if faults.skipped:
@@ -192,7 +198,6 @@ def _assemble(parsed: _Parsed, options: Options, faults: Faults) -> tuple[Rankin
     data = replace(
         Rankings.assemble(parsed.rows, parsed.names, must_be_complete, ids), counts=counts
     )
-    items: Any = options.items
     with _placed(lambda row: parsed.place(int(kept[row]))):
         data = data.over(items, options.n_items)
     if options.expand_counts:

@@ -5,6 +5,7 @@ expose LLVM's portable vector types, which it lowers to whatever the processor h
 stores index a C-contiguous array as if it were flat, and check no bounds. Integers are unsigned.
 """
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -145,6 +146,16 @@ def _as_floats(_typing: Any, lanes: Any) -> Any:
     return floats(lanes), emit
 
 
+def _total(_typing: Any, lanes: Any) -> Any:
+    """The sum of floating-point lanes, from first to last."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        each = (builder.extract_element(args[0], ir.IntType(32)(at)) for at in range(lanes.count))
+        return functools.reduce(builder.fadd, each)
+
+    return lanes.dtype(lanes), emit
+
+
 def _popcount(_typing: Any, kind: Any) -> Any:
     """The number of set bits in an integer, or in each lane."""
     return kind(kind), lambda _context, builder, _sig, args: _call(builder, "ctpop", kind, args)
@@ -167,6 +178,7 @@ prefetch = intrinsic(_prefetch)
 splat = intrinsic(_splat)
 widen = intrinsic(_widen)
 as_floats = intrinsic(_as_floats)
+total = intrinsic(_total)
 popcount = intrinsic(_popcount)
 minimum = intrinsic(_minimum)
 multiply_add = intrinsic(_multiply_add)

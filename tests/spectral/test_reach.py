@@ -11,6 +11,7 @@ from rankkern.matrices.planning import choose_route, make_job, make_resources
 from tests.samples import parsed, random_rankings
 
 KERNELS = ["adjacent", "transposition", "mallows"]
+TABLES = ("table", "window", "patterns")
 
 
 def chain(k):
@@ -41,7 +42,7 @@ def route_of(data, kernel, memory="2GB"):
     ],
 )
 def test_the_promised_jobs_are_planned_on_tables(kernel, n, forms):
-    assert route_of(rankings(forms, n), kernel).name == "table"
+    assert route_of(rankings(forms, n), kernel).name in TABLES
 
 
 def test_a_mix_of_many_shapes_among_seven_items_needs_no_tables():
@@ -49,7 +50,7 @@ def test_a_mix_of_many_shapes_among_seven_items_needs_no_tables():
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
-@pytest.mark.parametrize(("n", "k"), [(12, 11), (20, 8), (60, 30), (1000, 5), (3000, 2500)])
+@pytest.mark.parametrize(("n", "k"), [(12, 11), (20, 8), (60, 30), (1000, 9), (3000, 2500)])
 def test_a_refusal_gives_the_size_and_the_longest_shape_that_fits(kernel, n, k, cache_dir):
     with pytest.raises(ReachError, match=r"needs .*(B|bytes), and --max-memory is 2 GB") as refusal:
         rankkern.gram(rankings([chain(2), chain(k)], n, 4), kernel=kernel)
@@ -57,7 +58,7 @@ def test_a_refusal_gives_the_size_and_the_longest_shape_that_fits(kernel, n, k, 
     assert not list(cache_dir.iterdir())
     most = int(re.search(r"names up to (\d+) would fit", str(refusal.value))[1])
     for form in (chain(most), f"* > {chain(most)}", f"{chain(most)} > *"):
-        assert route_of(rankings([form], n, 4), kernel).name == "table"
+        assert route_of(rankings([form], n, 4), kernel).name in TABLES
     with pytest.raises(ReachError):
         route_of(rankings([chain(most + 1)], n, 4), kernel)
 
@@ -78,15 +79,15 @@ def test_what_is_said_to_fit_stays_within_the_memory():
     ("data", "options", "advice"),
     [
         (lambda: rankings([chain(12)], 12), {}, "orders all 12 items"),
-        (lambda: rankings([chain(2)], 200_000, 2), {}, "at most 100,000 items"),
+        (lambda: rankings([chain(2)], 200_000, 2), {}, "names up to 1 would fit"),
         (
             lambda: rankings([chain(7), f"* > {chain(7)}", "{} = " + chain(6)], 14),
             {"max_memory": "500MB"},
-            "mixes 3 shapes; each would fit by itself",
+            "mixes 3 shapes; the longest would fit by itself",
         ),
         (
-            lambda: Rankings.parse([f"{item} > *" for item in range(3000)]),
-            {"max_memory": "15MB"},
+            lambda: Rankings.parse([f"{item % 300} > *" for item in range(200_000)]),
+            {"max_memory": "8MB"},
             "use fewer rankings at once",
         ),
         (

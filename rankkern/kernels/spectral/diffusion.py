@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,14 @@ import numpy as np
 from rankkern.errors import OptionError, ReachError
 from rankkern.fourier.diagrams import Partition, content_sum, dimension
 from rankkern.fourier.exponential import Laplacian
-from rankkern.kernels.base import non_negative
-from rankkern.kernels.spectral.kernel import SpectralKernel
-from rankkern.kernels.spectral.spectrum import Factorise, Spectrum
+from rankkern.kernels.base import Job, Resources, Route, non_negative
+from rankkern.kernels.spectral.kernel import SpectralKernel, fourier_price
+from rankkern.kernels.spectral.relabelling import MOST_NAMED, RelabelledTables, relabelling_price
+from rankkern.kernels.spectral.spectrum import Factorise, Spectrum, Subject
 from rankkern.kernels.spectral.steps import Steps, StepSource
+from rankkern.kernels.spectral.table_routes import table_route
+from rankkern.kernels.spectral.tables import TableMaker
+from rankkern.kernels.spectral.window import WindowTables, window
 from rankkern.support.arrays import Floats
 
 _STIFFEST = 1e6  # costs six of a float's sixteen digits
@@ -29,7 +34,8 @@ class _Heat(SpectralKernel):
 class Adjacent(_Heat):
     """Neighbouring places swap, at the rate `swap_weights[i]` for places i + 1 and i + 2.
 
-    `beta` defaults to n²/20, at which the slowest mode keeps about 0.6 of its weight for any n.
+    Up to 100 items, `beta` defaults to n²/20, at which the slowest mode keeps about 0.6 of its
+    weight. Beyond, that is out of reach, and the default is 4, which top-k lists have at any n.
     """
 
     name = "adjacent"
@@ -46,12 +52,31 @@ class Adjacent(_Heat):
                 f"--swap-weights needs {n - 1} numbers for {n} items, one for each two "
                 f"neighbouring places, but has {len(self.swap_weights)}"
             )
-        return {"beta": self._beta(n * n / 20), "swap_weights": self.swap_weights}
+        return {
+            "beta": self._beta(n * n / 20 if n <= 100 else 4.0),
+            "swap_weights": self.swap_weights,
+        }
 
     def spectrum(self, n: int) -> Spectrum:
         options = self.options(n)
         rates = np.ones(n - 1) if self.swap_weights is None else np.array(self.swap_weights[::-1])
         return _Exponential(n, self.name, options, Laplacian.adjacent(rates))
+
+    def routes(self, job: Job, memory: int) -> list[Route]:
+        options, rates = self.options(job.n), self.swap_weights
+        time = options["beta"] * (1.0 if rates is None else max(rates))
+        kept = window(job.pool.shapes, job.n, time, uniform=rates is None)
+        if kept is None or max(shape.k for shape in job.pool.shapes) > MOST_NAMED:
+            return super().routes(job, memory)
+        subject = Subject(job.n, self.name, options)
+        subject.divisor(job.scale)
+        within = Adjacent(options["beta"], rates and [rates[swap] for swap in kept])
+        spectrum = within.spectrum(len(kept) + 1)
+
+        def source(resources: Resources, held: float) -> WindowTables:
+            return WindowTables(TableMaker(spectrum, resources, held), job.n)
+
+        return [table_route("window", job, subject, partial(fourier_price, spectrum), source)]
 
 
 class Transposition(_Heat):
@@ -64,6 +89,18 @@ class Transposition(_Heat):
 
     def spectrum(self, n: int) -> Spectrum:
         return _Central(n, self.name, self.options(n))
+
+    def routes(self, job: Job, memory: int) -> list[Route]:
+        longest = max(shape.k for shape in job.pool.shapes)
+        if longest > MOST_NAMED or job.n <= 2 * longest:
+            return super().routes(job, memory)
+        subject = Subject(job.n, self.name, self.options(job.n))
+        subject.divisor(job.scale)
+
+        def source(resources: Resources, _: float) -> RelabelledTables:
+            return RelabelledTables(subject, resources)
+
+        return [table_route("patterns", job, subject, partial(relabelling_price, subject), source)]
 
 
 class Diffusion(_Heat):

@@ -1,41 +1,63 @@
-"""The table evaluator: each entry is one look-up by overlap pattern.
-
-Short rankings use a direct index, Σ (the column's slot + 1) · (k' + 1)^place, which takes one
-vector multiply-add per slot. It leaves most of a table unused, so long rankings rank the pattern
-compactly instead. Both work on 16 columns at a time.
-"""
+"""The table evaluator: each entry is one look-up by overlap pattern."""
 
 import math
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.fourier.patterns import Patterns
 from rankkern.kernels.base import Evaluator, Job
-from rankkern.kernels.spectral.tables import Pair, TableMaker, patterns_of
-from rankkern.support import simd
+from rankkern.kernels.spectral.lookup_loops import LANES, fill_compact, fill_direct
+from rankkern.kernels.spectral.postings import Postings, mean_shared
+from rankkern.kernels.spectral.spectrum import Subject
+from rankkern.kernels.spectral.tables import Pair, patterns_of
 from rankkern.support.arrays import Floats, Ints, extent
-from rankkern.support.compiled import compiled
 
-_LANES = 16
-_CHUNK = 1024  # columns whose indices stay in the first-level cache
 _MOST_DIRECT = 2**22
+_MANY_ITEMS = 128  # more than any two rankings with a table can name
+_MOST_CODE_BYTES = 2**26
+
+
+class Tables(Protocol):
+    """Where look-up tables come from."""
+
+    def tables(self, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, Floats]]:
+        """Each pair's values by overlap pattern, in no particular order."""
+
+    def ensure(self, pairs: Sequence[Pair]) -> None:
+        """Leave in the cache whatever `tables` would read."""
 
 
 def lookup_price(job: Job) -> tuple[float, float]:
     """The evaluator's bytes, and its seconds per entry."""
-    codes = 2.0 * job.pool.item_bound * (extent(job.columns) + _LANES)
     direct, compact = _sizes(job)
+    if _use_postings(job):
+        return 48.0 * len(job.pool.members) + 8 * compact, 4e-10 + 2e-8 * mean_shared(job)
     if _use_direct(job, direct):
-        return codes + 8 * direct, 6e-10
-    return codes + 8 * compact, 2e-9 if compact < 2**17 else 5e-9
+        return _code_bytes(job) + 8 * direct, 6e-10
+    return _code_bytes(job) + 8 * compact, 2e-9 if compact < 2**17 else 5e-9
 
 
-def lookup_evaluator(job: Job, maker: TableMaker, pairs: Sequence[Pair]) -> Evaluator:
-    return _Lookup(job, maker, pairs, direct=_use_direct(job, _sizes(job)[0]))
+def lookup_evaluator(
+    job: Job, subject: Subject, source: Tables, pairs: Sequence[Pair]
+) -> Evaluator:
+    if _use_postings(job):
+        return _SparseLookup(job, subject, source.tables(pairs), direct=False)
+    return _DenseLookup(job, subject, source.tables(pairs), _use_direct(job, _sizes(job)[0]))
+
+
+def _code_bytes(job: Job) -> float:
+    return 2.0 * job.pool.item_bound * (extent(job.columns) + LANES)
+
+
+def _use_postings(job: Job) -> bool:
+    if job.pool.item_bound < _MANY_ITEMS:
+        return False
+    return _code_bytes(job) > _MOST_CODE_BYTES or mean_shared(job) < 0.03
 
 
 def _sides(job: Job) -> list[list[int]]:
@@ -57,9 +79,13 @@ def _use_direct(job: Job, size: float) -> bool:
 
 
 class _Lookup(Evaluator):
+    """Lays the tables out in one array, on the job's scale."""
+
     scaled = True
 
-    def __init__(self, job: Job, maker: TableMaker, pairs: Sequence[Pair], direct: bool) -> None:
+    def __init__(
+        self, job: Job, subject: Subject, tables: Iterator[tuple[Pair, Floats]], direct: bool
+    ) -> None:
         self._job, self._direct = job, direct
         shapes = job.pool.shapes
         row_shapes, column_shapes = _sides(job)
@@ -73,7 +99,7 @@ class _Lookup(Evaluator):
         # The diagonal pairs come first unless the cache lacks them, so scale only at the end.
         lengths = np.empty(len(shapes))
         indices: dict[tuple[Patterns, bool], Ints | slice] = {}
-        for a, b, table, turned in self._oriented(maker, pairs):
+        for a, b, table, turned in self._oriented(tables):
             if a == b:
                 k = shapes[a].k
                 lengths[a] = table[Patterns(job.n, k, k).index(np.arange(k)[None])[0]]
@@ -82,8 +108,11 @@ class _Lookup(Evaluator):
                 if (stored, turned) not in indices:
                     indices[stored, turned] = self._places(stored, turned)
                 self._values[spans[a, b]][indices[stored, turned]] = table
-        self._scale(lengths, spans, maker)
+        self._scale(lengths, spans, subject)
         self._index_columns()
+
+    @abstractmethod
+    def _index_columns(self) -> None: ...
 
     def _lay_out(self, meetings: dict[tuple[int, int], Patterns]) -> dict[tuple[int, int], slice]:
         """Give each table its span of `_values`, and note where the compiled loops find it."""
@@ -103,10 +132,10 @@ class _Lookup(Evaluator):
         return spans
 
     def _oriented(
-        self, maker: TableMaker, pairs: Sequence[Pair]
+        self, tables: Iterator[tuple[Pair, Floats]]
     ) -> Iterator[tuple[int, int, Floats, bool]]:
         number = {shape: index for index, shape in enumerate(self._job.pool.shapes)}
-        for (first, second), table in maker.tables(pairs):
+        for (first, second), table in tables:
             yield number[first], number[second], table, False
             if first != second:
                 yield number[second], number[first], table, True
@@ -121,11 +150,11 @@ class _Lookup(Evaluator):
         return order if isinstance(order, slice) else np.asarray(order, dtype=np.uint32)
 
     def _scale(
-        self, lengths: Floats, spans: dict[tuple[int, int], slice], maker: TableMaker
+        self, lengths: Floats, spans: dict[tuple[int, int], slice], subject: Subject
     ) -> None:
-        job, negligible = self._job, maker.spectrum.negligible
+        job, negligible = self._job, subject.negligible
         if job.scale != "cosine":
-            divisor = maker.spectrum.divisor(job.scale)
+            divisor = subject.divisor(job.scale)
             self._values /= divisor
             self.diagonal = (lengths / divisor)[job.pool.shape_ids]
             return
@@ -138,6 +167,16 @@ class _Lookup(Evaluator):
             self._values[span] /= lengths[a] if same else roots[a] * roots[b]
         self.diagonal = (lengths > negligible).astype(np.float64)[job.pool.shape_ids]
 
+
+class _SparseLookup(_Lookup):
+    def _index_columns(self) -> None:
+        self._postings = Postings(self._job)
+
+    def fill(self, rows: slice, columns: slice, out: Floats) -> None:
+        self._postings.fill(rows, columns, (self._entrances, self._starts, self._values), out)
+
+
+class _DenseLookup(_Lookup):
     def _index_columns(self) -> None:
         """For each item, where each column ranking has it: its slot + 1, or its slot's bit."""
         pool, columns = self._job.pool, self._job.columns
@@ -145,7 +184,7 @@ class _Lookup(Evaluator):
         first, last = pool.offsets[columns.start], pool.offsets[columns.stop]
         owners = np.repeat(np.arange(len(lengths)), lengths)
         slots = np.arange(first, last) - pool.offsets[columns][owners]
-        width = len(lengths) + _LANES  # vector loads may run past the last column
+        width = len(lengths) + LANES  # vector loads may run past the last column
         self._codes = np.zeros((pool.item_bound, width), dtype=np.uint16)
         self._codes[pool.members[first:last], owners] = slots + 1 if self._direct else 1 << slots
         self._lengths = np.zeros(width, dtype=np.uint16)
@@ -153,106 +192,20 @@ class _Lookup(Evaluator):
         self._column_shapes = pool.shape_ids[columns].astype(np.uint32)
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
-        pool = self._job.pool
+        pool, first = self._job.pool, columns.start - self._job.columns.start
         arguments = (
             pool.offsets[rows.start : rows.stop + 1],
             pool.members,
             pool.shape_ids[rows],
-            self._codes,
-            self._lengths,
-            self._column_shapes,
+            self._codes.ravel()[first:],
+            self._codes.shape[1],
+            self._lengths[first:],
+            self._column_shapes[first:],
             self._entrances,
             self._values,
             out,
         )
         if self._direct:
-            _fill_direct(*arguments)
+            fill_direct(*arguments)
         else:
-            _fill_compact(*arguments, self._starts)
-
-
-@compiled
-def _fill_direct(
-    offsets: Ints,
-    members: Ints,
-    row_shapes: Ints,
-    codes: Ints,
-    lengths: Ints,
-    column_shapes: Ints,
-    entrances: Ints,
-    values: Floats,
-    out: Floats,
-) -> None:
-    width, stride = out.shape[1], codes.shape[1]
-    indices = np.empty(_CHUNK, dtype=np.uint32)
-    firsts = np.zeros(_CHUNK, dtype=np.uint32)
-    for start in range(0, width, _CHUNK):
-        count = min(_CHUNK, width - start)
-        shape = -1
-        for row in range(len(out)):
-            if row_shapes[row] != shape:
-                shape = row_shapes[row]
-                for column in range(count):
-                    firsts[column] = entrances[shape, column_shapes[start + column]]
-            items = members[offsets[row] : offsets[row + 1]]
-            for at in range(0, count, _LANES):
-                length = simd.widen(simd.load(lengths, start + at, _LANES), np.uint32)
-                radix = length + simd.splat(1, length)
-                index = simd.splat(0, length)
-                for item in items:
-                    code = simd.load(codes, item * stride + start + at, _LANES)
-                    index = index * radix + simd.widen(code, np.uint32)
-                simd.store(indices, at, index + simd.load(firsts, at, _LANES))
-                simd.prefetch(out, (row + 1) * width + start + at)
-                simd.prefetch(out, (row + 1) * width + start + at + _LANES // 2)
-            target = out[row, start : start + count]
-            for column in range(count):
-                target[column] = values[indices[column]]
-
-
-@compiled
-def _fill_compact(
-    offsets: Ints,
-    members: Ints,
-    row_shapes: Ints,
-    codes: Ints,
-    lengths: Ints,
-    column_shapes: Ints,
-    entrances: Ints,
-    values: Floats,
-    out: Floats,
-    starts: Ints,
-) -> None:
-    width, stride = out.shape[1], codes.shape[1]
-    ranks = np.empty(_CHUNK, dtype=np.uint32)
-    masks = np.empty(_CHUNK, dtype=np.uint16)
-    indices = np.empty(_CHUNK, dtype=np.uint64)
-    for start in range(0, width, _CHUNK):
-        count = min(_CHUNK, width - start)
-        shapes = column_shapes[start : start + count]
-        for row in range(len(out)):
-            items = members[offsets[row] : offsets[row + 1]]
-            for at in range(0, count, _LANES):
-                unmatched = simd.load(lengths, start + at, _LANES)
-                one = simd.splat(1, unmatched)
-                mask, free, weight = one - one, simd.splat(0xFFFF, one), one
-                rank = simd.widen(mask, np.uint32)
-                for item in items:
-                    # Where the column lacks the item, the digit is 0 and the radix 1.
-                    bit = simd.load(codes, item * stride + start + at, _LANES)
-                    matched = simd.minimum(bit, one)
-                    digit = simd.widen(simd.popcount(free & (bit - matched)), np.uint32)
-                    unmatched = unmatched - matched
-                    rank = rank * simd.widen(one + matched * unmatched, np.uint32) + digit
-                    free = free ^ bit
-                    mask = mask + matched * weight
-                    weight = weight + weight
-                simd.store(ranks, at, rank)
-                simd.store(masks, at, mask)
-            entrance = entrances[row_shapes[row]]
-            for column in range(count):
-                indices[column] = starts[entrance[shapes[column]] + masks[column]] + ranks[column]
-            # Apart from the loop above, so that many cache misses can be under way at once.
-            target = out[row, start : start + count]
-            for column in range(count):
-                target[column] = values[indices[column]]
+            fill_compact(*arguments, self._starts)

@@ -16,10 +16,10 @@ Factorise = Callable[[Floats], tuple[Floats, Floats]]
 _LOG_LARGEST = 290 * math.log(10)  # leaves 18 digits before a float underflows
 
 
-class Spectrum(ABC):
-    """The matrices act on letters, so the best position is letter n - 1.
+class Subject:
+    """A kernel with its options, among n items.
 
-    Unless `divisor` says otherwise they are scaled to give the relative kernel.
+    Unless `divisor` says otherwise, its tables hold the relative kernel.
     """
 
     negligible = 0.0
@@ -29,6 +29,17 @@ class Spectrum(ABC):
         self.name = name
         self.identity = {"n": n, "kernel": name, **options}
         self.label = spell_options(name, options)
+
+    def divisor(self, scale: str) -> float:
+        """What turns a table's values into this scale."""
+        if scale != "raw":
+            return 1.0
+        exp_divisor(math.lgamma(self.n + 1), scale, self.name, self.n)
+        return float(math.factorial(self.n))
+
+
+class Spectrum(Subject, ABC):
+    """The matrices act on letters, so the best position is letter n - 1."""
 
     @abstractmethod
     def factorise(self, partition: Partition) -> Factorise: ...
@@ -40,13 +51,6 @@ class Spectrum(ABC):
     def dense_bytes(self, partition: Partition) -> float:
         """The memory for any whole d_λ x d_λ matrices that `factorise` makes."""
         return 0.0
-
-    def divisor(self, scale: str) -> float:
-        """What turns a table's values into this scale."""
-        if scale != "raw":
-            return 1.0
-        exp_divisor(math.lgamma(self.n + 1), scale, self.name, self.n)
-        return float(math.factorial(self.n))
 
 
 def exp_divisor(logarithm: float, scale: str, name: str, n: int) -> float:

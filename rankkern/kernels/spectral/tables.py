@@ -13,7 +13,7 @@ from rankkern.fourier.riffles import riffle_matrices, top_columns
 from rankkern.fourier.transform import Blocks, to_tables
 from rankkern.kernels.base import Resources
 from rankkern.kernels.cache import Key
-from rankkern.kernels.spectral.spectrum import Spectrum
+from rankkern.kernels.spectral.spectrum import Spectrum, Subject
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, chunks, offsets_of
 from rankkern.support.parallel import in_order
@@ -32,6 +32,12 @@ def ordered(a: Shape, b: Shape) -> Pair:
 
 def patterns_of(pair: Pair, n: int) -> Patterns:
     return Patterns(n, pair[0].k, pair[1].k)
+
+
+def table_key(kind: str, subject: Subject, pair: Pair, **more: str) -> Key:
+    identity = subject.identity | {"shapes": [_fields(shape) for shape in pair], **more}
+    first, second = (shape.label(subject.n) for shape in pair)
+    return Key(kind, identity, f"n={subject.n} {subject.label}: {first} x {second}")
 
 
 class Price(NamedTuple):
@@ -214,9 +220,7 @@ class TableMaker:
         return {partition: piece.reshape(shape) for (partition, shape), piece in pieces}
 
     def _key(self, kind: str, pair: Pair) -> Key:
-        identity = self.spectrum.identity | {"shapes": [_fields(shape) for shape in pair]}
-        first, second = (shape.label(self._n) for shape in pair)
-        return Key(kind, identity, f"n={self._n} {self.spectrum.label}: {first} x {second}")
+        return table_key(kind, self.spectrum, pair)
 
     def _riffle_key(self, shape: Shape) -> Key:
         identity = {"n": self._n, "shape": _fields(shape)}

@@ -1,0 +1,1 @@
+"""The limit of the adjacent kernel as the number of items grows."""

@@ -1,0 +1,117 @@
+"""`adjacent-limit`: every item has a score in [0, 1] that diffuses for a time β/n²."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rankkern.errors import ReachError
+from rankkern.fourier.patterns import Patterns
+from rankkern.kernels.base import Job, Kernel, Route, non_negative
+from rankkern.kernels.limit.cosines import chain_table, series_price
+from rankkern.kernels.spectral.agreement import agreement_table, slots_above
+from rankkern.kernels.spectral.computed import ComputedTables
+from rankkern.kernels.spectral.spectrum import Subject
+from rankkern.kernels.spectral.table_routes import SetUp, table_route, unreachable
+from rankkern.kernels.spectral.tables import Pair, patterns_of
+from rankkern.rankings.canonical import name_everyone
+from rankkern.rankings.shapes import Shape
+from rankkern.support.arrays import Floats
+from rankkern.support.checks import positive_whole
+
+_MOST_NAMED = 7
+
+
+class AdjacentLimit(Kernel):
+    """What `adjacent` tends to as n grows with β/n² fixed. It takes rankings without `*`.
+
+    `beta` defaults to n²/100. `max_order` keeps the terms in which at most so many items interact.
+    """
+
+    name = "adjacent-limit"
+    scales = ("cosine", "relative")
+
+    def __init__(self, beta: float | None = None, max_order: int | None = None) -> None:
+        self.beta = None if beta is None else non_negative(beta, "--beta")
+        self.max_order = None if max_order is None else positive_whole(max_order, "--max-order")
+
+    def options(self, n: int) -> dict[str, Any]:
+        order = {} if self.max_order is None else {"max_order": self.max_order}
+        return {"beta": n * n / 100 if self.beta is None else self.beta, **order}
+
+    def routes(self, job: Job, memory: int) -> list[Route]:
+        if job.starred:
+            raise ReachError(
+                f"{self.name} takes rankings without *, but {job.starred} puts the items that it "
+                "leaves out below or above the others."
+            )
+        if (longest := _longest(job)) > _MOST_NAMED:
+            return [unreachable(8.0 * math.factorial(min(longest, 80)) ** 2)]
+        subject = Subject(job.n, self.name, self.options(job.n))
+        return [
+            table_route(
+                "limit",
+                replace(job, pool=name_everyone(job.pool, job.n)),
+                subject,
+                lambda pairs: _price(subject, pairs),
+                lambda resources, _: _LimitTables(subject, resources),
+            )
+        ]
+
+    def advice(self, job: Job, memory: int) -> str:
+        return (
+            f"Its longest ranking names {_longest(job):,} items; up to 6 fit when --beta is at "
+            f"least n²/100, which is {job.n**2 / 100:g}."
+        )
+
+
+def _longest(job: Job) -> int:
+    return max(job.n if s.zones.free < s.k else s.k for s in job.pool.shapes)
+
+
+def _series_settings(subject: Subject) -> tuple[float, int]:
+    """The time, and the most items that may interact."""
+    return subject.identity["beta"] / subject.n**2, subject.identity.get("max_order", _MOST_NAMED)
+
+
+def _price(subject: Subject, pairs: Sequence[Pair]) -> SetUp:
+    time, most = _series_settings(subject)
+    sizes = [Patterns(a.k + b.k, a.k, b.k).size for a, b in pairs]
+    lengths = {(a.k, b.k) for a, b in pairs}
+    series = [series_price(k, other, max(time, 1e-30), most) for k, other in lengths]
+    if time == 0 and most >= max(k for k, _ in lengths):
+        series = [(0.0, 0.0)]
+    seconds = sum(seconds for seconds, _ in series) + sum(sizes) * 5e-6
+    return SetUp(seconds, max(peak for _, peak in series) + 24.0 * sum(sizes))
+
+
+class _LimitTables(ComputedTables):
+    method = "cosines"
+
+    def _compute(self, pairs: Sequence[Pair]) -> Floats:
+        time, most = _series_settings(self._subject)
+        if time == 0:
+            return np.array([agreement_table(*pair, self._n) for pair in pairs])
+        possible = patterns_of(pairs[0], self._n)
+        patterns = replace(possible, n=possible.k + possible.other)
+        chains = chain_table(patterns.k, patterns.other, time, most)
+        turned = Patterns(patterns.n, patterns.other, patterns.k)
+        tables = []
+        for first, second in pairs:
+            table = _mean_over_chains(chains, patterns, first)[turned.seen_from_other()]
+            tables.append(_mean_over_chains(table, turned, second)[patterns.seen_from_other()])
+        return np.array(tables)[:, patterns.index(possible.listing())]
+
+
+def _mean_over_chains(table: Floats, patterns: Patterns, shape: Shape) -> Floats:
+    """Put a shape in place of the first chain: it is the mean of the chains that agree with it."""
+    above, listing = slots_above(shape).tolist(), patterns.listing()
+    total, count = np.zeros(len(table)), 0
+    for order in itertools.permutations(range(shape.k)):
+        if not any(above[a] >> b & 1 for a, b in itertools.combinations(order, 2)):
+            total += table[patterns.index(listing[:, list(order)])]
+            count += 1
+    return total / count

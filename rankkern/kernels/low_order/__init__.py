@@ -1,0 +1,1 @@
+"""A Fourier-space kernel cut down to what a few items at a time can show."""

@@ -1,0 +1,199 @@
+"""The evaluator for long rankings: one look-up for each set of D items.
+
+With L a shape's law of positions, the table L A L'ᵀ has a row for the groups of D items in one
+ranking and a column for their groups in the other. Where two shapes meet too seldom to repay their
+table, the second one's law is applied entry by entry.
+"""
+
+import itertools
+import math
+import threading
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rankkern.errors import ReachError
+from rankkern.kernels.base import Evaluator, Job, Route
+from rankkern.kernels.low_order.coupling import coupling, coupling_price
+from rankkern.kernels.low_order.laws import law_price, position_law
+from rankkern.kernels.spectral.spectrum import Spectrum
+from rankkern.support.arrays import Floats, Ints, groups_of
+from rankkern.support.compiled import borrowing
+
+_TILE = 256
+_ROWS = 16  # their sums and one row of a table stay in the first-level cache
+
+
+def tuple_route(job: Job, spectrum: Spectrum, order: int, memory: int) -> Route:
+    n, shapes = job.n, job.pool.shapes
+    size, sets = float(math.perm(n, order)), math.comb(n, order)
+    seconds, building = coupling_price(spectrum, order)
+    rows, columns = (Counter(job.pool.shape_ids[s].tolist()) for s in (job.rows, job.columns))
+    working = kept = 0.0
+    numbers = {}
+    for number, shape in enumerate(shapes):
+        try:
+            law_seconds, peak, numbers[number] = law_price(shape, n, order)
+        except ReachError as error:
+            raise ReachError(f"{job.place_of(shape)}: {error}") from None
+        working = max(working, peak)
+        seconds += law_seconds + numbers[number] * size * (1e-9 if shape.complete else 3e-11)
+    height = sum(math.comb(len(shapes[s].sizes) + order, order) for s in rows)
+    for number, count in columns.items():
+        tabled = height * numbers[number] * (1e-9 if shapes[number].complete else 6e-11)
+        direct = job.rows.stop * count * sets * 2e-8 if shapes[number].complete else math.inf
+        seconds += min(tabled, direct) + len(rows) * 3e-5
+        kept += 8.0 * (height * (len(shapes[number].sizes) + 1) ** order + numbers[number])
+    held = 8 * size**2 + 16.0 * n * len(job.pool)
+    scratch = max(building, working + 24 * size * sets)
+    spare = min(kept + 16 * len(rows) * size * sets, max(0.0, memory - held - scratch) / 2)
+    return Route(
+        "tuples",
+        lambda resources: _Tuples(
+            job, spectrum, coupling(spectrum, order, resources), order, spare
+        ),
+        memory=held + spare,
+        setup_seconds=seconds,
+        entry_seconds=sets * 8e-10,
+        scratch=scratch,
+        tile=_TILE,
+        precompute=lambda resources: coupling(spectrum, order, resources),
+    )
+
+
+class _Memo:
+    """Keeps the arrays that come first, until it is full."""
+
+    def __init__(self, room: float) -> None:
+        self._room, self._lock = room, threading.Lock()
+        self._kept: dict[Hashable, Any] = {}
+
+    def get(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        if (value := self._kept.get(key)) is None:
+            value = make()
+            size = value.nbytes if isinstance(value, np.ndarray) else 16 * value.nnz
+            with self._lock:
+                if size <= self._room and key not in self._kept:
+                    self._kept[key], self._room = value, self._room - size
+        return value
+
+
+class _Tuples(Evaluator):
+    def __init__(
+        self, job: Job, spectrum: Spectrum, matrix: Floats, order: int, room: float
+    ) -> None:
+        pool, n = job.pool, job.n
+        self._pool, self._n, self._order, self._coupling = pool, n, order, matrix
+        self._memo = _Memo(room)
+        self.divisor, self.negligible = spectrum.divisor(job.scale), spectrum.negligible
+        self._sets = np.array(list(itertools.combinations(range(n), order)), dtype=np.uint32)
+        self._groups = pool.slots(n).astype(np.uint32)
+        self._by_place = []  # each shape's groups, once its items are sorted by group
+        for shape, rows, _ in pool.by_shape():
+            sizes = np.append(shape.size_array, n - shape.k)
+            self._by_place.append(np.repeat(np.arange(len(sizes)), sizes))
+            self._groups[rows] = self._by_place[-1][self._groups[rows]]
+        self._items = np.argsort(self._groups, axis=1, kind="stable").astype(np.uint32)
+        self.diagonal = pool.per_shape(self.length_of)
+
+    def _law(self, shape: int) -> Any:
+        return self._memo.get(
+            shape, lambda: position_law(self._pool.shapes[shape], self._n, self._order)
+        )
+
+    def _radix(self, shape: int) -> int:
+        return len(self._pool.shapes[shape].sizes) + 1
+
+    def fill(self, rows: slice, columns: slice, out: Floats) -> None:
+        theirs = [
+            (shape, at, np.ascontiguousarray(self._groups[columns][at].T))
+            for shape, at in groups_of(self._pool.shape_ids[columns])
+        ]
+        for shape, at in groups_of(self._pool.shape_ids[rows]):
+            self._fill_shape(shape, self._items[rows][at], theirs, at, out)
+
+    def _fill_shape(
+        self,
+        shape: int,
+        items: Ints,
+        theirs: Sequence[tuple[int, Ints, Ints]],
+        at: Ints,
+        out: Floats,
+    ) -> None:
+        powers = self._radix(shape) ** np.arange(self._order - 1, -1, -1)
+        used, lines = np.unique(self._by_place[shape][self._sets] @ powers, return_inverse=True)
+        spread = self._memo.get((shape,), lambda: self._law(shape)[used] @ self._coupling)
+        codes = np.empty(max(len(columns) for _, columns, _ in theirs), dtype=np.uint32)
+        for other, columns, groups in theirs:
+            law, sums = self._law(other), np.zeros((len(items), len(columns)))
+            common = self._sets, lines, items, groups, self._radix(other), codes, sums
+            if self._pool.shapes[other].complete and sums.size < min(law.shape[0], len(used)) / 4:
+                _add_by_law(spread, law.indptr, law.indices, law.data, *common)
+            else:
+                table = self._memo.get((shape, other), partial(_table, spread, law))
+                _add_by_table(table, *common)
+            out[at[:, None], columns] = sums
+
+
+def _table(spread: Floats, law: Any) -> Floats:
+    return np.ascontiguousarray((law @ spread.T).T)
+
+
+@borrowing
+def _encode(places: Ints, items: Ints, groups: Ints, radix: int, codes: Ints) -> None:
+    """The groups that each column gives to one set of the row's items, as one number."""
+    for column in range(groups.shape[1]):
+        codes[column] = 0
+    for place in places:
+        of_item = groups[items[place]]
+        for column in range(groups.shape[1]):
+            codes[column] = codes[column] * np.uint32(radix) + of_item[column]
+
+
+@borrowing
+def _add_by_table(
+    table: Floats,
+    sets: Ints,
+    lines: Ints,
+    items: Ints,
+    groups: Ints,
+    radix: int,
+    codes: Ints,
+    sums: Floats,
+) -> None:
+    for start in range(0, len(items), _ROWS):
+        for index in range(len(sets)):
+            line = table[lines[index]]
+            for row in range(start, min(start + _ROWS, len(items))):
+                _encode(sets[index], items[row], groups, radix, codes)
+                target = sums[row]
+                for column in range(len(target)):
+                    target[column] += line[codes[column]]
+
+
+@borrowing
+def _add_by_law(
+    spread: Floats,
+    starts: Ints,
+    positions: Ints,
+    chances: Floats,
+    sets: Ints,
+    lines: Ints,
+    items: Ints,
+    groups: Ints,
+    radix: int,
+    codes: Ints,
+    sums: Floats,
+) -> None:
+    for index in range(len(sets)):
+        line = spread[lines[index]]
+        for row in range(len(items)):
+            _encode(sets[index], items[row], groups, radix, codes)
+            for column in range(sums.shape[1]):
+                total = 0.0
+                for at in range(starts[codes[column]], starts[codes[column] + 1]):
+                    total += chances[at] * line[positions[at]]
+                sums[row, column] += total

@@ -1,0 +1,106 @@
+"""The transposition kernel at any n, as a Markov chain on overlap patterns.
+
+The sum of all swaps commutes with the group, so swapping positions is the same as swapping the
+names of items. To a pattern that means: swap two slots, give a slot an item that only the other
+ranking names, or give it one that neither names. The chain runs from the table at β = 0.
+"""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from rankkern.fourier.patterns import Patterns
+from rankkern.kernels.spectral.agreement import agreement_table
+from rankkern.kernels.spectral.computed import ComputedTables
+from rankkern.kernels.spectral.spectrum import Subject
+from rankkern.kernels.spectral.table_routes import SetUp
+from rankkern.kernels.spectral.tables import Pair, patterns_of
+from rankkern.support.arrays import Floats
+
+MOST_NAMED = 8
+
+
+def relabelling_price(subject: Subject, pairs: Sequence[Pair]) -> SetUp:
+    seconds = peak = 0.0
+    for patterns, count in Counter(patterns_of(pair, subject.n) for pair in pairs).items():
+        moves = patterns.size * patterns.k * (patterns.other + 1)
+        steps = len(_step_chances(patterns, subject.identity["beta"]))
+        seconds += 0.01 + moves * (1e-7 + count * (5e-8 + steps * 7e-10))
+        peak = max(peak, 28.0 * moves + 40.0 * count * patterns.size)
+    return SetUp(seconds, peak)
+
+
+class RelabelledTables(ComputedTables):
+    method = "patterns"
+
+    def _compute(self, pairs: Sequence[Pair]) -> Floats:
+        patterns = patterns_of(pairs[0], self._n)
+        chances = _step_chances(patterns, self._subject.identity["beta"])
+        if not len(chances):
+            return np.ones((len(pairs), patterns.size))
+        current = np.column_stack([agreement_table(*pair, self._n) for pair in pairs])
+        # Every term is positive, so a value of 1 stays accurate beside one of n^k.
+        total, step = chances[0] * current, _step_matrix(patterns)
+        for chance in chances[1:]:
+            current = step @ current
+            total += chance * current
+        return np.ascontiguousarray(total.T)
+
+
+def _clock(patterns: Patterns) -> int:
+    """The rate of all swaps that touch one of the first ranking's items."""
+    return math.comb(patterns.n, 2) - math.comb(patterns.n - patterns.k, 2)
+
+
+def _step_chances(patterns: Patterns, beta: float) -> Floats:
+    """The Poisson law of the number of ticks; empty once every value is 1 to the last digit."""
+    n, k = patterns.n, patterns.other
+    if patterns.k == 0 or beta * (n - k + 1) > math.log(2.0**60 * k * k * n):
+        return np.zeros(0)
+    mean = beta * _clock(patterns)
+    if mean == 0:
+        return np.ones(1)
+    mode, last = int(mean), int(mean + 9.5 * math.sqrt(mean)) + 20 + k
+    fewer = np.cumprod(np.arange(mode, 0, -1) / mean)[::-1]
+    chances = np.concatenate([fewer, [1.0], np.cumprod(mean / np.arange(mode + 1, last))])
+    return np.asarray(chances / chances.sum())
+
+
+def _step_matrix(patterns: Patterns) -> Any:
+    """Where one tick of the clock takes each pattern."""
+    from scipy.sparse import csr_array
+
+    listing, size = patterns.listing(), patterns.size
+    own = np.arange(size, dtype=np.int32)
+    nameless = patterns.n - patterns.k - patterns.other + (listing >= 0).sum(axis=1)
+    targets = []
+    for a, b in itertools.combinations(range(patterns.k), 2):
+        swapped = listing.copy()
+        swapped[:, [a, b]] = listing[:, [b, a]]
+        targets.append(patterns.index(swapped).astype(np.int32))
+    for item in range(patterns.other):
+        (free,) = np.nonzero((listing != item).all(axis=1))
+        for slot in range(patterns.k):
+            taken = listing[free]
+            taken[:, slot] = item
+            targets.append(own.copy())
+            targets[-1][free] = patterns.index(taken)
+    for slot in range(patterns.k):
+        released = listing.copy()
+        released[:, slot] = -1
+        targets.append(patterns.index(released).astype(np.int32))
+
+    columns = np.column_stack([*targets, own])
+    del targets
+    rates = (columns != own[:, None]).astype(np.float64)
+    rates[:, -1 - patterns.k : -1] *= nameless[:, None]
+    rates[:, -1] = _clock(patterns) - rates.sum(axis=1)
+    rates /= _clock(patterns)
+    starts = np.arange(size + 1, dtype=np.int32) * columns.shape[1]
+    matrix = csr_array((rates.ravel(), columns.ravel(), starts), shape=(size, size))
+    matrix.eliminate_zeros()
+    return matrix

@@ -1,0 +1,65 @@
+"""The route through look-up tables, wherever the tables come from."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rankkern.kernels.base import Evaluator, Job, Resources, Route
+from rankkern.kernels.spectral.lookup import Tables, lookup_evaluator, lookup_price
+from rankkern.kernels.spectral.spectrum import Subject
+from rankkern.kernels.spectral.tables import Pair, ordered
+
+_MOST_PAIRS = 50_000
+_FEW_PAIRS = 300  # tables for so many pairs of shapes are always worth keeping
+
+
+class SetUp(NamedTuple):
+    """What tables cost from an empty cache."""
+
+    seconds: float
+    delivering: float  # peak bytes while the evaluator's own arrays exist too
+    before: float = 0.0  # peak bytes of any earlier stage
+
+
+def table_route(
+    name: str,
+    job: Job,
+    subject: Subject,
+    price: Callable[[Sequence[Pair]], SetUp],
+    source: Callable[[Resources, float], Tables],
+) -> Route:
+    """`source` is told how many bytes the evaluator holds."""
+    sides = (len(np.unique(job.pool.shape_ids[span])) for span in (job.rows, job.columns))
+    held, entry_seconds = lookup_price(job)
+    if math.prod(sides) > _MOST_PAIRS:
+        return unreachable(held)
+    pairs = _pairs(job)
+    set_up = price(pairs)
+    return Route(
+        name,
+        lambda resources: lookup_evaluator(job, subject, source(resources, held), pairs),
+        memory=max(set_up.before, set_up.delivering + held),
+        setup_seconds=set_up.seconds,
+        entry_seconds=entry_seconds,
+        cached=len(pairs) <= _FEW_PAIRS,
+        precompute=lambda resources: source(resources, 0.0).ensure(pairs),
+    )
+
+
+def unreachable(memory: float) -> Route:
+    """Tables that are too large even to price."""
+
+    def build(_: Resources) -> Evaluator:
+        raise AssertionError("a route with an endless set-up was chosen")
+
+    return Route("table", build, memory, setup_seconds=math.inf)
+
+
+def _pairs(job: Job) -> list[Pair]:
+    """The pairs of shapes that meet, and each shape with itself for the diagonal."""
+    shapes = job.pool.shapes
+    rows, columns = (np.unique(job.pool.shape_ids[span]) for span in (job.rows, job.columns))
+    pairs = [ordered(shapes[a], shapes[b]) for a in rows for b in columns]
+    return list(dict.fromkeys([(shape, shape) for shape in shapes] + pairs))

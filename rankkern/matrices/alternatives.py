@@ -1,0 +1,115 @@
+"""When a job is refused, find the flags that would bring it within reach."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from rankkern.errors import OptionError, ReachError
+from rankkern.kernels.base import Job, Kernel
+from rankkern.kernels.registry import KERNELS, flag, make_kernel
+from rankkern.matrices.planning import make_job
+from rankkern.rankings.collection import Rankings
+
+_PATIENCE = 300  # seconds of set-up, beyond which a route is no advice
+_WINDOW_BETA = 4.0
+_HIGHEST_ORDER = 3
+_LONGEST_CUT = 8
+
+
+@dataclass(frozen=True)
+class Setting:
+    """A kernel by name, as flags or as an object."""
+
+    name: str
+    options: dict[str, Any]
+
+    def __str__(self) -> str:
+        flags = (f"{flag(name)} {value:.12g}" for name, value in self.options.items())
+        return " ".join([f"--kernel {self.name}", *flags])
+
+    @property
+    def kernel(self) -> Kernel:
+        return make_kernel(self.name, **self.options)
+
+
+def settings_for(n: int) -> list[Setting]:
+    """The settings that suit large n: for chains, for top-k lists, and for anything."""
+    return [
+        Setting("adjacent-limit", {"beta": float(f"{n * n / 100:.12g}")}),
+        Setting("transposition", {"beta": float(f"{math.log(n) / n:.3g}")}),
+        Setting("kendall", {}),
+    ]
+
+
+def scale_flags(kernel: Kernel, job: Job, memory: int) -> str | None:
+    """None if the kernel is out of reach; otherwise the flag, if any, that its scale needs."""
+    for scale in dict.fromkeys([job.scale, "cosine"]):
+        with suppress(OptionError, ReachError):
+            routes = (
+                kernel.routes(replace(job, scale=scale), memory) if scale in kernel.scales else []
+            )
+            if any(route.fits(memory) and route.setup_seconds <= _PATIENCE for route in routes):
+                return "" if scale == job.scale else f" --scale {scale}"
+    return None
+
+
+@contextmanager
+def offering_alternatives(
+    data: Rankings, against: Rankings | None, kernel: Kernel, job: Job, memory: int
+) -> Iterator[None]:
+    """Add to a refusal the flags that would fit this job."""
+    try:
+        yield
+    except ReachError as error:
+        added = [
+            *islice(_other_options(kernel, job, memory, "beta"), 1),
+            *islice(_other_options(kernel, job, memory, "max_order"), 1),
+            *islice(_truncations(data, against, kernel, job, memory), 1),
+        ]
+        others = [
+            f"{setting}{scale}"
+            for setting in settings_for(job.n)
+            if (scale := scale_flags(setting.kernel, job, memory)) is not None
+        ]
+        message = str(error).rstrip(".") + "."
+        if added:
+            message += f" Add one of these to make it fit: {'; '.join(added)}."
+        if others:
+            lead = "Or put" if added else "To make it fit, put"
+            message += (
+                f" {lead} one of these in place of the kernel's options: {'; '.join(others)}."
+            )
+        raise ReachError(message) from None
+
+
+def _other_options(kernel: Kernel, job: Job, memory: int, name: str) -> Iterator[str]:
+    """The same kernel with one option changed, nearest to what was asked first."""
+    if kernel.name not in KERNELS or name not in KERNELS[kernel.name].options:
+        return
+    options = kernel.options(job.n)
+    betas = {"adjacent": [_WINDOW_BETA, 1.0], "adjacent-limit": [float(f"{job.n**2 / 100:.12g}")]}
+    for value in betas.get(kernel.name, []) if name == "beta" else range(_HIGHEST_ORDER, 0, -1):
+        changed = make_kernel(kernel.name, **options | {name: value})
+        if value != options.get(name) and (scale := scale_flags(changed, job, memory)) is not None:
+            yield f"{flag(name)} {value:.12g}{scale}"
+
+
+def _truncations(
+    data: Rankings, against: Rankings | None, kernel: Kernel, job: Job, memory: int
+) -> Iterator[str]:
+    """The longest cut that fits. Shorter ones are cheaper, so a bisection finds it."""
+    fitting, refused = 1, min(_LONGEST_CUT, max(s.k for s in job.pool.shapes) - 1) + 1
+    scale = None
+    while refused - fitting > 1:
+        length = (fitting + refused) // 2
+        train = None if against is None else against.truncate(length)
+        shorter = make_job(data.truncate(length), train, kernel, job.scale)
+        found = scale_flags(kernel, shorter, memory)
+        fitting, refused, scale = (
+            (fitting, length, scale) if found is None else (length, refused, found)
+        )
+    if scale is not None:
+        yield f"--truncate {fitting}{scale}"

@@ -1,0 +1,12 @@
+"""Checks on options that several layers take."""
+
+from numbers import Integral
+from typing import Any
+
+from rankkern.errors import OptionError
+
+
+def positive_whole(value: Any, option: str) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise OptionError(f"{option} must be a whole number of at least 1, not {value!r}")
+    return int(value)
