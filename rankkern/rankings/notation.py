@@ -55,9 +55,13 @@ def parse_rows(
     terms, kinds, lengths = _terms(texts, numbers)
     offsets = offsets_of(lengths)
     plan_ids, patterns = number_runs([runs_of(kinds, lengths)])
-    plans = [_plan_of_kinds(pattern, last) for pattern in patterns]
-    alone = np.array([plan is None for plan in plans], dtype=np.bool_)[plan_ids]
+    alone = np.zeros(len(lengths), dtype=np.bool_)
     alone[rows_with_repeats(terms, offsets, len(numbers))] = True
+    uses = np.bincount(plan_ids[~alone], minlength=len(patterns)).tolist()
+    plans = [
+        _plan_of_kinds(own, last) if n else None for own, n in zip(patterns, uses, strict=True)
+    ]
+    alone |= np.array([plan is None for plan in plans], dtype=np.bool_)[plan_ids]
 
     starts, added = offsets[:-1].copy(), list[int]()
     known: dict[tuple[str, tuple[int, ...]], int] = {}
@@ -91,8 +95,8 @@ def parse_shape(text: str, n: int) -> Shape:
     text = text.strip()
     if text == "total":
         return Shape.top(n - 1)
-    named = re.fullmatch(r"(top|bottom|chain)-(\d+)", text)
-    if named or re.fullmatch(r"\d+(\+\d+)+", text):
+    named = re.fullmatch(r"(top|bottom|chain)-([0-9]{1,10})", text)
+    if named or re.fullmatch(r"[0-9]{1,10}(\+[0-9]{1,10})+", text):
         lengths = [int(number) for number in re.findall(r"\d+", text)]
         if min(lengths) < 1 or sum(lengths) > n:
             raise OptionError(f"--shape {text} must name between 1 and {n} items")

@@ -16,9 +16,9 @@ import numpy as np
 from rankkern.errors import DataError
 from rankkern.rankings.texts import Texts
 from rankkern.readers import limits
-from rankkern.readers.headers import HEAD, Heading, find_heading, has_notation
+from rankkern.readers.headers import HEAD, Heading, find_heading, is_header
 from rankkern.readers.options import Options
-from rankkern.readers.source import blank_out, lines_of, numbered_lines
+from rankkern.readers.source import blank_out, lines_of
 from rankkern.readers.tables import Column, Table, from_records
 
 _ARROW_FROM = 2**18  # bytes; a smaller file is read before Arrow would have loaded
@@ -99,14 +99,12 @@ def _filled(records: Iterator[tuple[int, list[str]]]) -> Iterator[tuple[int, lis
 
 def _delimiter_of(content: bytes) -> str:
     """The one that cuts the header, and the rows below it, into the same number of cells."""
-    _, text = next(numbered_lines(content), (0, ""))
-    if re.fullmatch(r'"?ranking"?', text, re.IGNORECASE):
-        return ","
-    text = content[: 2**20].decode(errors="ignore")
-    lines = [line for line in io.StringIO(_QUOTED.sub("_", text), newline=None) if line.strip()]
-    lines = lines[:HEAD]
+    text = _QUOTED.sub("_", content[: 2**20].decode(errors="ignore"))
+    every = enumerate(io.StringIO(text, newline=None))
+    numbered = list(islice(((n, line) for n, line in every if line.strip()), HEAD))
+    lines = [line for _, line in numbered]
     for at, line in enumerate(lines):
-        below = lines[at + 1 :] or [line]
+        below = lines[at + 1 :]
         scores = {
             sign: (
                 sum(other.count(sign) == line.count(sign) for other in below),
@@ -118,16 +116,15 @@ def _delimiter_of(content: bytes) -> str:
             if sign in line
         }
         best = max(scores, key=scores.__getitem__, default=None)
-        if best is None or not scores[best][1]:
+        if best is None or 2 * scores[best][1] < max(len(below), 1):
             continue  # a title, or the header of a single column
-        cells = {cell.strip() for cell in line.split(best)} - {"", "_"}
-        recurring = cells.intersection(c.strip() for other in below for c in other.split(best))
-        if (
-            at == 1
-            and best != "\t"
-            and (has_notation(line) or 2 * len(recurring) >= len(cells) > 0)
-        ):
-            break  # data, so the line above is the header of one column of a;b;c
+        if best not in below[0] and numbered[at + 1][0] > numbered[at][0] + 1:
+            continue
+        above = lines[at - 1] if at else best
+        if best == ";" and best not in above and numbered[at][0] == numbered[at - 1][0] + 1:
+            rows = [[cell.strip() for cell in own.split(best)] for own in lines[at:]]
+            if not (is_header(rows[0], rows[1:]) or above.startswith("# ")):
+                break  # the line above is the header of one column of a;b;c
         return best
     first = lines[0] if lines else ""
     return max(",\t;|", key=first.count)

@@ -18,6 +18,7 @@ from rankkern.readers.options import LONG_ROLES, PAIR_ROLES, ROLES, Options, fla
 from rankkern.readers.spelling import NOT_AVAILABLE, is_number, place_of, rank_in
 from rankkern.readers.tables import Lists, Table
 
+_FILLERS = ("-", "--", ".", "?", "n/a", "#n/a", "na", "null", "none")
 # Headers that say what a column of a long or a pairs table is, in order of preference.
 _TELLING = {
     "item_column": ("item", "itemid", "choice", "candidate", "alternative", "doc", "docid"),
@@ -173,9 +174,10 @@ def _item_columns(table: Table, candidates: list[int], options: Options) -> list
         return candidates  # the first bad cell makes the best message
     _require_one_question(table, numeric)
     if question := table.heading.questions.get(numeric[0]):
-        return [at for at in candidates if table.heading.questions.get(at) == question]
+        candidates = [at for at in candidates if table.heading.questions.get(at) == question]
     # Words between two items may be an item's column written in some other way.
-    return [at for at in candidates if numeric[0] <= at <= numeric[-1] or not cells[at]]
+    blank = {at for at in candidates if all(cell.lower() in _FILLERS for cell in cells[at])}
+    return [at for at in candidates if numeric[0] <= at <= numeric[-1] or at in blank]
 
 
 def _require_one_question(table: Table, numeric: list[int]) -> None:

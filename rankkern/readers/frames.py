@@ -26,7 +26,10 @@ def read_parquet(content: bytes | Path) -> Table:
     tables, size, cells = [], 0, 0
     try:
         for part in paths or [pa.BufferReader(content)]:
-            with pq.ParquetFile(part) as file:
+            # One long value may fill a column, so text stays coded until its size is known.
+            schema = pq.read_metadata(part).schema
+            coded = [own.path for own in schema if own.physical_type == "BYTE_ARRAY"]
+            with pq.ParquetFile(part, read_dictionary=coded) as file:
                 for group in map(file.metadata.row_group, range(file.num_row_groups)):
                     size += group.total_byte_size
                     cells += sum(group.column(at).num_values for at in range(group.num_columns))
@@ -147,9 +150,10 @@ def _texts(cells: Iterable[Any]) -> Texts:
 def _from_arrow(table: Any, container: str) -> Table:
     limits.check("cells", len(table) * table.num_columns)
     table.validate(full=True)
-    # pandas stores an index without a name under this one.
-    names = ["" if name == "__index_level_0__" else name for name in table.column_names]
-    return _table(Heading.of(names), [_arrow_column(c) for c in table.columns], container)
+    names, columns = table.column_names, [_arrow_column(column) for column in table.columns]
+    if names[-1:] == ["__index_level_0__"]:  # how pandas stores an index that has no name
+        names, columns = ["", *names[:-1]], [columns[-1], *columns[:-1]]
+    return _table(Heading.of(names), columns, container)
 
 
 def _arrow_column(column: Any) -> Column:
@@ -157,6 +161,7 @@ def _arrow_column(column: Any) -> Column:
 
     own, types = column.type, pa.types
     if types.is_dictionary(own):
+        limits.check("bytes", sum(map(_decoded_bytes, column.chunks)))
         values = pa.string() if types.is_string_view(own.value_type) else own.value_type
         return _arrow_column(column.cast(pa.dictionary(own.index_type, values)).cast(values))
     if types.is_string(own) or types.is_large_string(own) or types.is_string_view(own):
@@ -180,6 +185,16 @@ def _arrow_column(column: Any) -> Column:
             column = column.cast(pa.timestamp(own.unit))
         return _arrow_column(column.cast(pa.string()))
     return _texts(column.to_pylist())
+
+
+def _decoded_bytes(array: Any) -> int:
+    import pyarrow as pa
+
+    if array.type.value_type not in (pa.string(), pa.binary()):
+        return 0
+    lengths = np.diff(view(array.dictionary, np.int32, extra=1))
+    indices = view(array.indices, str(array.type.index_type))[_valid(array)]
+    return int(lengths[indices].sum(dtype=np.int64))
 
 
 def _arrow_texts(column: Any) -> Texts:

@@ -16,9 +16,10 @@ from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
 from rankkern.rankings.texts import Texts
 from rankkern.readers.detection import Plan
-from rankkern.readers.items import number_items
+from rankkern.readers.items import number_items, warn_of_similar
 from rankkern.readers.numbers import read_counts, read_numbers
 from rankkern.readers.options import Options
+from rankkern.readers.spelling import loosely
 from rankkern.readers.tables import Column, Table, as_array, as_texts, blank, coded, distinct
 from rankkern.support.arrays import Flags, Ints, offsets_of
 
@@ -70,6 +71,7 @@ def check_groups(groups: Groups, plan: Plan, faults: Faults) -> Ints:
     table, reject = groups.table, groups.rejecter(faults)
     if "" in groups.ids:
         reject(int(groups.firsts[groups.ids.index("")]), "it has no id")
+    warn_of_similar(groups.ids, "rankings")
     counts = np.ones(len(groups.ids), dtype=np.int64)
     for role in ("label", "count_column"):
         if (at := plan.roles.get(role)) is None:
@@ -169,10 +171,10 @@ def _outcomes(
 ) -> tuple[Ints, Flags]:
     """By the words left, right and tie, or by the header of the winning side."""
     left, right, outcome = plan.columns
-    words = {table.names[left].lower(): _LEFT, table.names[right].lower(): _RIGHT}
+    words = {loosely(table.names[left]): _LEFT, loosely(table.names[right]): _RIGHT}
     words = _OUTCOMES if table.heading.numbered else words | _OUTCOMES
     codes, cells = coded([table.columns[outcome]])
-    outcomes = np.array([words.get(cell.lower(), _UNKNOWN) for cell in cells])[codes]
+    outcomes = np.array([words.get(loosely(cell).rstrip("."), _UNKNOWN) for cell in cells])[codes]
     answered = answered & np.array([c != "" and c not in options.markers for c in cells])[codes]
     for row in np.flatnonzero(answered & (outcomes == _UNKNOWN)).tolist():
         reject(row, f"the outcome {shown(cells[codes[row]])} is none of left, right and tie")

@@ -10,7 +10,7 @@ from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import name_of
 from rankkern.readers import limits
 from rankkern.readers.options import Options
-from rankkern.readers.spelling import is_number, place_of
+from rankkern.readers.spelling import NOT_AVAILABLE, is_number, loosely, place_of, rank_in
 from rankkern.support.units import counted
 
 HEAD = 50  # the filled rows that are looked at
@@ -18,7 +18,9 @@ HEAD = 50  # the filled rows that are looked at
 Records = Sequence[tuple[int, list[str]]]  # filled rows, stripped, with their line numbers
 
 _ANSWER_CAPTIONS = ("", "Response", "Open-Ended Response")  # SurveyMonkey's
+_TELLING = ("id", "ranking", "order", "rank", "winner", "loser", "startdate")
 _GRID = re.compile(r"(.*?)\s*\[([^\[\]]+)\]", re.DOTALL)  # Google Forms': Question [Item]
+_DASH = re.compile(r"\s[-–—]\s")
 _NOTATION = re.compile(r"[^\s>]\s*>\s*[^\s>]")
 
 
@@ -69,6 +71,8 @@ def find_heading(records: Records, options: Options, notes: list[str]) -> tuple[
         raise DataError("it is empty")
     rows = [cells for _, cells in records]
     titles = 0 if options.skip_lines is not None else _title_rows(records)
+    if titles and (options.header_rows or 1) > 1:  # a narrow first row is the header's own
+        titles -= records[titles][0] == records[titles - 1][0] + 1
     if titles:
         title = next(filter(None, rows[0]))
         notes.append(f"Set aside {counted(titles, 'row')} above the header, from {shown(title)}.")
@@ -86,27 +90,56 @@ def find_heading(records: Records, options: Options, notes: list[str]) -> tuple[
 
 
 def _title_rows(records: Records) -> int:
+    """Narrow rows are a title only if a header plainly follows, or data could be lost."""
     rows = [cells for _, cells in records]
     filled = [[at for at, cell in enumerate(cells) if cell] for cells in rows]
     width, left = max(map(len, filled)), min(places[0] for places in filled)
     titles = 0
-    for at, cells in enumerate(rows[:-1]):
-        count = len(filled[at])
-        if _names_a_ranking(cells) or any(map(has_notation, cells)):
+    for at, cells in enumerate(rows[:-2]):
+        count, remark = len(filled[at]), cells[0].startswith("# ")
+        if _has_telling_name(cells) or any(map(has_notation, cells)):
             break
-        if count > 2 and not (cells[0].startswith("# ") and count < width):
+        if count > 2 and not (remark and count < width):
             break
         if count > 1 and _header_depth(rows[at:]) > 1:
             break
+        following, wider = rows[at + 1], len(filled[at + 1]) > count
         gap = records[at + 1][0] > records[at][0] + 1
-        narrow = filled[at][0] == left and (2 * count <= width or cells[0].startswith("# "))
-        if _names_a_ranking(rows[at + 1]) or narrow or (gap and count < len(filled[at + 1])):
+        named = any(cell.lower() in ("ranking", "order") for cell in following)
+        narrow = filled[at][0] == left and (2 * count <= width or remark)
+        if width == 1 and gap:  # a title, a gap, a header, and then lists or the notation
+            lists = [any(map(_is_whole_ranking, own)) for own in rows[at : at + 3]]
+            wider = lists == [False, False, True]
+        if (
+            (named and any(any(map(_is_whole_ranking, own)) for own in rows[at + 2 :]))
+            or (wider and (gap or remark))
+            or (wider and narrow and is_header(following, rows[at + 2 :]))
+        ):
             titles = at + 1
-    return titles if titles < len(rows) - 1 else 0
+    return titles
 
 
-def _names_a_ranking(cells: list[str]) -> bool:
-    return any(cell.lower() == "ranking" for cell in cells)
+def _is_whole_ranking(cell: str) -> bool:
+    return ";" in cell or has_notation(cell)
+
+
+def _has_telling_name(cells: list[str]) -> bool:
+    places = sum(place_of(cell) is not None and not cell[0].isdigit() for cell in cells)
+    return places > 1 or any(cell.lower() in _TELLING for cell in cells)
+
+
+def is_header(cells: list[str], below: Sequence[list[str]]) -> bool:
+    """By its names, or by having words where the rows below have numbers."""
+    if any(is_number(cell) or has_notation(cell) for cell in cells):
+        return False
+    if _has_telling_name(cells) or [*map(place_of, cells[:3])] == [1, 2, 3]:
+        return True
+    return any(cell and _are_numbers(below, at) for at, cell in enumerate(cells))
+
+
+def _are_numbers(rows: Sequence[list[str]], at: int) -> bool:
+    column = [cells[at] for cells in rows if at < len(cells) and cells[at] not in NOT_AVAILABLE]
+    return bool(column) and all(is_number(cell) or rank_in(cell) for cell in column)
 
 
 def _header_depth(rows: Sequence[list[str]]) -> int:
@@ -121,11 +154,10 @@ def _header_depth(rows: Sequence[list[str]]) -> int:
     first = rows[0] + [""] * (len(rows[1]) - len(rows[0]))
     start = next(at for at, cell in enumerate(first) if cell)
     under = [at for at, cell in enumerate(rows[1]) if cell and at > start and not first[at]]
-    for at in under:
-        below = [cells[at] for cells in rows[2:] if at < len(cells) and cells[at]]
-        if (below and all(map(is_number, below))) or place_of(rows[1][at]) is not None:
-            return 2
-    return 2 if under and ("Response" in rows[1] or _names_a_ranking(rows[1])) else 1
+    if not under or _has_telling_name(first[1:]):
+        return 1
+    telling = "Response" in rows[1] or _has_telling_name(rows[1])
+    return 2 if telling or any(_are_numbers(rows[2:], at) for at in under) else 1
 
 
 def _is_qualtrics(first: list[str], second: list[str]) -> bool:
@@ -159,11 +191,11 @@ def _two_rows(first: list[str], second: list[str]) -> Heading:
 
 def _item_in(caption: str, neighbours: list[str]) -> str:
     """Drop the question, which the neighbours share. Either may have a dash of its own."""
-    parts = caption.split(" - ")
+    parts = _DASH.split(caption)
     shared = len(parts) - 1
     for other in neighbours:
-        pairs = enumerate(zip(parts, other.split(" - "), strict=False))
-        shared = min(shared, next((at for at, (a, b) in pairs if a != b), shared))
+        pairs = enumerate(zip(parts, _DASH.split(other), strict=False))
+        shared = min(shared, next((at for at, (a, b) in pairs if loosely(a) != loosely(b)), shared))
     return " - ".join(parts[shared:])
 
 

@@ -14,7 +14,7 @@ from rankkern.readers.spelling import NOT_AVAILABLE, number_in, rank_in
 from rankkern.readers.tables import SAMPLE, Column, as_texts, coded
 from rankkern.support.arrays import Array, Flags, Floats
 
-_ARROW_FROM = 200_000  # cells
+_ARROW_FROM = 30_000  # cells
 _EXACT_BELOW = 2**53
 
 

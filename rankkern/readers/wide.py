@@ -193,9 +193,28 @@ def _from_numbers(
         unranked = [names[at] for at in np.flatnonzero(~present.any(axis=0))]
         if unranked:
             notes.append(f"These columns are blank, and count as items: {some(unranked)}.")
+    if options.columns is None:
+        _warn_of_serial_numbers(table, plan.columns)
     if are_ranks and options.columns is None:
         _warn_of_labels(values[:SAMPLE], present[:SAMPLE], names)
     return rows_from_table(values, present, not are_ranks, options.last, faults), names
+
+
+def _warn_of_serial_numbers(table: Table, picked: list[int]) -> None:
+    """A first column that never repeats a whole number, where the others keep repeating theirs."""
+    cells = table.sample(picked[0])
+    if (
+        len(picked) < 3
+        or len(set(cells)) < max(len(cells), 5)
+        or not all(map(str.isdecimal, cells))
+    ):
+        return
+    others = {cell for at in picked[1:100] for cell in table.sample(at)}
+    if 2 * len(others) <= len(cells):
+        warn(
+            f"the column {shown(table.names[picked[0]])} looks like ids, but was read as an item; "
+            "if it is none, pass --id-column or --columns"
+        )
 
 
 def _warn_of_labels(values: Array, present: Flags, names: list[str]) -> None:
