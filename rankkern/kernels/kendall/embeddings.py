@@ -83,6 +83,13 @@ class TupleEmbedding(NamedEmbedding):
                     features[numbers[batch], span] = found.reshape(len(own), -1)
         return features
 
+    def tables(self, shape: Shape) -> list[tuple[Ints, Floats]]:
+        """For each part, its tuples of items as numbers in base n, and its table for this shape."""
+        return [
+            (kept, part.table(shape).reshape(*[shape.k + 1] * part.order, len(part.channels)))
+            for part, kept in zip(self._parts, self._kept, strict=True)
+        ]
+
     def names(self, items: Sequence[str]) -> list[str]:
         names = []
         for part, kept in zip(self._parts, self._kept, strict=True):
