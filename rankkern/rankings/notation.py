@@ -234,7 +234,8 @@ def _plan(
         shape, order = shape_of(parts, len(names), last)
     except CycleError as error:
         cause = f"its parts form a cycle: {spell_cycle(error, list(map(quote, names)))}"
-        if not repair:
+        # Dropping some of what `*` says could leave an order that the notation cannot hold.
+        if not repair or STAR in pattern:
             raise DataError(cause) from None
         repairs.append((cause, "drops what contradicts"))
         shape, order = shape_of(parts, len(names), last, repair=True)

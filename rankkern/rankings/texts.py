@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ Runs = tuple[Array, Ints]  # bytes, and the int32 offsets from 0 that cut them i
 
 _ARROW_FROM = 200_000  # fewer runs are numbered before Arrow's kernels would have loaded
 _CHUNK = 2**14
+_TINY = 200
 # Bytes that a white space character can start with, and end with, in UTF-8.
 _OPENS_SPACE = np.isin(np.arange(256), [*range(33), 0xC2, 0xE1, 0xE2, 0xE3])
 _CLOSES_SPACE = (np.arange(256) <= 32) | (np.arange(256) >= 128)
@@ -87,7 +88,16 @@ class Texts:
 
     @classmethod
     def joined(cls, parts: Iterable["Texts"]) -> "Texts":
-        return cls(tuple(chunk for part in parts for chunk in part.chunks))
+        """Tiny chunks, as a very wide table has, are merged, since each has a fixed cost."""
+        chunks: list[Runs] = []
+        every = (chunk for part in parts for chunk in part.chunks)
+        for tiny, group in groupby(every, key=lambda chunk: len(chunk[1]) < _TINY):
+            while own := list(islice(group, 1000 if tiny else 1)):
+                if len(own) > 1:
+                    lengths = np.concatenate([ends[1:] - ends[:-1] for _, ends in own])
+                    own = [runs_of(np.concatenate([data for data, _ in own]), lengths)]
+                chunks += own
+        return cls(tuple(chunks))
 
     def __len__(self) -> int:
         return sum(len(offsets) - 1 for _, offsets in self.chunks)

@@ -132,7 +132,9 @@ def _delimiter_of(content: bytes) -> str:
 
 def _read_regular(content: bytes, start: int, delimiter: str, width: int) -> list[Column] | None:
     """None unless the file is large, every row has `width` cells, and the quoting is standard."""
-    if len(content) - start < _ARROW_FROM or delimiter == " " or not delimiter.isascii():
+    # Arrow also pays for each column, which a few very long rows do not make up for.
+    large = len(content) - start >= _ARROW_FROM * max(width / 2000, 1)
+    if not large or delimiter == " " or not delimiter.isascii():
         return None
     quoted = content.find(b'"', start) >= 0
     if (quoted and not _is_standard(content, start, delimiter)) or content[start] == 0xEF:

@@ -168,16 +168,22 @@ def _is_rank(cell: str) -> bool:
 
 def _item_columns(table: Table, candidates: list[int], options: Options) -> list[int]:
     """All but the columns of words, which one bad cell does not make a column of numbers."""
-    cells = {at: _values(table, at, options) for at in candidates}
-    numeric = [at for at in candidates if any(map(_is_rank, cells[at]))]
-    if not numeric:
+
+    def is_numeric(at: int) -> bool:
+        return any(map(_is_rank, _values(table, at, options)))
+
+    def is_blank(at: int) -> bool:
+        return all(cell.lower() in _FILLERS for cell in _values(table, at, options))
+
+    first = next(filter(is_numeric, candidates), None)
+    if first is None:
         return candidates  # the first bad cell makes the best message
-    _require_one_question(table, numeric)
-    if question := table.heading.questions.get(numeric[0]):
-        candidates = [at for at in candidates if table.heading.questions.get(at) == question]
+    last = next(filter(is_numeric, reversed(candidates)))
+    if questions := table.heading.questions:
+        _require_one_question(table, list(filter(is_numeric, candidates)))
+        candidates = [at for at in candidates if questions.get(at) == questions.get(first)]
     # Words between two items may be an item's column written in some other way.
-    blank = {at for at in candidates if all(cell.lower() in _FILLERS for cell in cells[at])}
-    return [at for at in candidates if numeric[0] <= at <= numeric[-1] or at in blank]
+    return [at for at in candidates if first <= at <= last or is_blank(at)]
 
 
 def _require_one_question(table: Table, numeric: list[int]) -> None:

@@ -179,7 +179,9 @@ def _arrow_column(column: Any) -> Column:
         array = column.cast(pa.list_(own.value_type)).combine_chunks()
         if not types.is_nested(own.value_type):
             lengths = np.diff(view(array, np.int32, extra=1)) * _valid(array)
-            return Lists(_arrow_texts(pa.chunked_array([array.flatten()])), lengths)
+            names = _arrow_column(pa.chunked_array([array.flatten()]))
+            if not isinstance(names, Lists):
+                return Lists(names, lengths)
     elif types.is_temporal(own) and not types.is_interval(own):
         if getattr(own, "tz", None):  # a name for the zone would need its database
             column = column.cast(pa.timestamp(own.unit))
@@ -195,11 +197,6 @@ def _decoded_bytes(array: Any) -> int:
     lengths = np.diff(view(array.dictionary, np.int32, extra=1))
     indices = view(array.indices, str(array.type.index_type))[_valid(array)]
     return int(lengths[indices].sum(dtype=np.int64))
-
-
-def _arrow_texts(column: Any) -> Texts:
-    converted = _arrow_column(column)
-    return converted if isinstance(converted, Texts) else _texts(column.to_pylist())
 
 
 def _valid(array: Any) -> Any:

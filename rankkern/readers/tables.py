@@ -20,7 +20,7 @@ SAMPLE = 200  # how many rows are looked at to tell what a column holds
 class Lists:
     """A list of names in each cell."""
 
-    names: Texts
+    names: Texts | Array
     lengths: Ints
 
     def __len__(self) -> int:
@@ -92,7 +92,9 @@ def blank(column: Column) -> Flags:
 
 def select(column: Column, wanted: Flags) -> Column:
     if isinstance(column, Lists):
-        return Lists(column.names.select(np.repeat(wanted, column.lengths)), column.lengths[wanted])
+        own = np.repeat(wanted, column.lengths)
+        names = column.names.select(own) if isinstance(column.names, Texts) else column.names[own]
+        return Lists(names, column.lengths[wanted])
     return column.select(wanted) if isinstance(column, Texts) else column[wanted]
 
 
@@ -100,7 +102,7 @@ def as_texts(column: Column) -> Texts:
     if isinstance(column, Texts):
         return column
     if isinstance(column, Lists):
-        names = iter(column.names.tolist())
+        names = iter(as_texts(column.names).tolist())
         return Texts.of([";".join(islice(names, length)) for length in column.lengths.tolist()])
     return Texts.of(["" if value != value else name_of(value) for value in column.tolist()])
 

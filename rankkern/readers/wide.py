@@ -142,7 +142,7 @@ def _rows_equal_to(header: list[str], members: Ints, lengths: Ints, names: list[
 def _split_lists(column: Column) -> tuple[Ints, list[str], Ints]:
     """The cells of a list column or of `a;b;c`, end to end, and how many each row has."""
     if isinstance(column, Lists):
-        return *column.names.coded(), column.lengths
+        return *coded([column.names]), column.lengths
     pieces, lengths = as_texts(column).cut_after(b";")
     codes, cells = number_runs(pieces)
     return codes, [decoded(cell).removesuffix(";").strip() for cell in cells], lengths

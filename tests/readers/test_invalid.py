@@ -87,6 +87,11 @@ def test_repairs_of_the_notation(report, text, repaired):
         assert np.array_equal(oracle.uniform(found, 4), oracle.uniform(repaired, 4))
 
 
+def test_a_cycle_beside_a_star_is_skipped(report):
+    reading = report("a > b\nd > c > * > a & b > c\n", "data.txt", on_invalid="repair")
+    assert [(problem.id, problem.action) for problem in reading.problems] == [("2", "skipped")]
+
+
 def consistent_part(pairs):
     """By the rule: majorities, less those whose loser leads back to their winner."""
     wins = {pair for pair in pairs if pairs.count(pair) > pairs.count(pair[::-1])}
