@@ -42,7 +42,7 @@ def test_each_route_equals_the_projection_by_enumeration(only, kernel, order, ro
 @pytest.mark.parametrize("order", [2, 3])
 def test_many_rows_of_many_shapes_against_others(only, monkeypatch, order):
     only("tuples")
-    monkeypatch.setattr(tuples, "_TILE", 64)
+    monkeypatch.setattr(tuples, "_LOOK_UPS_PER_TILE", 2**16)
     texts = random_rankings(7, 6, 150, ["total", "total", "tied top", "chain", "partial order"])
     expected = oracle.gram(texts, 6, "adjacent", "cosine", beta=0.5, max_order=order)
     data = parsed(texts, 6)

@@ -23,7 +23,7 @@ from rankkern.kernels.spectral.spectrum import Spectrum
 from rankkern.support.arrays import Floats, Ints, groups_of
 from rankkern.support.compiled import borrowing
 
-_TILE = 256
+_LOOK_UPS_PER_TILE = 2**28  # large tiles give each two shapes long runs of columns
 _ROWS = 16  # their sums and one row of a table stay in the first-level cache
 
 
@@ -59,7 +59,7 @@ def tuple_route(job: Job, spectrum: Spectrum, order: int, memory: int) -> Route:
         setup_seconds=seconds,
         entry_seconds=sets * 8e-10,
         scratch=scratch,
-        tile=_TILE,
+        tile=int(np.clip(math.sqrt(_LOOK_UPS_PER_TILE / sets), 16, 1024)),
         precompute=lambda resources: coupling(spectrum, order, resources),
     )
 
