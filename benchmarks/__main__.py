@@ -9,7 +9,7 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-SUITES = ("diffusion", "many_items", "kendall", "reading")
+SUITES = ("diffusion", "many_items", "kendall", "reach", "reading")
 
 
 def describe_machine() -> str:
