@@ -30,12 +30,16 @@ def read_parquet(content: bytes | Path) -> Table:
             schema = pq.read_metadata(part).schema
             coded = [own.path for own in schema if own.physical_type == "BYTE_ARRAY"]
             with pq.ParquetFile(part, read_dictionary=coded) as file:
-                for group in map(file.metadata.row_group, range(file.num_row_groups)):
-                    size += group.total_byte_size
-                    cells += sum(group.column(at).num_values for at in range(group.num_columns))
+                # Not from the columns' own metadata: Arrow aborts the process if that is damaged.
+                groups = map(file.metadata.row_group, range(file.num_row_groups))
+                size += sum(group.total_byte_size for group in groups)
                 limits.check("bytes", size)
-                limits.check("cells", cells)
-                table = file.read(use_threads=False)
+                batches = []
+                for batch in file.iter_batches(2**22 // max(len(schema), 64), use_threads=False):
+                    cells += sum(len(getattr(column, "values", column)) for column in batch.columns)
+                    limits.check("cells", cells)
+                    batches.append(batch)
+                table = pa.Table.from_batches(batches, file.schema_arrow)
             # Spark and Arrow move a partitioning column into the names of folders.
             for folder in part.relative_to(content).parts[:-1] if isinstance(content, Path) else ():
                 key, equals, value = map(unquote, folder.partition("="))

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from fuzz.targets import SEEDS, TARGETS
-from rankkern import DataError, RankkernError
+from rankkern import DataError, RankkernError, read_with_report
 from rankkern.readers import limits, source
 
 
@@ -72,6 +72,21 @@ def test_packed_tables_are_measured_unpacked(report, monkeypatch):
 def test_limits_of_one_ranking(report, content, options, message):
     with pytest.raises(DataError, match=message):
         report(content, **options)
+
+
+def test_a_damaged_parquet_file_is_read_or_refused():
+    stream = io.BytesIO()
+    pq.write_table(
+        pa.table({"order": [["x", "y"], ["y"]], "id": [1, None]}), stream, store_schema=False
+    )
+    content, refused = stream.getvalue(), 0
+    for at in range(4, len(content) - 4):
+        damaged = content[:at] + bytes([content[at] ^ 0x10]) + content[at + 1 :]
+        try:
+            read_with_report(io.BytesIO(damaged), unranked="last")
+        except RankkernError:
+            refused += 1
+    assert refused > 50
 
 
 @pytest.mark.parametrize("name", TARGETS)
