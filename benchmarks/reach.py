@@ -29,6 +29,7 @@ _JOBS: dict[str, tuple[list[str], int, dict[str, object]]] = {
     "adjacent, top-5, beta = 4, n = 10^6": ([chain(5) + " > *"], _MILLION, {"beta": 4}),
     "transposition, chain-7, n = 10^6": ([chain(7)], _MILLION, _TRANSPOSITION),
     "adjacent-limit, chain-6, n = 10^6": ([chain(6)], _MILLION, _LIMIT),
+    "adjacent-limit, chain-10, beta = 500, n = 100": ([chain(10)], 100, _LIMIT | {"beta": 500}),
     "adjacent, order 2, total, n = 50": ([chain(50)], 50, {"max_order": 2}),
     "adjacent, order 3, total, n = 15": ([chain(15)], 15, {"max_order": 3}),
     "kendall, top-100, n = 10,000": ([chain(100) + " > *"], 10_000, {"kernel": "kendall"}),

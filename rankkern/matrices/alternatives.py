@@ -90,7 +90,8 @@ def _other_options(kernel: Kernel, job: Job, memory: int, name: str) -> Iterator
     if kernel.name not in KERNELS or name not in KERNELS[kernel.name].options:
         return
     options = kernel.options(job.n)
-    betas = {"adjacent": [_WINDOW_BETA, 1.0], "adjacent-limit": [float(f"{job.n**2 / 100:.12g}")]}
+    fractions = [float(f"{job.n**2 / share:.12g}") for share in (100, 20, 10)]
+    betas = {"adjacent": [_WINDOW_BETA, 1.0], "adjacent-limit": fractions}
     for value in betas.get(kernel.name, []) if name == "beta" else range(_HIGHEST_ORDER, 0, -1):
         changed = make_kernel(kernel.name, **options | {name: value})
         if value != options.get(name) and (scale := scale_flags(changed, job, memory)) is not None:

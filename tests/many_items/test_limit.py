@@ -7,8 +7,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import rankkern
 from rankkern import OptionError, Rankings, ReachError
+from rankkern.kernels import AdjacentLimit
+from rankkern.kernels.base import Route
+from rankkern.kernels.limit import long_chains
 from tests import oracle
-from tests.many_items.draws import chain, drawn
+from tests.many_items.draws import chain, drawn, route_name
 from tests.samples import parsed
 
 pytestmark = pytest.mark.usefixtures("any_contrast")
@@ -80,6 +83,30 @@ def test_max_order_is_the_limit_of_adjacent_at_that_order():
         errors.append(np.abs(exact - limit(data, 0.01, max_order=1)).max())
     assert errors[0] / errors[1] == pytest.approx(2, rel=0.1)
     assert_array_equal(limit(data, 0.01, max_order=3), limit(data, 0.01))
+
+
+@pytest.mark.parametrize("tabled", [0, 2, 5])
+def test_summing_the_patterns_that_occur_equals_the_whole_tables(monkeypatch, tabled):
+    data = drawn([chain(6), chain(5), chain(2), chain(6), "{}"], 100, count=30, popular=7)
+    expected = limit(data, 0.1)
+
+    def occurring(self, job, memory):
+        return [Route("", lambda _: long_chains._LongChains(job, 0.1, tabled), 0, tile=8)]
+
+    monkeypatch.setattr(AdjacentLimit, "routes", occurring)
+    assert_allclose(limit(data, 0.1), expected, rtol=0, atol=1e-13)
+    assert_allclose(limit(data[:9], 0.1, against=data[4:]), expected[:9, 4:], rtol=0, atol=1e-13)
+
+
+def test_chains_of_ten_average_to_shorter_ones_and_are_a_kernel():
+    nine = list("abcdefghi")
+    longer = [" > ".join([*nine[:at], "j", *nine[at:]]) for at in range(10)]
+    others = ["j > c > x > a > i > y > e > z > b > h", "d > a > j"]
+    data = Rankings.parse([" > ".join(nine), *longer, *others], 100)
+    assert route_name(data, "adjacent-limit", beta=2000) == "occurring"
+    matrix = limit(data, 0.2)
+    assert_allclose(matrix[1:11].mean(axis=0), matrix[0], rtol=0, atol=1e-13)
+    assert np.linalg.eigvalsh(matrix)[0] > -1e-12
 
 
 def test_what_it_cannot_take():

@@ -1,11 +1,6 @@
 """The table of two chains under the limit kernel, as a cosine series.
 
-With c_0 = 1 and c_j = √2 cos(πjx), a chain of k has the coefficients
-
-    F(j_1, ..., j_k) = k! ∫ c_j1(x_1) ⋯ c_jk(x_k) over x_1 < ... < x_k,
-
-and K = Σ exp(-tπ² Σ j²) F F', where an item has the same j in both chains and j = 0 unless both
-name it. The terms are grouped by which items have j > 0, and then by the multiset of those j.
+The terms are grouped by which items have j > 0, and then by the multiset of those j.
 """
 
 import functools
@@ -13,37 +8,31 @@ import itertools
 import math
 
 import numpy as np
-from numpy.polynomial import legendre
 
 from rankkern.fourier.patterns import Patterns
-from rankkern.support import simd
+from rankkern.kernels.limit.quadrature import (
+    Quadrature,
+    ball_volume,
+    joined,
+    node_count,
+    series_radius,
+)
 from rankkern.support.arrays import Floats, Ints, chunks, ranges
-from rankkern.support.compiled import borrowing
 
-_LANES = 8
 _BATCH = 2**22  # coefficients at a time
-
-
-def _radius(k: int, time: float) -> float:
-    """F has length √k!, so the terms outside this ball sum to less than 2^-53."""
-    return math.sqrt((math.lgamma(k + 1) + 53 * math.log(2)) / (time * math.pi**2))
-
-
-def _node_count(k: int, radius: float) -> int:
-    """Enough to hold half a chain's integrand as a polynomial, to the last digit."""
-    frequency = math.pi / 2 * math.sqrt((k + 1) // 2) * radius
-    return math.ceil((frequency + 12 * math.cbrt(frequency) + k + 4) / _LANES) * _LANES
 
 
 def series_price(k: int, other: int, time: float, most: int) -> tuple[float, float]:
     """Seconds and peak bytes for `chain_table`."""
-    radius = min(_radius(other, time), 1e9)
-    nodes = _node_count(other, radius)
+    radius = series_radius(other, time)
+    nodes = node_count(other, radius)
     halves = (radius + 1) ** ((other + 1) // 2) * nodes
     seconds, peak = 0.01 + halves * nodes * 2e-10 + nodes**3 * 1e-9, 0.0
     for m in range(1, min(k, most) + 1):
-        ball = (math.sqrt(math.pi) * radius / 2) ** m / math.gamma(m / 2 + 1)
-        multisets, cells = 1 + ball / math.factorial(m), math.perm(k, m) * math.perm(other, m)
+        multisets, cells = (
+            1 + ball_volume(m, radius) / math.factorial(m),
+            math.perm(k, m) * math.perm(other, m),
+        )
         seconds += multisets * (math.perm(other, m) * nodes * 5e-10 + cells * 5e-11) + cells * 1e-7
         peak = max(peak, 16.0 * cells + 64.0 * m * multisets)
     return seconds, peak + 40.0 * (halves + nodes**2 + _BATCH)
@@ -51,7 +40,7 @@ def series_price(k: int, other: int, time: float, most: int) -> tuple[float, flo
 
 def chain_table(k: int, other: int, time: float, most: int) -> Floats:
     """By the patterns of k ≤ `other` slots, with at most `most` items that have j > 0."""
-    patterns, radius = Patterns(k + other, k, other), _radius(other, time)
+    patterns, radius = Patterns(k + other, k, other), series_radius(other, time)
     if k == 0 or radius < 1:
         return np.ones(patterns.size)
     table = np.zeros(patterns.size)
@@ -110,48 +99,13 @@ def _symmetries(multisets: Ints) -> Floats:
 
 
 class _Chain:
-    """F as one integral, over the score where the upper half of the chain meets the lower."""
-
     def __init__(self, k: int, radius: float) -> None:
-        nodes, weights = legendre.leggauss(count := _node_count(k, radius))
-        self._k, self._base = k, int(radius) + 1
-        cosines = math.sqrt(2) * np.cos(np.outer(np.arange(self._base), nodes + 1) * math.pi / 2)
-        cosines[0] = 1.0
-        to_series = legendre.legvander(nodes, count - 1).T * weights
-        to_series *= np.arange(count)[:, None] + 0.5
-        from_zero = legendre.legval(nodes, legendre.legint(to_series, lbnd=-1)) / 2
-
-        def extended(half: Floats) -> Floats:
-            return np.asarray(half[:, None] * cosines).reshape(-1, count)
-
-        self._split = (k + 1) // 2
-        before, after = cosines, np.ones((1, count))
-        for _ in range(self._split - 1):
-            before = extended(before @ from_zero)
-        for _ in range(k - self._split):
-            after = extended(after) @ (weights[:, None] / 2 - from_zero)
-        self._before, self._after = before * (weights / 2 * math.factorial(k)), after
+        self._k, self._split, self._quadrature = k, (k + 1) // 2, Quadrature(k, radius)
+        self._before = self._quadrature.before(k, self._split, range(k))
+        self._after = self._quadrature.after(k, self._split, range(k))
 
     def coefficients(self, multisets: Ints) -> Floats:
         """F for each multiset and each way to place it among the slots."""
         slots = _placements(self._k, multisets.shape[1]).T
-        is_before = slots < self._split
-        # Each half counts from its outer end, whose j is the leading digit.
-        powers = self._base ** np.where(is_before, self._split - 1 - slots, slots - self._split)
-        rows = multisets @ (powers * is_before), multisets @ (powers * ~is_before)
-        values = np.empty(rows[0].shape)
-        _row_products(self._before, self._after, rows[0].ravel(), rows[1].ravel(), values.ravel())
-        return values
-
-
-@borrowing
-def _row_products(left: Floats, right: Floats, rows: Ints, others: Ints, out: Floats) -> None:
-    width = left.shape[1]
-    for entry in range(len(out)):
-        total = simd.splat(0.0, simd.load(left, 0, _LANES))
-        for at in range(0, width, _LANES):
-            own = simd.load(left, rows[entry] * width + at, _LANES)
-            total = simd.multiply_add(
-                own, simd.load(right, others[entry] * width + at, _LANES), total
-            )
-        out[entry] = simd.total(total)
+        first, second = self._quadrature.powers(slots, self._split)
+        return joined(self._before, self._after, multisets @ first, multisets @ second)

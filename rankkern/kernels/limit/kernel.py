@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from rankkern.errors import ReachError
 from rankkern.fourier.patterns import Patterns
 from rankkern.kernels.base import Job, Kernel, Route, non_negative
 from rankkern.kernels.limit.cosines import chain_table, series_price
+from rankkern.kernels.limit.long_chains import LONGEST, long_chain_route
 from rankkern.kernels.spectral.agreement import agreement_table, slots_above
 from rankkern.kernels.spectral.computed import ComputedTables
 from rankkern.kernels.spectral.spectrum import Subject
@@ -48,23 +50,32 @@ class AdjacentLimit(Kernel):
                 f"{self.name} takes rankings without *, but {job.starred} puts the items that it "
                 "leaves out below or above the others."
             )
-        if (longest := _longest(job)) > _MOST_NAMED:
+        subject, longest = Subject(job.n, self.name, self.options(job.n)), _longest(job)
+        if longest > LONGEST:
             return [unreachable(8.0 * math.factorial(min(longest, 80)) ** 2)]
-        subject = Subject(job.n, self.name, self.options(job.n))
-        return [
-            table_route(
-                "limit",
-                replace(job, pool=name_everyone(job.pool, job.n)),
-                subject,
-                lambda pairs: _price(subject, pairs),
-                lambda resources, _: _LimitTables(subject, resources),
-            )
-        ]
+        named = replace(job, pool=name_everyone(job.pool, job.n))
+        routes = [unreachable(8.0 * math.factorial(longest) ** 2)]
+        if longest <= _MOST_NAMED:
+            price = partial(_price, subject)
+            routes = [
+                table_route(
+                    "limit",
+                    named,
+                    subject,
+                    price,
+                    lambda resources, _: _LimitTables(subject, resources),
+                )
+            ]
+        time, _ = _series_settings(subject)
+        chains = all(shape.layered and not shape.tied for shape in named.pool.shapes)
+        if longest >= _MOST_NAMED and chains and time > 0 and self.max_order is None:
+            routes.append(long_chain_route(named, time))
+        return routes
 
     def advice(self, job: Job, memory: int) -> str:
         return (
             f"Its longest ranking names {_longest(job):,} items; up to 6 fit when --beta is at "
-            f"least n²/100, which is {job.n**2 / 100:g}."
+            "least n²/100, and chains of 10 from n²/20."
         )
 
 

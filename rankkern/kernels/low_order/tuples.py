@@ -7,9 +7,8 @@ table, the second one's law is applied entry by entry.
 
 import itertools
 import math
-import threading
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -22,6 +21,7 @@ from rankkern.kernels.low_order.laws import law_price, position_law
 from rankkern.kernels.spectral.spectrum import Spectrum
 from rankkern.support.arrays import Floats, Ints, groups_of
 from rankkern.support.compiled import borrowing
+from rankkern.support.memo import Memo
 
 _LOOK_UPS_PER_TILE = 2**28  # large tiles give each two shapes long runs of columns
 _ROWS = 16  # their sums and one row of a table stay in the first-level cache
@@ -64,30 +64,13 @@ def tuple_route(job: Job, spectrum: Spectrum, order: int, memory: int) -> Route:
     )
 
 
-class _Memo:
-    """Keeps the arrays that come first, until it is full."""
-
-    def __init__(self, room: float) -> None:
-        self._room, self._lock = room, threading.Lock()
-        self._kept: dict[Hashable, Any] = {}
-
-    def get(self, key: Hashable, make: Callable[[], Any]) -> Any:
-        if (value := self._kept.get(key)) is None:
-            value = make()
-            size = value.nbytes if isinstance(value, np.ndarray) else 16 * value.nnz
-            with self._lock:
-                if size <= self._room and key not in self._kept:
-                    self._kept[key], self._room = value, self._room - size
-        return value
-
-
 class _Tuples(Evaluator):
     def __init__(
         self, job: Job, spectrum: Spectrum, matrix: Floats, order: int, room: float
     ) -> None:
         pool, n = job.pool, job.n
         self._pool, self._n, self._order, self._coupling = pool, n, order, matrix
-        self._memo = _Memo(room)
+        self._memo = Memo(room)
         self.divisor, self.negligible = spectrum.divisor(job.scale), spectrum.negligible
         self._sets = np.array(list(itertools.combinations(range(n), order)), dtype=np.uint32)
         self._groups = pool.slots(n).astype(np.uint32)
