@@ -18,6 +18,14 @@ from rankkern.support.lazy import lazy_names
 
 if TYPE_CHECKING:
     from rankkern import fourier, kernels
+    from rankkern.explore.cluster import Clustering, cluster
+    from rankkern.explore.compare import Comparison, compare
+    from rankkern.explore.consensus import Consensus, consensus, probability
+    from rankkern.explore.embed import RankingMap, embed
+    from rankkern.learn.api import evaluate, fit
+    from rankkern.learn.evaluation import Evaluation
+    from rankkern.learn.model import Model
+    from rankkern.learn.model_file import load_model
     from rankkern.matrices.api import Features, features, gram, precompute
     from rankkern.matrices.estimates import Estimate, estimate
     from rankkern.rankings.collection import Rankings
@@ -29,25 +37,39 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Clustering",
+    "Comparison",
+    "Consensus",
     "DataError",
     "Estimate",
+    "Evaluation",
     "Features",
+    "Model",
     "OptionError",
     "OutputError",
     "Problem",
+    "RankingMap",
     "Rankings",
     "RankkernError",
     "RankkernWarning",
     "ReachError",
     "Reading",
     "StoredMatrix",
+    "cluster",
+    "compare",
+    "consensus",
+    "embed",
     "estimate",
+    "evaluate",
     "features",
+    "fit",
     "fourier",
     "gram",
     "kernels",
     "load",
+    "load_model",
     "precompute",
+    "probability",
     "read",
     "read_with_report",
 ]
@@ -55,21 +77,36 @@ __all__ = [
 __getattr__ = lazy_names(
     __name__,
     {
+        "Clustering": "explore.cluster",
+        "Comparison": "explore.compare",
+        "Consensus": "explore.consensus",
         "Estimate": "matrices.estimates",
+        "Evaluation": "learn.evaluation",
         "Features": "matrices.api",
+        "Model": "learn.model",
         "Problem": "readers.report",
+        "RankingMap": "explore.embed",
         "Rankings": "rankings.collection",
         "Reading": "readers.report",
         "StoredMatrix": "storage.contents",
+        "cluster": "explore.cluster",
+        "compare": "explore.compare",
+        "consensus": "explore.consensus",
+        "embed": "explore.embed",
         "estimate": "matrices.estimates",
+        "evaluate": "learn.api",
         "features": "matrices.api",
+        "fit": "learn.api",
         "fourier": "fourier",
         "gram": "matrices.api",
         "kernels": "kernels",
         "load": "storage.formats",
+        "load_model": "learn.model_file",
         "precompute": "matrices.api",
+        "probability": "explore.consensus",
         "read": "readers.reading",
         "read_with_report": "readers.reading",
+        "sklearn": "sklearn",
     },
 )
 

@@ -1,0 +1,184 @@
+"""The kernels to compare, each with the grid of settings that a training fold chooses from."""
+
+import itertools
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rankkern.errors import OptionError
+from rankkern.kernels.base import Kernel, spell_options
+from rankkern.kernels.registry import KERNELS, OPTIONS, flag, make_kernel
+from rankkern.learn import LEARNED_WEIGHTS
+from rankkern.learn.similarity import Similarity
+from rankkern.learn.weights import Learning
+from rankkern.matrices.planning import check_scale
+
+KernelSpec = str | Kernel | tuple[str, Mapping[str, Any]]
+
+_AROUND_DEFAULT = (0.1, 0.3, 1.0, 3.0)
+_MOST_THRESHOLDS = 8
+
+
+@dataclass(frozen=True)
+class Setting:
+    tuned: dict[str, Any]  # the options that tell it from the contender's other settings
+    method: Similarity | Learning
+    optional: bool = False  # nobody asked for it, so the job goes on if it is out of reach
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str  # the kernel with the options that the user fixed
+    kernel: str
+    scale: str | None
+    options: dict[str, Any]  # those that all settings share, fit for JSON
+    settings: tuple[Setting, ...]
+
+
+def make_contenders(
+    specs: KernelSpec | Sequence[KernelSpec],
+    shared: Mapping[str, Any],
+    n: int,
+    scale: str,
+    combine: str,
+) -> list[Contender]:
+    """A shared option goes to each kernel that takes it and has no value of its own."""
+    shared = {name: value for name, value in shared.items() if value is not None}
+    contenders = []
+    used: set[str] = set()
+    parsed = parse_specs(specs)
+    for kernel, own in parsed:
+        if isinstance(kernel, Kernel):
+            check_scale(kernel, scale)
+            options = kernel.options(n)
+            only = Setting({}, Similarity(kernel, {}, scale, combine))
+            name = spell_options(kernel.name, options)
+            contenders.append(Contender(name, kernel.name, scale, options, (only,)))
+            continue
+        given = {name: shared[name] for name in shared if takes(kernel, name)} | own
+        if _is_learned(given):
+            contenders.append(_learned(kernel, given, n))
+        else:
+            if "weight_order" not in own:
+                given.pop("weight_order", None)
+            contenders.append(_tuned(kernel, given, n, scale, combine))
+        used |= given.keys()
+    for name in sorted(shared.keys() - used):
+        if name == "weight_order":
+            raise OptionError(f"--weight-order needs --weights {' or '.join(LEARNED_WEIGHTS)}")
+        if len(parsed) == 1:
+            make_kernel(parsed[0][0], **{name: shared[name]})  # its error lists what it takes
+        raise OptionError(f"none of the kernels takes {flag(name)}")
+    names = [contender.name for contender in contenders]
+    if len(set(names)) < len(names):
+        raise OptionError(f"--kernel lists {max(names, key=names.count)} twice")
+    return contenders
+
+
+def takes(kernel: str | Kernel, option: str) -> bool:
+    option = "weights" if option == "weight_order" else option
+    return isinstance(kernel, str) and option in KERNELS[kernel].options
+
+
+def parse_specs(specs: Any) -> list[tuple[str | Kernel, dict[str, Any]]]:
+    """From "kendall,mallows", "adjacent beta=1,2", (name, options), objects, or a list of any."""
+    is_pair = isinstance(specs, tuple) and len(specs) == 2 and isinstance(specs[1], Mapping)
+    parsed: list[tuple[str | Kernel, dict[str, Any]]] = []
+    for spec in [specs] if is_pair or isinstance(specs, str | Kernel) else specs:
+        if isinstance(spec, str):
+            names, *rest = re.split(r"\s+([\w-]+)=", spec.strip())
+            own = {k.replace("-", "_"): v for k, v in zip(rest[::2], rest[1::2], strict=True)}
+            parsed += [(name.strip(), own) for name in names.split(",")]
+        else:
+            parsed.append((spec[0], dict(spec[1])) if isinstance(spec, tuple) else (spec, {}))
+    for kernel, _ in parsed:
+        if not isinstance(kernel, Kernel) and kernel not in KERNELS:
+            make_kernel(kernel)  # its error lists the kernels
+    if not parsed:
+        raise OptionError("name at least one kernel")
+    return parsed
+
+
+def parse_grid(given: Any, option: str, kind: type = float) -> list[Any]:
+    """A number, a list of them, or text with commas; in ascending order."""
+    values = given.split(",") if isinstance(given, str) else np.ravel(given).tolist()
+    try:
+        grid = sorted({kind(str(value)) for value in values})
+    except ValueError:
+        grid = []
+    if not grid:
+        what = "whole number" if kind is int else "number"
+        raise OptionError(f"{option} must be a {what}, or several with commas, not {given!r}")
+    return grid
+
+
+def _is_learned(given: Mapping[str, Any]) -> bool:
+    return isinstance(given.get("weights"), str) and given["weights"].startswith("learn:")
+
+
+def _learned(kernel: str, given: dict[str, Any], n: int) -> Contender:
+    if kernel != "high-order" or given["weights"] not in LEARNED_WEIGHTS:
+        raise OptionError(
+            f"learned weights are --kernel high-order with --weights {' or '.join(LEARNED_WEIGHTS)}"
+        )
+    for name in given.keys() - {"weights", "weight_order"}:
+        raise OptionError(f"learned weights do not take {flag(name)}")
+    orders = parse_grid(given.get("weight_order", 2), "--weight-order", int)
+    settings = tuple(
+        Setting(
+            {"weight_order": order} if len(orders) > 1 else {},
+            Learning(given["weights"].removeprefix("learn:"), order, n),
+        )
+        for order in orders
+    )
+    options = {"weights": given["weights"]} | ({} if orders[1:] else {"weight_order": orders[0]})
+    return Contender(_name(kernel, given), kernel, "raw", options, settings)
+
+
+def _tuned(kernel: str, given: dict[str, Any], n: int, scale: str, combine: str) -> Contender:
+    grids = {name: _values(name, value, n) for name, value in given.items()}
+    first = make_kernel(kernel, **{name: grid[0] for name, grid in grids.items()})
+    check_scale(first, scale)
+    in_force = first.options(n)
+    defaults = {}
+    for name in KERNELS[kernel].options:
+        if name not in grids and OPTIONS[name].kind is float and in_force.get(name):
+            grids[name] = [float(f"{in_force[name] * times:.3g}") for times in _AROUND_DEFAULT]
+            defaults[name] = grids[name][_AROUND_DEFAULT.index(1.0)]
+    settings = []
+    for values in itertools.product(*grids.values()):
+        options = dict(zip(grids, values, strict=True))
+        make_kernel(kernel, **options)  # a bad value must not wait for its turn to be refused
+        tuned = {name: value for name, value in options.items() if len(grids[name]) > 1}
+        optional = any(options[name] != value for name, value in defaults.items())
+        settings.append(Setting(tuned, Similarity(kernel, options, scale, combine), optional))
+    fixed = {name: value for name, value in in_force.items() if name not in settings[0].tuned}
+    shown = {name: value for name, value in given.items() if name not in settings[0].tuned}
+    shown |= {name: given[name] for name in given if isinstance(grids[name][0], str)}
+    shown |= {name: fixed[name] for name in shown if isinstance(shown[name], np.ndarray | tuple)}
+    return Contender(_name(kernel, shown), kernel, scale, fixed, tuple(settings))
+
+
+def _name(kernel: str, options: Mapping[str, Any]) -> str:
+    """As --kernel would take it."""
+    return " ".join([kernel, *(f"{flag(key)[2:]}={value}" for key, value in options.items())])
+
+
+def _values(option: str, given: Any, n: int) -> list[Any]:
+    kind = OPTIONS[option].kind if option in OPTIONS else str
+    if kind in (int, float):
+        return parse_grid(given, flag(option), kind)
+    if kind is bool and isinstance(given, str):
+        return [given.lower() in ("true", "yes", "1")]
+    if option == "weights" and isinstance(given, str):
+        if given == "top":
+            tops = np.unique(np.geomspace(2, n, _MOST_THRESHOLDS).round().astype(int))
+            return [
+                f"top:{top}" for top in (range(2, n + 1) if n - 1 <= _MOST_THRESHOLDS else tops)
+            ]
+        if given.startswith("top:") and "," in given:
+            return [f"top:{top}" for top in parse_grid(given[4:], "K in --weights top:K", int)]
+    return [given]

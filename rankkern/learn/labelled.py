@@ -1,0 +1,112 @@
+"""The tasks with a label: classification and regression."""
+
+from typing import Any
+
+import numpy as np
+
+from rankkern.errors import DataError, OptionError
+from rankkern.learn.cases import Cases, Task, group_numbers
+from rankkern.learn.columns import as_number, as_numbers, as_texts
+from rankkern.learn.inputs import Inputs
+from rankkern.learn.protocol import Protocol, Split, draw_people
+from rankkern.support.arrays import Array, Ints
+from rankkern.support.units import counted
+
+
+class Labelled(Task):
+    """A label that is text or has two values is classified, and any other regressed."""
+
+    def __init__(
+        self,
+        inputs: Inputs,
+        labels: Any,
+        counts: Ints,
+        groups: Any = None,
+        task: str | None = None,
+        skip_unlabelled: bool = False,
+    ) -> None:
+        self.inputs, self.notes, self._counts = inputs, [], counts
+        self._groups = group_numbers(groups, inputs)
+        self._whole: Cases | None = None
+        texts = as_texts(labels, len(inputs), "the label")
+        numbers = as_numbers(texts)
+        missing = texts == "" if numbers is None else np.isnan(numbers)
+        if missing.any():
+            first = inputs.place(int(missing.argmax()))
+            where = f"{counted(int(missing.sum()), 'row')} (first: {first})"
+            if not skip_unlabelled:
+                raise DataError(f"the label is missing in {where}; --skip-unlabelled goes on")
+            self.notes.append(f"Left out for want of a label: {where}.")
+        if nobody := int((counts == 0).sum()):
+            self.notes.append(f"Left out for a count of 0: {counted(nobody, 'row')}.")
+        self._rows = np.flatnonzero(~missing & (counts > 0))
+
+        values = texts if numbers is None else numbers
+        distinct, firsts, codes = np.unique(values[self._rows], True, True)
+        if len(distinct) < 2:
+            found = f"every row has {texts[self._rows[0]]!r}" if len(distinct) else "no row has one"
+            raise DataError(f"there is nothing to learn: the label needs two values, and {found}")
+        self.name = task or ("classify" if numbers is None or len(distinct) == 2 else "regress")
+        self.classes: list[str] = []
+        if self.name == "classify":
+            self.classes = texts[self._rows[firsts]].tolist()
+            self._targets: Array = np.zeros(len(texts), dtype=np.int64)
+            self._targets[self._rows] = codes
+        elif numbers is None:
+            row = next(at for at, text in enumerate(texts) if as_number(text) is None)
+            raise DataError(f"--task regress needs numbers: {inputs.place(row)} has {texts[row]!r}")
+        else:
+            self._targets, self.metric, self.plain_name = numbers, "r2", "mean"
+
+    def draw(self, protocol: Protocol, repeat: int) -> Cases:
+        rows, rng = self._rows, protocol.random(repeat)
+        if protocol.balance:
+            rows = np.sort(np.concatenate(self._balanced(protocol.sample, rng)))
+        elif protocol.sample is not None and protocol.sample < self._counts[rows].sum():
+            rows = rows[draw_people(self._counts[rows], protocol.sample, rng)]
+        else:
+            self._whole = self._whole or self._cases(rows, self._counts[rows])
+            return self._whole
+        return self._cases(rows, np.ones(len(rows), dtype=np.int64))
+
+    def _balanced(self, sample: int | None, rng: np.random.Generator) -> list[Ints]:
+        if not self.classes:
+            raise OptionError("--balance draws equally from each class, so it needs classes")
+        members = [self._rows[self._targets[self._rows] == at] for at in range(len(self.classes))]
+        sizes = [int(self._counts[rows].sum()) for rows in members]
+        each = min(sizes) if sample is None else sample // len(sizes)
+        if not 0 < each <= min(sizes):
+            raise DataError(
+                f"--sample {sample} with --balance takes {each:,} from each of {len(sizes)} "
+                f"classes, and the class {self.classes[np.argmin(sizes)]!r} has {min(sizes):,}"
+            )
+        return [rows[draw_people(self._counts[rows], each, rng)] for rows in members]
+
+    def _cases(self, rows: Ints, counts: Ints) -> Cases:
+        inputs, points = self.inputs.take(rows).distinct()
+        groups = None if self._groups is None else self._groups[rows]
+        targets, weights = self._targets[rows], counts.astype(np.float64)
+        return Cases(
+            self.name, inputs, points[:, None], targets, weights, rows, groups, len(self.classes)
+        )
+
+    def check_folds(self, cases: Cases, folds: int) -> None:
+        units = np.arange(len(cases)) if cases.groups is None else cases.groups
+        for number, name in enumerate(self.classes):
+            if (size := len(np.unique(units[cases.targets == number]))) < folds:
+                drawn = "" if cases is self._whole else " in a sample"
+                raise DataError(
+                    f"the class {name!r} has "
+                    f"{counted(size, 'row' if cases.groups is None else 'group')}{drawn}, fewer "
+                    f"than the {folds} folds; lower --folds, or merge or drop the class"
+                )
+        super().check_folds(cases, folds)
+
+    def plain_guess(self, cases: Cases, split: Split) -> Array:
+        targets, weights = cases.targets[split.train], cases.weights[split.train]
+        if self.classes:
+            return np.full(len(split.test), np.bincount(targets, weights).argmax())
+        return np.full(len(split.test), np.average(targets, weights=weights))
+
+    def spell(self, cases: Cases, chosen: Ints, answers: Array) -> list[Any]:
+        return [self.classes[at] for at in answers] if self.classes else list(answers.tolist())

@@ -1,0 +1,156 @@
+import itertools
+
+import numpy as np
+import pytest
+from sklearn.svm import SVC
+
+import rankkern
+from rankkern import DataError, OptionError
+from rankkern.learn.relations import Relations
+from tests import oracle
+from tests.learn.planted import camps, places, spell, uniform
+from tests.samples import parsed, random_rankings
+
+QUICK = {"penalty": 1, "beta": 0.5, "folds": 3, "n_jobs": 1}
+
+
+def certain_pairs(text, n):
+    """The pairs (better, worse) on which all of a ranking's total orders agree."""
+    positions = oracle.group(n)[oracle.uniform(text, n) > 0]
+    pairs = itertools.permutations(range(n), 2)
+    return {(a, b) for a, b in pairs if (positions[:, a] < positions[:, b]).all()}
+
+
+def lettered(parts):
+    return " & ".join(parts).translate(str.maketrans("012345", "abcdef")) or "*"
+
+
+def test_relations_and_restrictions_are_those_of_the_total_orders():
+    texts, rng = random_rankings(0, 5, 90), np.random.default_rng(0)
+    data = parsed(texts, 5)
+    for row, text in enumerate(texts):
+        person, certain = Relations(data, row), certain_pairs(text, 5)
+        assert {p for p in itertools.permutations(range(5), 2) if person.prefers(*p)} == certain
+        dropped = set(rng.choice(5, 2, replace=False).tolist())
+        left = {pair for pair in certain if not dropped & set(pair)}
+        assert certain_pairs(lettered(person.restricted(None, dropped)), 5) == left
+        assert certain_pairs(lettered(person.restricted(set(range(5)) - dropped)), 5) == left
+        chains = person.draw_chains([2, 2], [], rng)
+        named = {pair for pair in certain if all(oracle.names(5)[at] in text for at in pair)}
+        if any(not set(one) & set(other) for one in named for other in named):
+            assert chains is not None
+        if chains is not None:
+            assert set(map(tuple, chains)) <= certain
+            assert len({*chains[0], *chains[1]}) == 4
+
+
+def test_a_pair_is_an_svm_of_true_rankings_against_their_twins():
+    data, _ = camps(1, 30, noise=2)
+    model = rankkern.fit(data, order="a,e", **QUICK)
+    texts = {True: [], False: []}
+    for text in data.to_text():
+        order = text.split(" > ")
+        rest, pair = ([x for x in order if (x in "ae") == own] for own in (False, True))
+        for true in texts:
+            texts[true].append(f"{' > '.join(rest)} & {' > '.join(pair[:: 1 if true else -1])}")
+    new = ["b > c > d & a > e", "b > c > d & e > a"]
+    gram = oracle.gram(texts[True] + texts[False] + new, 5, "adjacent", "cosine", beta=0.5)
+    machine = SVC(kernel="precomputed", tol=1e-8).fit(gram[:60, :60], np.arange(60) < 30)
+    found = model.predict(parsed(["b > c > d", "e > b > c > a > d"], 5))
+    assert found.names == ["a > e", "e > a"]
+    for scores in found.scores:  # what a new person says of a and e is not looked at
+        np.testing.assert_allclose(scores, machine.decision_function(gram[60:, :60]), atol=5e-3)
+
+
+@pytest.mark.parametrize(
+    ("question", "chance"),
+    [
+        ({"shape": "3+2"}, 1 / 2),
+        ({"shape": "rest+2", "draws": 2}, 1 / 2),
+        ({"shape": "2+3"}, 1 / 6),
+        ({"order": "a,b,c"}, 1 / 6),
+        ({"order": "a,b", "given": "c,d"}, 1 / 2),
+    ],
+)
+def test_uniformly_random_rankings_score_at_chance(question, chance):
+    found = rankkern.evaluate(uniform(2, 300)[1], **question, **QUICK)
+    for result in found.results + found.baselines:
+        assert abs(result.mean - chance) < 3 * np.sqrt(chance * (1 - chance) / 300)
+
+
+def test_random_top_lists_score_at_chance():
+    orders, _ = uniform(3, 400)
+    data = parsed([text + " > *" for text in spell(orders[:, :3], 5)], 5)
+    for question in {"shape": "rest+2"}, {"order": "a,b"}:
+        assert abs(rankkern.evaluate(data, **question, **QUICK).best.mean - 0.5) < 0.08
+
+
+@pytest.mark.parametrize("question", [{"shape": "3+2"}, {"shape": "2+3"}, {"order": "a,c,e"}])
+def test_a_condition_that_tells_the_camp_beats_the_majority(question):
+    data, _ = camps(4, 300, noise=0.3)
+    found = rankkern.evaluate(data, **question, **QUICK | {"penalty": 10})
+    assert found.best.mean > 0.85
+    assert found.baselines[0].mean < 0.6
+
+
+def test_columns_alone_predict_an_order():
+    data, camp = camps(5, 60, noise=0.2)
+    model = rankkern.fit(data, order="c,a,e", shape="0+3", columns={"camp": camp}, **QUICK)
+    found = model.predict(columns={"camp": ["north", "east"]})
+    assert found.values == ["e > c > a", "a > c > e"]
+    assert found.scores.shape == (2, 6)
+
+
+def test_each_case_is_true_to_its_person_who_stays_in_one_fold():
+    orders, data = uniform(6, 30)
+    found = rankkern.evaluate(data, shape="2+3", draws=3, **QUICK | {"penalty": [0.1, 1]})
+    cases = found.folds[0].cases
+    for train, test in (split for fold in found.folds for split in (fold.split, *fold.inner)):
+        assert not set(cases.rows[train]) & set(cases.rows[test])
+    texts = cases.inputs.rankings.to_text()
+    for row, points, target in zip(cases.rows, cases.points, cases.targets, strict=True):
+        truth = certain_pairs(spell(orders)[row], 5)
+        holds = [certain_pairs(texts[point], 5) <= truth for point in points]
+        assert holds == [at == target for at in range(6)]
+    table = found.predictions()
+    for name, order in zip(table["id"], table["truth"], strict=True):
+        ranks = places(orders)[int(name) - 1, ["abcde".index(x) for x in order.split(" > ")]]
+        assert (np.diff(ranks) > 0).all()
+
+
+def test_the_majority_order_comes_from_the_training_people():
+    orders, data = uniform(7, 31)
+    found = rankkern.evaluate(data, order="a,b", **QUICK)
+    first = places(orders)[:, 0] < places(orders)[:, 1]
+    for fold, score in zip(found.folds, found.baselines[0].scores, strict=True):
+        share = first[fold.split.train].mean()
+        if share != 0.5:
+            assert score == pytest.approx((first[fold.split.test] == (share > 0.5)).mean())
+
+
+def test_rows_that_say_too_little_are_counted_and_many_people_are_sampled():
+    texts = ["a > b > c & d > e", "a > b", "c > b > a & e > d"] * 300
+    found = rankkern.evaluate(parsed(texts, 5), shape="3+2", **QUICK).to_record()
+    assert (found["rows"], found["results"][0]["mean"]) == (500, 1)
+    assert "300 rows (first: row 2)" in found["notes"][0]
+    assert "500 of the 600 people" in found["notes"][1]
+
+
+@pytest.mark.parametrize(
+    ("question", "error", "message"),
+    [
+        ({"task": "conditional"}, OptionError, "needs --shape"),
+        ({"shape": "top-3"}, OptionError, "as in 3"),
+        ({"shape": "3+1"}, OptionError, "from 2 to 5"),
+        ({"shape": "4+2"}, OptionError, "more than the 5 items"),
+        ({"shape": "3+2", "order": "a,b,c"}, OptionError, "does not fit"),
+        ({"order": "a,z"}, DataError, "no item is named 'z'"),
+        ({"order": "a,a"}, OptionError, "twice"),
+        ({"order": "a,b", "given": "b,c"}, OptionError, "in both"),
+        ({"order": "a,b", "draws": 0}, OptionError, "--draws"),
+        ({"order": "a,b", "columns": {"x": range(20)}, "combine": "sum"}, OptionError, "product"),
+    ],
+)
+def test_a_question_that_cannot_be_asked(question, error, message):
+    with pytest.raises(error, match=message):
+        rankkern.evaluate(uniform(0, 20)[1], **question, **QUICK)

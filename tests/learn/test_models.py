@@ -1,0 +1,111 @@
+"""Saved models. `version_1` holds files that every later release must still read."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rankkern
+from rankkern import DataError, OptionError, Rankings
+from rankkern.kernels import Mallows
+from tests.learn.planted import camps, uniform
+from tests.samples import parsed, random_rankings
+
+VERSION_1 = Path(__file__).parent / "version_1"
+MIXED = parsed([text for text in random_rankings(1, 5, 40) if ">" in text][:30], 5)
+COLUMNS = {"age": [None, *range(29)], "region": ["hill", "dale", ""] * 10}
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"labels": np.arange(30) % 3, "task": "classify", "swap_weights": "1,2,3,4"},
+        {"labels": np.arange(30), "kernel": "mallows", "columns": COLUMNS, "combine": "product"},
+        {"labels": np.arange(30) % 2, "kernel": "kendall", "second": uniform(0, 30, n=3)[1]},
+        {"labels": np.arange(30) % 2, "kernel": "diffusion", "steps": "steps.txt", "beta": 1},
+        {"labels": np.arange(30) % 2, "kernel": "weighted-kendall", "weights": "additive:d.npy"},
+        {"labels": np.arange(30) % 2, "kernel": "high-order", "weights": "d.npy"},
+        {"labels": np.arange(30) % 2, "beta": 1, "max_order": 2},
+        {"labels": list("xyz") * 10, "kernel": "high-order", "weights": "learn:svd"},
+        {"order": "a,b,c", "beta": 1, "columns": COLUMNS},
+    ],
+)
+def test_a_saved_model_predicts_the_same_with_no_other_file(settings):
+    Path("steps.txt").write_text("(1 2) 1\n(2 3)(4 5) 0.5\n")
+    np.save("d.npy", [5.0, 3, 2, 1, 0.5])
+    inputs = {name: settings.get(name) for name in ("columns", "second")}
+    model = rankkern.fit(MIXED, penalty=3, folds=2, **settings)
+    before = model.predict(MIXED, **inputs)
+    model.save("model.json")
+    for name in "steps.txt", "d.npy":
+        Path(name).unlink()
+    after = rankkern.load_model("model.json").predict(MIXED, **inputs)
+    assert (after.names, after.values) == (before.names, pytest.approx(before.values))
+    np.testing.assert_allclose(after.scores, before.scores, atol=1e-12)
+
+
+def test_a_version_1_label_model_gives_the_scores_worked_by_hand():
+    model = rankkern.load_model(VERSION_1 / "label.json")
+    found = model.predict(Rankings.parse(["c > a > b", "a > b"]), columns={"age": [30, 40]})
+    # With the two support rows, c > a > b has τ = -1/3 and 1/3, and a > b has ±(1/3) / √(11/27).
+    first = 0.5 * (1 / 3 + np.exp(-2)) - 0.5 * (-1 / 3 + 1) + 0.25
+    assert found.scores[:, 0] == pytest.approx([first, 0.25 - 1 / 3 / np.sqrt(11 / 27)])
+    assert found.values == ["new", "old"]
+
+
+def test_a_version_1_order_model_gives_the_scores_worked_by_hand():
+    found = rankkern.load_model(VERSION_1 / "order.json").predict(Rankings.parse(["c"]))
+    assert found.values == ["b > a"]
+    assert found.scores[0] == pytest.approx([0.6 * -5 / 9, 0.6 * 5 / 9])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda r: r.update(version=2), "has version 2, and this release reads 1"),
+        (lambda r: r.update(format="other"), "not a rankkern model"),
+        (lambda r: r.pop("parts"), "lacks 'parts'"),
+        (lambda r: r["classes"].append("third"), "outputs"),
+        (lambda r: r["rankings"].update(rows=["0 > 7", "1 > 0"]), "numbered from 0 to 2"),
+        (lambda r: r["columns"]["age"]["values"].pop(), "columns"),
+        (lambda r: r["parts"][0]["coefficients"].pop(), "coefficients"),
+        (lambda r: r["parts"][0].update(kernel="os.system"), "kernels"),
+        (lambda r: r["parts"][0].update(kernel="diffusion", options={"steps": "s.txt"}), "options"),
+        (
+            lambda r: r["parts"][0].update(kernel="high-order", options={"weights": "w.npy"}),
+            "weights",
+        ),
+    ],
+)
+def test_a_damaged_model_is_refused(change, message):
+    record = json.loads((VERSION_1 / "label.json").read_text())
+    change(record)
+    Path("model.json").write_text(json.dumps(record))
+    with pytest.raises(DataError, match=message):
+        rankkern.load_model("model.json")
+
+
+def test_inputs_that_do_not_match_are_refused():
+    model, known = rankkern.load_model(VERSION_1 / "label.json"), Rankings.parse(["a > b"])
+    with pytest.raises(DataError, match=r"row 1: .*'z' is not among.*of the training data"):
+        model.predict(Rankings.parse(["a > z"]), columns={"age": [1]})
+    with pytest.raises(DataError, match="column 'age', which is absent"):
+        model.predict(known)
+    with pytest.raises(DataError, match="held numbers in training, not 'young'"):
+        model.predict(known, columns={"age": ["young"]})
+    with pytest.raises(DataError, match="without a second ranking"):
+        model.predict(known, columns={"age": [1]}, second=known)
+
+
+def test_room_for_new_items_survives_saving():
+    data, labels = camps(1, 20)
+    rankkern.fit(data.over(None, 6), labels, kernel="kendall", penalty=1).save("model.json")
+    found = rankkern.load_model("model.json").predict(Rankings.parse(["a > b > new > d > e"]))
+    assert found.values == ["east"]
+
+
+def test_a_kernel_object_cannot_be_saved():
+    with pytest.raises(OptionError, match="given by name"):
+        rankkern.fit(*camps(1, 20), kernel=Mallows(1.0), penalty=1).save("model.json")
+    assert not list(Path().iterdir())
