@@ -1,0 +1,154 @@
+"""`RankingKernel`, which feeds any scikit-learn estimator that has `kernel="precomputed"`."""
+
+import inspect
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rankkern.errors import DataError, OptionError
+from rankkern.kernels.base import Kernel
+from rankkern.kernels.registry import DEFAULT_KERNEL, OPTIONS, make_kernel
+from rankkern.matrices.api import gram
+from rankkern.matrices.planning import check_scale
+from rankkern.rankings.collection import Rankings
+from rankkern.rankings.rows import Rows
+from rankkern.rankings.shapes import Shape
+from rankkern.support.arrays import Array
+
+__all__ = ["RankingKernel"]
+
+_LAYOUTS = ("text", "order", "ranks", "scores")
+
+
+def _with_kernel_options(function: Callable[..., None]) -> inspect.Signature:
+    """The signature with each of the registry's options in place of `**options`."""
+    *own, _ = inspect.signature(function).parameters.values()
+    options = (inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None) for n in OPTIONS)
+    return inspect.Signature([*own, *options])
+
+
+class RankingKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Turns rankings into their kernel values with the rankings that it was fitted on.
+
+    X is `Rankings`, a sequence of texts in the notation, or a table whose `layout` is "order",
+    "ranks" or "scores". Every kernel option (`beta`, `weights`, ...) is a parameter, so a grid
+    search can set it. Give `items` or `n_items` if a training fold might not name every item.
+    """
+
+    def __init__(
+        self,
+        kernel: str | Kernel = DEFAULT_KERNEL,
+        *,
+        scale: str = "cosine",
+        layout: str | None = None,
+        unranked: str | None = None,
+        items: Any = None,
+        n_items: int | None = None,
+        n_jobs: int | None = None,
+        max_memory: int | str = "2GB",
+        cache_dir: str | os.PathLike[str] | None = None,
+        **options: Any,
+    ) -> None:
+        self.kernel = kernel
+        self.scale = scale
+        self.layout = layout
+        self.unranked = unranked
+        self.items = items
+        self.n_items = n_items
+        self.n_jobs = n_jobs
+        self.max_memory = max_memory
+        self.cache_dir = cache_dir
+        for name in OPTIONS:
+            setattr(self, name, options.pop(name, None))
+        if options:
+            raise TypeError(f"RankingKernel has no parameter {min(options)!r}")
+
+    # scikit-learn finds an estimator's parameters in its signature.
+    vars(__init__)["__signature__"] = _with_kernel_options(__init__)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.unranked is not None
+        tags.input_tags.string = self.layout in (None, "text", "order")
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> "RankingKernel":
+        self.kernel_ = make_kernel(self.kernel, **{name: getattr(self, name) for name in OPTIONS})
+        check_scale(self.kernel_, self.scale)
+        data = self._rankings(X, reset=True)
+        if self.items is not None or self.n_items is not None:
+            data = data.over(self.items, self.n_items)
+        self.rankings_ = data
+        return self
+
+    def transform(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self._gram(self._rankings(X, reset=False), self.rankings_)
+
+    def fit_transform(self, X: Any, y: Any = None) -> Array:
+        """Half the work of `fit` and then `transform`, since the matrix is symmetric."""
+        return self.fit(X)._gram(self.rankings_, None)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        check_is_fitted(self)
+        return np.array([f"rankingkernel{at}" for at in range(len(self.rankings_))], dtype=object)
+
+    def _gram(self, data: Rankings, against: Rankings | None) -> Array:
+        return gram(
+            data,
+            against,
+            kernel=self.kernel_,
+            scale=self.scale,
+            n_jobs=self.n_jobs,
+            max_memory=self.max_memory,
+            cache_dir=self.cache_dir,
+        )
+
+    def _rankings(self, X: Any, reset: bool) -> Rankings:
+        if self.layout not in (None, *_LAYOUTS):
+            raise OptionError(f"layout must be one of {', '.join(_LAYOUTS)}, not {self.layout!r}")
+        if isinstance(X, Rankings):
+            return X
+        if isinstance(X, list) and X and all(isinstance(each, Rankings) for each in X):
+            return _joined(X)  # as cross-validation cuts up what is not an array
+        if self.layout == "order":
+            rows = X.to_numpy() if hasattr(X, "to_numpy") else X
+            return Rankings.from_orders(rows, unranked=self.unranked)
+        if self.layout in ("ranks", "scores"):
+            finite = True if self.unranked is None else "allow-nan"
+            table = validate_data(
+                self, X, reset=reset, ensure_all_finite=finite, ensure_min_features=1 + reset
+            )
+            names = getattr(self, "feature_names_in_", None)
+            if names is None and self.items is not None:
+                names = self.items[: table.shape[1]]
+            build = Rankings.from_ranks if self.layout == "ranks" else Rankings.from_scores
+            return build(table, items=names, unranked=self.unranked)
+        texts = np.asarray(X, dtype=object)
+        if texts.shape[1:] not in ((), (1,)) or not isinstance(texts.flat[0], str):
+            raise OptionError("a table needs layout='order', 'ranks' or 'scores'")
+        return Rankings.parse(texts.ravel().tolist(), unranked=self.unranked)
+
+
+def _joined(pieces: list[Rankings]) -> Rankings:
+    first = pieces[0]
+    pieces = [
+        each if each.items is first.items else each.over(first.items, first.n_items)
+        for each in pieces
+    ]
+    if any(len(each.items) != len(first.items) for each in pieces):
+        raise DataError("the Rankings in a list must all name the same items")
+    shapes: dict[Shape, int] = {}
+    shape_ids = [
+        shapes.setdefault(each.rows.shapes[number], len(shapes))
+        for each in pieces
+        for number in each.rows.shape_ids.tolist()
+    ]
+    rows = Rows.of(list(shapes), shape_ids, np.concatenate([each.rows.members for each in pieces]))
+    ids, counts = (np.concatenate([getattr(p, name) for p in pieces]) for name in ("ids", "counts"))
+    return replace(first, rows=rows, ids=ids, counts=counts)
