@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench fuzz clean
+.PHONY: demo test lint bench reproduce fuzz clean
 
 demo: $(VENV)/.installed
 	@mkdir -p build
@@ -20,6 +20,18 @@ lint: $(VENV)/.installed-dev
 # Some hosts pin OpenBLAS to a slow kernel, which would flatter every ratio to NumPy.
 bench: $(VENV)/.installed-bench
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ONLY)
+
+# The published experiments, on whichever data sets you name: make reproduce COLON=colon.csv
+experiment = $(if $($1),$(BIN)/rankkern evaluate "$($1)" --config configs/experiments/$2.toml \
+	--report build/$3.html $(ARGS),@echo "Skipped $3: set $1 to its data file.")
+reproduce: $(VENV)/.installed
+	@mkdir -p build
+	$(call experiment,EUROBAROMETER,eurobarometer,eurobarometer)
+	$(call experiment,COLON,colon,colon)
+	$(call experiment,SUSHI,conditional,sushi)
+	$(call experiment,SUSHI,conditional-rest,sushi-rest)
+	$(call experiment,DUBLIN_WEST,conditional,dublin-west)
+	$(call experiment,DUBLIN_WEST,conditional-rest,dublin-west-rest)
 
 fuzz: $(VENV)/.installed-fuzz
 	$(BIN)/python -m fuzz --seconds $(or $(FUZZ_SECONDS),60) $(ONLY)

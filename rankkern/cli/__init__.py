@@ -7,14 +7,31 @@ import click
 
 from rankkern import __version__
 from rankkern.cli.cache import cache
+from rankkern.cli.cluster import cluster
+from rankkern.cli.compare import compare
+from rankkern.cli.consensus import consensus
+from rankkern.cli.embed import embed
+from rankkern.cli.evaluate import evaluate
 from rankkern.cli.gram import gram
 from rankkern.cli.inspect import inspect
 from rankkern.cli.precompute import precompute
+from rankkern.cli.predict import predict
 from rankkern.cli.reporting import debug_option
 
 
 @click.group(
-    commands=[inspect, precompute, gram, cache],
+    commands=[
+        inspect,
+        precompute,
+        gram,
+        evaluate,
+        predict,
+        consensus,
+        embed,
+        cluster,
+        compare,
+        cache,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="rankkern")

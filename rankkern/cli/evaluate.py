@@ -1,0 +1,156 @@
+"""`rankkern evaluate`."""
+
+import json
+from contextlib import ExitStack
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rankkern.cli.learning_options import (
+    column_options,
+    exact_command,
+    explaining_options,
+    grid_options,
+    learning_settings,
+    sampling_options,
+    seeded_running_options,
+    task_options,
+)
+from rankkern.cli.options import INPUT_FILE, KERNEL_LIST, OptionGroup, input_options
+from rankkern.cli.reporting import Command, progress_bar, say
+from rankkern.errors import OptionError, ReachError
+
+if TYPE_CHECKING:
+    from rankkern.learn.evaluation import Evaluation
+    from rankkern.learn.model import Model
+
+_OUTPUT = click.Path(allow_dash=True, readable=False)
+_RULES_IN_REPORT = 10
+
+_repeating_options = OptionGroup(
+    "Protocol",
+    repeats={"type": int, "default": 1, "metavar": "R", "help": "New folds each time. Default: 1."},
+    inner_folds={
+        "type": int,
+        "default": 5,
+        "metavar": "K",
+        "help": "The folds within a training fold, which choose from the grids. Default: 5.",
+    },
+    holdout={"is_flag": True, "help": "Test only the first fold of each repeat."},
+)
+
+
+@click.command(cls=Command, epilog=KERNEL_LIST)
+@click.argument("data", type=INPUT_FILE, required=False)
+@click.option("--gram", type=INPUT_FILE, metavar="MATRIX", help="A matrix that gram wrote, or -.")
+@click.option("--labels", type=INPUT_FILE, metavar="TABLE", help="With --gram: holds the --label.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not a table.")
+@click.option("--report", type=_OUTPUT, metavar="OUT.html", help="Write a self-contained page.")
+@click.option(
+    "--predictions", type=_OUTPUT, metavar="OUT", help="Each tested row, as .csv or .parquet."
+)
+@task_options
+@column_options
+@sampling_options
+@_repeating_options
+@grid_options
+@explaining_options
+@input_options
+@seeded_running_options
+def evaluate(data: str | None, as_json: bool, **arguments: Any) -> None:
+    """Which kernel predicts best, and does it beat the baselines?
+
+    Runs nested cross-validation on the rankings in DATA, to predict a --label, or how people order
+    some items given their ranking of others (--task conditional --shape 3+2).
+    """
+    from rankkern.cli import learning_outputs as outputs
+    from rankkern.learn import api
+    from rankkern.reports.tables import comparison_sheet, rules_sheet
+    from rankkern.storage.destination import format_of, opened
+
+    report, table, weights = (arguments[o] for o in ("report", "predictions", "save_weights"))
+    form = None if table is None else format_of(table, None, outputs.TABLE_FORMATS)
+    sources = [data, *(arguments[o] for o in ("gram", "labels", "items", "weights", "steps"))]
+    outputs.check_outputs([report, table, weights, "-" if as_json else None], sources)
+    settings = learning_settings(arguments, stored=arguments["gram"] is not None)
+    outputs.check_weights_path(weights, "learn:" in f"{settings['kernel']} {settings['weights']}")
+    settings |= _repeating_options.pick(arguments) | _read(data, arguments)
+
+    with ExitStack() as stack:
+        page = None if report is None else stack.enter_context(opened(report))
+        rows = None if table is None else stack.enter_context(opened(table))
+        with progress_bar(arguments["progress"]) as progress:
+            evaluation = api.evaluate(**settings, progress=progress)
+        record = evaluation.to_record()
+        models = _explain(evaluation, record, arguments)
+        for note in record["notes"]:
+            say(note)
+        if weights is not None:
+            outputs.save_weights(models, weights)
+        if rows is not None and form is not None:
+            outputs.write_table(evaluation.predictions(), form, rows)
+        if page is not None:
+            from rankkern.reports.evaluation import evaluation_page
+
+            subject = arguments["label"] or arguments["order"] or arguments["shape"]
+            tensors = [(m.name, name, u) for m in models for name, u in m.weights.items()]
+            page.write(evaluation_page(record, subject, tensors, exact_command()).encode())
+    for what, path in ("report", report), ("predictions", table):
+        if path not in (None, "-"):
+            say(f"Wrote the {what} to {path}.")
+    if as_json:
+        click.echo(json.dumps(record, indent=2))
+        return
+    taken = "-" in (report, table)
+    outputs.print_sheet(comparison_sheet(record), err=taken)
+    for result in record["results"]:
+        if arguments["rules"] and "rules" in result:
+            click.echo(err=taken)
+            outputs.print_sheet(rules_sheet(result["name"], result["rules"]), err=taken)
+
+
+def _read(data: str | None, arguments: dict[str, Any]) -> dict[str, Any]:
+    from rankkern.cli.learning_inputs import read_rows, read_table
+    from rankkern.storage.formats import load
+
+    labels, label = arguments["labels"], arguments["label"]
+    if arguments["gram"] is None:
+        if data is None or labels is not None:
+            raise OptionError("give DATA, or --gram MATRIX with --labels TABLE")
+        rows = read_rows(data, arguments)
+        return {"data": rows.rankings, **rows.settings(arguments)}
+    source = labels or data
+    if source is None or label is None:
+        raise OptionError("--gram needs --labels TABLE and --label COL")
+    if arguments["second_ranking"] is not None:
+        raise OptionError("--gram is the kernel already, so it takes no --second-ranking")
+    stored = load(arguments["gram"])
+    rows = read_table(source, arguments) if labels else read_rows(source, arguments)
+    rows = rows.matched(stored.ids, len(stored.values), label)
+    settings = {"data": rows.rankings, "gram": stored, **rows.settings(arguments)}
+    if labels and arguments["count_column"] is not None and not arguments["expand_counts"]:
+        settings["counts"] = rows.counts(arguments["count_column"])
+    return settings
+
+
+def _explain(
+    evaluation: "Evaluation", record: dict[str, Any], arguments: dict[str, Any]
+) -> list["Model"]:
+    """Refit the kernels that have rules or weights to show, and add the rules to the record."""
+    count, models = arguments["rules"], []
+    if not (count or arguments["report"] or arguments["save_weights"]):
+        return []
+    for result, entry in zip(evaluation.results, record["results"], strict=True):
+        try:
+            if not count and not evaluation.has_rules(result):
+                continue
+            models.append(evaluation.refit(result))
+            if count or arguments["report"]:
+                found = models[-1].rules(
+                    count or _RULES_IN_REPORT, max_memory=arguments["max_memory"]
+                )
+                entry["rules"] = [asdict(rule) for rule in found]
+        except (OptionError, ReachError) as error:  # the comparison stands without them
+            record["notes"] = [*record["notes"], f"No rules: {error}."]
+    return models

@@ -1,0 +1,174 @@
+"""Read what a learning command needs beside the rankings, and match it to their rows."""
+
+import io
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, fields, replace
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from rankkern.cli.inputs import read_input
+from rankkern.errors import DataError, OptionError
+from rankkern.rankings.collection import Rankings
+from rankkern.readers.columns import find_column, simplified, some
+from rankkern.readers.containers import open_container, source_name
+from rankkern.readers.numbers import read_counts
+from rankkern.readers.options import Options
+from rankkern.readers.source import Source
+from rankkern.readers.tables import Table, as_texts
+from rankkern.support.arrays import Array, Ints
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rankings, if the source was read as such, and its other columns."""
+
+    source: str
+    ids: list[str]
+    rankings: Rankings | None = None
+    second: Rankings | None = None
+    others: Mapping[str, Array] | None = None
+    ranked: Sequence[str] = ()  # the columns that hold the rankings
+    table: Table | None = None
+    places: Ints | None = None  # each row's place in `table` or `others`
+
+    def column(self, name: str, option: str) -> Array:
+        if self.table is not None:
+            try:
+                cells = as_texts(self.table.columns[find_column(self.table, name, option)]).tolist()
+            except DataError as error:
+                raise DataError(f"{self.source}: {error}") from None
+            return np.array(cells, dtype=object)[self.places]
+        others = self.others or {}
+        if name in others:
+            return others[name] if self.places is None else others[name][self.places]
+        if simplified(name) in map(simplified, self.ranked):
+            raise DataError(
+                f"{self.source}: {option} names {name!r}, which was read as part of the rankings; "
+                "pick the rankings' own columns with --columns"
+            )
+        raise DataError(
+            f"{self.source}: {option}: no column {name!r} holds one value for each ranking; "
+            + (f"there are {some(list(others))}" if others else "there are no other columns")
+        )
+
+    def settings(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """The labels, groups and other inputs, as `evaluate` and `fit` take them."""
+        label, group = arguments["label"], arguments["group"]
+        names = [name.strip() for name in (arguments["with_columns"] or "").split(",") if name]
+        if label is not None and simplified(label) in map(simplified, names):
+            raise OptionError(f"--with-columns names the label {label!r}, which gives it away")
+        return {
+            "labels": None if label is None else self.column(label, "--label"),
+            "groups": None if group is None else self.column(group, "--group"),
+            "columns": {name: self.column(name, "--with-columns") for name in names},
+            "second": self.second,
+        }
+
+    def counts(self, name: str) -> Ints:
+        assert self.table is not None
+        column = self.table.columns[find_column(self.table, name, "--count-column")]
+
+        def reject(row: int, cause: str) -> None:
+            raise DataError(f"{self.source}, row {row + 1}: {cause}")
+
+        return read_counts(column, reject)[self.places]
+
+    def matched(self, ids: Sequence[str] | None, count: int, label: str | None) -> "Rows":
+        """The rows that go with these ids, or with `count` rows that have none."""
+        numbered = [str(row + 1) for row in range(count)]
+        if len(self.ids) == count and (ids is None or self.ids in (numbered, list(ids))):
+            return self
+        firsts = {name: row for row, name in reversed(list(enumerate(self.ids)))}
+        absent = [name for name in ids or () if name not in firsts]
+        if absent and len(self.ids) == count and list(ids or ()) == numbered:
+            return self
+        if ids is None:
+            raise DataError(
+                f"the matrix has {count:,} rows and no ids, but {self.source} has {len(self.ids):,}"
+            )
+        if absent:
+            raise DataError(f"{self.source} has no row with the id {absent[0]!r}; see --id-column")
+        if label is not None:
+            labels = self.column(label, "--label").tolist()
+            for row, name in enumerate(self.ids):
+                if str(labels[row]) != str(labels[firsts[name]]):
+                    raise DataError(f"{self.source} has two labels for the id {name!r}")
+        places = np.array([firsts[name] for name in ids], dtype=np.int64)
+        rankings = None if self.rankings is None else self.rankings[places]
+        return replace(self, ids=list(ids), rankings=rankings, places=places)
+
+
+def read_rows(path: str, arguments: dict[str, Any], sets_n: bool = True) -> Rows:
+    if arguments["second_ranking"] is not None and path == "-":
+        raise OptionError("--second-ranking reads the data twice, so it needs a file")
+    reading = read_input(path, arguments, sets_n)
+    data, second = reading.rankings, None
+    if (columns := arguments["second_ranking"]) is not None:
+        own = {"columns": columns, "n_items": None, "items": None, "truncate": None}
+        other = read_input(path, arguments | own, sets_n=False)
+        second = other.rankings
+        if shared := set(reading.columns) & set(other.columns):
+            raise DataError(
+                f"the column {min(shared)!r} is in both rankings; pick the first with --columns"
+            )
+        if lone := set(data.ids.tolist()) ^ set(second.ids.tolist()):
+            raise DataError(f"the row with id {min(lone)!r} has only one of the two rankings")
+    ids = data.ids.tolist()
+    return Rows(source_name(path), ids, data, second, reading.other_columns, reading.columns)
+
+
+def _options(arguments: dict[str, Any]) -> Options:
+    return Options.of(**{each.name: arguments.get(each.name) for each in fields(Options)})
+
+
+def read_table(path: str, arguments: dict[str, Any]) -> Rows:
+    """Columns alone. Any rankings in the file are not looked at."""
+    name = source_name(path)
+    try:
+        table, _ = open_container(path, _options(arguments), [])
+        if not isinstance(table, Table) or not len(table):
+            raise DataError("it holds no table")
+        for row, cause in table.broken.items():
+            raise DataError(f"{table.place(row)}: {cause}")
+    except DataError as error:
+        raise DataError(f"{name}: {error}") from None
+    numbered = [str(row + 1) for row in range(len(table))]
+    rows = Rows(name, numbered, table=table, places=np.arange(len(table)))
+    named = arguments["id_column"] or next((n for n in table.names if n.lower() == "id"), None)
+    return rows if named is None else replace(rows, ids=rows.column(named, "--id-column").tolist())
+
+
+def read_new(path: str, ranked: bool, arguments: dict[str, Any]) -> Rows:
+    """Rows to predict. They may lack the label and the counts, which are never items if there."""
+    optional = [role for role in ("label", "count_column") if arguments[role] is not None]
+    without = arguments | dict.fromkeys(optional)
+    if not ranked:
+        return read_table(path, without)
+    if not optional:
+        return read_rows(path, arguments, sets_n=False)
+    with _rereadable(path) as source:
+        try:
+            table, _ = open_container(source, _options(without), [])
+        except DataError as error:
+            raise DataError(f"{source_name(path)}: {error}") from None
+        names = set(map(simplified, table.names)) if isinstance(table, Table) else set()
+        kept = {role: arguments[role] for role in optional if simplified(arguments[role]) in names}
+        return read_rows(path if source is path else "-", without | kept, sets_n=False)
+
+
+@contextmanager
+def _rereadable(path: str) -> Iterator[str | BinaryIO]:
+    """A file as it is. A pipe is read once, and its content then stands in as standard input."""
+    if path != "-" and (os.path.isfile(path) or os.path.isdir(path)):
+        yield path
+        return
+    content, before = Source.open(path).content, sys.stdin
+    sys.stdin = io.TextIOWrapper(io.BytesIO(content))
+    try:
+        yield io.BytesIO(content)
+    finally:
+        sys.stdin = before

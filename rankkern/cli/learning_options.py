@@ -1,0 +1,142 @@
+"""The options that `evaluate` and `predict` share, and their meaning for the library."""
+
+import shlex
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from rankkern.cli.options import Function, OptionGroup, running_options
+from rankkern.cli.reporting import say
+from rankkern.kernels.registry import DEFAULT_KERNEL, OPTIONS, SCALES, Option, flag
+from rankkern.learn import COMBINATIONS, LEARNED_WEIGHTS, TASKS
+
+
+def _as_grid(name: str, option: Option) -> dict[str, Any]:
+    if option.kind is bool:
+        return {"is_flag": True, "default": None, "help": option.help}
+    if option.kind in (int, float):
+        return {"metavar": f"{option.metavar},...", "help": option.help}
+    more = f" Here also top:K,K,..., top (a grid of K), {' and '.join(LEARNED_WEIGHTS)}."
+    return {"metavar": option.metavar, "help": option.help + more * (name == "weights")}
+
+
+grid_options = OptionGroup(
+    "Kernel options (a list of numbers is a grid; a default number gets a grid around it)",
+    kernel={
+        "multiple": True,
+        "metavar": "NAME",
+        "help": "One of the kernels below, perhaps with options of its own, as in "
+        f"'adjacent beta=1,2'. May be repeated. Default: {DEFAULT_KERNEL}.",
+    },
+    scale={"type": click.Choice(SCALES), "help": "Default: cosine."},
+    penalty={
+        "metavar": "C,...",
+        "help": "The price of a training error. Default: 0.01,0.1,1,10,100; to 10 for an order.",
+    },
+    **{name: _as_grid(name, option) for name, option in OPTIONS.items()},
+    weight_order={"metavar": "D", "help": "Of learned weights: 2 (default) or 3."},
+)
+
+task_options = OptionGroup(
+    "What to predict",
+    task={
+        "type": click.Choice(TASKS),
+        "help": "Default: classify a --label that is text or has two values, regress any other.",
+    },
+    shape={
+        "metavar": "GIVEN+ASKED",
+        "help": "Conditional: 3+2 orders a pair given a triple, rest+2 given all other items, "
+        "0+2 given --with-columns alone.",
+    },
+    order={"metavar": "A,B,...", "help": "Conditional: the items to order. Default: random ones."},
+    given={"metavar": "C,D,...", "help": "Conditional: the items of the condition."},
+    draws={"type": int, "metavar": "N", "help": "Conditional: item sets for each person."},
+    combine={
+        "type": click.Choice(COMBINATIONS),
+        "help": "How other inputs join the kernel. Default: sum; product for an order.",
+    },
+    skip_unlabelled={"is_flag": True, "help": "Leave out the rows that have no label."},
+)
+
+column_options = OptionGroup(
+    "Other columns",
+    with_columns={"metavar": "LIST", "help": "Columns to learn from too, such as age,region."},
+    second_ranking={"metavar": "LIST", "help": "The columns of a second ranking to learn from."},
+    group={"metavar": "COL", "help": "Rows with one value here stay in one fold."},
+)
+
+sampling_options = OptionGroup(
+    "Protocol",
+    folds={"type": int, "default": 5, "metavar": "K", "help": "Default: 5."},
+    sample={"type": int, "metavar": "M", "help": "Draw M people for each repeat."},
+    balance={"is_flag": True, "help": "Draw equally many from each class."},
+)
+
+explaining_options = OptionGroup(
+    "What the model learned",
+    rules={
+        "type": click.IntRange(min=1),
+        "metavar": "N",
+        "help": "List the N item pairs that weigh most.",
+    },
+    save_weights={
+        "type": click.Path(readable=False),
+        "metavar": "OUT.npy",
+        "help": "Write the learned weights, for --weights.",
+    },
+)
+
+
+def seeded_running_options(function: Function) -> Function:
+    """`running_options` for a command that draws, and so is handed its --seed."""
+    function = running_options(function)
+    seed = next(each for each in vars(function)["__click_params__"] if each.name == "seed")
+    seed.expose_value, seed.default, seed.help = True, 0, "For samples and folds. Default: 0."
+    return function
+
+
+def is_flagged(name: str) -> bool:
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
+
+
+def learning_settings(arguments: dict[str, Any], stored: bool = False) -> dict[str, Any]:
+    """For `evaluate` and `fit`. A flag wins over a config's options that do not go with it."""
+    from rankkern.learn.contenders import parse_specs, takes
+
+    grids = grid_options.pick(arguments)
+    grids["kernel"] = list(grids["kernel"]) or None
+    for name, value in grids.items():
+        if value is None or is_flagged(name) or name == "penalty":
+            continue
+        unwanted = stored
+        if is_flagged("kernel") and name != "scale":
+            unwanted = not any(takes(kernel, name) for kernel, _ in parse_specs(grids["kernel"]))
+        if unwanted:
+            grids[name] = None
+            say(f"The config's {flag(name)} does not apply, and is left out.")
+    running = {name: arguments[name] for name in ("seed", "max_memory", "cache_dir")}
+    running["n_jobs"] = arguments["jobs"]
+    return grids | task_options.pick(arguments) | sampling_options.pick(arguments) | running
+
+
+def exact_command() -> str:
+    """The call, with whatever a config file supplied written out."""
+    context = click.get_current_context()
+    words = ["rankkern", str(context.command.name)]
+    for parameter in context.command.params:
+        name = str(parameter.name)
+        if name not in context.params or context.get_parameter_source(name) not in (
+            ParameterSource.COMMANDLINE,
+            ParameterSource.DEFAULT_MAP,
+        ):
+            continue
+        value, long = context.params[name], max(parameter.opts, key=len)
+        if isinstance(parameter, click.Argument):
+            words.append(str(value))
+        elif isinstance(value, bool):
+            words += [long] if value else parameter.secondary_opts
+        else:
+            for each in value if parameter.multiple else [value]:
+                words += [long, str(each)]
+    return shlex.join(words)

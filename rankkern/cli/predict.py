@@ -1,0 +1,157 @@
+"""`rankkern predict`."""
+
+from contextlib import ExitStack
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from rankkern.cli.learning_options import (
+    column_options,
+    explaining_options,
+    grid_options,
+    is_flagged,
+    learning_settings,
+    sampling_options,
+    seeded_running_options,
+    task_options,
+)
+from rankkern.cli.options import INPUT_FILE, KERNEL_LIST, input_options
+from rankkern.cli.reporting import Command, progress_bar, say
+from rankkern.errors import DataError, OptionError, RowError
+from rankkern.kernels.registry import flag
+from rankkern.support.units import counted
+
+if TYPE_CHECKING:
+    from rankkern.cli.learning_inputs import Rows
+    from rankkern.learn.model import Model
+
+_OUTPUT = click.Path(allow_dash=True, readable=False)
+
+
+@click.command(cls=Command, epilog=KERNEL_LIST)
+@click.argument("data", type=INPUT_FILE, required=False, metavar="[TRAIN]")
+@click.option("--on", type=INPUT_FILE, metavar="NEW", help="The rows to predict.")
+@click.option("-o", "--output", type=_OUTPUT, metavar="OUT", help="Default: standard output.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["csv", "parquet"]),
+    help="Default: from OUT's ending, and csv for -.",
+)
+@click.option("--save-model", type=_OUTPUT, metavar="OUT.json", help="Write the fitted model.")
+@click.option(
+    "--model",
+    type=click.Path(exists=True, dir_okay=False),
+    metavar="FILE",
+    help="Use a saved model in place of TRAIN.",
+)
+@task_options
+@column_options
+@sampling_options
+@grid_options
+@explaining_options
+@input_options
+@seeded_running_options
+def predict(data: str | None, output: str | None, **arguments: Any) -> None:
+    """Fit a model to TRAIN, and predict a --label or an --order for new rows.
+
+    Cross-validation on TRAIN chooses among the kernels and their grids.
+    """
+    from rankkern.cli import learning_outputs as outputs
+    from rankkern.cli.learning_inputs import read_new, read_rows
+    from rankkern.learn.model_file import dump_model, load_model
+    from rankkern.reports.tables import rules_sheet
+    from rankkern.storage.destination import format_of, opened
+
+    new, saved, weights = arguments["on"], arguments["save_model"], arguments["save_weights"]
+    _check_call(data, output, arguments)
+    output = None if new is None else output or "-"
+    form = output and format_of(output, arguments["form"], outputs.TABLE_FORMATS)
+    sources = [data, new, *(arguments[o] for o in ("model", "items", "weights", "steps"))]
+    outputs.check_outputs([output, saved, weights], sources)
+
+    if arguments["model"] is not None:
+        model, training = load_model(arguments["model"]), None
+        outputs.check_weights_path(weights, model.learned)
+        click.get_current_context().meta["rankkern.n_items"] = model.rankings.n_items  # --truncate
+        ranked = model.needs_rankings or not model.support.columns
+    else:
+        assert data is not None
+        settings = learning_settings(arguments)
+        outputs.check_weights_path(
+            weights, "learn:" in f"{settings['kernel']}{settings['weights']}"
+        )
+        training = read_rows(data, arguments)
+        settings |= training.settings(arguments)
+        ranked = not (str(arguments["shape"]).startswith("0+") and settings["columns"])
+    rows = None if new is None else read_new(new, ranked or arguments["second_ranking"], arguments)
+
+    with ExitStack() as stack:
+        table = None if output is None else stack.enter_context(opened(output))
+        if training is not None:
+            stream = None if saved is None else stack.enter_context(opened(saved))
+            model = _fit(training, settings, arguments["progress"])
+            if stream is not None:
+                stream.write(dump_model(model))
+        if arguments["rules"]:
+            rules = model.rules(arguments["rules"], max_memory=arguments["max_memory"])
+            sheet = rules_sheet(model.name, [asdict(rule) for rule in rules])
+            outputs.print_sheet(sheet, err="-" in (output, saved))
+        if weights is not None:
+            outputs.save_weights([model], weights)
+        if table is not None and rows is not None and form:
+            outputs.write_table(_predictions(model, rows, arguments), form, table)
+    if saved not in (None, "-"):
+        say(f"Wrote the model to {saved}.")
+    if rows is not None and output != "-":
+        say(f"Wrote {counted(len(rows.ids), 'prediction')} to {output}.")
+
+
+def _check_call(data: str | None, output: str | None, arguments: dict[str, Any]) -> None:
+    if not any(arguments[name] for name in ("on", "save_model", "rules", "save_weights")):
+        raise OptionError("say what to do with the model: --on NEW, --save-model or --rules")
+    if output is not None and arguments["on"] is None:
+        raise OptionError("-o holds the predictions, so it needs --on NEW")
+    if arguments["model"] is None:
+        if data is None:
+            raise OptionError("give TRAIN, or a saved --model")
+        return
+    if is_flagged("data") or arguments["save_model"]:
+        raise OptionError("--model is fitted already, so it takes no TRAIN and no --save-model")
+    groups = (grid_options, task_options, sampling_options)
+    for name in ("with_columns", "group", *(name for g in groups for name in g.pick(arguments))):
+        if is_flagged(name):
+            raise OptionError(f"--model is fitted already, so it takes no {flag(name)}")
+
+
+def _fit(training: "Rows", settings: dict[str, Any], shown: bool | None) -> "Model":
+    from rankkern.learn.api import fit
+    from rankkern.reports.tables import spell_choice
+
+    assert training.rankings is not None
+    notes: list[str] = []
+    with progress_bar(shown) as progress:
+        model = fit(training.rankings, **settings, notes=notes, progress=progress)
+    for note in notes:
+        say(note)
+    say(f"Fitted {model.name} with {spell_choice(model.chosen)}.")
+    return model
+
+
+def _predictions(model: "Model", rows: "Rows", arguments: dict[str, Any]) -> dict[str, list[Any]]:
+    columns = {name: rows.column(name, "the model's column") for name in model.support.columns}
+    try:
+        found = model.predict(
+            rows.rankings,
+            columns=columns,
+            second=rows.second,
+            n_jobs=arguments["jobs"],
+            max_memory=arguments["max_memory"],
+            cache_dir=arguments["cache_dir"],
+        )
+    except DataError as error:
+        joint = "," if isinstance(error, RowError) else ":"
+        raise DataError(f"{rows.source}{joint} {error}") from None
+    scores = {f"score {name}": found.scores[:, at].tolist() for at, name in enumerate(found.names)}
+    return {"id": rows.ids, "prediction": found.values, **scores}

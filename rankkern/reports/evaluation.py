@@ -1,0 +1,96 @@
+"""The page of `rankkern evaluate --report`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rankkern.reports import figures
+from rankkern.reports.page import Page, Sheet
+from rankkern.reports.tables import (
+    METRICS,
+    comparison_sheet,
+    rules_sheet,
+    spell_choice,
+    spell_difference,
+)
+from rankkern.support.arrays import Floats
+
+
+def evaluation_page(
+    record: Mapping[str, Any],
+    subject: str,
+    tensors: Sequence[tuple[str, str, Floats]],
+    command: str,
+) -> str:
+    """`tensors` are the learned weights, each with its kernel's name and its class."""
+    what = "an order" if record["task"] == "conditional" else "a label"
+    page, metric = Page(f"Predicting {what}: {subject}"), METRICS[record["metric"]]
+    results = sorted(record["results"], key=lambda result: -result["mean"])
+    page.paragraph(_verdict(results[0], record["baselines"], metric))
+    for note in record["notes"]:
+        page.paragraph(note)
+
+    page.heading("Comparison")
+    page.table(comparison_sheet(record))
+    samples = [(each["name"], each["scores"], figures.BLUE) for each in results]
+    samples += [(each["name"], each["scores"], figures.GREY) for each in record["baselines"]]
+    page.figure(figures.strips(samples, metric), "Each test fold, and their mean with one SD.")
+    if len(results) > 1:
+        rows = [[each["name"], spell_difference(each["comparisons"][-1])] for each in results[1:]]
+        page.table(Sheet("Against the best kernel", ["Kernel", "Difference"], rows, (1,)))
+    page.paragraph(
+        "Differences are paired by fold. Their p-values come from the corrected resampled t-test, "
+        "which allows for the rows that folds share, but not for the number of comparisons."
+    )
+
+    _add_curves(page, record, metric)
+    if tensors:
+        page.heading("Learned weights")
+    for name, speaks_for, tensor in tensors:
+        if tensor.ndim == 2:
+            drawn = figures.heat_maps([("", tensor)], "first item's place", "second item's place")
+        else:
+            panels = [(f"first item in place {at + 1}", each) for at, each in enumerate(tensor)]
+            drawn = figures.heat_maps(panels, "second item's place", "third item's place")
+        page.figure(drawn, f"{name}, for the class {speaks_for}.")
+    if explained := [each for each in results if each.get("rules")]:
+        page.heading("Rules")
+        page.paragraph("The pairs that weigh most, with each kernel's usual choice fitted again.")
+        for each in explained:
+            page.table(rules_sheet(each["name"], each["rules"]))
+    page.heading("Command")
+    page.code(command)
+    return page.html()
+
+
+def _verdict(best: Mapping[str, Any], baselines: Sequence[Mapping[str, Any]], metric: str) -> str:
+    sentences = [f"{metric} is highest with {best['name']}, at {best['mean']:.3f}."]
+    for baseline, found in zip(baselines, best["comparisons"], strict=False):
+        name = f"the {baseline['name']} baseline ({baseline['mean']:.3f})"
+        if found["p_value"] is None or found["p_value"] >= 0.05:
+            sentences.append(f"These folds cannot tell it from {name}.")
+        else:
+            sentences.append(f"It {'beats' if found['difference'] > 0 else 'loses to'} {name}.")
+    return " ".join(sentences)
+
+
+def _add_curves(page: Page, record: Mapping[str, Any], metric: str) -> None:
+    """A plot for each tuned kernel, along its first grid, with a line for each of the rest."""
+    levels = {each["name"]: each["mean"] for each in record["baselines"]}
+    tuned = [each for each in record["results"] if each["curve"]]
+    if tuned:
+        page.heading(f"{metric} against each setting")
+        page.paragraph(
+            "Only C is chosen inside the folds here, so the peak of a curve flatters its kernel. "
+            "The comparison above does not."
+        )
+    for result in tuned:
+        option, *others = result["curve"][0]["setting"]
+        lines: dict[str, list[tuple[Any, float, float]]] = {}
+        for point in result["curve"]:
+            name = spell_choice({key: point["setting"][key] for key in others}) or result["kernel"]
+            lines.setdefault(name, []).append(
+                (point["setting"][option], point["mean"], point["sd"])
+            )
+        across = "β" if option == "beta" else option.replace("_", " ")
+        drawn = figures.curves(lines, levels, across, metric)
+        page.figure(drawn, f"{result['name']}: the mean over the test folds, with one SD.")
