@@ -26,7 +26,7 @@ _TILE = 128
 _SAMPLE = 300
 _MOST_TABLED = 5
 _KEPT_BYTES = 3e8
-_SECONDS_PER_NODE = 3e-10
+_SECONDS_PER_NODE = 1e-9
 
 
 def long_chain_route(job: Job, time: float) -> Route:
