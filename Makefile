@@ -16,6 +16,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # Some hosts pin OpenBLAS to a slow kernel, which would flatter every ratio to NumPy.
 bench: $(VENV)/.installed-bench
