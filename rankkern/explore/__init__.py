@@ -1,0 +1,1 @@
+"""Rankings without labels: their consensus, their map, their clusters, and group differences."""

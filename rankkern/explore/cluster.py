@@ -1,0 +1,174 @@
+"""`cluster`: kernel k-means, with each cluster's consensus and what sets it apart."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rankkern.errors import DataError, OptionError
+from rankkern.explore.kmeans import KernelKMeans, Partition, silhouettes
+from rankkern.explore.population import Population
+from rankkern.explore.portraits import Cluster, ConsensusRule, describe, mean_score
+from rankkern.explore.setting import Setting, generator
+from rankkern.explore.space import Space, kernel_space
+from rankkern.explore.traits import strongest
+from rankkern.kernels.base import Kernel
+from rankkern.kernels.registry import DEFAULT_KERNEL, KERNELS
+from rankkern.rankings.collection import Rankings
+from rankkern.support.arrays import Floats, Ints
+from rankkern.support.checks import positive_whole
+from rankkern.support.parallel import serial_blas
+from rankkern.support.units import counted
+
+
+@dataclass(frozen=True)
+class Candidate:
+    k: int
+    silhouette: float | None
+    explained: float  # the share of the variance that lies between the clusters
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    k: int
+    silhouette: float | None
+    explained: float
+    clusters: list[Cluster]
+    candidates: list[Candidate]
+    silhouette_sample: int | None
+    consensus_method: str  # "exhaustive", "local search" or "borda"
+    consensus_kernel: str | None
+    kernel: dict[str, Any]
+    data: dict[str, int]
+    labels: Ints  # each row's cluster, from 1
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"labels": self.labels.tolist()}
+
+
+def cluster(
+    data: Rankings,
+    k: int | None = None,
+    *,
+    max_k: int = 8,
+    kernel: str | Kernel | None = None,
+    scale: str = "cosine",
+    starts: int = 10,
+    silhouette_sample: int | None = None,
+    seed: int = 0,
+    **options: Any,
+) -> Clustering:
+    """Split the people into k clusters, or into the 2 to `max_k` with the best mean silhouette.
+
+    The kernel defaults to `default_kernel`'s choice, which is usually "kendall".
+    `silhouette_sample` averages the silhouettes of so many people drawn at random, where
+    everyone's would take too long. `options` are those of `gram`.
+    """
+    kernel = default_kernel(scale, options) if kernel is None else kernel
+    setting, rng = Setting.of(kernel, scale, **options), generator(seed)
+    starts = positive_whole(starts, "--starts")
+    if positive_whole(max_k, "--max-k") < 2:
+        raise OptionError("--max-k must be at least 2")
+    if silhouette_sample is not None:
+        silhouette_sample = positive_whole(silhouette_sample, "--silhouette-sample")
+    population = Population.of(data)
+    distinct = int(np.count_nonzero(population.weights))
+    if k is not None and positive_whole(k, "-k") > distinct:
+        raise DataError(
+            f"cannot make {k:,} clusters of {counted(distinct, 'distinct ranking')}; lower -k"
+        )
+    with serial_blas():
+        space = kernel_space(population.rankings, setting)
+        tried = range(2, min(max_k, distinct) + 1) if k is None else range(k, k + 1)
+        partitions = _partitions(space, population, tried, k is None, starts, setting, rng)
+        judges = population.weights
+        if silhouette_sample is not None:
+            judges = rng.multinomial(silhouette_sample, population.shares).astype(np.float64)
+        scores = _scores(space, population, partitions, judges, setting)
+        total = space.variance(population.shares)
+    del space  # the consensus may need its memory
+    candidates = [
+        Candidate(
+            partition.k,
+            mean_score(own, judges),
+            max(0.0, 1 - float(population.shares @ partition.distances) / total) if total else 0.0,
+        )
+        for partition, own in zip(partitions, scores, strict=True)
+    ]
+    best = int(strongest(np.array([each.silhouette or 0.0 for each in candidates]), 1)[0])
+    partition = _largest_first(partitions[best], population.weights)
+    rule = ConsensusRule(population, setting, rng)
+    with serial_blas():
+        clusters = describe(population, partition, scores[best], judges, rule)
+    return Clustering(
+        labels=partition.labels[population.of_row] + 1,
+        k=partition.k,
+        silhouette=candidates[best].silhouette,
+        explained=candidates[best].explained,
+        clusters=clusters,
+        candidates=candidates,
+        silhouette_sample=silhouette_sample,
+        consensus_method=rule.method,
+        consensus_kernel=rule.kernel,
+        kernel=setting.about(population.n),
+        data=population.about(),
+    )
+
+
+def default_kernel(scale: str, options: Mapping[str, Any]) -> str:
+    """Kendall's, unless the call has options that only the usual default takes.
+
+    Under a diffusion most rankings are about equally far apart. Its clusters then follow the first
+    choice, and their silhouette rises with k whatever the data.
+    """
+    meant = any(options.get(name) is not None for name in KERNELS[DEFAULT_KERNEL].options)
+    return DEFAULT_KERNEL if meant or scale == "relative" else "kendall"
+
+
+def _partitions(
+    space: Space,
+    population: Population,
+    tried: range,
+    choosing: bool,
+    starts: int,
+    setting: Setting,
+    rng: np.random.Generator,
+) -> list[Partition]:
+    solver = KernelKMeans(space, population.shares, 1 if choosing else tried.start, rng)
+    found = []
+    for k in tried:
+        if (partition := solver.fit(k, starts)) is None:
+            break
+        found.append(partition)
+        setting.resources.progress("Clusters", len(found), len(tried))
+    if not found and choosing and (whole := solver.fit(1, starts)):
+        return [whole]
+    if not found:
+        raise DataError(
+            f"cannot make {tried.start:,} clusters: {setting.kernel.name} does not tell that many "
+            "of these rankings apart; lower -k"
+        )
+    return found
+
+
+def _scores(
+    space: Space,
+    population: Population,
+    partitions: list[Partition],
+    judges: Floats,
+    setting: Setting,
+) -> list[Floats | None]:
+    """The silhouettes of the rankings that judge. A single cluster has none."""
+    if partitions[0].k == 1:
+        return [None]
+    chosen, scores = np.flatnonzero(judges), np.zeros((len(partitions), len(judges)))
+    scores[:, chosen] = silhouettes(
+        space, population.weights, partitions, chosen, setting.resources
+    )
+    return list(scores)
+
+
+def _largest_first(partition: Partition, weights: Floats) -> Partition:
+    sizes, firsts = np.bincount(partition.labels, weights), np.unique(partition.labels, True)[1]
+    return replace(partition, labels=np.argsort(np.lexsort((firsts, -sizes)))[partition.labels])

@@ -1,0 +1,222 @@
+"""The kernel density of a total order: its mean kernel value with everyone's rankings."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rankkern.errors import ReachError
+from rankkern.explore.population import Population
+from rankkern.explore.search import Landscape, Sampled, Termwise, best_near, obeying
+from rankkern.explore.setting import Setting, linear_scale
+from rankkern.explore.smoothing import smooth, spread
+from rankkern.explore.space import ROUNDING, streamed_product
+from rankkern.explore.terms import terms_of
+from rankkern.fourier.transform import fft, permutations
+from rankkern.kernels.base import LONGEST_SETUP, Job, Route
+from rankkern.matrices.planning import choose_route, make_job
+from rankkern.matrices.scaling import warn_empty
+from rankkern.rankings.collection import Rankings, row_numbers
+from rankkern.rankings.rows import Rows, with_unnamed
+from rankkern.rankings.shapes import Shape
+from rankkern.support.arrays import Flags, Floats, Ints
+from rankkern.support.parallel import serial_blas
+from rankkern.support.units import format_seconds
+
+MOST_LISTED = 9  # up to so many items, every order is scored
+
+_NEARBY = 6  # orders around the peaks that are always looked at
+_SWEEPS = 4  # about so many are needed from a random start
+
+
+@dataclass(frozen=True)
+class Peaks:
+    """The best orders found, best first. Among equals, the one most like `guess` leads."""
+
+    orders: Ints
+    densities: Floats
+    tied: int  # orders found with the best density
+    guess_density: float
+    reached: int | None  # the starts that ended at the best density; None if all orders were scored
+
+
+def density_of(
+    population: Population, setting: Setting, quick: bool = False
+) -> "Listed | Searched":
+    """The set-up, which serves any weights on the population.
+
+    `quick` refuses a search that would have to go back to the data at every step.
+    """
+    with serial_blas():
+        if population.n <= MOST_LISTED:
+            return Listed(population, setting)
+        return Searched(population, setting, quick)
+
+
+class _Density:
+    def __init__(self, population: Population, setting: Setting) -> None:
+        self._population, self._n = population, population.n
+        self._cosine = setting.scale == "cosine"
+        scale = linear_scale(setting.kernel) if self._cosine else setting.scale
+        self._setting = replace(setting, scale=scale)
+        self._factors = np.ones(len(population))  # take each ranking to the wanted scale
+        self._identity = self._as_rankings(np.arange(self._n)[None])
+
+    def _as_rankings(self, orders: Ints) -> Rankings:
+        count = len(orders)
+        rows = Rows.of([Shape((1,) * self._n)], np.zeros(count, np.int32), orders.ravel())
+        ones = np.ones(count, dtype=np.int64)
+        return replace(self._population.rankings, rows=rows, ids=row_numbers(count), counts=ones)
+
+    def _route(self, data: Rankings, against: Rankings) -> tuple[Job, Route]:
+        kernel, scale = self._setting.kernel, self._setting.scale
+        job = make_job(data, against, kernel, scale)
+        try:
+            return job, choose_route(kernel, job, self._setting.resources.memory)
+        except ReachError:
+            kernel.routes(job, self._setting.resources.memory)  # its own refusals say more
+            raise ReachError(
+                f"a consensus is a total order, and {kernel.name} cannot score one of {self._n:,} "
+                "items against these rankings within --max-memory. --kernel kendall can, and so "
+                "can a diffusion kernel with --max-order 2, up to about 70 items."
+            ) from None
+
+    def _measure(self) -> float:
+        """Set the factors, and return a bound on the density."""
+        population = self._population
+        firsts = np.unique(population.rows.shape_ids, return_index=True)[1]
+        job, route = self._route(population.rankings[firsts], self._identity)
+        evaluator = route.build(self._setting.resources)
+        diagonal = np.where(evaluator.diagonal > evaluator.negligible, evaluator.diagonal, 0.0)
+        roots = np.sqrt(diagonal / evaluator.divisor)  # a length depends on the shape alone
+        lengths = roots[-1] * roots[population.rows.shape_ids]
+        if not self._cosine:
+            return float(population.shares @ lengths)
+        warn_empty(lengths == 0, replace(job, place=population.rankings.place))
+        self._factors = 1 / np.where(lengths > 0, lengths, np.inf)
+        return 1.0
+
+    def _live(self, weights: Floats) -> tuple[Ints, Floats]:
+        live = np.flatnonzero(weights)
+        return live, weights[live] / weights.sum() * self._factors[live]
+
+
+class Listed(_Density):
+    """Sum the data once on the group, and smooth it there."""
+
+    method = "exhaustive"
+
+    def __init__(self, population: Population, setting: Setting) -> None:
+        super().__init__(population, setting)
+        self._orders = permutations(self._n)
+        job, route = self._route(self._identity, self._as_rankings(self._orders))
+        evaluator, kappa = route.build(setting.resources), np.empty((1, len(self._orders)))
+        step = 2**13  # few enough for a route that makes its features afresh
+        for at in range(0, len(self._orders), step):
+            part = kappa[:, at : at + step]
+            evaluator.fill(job.rows, slice(1 + at, 1 + at + part.shape[1]), part)
+        self._transform = fft(kappa[0] / evaluator.divisor)
+        if self._cosine:
+            self._measure()
+
+    def peaks(
+        self, weights: Floats, guess: Ints, count: int, given: Rows | None = None, **_: object
+    ) -> Peaks:
+        n, (live, shares) = self._n, self._live(weights)
+        # Items are renumbered by the guess, so that it is the first order of the list.
+        number = np.argsort(guess).astype(np.int32)
+        masses = spread(_renumbered(self._population.rows.take(live), number), shares, n)
+        with serial_blas():
+            densities = smooth(masses, self._transform)
+        allowed = np.arange(len(densities))
+        if given is not None:
+            allowed = np.flatnonzero(spread(_renumbered(given, number), np.ones(1), n))
+        peak = max(float(np.abs(block).max()) for block in self._transform.values())
+        tolerance = ROUNDING * max(np.abs(densities).max(), peak * masses.mean())
+        best, tied = _ranked(densities[allowed], tolerance, count)
+        best = allowed[best]
+        return Peaks(guess[self._orders[best]], densities[best], tied, float(densities[0]), None)
+
+
+class Searched(_Density):
+    """Climb from several starts."""
+
+    method = "local search"
+
+    def __init__(self, population: Population, setting: Setting, quick: bool = False) -> None:
+        super().__init__(population, setting)
+        job = make_job(population.rankings, None, setting.kernel, self._setting.scale)
+        self._terms = terms_of(self._setting, job)
+        if quick and self._terms is None:
+            raise ReachError(f"{setting.kernel.name} has no quick search among {self._n:,} items")
+        self._tolerance = ROUNDING * self._measure()
+
+    def _landscape(self, weights: Floats, starts: int) -> Landscape:
+        (live, shares), resources = self._live(weights), self._setting.resources
+        if self._terms is not None:
+            values = self._terms.values(self._population.rows.take(live), shares)
+            return Termwise(self._terms.layouts, values, self._tolerance, resources.workers)
+        data = self._population.rankings[live]
+        entry_seconds = self._route(self._identity, data)[1].entry_seconds
+        seconds = _SWEEPS * starts * self._n**2 * (len(data) * entry_seconds + self._n * 1e-7)
+        if seconds > LONGEST_SETUP:
+            raise ReachError(
+                f"a search among the orders of {self._n:,} items would take about "
+                f"{format_seconds(seconds)} with {self._setting.kernel.name}; fewer --starts or "
+                "more --max-memory may fit, and so may --kernel spearman"
+            )
+        silent = replace(resources, progress=lambda stage, done, total: None)
+        setting = replace(self._setting, resources=silent)
+
+        def densities(orders: Ints) -> Floats:
+            return streamed_product(setting.matrix(self._as_rankings(orders), data), shares)
+
+        return Sampled(densities, self._tolerance)
+
+    def peaks(
+        self,
+        weights: Floats,
+        guess: Ints,
+        count: int,
+        given: Rows | None = None,
+        *,
+        starts: int,
+        rng: np.random.Generator,
+    ) -> Peaks:
+        n = self._n
+        ahead = np.zeros((n, n), dtype=np.bool_) if given is None else _ahead(given, n)
+        orders = np.array([guess, *(rng.permutation(n) for _ in range(starts - 1))])
+        if given is not None:
+            orders = np.array([obeying(order, ahead) for order in orders])
+        with serial_blas():
+            landscape = self._landscape(weights, starts)
+            landscape.climb(orders, ahead)
+            ends = landscape.densities(np.vstack([guess, orders]))
+            found, densities = best_near(landscape, orders, ahead, max(count + 1, _NEARBY))
+        by_guess = np.lexsort(np.argsort(guess)[found].T[::-1])
+        best, tied = _ranked(densities[by_guess], self._tolerance, count)
+        best = by_guess[best]
+        reached = int((ends[1:] >= densities.max() - self._tolerance).sum())
+        return Peaks(found[best], densities[best], tied, float(ends[0]), reached)
+
+
+def _renumbered(rows: Rows, number: Ints) -> Rows:
+    return replace(rows, members=number[rows.members])
+
+
+def _ahead(given: Rows, n: int) -> Flags:
+    shape = given.shapes[0]
+    poset = shape.poset(n - shape.k)
+    groups = range(len(poset.sizes))
+    higher = np.array([[bool(mask >> group & 1) for mask in poset.above] for group in groups])
+    group_of = np.repeat(groups, poset.sizes)[np.argsort(with_unnamed(given.members[None], n)[0])]
+    return np.asarray(higher[np.ix_(group_of, group_of)])
+
+
+def _ranked(densities: Floats, tolerance: float, count: int) -> tuple[Ints, int]:
+    """The indices of the highest, with equals in their listed order; and how many tie for first."""
+    order = np.argsort(-densities)
+    drops, ends = -densities[order], [0]
+    while ends[-1] < min(count, len(order)):
+        ends.append(int(np.searchsorted(drops, drops[ends[-1]] + tolerance, side="right")))
+        order[ends[-2] : ends[-1]].sort()
+    return order[:count], ends[1]

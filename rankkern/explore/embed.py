@@ -1,0 +1,158 @@
+"""`embed`: kernel PCA, with each axis explained by the items and pairs that move along it."""
+
+import warnings
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rankkern.errors import DataError, RankkernWarning
+from rankkern.explore.axes import leading_axes
+from rankkern.explore.population import Population
+from rankkern.explore.setting import Setting, generator
+from rankkern.explore.space import Space, kernel_space
+from rankkern.explore.traits import LISTED, Traits, pair_candidates, strongest, strongest_pairs
+from rankkern.kernels.base import Kernel
+from rankkern.kernels.registry import DEFAULT_KERNEL
+from rankkern.matrices.planning import align
+from rankkern.rankings.collection import Rankings
+from rankkern.support.arrays import Floats
+from rankkern.support.checks import positive_whole
+from rankkern.support.parallel import serial_blas
+from rankkern.support.units import counted
+
+
+@dataclass(frozen=True)
+class ItemTrend:
+    item: str
+    correlation: float  # positive if the item is ranked better towards the axis's high end
+
+
+@dataclass(frozen=True)
+class PairTrend:
+    above: str  # towards the high end
+    below: str
+    correlation: float
+
+
+@dataclass(frozen=True)
+class Axis:
+    variance: float
+    explained: float  # its share of all the variance
+    items: list[ItemTrend]  # the strongest first
+    pairs: list[PairTrend]
+
+
+@dataclass(frozen=True, eq=False)
+class RankingMap:
+    coordinates: Floats  # a row for each row of the data, and a column for each axis
+    axes: list[Axis]
+    total_variance: float
+    kernel: dict[str, Any]
+    data: dict[str, int]
+    _rankings: Rankings = field(repr=False)
+    _space: Space = field(repr=False)
+    _coefficients: Floats = field(repr=False)
+    _centre: Floats = field(repr=False)
+
+    def project(self, new: Rankings) -> Floats:
+        """The coordinates of other rankings of the same items. They do not move the axes."""
+        with serial_blas():
+            placed = self._space.new_times(align(new, self._rankings), self._coefficients)
+        return placed - self._centre
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "axes": [asdict(axis) for axis in self.axes],
+            "total_variance": self.total_variance,
+            "kernel": self.kernel,
+            "data": self.data,
+            "coordinates": self.coordinates.tolist(),
+        }
+
+
+def embed(
+    data: Rankings,
+    *,
+    dimensions: int = 2,
+    kernel: str | Kernel = DEFAULT_KERNEL,
+    scale: str = "cosine",
+    seed: int = 0,
+    **options: Any,
+) -> RankingMap:
+    """Place the rankings on the axes along which the people differ most.
+
+    The result is that of kernel PCA on one row for each person. Each axis points towards its
+    farthest ranking. `options` are those of `gram`: the kernel's own, `n_jobs` and so on.
+    """
+    setting, rng = Setting.of(kernel, scale, **options), generator(seed)
+    dimensions = positive_whole(dimensions, "--dimensions")
+    population = Population.of(data)
+    shares = population.shares
+    if np.count_nonzero(shares) == 1:
+        raise DataError("there is only one distinct ranking, so there is nothing to map")
+    with serial_blas():
+        space = kernel_space(population.rankings, setting)
+        variances = np.zeros(0)
+        if total := space.variance(shares):
+            variances, coefficients = leading_axes(space, shares, dimensions, rng)
+        if not len(variances):
+            raise DataError(
+                f"{setting.kernel.name} cannot tell these rankings apart; there is nothing to map"
+            )
+        placed = space.times(coefficients)
+        centre = shares @ placed
+        signs = _directions((placed - centre)[shares > 0])
+        placed = (placed - centre) * signs + 0.0
+        axes = _explained(population, placed / np.sqrt(variances), variances, total)
+    if len(axes) < dimensions:
+        warnings.warn(
+            f"the rankings span only {counted(len(axes), 'dimension')} under this kernel",
+            RankkernWarning,
+            stacklevel=2,
+        )
+    return RankingMap(
+        placed[population.of_row],
+        axes,
+        total,
+        setting.about(population.n),
+        population.about(),
+        population.rankings,
+        space,
+        coefficients * signs,
+        centre * signs,
+    )
+
+
+def _directions(placed: Floats) -> Floats:
+    sizes = np.abs(placed)
+    farthest = np.argmax(sizes >= sizes.max(axis=0) * (1 - 1e-9), axis=0)
+    return np.asarray(np.sign(placed[farthest, np.arange(placed.shape[1])]))
+
+
+def _explained(
+    population: Population, standard: Floats, variances: Floats, total: float
+) -> list[Axis]:
+    traits, names, shares = Traits(population), population.names, population.shares[:, None]
+    axes = []
+    for coordinate, variance in zip(standard.T, variances.tolist(), strict=True):
+        weights = shares * np.column_stack([np.ones(len(shares)), coordinate])
+        rising = _correlations(-traits.places(weights), traits.places(shares, 2)[0])
+        items = pair_candidates(np.abs(rising))
+        leads = _correlations(traits.signs(weights, items), traits.signs(shares, items, 2)[0])
+        moving = [at for at in strongest(np.abs(rising), 2 * LISTED) if abs(rising[at]) > 1e-10]
+        pairs = [
+            PairTrend(names[items[a]], names[items[b]], float(leads[a, b]))
+            for a, b in strongest_pairs(leads, LISTED)
+        ]
+        trends = [ItemTrend(names[item], float(rising[item])) for item in moving]
+        axes.append(Axis(variance, variance / total, trends, pairs))
+    return axes
+
+
+def _correlations(moments: Floats, squares: Floats) -> Floats:
+    """From the traits' means, their covariances with a standard coordinate, and mean squares."""
+    means, covariances = moments
+    variances = squares - means**2
+    varies = variances > 1e-12 * max(1.0, squares.max())
+    return np.asarray(np.clip(covariances / np.sqrt(np.where(varies, variances, np.inf)), -1, 1))

@@ -1,0 +1,222 @@
+"""The sentences and tables of each result, which the terminal and the page both show."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rankkern.explore.cluster import Clustering
+from rankkern.explore.compare import Comparison
+from rankkern.explore.consensus import Consensus
+from rankkern.explore.embed import Axis, RankingMap
+from rankkern.explore.portraits import Cluster
+from rankkern.kernels.base import spell_options
+from rankkern.rankings.notation import quote
+from rankkern.reports.page import Sheet
+from rankkern.support.units import counted
+
+Block = str | Sheet
+
+MOST_GROUPS_SHOWN = 8
+
+_MOST_ITEMS_SHOWN = 60
+
+
+def spell_order(names: Sequence[str], most: int = _MOST_ITEMS_SHOWN) -> str:
+    shown = (
+        name if name[1:].isdigit() and name[0] == "#" else quote(name) for name in names[:most]
+    )
+    return " > ".join(shown) + " > …" * (len(names) > most)
+
+
+def basis(result: Consensus | RankingMap | Clustering | Comparison) -> str:
+    data, kernel = result.data, result.kernel
+    return (
+        f"{counted(data['people'], 'person', 'people')} with "
+        f"{counted(data['distinct'], 'distinct ranking')} of {data['n_items']:,} items; "
+        f"{spell_options(kernel['name'], kernel['options'])}, on the {kernel['scale']} scale."
+    )
+
+
+def consensus_lead(found: Consensus) -> list[Block]:
+    given = "" if found.given is None else f" that agrees with {found.given}"
+    if found.starts is None:
+        method = f"Every total order{given} was scored."
+        if found.tied > 1:
+            method += f" {found.tied:,} of them tie for the highest density."
+    else:
+        method = (
+            f"This is the best order{given} that a local search found, and a better one may "
+            f"exist. {found.starts_at_best} of {counted(found.starts, 'start')} reached it."
+        )
+        if found.tied > 1:
+            method += f" At least {found.tied:,} orders tie for it."
+    return [f"Consensus: {spell_order(found.ranking)}", method, basis(found)]
+
+
+def consensus_details(found: Consensus) -> list[Block]:
+    borda = {name: at for at, name in enumerate(found.borda.ranking, start=1)}
+    places = [
+        [str(at), name, str(borda[name]), f"{found.mean_positions[name]:.2f}"]
+        for at, name in enumerate(found.ranking[:_MOST_ITEMS_SHOWN], start=1)
+    ]
+    title = "The consensus beside Borda's order" + _of_all(len(places), len(found.ranking), "first")
+    orders = [["1", f"{found.density:.6g}", _changes(found.ranking, found.ranking)]]
+    for name, each in [*enumerate(found.runners_up, start=2), ("Borda", found.borda)]:
+        orders.append([str(name), f"{each.density:.6g}", _changes(found.ranking, each.ranking)])
+    return [
+        Sheet(title, ["Place", "Item", "Borda's place", "Mean position"], places, (0, 2, 3)),
+        Sheet("Runners-up", ["Rank", "Density", "Order"], orders, (1,), marked=0),
+    ]
+
+
+def _changes(best: Sequence[str], other: Sequence[str]) -> str:
+    """A short order in full; a long one by the places in which it differs from the best."""
+    if len(" > ".join(best)) <= 70:
+        return spell_order(other)
+    runs: list[list[int]] = []
+    for at in (at for at, name in enumerate(other) if name != best[at]):
+        if runs and runs[-1][1] == at:
+            runs[-1][1] += 1
+        else:
+            runs.append([at, at + 1])
+    parts = [
+        f"place{f's {a + 1}–{b}' if b > a + 1 else f' {b}'}: {spell_order(other[a:b], 6)}"
+        for a, b in runs[:3]
+    ]
+    return "; ".join(parts) + "; …" * (len(runs) > 3) if runs else "the consensus"
+
+
+def _of_all(shown: int, count: int, which: str) -> str:
+    return f" (the {which} {shown:,} of {count:,})" if shown < count else ""
+
+
+def scores_sheet(scores: Sequence[Mapping[str, Any]]) -> Sheet:
+    rows = [[each["id"], each["ranking"], f"{each['probability']:.6g}"] for each in scores]
+    title = "Probabilities under the smoothed distribution of all total orders"
+    return Sheet(title, ["Id", "Ranking", "Probability"], rows, (2,))
+
+
+def map_lead(found: RankingMap) -> list[Block]:
+    share, count = sum(axis.explained for axis in found.axes), len(found.axes)
+    verb = "explains" if count == 1 else "explain"
+    return [f"{counted(count, 'axis', 'axes')} {verb} {share:.1%} of the variance.", basis(found)]
+
+
+def map_details(found: RankingMap) -> list[Block]:
+    return [_axis_sheet(number, axis) for number, axis in enumerate(found.axes, start=1)]
+
+
+def _axis_sheet(number: int, axis: Axis) -> Sheet:
+    trends = sorted(axis.items[:6], key=lambda trend: -trend.correlation)
+    rows = [
+        [
+            f"{t.item} is ranked {'better' if t.correlation > 0 else 'worse'}",
+            f"{t.correlation:+.2f}",
+        ]
+        for t in trends
+    ]
+    rows += [[f"{p.above} above {p.below}", f"{p.correlation:+.2f}"] for p in axis.pairs]
+    title = f"Axis {number}: {axis.explained:.1%} of the variance"
+    return Sheet(title, ["Towards its high end", "Correlation"], rows, (1,))
+
+
+def clustering_lead(found: Clustering, max_k: int) -> list[Block]:
+    lines = [
+        f"{found.k:,} clusters explain {found.explained:.1%} of the variance."
+        if found.k > 1
+        else "Everyone is in one cluster."
+    ]
+    if found.silhouette is not None:
+        sample = found.silhouette_sample
+        among = (
+            "" if sample is None else f" of {counted(sample, 'person', 'people')} drawn at random"
+        )
+        lines.append(f"The mean silhouette{among} is {found.silhouette:.3f}")
+        first, last = found.candidates[0].k, found.candidates[-1].k
+        lines[-1] += f", the best for k from {first} to {last}." if last > first else "."
+        if first < last == found.k == max_k:
+            lines.append("It is highest at the end of that range, so the data may not settle k.")
+        elif found.silhouette <= 0.25:
+            lines.append("That is low: the clusters overlap much.")
+    rule = "Borda's order"
+    if found.consensus_kernel is not None:
+        rule = f"Consensus by {found.consensus_kernel}, {found.consensus_method}"
+    rows = [
+        [
+            str(each.cluster),
+            f"{each.size:,}",
+            f"{each.share:.1%}",
+            "" if each.silhouette is None else f"{each.silhouette:.3f}",
+            spell_order(each.consensus, 10),
+        ]
+        for each in found.clusters
+    ]
+    header = ["Cluster", "People", "Share", "Silhouette", rule]
+    return [" ".join(lines), basis(found), Sheet("Clusters", header, rows, range(4))]
+
+
+def clustering_details(found: Clustering) -> list[Block]:
+    sheets: list[Block] = [_cluster_sheet(each) for each in found.clusters if each.pairs]
+    if len(found.candidates) > 1:
+        rows = [[str(c.k), f"{c.silhouette:.3f}", f"{c.explained:.1%}"] for c in found.candidates]
+        header, marked = ["k", "Silhouette", "Variance between"], found.k - found.candidates[0].k
+        sheets.append(Sheet("The choice of k", header, rows, range(3), marked))
+    return sheets
+
+
+def _cluster_sheet(cluster: Cluster) -> Sheet:
+    rows = [
+        [f"mean position of {each.item}", f"{each.position:.2f}", f"{each.elsewhere:.2f}"]
+        for each in cluster.items[:3]
+    ]
+    rows += [
+        [f"{each.above} above {each.below}", f"{each.share:.0%}", f"{each.elsewhere:.0%}"]
+        for each in cluster.pairs[:3]
+    ]
+    header = ["What sets it apart", "Here", "Elsewhere"]
+    return Sheet(f"Cluster {cluster.cluster}", header, rows, (1, 2))
+
+
+def largest_groups(found: Comparison) -> list[str]:
+    """Those that tables and plots have room for, in their own order."""
+    kept = sorted(found.groups, key=lambda group: -group.size)[:MOST_GROUPS_SHOWN]
+    return [group.name for group in found.groups if group in kept]
+
+
+def comparison_lead(found: Comparison) -> list[Block]:
+    verdict = "The groups rank differently" if found.p_value <= 0.05 else "No difference is shown"
+    least = ", the least that they can give" * (found.p_value * (1 + found.permutations) < 1.5)
+    return [
+        f"{verdict}: p = {found.p_value:.3g} from {counted(found.permutations, 'permutation')}"
+        f"{least}.",
+        f"Effect size: {found.effect_size:.2%} of the variance lies between the groups, beyond "
+        "what chance gives.",
+        basis(found),
+    ]
+
+
+def comparison_details(found: Comparison) -> list[Block]:
+    sizes = [[group.name, f"{group.size:,}"] for group in found.groups]
+    known = [each for each in found.discrepancies if each.mmd_squared is not None]
+    known.sort(key=lambda each: -(each.mmd_squared or 0.0))
+    distances = [[*each.groups, f"{each.mmd_squared:.4g}"] for each in known[:10]]
+    shown = largest_groups(found)
+    pairs = [
+        [f"{pair.above} above {pair.below}", *(f"{pair.shares[name]:.1%}" for name in shown)]
+        for pair in found.pairs
+    ]
+    sheets = [
+        Sheet("Groups", ["Group", "People"], sizes, (1,)),
+        Sheet(
+            "Maximum mean discrepancy, squared" + _of_all(len(distances), len(known), "largest"),
+            ["Group", "Group", "MMD²"],
+            distances,
+            (2,),
+        ),
+        Sheet(
+            "The pairs that differ most, by group" + _of_all(len(shown), len(sizes), "largest"),
+            ["Pair", *(name if len(name) <= 20 else name[:12] + "…" + name[-7:] for name in shown)],
+            pairs,
+            range(1, len(shown) + 1),
+        ),
+    ]
+    return [sheet for sheet in sheets if sheet.rows]

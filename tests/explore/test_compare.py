@@ -1,0 +1,144 @@
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import rankkern
+from rankkern import DataError, RankkernWarning, ReachError
+from tests import oracle
+from tests.explore.simulated import counted, mallows, mixed, tops
+from tests.explore.twins import number, traits
+from tests.samples import parsed
+from tests.settings import EVERY_SETTING, N
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*zero length")
+
+
+def explained(gram, groups):
+    within = sum(
+        gram[np.ix_(groups == g, groups == g)].sum() / (groups == g).sum() for g in set(groups)
+    )
+    return (within - gram.sum() / len(gram)) / (gram.trace() - gram.sum() / len(gram))
+
+
+@pytest.mark.parametrize("setting", EVERY_SETTING)
+def test_every_kernel_gives_the_statistics_of_the_expanded_rows(setting):
+    kernel, options = EVERY_SETTING[setting]
+    (texts, data), groups = mixed(0, N, 9, kernel), np.array(list("xyzxyzxxy"))
+    found = rankkern.compare(data, groups, permutations=9, kernel=kernel, **options)
+    people = np.arange(9).repeat(data.counts)
+    gram = oracle.gram(texts, N, kernel, "cosine", **options)[np.ix_(people, people)]
+    groups = groups[people]
+    assert found.explained == pytest.approx(explained(gram, groups))
+
+    def mean(a, b):
+        return gram[np.outer(groups == a, groups == b) & ~np.eye(len(gram), dtype=bool)].mean()
+
+    assert [each.groups for each in found.discrepancies] == [["x", "y"], ["x", "z"], ["y", "z"]]
+    for each in found.discrepancies:
+        a, b = each.groups
+        assert each.mmd_squared == pytest.approx(mean(a, a) + mean(b, b) - 2 * mean(a, b))
+
+
+@pytest.mark.parametrize("groups", ["xyxy", "xyzz"])
+def test_the_p_value_is_that_of_all_permutations_of_the_people(groups):
+    texts, counts = ["a > b > c", "c > *", "b > a", "a > b > c"], [2, 2, 1, 1]
+    found = rankkern.compare(counted(texts, 3, counts), list(groups), permutations=9999, beta=0.5)
+    gram = oracle.gram(np.repeat(texts, counts), 3, "adjacent", "cosine", beta=0.5)
+    people = np.repeat(list(groups), counts)
+    null = np.array([explained(gram, np.array(p)) for p in itertools.permutations(people)])
+    exact = (null >= explained(gram, people) - 1e-12).mean()
+    assert found.p_value == pytest.approx(exact, abs=4 * np.sqrt(exact * (1 - exact) / 9999))
+    assert found.effect_size == pytest.approx((found.explained - null.mean()) / (1 - null.mean()))
+
+
+@pytest.mark.parametrize("people", [40, 5000])
+def test_without_a_difference_it_rejects_at_the_nominal_rate(people):
+    """Counted lines, so a test that permuted lines and not people would fail."""
+    texts = [" > ".join(order) + " > *" for order in itertools.permutations("abcd", 2)]
+    chances, rng = np.arange(1, 13) / 78, np.random.default_rng(people)
+    p_values = []
+    for seed in range(300):
+        counts = [*rng.multinomial(people, chances), *rng.multinomial(people // 2, chances)]
+        data, groups = counted(texts * 2, 4, counts), ["x"] * 12 + ["y"] * 12
+        found = rankkern.compare(
+            data, groups, permutations=39, kernel="kendall", seed=seed, n_jobs=1
+        )
+        p_values.append(found.p_value)
+    for level in (0.05, 0.25, 0.5):
+        rate = np.mean(np.array(p_values) <= level)
+        assert rate == pytest.approx(level, abs=3 * np.sqrt(level * (1 - level) / 300))
+
+
+def test_a_planted_difference_is_found_and_named():
+    rng = np.random.default_rng(0)
+    orders = mallows(rng, "abcdef", 0.8, 150) + mallows(rng, "acbdef", 0.8, 150)
+    found = rankkern.compare(parsed(tops(orders, 3), 6), ["x"] * 150 + ["y"] * 150)
+    assert (found.p_value, found.permutations, len(found.null)) == (0.001, 999, 999)
+    assert {found.pairs[0].above, found.pairs[0].below} == {"b", "c"}
+
+
+def test_the_pairs_and_positions_are_those_of_the_people():
+    (texts, data), groups = mixed(1, N, 27), np.arange(27) % 2
+    positions, above = traits(texts, data.counts, N)
+    found, odd = rankkern.compare(data, groups, kernel="kendall"), groups.repeat(data.counts) == 1
+    assert [(each.name, each.size) for each in found.groups] == [("0", sum(~odd)), ("1", sum(odd))]
+    assert list(found.groups[1].mean_positions.values()) == pytest.approx(positions[odd].mean(0))
+    gaps = np.abs(above[odd].mean(axis=0) - above[~odd].mean(axis=0))[np.triu_indices(N, 1)]
+    assert [abs(p.shares["1"] - p.shares["0"]) for p in found.pairs] == pytest.approx(
+        np.sort(gaps)[::-1]
+    )
+    for pair in found.pairs:
+        shares = above[odd, number(pair.above), number(pair.below)]
+        assert pair.shares["1"] == pytest.approx(shares.mean())
+
+
+def test_counts_are_repeats_and_the_seed_decides():
+    data, groups = mixed(2, N, 18)[1], np.arange(18) % 3
+    found = rankkern.compare(data, groups, kernel="kendall")
+    expanded = rankkern.compare(data.expand_counts(), groups.repeat(data.counts), kernel="kendall")
+    assert found.null.tolist() == expanded.null.tolist()
+    assert (
+        found.null.tolist()
+        != rankkern.compare(data, groups, kernel="kendall", seed=1).null.tolist()
+    )
+
+
+def test_identical_rows_do_not_differ():
+    found = rankkern.compare(parsed(["a > b > c"] * 3, 3), list("xxy"))
+    assert (found.p_value, found.effect_size, found.pairs) == (1.0, 0.0, [])
+    assert found.discrepancies[0].mmd_squared is None
+
+
+def test_huge_groups_that_are_alike_do_not_differ():
+    data = counted(["a > b > c", "b > *", "c > a"] * 2, 3, [10**8, 3 * 10**7, 7] * 2)
+    assert rankkern.compare(data, list("xxxyyy")).p_value == 1.0
+    with pytest.raises(ReachError, match="under a billion"):
+        rankkern.compare(counted(["a > b", "b > a"], 2, [10**9, 1]), list("xy"))
+
+
+def test_rows_without_a_group_are_left_out_with_a_warning():
+    data = parsed(["a > b", "b > a"] * 4, 2)
+    with pytest.warns(RankkernWarning, match="left out 4 rows without a group; the first is row 2"):
+        found = rankkern.compare(data, ["x", None, "x", np.nan, "", "y", pd.NA, "y"])
+    assert (found.left_out, found.data["people"]) == (4, 4)
+
+
+@pytest.mark.parametrize(
+    ("groups", "message"),
+    [
+        ("x", "at least 2 groups, but everyone is in 'x'"),
+        ("xxx", "at least 2 groups, but everyone is in 'x'"),
+        ("xyz", "everyone is alone"),
+        ([*range(201), 0], "201 groups"),
+    ],
+)
+def test_groups_that_cannot_be_compared(groups, message):
+    with pytest.raises(DataError, match=message):
+        rankkern.compare(parsed(["a > b"] * len(groups), 2), list(groups))
+
+
+def test_each_row_needs_a_value():
+    with pytest.raises(DataError, match="1 value given for 2 rankings"):
+        rankkern.compare(parsed(["a > b"] * 2, 2), ["x"])

@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+from sklearn.decomposition import KernelPCA
+
+import rankkern
+from rankkern import DataError, Rankings, RankkernWarning, ReachError
+from tests.explore.simulated import counted, mixed
+from tests.explore.twins import number, traits
+from tests.samples import parsed, random_rankings
+from tests.settings import EVERY_SETTING, N
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*zero length")
+
+
+def check_against_scikit_learn(data, new, **options):
+    people = data.expand_counts()
+    gram = rankkern.gram(people, **options)
+    unit = gram.diagonal().max()  # scikit-learn takes tiny eigenvalues for zeros
+    model = KernelPCA(3, kernel="precomputed", eigen_solver="dense")
+    expected = model.fit_transform(gram / unit)
+    found = rankkern.embed(data, dimensions=3, **options)
+    placed = found.coordinates.repeat(data.counts, axis=0) / np.sqrt(unit)
+    signs = np.sign((placed * expected).sum(axis=0))
+    np.testing.assert_allclose(placed, expected * signs, rtol=0, atol=1e-9)
+    projected = model.transform(rankkern.gram(new, people, **options) / unit) * signs
+    np.testing.assert_allclose(found.project(new) / np.sqrt(unit), projected, rtol=0, atol=1e-9)
+    total = gram.trace() - gram.sum() / len(gram)
+    assert [axis.explained for axis in found.axes] == pytest.approx(
+        model.eigenvalues_ * unit / total
+    )
+
+
+@pytest.mark.parametrize("setting", EVERY_SETTING)
+def test_every_kernel_agrees_with_kernel_pca_on_the_expanded_rows(setting):
+    kernel, options = EVERY_SETTING[setting]
+    data, new = mixed(0, N, 12, kernel)[1], mixed(1, N, 3, kernel)[1]
+    check_against_scikit_learn(data, new, kernel=kernel, **options)
+
+
+@pytest.mark.parametrize(
+    "options", [{"scale": "raw"}, {"kernel": "kendall"}, {"kernel": "spearman", "scale": "raw"}]
+)
+def test_many_rankings_take_the_iterative_solver_or_the_features(options):
+    texts = random_rankings(0, 7, 1000, ["total"])
+    data = counted(texts, 7, 1 + (np.arange(1000) % 10 == 0))
+    check_against_scikit_learn(data, parsed(["a > b > *", "c > d"], 7), **options)
+
+
+def test_axes_are_explained_by_correlations_over_people():
+    texts, data = mixed(2, N, 27)
+    positions, above = traits(texts, data.counts, N)
+    found = rankkern.embed(data, kernel="kendall")
+    for axis, along in zip(found.axes, found.coordinates.repeat(data.counts, 0).T, strict=True):
+        assert along[np.abs(along).argmax()] > 0
+        assert along.var() == pytest.approx(axis.variance)
+        rising = np.corrcoef(along, -positions.T)[0, 1:]
+        assert [number(each.item) for each in axis.items] == np.argsort(-abs(rising)).tolist()
+        assert [each.correlation for each in axis.items] == pytest.approx(
+            sorted(rising, key=abs, reverse=True)
+        )
+        leads = {
+            (a, b): np.corrcoef(along, above[:, a, b])[0, 1]
+            for a in range(N)
+            for b in range(N)
+            if a != b
+        }
+        best = sorted(leads, key=leads.get, reverse=True)[:5]
+        assert [(number(pair.above), number(pair.below)) for pair in axis.pairs] == best
+        assert [pair.correlation for pair in axis.pairs] == pytest.approx([leads[p] for p in best])
+
+
+def test_among_many_items_the_moving_ones_are_found():
+    data = Rankings.parse(["x > y > *", "y > z > *"] * 3, items=[*map(str, range(500)), *"xyz"])
+    axis = rankkern.embed(data, dimensions=1, kernel="kendall").axes[0]
+    assert {each.item for each in axis.items} == set("xyz")
+    assert axis.explained == pytest.approx(1)
+    assert all({pair.above, pair.below} & set("xyz") for pair in axis.pairs)
+
+
+def test_a_row_counted_zero_times_is_only_projected():
+    texts = random_rankings(3, N, 9)
+    found = rankkern.embed(counted(texts, N, [1] * 8 + [0]))
+    without = rankkern.embed(parsed(texts[:8], N))
+    np.testing.assert_allclose(found.coordinates, without.project(parsed(texts, N)), atol=1e-12)
+    assert without.project(parsed([], N)).shape == (0, 2)
+
+
+@pytest.mark.parametrize("texts", [["a > b > c"], ["a > b > c", "a > b > *", "a > b & b > c"]])
+def test_one_distinct_ranking_has_no_map(texts):
+    with pytest.raises(DataError, match="only one distinct ranking"):
+        rankkern.embed(parsed(texts, 3))
+
+
+def test_rankings_that_the_kernel_cannot_tell_apart_have_no_map():
+    data = parsed(["a > b > c > d", "a > b > d > c"], 4)
+    with pytest.raises(DataError, match="cannot tell these rankings apart"):
+        rankkern.embed(data, kernel="weighted-kendall", weights="top:2")
+
+
+def test_two_rankings_span_one_dimension():
+    with pytest.warns(RankkernWarning, match="only 1 dimension"):
+        found = rankkern.embed(parsed(["a > b > c", "c > b > a"], 3), kernel="kendall")
+    np.testing.assert_allclose(np.sort(found.coordinates, axis=0), [[-1], [1]])
+
+
+def test_a_matrix_that_does_not_fit_is_refused_but_features_still_do():
+    data = parsed(random_rankings(0, 7, 3000, ["total"]), 7)
+    with pytest.raises(ReachError, match=r"distinct rankings needs .* --max-memory is 40 MB"):
+        rankkern.embed(data, max_memory="40MB")
+    assert rankkern.embed(data, kernel="kendall", max_memory="40MB").coordinates.shape == (3000, 2)
