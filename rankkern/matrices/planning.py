@@ -17,6 +17,7 @@ from rankkern.support.parallel import count_workers
 from rankkern.support.units import counted, format_bytes, format_seconds, parse_bytes
 
 _USABLE = 0.8  # of --max-memory; the interpreter and the blocks on their way out take the rest
+_LEAST_USABLE = 0.1
 
 
 def make_resources(
@@ -26,9 +27,12 @@ def make_resources(
     cache_dir: str | os.PathLike[str] | None,
     progress: Progress | None,
     must_cache: bool = False,
+    reserve: int = 0,
 ) -> Resources:
+    """`reserve` is what `max_memory` must also hold, when it bounds more than the arrays."""
+    limit = parse_bytes(max_memory)
     return Resources(
-        int(parse_bytes(max_memory) * _USABLE),
+        int(min(limit * _USABLE, max(limit - reserve, limit * _LEAST_USABLE))),
         count_workers(n_jobs),
         Cache(cache_directory(cache_dir) if cache else None, must_cache),
         progress or (lambda stage, done, total: None),
@@ -83,7 +87,10 @@ def _namer(data: Rankings, against: Rankings | None) -> Callable[[int], str]:
 
 @dataclass(frozen=True)
 class Distinct:
-    """A job without its repeated rankings, and where each original row and column went."""
+    """A job without its repeated rankings, and where each original row and column went.
+
+    The rest keep their order, so that the first rows of the matrix need only the first of them.
+    """
 
     job: Job
     identities: Ints
@@ -92,11 +99,11 @@ class Distinct:
 
     @classmethod
     def of(cls, job: Job, identities: Ints) -> "Distinct":
-        _, kept, rows = np.unique(identities[job.rows], return_index=True, return_inverse=True)
+        kept, rows = _first_copies(identities[job.rows])
         row_span = column_span = slice(0, len(kept))
         columns = rows
         if not job.symmetric:
-            _, others, columns = np.unique(identities[job.columns], True, True)
+            others, columns = _first_copies(identities[job.columns])
             kept = np.concatenate([kept, job.columns.start + others])
             column_span = slice(row_span.stop, len(kept))
         smaller = replace(
@@ -109,7 +116,14 @@ class Distinct:
         return cls(smaller, identities[kept], rows, columns)
 
 
-def choose_route(kernel: Kernel, job: Job, memory: int) -> Route:
+def _first_copies(identities: Ints) -> tuple[Ints, Ints]:
+    """Where each identity first occurs, ascending, and each one's index in that list."""
+    _, firsts, inverse = np.unique(identities, return_index=True, return_inverse=True)
+    kept = np.sort(firsts)
+    return kept, np.searchsorted(kept, firsts)[inverse]
+
+
+def choose_route(kernel: Kernel, job: Job, memory: int, reserve: int = 0) -> Route:
     routes = kernel.routes(job, memory)
     fitting = [route for route in routes if route.memory + route.scratch <= memory]
     quick = [route for route in routes if route.fits(memory)]
@@ -123,11 +137,15 @@ def choose_route(kernel: Kernel, job: Job, memory: int) -> Route:
     elif fitting:
         need = "more than the Fourier engine can hold"
     else:
-        need = memory_need(min(route.memory + route.scratch for route in routes), memory)
+        need = memory_need(min(route.memory + route.scratch for route in routes), memory, reserve)
     advice = kernel.advice(job, memory)
     raise ReachError(f"{kernel.name} on {size} is out of reach: it needs {need}. {advice}")
 
 
-def memory_need(needed: float, memory: int) -> str:
+def memory_need(needed: float, memory: int, reserve: int = 0) -> str:
     """Both sizes as --max-memory counts them."""
-    return f"{format_bytes(needed / _USABLE)}, and --max-memory is {format_bytes(memory / _USABLE)}"
+    wanted, given = (
+        format_bytes(max(size / _USABLE, min(size + reserve, size / _LEAST_USABLE)))
+        for size in (needed, memory)
+    )
+    return f"{wanted}, and --max-memory is {given}"

@@ -9,16 +9,25 @@ from numpy.typing import DTypeLike
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import LONGEST_SETUP, Job, Kernel, Resources, Route
 from rankkern.matrices.alternatives import offering_alternatives
-from rankkern.matrices.blocks import ByRows, ByTiles, Evaluated, Expanded, Matrix, Supplied
+from rankkern.matrices.blocks import (
+    STRIP_ENTRIES,
+    ByRows,
+    ByTiles,
+    Embedded,
+    Empty,
+    Evaluated,
+    Expanded,
+    Matrix,
+)
 from rankkern.matrices.contrast import warn_of_low_contrast
 from rankkern.matrices.planning import Distinct, choose_route, make_job, memory_need
 from rankkern.matrices.scaling import Scaling, warn_empty
 from rankkern.rankings.canonical import identities
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.notation import quote
-from rankkern.support.arrays import Floats, Ints, extent
+from rankkern.support.arrays import Ints, extent
 from rankkern.support.parallel import serial_blas
-from rankkern.support.units import format_count, format_seconds
+from rankkern.support.units import format_bytes, format_count, format_seconds
 
 _GATHER_SECONDS = 8e-10
 
@@ -38,14 +47,15 @@ def prepare_gram(
     distance: bool,
     dtype: np.dtype[Any],
     resources: Resources,
+    reserve: int = 0,
 ) -> Matrix:
-    """`data` must be aligned with `against`."""
+    """`data` must be aligned with `against`. `reserve` is as `make_resources` was given it."""
     shape = len(data), len(data if against is None else against)
     if 0 in shape:
-        return Supplied(shape, dtype, 1, resources.progress, lambda _: np.empty((1, 0)))
+        return Empty(shape, dtype, 1, resources.progress)
     job = make_job(data, against, kernel, scale)
     with offering_alternatives(data, against, kernel, job, resources.memory):
-        route = choose_route(kernel, job, resources.memory)
+        route = choose_route(kernel, job, resources.memory, reserve)
     if not route.tile and route.entry_seconds <= _GATHER_SECONDS:
         return _warned(_evaluated(kernel, job, route, None, distance, dtype, resources))
 
@@ -64,9 +74,17 @@ def prepare_gram(
     route = choose_route(kernel, distinct.job, resources.memory)
     small = _evaluated(kernel, distinct.job, route, distinct.identities, distance, dtype, resources)
     warn_empty(np.isin(numbers, distinct.identities[small.scaling.empty]), job)
-    values = small.to_array()
     return Expanded(
-        shape, dtype, resources.workers, resources.progress, values, distinct.rows, distinct.columns
+        shape,
+        dtype,
+        resources.workers,
+        resources.progress,
+        small,
+        distinct.rows,
+        distinct.columns,
+        plan=small.plan | {"distinct": True},
+        shared_bytes=small.shared_bytes + distinct_bytes,
+        worker_bytes=small.worker_bytes,
     )
 
 
@@ -91,14 +109,26 @@ def _evaluated(
     scaling.check_range(dtype)
     workers = resources.workers_within(route.memory, route.scratch)
     common = (extent(job.rows), extent(job.columns)), dtype, workers, resources.progress
+    # A route's size tells apart its variants, which may add their terms in different orders.
+    size = format_bytes(route.memory + route.scratch)
+    costs: dict[str, Any] = {
+        "plan": {"route": route.name, "tile": route.tile, "size": size, "distinct": False},
+        "shared_bytes": route.memory,
+        "worker_bytes": route.scratch + 24.0 * (route.tile**2 or extent(job.columns)),
+    }
     if not route.tile:
-        return ByRows(*common, job, evaluator, scaling)
+        return ByRows(*common, job, evaluator, scaling, **costs)
     spare = resources.memory - route.memory - workers * route.scratch
-    return ByTiles(*common, job, evaluator, scaling, route.tile, spare)
+    return ByTiles(*common, job, evaluator, scaling, route.tile, spare_memory=spare, **costs)
 
 
 def prepare_features(
-    data: Rankings, kernel: Kernel, scale: str, dtype: np.dtype[Any], resources: Resources
+    data: Rankings,
+    kernel: Kernel,
+    scale: str,
+    dtype: np.dtype[Any],
+    resources: Resources,
+    reserve: int = 0,
 ) -> tuple[Matrix, list[str]]:
     """The features whose inner products are the kernel on this scale, and their names."""
     job = make_job(data, None, kernel, scale)
@@ -106,26 +136,25 @@ def prepare_features(
     seconds, working = embedding.cost(job) if len(data) else (0.0, 0.0)
     needed = working + 200.0 * embedding.dimension  # the names are most of it
     if needed > resources.memory or seconds > LONGEST_SETUP:
-        need = memory_need(needed, resources.memory)
+        need = memory_need(needed, resources.memory, reserve)
         raise ReachError(
             f"{kernel.name} has {format_count(embedding.dimension)} features at n = {job.n:,}, "
             f"which need {need if needed > resources.memory else format_seconds(seconds)}. "
             "The Gram matrix needs no features."
         )
 
-    def supply(rows: slice) -> Floats:
-        block = replace(job, place=lambda index: job.place(rows.start + index))
-        values = embedding.embed(job.pool.take(np.r_[rows]))
-        if scale != "cosine":
-            return np.asarray(values / np.sqrt(embedding.divisor))
-        lengths = np.vecdot(values, values)
-        empty = lengths <= embedding.negligible
-        warn_empty(empty, block)
-        return np.asarray(values / np.sqrt(np.where(empty, np.inf, lengths))[:, None] + 0.0)
-
     shape = len(data), embedding.dimension
-    workers = resources.workers_within(needed, working)
-    matrix = Supplied(shape, dtype, workers, resources.progress, supply)
+    matrix = Embedded(
+        shape,
+        dtype,
+        resources.workers_within(needed, working),
+        resources.progress,
+        job,
+        embedding,
+        plan={"route": "features"},
+        shared_bytes=needed,
+        worker_bytes=working + 24.0 * max(STRIP_ENTRIES, embedding.dimension),
+    )
     return matrix, embedding.names(_item_names(data))
 
 

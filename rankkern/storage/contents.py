@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rankkern.errors import DataError
-from rankkern.support.arrays import Array, Floats
+from rankkern.support.arrays import Array, Floats, chunks
 
 FORMAT_VERSION = 1
 
@@ -34,6 +34,15 @@ class Header:
     def to_json(self, **names: Sequence[str]) -> bytes:
         record = {"format": FORMAT_VERSION, **self.about, "shape": self.shape, **names}
         return json.dumps(record).encode("ascii")
+
+    def cut(
+        self, blocks: Iterator[Array], entries: int, start: int = 0
+    ) -> Iterator[tuple[slice, Array]]:
+        """Small groups of rows from row `start` on. None waits for the next block."""
+        for block in blocks:
+            for part in chunks(slice(0, len(block)), max(1, entries // max(1, self.shape[1]))):
+                yield slice(start + part.start, start + part.stop), block[part]
+            start += len(block)
 
     def regroup(self, blocks: Iterator[Array], entries: int) -> Iterator[tuple[slice, Array]]:
         """Groups of a fixed height, so that a file's bytes do not depend on how the blocks came."""

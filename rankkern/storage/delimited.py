@@ -12,15 +12,16 @@ from rankkern.storage.contents import Header, StoredMatrix, digits, joined_rows
 from rankkern.support.arrays import Array, Floats
 from rankkern.support.cells import csv_cell, guard, unguard
 
-TEXT_GROUP_ENTRIES = 2**18
+TEXT_GROUP_ENTRIES = 2**16
 
 _FIRST_CELL = re.compile(r'"((?:[^"]|"")*)",|([^,]*),')
 
 
-def write(header: Header, blocks: Iterator[Array], stream: BinaryIO) -> None:
-    names = (csv_cell(guard(name)) for name in ["id", *header.columns])
-    stream.write(",".join(names).encode() + b"\n")
-    for rows, group in header.regroup(blocks, TEXT_GROUP_ENTRIES):
+def write(header: Header, blocks: Iterator[Array], stream: BinaryIO, start: int = 0) -> None:
+    if not start:
+        names = (csv_cell(guard(name)) for name in ["id", *header.columns])
+        stream.write(",".join(names).encode() + b"\n")
+    for rows, group in header.cut(blocks, TEXT_GROUP_ENTRIES, start):
         lines = zip(header.ids[rows], joined_rows(digits(group), group.shape, ","), strict=True)
         stream.write("".join(f"{csv_cell(guard(name))},{line}\n" for name, line in lines).encode())
 

@@ -40,30 +40,57 @@ def check_distinct(output: str | None, inputs: Sequence[str | None]) -> None:
                 raise OptionError(f"the output would overwrite the input {path}")
 
 
+def is_stream(output: str) -> bool:
+    """Standard output, a pipe or a device is written, not replaced."""
+    if output == "-" or _DESCRIPTOR.fullmatch(output):
+        return True
+    return os.path.exists(output) and not os.path.isfile(output) and not os.path.isdir(output)
+
+
+def replaceable(output: str) -> Path:
+    """The file that a path names, through any link, if we may write it."""
+    if output.endswith(("/", os.sep)) or os.path.isdir(output):  # Path would drop the slash
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
+    if os.path.exists(output) and not os.access(output, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+    return Path(os.path.realpath(output))
+
+
+def least_size(shape: tuple[int, int], entry_bytes: int, form: str) -> int:
+    """As text, an entry is at least a digit and a separator."""
+    return shape[0] * shape[1] * {"csv": 2, "libsvm": 4}.get(form, entry_bytes)
+
+
+def check_room(output: str, least_bytes: int) -> None:
+    disk = shutil.disk_usage(Path(os.path.realpath(output)).parent)
+    if disk.total and disk.free < least_bytes:  # some mounts report no size at all
+        raise OutputError(
+            f"cannot write {output}: it needs {format_bytes(least_bytes)}, "
+            f"and the disk has {format_bytes(disk.free)} free"
+        )
+
+
 @contextmanager
 def opened(output: str, least_bytes: int = 0) -> Iterator[BinaryIO]:
     """Open this before the work starts, so that an unwritable place costs no time."""
-    path = Path(output)
-    try:
+    with writing_to(output):
         if output == "-":
             with _standard_output() as stream:
                 yield stream
-        elif output.endswith(("/", os.sep)):  # Path would drop the slash and make a file
-            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
-        elif _DESCRIPTOR.fullmatch(output) or (path.exists() and not path.is_file()):
-            with open(path, "ab") as stream:  # a pipe or a device is written, not replaced
+        elif is_stream(output):
+            with open(output, "ab") as stream:
                 yield stream
         else:
-            if path.exists() and not os.access(path, os.W_OK):
-                raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-            with replacing(path) as stream:
-                disk = shutil.disk_usage(Path(os.path.realpath(path)).parent)
-                if disk.total and disk.free < least_bytes:  # some mounts report no size at all
-                    raise OutputError(
-                        f"cannot write {output}: it needs {format_bytes(least_bytes)}, "
-                        f"and the disk has {format_bytes(disk.free)} free"
-                    )
+            with replacing(replaceable(output)) as stream:
+                check_room(output, least_bytes)
                 yield stream
+
+
+@contextmanager
+def writing_to(output: str) -> Iterator[None]:
+    """Name the output in the system's errors."""
+    try:
+        yield
     except BrokenPipeError:
         raise
     except OSError as error:

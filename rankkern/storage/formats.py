@@ -7,8 +7,8 @@ import os
 import re
 import sys
 import zlib
-from collections.abc import Generator
-from contextlib import ExitStack, closing
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from tokenize import TokenError
 from typing import BinaryIO, cast
 
@@ -22,14 +22,32 @@ _DAMAGE = (ValueError, LookupError, TypeError, EOFError, TokenError, csv.Error, 
 
 
 def write(
-    header: Header, blocks: Generator[Array, None, None], form: str, stream: BinaryIO
+    header: Header,
+    blocks: Generator[Array, None, None],
+    form: str,
+    stream: BinaryIO,
+    start: int = 0,
 ) -> None:
-    if form == "parquet":
-        from rankkern.storage.parquet import write as writer  # the others can do without Arrow
-    else:
-        writer = {"npy": npy.write, "csv": delimited.write, "libsvm": libsvm.write}[form]
+    """Every format but Parquet writes a block before it asks for the next one, and so can go on
+    from row `start` in a stream that holds the rows before it.
+    """
     with closing(blocks):
-        writer(header, blocks, stream)
+        if form == "parquet":
+            from rankkern.storage import parquet  # .npy can do without Arrow
+
+            parquet.write(header, blocks, stream)
+        else:
+            writer = {"npy": npy.write, "csv": delimited.write, "libsvm": libsvm.write}[form]
+            writer(header, blocks, stream, start)
+
+
+def writing_bytes(header: Header, form: str) -> int:
+    """The most memory that `write` takes, beside its libraries and the names."""
+    if form == "parquet":
+        from rankkern.storage import parquet
+
+        return parquet.writing_bytes(header)
+    return 0 if form == "npy" else 300 * max(delimited.TEXT_GROUP_ENTRIES, header.shape[1])
 
 
 def load(source: str | os.PathLike[str] | BinaryIO, *, mmap: bool = False) -> StoredMatrix:
@@ -42,20 +60,26 @@ def load(source: str | os.PathLike[str] | BinaryIO, *, mmap: bool = False) -> St
         raise TypeError("load needs a path or a binary stream; open the file with 'rb'")
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
     name = "standard input" if path == "-" else path or "the stream"
+    with blaming(name), ExitStack() as stack:
+        if path is None or path == "-":
+            stream = sys.stdin.buffer if path else cast(BinaryIO, source)
+            path = None
+        else:
+            stream = stack.enter_context(open(path, "rb"))
+        if path is None or not stream.seekable():
+            stream, path = io.BytesIO(stream.read()), None
+        if _start(stream).startswith(b"\x1f\x8b"):
+            stream, path = io.BytesIO(gzip.decompress(stream.read())), None
+        if mmap and not (path and _start(stream).startswith(npy.MAGIC)):
+            raise OptionError(f"mmap needs the path of a plain .npy file, not {name}")
+        return _read(stream, path if mmap else None)
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a matrix into an error that names the file."""
     try:
-        with ExitStack() as stack:
-            if path is None or path == "-":
-                stream = sys.stdin.buffer if path else cast(BinaryIO, source)
-                path = None
-            else:
-                stream = stack.enter_context(open(path, "rb"))
-            if path is None or not stream.seekable():
-                stream, path = io.BytesIO(stream.read()), None
-            if _start(stream).startswith(b"\x1f\x8b"):
-                stream, path = io.BytesIO(gzip.decompress(stream.read())), None
-            if mmap and not (path and _start(stream).startswith(npy.MAGIC)):
-                raise OptionError(f"mmap needs the path of a plain .npy file, not {name}")
-            return _read(stream, path if mmap else None)
+        yield
     except OptionError:
         raise
     except RankkernError as error:

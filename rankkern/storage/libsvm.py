@@ -46,7 +46,7 @@ def _is_number(label: str) -> bool:
         return False
 
 
-def write(header: Header, blocks: Iterator[Array], stream: BinaryIO) -> None:
+def write(header: Header, blocks: Iterator[Array], stream: BinaryIO, start: int = 0) -> None:
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -55,7 +55,7 @@ def write(header: Header, blocks: Iterator[Array], stream: BinaryIO) -> None:
     if not header.holds_features:
         starts = [f"{label} 0:{serial}" for serial, label in enumerate(starts, start=1)]
     indices = digits(np.arange(1, width + 1))
-    for rows, group in header.regroup(blocks, TEXT_GROUP_ENTRIES):
+    for rows, group in header.cut(blocks, TEXT_GROUP_ENTRIES, start):
         # LIBSVM finds a kernel value by its place in the line, so zeros are written too. It takes
         # a subnormal number for a malformed one, and would refuse the file.
         values = np.where(np.abs(group) < np.finfo(np.float64).tiny, group.dtype.type(0), group)
@@ -63,7 +63,7 @@ def write(header: Header, blocks: Iterator[Array], stream: BinaryIO) -> None:
             pa.concat_arrays([indices] * len(group)), digits(values), ":"
         )
         lines = zip(starts[rows], joined_rows(cells, group.shape, " "), strict=True)
-        stream.write("".join(f"{start} {line}\n" for start, line in lines).encode())
+        stream.write("".join(f"{lead} {line}\n" for lead, line in lines).encode())
 
 
 def read(stream: BinaryIO) -> StoredMatrix:

@@ -3,20 +3,23 @@
 `np.load` stops after the first array, so there is no second file to lose, and a pipe carries both.
 """
 
-from collections.abc import Iterator
-from typing import BinaryIO
+import os
+from collections.abc import Generator, Iterator
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.storage.contents import Header, StoredMatrix, parse_record
-from rankkern.support.arrays import Array
+from rankkern.support.arrays import Array, chunks, extent
 
 MAGIC = b"\x93NUMPY"
+_BLOCK_BYTES = 2**22
 
 
-def write(header: Header, blocks: Iterator[Array], stream: BinaryIO) -> None:
-    _start_array(stream, header.dtype.str, header.shape)
+def write(header: Header, blocks: Iterator[Array], stream: BinaryIO, start: int = 0) -> None:
+    if not start:
+        _start_array(stream, header.dtype.str, header.shape)
     for block in blocks:
         stream.write(np.ascontiguousarray(block).reshape(-1).view(np.uint8).data)
     record = header.to_json(ids=list(header.ids), columns=list(header.columns))
@@ -36,13 +39,48 @@ def read(stream: BinaryIO, mapped_path: str | None = None) -> StoredMatrix:
     else:
         values = mapped = np.lib.format.open_memmap(mapped_path, mode="r")
         stream.seek(mapped.offset + mapped.nbytes)
+    about = _record(stream)
+    if about is None:
+        return StoredMatrix(values, "npy")  # as np.save writes it
+    del about["shape"]
+    return StoredMatrix(values, "npy", about.pop("ids"), about.pop("columns"), about)
+
+
+def describe(stream: BinaryIO) -> tuple[dict[str, Any], np.dtype[Any]]:
+    """The record and the entries' type, without reading the entries."""
+    (height, width), dtype = _layout(stream)
+    stream.seek(height * width * dtype.itemsize, os.SEEK_CUR)
+    about = _record(stream)
+    if about is None:
+        raise DataError("it has no record after its values, so it is cut short or not rankkern's")
+    if about["shape"] != [height, width]:
+        raise DataError("its record does not match its values")
+    return about, dtype
+
+
+def read_blocks(stream: BinaryIO) -> Generator[Array, None, None]:
+    """Consecutive rows. They are read, since mapped pages would count as resident memory."""
+    (height, width), dtype = _layout(stream)
+    for rows in chunks(slice(0, height), max(1, _BLOCK_BYTES // dtype.itemsize // max(1, width))):
+        content = stream.read(extent(rows) * width * dtype.itemsize)
+        yield np.frombuffer(content, dtype).reshape(extent(rows), width)
+
+
+def _layout(stream: BinaryIO) -> tuple[tuple[int, ...], np.dtype[Any]]:
+    stream.seek(0)
+    np.lib.format.read_magic(stream)
+    shape, by_columns, dtype = np.lib.format.read_array_header_1_0(stream)
+    if len(shape) != 2 or by_columns or dtype.kind != "f":
+        raise DataError(f"it holds {dtype} in the shape {shape}, not as rankkern writes it")
+    return shape, dtype
+
+
+def _record(stream: BinaryIO) -> dict[str, Any] | None:
     end = stream.tell()
     if not stream.read(1):
-        return StoredMatrix(values, "npy")  # as np.save writes it
+        return None
     stream.seek(end)
     text = np.lib.format.read_array(stream, allow_pickle=False)
     if text.dtype.kind != "S" or text.ndim:
         raise DataError("it holds more than one array")
-    about = parse_record(text.item())
-    del about["shape"]
-    return StoredMatrix(values, "npy", about.pop("ids"), about.pop("columns"), about)
+    return parse_record(text.item())

@@ -1,7 +1,7 @@
 """Parquet: a column `id`, then a fixed-size list `values`, or a column for each feature."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -52,27 +52,48 @@ def write(header: Header, blocks: Iterator[Array], stream: BinaryIO) -> None:
             raise
 
 
+def writing_bytes(header: Header) -> int:
+    """A row group, its encoding, and the footer, which lists each column of each group."""
+    height, width = header.shape
+    row_bytes = max(1, width) * header.dtype.itemsize
+    group_height = max(1, min(height, _ROW_GROUP_BYTES // row_bytes))
+    columns = 1 + (width if header.holds_features else 1)
+    return 4 * group_height * row_bytes + 2000 * columns * (2 + height // group_height)
+
+
 def read(stream: BinaryIO) -> StoredMatrix:
+    about, dtype = describe(stream)
+    values, start = np.empty(about.pop("shape"), dtype), 0
+    for block in read_blocks(stream):
+        values[start : start + len(block)] = block
+        start += len(block)
+    return StoredMatrix(values, "parquet", about.pop("ids"), about.pop("columns"), about)
+
+
+def describe(stream: BinaryIO) -> tuple[dict[str, Any], np.dtype[Any]]:
+    """The record, with the names added, and the entries' type."""
     file = pq.ParquetFile(stream)
     schema = file.schema_arrow
     if b"rankkern" not in (schema.metadata or {}):
         raise DataError("it is a Parquet file, but has no matrix's metadata")
     about = parse_record(schema.metadata[b"rankkern"])
-    height, width = about.pop("shape")
+    height = about["shape"][0]
     if file.metadata.num_rows != height:
         raise DataError(f"it has {file.metadata.num_rows:,} of its {height:,} rows")
-    listed = about["kind"] != "features"
-    number = schema.types[1].value_type if listed else schema.types[1]
-    values = np.empty((height, width), f"f{number.byte_width}")
-    ids: list[str] = []
+    number = schema.types[1] if about["kind"] == "features" else schema.types[1].value_type
+    # Threads that read from a Python stream can outlive the interpreter and abort it.
+    about["ids"] = file.read(["id"], use_threads=False).column(0).to_pylist()
+    about.setdefault("columns", schema.names[1:])
+    return about, np.dtype(f"f{number.byte_width}")
+
+
+def read_blocks(stream: BinaryIO) -> Generator[Array, None, None]:
+    """A row group at a time."""
+    file = pq.ParquetFile(stream)
     for index in range(file.num_row_groups):
-        # Threads that read from a Python stream can outlive the interpreter and abort it.
         names, *columns = file.read_row_group(index, use_threads=False).columns
-        part = values[len(ids) : len(ids) + len(names)]
-        if listed:
-            part[:] = columns[0].combine_chunks().flatten().to_numpy().reshape(part.shape)
+        if pa.types.is_floating(columns[0].type):
+            yield np.column_stack([column.to_numpy() for column in columns])
         else:
-            for at, column in enumerate(columns):
-                part[:, at] = column.to_numpy()
-        ids += names.to_pylist()
-    return StoredMatrix(values, "parquet", ids, about.pop("columns", schema.names[1:]), about)
+            for rows in columns[0].chunks if len(names) else ():
+                yield rows.flatten().to_numpy().reshape(len(rows), -1)

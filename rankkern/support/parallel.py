@@ -25,9 +25,16 @@ def count_workers(n_jobs: int | None) -> int:
 
 
 def in_order(
-    work: Callable[[Task], Result], tasks: Sequence[Task], workers: int, ahead: int | None = None
+    work: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    workers: int,
+    ahead: int | None = None,
+    group: int = 1,
 ) -> Generator[Result, None, None]:
-    """Yield work(task) for each task. At most `ahead` results exist that have not been used."""
+    """Yield work(task) for each task. At most `ahead` results exist that have not been used.
+
+    Results count as used `group` at a time, once the one after them has been asked for.
+    """
     workers = min(workers, len(tasks))
     if workers <= 1:
         yield from map(work, tasks)
@@ -50,13 +57,14 @@ def in_order(
     pool = joblib.Parallel(workers, backend="threading", return_as="generator", batch_size=1)
     results = pool(joblib.delayed(run)(index) for index in range(len(tasks)))
     try:
-        for result, error in results:
+        for used, (result, error) in enumerate(results, start=1):
             if error is not None:
                 raise error
             yield result
-            with turn:
-                admitted += 1
-                turn.notify_all()
+            if used % group == 0:
+                with turn:
+                    admitted += group
+                    turn.notify_all()
     finally:
         with turn:
             stopped = True
