@@ -59,8 +59,8 @@ def two_classes(seed, count, dimension):
 
 
 @pytest.mark.parametrize("penalty", [0.01, 1, 30])
-@pytest.mark.parametrize("dimension", [3, 40])
-def test_the_interior_point_method_agrees_with_a_general_solver(penalty, dimension):
+@pytest.mark.parametrize(("dimension", "thin"), [(3, False), (3, True), (9, True), (40, False)])
+def test_the_interior_point_method_agrees_with_a_general_solver(penalty, dimension, thin):
     features, positive, weights = two_classes(1, 30, dimension)
     signs, costs = np.where(positive, 1.0, -1.0), penalty * weights * 1.0
     rows = np.block(
@@ -70,7 +70,10 @@ def test_the_interior_point_method_agrees_with_a_general_solver(penalty, dimensi
         ]
     )
     *expected, bias = quadratic_program(dimension, 1, costs, rows, np.repeat([1.0, 0.0], 30))
-    coefficients, intercept = svm.interior_point(features @ features.T, positive, costs)
+    gram = features @ features.T
+    factor = svm.thin_factor(gram)
+    assert factor is None if dimension > 30 else len(factor) == dimension
+    coefficients, intercept = svm.interior_point(gram, positive, costs, factor if thin else None)
 
     def objective(w, b):
         return np.dot(w, w) / 2 + costs @ np.maximum(0, 1 - signs * (features @ w + b))
