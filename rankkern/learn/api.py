@@ -28,7 +28,7 @@ from rankkern.matrices.planning import make_resources
 from rankkern.rankings.collection import Rankings
 from rankkern.storage.contents import StoredMatrix
 
-CONDITIONAL_SAMPLE = 500
+_PEOPLE_IN_A_REPEAT = 500  # of conditional prediction, as in Kondor & Barbosa
 
 
 def evaluate(
@@ -53,12 +53,8 @@ def evaluate(
     protocol = Protocol(folds, repeats, inner_folds, holdout, sample, balance, seed)
     study = _Study(data, labels, gram, **settings)
     task, contenders, penalties = study.task, study.contenders, study.penalties
-    if isinstance(task, Conditional) and sample is None and task.people > CONDITIONAL_SAMPLE:
-        protocol = replace(protocol, sample=CONDITIONAL_SAMPLE)
-        task.notes.append(
-            f"Each repeat draws {CONDITIONAL_SAMPLE} of the {task.people:,} people; "
-            "--sample sets that number."
-        )
+    if isinstance(task, Conditional):
+        protocol = task.affordable(protocol, _PEOPLE_IN_A_REPEAT)
     correlation = []
     if data is not None:
         only = Setting({}, Similarity("spearman", {}, "cosine", study.combine))
@@ -98,8 +94,10 @@ def fit(
     """
     protocol = Protocol(folds, sample=sample, balance=balance, seed=seed)
     study = _Study(data, labels, None, **settings)
-    if isinstance(study.task, Conditional) and not study.task.question.targets:
-        raise OptionError("a model orders certain items; name them with --order a,b,c")
+    if isinstance(study.task, Conditional):
+        if not study.task.question.targets:
+            raise OptionError("a model orders certain items; name them with --order a,b,c")
+        protocol = study.task.affordable(protocol)
     if notes is not None:
         notes += study.task.notes
     with solving():

@@ -21,6 +21,7 @@ from rankkern.support.arrays import Array, Ints
 from rankkern.support.units import counted
 
 MOST_TARGETS = 5
+_USUAL_POINTS = 4000  # multirankings to train on, unless a sample is asked for
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,18 @@ class Conditional(Task):
     @property
     def people(self) -> int:
         return int(self._data.counts[self._rows].sum())
+
+    def affordable(self, protocol: Protocol, most_people: int | None = None) -> Protocol:
+        """With a sample, and a note that says so, if everyone's twins would be too many."""
+        each = len(alternatives(self.question.size)) * self._draws
+        size = max(2, min(_USUAL_POINTS // each, most_people or self.people))
+        if protocol.sample is not None or self.people <= size:
+            return protocol
+        countable = most_people is None and len(self._rows) * each <= 50 * _USUAL_POINTS
+        if countable and self.draw(protocol, 0).training_points <= _USUAL_POINTS:
+            return protocol  # most of them repeat
+        self.notes.append(f"Drew {size:,} of the {self.people:,} people; --sample sets the number.")
+        return replace(protocol, sample=size)
 
     def draw(self, protocol: Protocol, repeat: int) -> Cases:
         if protocol.balance:

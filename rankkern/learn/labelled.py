@@ -12,6 +12,8 @@ from rankkern.learn.protocol import Protocol, Split, draw_people
 from rankkern.support.arrays import Array, Ints
 from rankkern.support.units import counted
 
+_MOST_CLASSES = 100
+
 
 class Labelled(Task):
     """A label that is text or has two values is classified, and any other regressed."""
@@ -49,12 +51,16 @@ class Labelled(Task):
         self.name = task or ("classify" if numbers is None or len(distinct) == 2 else "regress")
         self.classes: list[str] = []
         if self.name == "classify":
+            if len(distinct) > _MOST_CLASSES:
+                raise DataError(
+                    f"the label has {len(distinct):,} different values, and at most "
+                    f"{_MOST_CLASSES} classes can be told apart{_first_text(texts, inputs)}"
+                )
             self.classes = texts[self._rows[firsts]].tolist()
             self._targets: Array = np.zeros(len(texts), dtype=np.int64)
             self._targets[self._rows] = codes
         elif numbers is None:
-            row = next(at for at, text in enumerate(texts) if as_number(text) is None)
-            raise DataError(f"--task regress needs numbers: {inputs.place(row)} has {texts[row]!r}")
+            raise DataError(f"--task regress needs numbers{_first_text(texts, inputs)}")
         else:
             self._targets, self.metric, self.plain_name = numbers, "r2", "mean"
 
@@ -110,3 +116,9 @@ class Labelled(Task):
 
     def spell(self, cases: Cases, chosen: Ints, answers: Array) -> list[Any]:
         return [self.classes[at] for at in answers] if self.classes else list(answers.tolist())
+
+
+def _first_text(texts: Array, inputs: Inputs) -> str:
+    """The cell that keeps a label from being a number, if there is one."""
+    row = next((at for at, text in enumerate(texts) if as_number(text) is None), None)
+    return "" if row is None else f"; {inputs.place(row)} has {texts[row]!r}, which is no number"

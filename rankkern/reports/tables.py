@@ -32,7 +32,7 @@ def comparison_sheet(record: Mapping[str, Any]) -> Sheet:
             [
                 result["name"] + " (baseline)" * (len(rows) >= len(results)),
                 f"{result['mean']:.3f}",
-                f"{result['sd']:.3f}",
+                f"{result['sd']:.3f}" if len(result["scores"]) > 1 else "",
                 *(spell_difference(against[b["name"]]) if against else "" for b in baselines),
                 spell_choice(result.get("usual_choice", {})),
             ]

@@ -154,3 +154,12 @@ def test_rows_that_say_too_little_are_counted_and_many_people_are_sampled():
 def test_a_question_that_cannot_be_asked(question, error, message):
     with pytest.raises(error, match=message):
         rankkern.evaluate(uniform(0, 20)[1], **question, **QUICK)
+
+
+def test_a_model_takes_everyone_who_fits_and_says_when_it_draws(monkeypatch):
+    monkeypatch.setattr("rankkern.learn.conditional._USUAL_POINTS", 60)
+    notes = []
+    rankkern.fit(uniform(0, 200, n=3)[1], order="a,b,c", notes=notes, **QUICK)
+    assert notes == []  # there are only six different people
+    rankkern.fit(uniform(0, 200)[1], order="a,b,c", notes=notes, **QUICK)
+    assert notes == ["Drew 10 of the 200 people; --sample sets the number."]

@@ -267,3 +267,8 @@ def test_rows_that_are_left_out_are_counted():
     found = rankkern.evaluate(data, ["", *labels[1:]], skip_unlabelled=True, **QUICK).to_record()
     assert found["rows"] == 28
     assert [note.split(": ")[1][:5] for note in found["notes"]] == ["1 row", "1 row"]
+
+
+def test_one_stray_word_does_not_make_every_number_a_class():
+    with pytest.raises(DataError, match=r"120 different values.*row 120 has 'n/a'"):
+        rankkern.fit(uniform(0, 120)[1], [*range(119), "n/a"], **QUICK)
