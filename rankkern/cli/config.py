@@ -11,7 +11,7 @@ from rankkern.cli.reporting import printable
 CONFIG_VERSION = 1
 
 # At the top of a file these name the matrix, which the cleaned rankings must not overwrite.
-_ONLY_IN_SECTION = dict.fromkeys(("inspect", "predict"), ("output", "format"))
+_ONLY_IN_SECTION = dict.fromkeys(("inspect", "predict", "embed", "cluster"), ("output", "format"))
 
 
 def _load(context: click.Context, parameter: click.Parameter, path: Path | None) -> None:

@@ -34,9 +34,12 @@ def leading_axes(
         values, vectors = _subspace(apply, rng.normal(size=(size, count)))
     else:
         from scipy.sparse.linalg import LinearOperator, eigsh
+        from threadpoolctl import threadpool_limits
 
         operator = LinearOperator((size, size), apply, dtype=np.float64)
-        values, vectors = eigsh(operator, count, which="LA", v0=rng.normal(size=size), tol=1e-12)
+        start = rng.normal(size=size)
+        with threadpool_limits(1, "blas"):  # SciPy has its own, which may only just have loaded
+            values, vectors = eigsh(operator, count, which="LA", v0=start, tol=1e-12)
     kept = np.argsort(-values, kind="stable")[:count]
     kept = kept[values[kept] * unit > space.negligible]
     variances = values[kept] * unit

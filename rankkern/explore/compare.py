@@ -162,11 +162,12 @@ def _shuffled(counts: Floats, draws: int, rng: np.random.Generator) -> Iterator[
 def _between(space: Space, population: Population, counts: Floats) -> Floats:
     """Σ share of the group · MMD²(the group, everyone), for counts by [ranking, draw, group]."""
     sizes = counts[:, 0].sum(axis=0)
-    # The groups' excesses over their fair shares add up to zero, so the last needs no product.
-    excess = counts[:, :, :-1] - population.shares[:, None, None] * sizes[:-1]
-    product = space.times(excess.reshape(len(excess), -1)).reshape(excess.shape)
-    lengths = np.einsum("rdg,rdg->dg", excess, product) @ (1 / sizes[:-1])
-    lengths += np.einsum("rd,rd->d", excess.sum(axis=2), product.sum(axis=2)) / sizes[-1]
+    factors = 1 / sizes
+    if len(sizes) == 2:  # one group's excess over its fair share is the other's lack
+        counts, sizes, factors = counts[:, :, :1], sizes[:1], factors.sum(keepdims=True)
+    excess = counts - population.shares[:, None, None] * sizes
+    lengths = space.squared_lengths(excess.reshape(len(excess), -1))
+    lengths = lengths.reshape(-1, len(sizes)) @ factors
     return np.asarray(np.maximum(lengths, 0.0) / population.people)
 
 

@@ -56,13 +56,15 @@ def _short(name: str, most: int = 36) -> str:
 
 def _legend(figure: Any, keys: Sequence[tuple[str, Line2D]], title: str) -> None:
     names, lines = zip(*keys, strict=True)
-    figure.legend(lines, names, title=_short(title, 28), loc="outside right upper", frameon=False)
+    columns = max(1, min(len(names), 100 // (8 + max(map(len, names)))))
+    style = {"loc": "outside upper center", "frameon": False, "ncols": columns}
+    figure.legend(lines, names, title=_short(title), **style)
 
 
 def consensus_plot(found: Consensus) -> Plot:
     shares = np.array(found.pair_shares)
     count = len(shares)
-    names = [f"{_short(name)}  {at}" for at, name in enumerate(found.ranking[:count], start=1)]
+    names = [f"{_short(name)} ({at})" for at, name in enumerate(found.ranking[:count], start=1)]
     reach = max(0.05, float(np.abs(shares - 0.5).max()))
     np.fill_diagonal(shares, np.nan)
 
@@ -80,7 +82,8 @@ def consensus_plot(found: Consensus) -> Plot:
         axes.set_yticks(places, names)
         axes.set_xticks(places if count <= 20 else [1, *places[4::5]])
         axes.set(ylim=(count + 0.5, 0.5), xlabel="the other item's place in the consensus")
-        bar = figure.colorbar(mesh, format=PercentFormatter(1), aspect=20 + count / 2)
+        axes.set_ylabel("item (and its place)")
+        bar = figure.colorbar(mesh, format=PercentFormatter(1, 0), aspect=20 + count / 2)
         bar.set_label("ranked above the other item")
 
     return Plot(
@@ -144,7 +147,7 @@ def map_plot(
         if new is not None:
             keys.append(("new rows", axes.plot(*_plane(new).T, "x", c="black", ms=5)[0]))
         if keys:
-            _legend(figure, [(_short(name, 28), key) for name, key in keys], colour_name)
+            _legend(figure, [(_short(name), key) for name, key in keys], colour_name)
         axes.set_xlabel(_axis_label(1, found.axes[0]))
         if len(found.axes) > 1:
             axes.set_ylabel(_axis_label(2, found.axes[1]))
@@ -154,7 +157,7 @@ def map_plot(
         axes.margins(0.08)
 
     caption = "A disc for each distinct ranking, with an area that grows with its people."
-    return Plot(8.5, 6.0 if len(found.axes) > 1 else 2.6, draw, caption)
+    return Plot(8.0, 6.8 if len(found.axes) > 1 else 3.0, draw, caption)
 
 
 def _plane(coordinates: Floats) -> Floats:
@@ -194,7 +197,7 @@ def _axis_label(number: int, axis: Axis) -> str:
         return ", ".join(_short(name, 28) for name in names)
 
     low, high = end(-1), end(1)
-    ends = "     ".join(filter(None, [low and f"← {low}", high and f"{high} →"]))
+    ends = " | ".join(filter(None, [low and f"← {low}", high and f"{high} →"]))
     title = f"axis {number}: {axis.explained:.1%} of the variance"
     return f"{title}; ranked better towards each end:\n{ends}" if ends else title
 
@@ -227,18 +230,18 @@ def positions_plot(
     shown = strongest(np.ptp(table, axis=0), MOST_PAIRED)
     shown = shown[np.argsort(np.average(table, axis=0, weights=sizes)[shown], kind="stable")]
     series = [
-        (f"{_short(name, 24)} ({counted(size, 'person', 'people')})", own[shown])
+        (f"{_short(name)} ({counted(size, 'person', 'people')})", own[shown])
         for name, size, own in zip(profiles, sizes, table, strict=True)
     ]
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         _dot_rows(axes, [_short(items[at]) for at in shown], series, title)
-        axes.set_xlabel("mean position (1 is the best)")
+        axes.set(xlabel="mean position (1 is the best)", ylabel="item")
 
     if len(shown) < len(items):
         caption += f" These are the {len(shown)} of {len(items):,} items that differ most."
-    return Plot(8.5, max(2.6, 0.9 + _ROW * len(shown)), draw, caption)
+    return Plot(8.5, 1.2 + _ROW * (max(len(shown), 7) + len(series) / 2), draw, caption)
 
 
 def clustering_plot(found: Clustering) -> Plot:
@@ -268,7 +271,7 @@ def comparison_plot(found: Comparison, title: str) -> Plot:
     if wrapped := max(map(len, rows), default=0) > 40:
         rows = [f"{_short(pair.above)}\nabove {_short(pair.below)}" for pair in found.pairs]
     series = [
-        (_short(name, 24), np.array([pair.shares[name] for pair in found.pairs]))
+        (_short(name), np.array([pair.shares[name] for pair in found.pairs]))
         for name in largest_groups(found)
     ]
     heights = [0.3 + _ROW * (1.9 if wrapped else 1.2) * len(rows), 1.3][0 if rows else 1 :]
@@ -290,4 +293,4 @@ def comparison_plot(found: Comparison, title: str) -> Plot:
         )
 
     caption = "The pairs that differ most, and the data's statistic among those of shuffled groups."
-    return Plot(8.5, sum(heights) + 1.4, draw, caption)
+    return Plot(8.5, sum(heights) + 1.7 + _ROW * len(series) / 2, draw, caption)

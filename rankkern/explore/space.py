@@ -1,6 +1,7 @@
 """The kernel values of `embed`, `cluster` and `compare`, which know K only as a `Space`."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -36,13 +37,17 @@ class Space(ABC):
     def new_times(self, new: Rankings, columns: Floats) -> Floats:
         """The kernel between new rankings of the same items and these, times `columns`."""
 
+    def squared_lengths(self, columns: Floats) -> Floats:
+        """cᵀ K c, for each column c."""
+        return np.asarray(np.einsum("rc,rc->c", columns, self.times(columns)))
+
     @property
     def negligible(self) -> float:
         return ROUNDING * float(np.abs(self.diagonal).max())
 
     def variance(self, shares: Floats) -> float:
         """The mean squared distance from the mean, or 0 if rounding could explain it."""
-        variance = float(shares @ (self.diagonal - self.times(shares[:, None])[:, 0]))
+        variance = float(shares @ self.diagonal - self.squared_lengths(shares[:, None])[0])
         return variance if variance > self.negligible else 0.0
 
 
@@ -100,9 +105,24 @@ class GramSpace(Space):
             for part in chunks(slice(0, len(live)), max(1, 2**17 // size)):
                 total += columns[live[part]].T @ self._values[live[part]]
             return total.T
+        if columns.shape[1] == 1:  # memory sets the pace, and this reads only half of K
+            from scipy.linalg.blas import dsymv
+
+            return np.asarray(dsymv(1.0, self._values.T, columns[:, 0]))[:, None]
+        return np.vstack(self._by_strips(lambda rows: self._values[rows] @ columns))
+
+    def squared_lengths(self, columns: Floats) -> Floats:
+        def from_upper_half(rows: slice) -> Floats:
+            product = self._values[rows, rows] @ columns[rows]
+            product += 2 * (self._values[rows, rows.stop :] @ columns[rows.stop :])
+            return np.asarray(np.einsum("rc,rc->c", columns[rows], product))
+
+        return np.asarray(np.sum(self._by_strips(from_upper_half), axis=0))
+
+    def _by_strips(self, work: Callable[[slice], Floats]) -> list[Floats]:
+        size = len(self.diagonal)
         strips = chunks(slice(0, size), max(512, _STRIP_ENTRIES // size))
-        workers = self._setting.resources.workers
-        return np.vstack([*in_order(lambda rows: self._values[rows] @ columns, strips, workers)])
+        return list(in_order(work, strips, self._setting.resources.workers))
 
     def rows(self, chosen: Ints) -> Floats:
         return self._values[chosen]

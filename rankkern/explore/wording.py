@@ -1,11 +1,13 @@
 """The sentences and tables of each result, which the terminal and the page both show."""
 
+import itertools
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rankkern.explore.cluster import Clustering
 from rankkern.explore.compare import Comparison
-from rankkern.explore.consensus import Consensus
+from rankkern.explore.consensus import Consensus, ScoredOrder
 from rankkern.explore.embed import Axis, RankingMap
 from rankkern.explore.portraits import Cluster
 from rankkern.kernels.base import spell_options
@@ -20,11 +22,15 @@ MOST_GROUPS_SHOWN = 8
 _MOST_ITEMS_SHOWN = 60
 
 
-def spell_order(names: Sequence[str], most: int = _MOST_ITEMS_SHOWN) -> str:
-    shown = (
-        name if name[1:].isdigit() and name[0] == "#" else quote(name) for name in names[:most]
-    )
-    return " > ".join(shown) + " > …" * (len(names) > most)
+def spell_order(names: Sequence[str], room: int = 160) -> str:
+    """As much of the order as fits in so many characters, and at least its first three items."""
+    words: list[str] = []
+    for name in names:
+        word = name if re.fullmatch(r"#\d+", name) else quote(name)
+        if (room := room - len(word) - 3) < 0 and len(words) >= 3 and len(words) < len(names) - 1:
+            return " > ".join([*words, "…"])
+        words.append(word)
+    return " > ".join(words)
 
 
 def basis(result: Consensus | RankingMap | Clustering | Comparison) -> str:
@@ -49,7 +55,7 @@ def consensus_lead(found: Consensus) -> list[Block]:
         )
         if found.tied > 1:
             method += f" At least {found.tied:,} orders tie for it."
-    return [f"Consensus: {spell_order(found.ranking)}", method, basis(found)]
+    return [f"Consensus: {spell_order(found.ranking, 240)}", method, basis(found)]
 
 
 def consensus_details(found: Consensus) -> list[Block]:
@@ -59,30 +65,31 @@ def consensus_details(found: Consensus) -> list[Block]:
         for at, name in enumerate(found.ranking[:_MOST_ITEMS_SHOWN], start=1)
     ]
     title = "The consensus beside Borda's order" + _of_all(len(places), len(found.ranking), "first")
-    orders = [["1", f"{found.density:.6g}", _changes(found.ranking, found.ranking)]]
-    for name, each in [*enumerate(found.runners_up, start=2), ("Borda", found.borda)]:
-        orders.append([str(name), f"{each.density:.6g}", _changes(found.ranking, each.ranking)])
+    short = len(" > ".join(found.ranking)) <= 70
+    place_of = {name: at for at, name in enumerate(found.ranking, start=1)}
+    ranked = [ScoredOrder(found.ranking, found.density), *found.runners_up]
+    orders = [
+        [
+            str(rank),
+            f"{each.density:.6g}",
+            spell_order(each.ranking) if short else _runs([place_of[x] for x in each.ranking]),
+        ]
+        for rank, each in [*enumerate(ranked, start=1), ("Borda", found.borda)]
+    ]
+    heading = "Order" if short else "Order, with each item as its place in the consensus"
     return [
         Sheet(title, ["Place", "Item", "Borda's place", "Mean position"], places, (0, 2, 3)),
-        Sheet("Runners-up", ["Rank", "Density", "Order"], orders, (1,), marked=0),
+        Sheet("Runners-up", ["Rank", "Density", heading], orders, (1,), marked=0),
     ]
 
 
-def _changes(best: Sequence[str], other: Sequence[str]) -> str:
-    """A short order in full; a long one by the places in which it differs from the best."""
-    if len(" > ".join(best)) <= 70:
-        return spell_order(other)
-    runs: list[list[int]] = []
-    for at in (at for at, name in enumerate(other) if name != best[at]):
-        if runs and runs[-1][1] == at:
-            runs[-1][1] += 1
-        else:
-            runs.append([at, at + 1])
-    parts = [
-        f"place{f's {a + 1}–{b}' if b > a + 1 else f' {b}'}: {spell_order(other[a:b], 6)}"
-        for a, b in runs[:3]
-    ]
-    return "; ".join(parts) + "; …" * (len(runs) > 3) if runs else "the consensus"
+def _runs(places: Sequence[int]) -> str:
+    """Such as `1–11, 13, 12, 14–50`."""
+    words = []
+    for _, pairs in itertools.groupby(enumerate(places), key=lambda pair: pair[1] - pair[0]):
+        run = [str(place) for _, place in pairs]
+        words += run if len(run) < 3 else [f"{run[0]}–{run[-1]}"]
+    return ", ".join(words[:24]) + ", …" * (len(words) > 24)
 
 
 def _of_all(shown: int, count: int, which: str) -> str:
@@ -135,8 +142,6 @@ def clustering_lead(found: Clustering, max_k: int) -> list[Block]:
         lines[-1] += f", the best for k from {first} to {last}." if last > first else "."
         if first < last == found.k == max_k:
             lines.append("It is highest at the end of that range, so the data may not settle k.")
-        elif found.silhouette <= 0.25:
-            lines.append("That is low: the clusters overlap much.")
     rule = "Borda's order"
     if found.consensus_kernel is not None:
         rule = f"Consensus by {found.consensus_kernel}, {found.consensus_method}"
@@ -146,7 +151,7 @@ def clustering_lead(found: Clustering, max_k: int) -> list[Block]:
             f"{each.size:,}",
             f"{each.share:.1%}",
             "" if each.silhouette is None else f"{each.silhouette:.3f}",
-            spell_order(each.consensus, 10),
+            spell_order(each.consensus, 110),
         ]
         for each in found.clusters
     ]

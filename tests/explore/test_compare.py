@@ -8,7 +8,7 @@ import rankkern
 from rankkern import DataError, RankkernWarning, ReachError
 from tests import oracle
 from tests.explore.simulated import counted, mallows, mixed, tops
-from tests.explore.twins import number, traits
+from tests.explore.twins import number, on_orders, traits
 from tests.samples import parsed
 from tests.settings import EVERY_SETTING, N
 
@@ -28,7 +28,7 @@ def test_every_kernel_gives_the_statistics_of_the_expanded_rows(setting):
     (texts, data), groups = mixed(0, N, 9, kernel), np.array(list("xyzxyzxxy"))
     found = rankkern.compare(data, groups, permutations=9, kernel=kernel, **options)
     people = np.arange(9).repeat(data.counts)
-    gram = oracle.gram(texts, N, kernel, "cosine", **options)[np.ix_(people, people)]
+    gram = oracle.mean_over_sets(on_orders(setting), texts, N, "cosine")[np.ix_(people, people)]
     groups = groups[people]
     assert found.explained == pytest.approx(explained(gram, groups))
 

@@ -7,6 +7,7 @@ import rankkern
 from rankkern import OptionError, Rankings, RankkernWarning, ReachError
 from rankkern.kernels import FunctionKernel
 from tests import oracle
+from tests.explore import twins
 from tests.explore.simulated import counted, mallows, mixed, tops
 from tests.samples import parsed, random_rankings
 from tests.settings import EVERY_SETTING, N
@@ -48,7 +49,7 @@ def test_every_kernel_gives_the_densities_of_enumeration(setting):
         else "raw"
     )
     for scale in (None, "cosine"):
-        gram = oracle.gram(totals + texts, N, kernel, scale or default, **options)
+        gram = oracle.mean_over_sets(twins.on_orders(setting), totals + texts, N, scale or default)
         expected = gram[: len(totals), len(totals) :] @ data.counts / data.counts.sum()
         found = rankkern.consensus(data, kernel=kernel, scale=scale, runners_up=200, **options)
         assert found.method == "exhaustive"

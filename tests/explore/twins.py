@@ -1,8 +1,21 @@
-"""Each person's positions and pair preferences, by listing their total orders."""
+"""Kernels, and each person's positions and pair preferences, by listing the total orders."""
+
+import functools
 
 import numpy as np
 
 from tests import oracle
+from tests.settings import EVERY_SETTING, N
+
+
+@functools.cache
+def on_orders(setting):
+    """The kernel between each two total orders of N items."""
+    kernel, options = EVERY_SETTING[setting]
+    options = dict(options)
+    max_order = options.pop("max_order", None)
+    whole = oracle.DEFINITIONS[kernel](N, **options)
+    return oracle.projected(whole, N, max_order) if max_order else whole
 
 
 def traits(texts, counts, n):

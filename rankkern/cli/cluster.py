@@ -1,0 +1,80 @@
+"""`rankkern cluster`."""
+
+from typing import Any, BinaryIO
+
+import click
+
+from rankkern.cli.exploring import Exploration, Findings, exploring_options, table_options
+from rankkern.cli.options import INPUT_FILE, KERNEL_LIST
+from rankkern.cli.reporting import Command
+from rankkern.kernels.registry import DEFAULT_KERNEL
+
+
+@click.command(cls=Command, epilog=KERNEL_LIST)
+@click.argument("data", type=INPUT_FILE)
+@table_options("each ranking with its cluster")
+@click.option(
+    "-k",
+    "--clusters",
+    "k",
+    type=click.IntRange(min=1),
+    metavar="K",
+    help="The number of clusters. Default: the one with the best silhouette.",
+)
+@click.option(
+    "--max-k",
+    type=click.IntRange(min=2),
+    default=8,
+    metavar="K",
+    help="The most clusters to try. Default: 8.",
+)
+@click.option(
+    "--starts",
+    type=click.IntRange(min=1),
+    default=10,
+    metavar="N",
+    help="Random starts for each k. Default: 10.",
+)
+@click.option(
+    "--silhouette-sample",
+    type=click.IntRange(min=1),
+    metavar="M",
+    help="Average the silhouettes of M people drawn at random. Default: everyone's.",
+)
+@exploring_options(
+    kernel_help=f"One of the kernels below. Default: kendall, or {DEFAULT_KERNEL} if one of its "
+    "options is given."
+)
+def cluster(**arguments: Any) -> None:
+    """Split the rankings in DATA into clusters by kernel k-means, and describe each."""
+    from rankkern.explore import cluster as library
+    from rankkern.explore import wording
+    from rankkern.storage.cleaned import write_rankings
+
+    arguments["kernel"] = arguments["kernel"] or library.default_kernel(
+        arguments["scale"], arguments
+    )
+    run, label = Exploration(arguments), arguments["label"]
+    reading, labels = run.read("--label", label)
+    data = reading.rankings
+    with run.running() as options:
+        names = ("k", "max_k", "starts", "silhouette_sample", "scale", "seed")
+        found = library.cluster(data, **{name: arguments[name] for name in names}, **options)
+
+        def write(form: str, stream: BinaryIO) -> None:
+            columns: dict[str, Any] = {"cluster": found.labels.tolist()}
+            if labels is not None:
+                taken = label.lower() in ("id", "ranking", "count", "cluster")
+                columns[f"{label} (input)" if taken else label] = labels
+            write_rankings(data, columns, form, stream)
+
+        run.deliver(
+            Findings(
+                "Clusters",
+                found.to_dict() | {"ids": data.ids.tolist()},
+                wording.clustering_lead(found, arguments["max_k"]),
+                wording.clustering_details(found),
+                lambda plots: [plots.clustering_plot(found)],
+                write,
+            )
+        )

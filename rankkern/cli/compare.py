@@ -1,0 +1,47 @@
+"""`rankkern compare`."""
+
+from typing import Any
+
+import click
+
+from rankkern.cli.exploring import Exploration, Findings, exploring_options
+from rankkern.cli.options import INPUT_FILE, KERNEL_LIST
+from rankkern.cli.reporting import Command
+
+
+@click.command(cls=Command, epilog=KERNEL_LIST)
+@click.argument("data", type=INPUT_FILE)
+@click.option("--group", required=True, metavar="COL", help="The column of each row's group.")
+@click.option(
+    "--permutations",
+    type=click.IntRange(min=1),
+    default=999,
+    metavar="N",
+    help="How often to shuffle the people among the groups. Default: 999.",
+)
+@exploring_options()
+def compare(**arguments: Any) -> None:
+    """Test whether the groups in DATA rank differently, and show where.
+
+    This is a permutation test on the maximum mean discrepancy.
+    """
+    from rankkern.explore import compare as library
+    from rankkern.explore import wording
+
+    run, column = Exploration(arguments), arguments["group"]
+    reading, groups = run.read("--group", column)
+    with run.running() as options:
+        own = {name: arguments[name] for name in ("permutations", "scale", "seed")}
+        found = library.compare(reading.rankings, groups or [], **own, **options)
+        run.deliver(
+            Findings(
+                f"Groups by {column}",
+                found.to_dict(),
+                wording.comparison_lead(found),
+                wording.comparison_details(found),
+                lambda plots: [
+                    plots.comparison_plot(found, column),
+                    plots.group_positions_plot(found, column),
+                ],
+            )
+        )

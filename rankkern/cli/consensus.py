@@ -1,0 +1,78 @@
+"""`rankkern consensus`."""
+
+import warnings
+from typing import Any
+
+import click
+
+from rankkern.cli.exploring import Exploration, Findings, exploring_options
+from rankkern.cli.options import INPUT_FILE, KERNEL_LIST
+from rankkern.cli.reporting import Command
+from rankkern.errors import RankkernWarning, ReachError
+
+
+@click.command(cls=Command, epilog=KERNEL_LIST)
+@click.argument("data", type=INPUT_FILE)
+@click.option("--given", metavar="RANKING", help="Only orders that agree with this, as in 'a > b'.")
+@click.option(
+    "--runners-up",
+    type=click.IntRange(min=0),
+    default=4,
+    metavar="N",
+    help="How many more orders to list. Default: 4.",
+)
+@click.option(
+    "--starts",
+    type=click.IntRange(min=1),
+    default=16,
+    metavar="N",
+    help="Of the local search, above 9 items. Default: 16.",
+)
+@click.option(
+    "--score",
+    type=INPUT_FILE,
+    metavar="FILE",
+    help="Also give each of these rankings' probability under the smoothed distribution.",
+)
+@exploring_options(scale=None)
+def consensus(**arguments: Any) -> None:
+    """Find the total order that best stands for the rankings in DATA.
+
+    It has the highest kernel density. Up to 9 items every order is scored; beyond, a local search
+    runs from several starts. With --kernel kendall, it is Kemeny's order.
+    """
+    from rankkern.explore import consensus as library
+    from rankkern.explore import wording
+
+    run = Exploration(arguments)
+    data = run.read()[0].rankings
+    asked = None if arguments["score"] is None else run.read_more(arguments["score"], data)
+    with run.running() as options:
+        record, tables = {}, []
+        if asked is not None:
+            chances = library.probability(asked, data, **options).tolist()
+            record["scores"] = [
+                {"id": str(name), "ranking": text, "probability": chance}
+                for name, text, chance in zip(asked.ids, asked.to_text(), chances, strict=True)
+            ]
+            tables = [wording.scores_sheet(record["scores"])]
+        own = {name: arguments[name] for name in ("scale", "given", "runners_up", "starts", "seed")}
+        try:
+            found = library.consensus(data, **own, **options)
+        except ReachError as error:  # short rankings have a probability at any n
+            if asked is None or arguments["plot"]:
+                raise
+            warnings.warn(f"only --score is answered: {error}", RankkernWarning, stacklevel=1)
+            run.deliver(
+                Findings("Probabilities", {"ranking": None} | record, tables, [], lambda _: [])
+            )
+        else:
+            run.deliver(
+                Findings(
+                    "Consensus",
+                    found.to_dict() | record,
+                    wording.consensus_lead(found),
+                    [*wording.consensus_details(found), *tables],
+                    lambda plots: [plots.consensus_plot(found)],
+                )
+            )

@@ -1,0 +1,69 @@
+"""`rankkern embed`."""
+
+from typing import Any, BinaryIO
+
+import click
+
+from rankkern.cli.exploring import Exploration, Findings, exploring_options, table_options
+from rankkern.cli.options import INPUT_FILE, KERNEL_LIST
+from rankkern.cli.reporting import Command
+
+
+@click.command(cls=Command, epilog=KERNEL_LIST)
+@click.argument("data", type=INPUT_FILE)
+@table_options("the coordinates")
+@click.option(
+    "--dimensions",
+    type=click.IntRange(min=1),
+    default=2,
+    metavar="D",
+    help="The number of axes. Default: 2.",
+)
+@click.option("--colour", "--color", metavar="COL", help="Colour the plot. Default: by --label.")
+@click.option(
+    "--project",
+    type=INPUT_FILE,
+    metavar="NEW",
+    help="Place these rows on DATA's axes. -o then holds them, and not DATA.",
+)
+@exploring_options()
+def embed(**arguments: Any) -> None:
+    """Map the rankings in DATA by kernel PCA, and explain each axis."""
+    from rankkern.cli.learning_outputs import write_table
+    from rankkern.explore import embed as library
+    from rankkern.explore import wording
+
+    run, column = Exploration(arguments), arguments["colour"] or arguments["label"]
+    reading, colours = run.read("--colour", column)
+    data, path = reading.rankings, arguments["project"]
+    new = None if path is None else run.read_more(path, data, column)
+    with run.running() as options:
+        own = {name: arguments[name] for name in ("dimensions", "scale", "seed")}
+        found = library.embed(data, **own, **options)
+        record = found.to_dict() | {"ids": data.ids.tolist()}
+        rows, placed = (data, found.coordinates) if new is None else (new, found.project(new))
+        if new is not None:
+            record["projected"] = {"coordinates": placed.tolist(), "ids": new.ids.tolist()}
+
+        def write(form: str, stream: BinaryIO) -> None:
+            columns = {"id": rows.ids.tolist()}
+            columns |= {f"axis{at}": axis.tolist() for at, axis in enumerate(placed.T, start=1)}
+            if (rows.counts != 1).any():
+                columns["count"] = rows.counts.tolist()
+            if colours is not None and new is None:
+                columns[f"{column} (input)" if column in columns else column] = colours
+            write_table(columns, form, stream)
+
+        projected = None if new is None else placed
+        run.deliver(
+            Findings(
+                "Map",
+                record,
+                wording.map_lead(found),
+                wording.map_details(found),
+                lambda plots: [
+                    plots.map_plot(found, data.counts, colours, column or "", projected)
+                ],
+                write,
+            )
+        )

@@ -1,0 +1,230 @@
+"""What `consensus`, `embed`, `cluster` and `compare` share: their options and their outputs."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import click
+
+from rankkern.cli.inputs import read_input
+from rankkern.cli.labels import labels_of
+from rankkern.cli.learning_options import exact_command, seeded_running_options
+from rankkern.cli.options import (
+    Function,
+    OptionGroup,
+    chosen_kernel,
+    input_options,
+    kernel_options,
+)
+from rankkern.cli.reporting import printable, progress_bar, say
+from rankkern.errors import DataError, OptionError, RowError
+from rankkern.kernels.registry import SCALES, flag
+
+if TYPE_CHECKING:
+    from types import ModuleType
+
+    from rankkern.explore.plots import Plot
+    from rankkern.explore.wording import Block
+    from rankkern.rankings.collection import Rankings
+    from rankkern.readers.report import Reading
+
+_OUTPUT = click.Path(allow_dash=True, readable=False)
+_PLOT_FORMATS = ("png", "svg")
+_SOURCES = ("data", "score", "project", "items", "weights", "steps")
+
+_result_options = OptionGroup(
+    "Results",
+    as_json={"flag": "--json", "is_flag": True, "help": "Print one JSON object, not tables."},
+    report={"type": _OUTPUT, "metavar": "OUT.html", "help": "Write a self-contained page."},
+    plot={"type": _OUTPUT, "metavar": "OUT.png", "help": "Write the plot, as .png or .svg."},
+)
+
+
+def table_options(what: str) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        function = click.option(
+            "--format",
+            "form",
+            type=click.Choice(["csv", "parquet"]),
+            help="Default: from OUT's ending, and csv for -.",
+        )(function)
+        text = f"Write {what} to a .csv or .parquet file, or to -."
+        return click.option("-o", "--output", type=_OUTPUT, metavar="OUT", help=text)(function)
+
+    return decorate
+
+
+def exploring_options(
+    scale: str | None = "cosine", kernel_help: str | None = None
+) -> Callable[[Function], Function]:
+    """With `kernel_help`, the command chooses its own default kernel."""
+    scale_option = OptionGroup(
+        "Kernel options",
+        scale={
+            "type": click.Choice(SCALES),
+            "default": scale,
+            "help": f"Default: {scale or 'relative, or raw where the kernel has none'}.",
+        },
+    )
+
+    def decorate(function: Function) -> Function:
+        for add in seeded_running_options, input_options, scale_option, kernel_options:
+            function = add(function)
+        parameters = {each.name: each for each in vars(function)["__click_params__"]}
+        parameters["seed"].help = "For every random start and draw. Default: 0."
+        if kernel_help:
+            parameters["kernel"].default, parameters["kernel"].help = None, kernel_help
+        return _result_options(function)
+
+    return decorate
+
+
+@dataclass(frozen=True)
+class Findings:
+    title: str
+    record: Mapping[str, Any]
+    lead: Sequence["Block"]
+    details: Sequence["Block"]
+    # Given the module that draws them, which is slow to load. The first is that of --plot.
+    plots: Callable[["ModuleType"], Sequence["Plot"]]
+    table: Callable[[str, BinaryIO], None] | None = None  # writes -o in a format
+
+
+class Exploration:
+    """One call. Making it checks the options, before any input is read."""
+
+    def __init__(self, arguments: dict[str, Any]) -> None:
+        from rankkern.cli.learning_outputs import TABLE_FORMATS, check_outputs
+        from rankkern.matrices.planning import check_scale
+        from rankkern.storage.destination import format_of
+
+        self._arguments = arguments
+        self._paths = {
+            what: arguments[name]
+            for what, name in (("rows", "output"), ("plot", "plot"), ("report", "report"))
+            if arguments.get(name) is not None
+        }
+        self._formats = {}
+        if "rows" in self._paths:
+            self._formats["rows"] = format_of(self._paths["rows"], arguments["form"], TABLE_FORMATS)
+        elif arguments.get("form"):
+            raise OptionError("--format needs -o")
+        if (plot := arguments["plot"]) is not None:
+            self._formats["plot"] = "svg" if plot == "-" else Path(plot).suffix.lower()[1:]
+            if self._formats["plot"] not in _PLOT_FORMATS:
+                raise OptionError(f"--plot writes a .png or .svg file, not {plot}")
+        outputs = [*self._paths.values(), "-" if arguments["as_json"] else None]
+        check_outputs(outputs, [arguments.get(name) for name in _SOURCES])
+        self.kernel = chosen_kernel(arguments)
+        if arguments["scale"] is not None:
+            check_scale(self.kernel, arguments["scale"])
+        self.source = _name(arguments["data"])
+        self._streams: dict[str, BinaryIO] = {}
+
+    def read(
+        self, option: str = "", column: str | None = None
+    ) -> tuple["Reading", list[str] | None]:
+        """DATA, and the values of the column that `option` names, which is never an item."""
+        arguments = self._arguments
+        try:
+            reading = read_input(
+                arguments["data"], arguments | {"label": arguments["label"] or column}
+            )
+        except (DataError, OptionError) as error:
+            if column is None or arguments["label"] or "--label" not in str(error):
+                raise
+            kind = OptionError if isinstance(error, OptionError) else DataError
+            raise kind(str(error).replace("--label", option)) from None
+        if column is not None and column not in reading.other_columns:
+            others = ", ".join(map(repr, reading.other_columns)) or "none"
+            raise DataError(
+                f"{option}: {column!r} does not hold one value for each ranking; the columns that "
+                f"do are {others}"
+            )
+        return reading, None if column is None else labels_of(reading, column)
+
+    def read_more(self, path: str, data: "Rankings", column: str | None = None) -> "Rankings":
+        """More rankings of DATA's items. They may lack its label, its counts or `column`."""
+        arguments = self._arguments
+        roles = {"label": arguments["label"] or column, "count_column": arguments["count_column"]}
+        roles = {role: name if path != "-" else None for role, name in roles.items()}
+        while True:
+            try:
+                rankings = read_input(path, arguments | roles, sets_n=False).rankings
+                break
+            except (DataError, OptionError) as error:
+                absent = [role for role in roles if roles[role] and flag(role) in str(error)]
+                if not absent:
+                    raise
+                roles[absent[0]] = None
+        try:
+            return rankings.over(data.items, data.n_items)
+        except RowError as error:
+            raise DataError(f"{_name(path)}, {rankings.place(error.row)}: {error.cause}") from None
+
+    @contextmanager
+    def running(self) -> Iterator[dict[str, Any]]:
+        """Opens the outputs, and gives the library's options. `deliver` belongs inside."""
+        from rankkern.storage.destination import opened
+
+        arguments = self._arguments
+        with ExitStack() as stack:
+            self._streams = {
+                what: stack.enter_context(opened(p)) for what, p in self._paths.items()
+            }
+            self._bar = stack.enter_context(ExitStack())
+            yield {name: arguments[name] for name in ("max_memory", "cache_dir")} | {
+                "kernel": self.kernel,
+                "n_jobs": arguments["jobs"],
+                "progress": self._bar.enter_context(progress_bar(arguments["progress"])),
+            }
+        for what, path in self._paths.items():
+            if path != "-":
+                say(f"Wrote the {what} to {path}.")
+        self._print(self._findings)
+
+    def deliver(self, findings: Findings) -> None:
+        self._bar.close()
+        self._findings, streams = findings, self._streams
+        if "rows" in streams and findings.table:
+            findings.table(self._formats["rows"], streams["rows"])
+        if "plot" in streams or "report" in streams:
+            from rankkern.explore import plots
+            from rankkern.explore.page import exploration_page
+
+            drawn = findings.plots(plots)
+            if "plot" in streams:
+                streams["plot"].write(drawn[0].render(self._formats["plot"]))
+            if "report" in streams:
+                title = f"{findings.title}: {Path(self.source).name}"
+                page = exploration_page(
+                    title, findings.lead, drawn, findings.details, exact_command()
+                )
+                streams["report"].write(page.encode())
+
+    def _print(self, findings: Findings) -> None:
+        from rankkern.cli.learning_outputs import print_sheet
+        from rankkern.storage.destination import opened
+
+        if "-" in self._paths.values():  # the summary is then only a message
+            for block in findings.lead:
+                if isinstance(block, str):
+                    say(block)
+            return
+        with opened("-"):
+            if self._arguments["as_json"]:
+                click.echo(json.dumps(findings.record, indent=2))
+                return
+            for block in (*findings.lead, *findings.details):
+                if isinstance(block, str):
+                    click.echo(printable(block))
+                else:
+                    click.echo()
+                    print_sheet(block)
+
+
+def _name(path: str) -> str:
+    return "standard input" if path == "-" else path

@@ -1,0 +1,217 @@
+import base64
+import csv
+import io
+import json
+import re
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+
+import rankkern
+from tests.cli.running import MIXED, files, run, write_table
+from tests.samples import random_rankings
+
+TEAMS = ["1", "2", "1", "2", "1", "2", "2"]
+CALLS = {
+    "consensus": [],
+    "embed": ["--colour", "team"],
+    "cluster": ["-k", 2],
+    "compare": ["--group", "team"],
+}
+
+
+@pytest.fixture(autouse=True)
+def data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return rankkern.read(write_table("mixed.csv", MIXED, team=TEAMS))
+
+
+def record(*arguments, **options):
+    return json.loads(run(*arguments, "--json", **options).stdout)
+
+
+def table(text):
+    return list(csv.DictReader(io.StringIO(text)))
+
+
+def test_json_is_what_the_functions_return(data):
+    options, flags = {"beta": 0.3, "seed": 5}, ["mixed.csv", "--beta", 0.3, "--seed", 5]
+    ids = {"ids": data.ids.tolist()}
+    expected = {
+        "consensus": rankkern.consensus(data, **options).to_dict(),
+        "embed": rankkern.embed(data, **options).to_dict() | ids,
+        "cluster": rankkern.cluster(data, 2, **options).to_dict() | ids,
+        "compare": rankkern.compare(data, TEAMS, **options).to_dict(),
+    }
+    for command, own in CALLS.items():
+        assert record(command, *flags, *own) == expected[command]
+    assert sorted(expected["consensus"]["ranking"]) == list("abcd")
+    assert 0 < expected["compare"]["p_value"] <= 1
+
+
+def test_each_command_has_its_own_defaults():
+    kernels = [record(command, "mixed.csv", *own)["kernel"] for command, own in CALLS.items()]
+    assert [(each["name"], each["scale"]) for each in kernels] == [
+        ("adjacent", "relative"),
+        ("adjacent", "cosine"),
+        ("kendall", "cosine"),
+        ("adjacent", "cosine"),
+    ]
+
+
+def test_consensus_says_how_it_was_found():
+    text = run("consensus", "-", "--given", "b > a", stdin="a > b > c\nb > a > c\n").stdout
+    assert "Consensus: b > a > c\nEvery total order that agrees with b > a was scored." in text
+    write_table("long.csv", random_rankings(0, 26, 3, ["total"]))
+    text = run("consensus", "long.csv", "--kernel", "kendall").stdout
+    assert re.search(r"local search found, and a better one may exist. \d+ of 16 starts", text)
+    assert re.search(r"\n1 +[\d.]+ +1–26\n", text)
+
+
+def test_scores_need_no_counts_and_no_consensus():
+    write_table("votes.csv", ["a > b > *", "c > *"], voters=[3, 1])
+    write_table("asked.csv", ["a > *", "c > a"])
+    call = "consensus", "votes.csv", "--count-column", "voters", "--score", "asked.csv", "--beta", 0
+    found = record(*call)
+    assert [each["probability"] for each in found["scores"]] == pytest.approx([0.75, 0.25])
+    assert found["ranking"] == ["a", "b", "c"]
+    result = run(*call, "--n-items", 25, "--json")
+    assert "only --score is answered" in result.stderr
+    assert json.loads(result.stdout) == {
+        "ranking": None,
+        "scores": [
+            each | {"probability": pytest.approx(each["probability"])} for each in found["scores"]
+        ],
+    }
+
+
+def test_coordinates_go_to_csv_and_parquet(data):
+    expected = rankkern.embed(data).coordinates
+    rows = table(run("embed", "mixed.csv", "--color", "team", "-o", "-").stdout)
+    assert list(rows[0]) == ["id", "axis1", "axis2", "team"]
+    assert [[float(row["axis1"]), float(row["axis2"])] for row in rows] == expected.tolist()
+    run("embed", "mixed.csv", "-o", "map.parquet")
+    assert pq.read_table("map.parquet")["axis2"].to_pylist() == expected[:, 1].tolist()
+
+
+def test_projected_rows_take_the_place_of_the_data(data):
+    write_table("new.csv", [MIXED[2], MIXED[0]], id=["x", "y"])
+    call = "embed", "mixed.csv", "--colour", "team", "--project", "new.csv"
+    found = record(*call, "-o", "new.map.csv", "--plot", "map.svg")
+    rows = table(Path("new.map.csv").read_text())
+    assert [row["id"] for row in rows] == found["projected"]["ids"] == ["x", "y"]
+    np.testing.assert_allclose(
+        [float(row["axis1"]) for row in rows], np.array(found["coordinates"])[[2, 0], 0]
+    )
+    assert "new rows" in Path("map.svg").read_text("utf-8")
+    write_table("new.csv", ["a > b", "z > a"])
+    assert re.search(r"new.csv, row 2 .*'z' is not among", run(*call, code=1).stderr)
+
+
+def test_the_clusters_file_can_be_read_again():
+    found = record("cluster", "mixed.csv", "-k", 3, "--label", "team", "-o", "clusters.csv")
+    rows = table(Path("clusters.csv").read_text())
+    assert [(int(row["cluster"]), row["team"]) for row in rows] == [
+        *zip(found["labels"], TEAMS, strict=True)
+    ]
+    again = record("compare", "clusters.csv", "--group", "cluster", "--kernel", "kendall")
+    assert again["explained"] == pytest.approx(found["explained"])
+
+
+def test_a_numeric_group_is_not_an_item():
+    Path("ranks.csv").write_text("a,b,wave,n\n1,2,1,30\n2,1,2,30\n")
+    call = "ranks.csv", "--layout", "ranks", "--count-column", "n"
+    found = record("compare", *call, "--group", "wave")
+    assert (found["data"]["n_items"], found["data"]["people"], found["p_value"]) == (2, 60, 0.001)
+
+
+@pytest.mark.parametrize(
+    ("call", "code", "message"),
+    [
+        ("compare mixed.csv", 2, "--group"),
+        ("compare mixed.csv --group nope", 1, "--group.*nope"),
+        ("compare mixed.csv --group nope --label team", 1, "--group: 'nope' .*'team'"),
+        ("embed mixed.csv --colour nope", 1, "--colour.*nope"),
+        ("embed mixed.csv --plot map.jpg", 2, ".png or .svg"),
+        ("embed mixed.csv -o mixed.csv", 2, "overwrite the input"),
+        ("embed mixed.csv -o - --json", 2, "same place"),
+        ("embed mixed.csv --format csv", 2, "needs -o"),
+        ("embed mixed.csv --seed -1", 2, "--seed"),
+        ("cluster mixed.csv -k 7 -o out.csv --report out.html", 1, "7 clusters of 6 distinct"),
+        ("cluster mixed.csv --report missing/out.html", 1, "cannot write"),
+        ("consensus mixed.csv --given z>a", 2, "--given"),
+        ("consensus mixed.csv --kernel kendall --scale relative", 2, "no --scale relative"),
+        ("consensus mixed.csv --kernel kendall --score mixed.csv", 2, "--score needs"),
+    ],
+)
+def test_a_bad_call_gets_a_plain_message_and_leaves_no_file(call, code, message):
+    assert re.search(message, run(*call.split(), code=code).stderr)
+    assert files() == ["mixed.csv"]
+
+
+def test_a_pipelines_config_does_not_lend_its_matrix_file():
+    Path("job.toml").write_text(
+        'output = "gram.npy"\nkernel = "spearman"\n[cluster]\nclusters = 3\n'
+    )
+    assert record("cluster", "mixed.csv", "--config", "job.toml")["k"] == 3
+    assert record("embed", "mixed.csv", "--config", "job.toml")["kernel"]["name"] == "spearman"
+    assert files() == ["job.toml", "mixed.csv"]
+
+
+class Contents(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.sources, self.text = set(), [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.sources += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.mark.parametrize("command", CALLS)
+def test_names_stay_text_in_pages_plots_and_terminals(command):
+    names = {"a": '"<script>"', "b": "$x_{$", "c": "_\x1b[31m", "d": "名" * 90}
+    rankings = [re.sub("[a-d]", lambda match: names[match[0]], text) for text in MIXED]
+    write_table("odd.csv", rankings, team=[f"<i>{team}</i>" for team in TEAMS])
+    result = run(command, "odd.csv", *CALLS[command], "--report", "r.html", "--plot", "p.png")
+    assert "\x1b" not in result.stdout
+    page = Contents(Path("r.html").read_text("utf-8"))
+    assert "<script>" in page.text
+    assert not page.tags & {"script", "i", "link"}
+    assert page.sources
+    for source in page.sources:
+        svg = base64.b64decode(source.removeprefix("data:image/svg+xml;base64,"), validate=True)
+        assert not ElementTree.fromstring(svg).findall(".//{*}script")
+    assert Path("p.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("values", "key"), [(range(12), "mean team"), ([*"abcdefghijk", ""], "(other or missing)")]
+)
+def test_many_colours_become_a_scale_or_a_remainder(values, key):
+    write_table("many.csv", random_rankings(0, 5, 12, ["top"]), team=list(values))
+    assert key in run("embed", "many.csv", "--colour", "team", "--plot", "-").stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "rankings", "expected"),
+    [
+        ("consensus", ["b > a"], "Consensus: b > a"),
+        ("embed", ["a > b", "b > a", "a > b"], "1 axis explains 100.0%"),
+        ("cluster", ["b > a"], "Everyone is in one cluster."),
+        ("compare", ["a > b"] * 3, "No difference is shown: p = 1 "),
+    ],
+)
+def test_the_smallest_results_have_a_page(command, rankings, expected):
+    write_table("few.csv", rankings, team=TEAMS[: len(rankings)])
+    own = [] if command == "cluster" else CALLS[command]
+    assert expected in run(command, "few.csv", *own, "--report", "r.html").stdout
+    assert expected in Contents(Path("r.html").read_text("utf-8")).text
