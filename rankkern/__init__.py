@@ -7,6 +7,7 @@ The names in `__all__` are public, with those in the `__all__` of `rankkern.kern
 from typing import TYPE_CHECKING
 
 from rankkern.errors import (
+    ClusterError,
     DataError,
     OptionError,
     OutputError,
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from rankkern.explore.compare import Comparison, compare
     from rankkern.explore.consensus import Consensus, consensus, probability
     from rankkern.explore.embed import RankingMap, embed
+    from rankkern.jobs.shards import merge
+    from rankkern.jobs.writing import write_gram
     from rankkern.learn.api import evaluate, fit
     from rankkern.learn.evaluation import Evaluation
     from rankkern.learn.model import Model
@@ -31,12 +34,13 @@ if TYPE_CHECKING:
     from rankkern.rankings.collection import Rankings
     from rankkern.readers.reading import read, read_with_report
     from rankkern.readers.report import Problem, Reading
-    from rankkern.storage.contents import StoredMatrix
+    from rankkern.storage.contents import StoredMatrix, Written
     from rankkern.storage.formats import load
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "ClusterError",
     "Clustering",
     "Comparison",
     "Consensus",
@@ -55,6 +59,7 @@ __all__ = [
     "ReachError",
     "Reading",
     "StoredMatrix",
+    "Written",
     "cluster",
     "compare",
     "consensus",
@@ -68,10 +73,12 @@ __all__ = [
     "kernels",
     "load",
     "load_model",
+    "merge",
     "precompute",
     "probability",
     "read",
     "read_with_report",
+    "write_gram",
 ]
 
 __getattr__ = lazy_names(
@@ -89,6 +96,7 @@ __getattr__ = lazy_names(
         "Rankings": "rankings.collection",
         "Reading": "readers.report",
         "StoredMatrix": "storage.contents",
+        "Written": "storage.contents",
         "cluster": "explore.cluster",
         "compare": "explore.compare",
         "consensus": "explore.consensus",
@@ -102,11 +110,13 @@ __getattr__ = lazy_names(
         "kernels": "kernels",
         "load": "storage.formats",
         "load_model": "learn.model_file",
+        "merge": "jobs.shards",
         "precompute": "matrices.api",
         "probability": "explore.consensus",
         "read": "readers.reading",
         "read_with_report": "readers.reading",
         "sklearn": "sklearn",
+        "write_gram": "jobs.writing",
     },
 )
 

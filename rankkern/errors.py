@@ -33,5 +33,9 @@ class OutputError(RankkernError):
     """A result or a cache entry cannot be written."""
 
 
+class ClusterError(RankkernError):
+    """A Dask cluster cannot be reached, or cannot do the job."""
+
+
 class RankkernWarning(UserWarning):
     """The job went on, but something deserves a look."""

@@ -14,6 +14,7 @@ from rankkern.cli.embed import embed
 from rankkern.cli.evaluate import evaluate
 from rankkern.cli.gram import gram
 from rankkern.cli.inspect import inspect
+from rankkern.cli.merge import merge
 from rankkern.cli.precompute import precompute
 from rankkern.cli.predict import predict
 from rankkern.cli.reporting import debug_option
@@ -24,6 +25,7 @@ from rankkern.cli.reporting import debug_option
         inspect,
         precompute,
         gram,
+        merge,
         evaluate,
         predict,
         consensus,

@@ -2,16 +2,17 @@
 
 import sys
 import warnings
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from rankkern import __version__
 from rankkern.cli.inputs import read_input
 from rankkern.cli.labels import labels_of
 from rankkern.cli.options import (
     INPUT_FILE,
     KERNEL_LIST,
+    OptionGroup,
     chosen_kernel,
     dtype_option,
     input_options,
@@ -19,19 +20,17 @@ from rankkern.cli.options import (
     running_options,
 )
 from rankkern.cli.reporting import Command, progress_bar, say
-from rankkern.errors import DataError, OptionError, RankkernWarning, RowError
+from rankkern.errors import DataError, RankkernWarning, RowError
 from rankkern.kernels.registry import SCALES
-from rankkern.storage import BINARY_FORMATS, FORMATS
+from rankkern.storage import FORMATS
 from rankkern.support.units import counted
 
 if TYPE_CHECKING:
     from rankkern.readers.report import Reading
+    from rankkern.storage.contents import Written
     from rankkern.support.arrays import Floats
 
-
-@click.command(cls=Command, epilog=KERNEL_LIST)
-@click.argument("data", type=INPUT_FILE)
-@click.option(
+output_option = click.option(
     "-o",
     "--output",
     required=True,
@@ -39,15 +38,34 @@ if TYPE_CHECKING:
     metavar="OUT",
     help="A .npy, .parquet, .csv or .libsvm file, or - for standard output.",
 )
-@click.option(
-    "--against", type=INPUT_FILE, metavar="TRAIN", help="The columns' rankings, which fix n."
-)
-@click.option(
+format_option = click.option(
     "--format",
     "form",
     type=click.Choice(FORMATS),
     help="Default: from OUT's ending, and csv for -.",
 )
+
+large_job_options = OptionGroup(
+    "Large jobs",
+    resume={
+        "is_flag": True,
+        "help": "Go on from an interrupted run's rows, and keep this run's if it is interrupted.",
+    },
+    shard={
+        "metavar": "I/N",
+        "help": "Write share I of N of the rows, from 1/N, for rankkern merge.",
+    },
+    scheduler={"metavar": "ADDRESS", "help": "Compute the blocks on this Dask cluster."},
+)
+
+
+@click.command(cls=Command, epilog=KERNEL_LIST)
+@click.argument("data", type=INPUT_FILE)
+@output_option
+@click.option(
+    "--against", type=INPUT_FILE, metavar="TRAIN", help="The columns' rankings, which fix n."
+)
+@format_option
 @dtype_option
 @click.option(
     "--scale",
@@ -59,6 +77,7 @@ if TYPE_CHECKING:
 @click.option("--features", is_flag=True, help="Write the explicit embedding, with named columns.")
 @kernel_options
 @input_options
+@large_job_options
 @running_options
 @click.option("--cache/--no-cache", default=True, help="Use the disk cache. Default: yes.")
 def gram(data: str, output: str, against: str | None, **arguments: Any) -> None:
@@ -66,77 +85,78 @@ def gram(data: str, output: str, against: str | None, **arguments: Any) -> None:
 
     DATA is a table, a text or PrefLib file, or - for standard input.
     """
-    from rankkern.kernels.base import spell_options
-    from rankkern.matrices.planning import align, check_scale, make_resources
-    from rankkern.matrices.prepare import as_dtype, prepare_features, prepare_gram
-    from rankkern.storage.contents import Header
-    from rankkern.storage.destination import check_distinct, format_of, opened
-    from rankkern.storage.formats import write
+    from rankkern.jobs.memory import MemoryLimit
 
-    features, distance, scale = arguments["features"], arguments["distance"], arguments["scale"]
-    form, dtype = format_of(output, arguments["form"], FORMATS), as_dtype(arguments["dtype"])
-    if features and distance:
-        raise OptionError("choose either --features or --distance")
-    if distance and form == "libsvm":
-        raise OptionError("LIBSVM would take the distances for a kernel; choose another format")
+    limit = MemoryLimit(arguments["max_memory"])  # first, so that it counts libraries and reading
+
+    from rankkern.jobs.writing import check_request, write_gram
+    from rankkern.matrices.planning import align, check_scale
+    from rankkern.storage.destination import check_distinct
+
+    request = {name: arguments[name] for name in ("distance", "features", "resume", "shard")}
+    form, shard = check_request(output, arguments["form"], **request)
     check_distinct(output, [data, against, *(arguments[o] for o in ("items", "weights", "steps"))])
     kernel = chosen_kernel(arguments)
-    check_scale(kernel, scale)
+    check_scale(kernel, arguments["scale"])
 
     training = None if against is None else read_input(against, arguments)
     reading = read_input(data, arguments, sets_n=training is None)
     train = None if training is None else training.rankings
+    label, labels = arguments["label"], None
     try:
         rows = align(reading.rankings, train)
-        labels = _libsvm_labels(reading, training, arguments["label"]) if form == "libsvm" else None
+        if form == "libsvm":
+            labels = _libsvm_labels(reading, training, label)
+        elif shard and label:
+            with suppress(DataError):  # only a merge to LIBSVM needs them, and it would say so
+                labels = _libsvm_labels(reading, training, label)
     except RowError as error:
         name = "standard input" if data == "-" else data
         raise DataError(f"{name}, {reading.rankings.place(error.row)}: {error.cause}") from None
-    columns = rows if train is None else train
 
-    least_bytes = 0
-    if not features:  # as text, an entry is at least a digit and a separator
-        least_bytes = len(rows) * len(columns) * (dtype.itemsize if form in BINARY_FORMATS else 2)
-    shown = arguments["progress"]
-    if shown is None and output == "-" and sys.stdout.isatty():
-        shown = False  # a bar would be drawn over the rows
-    with opened(output, least_bytes) as stream, progress_bar(shown) as progress:
-        resources = make_resources(
-            arguments["jobs"],
-            arguments["max_memory"],
-            arguments["cache"],
-            arguments["cache_dir"],
-            progress,
+    with progress_bar(shown_progress(arguments["progress"], output)) as progress:
+        written = write_gram(
+            rows,
+            output,
+            train,
+            kernel=kernel,
+            format=form,
+            labels=labels,
+            notes={"truncate": arguments["truncate"]} if arguments["truncate"] else None,
+            n_jobs=arguments["jobs"],
+            max_memory=limit,
+            progress=progress,
+            **request,
+            **{
+                name: arguments[name]
+                for name in ("scale", "dtype", "scheduler", "cache", "cache_dir")
+            },
         )
-        if features:
-            matrix, names = prepare_features(rows, kernel, scale, dtype, resources)
-        else:
-            matrix = prepare_gram(rows, train, kernel, scale, distance, dtype, resources)
-            names = columns.ids.tolist()
-        options = kernel.options(rows.n_items)
-        about = {
-            "written_by": f"rankkern {__version__}",
-            "kind": "features" if features else "distance" if distance else "gram",
-            "kernel": kernel.name,
-            "options": options,
-            "scale": scale,
-            "n_items": rows.n_items,
-            "items": rows.items,
-        }
-        if arguments["truncate"]:
-            about["truncate"] = arguments["truncate"]
-        if (rows.counts != 1).any():
-            about["counts"] = rows.counts.tolist()
-        write(Header(rows.ids.tolist(), names, dtype, about, labels), matrix.blocks(), form, stream)
+    report(written, output)
 
-    if entries := resources.cache.used.values():
-        built = sum(entry.built for entry in entries)
-        say(f"Cache: read {counted(len(entries) - built, 'entry', 'entries')}, built {built:,}.")
-    height, width = matrix.shape
-    kind = "feature" if features else "distance" if distance else "Gram"
+
+def shown_progress(wanted: bool | None, output: str) -> bool | None:
+    """A bar would be drawn over rows that go to the terminal."""
+    return False if wanted is None and output == "-" and sys.stdout.isatty() else wanted
+
+
+def report(written: "Written", output: str) -> None:
+    from rankkern.kernels.base import spell_options
+
+    about, (height, width) = written.about, written.shape
+    if written.cache_read or written.cache_built:
+        read = counted(written.cache_read, "entry", "entries")
+        say(f"Cache: read {read}, built {written.cache_built:,}.")
+    if written.resumed_rows:
+        say(f"Resumed after {counted(written.resumed_rows, 'row')}.")
+    share = ""
+    if shard := about.get("shard"):
+        share = f"shard {shard['number']}/{shard['total']}, {counted(height, 'row')} of "
+        height = shard["height"]
+    kind = {"features": "feature", "gram": "Gram"}.get(about["kind"], about["kind"])
     say(
-        f"Wrote the {height:,} x {width:,} {kind} matrix "
-        f"({spell_options(kernel.name, options)}, {scale}) "
+        f"Wrote {share}the {height:,} x {width:,} {kind} matrix "
+        f"({spell_options(about['kernel'], about['options'])}, {about['scale']}) "
         f"to {'standard output' if output == '-' else output}."
     )
 

@@ -22,7 +22,7 @@ from rankkern.support.parallel import in_order, serial_blas
 STRIP_ENTRIES = 2**20
 _CACHED_ENTRIES = 2**16  # a block that is passed over twice should stay in the processor's cache
 _TILES_IN_PIECE = 16
-_LEAST_SPARE = 2**25
+_LEAST_ROWS = 64
 
 Blocks = Generator[Array, None, None]
 
@@ -69,6 +69,12 @@ class Matrix(ABC):
     def piece_width(self) -> int:
         return max(1, self.shape[1])
 
+    @property
+    def least_spare(self) -> int:
+        """With room for fewer rows, a strip would be computed too many times over."""
+        height = min(self.shape[0], self.strip_height, _LEAST_ROWS)
+        return height * self.shape[1] * self.dtype.itemsize
+
     def to_array(self) -> Array:
         out = np.empty(self.shape, self.dtype)
         for _ in self.fill_strips(self._strips(slice(0, self.shape[0])), out):
@@ -85,7 +91,7 @@ class Matrix(ABC):
         """All rows, or a span of them. A block's memory is reused once the next is asked for."""
         span = slice(0, self.shape[0]) if span is None else span
         row_bytes = max(1, self.shape[1]) * self.dtype.itemsize
-        fitting = max(1, int(min(max(self.spare_memory, _LEAST_SPARE) / row_bytes, 2**40)))
+        fitting = max(1, int(min(max(self.spare_memory, self.least_spare) / row_bytes, 2**40)))
         strips = [part for strip in self._strips(span) for part in chunks(strip, fitting)]
         if not strips:
             return
@@ -343,7 +349,7 @@ class Embedded(Matrix):
     def _review(self, rows: slice, values: Array) -> None:
         if self.job.scale == "cosine":
             block = replace(self.job, place=lambda index: self.job.place(rows.start + index))
-            warn_empty(~values.any(axis=1), block)
+            warn_empty(np.asarray(~values.any(axis=1)), block)
 
 
 def _from(span: slice, origin: int) -> slice:

@@ -89,6 +89,21 @@ class StoredMatrix:
         return f"<StoredMatrix: {height:,} x {width:,} {self.values.dtype}, from {self.format}>"
 
 
+@dataclass(frozen=True)
+class Written:
+    """What went to a file. `about` is as in `StoredMatrix`.
+
+    `resumed_rows` were there from an earlier run. The last two count entries of the kernel cache.
+    """
+
+    shape: tuple[int, int]
+    format: str
+    about: dict[str, Any] = field(repr=False)
+    resumed_rows: int = 0
+    cache_read: int = 0
+    cache_built: int = 0
+
+
 def parse_record(text: bytes) -> dict[str, Any]:
     """The inverse of `Header.to_json`."""
     record = json.loads(text)

@@ -21,6 +21,8 @@ _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+")
 
 def format_of(output: str, chosen: str | None, known: Sequence[str]) -> str:
     form = chosen or ("csv" if output == "-" else Path(output).suffix.lower()[1:])
+    if chosen and chosen not in known:
+        raise OptionError(f"--format must be one of {', '.join(known)}, not {chosen!r}")
     if form not in known:
         endings = ", ".join(f".{ending}" for ending in known)
         raise OptionError(

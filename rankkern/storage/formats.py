@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import importlib
 import io
 import os
 import re
@@ -41,6 +42,12 @@ def write(
             writer(header, blocks, stream, start)
 
 
+def load_writer(form: str) -> None:
+    """Import what `write` would, for a caller that measures its memory first."""
+    if form != "npy":
+        importlib.import_module("pyarrow.parquet" if form == "parquet" else "pyarrow.compute")
+
+
 def writing_bytes(header: Header, form: str) -> int:
     """The most memory that `write` takes, beside its libraries and the names."""
     if form == "parquet":
@@ -76,14 +83,14 @@ def load(source: str | os.PathLike[str] | BinaryIO, *, mmap: bool = False) -> St
 
 
 @contextmanager
-def blaming(name: str) -> Iterator[None]:
+def blaming(name: str, wanted: str = "a matrix") -> Iterator[None]:
     """Turn whatever goes wrong in reading a matrix into an error that names the file."""
     try:
         yield
     except OptionError:
         raise
     except RankkernError as error:
-        raise DataError(f"cannot read {name} as a matrix: {error}") from None
+        raise DataError(f"cannot read {name} as {wanted}: {error}") from None
     except OSError as error:
         raise DataError(f"cannot read {name}: {error.strerror or error}") from None
     except _DAMAGE as error:

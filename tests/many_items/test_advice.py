@@ -32,7 +32,7 @@ def offered(message, lead):
     [
         ([chain(3)], 10**6, [], {"adjacent-limit", "transposition", "kendall"}),
         ([chain(3) + " > *"], 5000, ["--beta", "1e5"], {"--beta", "transposition", "kendall"}),
-        ([chain(13)], 13, ["--max-memory", "60MB"], {"--max-order", "--truncate", "kendall"}),
+        ([chain(13)], 13, ["--max-memory", "398MB"], {"--max-order", "--truncate", "kendall"}),
         ([chain(2) + " > *"], 300, ["--scale", "raw"], {"--beta", "transposition", "kendall"}),
         ([chain(2) + " > *"], 40, ["--kernel", "adjacent-limit"], {"transposition", "kendall"}),
     ],

@@ -1,0 +1,35 @@
+"""`rankkern merge`."""
+
+import click
+
+from rankkern.cli.config import config_option
+from rankkern.cli.gram import format_option, output_option, report, shown_progress
+from rankkern.cli.reporting import Command, debug_option, progress_bar, quiet_option
+
+
+@click.command(cls=Command)
+@click.argument("shards", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False))
+@output_option
+@format_option
+@click.option(
+    "--progress/--no-progress",
+    default=None,
+    help="A bar on a terminal, plain lines elsewhere. Default: only on a terminal.",
+)
+@config_option
+@quiet_option
+@debug_option
+def merge(shards: tuple[str, ...], output: str, form: str | None, progress: bool | None) -> None:
+    """Join the SHARDS that gram --shard wrote into one matrix.
+
+    They may come in any order. A missing, repeated or foreign shard is an error.
+
+    \b
+    Example:
+      rankkern merge part-*.npy -o gram.npy
+    """
+    from rankkern.jobs import shards as joining
+
+    with progress_bar(shown_progress(progress, output)) as advance:
+        written = joining.merge(shards, output, format=form, progress=advance)
+    report(written, output)

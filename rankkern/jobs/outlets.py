@@ -1,0 +1,84 @@
+"""The two ways out for a job's rows: once through, or to a file that a later run can finish."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import BinaryIO
+
+from rankkern.errors import OutputError
+from rankkern.jobs.identity import Identity, difference
+from rankkern.jobs.shards import Shard
+from rankkern.matrices.blocks import Blocks
+from rankkern.storage import formats, npy
+from rankkern.storage.contents import Header
+from rankkern.storage.destination import check_room, is_stream, least_size, opened
+from rankkern.storage.unfinished import CannotLock, Unfinished, claimed
+
+RowsFrom = Callable[[int], Blocks]
+
+
+class OnceThrough:
+    def __init__(self, output: str, stream: BinaryIO, form: str) -> None:
+        self._output, self._stream, self._form = output, stream, form
+
+    def expect(self, job: Identity, shape: tuple[int, int], entry_bytes: int) -> None:
+        """Refuse what can be refused before the set-up."""
+        if not is_stream(self._output):
+            check_room(self._output, least_size(shape, entry_bytes, self._form))
+
+    def write(self, job: Identity, header: Header, rows_from: RowsFrom) -> int:
+        """Returns the number of rows that were there already."""
+        self.expect(job, header.shape, header.dtype.itemsize)
+        formats.write(header, rows_from(0), self._form, self._stream)
+        return 0
+
+
+class Resumable:
+    """Parquet cannot be appended to. With `resume` its rows are gathered as .npy, and converted."""
+
+    def __init__(self, file: Unfinished, form: str, resume: bool, shard: Shard | None) -> None:
+        self._file, self._form = file, form
+        self._gathered = form == "parquet" and resume
+        self._settings = {"format": form, "shard": shard and str(shard)}
+        self._earlier = file.earlier()
+
+    def expect(self, job: Identity, shape: tuple[int, int], entry_bytes: int) -> None:
+        if self._earlier and (cause := difference(self._earlier.job, self._own(job))):
+            raise self._file.refusal(cause)
+        self._file.check_room((1 + self._gathered) * least_size(shape, entry_bytes, self._form))
+
+    def write(self, job: Identity, header: Header, rows_from: RowsFrom) -> int:
+        self.expect(job, header.shape, header.dtype.itemsize)
+        file, start = self._file, self._earlier.rows if self._earlier else 0
+        file.begin(self._own(job), self._earlier)
+        form, blocks = "npy" if self._gathered else self._form, rows_from(start)
+        blocks = blocks if form == "parquet" else file.recording(blocks)
+        formats.write(header, blocks, form, file.stream, start)
+
+        def convert(source: BinaryIO, target: BinaryIO) -> None:
+            formats.write(header, npy.read_blocks(source), self._form, target)
+
+        file.finish(convert if self._gathered else None)
+        return start
+
+    def _own(self, job: Identity) -> Identity:
+        return job | {"settings": job["settings"] | self._settings}
+
+
+@contextmanager
+def outlet(
+    output: str, form: str, resume: bool, shard: Shard | None
+) -> Iterator[OnceThrough | Resumable]:
+    """Every file keeps a record, so that --resume may come as an afterthought."""
+    with ExitStack() as stack:
+        try:
+            file = None if is_stream(output) else stack.enter_context(claimed(output, resume))
+        except CannotLock:
+            if resume:
+                raise OutputError(
+                    f"--resume needs file locks, and {output} can have none"
+                ) from None
+            file = None
+        if file is None:
+            yield OnceThrough(output, stack.enter_context(opened(output)), form)
+        else:
+            yield Resumable(file, form, resume, shard)

@@ -1,0 +1,171 @@
+"""Shares of a matrix's rows: cut them for a job array, and join them again."""
+
+import os
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from numbers import Integral
+from types import ModuleType
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+
+from rankkern.errors import DataError, OptionError, RankkernWarning
+from rankkern.jobs.identity import Identity, difference
+from rankkern.kernels.base import Progress
+from rankkern.matrices.blocks import Blocks
+from rankkern.storage import FORMATS, formats, npy
+from rankkern.storage.contents import Header, Written
+from rankkern.storage.destination import check_distinct, format_of, least_size, opened
+from rankkern.support.units import counted
+
+SHARD_VERSION = 1
+
+
+class Shard(NamedTuple):
+    """Share `number` of `total`, counted from 1."""
+
+    number: int
+    total: int
+
+    @classmethod
+    def parse(cls, given: str | tuple[int, int]) -> "Shard":
+        match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", given) if isinstance(given, str) else None
+        pair = (int(match[1]), int(match[2])) if match else given
+        whole = isinstance(pair, tuple) and all(isinstance(each, Integral) for each in pair)
+        if not (whole and len(pair) == 2 and 1 <= int(pair[0]) <= int(pair[1])):
+            raise OptionError(f"--shard must be I/N with I from 1 to N, such as 3/8, not {given!r}")
+        return cls(int(pair[0]), int(pair[1]))
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.total}"
+
+    def rows(self, height: int) -> slice:
+        return slice(height * (self.number - 1) // self.total, height * self.number // self.total)
+
+    def header(self, whole: Header, job: Identity) -> Header:
+        rows = self.rows(len(whole.ids))
+        labels = None if whole.labels is None else whole.labels[rows].tolist()
+        record = {"version": SHARD_VERSION, **self._asdict(), "height": len(whole.ids)}
+        about = whole.about | {"shard": record | {"job": job, "labels": labels}}
+        if "counts" in about:
+            about["counts"] = whole.about["counts"][rows]
+        return Header(whole.ids[rows], whole.columns, whole.dtype, about)
+
+
+@dataclass(frozen=True)
+class _Found:
+    path: str
+    shard: Shard
+    job: Identity
+    header: Header
+
+
+def merge(
+    shards: Iterable[str | os.PathLike[str]],
+    output: str | os.PathLike[str],
+    *,
+    format: str | None = None,
+    progress: Progress | None = None,
+) -> Written:
+    """Join the shards of one matrix, given in any order, into the file that one run would write.
+
+    A missing, repeated or foreign shard raises `DataError` before anything is written.
+    """
+    given = [shards] if isinstance(shards, str | os.PathLike) else shards
+    paths = [os.fspath(path) for path in given]
+    output = os.fspath(output)
+    form = format_of(output, format, FORMATS)
+    if not paths:
+        raise OptionError("merge needs at least one shard")
+    check_distinct(output, paths)
+    found = _all_of_one_matrix(paths)
+    header = _joined([each.header for each in found])
+    check_format(header.about["kind"], form)
+    if form == "libsvm" and header.labels is None:
+        message = "the shards hold no labels, so every label is 0"
+        warnings.warn(message, RankkernWarning, stacklevel=2)
+
+    def blocks() -> Blocks:
+        for done, each in enumerate(found, start=1):
+            with _reading(each.path) as (reader, stream):
+                yield from reader.read_blocks(stream)
+            if progress:
+                progress("Shards", done, len(found))
+
+    with opened(output, least_size(header.shape, header.dtype.itemsize, form)) as stream:
+        formats.write(header, blocks(), form, stream)
+    return Written(header.shape, form, header.about)
+
+
+def check_format(kind: str, form: str) -> None:
+    if kind == "distance" and form == "libsvm":
+        raise OptionError("LIBSVM would take the distances for a kernel; choose another format")
+
+
+def _all_of_one_matrix(paths: list[str]) -> list[_Found]:
+    first = _describe(paths[0])
+    found = {first.shard.number: first}
+    for other in map(_describe, paths[1:]):
+        cause = difference(other.job, first.job)
+        if not cause and other.shard.total != first.shard.total:
+            cause = f"{counted(other.shard.total, 'shard')} in all, not {first.shard.total:,}"
+        if not cause and other.header.columns != first.header.columns:
+            cause = "other columns"
+        if cause:
+            raise DataError(f"{other.path} does not belong with {first.path}: it has {cause}")
+        if twin := found.get(other.shard.number):
+            raise DataError(f"shard {other.shard} comes twice, as {twin.path} and {other.path}")
+        # One copy of the columns' names serves them all.
+        header = replace(other.header, columns=first.header.columns)
+        found[other.shard.number] = replace(other, header=header)
+    if lacking := first.shard.total - len(found):
+        candidates = range(1, min(first.shard.total, len(found) + 20) + 1)
+        numbers = [str(number) for number in candidates if number not in found][:20]
+        raise DataError(
+            f"{lacking:,} of the {first.shard.total:,} shards {'is' if lacking == 1 else 'are'} "
+            f"missing: {', '.join(numbers)}{', ...' if lacking > len(numbers) else ''}"
+        )
+    return [found[number] for number in sorted(found)]
+
+
+def _describe(path: str) -> _Found:
+    with _reading(path) as (reader, stream):
+        about, dtype = reader.describe(stream)
+        if (record := about.pop("shard", None)) is None:
+            raise DataError("it was written without --shard")
+        if (version := record["version"]) != SHARD_VERSION:
+            raise DataError(f"it has version {version!r}, and this release reads {SHARD_VERSION}")
+        shard, job = Shard(record["number"], record["total"]), record["job"]
+        labels = None if record["labels"] is None else np.array(record["labels"], np.float64)
+        shape, rows = about.pop("shape"), shard.rows(record["height"])
+        header = Header(about.pop("ids"), about.pop("columns"), dtype, about, labels)
+        if list(header.shape) != shape or shape[0] != rows.stop - rows.start:
+            raise DataError(f"it does not have the rows of shard {shard}")
+        return _Found(path, shard, job, header)
+
+
+@contextmanager
+def _reading(path: str) -> Iterator[tuple[ModuleType, BinaryIO]]:
+    with formats.blaming(path, "a shard"), open(path, "rb") as stream:
+        start = stream.read(len(npy.MAGIC))
+        if start == npy.MAGIC:
+            yield npy, stream
+        elif start.startswith(b"PAR1"):
+            from rankkern.storage import parquet
+
+            yield parquet, stream
+        else:
+            raise DataError("it is neither .npy nor Parquet")
+
+
+def _joined(headers: list[Header]) -> Header:
+    first = headers[0]
+    about: dict[str, Any] = dict(first.about)
+    if "counts" in about:
+        about["counts"] = [count for header in headers for count in header.about["counts"]]
+    labels = [header.labels for header in headers if header.labels is not None]
+    ids = [name for header in headers for name in header.ids]
+    return Header(ids, first.columns, first.dtype, about, np.hstack(labels) if labels else None)

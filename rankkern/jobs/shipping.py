@@ -1,0 +1,59 @@
+"""Turn a prepared matrix into bytes for another process of the same release.
+
+These bytes go to the user's own workers only. They are never stored.
+"""
+
+import io
+import pkgutil
+import threading
+from dataclasses import replace
+from typing import Any
+
+import cloudpickle
+import numpy as np
+from numba.extending import is_jitted
+
+from rankkern.matrices.blocks import Matrix, no_progress
+from rankkern.support.arrays import Array
+
+_LOCK = type(threading.Lock())
+
+
+def pack(matrix: Matrix) -> bytes:
+    """For `pickle.loads`. No thread may be using the matrix."""
+    stream = io.BytesIO()
+    _Pickler(stream, protocol=5).dump(replace(matrix, progress=no_progress, remote=None))
+    return stream.getvalue()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """cloudpickle sends closures. This adds what else an evaluator holds."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, _LOCK) and not value.locked():
+            return _new_lock, ()
+        if is_jitted(value) and "<locals>" not in value.__qualname__:
+            # By name, so that a worker uses its cache of machine code.
+            return pkgutil.resolve_name, (f"{value.__module__}:{value.__qualname__}",)
+        if type(value) is np.ndarray and _is_view(value):
+            # A copy would lose the strides that rounding may depend on, the padding that vector
+            # loads run into, and the sharing that keeps it small.
+            offset = value.ctypes.data - value.base.ctypes.data  # type: ignore[union-attr]
+            return _view, (value.base, value.shape, value.dtype, offset, value.strides)
+        return super().reducer_override(value)
+
+
+def _is_view(array: Array) -> bool:
+    base = array.base
+    whole = type(base) is np.ndarray and base.flags.c_contiguous and not base.dtype.hasobject
+    return whole and array.size > 0
+
+
+def _view(
+    base: Array, shape: tuple[int, ...], dtype: Any, offset: int, strides: tuple[int, ...]
+) -> Array:
+    return np.ndarray(shape, dtype, base, offset, strides)
+
+
+def _new_lock() -> Any:
+    return threading.Lock()

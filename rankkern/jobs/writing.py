@@ -1,0 +1,171 @@
+"""`write_gram`: the command `gram` as a Python function."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from rankkern import __version__
+from rankkern.errors import ClusterError, OptionError
+from rankkern.jobs.identity import identify
+from rankkern.jobs.memory import MemoryLimit, naming_bytes, reserve_for
+from rankkern.jobs.outlets import outlet
+from rankkern.jobs.shards import Shard, check_format
+from rankkern.kernels.base import Kernel, Progress
+from rankkern.kernels.registry import DEFAULT_KERNEL, make_kernel
+from rankkern.matrices import prepare
+from rankkern.matrices.blocks import Remote
+from rankkern.matrices.planning import align, check_scale, make_resources
+from rankkern.rankings.collection import Rankings
+from rankkern.storage import BINARY_FORMATS, FORMATS
+from rankkern.storage.contents import Header, Written
+from rankkern.storage.destination import format_of, is_stream
+from rankkern.storage.formats import load_writer, writing_bytes
+from rankkern.support.arrays import Floats, extent
+from rankkern.support.units import format_bytes
+
+
+def write_gram(
+    data: Rankings,
+    output: str | os.PathLike[str],
+    against: Rankings | None = None,
+    *,
+    kernel: str | Kernel = DEFAULT_KERNEL,
+    scale: str = "cosine",
+    distance: bool = False,
+    features: bool = False,
+    dtype: DTypeLike = "float64",
+    format: str | None = None,
+    labels: ArrayLike | None = None,
+    notes: Mapping[str, Any] | None = None,
+    resume: bool = False,
+    shard: str | tuple[int, int] | None = None,
+    scheduler: str | None = None,
+    n_jobs: int | None = None,
+    max_memory: int | str | MemoryLimit = "2GB",
+    cache: bool = True,
+    cache_dir: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Written:
+    """Write what `gram`, or with `features` what `features`, would return, a block at a time.
+
+    `output` is a path or "-", and its ending picks the format unless `format` does. `labels` are
+    a number for each row, for LIBSVM. `notes` are added to the file's record.
+
+    `resume` goes on from the rows of an interrupted run, and keeps this run's if it is interrupted.
+    `shard`, as `(3, 8)` or "3/8", writes the third of eight shares of the rows, for `merge`.
+    `scheduler` is the address of a Dask cluster. None of these changes a byte of the result.
+
+    `max_memory` bounds all the resident memory that the call adds to the process.
+    """
+    limit = max_memory if isinstance(max_memory, MemoryLimit) else MemoryLimit(max_memory)
+    output, number = os.fspath(output), prepare.as_dtype(dtype)
+    form, share = check_request(output, format, distance, features, resume, shard)
+    chosen = make_kernel(kernel, **options)
+    check_scale(chosen, scale)
+    data = align(data, against)
+    reserve = reserve_for(data, against)
+    resources = make_resources(n_jobs, limit.size, cache, cache_dir, progress, reserve=reserve)
+
+    about: dict[str, Any] = {
+        "written_by": f"rankkern {__version__}",
+        "kind": "features" if features else "distance" if distance else "gram",
+        "kernel": chosen.name,
+        "options": chosen.options(data.n_items),
+        "scale": scale,
+        "n_items": data.n_items,
+    }
+    numbers, notes = _as_labels(labels, len(data)), _as_notes(notes, about)
+    job = identify(data, against, numbers, about | notes | {"dtype": number.name})
+    about |= {"items": data.items, **notes}
+    if (data.counts != 1).any():
+        about["counts"] = data.counts.tolist()
+    columns = data if against is None else against
+    rows = slice(0, len(data)) if share is None else share.rows(len(data))
+
+    with outlet(output, form, resume, share) as target, _cluster(scheduler) as remote:
+        target.expect(job, (extent(rows), 0 if features else len(columns)), number.itemsize)
+        load_writer(form)
+        limit.before_setup()
+        if features:
+            matrix, names = prepare.prepare_features(
+                data, chosen, scale, number, resources, reserve
+            )
+        else:
+            matrix = prepare.prepare_gram(
+                data, against, chosen, scale, distance, number, resources, reserve
+            )
+            names = columns.ids.tolist()
+        job |= {"plan": matrix.plan, "max_memory": format_bytes(limit.size)}
+        header = Header(data.ids.tolist(), names, number, about, numbers)
+        header = header if share is None else share.header(header, job)
+        matrix.remote = remote
+        limit.fit(matrix, naming_bytes(header.shape) + writing_bytes(header, form))
+        start = target.write(
+            job, header, lambda start: matrix.blocks(slice(rows.start + start, rows.stop))
+        )
+    limit.review()
+    built = [entry.built for entry in resources.cache.used.values()]
+    return Written(header.shape, form, header.about, start, built.count(False), built.count(True))
+
+
+def check_request(
+    output: str,
+    format: str | None,
+    distance: bool,
+    features: bool,
+    resume: bool,
+    shard: str | tuple[int, int] | None,
+) -> tuple[str, Shard | None]:
+    """All that can be refused before the input is read. Returns the format and the shard."""
+    form = format_of(output, format, FORMATS)
+    if features and distance:
+        raise OptionError("choose either --features or --distance")
+    check_format("distance" if distance else "gram", form)
+    if resume and is_stream(output):
+        raise OptionError("--resume needs a file, since a pipe or a device keeps no rows")
+    if shard is not None and form not in BINARY_FORMATS:
+        raise OptionError(
+            f"{form} has no place to say which shard it is; write the shards as .npy or .parquet, "
+            f"and rankkern merge can join them as {form}"
+        )
+    return form, None if shard is None else Shard.parse(shard)
+
+
+def _as_labels(labels: ArrayLike | None, count: int) -> Floats | None:
+    if labels is None:
+        return None
+    numbers = np.asarray(labels)
+    if (
+        numbers.shape != (count,)
+        or numbers.dtype.kind not in "biuf"
+        or not np.isfinite(numbers).all()
+    ):
+        raise OptionError(f"labels must be {count:,} finite numbers, one for each ranking")
+    return numbers.astype(np.float64)
+
+
+def _as_notes(notes: Mapping[str, Any] | None, about: dict[str, Any]) -> dict[str, Any]:
+    own = {*about, "format", "items", "counts", "shard", "shape", "ids", "columns"}
+    if taken := sorted(own.intersection(notes or ())):
+        raise OptionError(f"the record has its own {taken[0]!r}; rename that note")
+    return dict(notes or {})
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[Remote | None]:
+    if address is None:
+        yield None
+        return
+    try:
+        from rankkern.jobs.cluster import connected
+    except ImportError as error:
+        raise ClusterError(
+            f"--scheduler needs Dask, which pip install 'rankkern[dask]' adds ({error})"
+        ) from None
+    with connected(address) as cluster:
+        yield cluster.compute
