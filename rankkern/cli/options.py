@@ -128,7 +128,10 @@ dtype_option = click.option(
 )
 
 max_memory_option = click.option(
-    "--max-memory", default="2GB", metavar="SIZE", help="Besides the output. Default: 2GB."
+    "--max-memory",
+    default="2GB",
+    metavar="SIZE",
+    help="A job that needs more is refused. Default: 2GB.",
 )
 
 cache_dir_option = click.option(
