@@ -62,7 +62,7 @@ def on_dublin_west(command: str) -> Result:
     times = race(whole_command, **{"its Gram matrix alone": partial(rankkern.gram, data, n_jobs=1)})
     verdict = "met" if max(peaks) <= _MOST_MEGABYTES else "MISSED"
     note = f"peak memory {max(peaks):,.0f} MB (target {_MOST_MEGABYTES:,}, {verdict})"
-    work = f"rankkern {command}, start to finish: Dublin West, {len(data):,} distinct ballots"
+    work = f"rankkern {command}, start to finish: Dublin West, {data.counts.sum():,} ballots"
     return Result.of(work, times, note=note if max(peaks) else "")
 
 

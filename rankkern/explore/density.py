@@ -154,7 +154,7 @@ class Searched(_Density):
         (live, shares), resources = self._live(weights), self._setting.resources
         if self._terms is not None:
             values = self._terms.values(self._population.rows.take(live), shares)
-            return Termwise(self._terms.layouts, values, self._tolerance, resources.workers)
+            return Termwise(self._terms.layouts, values, self._tolerance, resources)
         data = self._population.rankings[live]
         entry_seconds = self._route(self._identity, data)[1].entry_seconds
         seconds = _SWEEPS * starts * self._n**2 * (len(data) * entry_seconds + self._n * 1e-7)
@@ -191,10 +191,8 @@ class Searched(_Density):
             landscape = self._landscape(weights, starts)
             landscape.climb(orders, ahead)
             ends = landscape.densities(np.vstack([guess, orders]))
-            found, densities = best_near(landscape, orders, ahead, max(count + 1, _NEARBY))
-        by_guess = np.lexsort(np.argsort(guess)[found].T[::-1])
-        best, tied = _ranked(densities[by_guess], self._tolerance, count)
-        best = by_guess[best]
+            found, densities = best_near(landscape, orders, ahead, max(count + 1, _NEARBY), guess)
+        best, tied = _ranked(densities, self._tolerance, count)
         reached = int((ends[1:] >= densities.max() - self._tolerance).sum())
         return Peaks(found[best], densities[best], tied, float(ends[0]), reached)
 

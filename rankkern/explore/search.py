@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from rankkern.explore.terms import Layout, Summands
+from rankkern.kernels.base import Resources
 from rankkern.support.arrays import Flags, Floats, Ints
 from rankkern.support.compiled import borrowing, inlined
 from rankkern.support.parallel import in_order
@@ -50,16 +51,21 @@ def obeying(order: Ints, ahead: Flags) -> Ints:
     return result
 
 
-def best_near(landscape: Landscape, peaks: Ints, ahead: Flags, count: int) -> tuple[Ints, Floats]:
-    """The peaks and the best orders around them, with their densities.
+def best_near(
+    landscape: Landscape, peaks: Ints, ahead: Flags, count: int, guess: Ints
+) -> tuple[Ints, Floats]:
+    """The peaks and the best orders around them, those most like `guess` first; and densities.
 
-    A swap may cross a plateau to where a climb can go on, so the best are climbed from again.
+    A swap may cross a plateau to where a climb can go on, so the leader is climbed from again.
     """
     while True:
         orders, densities = _surroundings(landscape, peaks, ahead, count)
-        climbed = orders[densities >= densities.max() - landscape.tolerance]
+        by_guess = np.lexsort(np.argsort(guess)[orders].T[::-1])
+        orders, densities = orders[by_guess], densities[by_guess]
+        leader = orders[np.argmax(densities >= densities.max() - landscape.tolerance)]
+        climbed = leader[None].copy()
         landscape.climb(climbed, ahead)
-        if landscape.densities(climbed).max() <= densities.max() + landscape.tolerance / 2:
+        if (climbed == leader).all() or (climbed == peaks).all(axis=1).any():
             return orders, densities
         peaks = np.vstack([peaks, climbed])
 
@@ -121,9 +127,9 @@ class Termwise(Landscape):
     """A sum of terms, where a swap of neighbours costs only the summands that it changes."""
 
     def __init__(
-        self, layouts: list[Layout], values: list[Floats], tolerance: float, workers: int
+        self, layouts: list[Layout], values: list[Floats], tolerance: float, resources: Resources
     ) -> None:
-        self.tolerance, self._workers = tolerance, workers
+        self.tolerance, self._resources = tolerance, resources
         self._terms = list(zip(layouts, values, strict=True))
 
     def densities(self, orders: Ints) -> Floats:
@@ -146,8 +152,9 @@ class Termwise(Landscape):
             while _sweep(order, terms, starts, ahead, self.tolerance):
                 pass
 
-        for _ in in_order(climb_from, list(orders), self._workers):
-            pass
+        for done, _ in enumerate(in_order(climb_from, list(orders), self._resources.workers)):
+            if len(orders) > 1:
+                self._resources.progress("Starts", done + 1, len(orders))
 
 
 def _arrays(layout: Layout, summands: Summands, values: Floats) -> Any:
