@@ -9,7 +9,16 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-SUITES = ("diffusion", "many_items", "kendall", "reach", "reading")
+SUITES = (
+    "diffusion",
+    "many_items",
+    "kendall",
+    "exploring",
+    "learning",
+    "reach",
+    "reading",
+    "large",
+)
 
 
 def describe_machine() -> str:

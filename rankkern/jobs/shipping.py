@@ -3,6 +3,7 @@
 These bytes go to the user's own workers only. They are never stored.
 """
 
+import functools
 import io
 import pkgutil
 import threading
@@ -17,6 +18,7 @@ from rankkern.matrices.blocks import Matrix, no_progress
 from rankkern.support.arrays import Array
 
 _LOCK = type(threading.Lock())
+_MEMO = type(functools.cache(print))
 
 
 def pack(matrix: Matrix) -> bytes:
@@ -32,7 +34,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, _LOCK) and not value.locked():
             return _new_lock, ()
-        if is_jitted(value) and "<locals>" not in value.__qualname__:
+        if isinstance(value, _MEMO) and not _has_name(value):
+            return _new_memo, (value.__wrapped__, value.cache_parameters())
+        if is_jitted(value) and _has_name(value):
             # By name, so that a worker uses its cache of machine code.
             return pkgutil.resolve_name, (f"{value.__module__}:{value.__qualname__}",)
         if type(value) is np.ndarray and _is_view(value):
@@ -41,6 +45,17 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             offset = value.ctypes.data - value.base.ctypes.data  # type: ignore[union-attr]
             return _view, (value.base, value.shape, value.dtype, offset, value.strides)
         return super().reducer_override(value)
+
+
+def _has_name(function: Any) -> bool:
+    try:
+        return pkgutil.resolve_name(f"{function.__module__}:{function.__qualname__}") is function
+    except (AttributeError, ImportError, ValueError):
+        return False
+
+
+def _new_memo(function: Any, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
 
 
 def _is_view(array: Array) -> bool:
