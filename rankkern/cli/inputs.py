@@ -20,11 +20,16 @@ def read_rankings(path: str, arguments: dict[str, Any], sets_n: bool = True) -> 
 
 
 def read_input(path: str, arguments: dict[str, Any], sets_n: bool = True) -> "Reading":
-    """Read the input that sets n first, since another's `--truncate` depends on it."""
+    """Read the input that sets n first, since another's `--truncate` depends on it.
+
+    That other input holds new rows, which may lack the first one's labels and counts.
+    """
     from rankkern.readers.reading import read_with_report
     from rankkern.readers.shortening import shortened
 
-    reading = read_with_report(path, **input_options.pick(arguments) | {"truncate": None})
+    options = input_options.pick(arguments) | {"truncate": None}
+    optional = () if sets_n else ("label", "count_column")
+    reading = read_with_report(path, optional=optional, **options)
     remembered = click.get_current_context().meta
     if sets_n:
         remembered["rankkern.n_items"] = reading.rankings.n_items

@@ -63,10 +63,11 @@ def inspect(data: str, output: str | None, as_json: bool, whole: bool, **argumen
 
     The kernel options apply to --kernel; the other kernels are priced with their defaults.
     Invalid rows are all listed, and then the exit code is 1 unless --on-invalid deals with them.
+    A file that needs --layout or --unranked is shown under each choice, and the exit code is 1.
     """
-    from rankkern.cli.summary import as_text, summarise
+    from rankkern.cli.summary import as_text, choices_as_text, offered_readings, summarise
     from rankkern.matrices.estimates import estimate
-    from rankkern.readers.reading import read_with_report
+    from rankkern.readers.reading import reader_of
     from rankkern.storage.destination import check_distinct, format_of, opened
 
     if output == "-" and as_json:
@@ -79,12 +80,23 @@ def inspect(data: str, output: str | None, as_json: bool, whole: bool, **argumen
 
     options = input_options.pick(arguments)
     strict = options["on_invalid"] in (None, "error")
-    with warnings.catch_warnings(record=True) as caught:
-        reading = read_with_report(data, **options | ({"on_invalid": "skip"} if strict else {}))
     source = "standard input" if data == "-" else data
+    read = reader_of(data, **options | ({"on_invalid": "skip"} if strict else {}))
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            reading = read()
+        except DataError as error:
+            choices = offered_readings(source, error, read)
+            if choices["readings"] and output != "-":
+                with opened("-"):
+                    text = json.dumps(choices, indent=2) if as_json else choices_as_text(choices)
+                    click.echo(text)
+            raise
     warned = [str(warning.message) for warning in caught]
 
     if output == "-":
+        for note in reading.notes:
+            say(note)
         for warning in caught:
             warnings.warn(warning.message, stacklevel=1)
     else:

@@ -1,14 +1,16 @@
 """The report of `rankkern inspect`: one record, printed as JSON or laid out for people."""
 
+import re
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from rankkern.cli.reporting import printable
+from rankkern.errors import RankkernError
 from rankkern.kernels.base import spell_options
 from rankkern.matrices.estimates import Estimate
 from rankkern.rankings.canonical import canonical, identities
@@ -20,6 +22,7 @@ from rankkern.support.units import counted, format_bytes, format_seconds
 
 REPORT_VERSION = 1
 
+_OFFER = re.compile(r"--(layout|unranked) (text|order|ranks|scores|last|unknown)\b")
 _FIRST_ROWS = 5
 _LISTED = 10
 _LONGEST_CELL = 80
@@ -64,6 +67,42 @@ def summarise(
         ],
         "kernels": [asdict(each) | {"in_reach": each.in_reach} for each in estimates],
     }
+
+
+def offered_readings(source: str, error: Exception, read: Callable[..., Reading]) -> dict[str, Any]:
+    """What the source would be under each `--layout` and `--unranked` that the error offers."""
+    readings: list[dict[str, Any]] = []
+
+    def attempt(chosen: dict[str, str], failure: Exception) -> None:
+        offers = [
+            (name, value) for name, value in _OFFER.findall(str(failure)) if name not in chosen
+        ]
+        if chosen and not offers:
+            readings.append({"options": chosen, "error": str(failure)})
+        for name, value in dict.fromkeys(offers):
+            own = chosen | {name: value}
+            try:
+                data = read(**own).rankings
+            except RankkernError as further:
+                attempt(own, further)
+            else:
+                facts = {"rows": len(data), "n_items": data.n_items}
+                readings.append({"options": own, **facts, "first": data[:3].to_text()})
+
+    attempt({}, error)
+    return {"version": REPORT_VERSION, "source": source, "error": str(error), "readings": readings}
+
+
+def choices_as_text(choices: dict[str, Any]) -> str:
+    lines = []
+    for each in choices["readings"]:
+        flags = " ".join(f"--{name} {value}" for name, value in each["options"].items())
+        if "error" in each:
+            lines += [f"With {flags}: refused", f"  {each['error']}"]
+        else:
+            size = f"{counted(each['rows'], 'ranking')} of {counted(each['n_items'], 'item')}"
+            lines += [f"With {flags}: {size}", *(f"  {_cut(t, False)}" for t in each["first"])]
+    return "\n".join(map(printable, lines))
 
 
 def _shapes(data: Rankings) -> tuple[int, list[dict[str, Any]]]:

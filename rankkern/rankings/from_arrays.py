@@ -18,6 +18,7 @@ Missing = str | float | None
 
 # What a list of items may hold besides their numbers.
 BLANK, UNDERVOTE, OVERVOTE = -1, -2, -3
+_PADDING = ("0", "-1", "-", "NA", "N/A")
 
 
 def name_of(item: Any) -> str:
@@ -86,10 +87,11 @@ def rows_from_lists(
     offsets = offsets_of(lengths)
     if len(rows := rows_with_repeats(members, offsets, len(names))):
         places, owners = ranges(offsets[rows], lengths[rows]), np.repeat(rows, lengths[rows])
-        hint = "; if it means 'no item', pass --missing" * (faults.policy in (None, "error"))
+        stops = faults.policy in (None, "error")
         again = np.ones(len(places), dtype=np.bool_)
         again[np.unique(owners * len(names) + members[places], return_index=True)[1]] = False
         for row, item in zip(owners[again].tolist(), members[places[again]].tolist(), strict=True):
+            hint = "; if it means 'no item', pass --missing" * (stops or names[item] in _PADDING)
             found.append((row, f"{shown(names[item])} is repeated{hint}", "keeps its best place"))
         first = np.ones(len(members), dtype=np.bool_)
         first[places[again]] = False

@@ -9,7 +9,15 @@ from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.readers.tables import Table
 
-_INDEX_NAMES = ("", "unnamed: 0", "...1")  # as pandas and R write and reread their row names
+_INDEX_NAMES = ("", "...1")  # as pandas and R write and reread their row names
+_REREAD_INDEX = re.compile(r"unnamed: 0(\.[0-9]+)?")
+_BOOKKEEPING = {
+    "id_column": "respondent voter participant subject user person judge assessor ballot name "
+    "timestamp date email index",
+    "count_column": "count counts freq frequency votes",
+    "label": "label class target group age sex gender total sum",
+}
+_OPTION_OF = {name: option for option, names in _BOOKKEEPING.items() for name in names.split()}
 
 
 def simplified(name: str) -> str:
@@ -17,16 +25,31 @@ def simplified(name: str) -> str:
     return re.sub(r"[\s_.-]+", "", name.casefold())
 
 
+def bookkeeping_option(name: str) -> str | None:
+    """The option for a column whose header suggests an id, a count or a label."""
+    if re.search(r"[\s_.-](?i:id)\Z|[a-z]I[dD]\Z", name):
+        return "id_column"
+    return _OPTION_OF.get(simplified(name))
+
+
 def some(names: Iterable[str]) -> str:
     listed = list(names)
     return ", ".join(map(shown, listed[:8])) + (", ..." if len(listed) > 8 else "")
+
+
+def has_column(table: Table, name: str | int) -> bool:
+    return bool(_matches(table, str(name))) or _is_position(table, str(name))
+
+
+def _is_position(table: Table, name: str) -> bool:
+    return re.fullmatch("[0-9]{1,9}", name) is not None and 1 <= int(name) <= len(table.names)
 
 
 def find_column(table: Table, name: str | int, option: str) -> int:
     """By its name, else by a looser spelling of that, else by its position from 1."""
     name = str(name)
     found = _matches(table, name)
-    if not found and re.fullmatch("[0-9]{1,9}", name) and 1 <= int(name) <= len(table.names):
+    if not found and _is_position(table, name):
         return int(name) - 1
     if len(found) > 1:
         positions = ", ".join(str(at + 1) for at in found[:8])
@@ -63,7 +86,7 @@ def pick_columns(table: Table, wanted: str | Sequence[str | int], notes: list[st
         elif term not in uses and (span := re.fullmatch("([0-9]{1,9})-([0-9]{1,9})", term)):
             if not 1 <= int(span[1]) <= int(span[2]) <= len(table.names):
                 raise DataError(f"--columns: {term} is not within columns 1-{len(table.names)}")
-            picked += range(int(span[1]) - 1, int(span[2]))
+            picked += without_write_ins(table, [*range(int(span[1]) - 1, int(span[2]))], notes)
         elif term not in uses and (group := _group(table, term)):
             picked += without_write_ins(table, group, notes)
         else:
@@ -99,10 +122,18 @@ def without_write_ins(table: Table, picked: list[int], notes: list[str]) -> list
     return [at for at in picked if at not in texts]
 
 
+def without_old_indices(table: Table, picked: list[int], notes: list[str]) -> list[int]:
+    """pandas adds one more each time that a file is read and saved again."""
+    old = [at for at in picked[:10] if _REREAD_INDEX.fullmatch(table.names[at].lower())]
+    if old:
+        notes.append(f"Set aside the earlier row numbers {some(table.names[at] for at in old)}.")
+    return [at for at in picked if at not in old]
+
+
 def index_column(table: Table) -> int | None:
     """A first column of row names, as R and pandas add."""
     name, cells = table.names[0].lower(), table.sample(0)
-    if name in _INDEX_NAMES:
+    if name in _INDEX_NAMES or _REREAD_INDEX.fullmatch(name):
         return 0 if cells else None
     counts = cells in ([str(at + base) for at in range(len(cells))] for base in (0, 1))
     # A rank cannot exceed the number of columns, so a longer count is no item.

@@ -6,23 +6,32 @@ from itertools import groupby
 from rankkern.errors import DataError, OptionError
 from rankkern.rankings.faults import shown
 from rankkern.readers.columns import (
+    bookkeeping_option,
     find_column,
+    has_column,
     index_column,
     pick_columns,
     simplified,
     some,
+    without_old_indices,
     without_write_ins,
 )
 from rankkern.readers.headers import has_notation
 from rankkern.readers.options import LONG_ROLES, PAIR_ROLES, ROLES, Options, flag
-from rankkern.readers.spelling import NOT_AVAILABLE, is_number, place_of, rank_in
+from rankkern.readers.spelling import (
+    FILLERS,
+    NOT_AVAILABLE,
+    is_number,
+    place_of,
+    place_within,
+    rank_in,
+)
 from rankkern.readers.tables import Lists, Table
 
-_FILLERS = ("-", "--", ".", "?", "n/a", "#n/a", "na", "null", "none")
 # Headers that say what a column of a long or a pairs table is, in order of preference.
 _TELLING = {
     "item_column": ("item", "itemid", "choice", "candidate", "alternative", "doc", "docid"),
-    "rank_column": ("rank", "position", "place"),
+    "rank_column": ("rank", "position", "place", "ranking"),
     "score_column": ("score", "rating"),
     "left_column": ("left",),
     "right_column": ("right",),
@@ -43,6 +52,7 @@ def make_plan(table: Table, options: Options, notes: list[str]) -> Plan:
     roles = {
         role: find_column(table, getattr(options, role), flag(role))
         for role in options.given(*ROLES)
+        if role not in options.optional or has_column(table, getattr(options, role))
     }
     index = index_column(table)
     named_id = [at for at, name in enumerate(table.names) if name.lower() == "id"]
@@ -61,7 +71,7 @@ def make_plan(table: Table, options: Options, notes: list[str]) -> Plan:
         candidates = [
             at for at, own in enumerate(named) if at != index and (own or table.sample(at))
         ]
-        candidates = without_write_ins(table, candidates, notes)
+        candidates = without_old_indices(table, without_write_ins(table, candidates, notes), notes)
     taken = set(roles.values())
     if not (candidates := [at for at in candidates if at not in taken]):
         raise DataError("no column is left to hold the rankings")
@@ -70,6 +80,9 @@ def make_plan(table: Table, options: Options, notes: list[str]) -> Plan:
         kept = set(columns)
         others = [table.names[at] or str(at + 1) for at in candidates if at not in kept]
         notes.append(f"Set aside as no part of the rankings: {some(others)}.")
+        tallies = [name for name in others if bookkeeping_option(name) == "count_column"]
+        if tallies and "count_column" not in roles:
+            notes.append(f"Each row counts once; --count-column {shown(tallies[0])} weights them.")
     return Plan(layout, columns, roles)
 
 
@@ -88,7 +101,8 @@ def _grouped(
     options.forbid(["columns"], f"the {layout} layout has an option for each of its columns")
 
     headers = [simplified(name) for name in table.names]
-    if layout is None and "ranking" in headers:
+    ranking = table.sample(headers.index("ranking")) if "ranking" in headers else []
+    if layout is None and not all(map(is_number, ranking)):
         return None
     taken = {at for role, at in given.items() if role != "label"}
     free = {name: at for at, name in enumerate(headers) if at not in taken}
@@ -150,11 +164,23 @@ def _wide(table: Table, candidates: list[int], options: Options) -> tuple[str, l
             f"none of {some(table.names[at] for at in candidates)} stands out as the column of "
             "rankings; name it with --columns"
         )
+    places = candidates if picked else _without_bookkeeping(table, candidates)
     if layout == "order":
-        return layout, candidates
-    layout = _layout_of_several(table, candidates, options)
+        return layout, places
+    layout = _layout_of_several(table, places, options)
     narrow = layout == "ranks" and not picked
-    return layout, _item_columns(table, candidates, options) if narrow else candidates
+    return layout, _item_columns(table, candidates, options) if narrow else places
+
+
+def _without_bookkeeping(table: Table, candidates: list[int]) -> list[int]:
+    """A column such as `voter` is no place in an order, unless it holds what the places do."""
+    named = {at for at in candidates[:1000] if bookkeeping_option(table.names[at])}
+    rest = [at for at in candidates if at not in named]
+    if not named or len(rest) < 2:
+        return candidates
+    items = {cell for at in rest[:1000] for cell in table.sample(at)}
+    aside = {at for at in named if items.isdisjoint(table.sample(at))}
+    return [at for at in candidates if at not in aside]
 
 
 def _values(table: Table, at: int, options: Options) -> list[str]:
@@ -173,7 +199,7 @@ def _item_columns(table: Table, candidates: list[int], options: Options) -> list
         return any(map(_is_rank, _values(table, at, options)))
 
     def is_blank(at: int) -> bool:
-        return all(cell.lower() in _FILLERS for cell in _values(table, at, options))
+        return all(cell.lower() in FILLERS for cell in _values(table, at, options))
 
     first = next(filter(is_numeric, candidates), None)
     if first is None:
@@ -206,6 +232,8 @@ def _place_columns(
 ) -> list[int]:
     """Rank1, Rank2, ... in their own order. Qualtrics numbers a question's items in that way."""
     places = sorted((p, at) for at in candidates if (p := place_of(table.names[at])) is not None)
+    if not places and not picked and table.heading.tool != "Qualtrics":
+        places = _worded_places(table, candidates, options)
     if table.heading.tool == "Qualtrics" or not len(dict(places)) == len(places) > 1:
         return []
     columns = [at for _, at in places]
@@ -221,6 +249,24 @@ def _place_columns(
                 "--id-column, --count-column or --label"
             )
     return columns
+
+
+def _worded_places(table: Table, candidates: list[int], options: Options) -> list[tuple[int, int]]:
+    """Places with more words around them. Over numbers, those could as well be items."""
+    if _whole_rankings(table, candidates[:1000], None):
+        return []
+    questions: dict[str, list[tuple[int, int]]] = {}
+    for at in candidates[:1000]:
+        found = place_within(table.names[at])
+        if found and not any(map(_is_rank, _values(table, at, options)[:1])):
+            questions.setdefault(found[0], []).append((found[1], at))
+    several = {pattern: own for pattern, own in questions.items() if len(own) > 1}
+    if len(several) > 1:
+        raise DataError(
+            f"it has the places of several questions; pick one with --columns: {some(several)}"
+        )
+    places = sorted(place for own in questions.values() for place in own) if several else []
+    return places if len(dict(places)) == len(places) else sorted(*several.values())
 
 
 def _whole_rankings(table: Table, candidates: list[int], layout: str | None) -> list[int]:

@@ -15,16 +15,18 @@ from rankkern.rankings.relations import Parts, shape_of, spell_cycle
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
 from rankkern.rankings.texts import Texts
+from rankkern.readers.columns import some
 from rankkern.readers.detection import Plan
-from rankkern.readers.items import number_items, warn_of_similar
+from rankkern.readers.items import number_items, warn, warn_of_similar
 from rankkern.readers.numbers import read_counts, read_numbers
 from rankkern.readers.options import Options
-from rankkern.readers.spelling import loosely
+from rankkern.readers.spelling import is_number, loosely
 from rankkern.readers.tables import Column, Table, as_array, as_texts, blank, coded, distinct
 from rankkern.support.arrays import Flags, Ints, offsets_of
 
 _LEFT, _RIGHT, _TIE, _UNKNOWN = range(4)
-_OUTCOMES = {"left": _LEFT, "right": _RIGHT, "tie": _TIE, "draw": _TIE}
+_TIES = ("tie", "draw")
+_OUTCOMES = {"left": _LEFT, "right": _RIGHT} | dict.fromkeys(_TIES, _TIE)
 
 
 @dataclass(frozen=True)
@@ -66,12 +68,20 @@ class Groups:
         return holders, filled[codes[filled] != codes[holders[self.of_row[filled]]]]
 
 
-def check_groups(groups: Groups, plan: Plan, faults: Faults) -> Ints:
+def check_groups(groups: Groups, plan: Plan, options: Options, faults: Faults) -> Ints:
     """A ranking has an id, and at most one label and one count. Returns the counts."""
     table, reject = groups.table, groups.rejecter(faults)
     if "" in groups.ids:
         reject(int(groups.firsts[groups.ids.index("")]), "it has no id")
     warn_of_similar(groups.ids, "rankings")
+    spare = [name for at, name in enumerate(table.names) if name and at not in plan.roles.values()]
+    if options.id_column is None and spare and len(groups.ids) == len(table) > 2:
+        warn(
+            f"no two rows share their {shown(table.names[plan.roles['id_column']])}, so each is a "
+            f"ranking of its own; to group them by one of {some(spare)}, pass --id-column"
+        )
+    if "winner_column" in plan.roles and (ties := [own for own in spare if loosely(own) in _TIES]):
+        warn(f"the column {shown(ties[0])} is not read; ties need --outcome-column")
     counts = np.ones(len(groups.ids), dtype=np.int64)
     for role in ("label", "count_column"):
         if (at := plan.roles.get(role)) is None:
@@ -81,7 +91,7 @@ def check_groups(groups: Groups, plan: Plan, faults: Faults) -> Ints:
             reject(row, f"its {shown(table.names[at])} differs from that of an earlier row")
         if role == "count_column":
             cells = as_array(as_texts(table.columns[at]))[holders]
-            counts = read_counts(Texts.of(cells.tolist()), faults.reject)
+            counts = read_counts(Texts.of(cells.tolist()), options.decimal, faults.reject)
     return counts
 
 
@@ -169,16 +179,29 @@ def read_pairs(
 def _outcomes(
     table: Table, plan: Plan, options: Options, answered: Flags, reject: Callable[[int, str], None]
 ) -> tuple[Ints, Flags]:
-    """By the words left, right and tie, or by the header of the winning side."""
+    """By the words left, right and tie, the header of the winning side, or the winner's name."""
     left, right, outcome = plan.columns
     words = {loosely(table.names[left]): _LEFT, loosely(table.names[right]): _RIGHT}
     words = _OUTCOMES if table.heading.numbered else words | _OUTCOMES
     codes, cells = coded([table.columns[outcome]])
     outcomes = np.array([words.get(loosely(cell).rstrip("."), _UNKNOWN) for cell in cells])[codes]
+    if (unknown := outcomes == _UNKNOWN).any() and not _could_be_codes(cells):
+        numbers, _ = distinct(Texts.joined(as_texts(table.columns[at]) for at in plan.columns))
+        *sides, winners = numbers.reshape(3, -1)
+        for side, own in zip((_LEFT, _RIGHT), sides, strict=True):
+            outcomes[unknown & (winners == own)] = side
     answered = answered & np.array([c != "" and c not in options.markers for c in cells])[codes]
     for row in np.flatnonzero(answered & (outcomes == _UNKNOWN)).tolist():
-        reject(row, f"the outcome {shown(cells[codes[row]])} is none of left, right and tie")
+        reject(
+            row,
+            f"the outcome {shown(cells[codes[row]])} is not left, right, tie or a winner",
+        )
     return outcomes, answered
+
+
+def _could_be_codes(outcomes: list[str]) -> bool:
+    """Numbers may mean the sides as well as items of those names."""
+    return all(is_number(cell) or cell.lower() in ("", *_TIES) for cell in outcomes)
 
 
 def _shape(

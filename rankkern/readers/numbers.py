@@ -147,9 +147,10 @@ def _levels(numbers: Floats, spelt: list[str | None]) -> Array:
     return np.unique(keys, return_inverse=True)[1].astype(np.min_scalar_type(len(keys)))
 
 
-def read_counts(column: Column, reject: Callable[[int, str], None]) -> Array:
+def read_counts(column: Column, decimal: str | None, reject: Callable[[int, str], None]) -> Array:
     codes, cells = coded([column])
-    spelt = [number_in(cell, ".") or number_in(cell, ",") for cell in cells]
+    mark = decimal if isinstance(column, Texts) else "."
+    spelt = [number_in(cell, mark or ".") or number_in(cell, mark or ",") for cell in cells]
     numbers = np.array([float(own or "nan") for own in spelt])
     valid = (numbers >= 0) & (numbers < 10**15) & (numbers == np.floor(numbers))
     for row in np.flatnonzero(~valid[codes]).tolist():

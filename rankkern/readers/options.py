@@ -51,6 +51,7 @@ class Options:
     delimiter: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    optional: Sequence[str] = ()  # such as "label": options whose column the source may lack
 
     @classmethod
     def of(cls, **given: Any) -> "Options":
@@ -98,7 +99,7 @@ class Options:
 
     def forbid(self, names: Sequence[str], reason: str) -> None:
         """An option that would have no effect is a mistake worth hearing of."""
-        if given := self.given(*names):
+        if given := [name for name in self.given(*names) if name not in self.optional]:
             raise OptionError(f"{flag(given[0])} does not apply: {reason}")
 
 

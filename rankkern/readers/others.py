@@ -10,6 +10,7 @@ from rankkern.readers.grouped import Groups
 from rankkern.readers.options import Options
 from rankkern.readers.tables import Table, as_array
 from rankkern.support.arrays import Array, Ints
+from rankkern.support.cells import unguard_all
 
 
 class OtherColumns(Mapping[str, Array]):
@@ -48,7 +49,7 @@ class OtherColumns(Mapping[str, Array]):
 
     def __getitem__(self, name: str) -> Array:
         tests: tuple[Callable[[str, int], bool], ...] = (
-            lambda _, at: name == self._label and at == self._plan.roles["label"],
+            lambda _, at: name == self._label and at == self._plan.roles.get("label"),
             lambda own, _: own == name,
             lambda own, _: simplified(own) == simplified(str(name)),
         )
@@ -58,7 +59,8 @@ class OtherColumns(Mapping[str, Array]):
                 == 1
             ):
                 at, rows = found[0]
-                return as_array(self._table.columns[at])[rows]
+                values = as_array(self._table.columns[at])[rows]
+                return unguard_all(values) if self._table.guarded else values
         raise KeyError(name)
 
     def __iter__(self) -> Iterator[str]:

@@ -25,7 +25,7 @@ from rankkern.readers.shortening import shortened
 from rankkern.readers.source import Source, numbered_lines
 from rankkern.readers.tables import Table, as_array, as_texts
 from rankkern.support.arrays import Array, Ints
-from rankkern.support.cells import unguard_all
+from rankkern.support.cells import unguard, unguard_all
 
 
 @dataclass(frozen=True)
@@ -56,14 +56,29 @@ def read(source: Any, layout: str | None = None, **options: Any) -> Rankings:
 
 def read_with_report(source: Any, layout: str | None = None, **options: Any) -> Reading:
     """As `read`, with an account of how the source was understood, and its other columns."""
+    return reader_of(source, layout=layout, **options)()
+
+
+def reader_of(source: Any, **options: Any) -> Callable[..., Reading]:
+    """Open a source once. The function reads it, with another `layout` or `unranked` if given."""
     length = options.pop("truncate", None)
-    chosen = Options.of(layout=layout, **options)
+    chosen = Options.of(**options)
     if isinstance(chosen.items, str | os.PathLike):
         chosen = replace(chosen, items=read_item_names(chosen.items, chosen.encoding))
     notes: list[str] = []
-    faults = Faults(chosen.on_invalid)
-    with _named(source_name(source)):
+    name = source_name(source)
+    with _named(name):
         content, container = open_container(source, chosen, notes)
+    return lambda **changes: shortened(
+        _interpret(name, content, container, replace(chosen, **changes), notes.copy()), length
+    )
+
+
+def _interpret(
+    name: str, content: Table | preflib.Ballots, container: str, chosen: Options, notes: list[str]
+) -> Reading:
+    faults = Faults(chosen.on_invalid)
+    with _named(name):
         if isinstance(content, Table):
             parsed = _parse_table(content, chosen, faults, notes)
         else:
@@ -76,10 +91,9 @@ def read_with_report(source: Any, layout: str | None = None, **options: Any) -> 
             raise DataError(f"it holds no rankings{first}")
         data, kept = _assemble(parsed, chosen, faults)
     warn_of_similar(data.items)
-    reading = Reading(
+    return Reading(
         data, parsed.layout, container, parsed.columns, tuple(notes), problems, parsed.others(kept)
     )
-    return shortened(reading, length)
 
 
 def read_item_names(path: str | os.PathLike[str], encoding: str | None) -> list[str]:
@@ -119,6 +133,9 @@ def _parse_table(table: Table, options: Options, faults: Faults, notes: list[str
     if table.broken and options.on_invalid == "error":  # it explains a header that makes no sense
         with _placed(table.place):
             faults.reject(*next(iter(table.broken.items())))
+    if table.container == "CSV" and table.names[:2] == ["id", "ranking"]:
+        heading = replace(table.heading, names=list(map(unguard, table.names)))
+        table = replace(table, heading=heading, guarded=True)
     plan = make_plan(table, options, notes)
     id_at, count_at = plan.roles.get("id_column"), plan.roles.get("count_column")
     groups = None
@@ -133,17 +150,17 @@ def _parse_table(table: Table, options: Options, faults: Faults, notes: list[str
         if groups is None:
             counts: Ints = np.ones(len(table), dtype=np.int64)
             if count_at is not None:
-                counts = read_counts(table.columns[count_at], reject)
+                counts = read_counts(table.columns[count_at], options.decimal, reject)
             rows, names = wide.read_rows(table, plan, options, faults, notes)
             ids = (
                 row_numbers(len(table))
                 if id_at is None
                 else as_array(as_texts(table.columns[id_at]))
             )
-            if table.container == "CSV" and table.names[:2] == ["id", "ranking"]:  # inspect -o
+            if table.guarded:
                 ids = unguard_all(ids)
         else:
-            counts = grouped.check_groups(groups, plan, faults)
+            counts = grouped.check_groups(groups, plan, options, faults)
             read_rows = grouped.read_long if plan.layout == "long" else grouped.read_pairs
             rows, names = read_rows(groups, plan, options, faults, notes)
             ids = np.array(groups.ids, dtype=object)

@@ -29,6 +29,7 @@ _OTHER_FORMATS = {
     b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it, or use gzip",
     b"\x93NUMPY": "a NumPy file; load it in Python and pass the array to rankkern.read",
 }
+_JSON = re.compile(rb'\s*+(?:\[\s*+\[\s*+"|(?:\[\s*+)?\{\s*+"[^"]*+"\s*+:)')
 LINE_END = re.compile(rb"\r\n?|\n")
 
 
@@ -66,6 +67,8 @@ class Source:
         for start, what in _OTHER_FORMATS.items():
             if content.startswith(start):
                 raise DataError(f"it is {what}")
+        if self.suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(content):
+            raise DataError("it is JSON; save it as CSV, or load it and pass it to rankkern.read")
         encoding = encoding or next((own for mark, own in _MARKS if content.startswith(mark)), None)
         if encoding is None and not _is_utf8(content):
             encoding = "UTF-8" if content.startswith(codecs.BOM_UTF8) else "Windows-1252"

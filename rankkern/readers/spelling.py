@@ -6,6 +6,7 @@ import unicodedata
 from rankkern.rankings.from_arrays import OVERVOTE, UNDERVOTE
 
 NOT_AVAILABLE = frozenset(["", "NA", "NaN", "nan"])
+FILLERS = ("-", "--", ".", "?", "n/a", "#n/a", "na", "null", "none")
 BALLOT_MARKS = {"undervote": UNDERVOTE, "overvote": OVERVOTE}
 
 _LONGEST = 400
@@ -16,6 +17,7 @@ _PLACE = re.compile(
     rf"|(?:(\d{{1,9}})(?:st|nd|rd|th)|({'|'.join(_WORDS)}))(?:[ _.-]*{_NOUN})?",
     re.ASCII,
 )
+_PLACE_IN_WORDS = re.compile(rf"(?<![a-z0-9])(?:{_PLACE.pattern})(?![a-z0-9])", re.ASCII)
 _ANNOTATED_RANK = re.compile(r"#(\d+)|(\d+) ?\([^\d()]+\)|(\d+) [-=] \D+", re.ASCII)
 
 
@@ -55,6 +57,15 @@ def place_of(text: str) -> int | None:
     return _WORDS.index(match[3]) + 1 if match[3] else int(match[1] or match[2])
 
 
+def place_within(text: str) -> tuple[str, int] | None:
+    """The rest of a header such as `Your 2nd choice` or `Q1_rank2`, and its place."""
+    if len(text) > _LONGEST or len(found := list(_PLACE_IN_WORDS.finditer(_plain(text)))) != 1:
+        return None
+    if not re.search(_NOUN, found[0][0]) and f"[{found[0][0]}]" not in _plain(text):
+        return None  # as in `First name`
+    return _PLACE_IN_WORDS.sub("*", _plain(text)), place_of(found[0][0]) or 0
+
+
 def rank_in(text: str) -> int | None:
     """As `place_of`, and also `#2`, `1 (best)` and `1 - most liked`."""
     if len(text) <= _LONGEST and (match := _ANNOTATED_RANK.fullmatch(_plain(text))):
@@ -63,7 +74,7 @@ def rank_in(text: str) -> int | None:
 
 
 def ballot_mark(text: str) -> int | None:
-    return BALLOT_MARKS.get(text.lower().removeprefix("$"))
+    return BALLOT_MARKS.get(text.lower().removeprefix("$").replace(" ", ""))
 
 
 def loosely(name: str) -> str:

@@ -38,6 +38,7 @@ class Table:
     lines: Callable[[], Sequence[int]] | None = None  # where each row starts; slow, so on demand
     line_word: str = "line"
     broken: dict[int, str] = field(default_factory=dict)  # rows that do not fit the header
+    guarded: bool = False  # by `inspect -o`, against a spreadsheet's formulas
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0

@@ -148,7 +148,7 @@ def test_cleaned_rankings_admit_the_same_orders(form):
     back = rankkern.read_with_report(f"out.{form}", count_column="count", label="side", n_items=6)
     assert back.rankings.ids.tolist() == [f"r{row}" for row in counts]
     assert back.rankings.counts.tolist() == counts
-    assert back.other_columns["side"].tolist()[:3] == ["x", "-1", "'=y" if form == "csv" else "=y"]
+    assert back.other_columns["side"].tolist()[:3] == ["x", "-1", "=y"]
     for before, after in zip(texts, back.rankings.to_text(), strict=True):
         assert np.array_equal(oracle.uniform(before, 6), oracle.uniform(after, 6))
 
@@ -180,3 +180,45 @@ def test_cleaned_rankings_replace_the_report_in_a_pipe():
 def test_a_wrong_call(arguments):
     assert run("inspect", "mixed.csv", *arguments.split(), code=2).stdout == ""
     assert files() == ["mixed.csv"]
+
+
+def test_an_open_choice_is_shown_both_ways():
+    result = run("inspect", "-", "--json", stdin="a,b,c\n2,3,1\n1,2,\n", code=1)
+    firsts = {
+        " ".join(each["options"].values()): each["first"][1]
+        for each in json.loads(result.stdout)["readings"]
+    }
+    assert firsts == {
+        "order last": "1 > 2 > *",
+        "order unknown": "1 > 2",
+        "ranks last": "a > b > *",
+        "ranks unknown": "a > b",
+        "scores last": "b > a > *",
+        "scores unknown": "b > a",
+    }
+    result = run("inspect", "-", stdin="Rank1,Rank2\na,b\nc,\n", code=1)
+    assert "With --unranked last: 2 rankings of 3 items\n  a > b > *\n" in result.stdout
+    assert "row 1 (line 2)" in result.stderr
+
+
+def test_a_guarded_label_keeps_its_name_and_its_values():
+    write_table("in.csv", ["a > b"], **{"+y": ["=x"]})
+    first = run("inspect", "in.csv", "--label", "+y", "-o", "-").stdout
+    assert first == "id,ranking,'+y\nr1,a > b,'=x\n"
+    assert run("inspect", "-", "--label", "+y", "-o", "-", stdin=first).stdout == first
+
+
+def test_new_rows_need_no_label_and_no_count():
+    write_table("train.csv", ["a > b > c", "c > b > a"], y=[0, 1], n=[2, 3])
+    flags = ["--label", "y", "--count-column", "n", "--kernel", "kendall", "-o", "-"]
+    for new in ("ranking\na > b > c\n", "a > b > c\n"):
+        row = run("gram", "-", "--against", "train.csv", *flags, stdin=new).stdout.split()[-1]
+        assert list(map(float, row.split(",")[1:])) == pytest.approx([1, -1])
+    assert "--label" in run("gram", "train.csv", "--label", "z", "-o", "-", code=1).stderr
+
+
+def test_padding_and_notes_are_reported_in_a_pipe():
+    table = "Rank1,Rank2,Rank3,ward\n1,0,0,N\n3,2,1,S\n"
+    said = run("inspect", "-", "--unranked", "last", "-o", "-", stdin=table, code=1).stderr
+    assert "pass --missing" in said
+    assert "Set aside as no part of the rankings: 'ward'" in said

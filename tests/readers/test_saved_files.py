@@ -191,7 +191,7 @@ def test_no_row_of_data_is_taken_for_a_header(spelt, content, texts):
         ("id,item,rank\nu,a,1\nU,a,1\n", {}, "count as two rankings: 'u' and 'U'"),
         ("ranking\na > b\nSource: a poll\n", {}, "row 2 is the single name"),
         ("0,1\n1,2\n", {"layout": "ranks"}, "took the first line"),
-        ("a,b,c,sex\n" + "1,2,3,1\n3,1,2,2\n" * 10, {"layout": "ranks"}, "but 'sex' do"),
+        ("a,b,c,arm\n" + "1,2,3,1\n3,1,2,2\n" * 10, {"layout": "ranks"}, "but 'arm' do"),
         ("p,q,side\n" + "a,b,x\nb,a,x\n" * 10, {}, "'side' shares no name"),
         (
             "who,a,b\n" + "".join(f"{n},1,2\n" for n in range(7, 14)),

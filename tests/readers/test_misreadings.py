@@ -1,0 +1,95 @@
+"""Files in which an id, a label, a remark or a total could pass for part of a ranking."""
+
+import pytest
+
+from rankkern.errors import DataError, RankkernWarning
+
+pytestmark = pytest.mark.usefixtures("both_paths")
+
+RANKS, SCORES, LAST = {"layout": "ranks"}, {"layout": "scores"}, {"unranked": "last"}
+BOTH = ["a > b > c", "b > a > c"]
+
+
+@pytest.mark.parametrize(
+    ("content", "options"),
+    [
+        ("name,best,middle,worst\nAnn,a,b,c\nBob,b,a,c\n", {}),
+        ("Voter ID,p,q,r,group\n1,a,b,c,x\n2,b,a,c,y\n", {"layout": "order"}),
+        ("When,Your 3rd choice,Your 1st choice,Your 2nd choice\nMon,c,a,b\nTue,c,b,a\n", {}),
+        ("When,Pick [First],Pick [Second],Pick [Third]\nMon,a,b,c\nTue,b,a,c\n", {}),
+        ("First name,Second name,a,b,c\nAnn,Lee,1st,2nd,3rd\nLee,Ann,2nd,1st,3rd\n", {}),
+        ("My 1st choice,My 2nd choice,all\nx,y,a > b > c\ny,x,b > a > c\n", {}),
+        ("Rank1,Rank2,Rank3,Rank4\na,b,c,Under Vote\nb,a,c,\n", {}),
+        (",Unnamed: 0.1,Unnamed: 0,a,b,c\n0,0,0,3,2,1\n1,1,1,2,3,1\n", SCORES),
+        ("user,item,ranking\nu,a,1\nu,b,2\nu,c,3\nv,a,2\nv,b,1\nv,c,3\n", {}),
+        ("id,left,right,winner\nu,b,a,a\nu,b,c,b\nv,b,a,b\nv,c,a,right\n", {}),
+        ("id,a,b,c\nunit,mg,mg,g\nu,3,2,1\nv,2,3,1\n", SCORES | {"on_invalid": "skip"}),
+        ("id,a,b,c\nu,1,2,3\nv,2,1,3\nSum,3,3,6\nSD,1,1,1\n", RANKS | {"on_invalid": "skip"}),
+        ("id,a,b,c\nMin,1,2,3\nMax,2,1,3\n", RANKS),
+        ("a,b,c,count\n1,2,3,9\n2,1,3,8\n", RANKS | {"count_column": "count"}),
+        ("a,b,c\n1,2,3\n2,1,3\n", RANKS | {"label": "y", "optional": ["label"]}),
+        ("a,b,c,y\n1,2,3,1\n2,1,3,2\n", RANKS | {"label": "y", "optional": ["label"]}),
+    ],
+)
+def test_only_the_rankings_are_read(spelt, content, options):
+    assert spelt(content, **options) == BOTH
+
+
+def test_items_may_have_the_headers_of_labels_and_years(spelt):
+    assert spelt("price,label,age\n1,2,3\n3,1,2\n", **RANKS)[1] == "label > age > price"
+    assert spelt("a,count\n1,2\n", columns="a,count", **SCORES) == ["count > a"]
+    assert spelt("id,2019,2020\nu,2,1\n", **RANKS) == ["2020 > 2019"]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("respondent,a,b,c\n1,1,2,3\n2,2,1,3\n", RANKS, "'respondent' .* --id-column"),
+        ("sampleID,a,b\n1,.5,2\n2,3,.1\n", SCORES, "'sampleID' .* --id-column"),
+        ("a,b,count\n1,2,10\n2,1,25\n", RANKS, "'count' .* --count-column"),
+        ("a,b,label\n.5,2,0\n3,.1,1\n", SCORES, "'label' .* --label"),
+        ("a,b,c\nd,e,f\nb,d,g\n", LAST, "--no-header"),
+        ("worst,middle,best\na,b,c\nb,a,c\n", {}, "from worst to best"),
+        ("Rank,Ann,Bob\n1,a,b\n2,b,c\n3,c,a\n", LAST, "down a column"),
+        ("Q1_rank1,Q1_rank2,Q2_rank1,Q2_rank2\na,b,x,y\n", LAST, "several questions.*q2_"),
+        ("id,a,b\n,(mg),(mg)\nu,1,2\n", SCORES, "row 1 .* units"),
+        ("id,a,b\nu,1,2\nv,2,1\nMean,1.5,1.5\nSD,.5,.5\n", RANKS, "row 3 .* summary"),
+        ("ranking\na -> b\nb -> a\n", {}, "'->'"),
+        ("id,ranking\n1,a b c\n2,b a c\n", LAST, "would be one name"),
+        ("a b c\nb a c\n", {"layout": "order"}, "--delimiter space"),
+        ('{"id": 1, "ranking": "a > b"}\n', {}, "JSON"),
+        ("id,left,right,winner\nu,1,2,2\n", {}, "the outcome '2'"),
+    ],
+)
+def test_a_second_reading_is_named(report, content, options, message):
+    with pytest.raises(DataError, match=message):
+        report(content, **options)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("p,q,r,ward\na,b,c,x\nb,a,c,y\nc,b,a,x\n", LAST, "'ward' shares no name"),
+        ("a,b,c,years\n1,2,3,34\n2,1,3,25\n", RANKS, "'years' looks like ids or labels"),
+        ("item,Ann,Bob\ntea,1,2\nmilk,2,1\n", RANKS, "transpose"),
+        ("id,a,b\nu,1,2\nv,2,1\nw,1,2\n,4,5\n", RANKS, "if it holds totals"),
+        ("Rank1,Rank2,Rank3\na,b,-\nc,a,b\n", LAST, "'-' counts as an item"),
+        ("Rank1,Rank2,Rank3\n1,2,0\n3,1,2\n", LAST, "'0' counts as an item"),
+        ("ranking\n1. a > b\n2. b > a\n", {}, "'1. a' counts as one item"),
+        ("ranking\nAnn: a > b\nBob: b > a\n", {}, "'Ann: a' counts as one item"),
+        ("ranking\na > b # Ann\n", {}, "no remarks"),
+        ("ranking\na > b ~ c\nb > c > a\n", {}, "'b ~ c' counts as one item"),
+        ("ranking\na > b > ...\n", {}, "for all other items"),
+        ("id,user,item,rank\n1,u,a,1\n2,u,b,2\n3,v,a,1\n", LAST, "'user', pass --id-column"),
+        ("id,winner,loser,tie\nu,a,b,1\nu,b,c,0\n", {}, "'tie' is not read"),
+    ],
+)
+def test_a_doubtful_reading_gets_a_warning(report, content, options, message):
+    with pytest.warns(RankkernWarning, match=message):
+        report(content, **options)
+
+
+def test_counts_are_pointed_out_and_follow_the_decimal_mark(report):
+    content = "ranking;count\na > b;1.000\nb > a;2\n"
+    assert "--count-column 'count'" in report(content).notes[-1]
+    assert report(content, count_column="count", decimal=",").rankings.counts.tolist() == [1000, 2]
