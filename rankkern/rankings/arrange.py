@@ -10,6 +10,8 @@ from rankkern.rankings.shapes import Shape
 
 Colours = tuple[int, ...]
 
+_MOST_REFINED = 64  # groups; refining takes time in their cube, and tables stop long before
+
 # The rows of a symmetric shape differ in priority, but lead to the same few choices.
 _remembered = functools.lru_cache(maxsize=1 << 11)
 
@@ -23,19 +25,35 @@ class Arrangement(NamedTuple):
 def arrange(poset: Poset, priority: Sequence[int] | None = None) -> Arrangement:
     """Merge interchangeable groups, leave the largest free one unnamed, and order the others.
 
-    Orders that differ only in their numbering get the same shape, except for rare regular ones
-    that colour refinement cannot tell apart. Those cost a table more, never a wrong value.
+    Orders that differ only in their numbering get the same shape, except for very large ones and
+    rare regular ones. Those cost a shape more, never a wrong value.
     """
     merged, sources = _merge_twins(poset)
     first = [min(priority[g] if priority else g for g in groups) for groups in sources]
-    colours, alike = _refine(merged, _numbered(merged.sizes))
-    symmetric = bool(alike)
-    while alike:
-        chosen = min(alike, key=first.__getitem__)
-        marked = _numbered([(colour, group != chosen) for group, colour in enumerate(colours)])
-        colours, alike = _refine(merged, marked)
+    colouring = _by_refinement if len(first) <= _MOST_REFINED else _by_counts
+    colours, symmetric = colouring(merged, first)
     shape, order = _lay_out(merged, colours)
     return Arrangement(shape, [g for group in order for g in sources[group]], symmetric)
+
+
+def _by_refinement(poset: Poset, priority: Sequence[int]) -> tuple[Colours, bool]:
+    """A different colour for each group, and whether `priority` had a say."""
+    colours, alike = _refine(poset, _numbered(poset.sizes))
+    symmetric = bool(alike)
+    while alike:
+        chosen = min(alike, key=priority.__getitem__)
+        marked = _numbered([(colour, group != chosen) for group, colour in enumerate(colours)])
+        colours, alike = _refine(poset, marked)
+    return colours, symmetric
+
+
+def _by_counts(poset: Poset, priority: Sequence[int]) -> tuple[Colours, bool]:
+    """The same, judging a group only by its size and how many others lie above and below it."""
+    counts = [
+        (size, above.bit_count(), below.bit_count())
+        for size, above, below in zip(poset.sizes, poset.above, poset.below, strict=True)
+    ]
+    return _numbered(list(zip(counts, priority, strict=True))), len(set(counts)) < len(counts)
 
 
 @_remembered

@@ -5,6 +5,8 @@ swapping tied items. Counting them is the hard part of a general partial order, 
 """
 
 import functools
+import math
+from collections import defaultdict
 from dataclasses import dataclass
 from itertools import accumulate
 from operator import mul
@@ -45,6 +47,8 @@ class Walk:
 @functools.lru_cache(maxsize=32)
 def walk(poset: Poset, budget: int = DOWNSET_BUDGET) -> Walk:
     """The chain for this poset. Raises `ReachError` as soon as it has over `budget` states."""
+    if _fewest_states(poset) > budget:
+        raise _over_budget(poset, budget)
     sizes, above = poset.sizes, poset.above
     strides = [1, *accumulate((size + 1 for size in sizes), mul)]
     children: list[list[int]] = [[] for _ in sizes]
@@ -70,11 +74,7 @@ def walk(poset: Poset, budget: int = DOWNSET_BUDGET) -> Walk:
                     following[target] = (len(following), done, open_)
                 moves.append((source, following[target][0], group))
             if states + len(following) > budget:
-                raise ReachError(
-                    f"{sum(sizes):,} of its items must be counted together, and have over "
-                    f"{budget:,} down-sets, which is the budget for a partial order; any order on "
-                    "up to 14 items fits, and so do ties, top-k lists and single chains"
-                )
+                raise _over_budget(poset, budget)
         layers.append(np.array(moves, dtype=np.int32).T)
         states += len(following)
         layer = following
@@ -87,3 +87,20 @@ def walk(poset: Poset, budget: int = DOWNSET_BUDGET) -> Walk:
         chances = (onward / completions[sources]).astype(np.float64)
         steps.append(Step(sources, targets, groups, chances))
     return Walk(tuple(reversed(steps)))
+
+
+def _fewest_states(poset: Poset) -> int:
+    """A quick lower bound: unrelated groups, and unrelated parts, advance independently."""
+    antichains: defaultdict[int, int] = defaultdict(lambda: 1)
+    for size, above in zip(poset.sizes, poset.above, strict=True):
+        antichains[above.bit_count()] *= size + 1
+    parts = poset.side_by_side(poset.everything)
+    return max([math.prod(poset.count(part) + 1 for part in parts), *antichains.values()])
+
+
+def _over_budget(poset: Poset, budget: int) -> ReachError:
+    return ReachError(
+        f"{sum(poset.sizes):,} of its items must be counted together, and have over {budget:,} "
+        "down-sets, which is the budget for a partial order; any order on up to 14 items fits, "
+        "and so do ties, top-k lists and single chains"
+    )

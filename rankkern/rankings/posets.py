@@ -5,6 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from graphlib import TopologicalSorter
 
+import numpy as np
+
+from rankkern.support.arrays import Flags
+
+_MANY_GROUPS = 64  # from here on, a matrix of flags is quicker than visiting each bit
+
 
 def bits(mask: int) -> Iterator[int]:
     """The set bits of a mask, lowest first."""
@@ -16,6 +22,17 @@ def bits(mask: int) -> Iterator[int]:
 
 def mask_of(groups: Iterable[int]) -> int:
     return sum(1 << group for group in groups)
+
+
+def _as_flags(masks: Sequence[int], width: int) -> Flags:
+    packed = b"".join(mask.to_bytes((width + 7) // 8, "little") for mask in masks)
+    rows = np.frombuffer(packed, dtype=np.uint8).reshape(len(masks), -1)
+    return np.unpackbits(rows, axis=1, count=width, bitorder="little").view(np.bool_)
+
+
+def _as_masks(flags: Flags) -> tuple[int, ...]:
+    rows = np.packbits(flags, axis=1, bitorder="little")
+    return tuple(int.from_bytes(row.tobytes(), "little") for row in rows)
 
 
 def closure(parents: Sequence[int]) -> tuple[int, ...]:
@@ -37,6 +54,8 @@ class Poset:
 
     @cached_property
     def below(self) -> tuple[int, ...]:
+        if len(self.sizes) >= _MANY_GROUPS:
+            return _as_masks(_as_flags(self.above, len(self.sizes)).T)
         below = [0] * len(self.sizes)
         for group, mask in enumerate(self.above):
             for higher in bits(mask):
@@ -53,19 +72,26 @@ class Poset:
 
     def covers(self) -> list[tuple[int, int]]:
         """The pairs (higher, lower) with nothing between them."""
-        return sorted(
-            (higher, group)
-            for group, mask in enumerate(self.above)
-            for higher in bits(mask)
-            if not self.below[higher] & mask
-        )
+        pairs = []
+        for group, mask in enumerate(self.above):
+            direct = unvisited = mask
+            while unvisited:  # the last is usually the nearest, and rules out most of the others
+                nearest = unvisited.bit_length() - 1
+                direct &= ~self.above[nearest]
+                unvisited = (unvisited ^ 1 << nearest) & direct
+            pairs += [(higher, group) for higher in bits(direct)]
+        return sorted(pairs)
 
     def select(self, groups: Sequence[int]) -> "Poset":
         """The order among these groups alone, numbered as listed."""
+        sizes = tuple(self.sizes[group] for group in groups)
+        if len(groups) >= _MANY_GROUPS:
+            flags = _as_flags([self.above[group] for group in groups], len(self.sizes))
+            return Poset(sizes, _as_masks(flags[:, list(groups)]))
         number = {group: index for index, group in enumerate(groups)}
         kept = mask_of(groups)
         above = (mask_of(number[g] for g in bits(self.above[group] & kept)) for group in groups)
-        return Poset(tuple(self.sizes[group] for group in groups), tuple(above))
+        return Poset(sizes, tuple(above))
 
     def side_by_side(self, mask: int) -> list[int]:
         """Split these groups into the most parts with no relation between parts."""

@@ -77,10 +77,14 @@ def _cut_parts(shape: Shape, length: int) -> tuple[Shape, list[int]]:
 
 def _near(poset: Poset, zone: range, length: int) -> list[int]:
     depths: dict[int, int] = {}
+    dropped = 0
     for group in zone:
-        higher = (depths[g] for g in bits(poset.above[group]) if g in depths)
-        depths[group] = max(higher, default=0) + poset.sizes[group]
-    return [group for group in zone if depths[group] <= length]
+        if not poset.above[group] & dropped:
+            higher = (depths[g] for g in bits(poset.above[group]) if g in depths)
+            depths[group] = max(higher, default=0) + poset.sizes[group]
+        if depths.get(group, length + 1) > length:
+            dropped |= 1 << group
+    return [group for group in zone if not dropped >> group & 1]
 
 
 def _leading(poset: Poset, zone: list[int]) -> int:
