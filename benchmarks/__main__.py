@@ -16,6 +16,7 @@ SUITES = (
     "exploring",
     "learning",
     "reach",
+    "landmarks",
     "reading",
     "large",
 )

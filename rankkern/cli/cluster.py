@@ -5,7 +5,7 @@ from typing import Any, BinaryIO
 import click
 
 from rankkern.cli.exploring import Exploration, Findings, exploring_options, table_options
-from rankkern.cli.options import INPUT_FILE, KERNEL_LIST
+from rankkern.cli.options import INPUT_FILE, KERNEL_LIST, landmarks_option
 from rankkern.cli.reporting import Command
 from rankkern.kernels.registry import DEFAULT_KERNEL
 
@@ -41,6 +41,7 @@ from rankkern.kernels.registry import DEFAULT_KERNEL
     metavar="M",
     help="Average the silhouettes of M people drawn at random. Default: everyone's.",
 )
+@landmarks_option
 @exploring_options(
     kernel_help=f"One of the kernels below. Default: kendall, or {DEFAULT_KERNEL} if one of its "
     "options is given."
@@ -58,7 +59,7 @@ def cluster(**arguments: Any) -> None:
     reading, labels = run.read("--label", label)
     data = reading.rankings
     with run.running() as options:
-        names = ("k", "max_k", "starts", "silhouette_sample", "scale", "seed")
+        names = ("k", "max_k", "starts", "silhouette_sample", "scale", "seed", "landmarks")
         found = library.cluster(data, **{name: arguments[name] for name in names}, **options)
 
         def write(form: str, stream: BinaryIO) -> None:

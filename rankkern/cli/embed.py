@@ -5,7 +5,7 @@ from typing import Any, BinaryIO
 import click
 
 from rankkern.cli.exploring import Exploration, Findings, exploring_options, table_options
-from rankkern.cli.options import INPUT_FILE, KERNEL_LIST
+from rankkern.cli.options import INPUT_FILE, KERNEL_LIST, landmarks_option
 from rankkern.cli.reporting import Command
 
 
@@ -26,6 +26,7 @@ from rankkern.cli.reporting import Command
     metavar="NEW",
     help="Place these rows on DATA's axes. -o then holds them, and not DATA.",
 )
+@landmarks_option
 @exploring_options()
 def embed(**arguments: Any) -> None:
     """Map the rankings in DATA by kernel PCA, and explain each axis."""
@@ -38,7 +39,7 @@ def embed(**arguments: Any) -> None:
     data, path = reading.rankings, arguments["project"]
     new = None if path is None else run.read_more(path, data, column)
     with run.running() as options:
-        own = {name: arguments[name] for name in ("dimensions", "scale", "seed")}
+        own = {name: arguments[name] for name in ("dimensions", "scale", "seed", "landmarks")}
         found = library.embed(data, **own, **options)
         record = found.to_dict() | {"ids": data.ids.tolist()}
         rows, placed = (data, found.coordinates) if new is None else (new, found.project(new))

@@ -14,10 +14,15 @@ from rankkern.cli.learning_options import (
     grid_options,
     learning_settings,
     sampling_options,
-    seeded_running_options,
     task_options,
 )
-from rankkern.cli.options import INPUT_FILE, KERNEL_LIST, OptionGroup, input_options
+from rankkern.cli.options import (
+    INPUT_FILE,
+    KERNEL_LIST,
+    OptionGroup,
+    input_options,
+    running_options,
+)
 from rankkern.cli.reporting import Command, progress_bar, say
 from rankkern.errors import OptionError, ReachError
 
@@ -57,7 +62,7 @@ _repeating_options = OptionGroup(
 @grid_options
 @explaining_options
 @input_options
-@seeded_running_options
+@running_options
 def evaluate(data: str | None, as_json: bool, **arguments: Any) -> None:
     """Which kernel predicts best, and does it beat the baselines?
 

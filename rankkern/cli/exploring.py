@@ -11,13 +11,14 @@ import click
 
 from rankkern.cli.inputs import read_input
 from rankkern.cli.labels import labels_of
-from rankkern.cli.learning_options import exact_command, seeded_running_options
+from rankkern.cli.learning_options import exact_command
 from rankkern.cli.options import (
     Function,
     OptionGroup,
     chosen_kernel,
     input_options,
     kernel_options,
+    running_options,
 )
 from rankkern.cli.reporting import printable, progress_bar, say
 from rankkern.errors import DataError, OptionError, RowError
@@ -71,10 +72,9 @@ def exploring_options(
     )
 
     def decorate(function: Function) -> Function:
-        for add in seeded_running_options, input_options, scale_option, kernel_options:
+        for add in running_options, input_options, scale_option, kernel_options:
             function = add(function)
         parameters = {each.name: each for each in vars(function)["__click_params__"]}
-        parameters["seed"].help = "For every random start and draw. Default: 0."
         if kernel_help:
             parameters["kernel"].default, parameters["kernel"].help = None, kernel_help
         return _result_options(function)

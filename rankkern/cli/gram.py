@@ -17,6 +17,7 @@ from rankkern.cli.options import (
     dtype_option,
     input_options,
     kernel_options,
+    landmarks_option,
     running_options,
 )
 from rankkern.cli.reporting import Command, progress_bar, say
@@ -75,6 +76,7 @@ large_job_options = OptionGroup(
 )
 @click.option("--distance", is_flag=True, help="Write the distance that the kernel induces.")
 @click.option("--features", is_flag=True, help="Write the explicit embedding, with named columns.")
+@landmarks_option
 @kernel_options
 @input_options
 @large_job_options
@@ -94,6 +96,7 @@ def gram(data: str, output: str, against: str | None, **arguments: Any) -> None:
     from rankkern.storage.destination import check_distinct
 
     request = {name: arguments[name] for name in ("distance", "features", "resume", "shard")}
+    request["features"] |= arguments["landmarks"] is not None
     form, shard = check_request(output, arguments["form"], **request)
     check_distinct(output, [data, against, *(arguments[o] for o in ("items", "weights", "steps"))])
     kernel = chosen_kernel(arguments)
@@ -129,7 +132,15 @@ def gram(data: str, output: str, against: str | None, **arguments: Any) -> None:
             **request,
             **{
                 name: arguments[name]
-                for name in ("scale", "dtype", "scheduler", "cache", "cache_dir")
+                for name in (
+                    "scale",
+                    "dtype",
+                    "scheduler",
+                    "cache",
+                    "cache_dir",
+                    "landmarks",
+                    "seed",
+                )
             },
         )
     report(written, output)

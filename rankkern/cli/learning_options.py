@@ -6,7 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from rankkern.cli.options import Function, OptionGroup, running_options
+from rankkern.cli.options import OptionGroup
 from rankkern.cli.reporting import say
 from rankkern.kernels.registry import DEFAULT_KERNEL, OPTIONS, SCALES, Option, flag
 from rankkern.learn import COMBINATIONS, LEARNED_WEIGHTS, TASKS
@@ -71,6 +71,11 @@ sampling_options = OptionGroup(
     folds={"type": int, "default": 5, "metavar": "K", "help": "Default: 5."},
     sample={"type": int, "metavar": "M", "help": "Draw M people for each repeat."},
     balance={"is_flag": True, "help": "Draw equally many from each class."},
+    landmarks={
+        "type": click.IntRange(min=1),
+        "metavar": "M",
+        "help": "Hold no full matrix: learn from Nyström features of M training rows.",
+    },
 )
 
 explaining_options = OptionGroup(
@@ -86,14 +91,6 @@ explaining_options = OptionGroup(
         "help": "Write the learned weights, for --weights.",
     },
 )
-
-
-def seeded_running_options(function: Function) -> Function:
-    """`running_options` for a command that draws, and so is handed its --seed."""
-    function = running_options(function)
-    seed = next(each for each in vars(function)["__click_params__"] if each.name == "seed")
-    seed.expose_value, seed.default, seed.help = True, 0, "For samples and folds. Default: 0."
-    return function
 
 
 def is_flagged(name: str) -> bool:

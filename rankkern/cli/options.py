@@ -134,6 +134,13 @@ max_memory_option = click.option(
     help="A job that needs more is refused. Default: 2GB.",
 )
 
+landmarks_option = click.option(
+    "--landmarks",
+    type=click.IntRange(min=1),
+    metavar="M",
+    help="Use the kernel's Nyström features, from M rankings drawn at random. An approximation.",
+)
+
 cache_dir_option = click.option(
     "--cache-dir",
     type=click.Path(),
@@ -151,8 +158,8 @@ def running_options(function: Function) -> Function:
             "--seed",
             type=int,
             metavar="N",
-            expose_value=False,
-            help="Accepted by every job. This one is exact and draws nothing.",
+            default=0,
+            help="For whatever is drawn at random: samples, folds, starts, landmarks. Default: 0.",
         ),
         click.option(
             "--progress/--no-progress",

@@ -13,10 +13,9 @@ from rankkern.cli.learning_options import (
     is_flagged,
     learning_settings,
     sampling_options,
-    seeded_running_options,
     task_options,
 )
-from rankkern.cli.options import INPUT_FILE, KERNEL_LIST, input_options
+from rankkern.cli.options import INPUT_FILE, KERNEL_LIST, input_options, running_options
 from rankkern.cli.reporting import Command, progress_bar, say
 from rankkern.errors import DataError, OptionError, RowError
 from rankkern.kernels.registry import flag
@@ -52,7 +51,7 @@ _OUTPUT = click.Path(allow_dash=True, readable=False)
 @grid_options
 @explaining_options
 @input_options
-@seeded_running_options
+@running_options
 def predict(data: str | None, output: str | None, **arguments: Any) -> None:
     """Fit a model to TRAIN, and predict a --label or an --order for new rows.
 

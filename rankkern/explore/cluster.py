@@ -1,25 +1,28 @@
 """`cluster`: kernel k-means, with each cluster's consensus and what sets it apart."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from rankkern.errors import DataError, OptionError
+from rankkern.errors import DataError, OptionError, RankkernWarning
 from rankkern.explore.kmeans import KernelKMeans, Partition, silhouettes
 from rankkern.explore.population import Population
 from rankkern.explore.portraits import Cluster, ConsensusRule, describe, mean_score
-from rankkern.explore.setting import Setting, generator
-from rankkern.explore.space import Space, kernel_space
+from rankkern.explore.setting import Setting
+from rankkern.explore.space import Space, population_space
 from rankkern.explore.traits import strongest
 from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import DEFAULT_KERNEL, KERNELS
 from rankkern.rankings.collection import Rankings
 from rankkern.support.arrays import Floats, Ints
-from rankkern.support.checks import positive_whole
+from rankkern.support.checks import generator, positive_whole
 from rankkern.support.parallel import serial_blas
 from rankkern.support.units import counted
+
+_MOST_JUDGED, _JUDGES = 20_000, 1_000  # all silhouettes cost as much as the full matrix
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ def cluster(
     scale: str = "cosine",
     starts: int = 10,
     silhouette_sample: int | None = None,
+    landmarks: int | None = None,
     seed: int = 0,
     **options: Any,
 ) -> Clustering:
@@ -78,8 +82,16 @@ def cluster(
         raise DataError(
             f"cannot make {k:,} clusters of {counted(distinct, 'distinct ranking')}; lower -k"
         )
+    if landmarks and silhouette_sample is None and distinct > _MOST_JUDGED:
+        silhouette_sample = _JUDGES
+        warnings.warn(
+            f"the silhouettes are those of {_JUDGES:,} people drawn at random; "
+            "--silhouette-sample sets that number",
+            RankkernWarning,
+            stacklevel=2,
+        )
     with serial_blas():
-        space = kernel_space(population.rankings, setting)
+        space = population_space(population, setting, landmarks, seed)
         tried = range(2, min(max_k, distinct) + 1) if k is None else range(k, k + 1)
         partitions = _partitions(space, population, tried, k is None, starts, setting, rng)
         judges = population.weights
@@ -111,7 +123,7 @@ def cluster(
         silhouette_sample=silhouette_sample,
         consensus_method=rule.method,
         consensus_kernel=rule.kernel,
-        kernel=setting.about(population.n),
+        kernel=setting.about(population.n, landmarks),
         data=population.about(),
     )
 

@@ -11,7 +11,7 @@ import numpy as np
 from rankkern.errors import DataError, RankkernWarning, ReachError
 from rankkern.explore.groups import group_names
 from rankkern.explore.population import Population
-from rankkern.explore.setting import Setting, generator
+from rankkern.explore.setting import Setting
 from rankkern.explore.space import Space, kernel_space
 from rankkern.explore.traits import LISTED, Traits, pair_candidates, strongest
 from rankkern.kernels.base import Kernel
@@ -19,7 +19,7 @@ from rankkern.kernels.registry import DEFAULT_KERNEL
 from rankkern.matrices.planning import align
 from rankkern.rankings.collection import Rankings
 from rankkern.support.arrays import Floats, Ints, chunks
-from rankkern.support.checks import positive_whole
+from rankkern.support.checks import generator, positive_whole
 from rankkern.support.parallel import serial_blas
 from rankkern.support.units import counted
 

@@ -9,7 +9,7 @@ import numpy as np
 from rankkern.errors import DataError, OptionError, RowError
 from rankkern.explore.density import density_of
 from rankkern.explore.population import Population
-from rankkern.explore.setting import Setting, generator
+from rankkern.explore.setting import Setting
 from rankkern.explore.space import streamed_product
 from rankkern.explore.traits import MOST_PAIRED, Traits, strongest
 from rankkern.kernels.base import Kernel
@@ -19,7 +19,7 @@ from rankkern.rankings.collection import Rankings
 from rankkern.rankings.downsets import walk
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats
-from rankkern.support.checks import positive_whole
+from rankkern.support.checks import generator, positive_whole
 
 STARTS = 16
 

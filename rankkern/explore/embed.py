@@ -9,15 +9,15 @@ import numpy as np
 from rankkern.errors import DataError, RankkernWarning
 from rankkern.explore.axes import leading_axes
 from rankkern.explore.population import Population
-from rankkern.explore.setting import Setting, generator
-from rankkern.explore.space import Space, kernel_space
+from rankkern.explore.setting import Setting
+from rankkern.explore.space import Space, population_space
 from rankkern.explore.traits import LISTED, Traits, pair_candidates, strongest, strongest_pairs
 from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import DEFAULT_KERNEL
 from rankkern.matrices.planning import align
 from rankkern.rankings.collection import Rankings
 from rankkern.support.arrays import Floats
-from rankkern.support.checks import positive_whole
+from rankkern.support.checks import generator, positive_whole
 from rankkern.support.parallel import serial_blas
 from rankkern.support.units import counted
 
@@ -77,6 +77,7 @@ def embed(
     dimensions: int = 2,
     kernel: str | Kernel = DEFAULT_KERNEL,
     scale: str = "cosine",
+    landmarks: int | None = None,
     seed: int = 0,
     **options: Any,
 ) -> RankingMap:
@@ -92,7 +93,7 @@ def embed(
     if np.count_nonzero(shares) == 1:
         raise DataError("there is only one distinct ranking, so there is nothing to map")
     with serial_blas():
-        space = kernel_space(population.rankings, setting)
+        space = population_space(population, setting, landmarks, seed)
         variances = np.zeros(0)
         if total := space.variance(shares):
             variances, coefficients = leading_axes(space, shares, dimensions, rng)
@@ -115,7 +116,7 @@ def embed(
         placed[population.of_row],
         axes,
         total,
-        setting.about(population.n),
+        setting.about(population.n, landmarks),
         population.about(),
         population.rankings,
         space,

@@ -2,12 +2,10 @@
 
 import os
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from rankkern.errors import OptionError
 from rankkern.kernels.base import Kernel, Progress, Resources
 from rankkern.kernels.registry import make_kernel
 from rankkern.matrices.blocks import Matrix
@@ -45,16 +43,11 @@ class Setting:
     def matrix(self, data: Rankings, against: Rankings | None = None) -> Matrix:
         return prepare_gram(data, against, self.kernel, self.scale, False, FLOAT, self.resources)
 
-    def about(self, n: int) -> dict[str, Any]:
-        return {"name": self.kernel.name, "options": self.kernel.options(n), "scale": self.scale}
+    def about(self, n: int, landmarks: int | None = None) -> dict[str, Any]:
+        options = self.kernel.options(n) | ({"landmarks": landmarks} if landmarks else {})
+        return {"name": self.kernel.name, "options": options, "scale": self.scale}
 
 
 def linear_scale(kernel: Kernel) -> str:
     """A scale on which a ranking is the plain mean of its total orders."""
     return "relative" if "relative" in kernel.scales else "raw"
-
-
-def generator(seed: int) -> np.random.Generator:
-    if isinstance(seed, bool) or not isinstance(seed, Integral) or seed < 0:
-        raise OptionError(f"--seed must be a whole number of at least 0, not {seed!r}")
-    return np.random.default_rng(seed)

@@ -3,16 +3,20 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from rankkern.errors import OptionError, ReachError
+from rankkern.explore.population import Population
 from rankkern.explore.setting import FLOAT, Setting
 from rankkern.matrices.blocks import Matrix
+from rankkern.matrices.landmarks import Landmarks
 from rankkern.matrices.planning import memory_need
 from rankkern.matrices.prepare import prepare_features
 from rankkern.rankings.collection import Rankings
 from rankkern.support.arrays import Floats, Ints, chunks
+from rankkern.support.checks import positive_whole
 from rankkern.support.parallel import in_order, serial_blas
 
 ROUNDING = 1e-12  # of the largest kernel value; a squared distance below it is no distance
@@ -51,6 +55,23 @@ class Space(ABC):
         return variance if variance > self.negligible else 0.0
 
 
+def population_space(
+    population: Population, setting: Setting, landmarks: int | None, seed: int
+) -> Space:
+    data, resources = population.rankings, setting.resources
+    if landmarks is None:
+        return kernel_space(data, setting)
+    needed = 8.0 * min(positive_whole(landmarks, "--landmarks"), len(data)) * len(data)
+    if needed >= resources.memory:
+        raise ReachError(
+            f"--landmarks {landmarks} on {len(data):,} distinct rankings needs "
+            f"{memory_need(needed, resources.memory)}; raise it, or take fewer landmarks"
+        )
+    counted = replace(data, counts=population.weights.astype(np.int64))
+    drawn = Landmarks.drawn(counted, landmarks, seed, setting.kernel, setting.scale, resources)
+    return FeatureSpace(data, partial(drawn.features, dtype=FLOAT, resources=resources))
+
+
 def kernel_space(data: Rankings, setting: Setting) -> Space:
     """Exact features where they are the smaller, and otherwise the whole matrix."""
     memory, needed = setting.resources.memory, 8 * len(data) ** 2
@@ -59,12 +80,13 @@ def kernel_space(data: Rankings, setting: Setting) -> Space:
     except OptionError:
         width = len(data)
     if 2 * width < len(data) and 8 * width * len(data) < memory:
-        return FeatureSpace(data, setting)
+        exact = setting.kernel, setting.scale, FLOAT, setting.resources
+        return FeatureSpace(data, lambda rankings: prepare_features(rankings, *exact)[0])
     if needed >= memory:
         raise ReachError(
             f"the kernel matrix of {len(data):,} distinct rankings needs "
             f"{memory_need(needed, memory)}. Raise it, or use --kernel kendall or spearman, which "
-            "need no matrix among few items."
+            "need no matrix among few items. embed and cluster also take --landmarks 256."
         )
     resources = replace(setting.resources, memory=memory - needed)
     return GramSpace(data, replace(setting, resources=resources))
@@ -73,14 +95,10 @@ def kernel_space(data: Rankings, setting: Setting) -> Space:
 class FeatureSpace(Space):
     """K = F Fᵀ."""
 
-    def __init__(self, data: Rankings, setting: Setting) -> None:
-        self._setting = setting
-        self._features = self._embedded(data).to_array()
+    def __init__(self, data: Rankings, embedded: Callable[[Rankings], Matrix]) -> None:
+        self._embedded = embedded
+        self._features = embedded(data).to_array()
         self.diagonal = np.vecdot(self._features, self._features)
-
-    def _embedded(self, data: Rankings) -> Matrix:
-        setting = self._setting
-        return prepare_features(data, setting.kernel, setting.scale, FLOAT, setting.resources)[0]
 
     def times(self, columns: Floats) -> Floats:
         return self._features @ (self._features.T @ columns)

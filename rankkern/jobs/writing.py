@@ -18,6 +18,7 @@ from rankkern.kernels.base import Kernel, Progress
 from rankkern.kernels.registry import DEFAULT_KERNEL, make_kernel
 from rankkern.matrices import prepare
 from rankkern.matrices.blocks import Remote
+from rankkern.matrices.landmarks import Landmarks
 from rankkern.matrices.planning import align, check_scale, make_resources
 from rankkern.rankings.collection import Rankings
 from rankkern.storage import BINARY_FORMATS, FORMATS
@@ -25,6 +26,7 @@ from rankkern.storage.contents import Header, Written
 from rankkern.storage.destination import format_of, is_stream
 from rankkern.storage.formats import load_writer, writing_bytes
 from rankkern.support.arrays import Floats, extent
+from rankkern.support.checks import positive_whole
 from rankkern.support.units import format_bytes
 
 
@@ -37,6 +39,8 @@ def write_gram(
     scale: str = "cosine",
     distance: bool = False,
     features: bool = False,
+    landmarks: int | None = None,
+    seed: int = 0,
     dtype: DTypeLike = "float64",
     format: str | None = None,
     labels: ArrayLike | None = None,
@@ -54,7 +58,8 @@ def write_gram(
     """Write what `gram`, or with `features` what `features`, would return, a block at a time.
 
     `output` is a path or "-", and its ending picks the format unless `format` does. `labels` are
-    a number for each row, for LIBSVM. `notes` are added to the file's record.
+    a number for each row, for LIBSVM. `notes` are added to the file's record. `landmarks` and
+    `seed` are as for `features`.
 
     `resume` goes on from the rows of an interrupted run, and keeps this run's if it is interrupted.
     `shard`, as `(3, 8)` or "3/8", writes the third of eight shares of the rows, for `merge`.
@@ -64,6 +69,7 @@ def write_gram(
     """
     limit = max_memory if isinstance(max_memory, MemoryLimit) else MemoryLimit(max_memory)
     output, number = os.fspath(output), prepare.as_dtype(dtype)
+    features = features or landmarks is not None
     form, share = check_request(output, format, distance, features, resume, shard)
     chosen = make_kernel(kernel, **options)
     check_scale(chosen, scale)
@@ -79,6 +85,8 @@ def write_gram(
         "scale": scale,
         "n_items": data.n_items,
     }
+    if landmarks is not None:
+        about |= {"landmarks": positive_whole(landmarks, "--landmarks"), "seed": int(seed)}
     numbers, notes = _as_labels(labels, len(data)), _as_notes(notes, about)
     job = identify(data, against, numbers, about | notes | {"dtype": number.name})
     about |= {"items": data.items, **notes}
@@ -91,7 +99,10 @@ def write_gram(
         target.expect(job, (extent(rows), 0 if features else len(columns)), number.itemsize)
         load_writer(form)
         limit.before_setup()
-        if features:
+        if landmarks is not None:
+            drawn = Landmarks.drawn(columns, landmarks, seed, chosen, scale, resources)
+            matrix, names = drawn.features(data, number, resources), drawn.names
+        elif features:
             matrix, names = prepare.prepare_features(
                 data, chosen, scale, number, resources, reserve
             )
@@ -124,7 +135,9 @@ def check_request(
     """All that can be refused before the input is read. Returns the format and the shard."""
     form = format_of(output, format, FORMATS)
     if features and distance:
-        raise OptionError("choose either --features or --distance")
+        raise OptionError(
+            "choose either --features or --distance; --landmarks also writes features"
+        )
     check_format("distance" if distance else "gram", form)
     if resume and is_stream(output):
         raise OptionError("--resume needs a file, since a pipe or a device keeps no rows")

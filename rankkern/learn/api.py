@@ -42,6 +42,7 @@ def evaluate(
     holdout: bool = False,
     sample: int | None = None,
     balance: bool = False,
+    landmarks: int | None = None,
     seed: int = 0,
     **settings: Any,
 ) -> Evaluation:
@@ -50,8 +51,8 @@ def evaluate(
     `settings` are those of `fit`. With `gram`, an array or what `rankkern.load` returns, that
     matrix is the only kernel, and `data` may be None.
     """
-    protocol = Protocol(folds, repeats, inner_folds, holdout, sample, balance, seed)
-    study = _Study(data, labels, gram, **settings)
+    protocol = Protocol(folds, repeats, inner_folds, holdout, sample, balance, seed, landmarks)
+    study = _Study(data, labels, gram, protocol, **settings)
     task, contenders, penalties = study.task, study.contenders, study.penalties
     if isinstance(task, Conditional):
         protocol = task.affordable(protocol, _PEOPLE_IN_A_REPEAT)
@@ -80,6 +81,7 @@ def fit(
     folds: int = 5,
     sample: int | None = None,
     balance: bool = False,
+    landmarks: int | None = None,
     seed: int = 0,
     notes: list[str] | None = None,
     **settings: Any,
@@ -92,8 +94,8 @@ def fit(
     `skip_unlabelled`, the kernels' own, and `n_jobs`, `max_memory`, `cache_dir` and `progress`.
     Sentences on any rows that were left out are appended to `notes`.
     """
-    protocol = Protocol(folds, sample=sample, balance=balance, seed=seed)
-    study = _Study(data, labels, None, **settings)
+    protocol = Protocol(folds, sample=sample, balance=balance, seed=seed, landmarks=landmarks)
+    study = _Study(data, labels, None, protocol, **settings)
     if isinstance(study.task, Conditional):
         if not study.task.question.targets:
             raise OptionError("a model orders certain items; name them with --order a,b,c")
@@ -112,6 +114,7 @@ class _Study:
         data: Rankings | None,
         labels: Any,
         gram: Any,
+        protocol: Protocol,
         *,
         kernel: KernelSpec | Sequence[KernelSpec] | None = None,
         scale: str | None = None,
@@ -138,7 +141,9 @@ class _Study:
         self.combine = combine or ("product" if task == "conditional" else "sum")
         if self.combine not in COMBINATIONS:
             raise OptionError(f"--combine must be sum or product, not {combine!r}")
-        self.workshop = Workshop(make_resources(n_jobs, max_memory, True, cache_dir, progress))
+        self.workshop = Workshop(
+            make_resources(n_jobs, max_memory, True, cache_dir, progress), protocol
+        )
 
         if gram is not None:
             unused = {
@@ -185,6 +190,10 @@ class _Study:
                 raise OptionError("weights are learned from classes and one ranking alone")
             if scale not in (None, "raw"):
                 self.task.notes.append("Learned weights set their own scale, which is raw.")
+        if protocol.landmarks:
+            self.task.notes.append(
+                f"The kernels are approximated from up to {protocol.landmarks:,} landmarks."
+            )
         grid = self.task.default_penalties if penalty is None else penalty
         self.penalties: list[float] = parse_grid(grid, "--penalty")
         if not all(1e-30 <= each <= 1e30 for each in self.penalties):

@@ -167,5 +167,5 @@ class Evaluation:
         penalty = tuned.pop("C")
         setting = next(each for each in result.contender.settings if each.tuned == tuned)
         with solving():
-            cases, workshop = self.folds[0].cases, Workshop(self.resources)
+            cases, workshop = self.folds[0].cases, Workshop(self.resources, self.protocol)
             return fit_setting(self.task, cases, result.contender, setting, penalty, workshop)

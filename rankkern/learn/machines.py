@@ -41,6 +41,10 @@ class Trainer(ABC):
     def scores(self, fits: list[Fit], points: Ints) -> list[Floats]:
         """[point, output] for each fit."""
 
+    def for_fold(self, train: Ints) -> "Trainer":
+        """Ready for fits on these rows or on some of them."""
+        return self
+
     def predict(self, train: Ints, test: Ints, penalties: Sequence[float]) -> list[Array]:
         cases = self.cases
         found = self.scores(self.fit(train, penalties), cases.points[test].ravel())

@@ -22,12 +22,13 @@ class Protocol:
     sample: int | None = None
     balance: bool = False
     seed: int = 0
+    landmarks: int | None = None
 
     def __post_init__(self) -> None:
-        least = {"folds": 2, "repeats": 1, "inner_folds": 2, "sample": 2, "seed": 0}
+        least = {"folds": 2, "repeats": 1, "inner_folds": 2, "sample": 2, "seed": 0, "landmarks": 1}
         for name, bound in least.items():
             value = getattr(self, name)
-            if (value is not None or name != "sample") and not (
+            if (value is not None or name not in ("sample", "landmarks")) and not (
                 isinstance(value, Integral) and int(value) >= bound
             ):
                 option = "--" + name.replace("_", "-")

@@ -68,10 +68,11 @@ def fit_setting(
             Part(kernel, coefficients[:, [at]], fit.intercepts[[at]])
             for at, kernel in enumerate(kernels)
         ]
+    count = workshop.protocol.landmarks
     return Model(
         task.name,
         contender.name,
-        setting.tuned | {"C": penalty},
+        setting.tuned | {"C": penalty} | ({"landmarks": count} if count else {}),
         cases.inputs.take(points[kept]),
         tuple(parts),
         tuple(getattr(task, "classes", ())),

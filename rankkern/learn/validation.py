@@ -105,7 +105,7 @@ def run_trials(
 
 
 def _trial(trainer: Trainer, fold: Fold, penalties: Sequence[float], choosing: bool) -> Trial:
-    losses = np.zeros(len(penalties))
+    trainer, losses = trainer.for_fold(fold.split.train), np.zeros(len(penalties))
     for split in fold.inner if choosing else ():
         losses += inner_losses(trainer, split, penalties)
     penalty = penalties[int(losses.argmin())]

@@ -13,6 +13,7 @@ from rankkern.kernels.base import Kernel, Progress
 from rankkern.kernels.cache import CacheEntry
 from rankkern.kernels.registry import DEFAULT_KERNEL, make_kernel
 from rankkern.matrices.alternatives import offering_alternatives
+from rankkern.matrices.landmarks import Landmarks
 from rankkern.matrices.planning import align, choose_route, make_job, make_resources
 from rankkern.matrices.prepare import as_dtype, prepare_features, prepare_gram
 from rankkern.rankings.collection import Rankings
@@ -66,6 +67,8 @@ def features(
     *,
     kernel: str | Kernel = "kendall",
     scale: str = "cosine",
+    landmarks: int | None = None,
+    seed: int = 0,
     dtype: DTypeLike = "float64",
     n_jobs: int | None = None,
     max_memory: int | str = "2GB",
@@ -75,10 +78,17 @@ def features(
     """The explicit embedding of a kernel of the Kendall family: `values @ values.T` is `gram`.
 
     With `against`, the columns are those that `features(against)` has.
+
+    With `landmarks`, any kernel has features: the Nyström approximation from so many distinct
+    rankings, drawn with `seed` from `against` or else from `data`.
     """
     chosen = make_kernel(kernel, **options)
-    resources = make_resources(n_jobs, max_memory, False, None, progress)
+    resources = make_resources(n_jobs, max_memory, landmarks is not None, None, progress)
     data = align(data, against)
+    if landmarks is not None:
+        source = data if against is None else against
+        drawn = Landmarks.drawn(source, landmarks, seed, chosen, scale, resources)
+        return Features(drawn.features(data, as_dtype(dtype), resources).to_array(), drawn.names)
     matrix, names = prepare_features(data, chosen, scale, as_dtype(dtype), resources)
     return Features(matrix.to_array(), names)
 

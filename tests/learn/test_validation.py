@@ -106,7 +106,9 @@ def test_a_folds_predictions_do_not_depend_on_its_test_labels(kernel):
     fold.cases.targets[fold.split.test] ^= 1
     again = replace(fold, cases=replace(fold.cases))
     with solving():
-        trials = run_trials([contender], [again], found.penalties, Workshop(found.resources))[0]
+        trials = run_trials(
+            [contender], [again], found.penalties, Workshop(found.resources, found.protocol)
+        )[0]
     assert trials.chosen(again)[1].predictions.tolist() == found.results[0].predictions[0].tolist()
 
 

@@ -1,0 +1,88 @@
+"""Linear machines on more rows than scikit-learn's can take: LIBLINEAR copies them fourfold."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rankkern.support.arrays import Floats, Ints, chunks
+
+_BLOCK_VALUES = 2**20
+_MOST_STEPS = 100
+
+
+@dataclass(frozen=True)
+class Design:
+    """A matrix that is never held whole. With `intercept`, its last column is not penalised."""
+
+    width: int
+    rows: Callable[[Ints], Floats]
+    times: Callable[[Floats], Floats]
+    intercept: bool
+
+    def moments(self, chosen: Ints, weights: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        """Σ weight · x xᵀ and Σ weight · target · x over the chosen rows."""
+        second, first = np.zeros((self.width, self.width)), np.zeros(self.width)
+        for part in chunks(slice(0, len(chosen)), max(256, _BLOCK_VALUES // self.width)):
+            roots = np.sqrt(weights[chosen[part]])
+            block = self.rows(chosen[part]) * roots[:, None]
+            second += block.T @ block
+            first += (roots * targets[chosen[part]]) @ block
+        return second, first
+
+    @property
+    def penalised(self) -> Floats:
+        return np.append(np.ones(self.width - self.intercept), [0.0] * self.intercept)
+
+    def solve(self, second: Floats, first: Floats, ridge: float) -> Floats:
+        # The floor keeps the system regular when no row is left to decide the intercept.
+        floor = 1e-14 * max(float(np.trace(second)), ridge)
+        return np.linalg.solve(second + np.diag(ridge * self.penalised + floor), first)
+
+
+def ridge_path(
+    design: Design, targets: Floats, weights: Floats, penalties: Sequence[float]
+) -> list[Floats]:
+    """Minimise ‖w‖² + penalty · Σ weight · (x · w - target)²."""
+    moments = design.moments(np.arange(len(targets)), weights, targets)
+    return [design.solve(*moments, 1 / penalty) for penalty in penalties]
+
+
+def squared_hinge_path(
+    design: Design, signs: Floats, weights: Floats, penalties: Sequence[float]
+) -> Iterator[Floats]:
+    """Minimise ‖w‖²/2 + penalty · Σ weight · max(0, 1 - sign · x · w)², by Newton's method.
+
+    A step reads the matrix once, and then only the rows that have entered or left the margin.
+    """
+    found, slack = np.zeros(design.width), np.ones(len(signs))
+    inside = np.ones(len(signs), dtype=np.bool_)
+    second, first = design.moments(np.arange(len(signs)), weights, signs)
+    for penalty in penalties:
+        ridge = 0.5 / penalty
+        for _ in range(_MOST_STEPS):
+            step = design.solve(second, first, ridge) - found
+            gain, shrinking = signs * design.times(step), ridge * design.penalised * step
+            length = _best_length(slack, gain, weights, shrinking @ found, shrinking @ step)
+            found, slack = found + length * step, slack - length * gain
+            before, inside = inside, slack > 0
+            for direction, changed in ((1, inside & ~before), (-1, before & ~inside)):
+                more = design.moments(np.flatnonzero(changed), weights, signs)
+                second, first = second + direction * more[0], first + direction * more[1]
+            if np.array_equal(before, inside) or length * np.abs(gain).max() < 1e-5:
+                break
+        yield found
+
+
+def _best_length(slack: Floats, gain: Floats, weights: Floats, start: float, rise: float) -> float:
+    """Where the objective's slope along a step is zero, up to the whole step."""
+    from scipy.optimize import brentq
+
+    pull = weights * gain
+
+    def slope(length: float) -> float:
+        return float(start + length * rise - pull @ np.maximum(slack - length * gain, 0.0))
+
+    if slope(1.0) <= 0 or (initial := slope(0.0)) >= 0:
+        return 1.0
+    return 1.0 if slope(1.0) < -0.01 * initial else float(brentq(slope, 0.0, 1.0, rtol=1e-3))
