@@ -1,6 +1,6 @@
 """Have a Dask cluster compute the blocks, through joblib's back end. Only this file knows Dask."""
 
-import multiprocessing
+import logging
 import pickle
 import pkgutil
 import platform
@@ -31,9 +31,31 @@ _RELEASE = "rankkern:__version__"
 
 
 @contextmanager
+def _hushed() -> Iterator[None]:
+    """Dask logs a traceback for each lost connection. What matters of that is raised."""
+    loggers = [logging.getLogger(name) for name in ("distributed", "distributed.client")]
+    levels = [logger.level for logger in loggers]
+    for logger in loggers:
+        logger.setLevel(logging.CRITICAL)
+    try:
+        yield
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)
+
+
+@contextmanager
 def connected(address: str) -> Iterator["Cluster"]:
     if not isinstance(address, str) or not address.strip() or address.startswith("inproc"):
         raise OptionError(f"--scheduler must be an address, as in tcp://HOST:8786, not {address!r}")
+    with _hushed(), _client_of(address) as client:
+        cluster = Cluster(client, address)
+        cluster.check_workers()
+        yield cluster
+
+
+@contextmanager
+def _client_of(address: str) -> Iterator[Any]:
     try:
         client = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
     except OSError:
@@ -41,12 +63,10 @@ def connected(address: str) -> Iterator["Cluster"]:
     except ValueError as error:
         raise OptionError(f"--scheduler {address} is no address: {error}") from None
     try:
-        cluster = Cluster(client, address)
-        cluster.check_workers()
-        yield cluster
+        yield client
     finally:
         with suppress(Exception):  # a scheduler that is gone must not hide the first error
-            client.close(timeout=_PATIENCE)
+            client.close(timeout=2)
 
 
 class Cluster:
@@ -129,13 +149,17 @@ class _Waves:
         pool, results = self._running[0]
         if self._failure:
             pool.timeout = 0
-        try:
-            for result in results:
-                if isinstance(result, Exception):
-                    raise result
-                yield result
-        except multiprocessing.TimeoutError:
-            raise ClusterError(f"the cluster gave up on a block: {self._failure}") from None
+        while True:
+            try:
+                result = next(results, None)
+            except Exception as error:  # Dask's or joblib's, since a task returns its own
+                cause = self._failure or error
+                raise ClusterError(f"the cluster gave up on a block: {cause}") from None
+            if result is None:
+                break
+            if isinstance(result, Exception):
+                raise result
+            yield result
         self._running.popleft()
 
     def close(self) -> None:

@@ -22,6 +22,7 @@ _LIBRARIES_AND_BUFFERS = 350e6
 _COMPILER = 60e6  # what numba takes at its first call
 _LATE = 40e6  # code that is loaded or compiled with the first block, and the allocator's slack
 _THREAD = 2e6
+_FEWEST_RESULTS = 50e6  # that a cluster has under way
 _NAME = 150  # a row's or column's name, as text and as JSON
 
 
@@ -55,12 +56,17 @@ class MemoryLimit:
         """
         # Some of the shared arrays are only touched as the blocks are computed.
         held = max(self.used, self._before_setup + _COMPILER + matrix.shared_bytes)
+        if matrix.remote:  # the tables are packed, and then copied into a message
+            tables = min(matrix.shared_bytes, max(0.0, self.used - self._before_setup))
+            outside += 2 * tables + _FEWEST_RESULTS
         fixed, each = held + _LATE + outside, matrix.worker_bytes + _THREAD
         self._require(fixed + each + matrix.least_spare)
         room = self.size - fixed
         for_threads = min(room / 2, room - matrix.least_spare)
         matrix.workers = max(1, min(matrix.workers, int(for_threads / each)))
         matrix.spare_memory = room - matrix.workers * each
+        if matrix.remote:  # as much again goes to the results under way
+            matrix.spare_memory /= 2
 
     def review(self) -> None:
         if self.peak > self.size:

@@ -309,6 +309,7 @@ class Expanded(Matrix):
             self.distinct,
             workers=min(self.workers, self.distinct.workers),
             progress=lambda _, done, total: self.progress("Distinct rankings", done, total),
+            spare_memory=self.spare_memory,
             remote=self.remote,
         )
         for rows in distinct.fill_strips([strips[at] for at in lacking], self._values):
