@@ -75,7 +75,7 @@ class Rows:
         def reject(row: int, cause: str) -> None:
             raise DataError(f"{self.source}, row {row + 1}: {cause}")
 
-        return read_counts(column, reject)[self.places]
+        return read_counts(column, None, reject)[self.places]
 
     def matched(self, ids: Sequence[str] | None, count: int, label: str | None) -> "Rows":
         """The rows that go with these ids, or with `count` rows that have none."""

@@ -109,8 +109,8 @@ def test_other_columns_groups_and_a_second_ranking_come_from_the_file():
 
 
 def test_a_column_that_was_read_as_an_item_is_not_used_twice():
-    Path("s.csv").write_text("a,b,age,y\n1,2,30,x\n2,1,40,z\n")
-    call = ("evaluate", "s.csv", "--layout", "scores", "--label", "y", "--with-columns", "age")
+    Path("s.csv").write_text("a,b,size,y\n1,2,3,x\n2,3,1,z\n")
+    call = ("evaluate", "s.csv", "--layout", "scores", "--label", "y", "--with-columns", "size")
     assert "pick the rankings' own columns with --columns" in run(*call, code=1).stderr
 
 
