@@ -116,6 +116,15 @@ class Route:
         return (0 if self.cached else self.setup_seconds) + entries * self.entry_seconds + mirroring
 
 
+def unreachable(memory: float) -> Route:
+    """A job that is too large even to price."""
+
+    def build(_: Resources) -> Evaluator:
+        raise AssertionError("a route with an endless set-up was chosen")
+
+    return Route("table", build, memory, setup_seconds=math.inf)
+
+
 def tile_for(entry_seconds: float) -> int:
     """Blocks that stay in the processor's cache, and short enough to share out evenly."""
     return int(np.clip(2 ** round(math.log2(0.02 / entry_seconds) / 2), 4, 256))
@@ -165,7 +174,7 @@ class Kernel(ABC):
     def embedding(self, n: int) -> NamedEmbedding:
         raise OptionError(
             f"{self.name} has no explicit features; kendall, spearman, weighted-kendall and "
-            "high-order do"
+            "high-order do, and --landmarks M approximates them for any kernel"
         )
 
 

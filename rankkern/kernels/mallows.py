@@ -48,7 +48,7 @@ class Mallows(SpectralKernel):
         return discordance_routes(job, lambda discordant: peak * np.exp(-dispersion * discordant))
 
     def advice(self, job: Job, memory: int) -> str:
-        return super().advice(job, memory) + " So does mallows, when every row is a total order."
+        return super().advice(job, memory) + " A file of total orders alone fits at any n."
 
 
 class _MallowsSpectrum(Spectrum):

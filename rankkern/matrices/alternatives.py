@@ -64,11 +64,14 @@ def offering_alternatives(
     try:
         yield
     except ReachError as error:
-        added = [
-            *islice(_other_options(kernel, job, memory, "beta"), 1),
-            *islice(_other_options(kernel, job, memory, "max_order"), 1),
-            *islice(_truncations(data, against, kernel, job, memory), 1),
-        ]
+        if job.scale != "cosine" and (own := scale_flags(kernel, job, memory)):
+            added = [own.strip()]  # the scale alone is at fault, so nothing need be given up
+        else:
+            added = [
+                *islice(_other_options(kernel, job, memory, "beta"), 1),
+                *islice(_other_options(kernel, job, memory, "max_order"), 1),
+                *islice(_truncations(data, against, kernel, job, memory), 1),
+            ]
         others = [
             f"{setting}{scale}"
             for setting in settings_for(job.n)

@@ -31,9 +31,10 @@ def offered(message, lead):
     ("forms", "n", "flags", "expected"),
     [
         ([chain(3)], 10**6, [], {"adjacent-limit", "transposition", "kendall"}),
-        ([chain(3) + " > *"], 5000, ["--beta", "1e5"], {"--beta", "transposition", "kendall"}),
+        ([chain(3) + " > *"], 5000, ["--beta", "1e7"], {"--beta", "transposition", "kendall"}),
         ([chain(13)], 13, ["--max-memory", "398MB"], {"--max-order", "--truncate", "kendall"}),
-        ([chain(2) + " > *"], 300, ["--scale", "raw"], {"--beta", "transposition", "kendall"}),
+        ([chain(2) + " > *"], 300, ["--scale", "raw"], {"--scale", "transposition", "kendall"}),
+        ([chain(3)], 300, ["--scale", "raw"], {"--truncate", "transposition", "kendall"}),
         ([chain(2) + " > *"], 40, ["--kernel", "adjacent-limit"], {"transposition", "kendall"}),
     ],
 )
@@ -73,3 +74,13 @@ def test_following_a_warning_tells_the_rankings_apart(gram, n, form, flags, valu
         assert "Warning" not in message
         sizes = np.abs(matrix[sharing])
         assert np.mean((sizes > 0.01) & (sizes < 0.99)) > 0.5, choice
+
+
+def test_a_refused_scale_is_no_reason_to_cut_the_rankings(gram):
+    message, _ = gram(drawn([chain(3)], 163), "--kernel", "transposition", "--scale", "raw")
+    assert offered(message, "to make it fit") == [["--scale", "cosine"]]
+
+
+def test_a_refusal_of_long_lists_says_which_lists_fit(gram):
+    message, _ = gram(drawn([chain(7) + " > *"], 10**6))
+    assert "and so would top-5 lists" in message

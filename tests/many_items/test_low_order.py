@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import rankkern
 from rankkern import OptionError, Rankings
-from rankkern.kernels import FunctionKernel, Kendall, LowOrder
+from rankkern.kernels import Adjacent, FunctionKernel, Kendall, LowOrder
 from rankkern.kernels.low_order import tuples
 from tests import oracle
 from tests.many_items.draws import chain, drawn, route_name
@@ -106,3 +106,12 @@ def test_wrong_orders_and_kernels_are_named():
             rankkern.kernels.make_kernel("adjacent", max_order=order)
     with pytest.raises(OptionError, match="for the diffusion kernels"):
         LowOrder(Kendall(), 2)
+
+
+def test_projecting_twice_keeps_the_lower_order_and_its_own_cache_entries():
+    texts = random_rankings(0, 5, 9)
+    data, kernel = parsed(texts, 5), Adjacent(0.3)
+    for projected, order in [(LowOrder(LowOrder(kernel, 1), 2), 1), (LowOrder(kernel, 2), 2)]:
+        expected = oracle.gram(texts, 5, "adjacent", "cosine", max_order=order, beta=0.3)
+        assert_allclose(rankkern.gram(data, kernel=projected), expected, rtol=0, atol=1e-13)
+        assert projected.options(5)["max_order"] == order

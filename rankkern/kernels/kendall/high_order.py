@@ -11,6 +11,7 @@ from rankkern.kernels.base import Job, Kernel, Route
 from rankkern.kernels.kendall.discounts import Discount, split_spec
 from rankkern.kernels.kendall.embeddings import TupleEmbedding, distinct_mask
 from rankkern.kernels.kendall.pair_weights import cancelling
+from rankkern.kernels.kendall.places import check_features, check_places
 from rankkern.kernels.kendall.single_items import single_item_route
 from rankkern.kernels.kendall.tuple_means import tuple_features
 from rankkern.kernels.product import product_route
@@ -69,6 +70,14 @@ class Spearman(_TensorKernel):
 
     def _divisor(self, n: int) -> float:
         return n * (n * n - 1) / 3
+
+    def embedding(self, n: int) -> TupleEmbedding:
+        check_features(self.name, n)
+        return super().embedding(n)
+
+    def routes(self, job: Job, memory: int) -> list[Route]:
+        check_places(self.name, job.n, memory)
+        return super().routes(job, memory)
 
 
 class HighOrder(_TensorKernel):

@@ -12,6 +12,7 @@ from rankkern.kernels.kendall.discordance import discordance_routes
 from rankkern.kernels.kendall.discounts import Discount, split_spec
 from rankkern.kernels.kendall.embeddings import TupleEmbedding, TupleFeatures
 from rankkern.kernels.kendall.pair_weights import Matrix, PairWeights, Separable
+from rankkern.kernels.kendall.places import check_features, check_places
 from rankkern.kernels.kendall.sparse import sparse_route
 from rankkern.kernels.kendall.weighted_counting import counting_route
 from rankkern.kernels.kendall.weighted_orders import orders_route
@@ -98,19 +99,22 @@ class WeightedKendall(Kernel):
 
     def embedding(self, n: int) -> TupleEmbedding:
         if self._kind != "average":
-            weights = self._weights(n)
-            return _pair_embedding(weights, "{0} > {1}", [""], 1.0)
+            check_features(self.name, n)
+            return _pair_embedding(self._weights(n), "{0} > {1}", [""], 1.0)
         if n > _MOST_THRESHOLDS:
             raise OptionError(f"average has n³ features, so n can be {_MOST_THRESHOLDS} at most")
         return _pair_embedding(thresholds(n), "{0} > {1} in top {2}", range(2, n + 1), n)
 
     def routes(self, job: Job, memory: int) -> list[Route]:
+        check_places(self.name, job.n, memory)
         if self._kind == "average":
             routes = average_routes(job, memory)
             if job.n > _MOST_THRESHOLDS:
                 return routes
+            embedding = self.embedding(job.n)
         else:
             weights = self._weights(job.n)
+            embedding = _pair_embedding(weights, "{0} > {1}", [""], 1.0)
             routes = [sparse_route(job, weights, 1.0, memory)]
             if self._kind and job.total:
                 top = self._kind == "top"
@@ -118,7 +122,7 @@ class WeightedKendall(Kernel):
                 routes.append(orders_route(job, self._kind, discounts, weights.negligible))
             elif job.complete and isinstance(weights, Separable):
                 routes.append(counting_route(job, weights))
-        return [*routes, product_route(job, self.embedding(job.n), memory)]
+        return [*routes, product_route(job, embedding, memory)]
 
 
 def _pair_embedding(

@@ -11,13 +11,13 @@ import numpy as np
 
 from rankkern.errors import ReachError
 from rankkern.fourier.patterns import Patterns
-from rankkern.kernels.base import Job, Kernel, Route, non_negative
+from rankkern.kernels.base import Job, Kernel, Route, non_negative, unreachable
 from rankkern.kernels.limit.cosines import chain_table, series_price
 from rankkern.kernels.limit.long_chains import LONGEST, long_chain_route
 from rankkern.kernels.spectral.agreement import agreement_table, slots_above
 from rankkern.kernels.spectral.computed import ComputedTables
 from rankkern.kernels.spectral.spectrum import Subject
-from rankkern.kernels.spectral.table_routes import SetUp, table_route, unreachable
+from rankkern.kernels.spectral.table_routes import SetUp, table_route
 from rankkern.kernels.spectral.tables import Pair, patterns_of
 from rankkern.rankings.canonical import name_everyone
 from rankkern.rankings.shapes import Shape

@@ -8,11 +8,10 @@ import numpy as np
 
 from rankkern.errors import OptionError
 from rankkern.fourier.diagrams import Partition
-from rankkern.kernels.base import Job, Route
+from rankkern.kernels.base import Job, Route, unreachable
 from rankkern.kernels.low_order.tuples import tuple_route
 from rankkern.kernels.spectral.kernel import SpectralKernel
 from rankkern.kernels.spectral.spectrum import Factorise, Spectrum
-from rankkern.kernels.spectral.table_routes import unreachable
 from rankkern.support.checks import positive_whole
 
 _MOST_TUPLES = 100_000
@@ -24,10 +23,15 @@ class LowOrder(SpectralKernel):
     It is an orthogonal projection, so it is again a kernel. It takes rankings of any length.
     """
 
+    kernel: SpectralKernel
+    max_order: int
+
     def __init__(self, kernel: SpectralKernel, max_order: int) -> None:
         if not isinstance(kernel, SpectralKernel):
             raise OptionError("--max-order is for the diffusion kernels and mallows")
         self.kernel, self.max_order = kernel, positive_whole(max_order, "--max-order")
+        if isinstance(kernel, LowOrder):  # the cache knows a projection by one order
+            self.kernel, self.max_order = kernel.kernel, min(self.max_order, kernel.max_order)
         self.name = kernel.name
 
     def options(self, n: int) -> dict[str, Any]:

@@ -9,16 +9,17 @@ from itertools import takewhile
 
 import numpy as np
 
-from rankkern.kernels.base import Evaluator, Job, Kernel, Resources, Route
+from rankkern.kernels.base import Evaluator, Job, Kernel, Resources, Route, unreachable
 from rankkern.kernels.product import product_route
 from rankkern.kernels.spectral.coefficients import LARGEST_N, Coefficients
 from rankkern.kernels.spectral.spectrum import Spectrum
-from rankkern.kernels.spectral.table_routes import SetUp, table_route, unreachable
+from rankkern.kernels.spectral.table_routes import SetUp, table_route
 from rankkern.kernels.spectral.tables import Pair, TableMaker, table_price
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
 
-_MOST_ITEMS = 100_000
+MOST_ITEMS = 100_000
+_MOST_COLUMNS = 1e15  # no memory holds so many, and pricing them is slow at large n
 _MOST_NAMED = 12  # 13! patterns would overflow their 32-bit ranks
 
 
@@ -32,8 +33,8 @@ class SpectralKernel(Kernel):
 
     def routes(self, job: Job, memory: int) -> list[Route]:
         longest = max(shape.k for shape in job.pool.shapes)
-        if job.n > _MOST_ITEMS or longest > _MOST_NAMED:
-            log_columns = math.lgamma(job.n + 1) - math.lgamma(job.n - longest + 1)
+        log_columns = math.lgamma(job.n + 1) - math.lgamma(job.n - longest + 1)
+        if job.n > MOST_ITEMS or longest > _MOST_NAMED or log_columns > math.log(_MOST_COLUMNS):
             size = 8 * math.exp(min(log_columns, 700))
             return [unreachable(size)]
         spectrum = self.spectrum(job.n)
@@ -61,15 +62,16 @@ class SpectralKernel(Kernel):
             return any(route.fits(memory) for route in self.routes(alone, memory))
 
         if not fits(longest):
-            hardest = (
-                Shape((1,) * k, above=int(k == 1)) for k in range(1, min(n, _MOST_NAMED + 1))
-            )
+            lengths = range(1, min(n, _MOST_NAMED + 1))
+            hardest = (Shape((1,) * k, above=int(k == 1)) for k in lengths)
             most = len(list(takewhile(fits, hardest)))
+            lists = most + len(list(takewhile(fits, map(Shape.top, lengths[most:]))))
+            besides = f", and so would top-{lists} lists" if lists > most and job.starred else ""
             length = f"orders all {n:,}" if longest.is_total(n) else f"names {longest.k:,}"
             fitting = f"any one shape that names up to {most}" if most else "no ranking"
             return (
                 f"In {job.place_of(longest)} the ranking {length} items, and at n = {n:,} "
-                f"{fitting} would fit."
+                f"{fitting} would fit{besides}."
             )
         if (count := len(job.pool.shapes)) > 1:
             return (

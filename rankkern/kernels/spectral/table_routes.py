@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rankkern.kernels.base import Evaluator, Job, Resources, Route
+from rankkern.kernels.base import Job, Resources, Route, unreachable
 from rankkern.kernels.spectral.lookup import Tables, lookup_evaluator, lookup_price
 from rankkern.kernels.spectral.spectrum import Subject
 from rankkern.kernels.spectral.tables import Pair, ordered
@@ -46,15 +46,6 @@ def table_route(
         cached=len(pairs) <= _FEW_PAIRS,
         precompute=lambda resources: source(resources, 0.0).ensure(pairs),
     )
-
-
-def unreachable(memory: float) -> Route:
-    """Tables that are too large even to price."""
-
-    def build(_: Resources) -> Evaluator:
-        raise AssertionError("a route with an endless set-up was chosen")
-
-    return Route("table", build, memory, setup_seconds=math.inf)
 
 
 def _pairs(job: Job) -> list[Pair]:

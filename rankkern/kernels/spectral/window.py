@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from rankkern.kernels.spectral.kernel import MOST_ITEMS
 from rankkern.kernels.spectral.tables import Pair, TableMaker, patterns_of
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints
@@ -18,13 +19,15 @@ _ERROR = 1e-15  # the most by which the window may change a cosine
 
 
 def window(shapes: Sequence[Shape], n: int, time: float, uniform: bool) -> Ints | None:
-    """The swaps to keep, best first, or None if a ranking has a free item or all are needed.
+    """The swaps to keep, best first, or None if a ranking has a free item or too many are needed.
 
     `time` is β times the highest rate.
     """
     top, free, bottom = (max(zone) for zone in zip(*(s.zones for s in shapes), strict=True))
     k = max(shape.k for shape in shapes)
-    if free or not k or time > n * n:
+    if not k:  # rankings that say nothing are the same in any window
+        return np.arange(1)
+    if free or time > n * n:
         return None
 
     def width(distance: int) -> int:
@@ -42,7 +45,7 @@ def window(shapes: Sequence[Shape], n: int, time: float, uniform: bool) -> Ints 
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (low, middle) if is_enough(middle) else (middle, high)
-    if (size := width(high)) >= n:
+    if (size := width(high)) >= n or size > MOST_ITEMS:
         return None
     upper = size - 1 if not bottom else -(-(2 * top + high) // 2) if top else 0
     return np.concatenate([np.arange(upper), np.arange(n - size + upper, n - 1)])
