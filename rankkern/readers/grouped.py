@@ -91,7 +91,7 @@ def check_groups(groups: Groups, plan: Plan, options: Options, faults: Faults) -
             reject(row, f"its {shown(table.names[at])} differs from that of an earlier row")
         if role == "count_column":
             cells = as_array(as_texts(table.columns[at]))[holders]
-            counts = read_counts(Texts.of(cells.tolist()), faults.reject, options.decimal)
+            counts = read_counts(Texts.of(cells.tolist()), options.decimal, faults.reject)
     return counts
 
 

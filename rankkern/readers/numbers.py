@@ -147,9 +147,7 @@ def _levels(numbers: Floats, spelt: list[str | None]) -> Array:
     return np.unique(keys, return_inverse=True)[1].astype(np.min_scalar_type(len(keys)))
 
 
-def read_counts(
-    column: Column, reject: Callable[[int, str], None], decimal: str | None = None
-) -> Array:
+def read_counts(column: Column, decimal: str | None, reject: Callable[[int, str], None]) -> Array:
     codes, cells = coded([column])
     mark = decimal if isinstance(column, Texts) else "."
     spelt = [number_in(cell, mark or ".") or number_in(cell, mark or ",") for cell in cells]

@@ -150,7 +150,7 @@ def _parse_table(table: Table, options: Options, faults: Faults, notes: list[str
         if groups is None:
             counts: Ints = np.ones(len(table), dtype=np.int64)
             if count_at is not None:
-                counts = read_counts(table.columns[count_at], reject, options.decimal)
+                counts = read_counts(table.columns[count_at], options.decimal, reject)
             rows, names = wide.read_rows(table, plan, options, faults, notes)
             ids = (
                 row_numbers(len(table))
