@@ -58,7 +58,6 @@ def million() -> str:
         with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
             record = json.load(process.stdout)
             peak = os.wait4(process.pid, 0)[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return (
-        f"1,000,000 rows, 256 landmarks, 5 folds, all cores: accuracy "
-        f"{record['results'][0]['mean']:.3f}, {time.perf_counter() - start:.0f} s, {peak / 1e9:.2f} GB"
-    )
+    accuracy, seconds = record["results"][0]["mean"], time.perf_counter() - start
+    figures = f"accuracy {accuracy:.3f}, {seconds:.0f} s, {peak / 1e9:.2f} GB"
+    return f"1,000,000 rows, 256 landmarks, 5 folds, all cores: {figures}"

@@ -39,4 +39,7 @@ from rankkern.cli.reporting import debug_option
 @click.version_option(__version__, prog_name="rankkern")
 @debug_option
 def main() -> None:
-    """Exact kernel matrices for total, partial and tied rankings."""
+    """Exact kernel matrices for total, partial and tied rankings.
+
+    Example: rankkern gram votes.csv -o gram.npy
+    """

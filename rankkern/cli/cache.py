@@ -11,10 +11,13 @@ from rankkern.support.units import counted, format_bytes
 
 @click.group()
 def cache() -> None:
-    """Show or empty the disk cache."""
+    """Show or empty the disk cache.
+
+    Example: rankkern cache list
+    """
 
 
-@cache.command("list", cls=Command)
+@cache.command("list", cls=Command, example="cache list")
 @cache_dir_option
 @config_option
 @debug_option
@@ -28,7 +31,7 @@ def list_command(cache_dir: str | None) -> None:
     say(f"{counted(len(entries), 'entry', 'entries')}, {total}, in {directory}")
 
 
-@cache.command("clear", cls=Command)
+@cache.command("clear", cls=Command, example="cache clear --cache-dir build/cache")
 @cache_dir_option
 @config_option
 @debug_option

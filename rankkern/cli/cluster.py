@@ -10,7 +10,7 @@ from rankkern.cli.reporting import Command
 from rankkern.kernels.registry import DEFAULT_KERNEL
 
 
-@click.command(cls=Command, epilog=KERNEL_LIST)
+@click.command(cls=Command, example="cluster votes.csv -k 2 -o clusters.csv", epilog=KERNEL_LIST)
 @click.argument("data", type=INPUT_FILE)
 @table_options("each ranking with its cluster")
 @click.option(

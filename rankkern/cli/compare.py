@@ -9,7 +9,7 @@ from rankkern.cli.options import INPUT_FILE, KERNEL_LIST
 from rankkern.cli.reporting import Command
 
 
-@click.command(cls=Command, epilog=KERNEL_LIST)
+@click.command(cls=Command, example="compare votes.csv --group group", epilog=KERNEL_LIST)
 @click.argument("data", type=INPUT_FILE)
 @click.option("--group", required=True, metavar="COL", help="The column of each row's group.")
 @click.option(

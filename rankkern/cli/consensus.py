@@ -11,7 +11,7 @@ from rankkern.cli.reporting import Command
 from rankkern.errors import RankkernWarning, ReachError
 
 
-@click.command(cls=Command, epilog=KERNEL_LIST)
+@click.command(cls=Command, example="consensus votes.csv --kernel kendall", epilog=KERNEL_LIST)
 @click.argument("data", type=INPUT_FILE)
 @click.option("--given", metavar="RANKING", help="Only orders that agree with this, as in 'a > b'.")
 @click.option(

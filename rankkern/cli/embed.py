@@ -9,7 +9,9 @@ from rankkern.cli.options import INPUT_FILE, KERNEL_LIST, landmarks_option
 from rankkern.cli.reporting import Command
 
 
-@click.command(cls=Command, epilog=KERNEL_LIST)
+@click.command(
+    cls=Command, example="embed votes.csv --colour group --plot map.png", epilog=KERNEL_LIST
+)
 @click.argument("data", type=INPUT_FILE)
 @table_options("the coordinates")
 @click.option(

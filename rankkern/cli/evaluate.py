@@ -46,7 +46,11 @@ _repeating_options = OptionGroup(
 )
 
 
-@click.command(cls=Command, epilog=KERNEL_LIST)
+@click.command(
+    cls=Command,
+    example="evaluate votes.csv --label group --kernel kendall --kernel spearman",
+    epilog=KERNEL_LIST,
+)
 @click.argument("data", type=INPUT_FILE, required=False)
 @click.option("--gram", type=INPUT_FILE, metavar="MATRIX", help="A matrix that gram wrote, or -.")
 @click.option("--labels", type=INPUT_FILE, metavar="TABLE", help="With --gram: holds the --label.")

@@ -60,7 +60,9 @@ large_job_options = OptionGroup(
 )
 
 
-@click.command(cls=Command, epilog=KERNEL_LIST)
+@click.command(
+    cls=Command, example="gram votes.csv --kernel kendall -o gram.npy", epilog=KERNEL_LIST
+)
 @click.argument("data", type=INPUT_FILE)
 @output_option
 @click.option(

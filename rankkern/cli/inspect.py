@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 @click.command(
     cls=Command,
+    example="inspect votes.csv --json",
     epilog=KERNEL_LIST,
     short_help="Show how DATA was read, and what each kernel would cost.",
 )

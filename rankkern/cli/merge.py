@@ -7,7 +7,7 @@ from rankkern.cli.gram import format_option, output_option, report, shown_progre
 from rankkern.cli.reporting import Command, debug_option, progress_bar, quiet_option
 
 
-@click.command(cls=Command)
+@click.command(cls=Command, example="merge part-1.npy part-2.npy -o gram.npy")
 @click.argument("shards", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False))
 @output_option
 @format_option

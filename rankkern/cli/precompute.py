@@ -24,7 +24,9 @@ _KINDS = {
 }
 
 
-@click.command(cls=Command, epilog=KERNEL_LIST)
+@click.command(
+    cls=Command, example="precompute --n-items 10 --shape top-3 --shape 3+2", epilog=KERNEL_LIST
+)
 @click.argument("data", type=INPUT_FILE, required=False)
 @click.option(
     "--shape",

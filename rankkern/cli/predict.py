@@ -28,7 +28,11 @@ if TYPE_CHECKING:
 _OUTPUT = click.Path(allow_dash=True, readable=False)
 
 
-@click.command(cls=Command, epilog=KERNEL_LIST)
+@click.command(
+    cls=Command,
+    example="predict votes.csv --on new.csv --label group --kernel kendall",
+    epilog=KERNEL_LIST,
+)
 @click.argument("data", type=INPUT_FILE, required=False, metavar="[TRAIN]")
 @click.option("--on", type=INPUT_FILE, metavar="NEW", help="The rows to predict.")
 @click.option("-o", "--output", type=_OUTPUT, metavar="OUT", help="Default: standard output.")

@@ -58,6 +58,15 @@ class TitledOption(click.Option):
 class Command(click.Command):
     """Exits with 2 for a wrong call and 1 for bad data or a refused job, without a traceback."""
 
+    def __init__(self, *arguments: Any, example: str, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.example = example
+
+    def format_help_text(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        super().format_help_text(ctx, formatter)
+        with formatter.section("Example"):
+            formatter.write(f"  rankkern {self.example}\n")  # unwrapped, so that it can be pasted
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}
         for parameter in self.get_params(ctx):

@@ -75,8 +75,12 @@ class _FeatureTrainer(Trainer):
     def fit(self, train: Ints, penalties: Sequence[float]) -> list[Fit]:
         cases = self.cases
         chosen, weights = cases.merged(train)
-        solver = {"classify": self._classify, "regress": self._regress}.get(cases.task, self._order)
-        path = solver(cases.points[chosen], cases.targets[chosen], weights, penalties)
+        solvers: dict[str, Callable[..., Iterator[Solution]]] = {
+            "classify": self._classify,
+            "regress": self._regress,
+            "conditional": self._order,
+        }
+        path = solvers[cases.task](cases.points[chosen], cases.targets[chosen], weights, penalties)
         return [Fit(self.support, self.projection @ slopes, levels) for slopes, levels in path]
 
     def scores(self, fits: list[Fit], points: Ints) -> list[Floats]:

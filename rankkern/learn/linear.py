@@ -37,7 +37,7 @@ class Design:
     def solve(self, second: Floats, first: Floats, ridge: float) -> Floats:
         # The floor keeps the system regular when no row is left to decide the intercept.
         floor = 1e-14 * max(float(np.trace(second)), ridge)
-        return np.linalg.solve(second + np.diag(ridge * self.penalised + floor), first)
+        return np.asarray(np.linalg.solve(second + np.diag(ridge * self.penalised + floor), first))
 
 
 def ridge_path(
@@ -63,7 +63,9 @@ def squared_hinge_path(
         for _ in range(_MOST_STEPS):
             step = design.solve(second, first, ridge) - found
             gain, shrinking = signs * design.times(step), ridge * design.penalised * step
-            length = _best_length(slack, gain, weights, shrinking @ found, shrinking @ step)
+            length = _best_length(
+                slack, gain, weights, float(shrinking @ found), float(shrinking @ step)
+            )
             found, slack = found + length * step, slack - length * gain
             before, inside = inside, slack > 0
             for direction, changed in ((1, inside & ~before), (-1, before & ~inside)):

@@ -2,6 +2,7 @@ import re
 
 import click
 import pytest
+from click.testing import CliRunner
 
 from rankkern import __version__
 from rankkern.cli import main
@@ -55,6 +56,36 @@ def test_the_help_sorts_options_under_titles():
     text = run("gram", "--help").stdout
     places = ["Options:", "--jobs N", "Kernel options:", "--beta B", "Input options:", "--layout"]
     assert sorted(places, key=text.index) == places
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_example_in_each_help_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows = (ROOT / "sample_data/simulated_survey.csv").read_text("utf-8").splitlines()
+    short = [row for row in rows if row.count(">") < 4][:60]
+    for file in ("votes.csv", "new.csv"):
+        (tmp_path / file).write_text("\n".join(short))
+    for number in (1, 2) if name == "merge" else ():
+        run("gram", "votes.csv", "--shard", f"{number}/2", "-o", f"part-{number}.npy")
+    example = re.search(r"Example:\s+rankkern (.*)", run(*name.split(), "--help").stdout)[1]
+    assert example.startswith(name)
+    assert run(*example.split()).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("rankkern c", {"cache", "cluster", "compare", "consensus"}),
+        ("rankkern gram x.csv --kernel adj", {"adjacent", "adjacent-limit"}),
+        ("rankkern evaluate --landm", {"--landmarks"}),
+        ("rankkern gram --config absent.toml --unranked l", {"last"}),
+    ],
+)
+def test_shell_completion(words, expected):
+    shell = {"COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
+    shell["_RANKKERN_COMPLETE"] = "bash_complete"
+    found = CliRunner().invoke(main, env=shell, prog_name="rankkern").stdout
+    assert {line.split(",")[1] for line in found.splitlines()} == expected
 
 
 def test_version():
