@@ -16,7 +16,7 @@ from rankkern.support.units import format_bytes
 from tests.large.cluster import LocalCluster
 
 _LIMIT = "1GB"
-_ROUNDS = 2
+_ROUNDS = 3
 
 # A child's ru_maxrss starts at its parent's, so a small process stands between us and the command.
 _MEASURED = """

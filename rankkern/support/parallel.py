@@ -41,23 +41,34 @@ def in_order(
         return
     import joblib
 
-    # joblib never waits for a slow consumer, so the tasks do.
-    turn = threading.Condition()
+    # joblib never waits for a slow consumer, so the tasks do. It also looks for results only every
+    # 10 ms, which is longer than a block takes, so the tasks hand them over themselves.
+    lock = threading.Lock()
+    turn, arrival = threading.Condition(lock), threading.Condition(lock)
     admitted = ahead or len(tasks)
     stopped = False
+    outcomes: dict[int, tuple[Any, BaseException | None]] = {}
 
-    def run(index: int) -> tuple[Any, Exception | None]:
+    def run(index: int) -> None:
         with turn:
             turn.wait_for(lambda: stopped or index < admitted)
+        outcome: tuple[Any, BaseException | None]
         try:
-            return (None if stopped else work(tasks[index])), None
-        except Exception as error:  # raised in task order, so every run reports the same one
-            return None, error
+            outcome = (None if stopped else work(tasks[index])), None
+        except BaseException as error:  # raised in task order, so every run reports the same one
+            outcome = None, error
+        with arrival:
+            outcomes[index] = outcome
+            arrival.notify()
 
     pool = joblib.Parallel(workers, backend="threading", return_as="generator", batch_size=1)
     results = pool(joblib.delayed(run)(index) for index in range(len(tasks)))
     try:
-        for used, (result, error) in enumerate(results, start=1):
+        for used in range(1, len(tasks) + 1):
+            with arrival:
+                while used - 1 not in outcomes:
+                    arrival.wait()
+                result, error = outcomes.pop(used - 1)
             if error is not None:
                 raise error
             yield result
