@@ -1,11 +1,13 @@
 """Whatever a refusal or a warning suggests then works."""
 
+import itertools
 import re
 
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
+import rankkern
 from rankkern.cli import main
 from tests.many_items.draws import chain, drawn
 
@@ -84,3 +86,10 @@ def test_a_refused_scale_is_no_reason_to_cut_the_rankings(gram):
 def test_a_refusal_of_long_lists_says_which_lists_fit(gram):
     message, _ = gram(drawn([chain(7) + " > *"], 10**6))
     assert "and so would top-5 lists" in message
+
+
+def test_a_refusal_of_short_rankings_blames_their_many_shapes():
+    signs = itertools.product([" > ", " = "], repeat=5)
+    forms = ["{}" + "".join(sign + "{}" for sign in row) for row in signs]
+    with pytest.raises(rankkern.ReachError, match="It mixes 32 shapes"):
+        rankkern.gram(drawn(forms, 1000, count=32), kernel="adjacent-limit", max_memory="100MB")

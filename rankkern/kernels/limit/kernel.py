@@ -25,6 +25,7 @@ from rankkern.support.arrays import Floats
 from rankkern.support.checks import positive_whole
 
 _MOST_NAMED = 7
+_FEW_SHAPES = 20  # beyond this, their number may be why a job is refused
 
 
 class AdjacentLimit(Kernel):
@@ -73,9 +74,13 @@ class AdjacentLimit(Kernel):
         return routes
 
     def advice(self, job: Job, memory: int) -> str:
+        count = len(job.pool.shapes)
+        mixing = (
+            f" It mixes {count:,} shapes, and each two need a table." if count > _FEW_SHAPES else ""
+        )
         return (
-            f"Its longest ranking names {_longest(job):,} items; up to 6 fit when --beta is at "
-            "least n²/100, and chains of 10 from n²/20."
+            f"Its longest ranking names {_longest(job):,} items; any one shape of up to 6 fits "
+            f"when --beta is at least n²/100, and chains of 10 from n²/20.{mixing}"
         )
 
 
