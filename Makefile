@@ -10,7 +10,7 @@ demo: $(VENV)/.installed
 	@$(BIN)/rankkern gram --config configs/demo.toml --cache-dir build/cache -o build/demo.npy
 
 test: $(VENV)/.installed-dev
-	@$(BIN)/python -m pytest -q
+	@$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

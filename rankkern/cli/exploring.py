@@ -22,7 +22,7 @@ from rankkern.cli.options import (
 )
 from rankkern.cli.reporting import printable, progress_bar, say
 from rankkern.errors import DataError, OptionError, RowError
-from rankkern.kernels.registry import SCALES, flag
+from rankkern.kernels.registry import SCALES
 
 if TYPE_CHECKING:
     from types import ModuleType
@@ -149,17 +149,8 @@ class Exploration:
     def read_more(self, path: str, data: "Rankings", column: str | None = None) -> "Rankings":
         """More rankings of DATA's items. They may lack its label, its counts or `column`."""
         arguments = self._arguments
-        roles = {"label": arguments["label"] or column, "count_column": arguments["count_column"]}
-        roles = {role: name if path != "-" else None for role, name in roles.items()}
-        while True:
-            try:
-                rankings = read_input(path, arguments | roles, sets_n=False).rankings
-                break
-            except (DataError, OptionError) as error:
-                absent = [role for role in roles if roles[role] and flag(role) in str(error)]
-                if not absent:
-                    raise
-                roles[absent[0]] = None
+        label = {"label": arguments["label"] or column}
+        rankings = read_input(path, arguments | label, sets_n=False).rankings
         try:
             return rankings.over(data.items, data.n_items)
         except RowError as error:

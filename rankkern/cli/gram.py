@@ -179,7 +179,7 @@ def _libsvm_labels(
 ) -> "Floats | None":
     from rankkern.storage.libsvm import number_labels
 
-    if label is None:
+    if label is None or (training is not None and label not in reading.other_columns):
         if training is None:
             warnings.warn("with no --label, every label is 0", RankkernWarning, stacklevel=1)
         return None

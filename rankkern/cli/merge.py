@@ -23,10 +23,6 @@ def merge(shards: tuple[str, ...], output: str, form: str | None, progress: bool
     """Join the SHARDS that gram --shard wrote into one matrix.
 
     They may come in any order. A missing, repeated or foreign shard is an error.
-
-    \b
-    Example:
-      rankkern merge part-*.npy -o gram.npy
     """
     from rankkern.jobs import shards as joining
 

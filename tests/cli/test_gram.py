@@ -161,6 +161,13 @@ def test_libsvm_numbers_text_labels_as_the_training_file_does():
     assert "row 2 (id 'r2'): it has no label" in run("gram", "test.csv", *options, code=1).stderr
 
 
+def test_libsvm_takes_new_rows_without_labels():
+    write_table("train.csv", ["a > b", "b > a"], y=[1, 2])
+    write_table("new.csv", ["a > b"])
+    run("gram", "new.csv", "--against", "train.csv", "--label", "y", "-o", "k.libsvm")
+    assert rankkern.load("k.libsvm").labels.tolist() == [0]
+
+
 def test_libsvm_keeps_numeric_labels_and_warns_of_none():
     write_table("train.csv", ["a > b", "b > a"], y=["-1", "2.50"])
     run("gram", "train.csv", "--kernel", "kendall", "--label", "y", "-o", "k.libsvm")
