@@ -14,7 +14,7 @@ import numpy as np
 from rankkern.fourier.diagrams import Partition, count_tableaux
 from rankkern.fourier.representation import Swaps, word_of
 from rankkern.support import simd
-from rankkern.support.arrays import Floats, Ints, chunks
+from rankkern.support.arrays import Floats, Ints, aligned_zeros, chunks
 from rankkern.support.compiled import compiled, inlined
 
 _NEGLIGIBLE = 2.0**-60
@@ -229,20 +229,12 @@ def _by_panels(matrix: _Sparse, series: Floats, columns: Floats) -> Floats:
     while done < count:
         width = _WIDE if count - done > 2 * _NARROW else _NARROW
         used = min(width, count - done)
-        start, near, far = _aligned((3, size, width))
+        start, near, far = aligned_zeros((3, size, width))
         start[:, :used] = columns[:, done : done + used]
         _clenshaw(*matrix, series, start, near, far)
         result[:, done : done + used] = (near if len(series) % 2 == 0 else far)[:, :used]
         done += used
     return result
-
-
-def _aligned(shape: tuple[int, ...]) -> Floats:
-    """Zeros that start on a cache line, so that no vector load straddles two."""
-    size = math.prod(shape)
-    padded = np.zeros(size + 8)
-    skip = -padded.ctypes.data % 64 // 8
-    return padded[skip : skip + size].reshape(shape)
 
 
 @compiled

@@ -11,7 +11,7 @@ from rankkern.kernels.base import Job, Kernel, Route
 from rankkern.kernels.registry import KERNELS, make_kernel
 from rankkern.matrices.alternatives import offering_alternatives
 from rankkern.matrices.planning import Distinct, align, choose_route, make_job, make_resources
-from rankkern.matrices.prepare import _GATHER_SECONDS, as_dtype
+from rankkern.matrices.prepare import GATHER_SECONDS, as_dtype
 from rankkern.rankings.canonical import identities
 from rankkern.rankings.collection import Rankings
 
@@ -89,7 +89,7 @@ def _price(
     distinct_bytes = distinct.entries * entry_bytes
     if distinct.entries < job.entries and distinct_bytes <= (memory - held) / 2:
         other = choose_route(kernel, distinct, memory - distinct_bytes)
-        shorter = _cold_seconds(other, distinct) + job.entries * _GATHER_SECONDS
+        shorter = _cold_seconds(other, distinct) + job.entries * GATHER_SECONDS
         if shorter < seconds:
             route, seconds, held = other, shorter, other.memory + other.scratch + distinct_bytes
     return route, float(seconds), int(held)

@@ -29,7 +29,7 @@ from rankkern.support.arrays import Ints, extent
 from rankkern.support.parallel import serial_blas
 from rankkern.support.units import format_bytes, format_count, format_seconds
 
-_GATHER_SECONDS = 8e-10
+GATHER_SECONDS = 8e-10
 
 
 def as_dtype(dtype: DTypeLike) -> np.dtype[Any]:
@@ -56,7 +56,7 @@ def prepare_gram(
     job = make_job(data, against, kernel, scale)
     with offering_alternatives(data, against, kernel, job, resources.memory):
         route = choose_route(kernel, job, resources.memory, reserve)
-    if not route.tile and route.entry_seconds <= _GATHER_SECONDS:
+    if not route.tile and route.entry_seconds <= GATHER_SECONDS:
         return _warned(_evaluated(kernel, job, route, None, distance, dtype, resources))
 
     numbers = identities(job.pool)
@@ -65,7 +65,7 @@ def prepare_gram(
     saved = route.seconds(job) * (1 - counts[0] * counts[1] / job.entries)
     spare = resources.memory - route.memory - route.scratch
     # Repeats also go when the route's rounding could tell two copies of a ranking apart.
-    worthwhile = saved > job.entries * _GATHER_SECONDS or (route.tile and saved > 0)
+    worthwhile = saved > job.entries * GATHER_SECONDS or (route.tile and saved > 0)
     if not worthwhile or distinct_bytes > spare / 2:
         return _warned(_evaluated(kernel, job, route, numbers, distance, dtype, resources))
 

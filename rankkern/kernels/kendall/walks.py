@@ -1,10 +1,11 @@
 """Mean weights of tuples of items under any partial order, by walking its down-sets."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from rankkern.rankings.downsets import Walk, walk
+from rankkern.rankings.downsets import Step, Walk, walk
 from rankkern.rankings.posets import Poset
 from rankkern.support.arrays import Floats, Ints, chunks
 
@@ -55,38 +56,45 @@ def group_means(weights: Floats, poset: Poset) -> Floats:
     return np.concatenate(sums, axis=-1) / distinct_tuples(np.array(poset.sizes), order)[..., None]
 
 
+def step_matrices(step: Step, width: int, groups: int) -> list[Any]:
+    """From each state to the next state, to the group that is placed, and to the two together."""
+    from scipy.sparse import csr_array
+
+    return [
+        csr_array((step.chances, (rows, step.sources)), shape=(count, int(step.sources[-1]) + 1))
+        for rows, count in (
+            (step.targets, width),
+            (step.groups, groups),
+            (step.targets.astype(np.int64) * groups + step.groups, width * groups),
+        )
+    ]
+
+
+def applied(matrix: Any, tensor: Floats) -> Floats:
+    """Along the tensor's first axis."""
+    flat = matrix @ tensor.reshape(len(tensor), tensor[0].size)
+    return np.asarray(flat).reshape(matrix.shape[0], *tensor.shape[1:])
+
+
 def _sums(weights: Floats, chain: Walk, groups: int) -> Floats:
     """Each item, as it is placed, may take any axis that is still open.
 
     `carried[taken]` has a state, then one axis for each of the weights': a group if that axis is in
     the mask `taken`, and otherwise a position still to come.
     """
-    from scipy.sparse import csr_array
-
     order = weights.ndim - 1
     everything = (1 << order) - 1
     sums = np.zeros((groups,) * order + weights.shape[-1:])
     reach = np.ones(1)
     carried: dict[int, Floats] = {}
 
-    def apply(matrix: csr_array, tensor: Floats) -> Floats:
-        flat = matrix @ tensor.reshape(len(tensor), -1)
-        return np.asarray(flat).reshape(matrix.shape[0], *tensor.shape[1:])
-
     def cut(taken: int, now: int | None) -> tuple[int | slice, ...]:
         """Drop the present position from the open axes, and pick it on the axis `now`."""
         return tuple(0 if a == now else slice(1 - (taken >> a & 1), None) for a in range(order))
 
     for step, width in zip(chain.steps, chain.widths[1:], strict=True):
-        advance, emit, both = (
-            csr_array((step.chances, (rows, step.sources)), shape=(count, len(reach)))
-            for rows, count in (
-                (step.targets, width),
-                (step.groups, groups),
-                (step.targets.astype(np.int64) * groups + step.groups, width * groups),
-            )
-        )
-        following = {t: apply(advance, tensor[:, *cut(t, None)]) for t, tensor in carried.items()}
+        advance, emit, both = step_matrices(step, width, groups)
+        following = {t: applied(advance, tensor[:, *cut(t, None)]) for t, tensor in carried.items()}
         for taken in (0, *carried):
             for axis in (a for a in range(order) if not taken >> a & 1):
                 if taken:
@@ -94,9 +102,9 @@ def _sums(weights: Floats, chain: Walk, groups: int) -> Floats:
                 else:
                     piece = np.multiply.outer(reach, weights[cut(0, axis)])
                 if (wider := taken | 1 << axis) == everything:
-                    sums += np.moveaxis(apply(emit, piece), 0, axis)
+                    sums += np.moveaxis(applied(emit, piece), 0, axis)
                     continue
-                placed = apply(both, piece).reshape(width, groups, *piece.shape[1:])
+                placed = applied(both, piece).reshape(width, groups, *piece.shape[1:])
                 placed = np.moveaxis(placed, 1, axis + 1)
                 if wider in following:
                     following[wider] += placed

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rankkern.kernels.kendall.embeddings import distinct_mask
-from rankkern.kernels.kendall.walks import distinct_tuples
+from rankkern.kernels.kendall.walks import applied, distinct_tuples, step_matrices
 from rankkern.rankings.downsets import Walk, walk
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats
@@ -50,36 +50,22 @@ def position_law(shape: Shape, n: int, order: int) -> Any:
 
 def _ascending(chain: Walk, groups: int, order: int) -> Floats:
     """The chance that positions p_1 < ... < p_D hold items of groups g_1, ..., g_D, as [p, g]."""
-    from scipy.sparse import csr_array
-
     n = len(chain.steps)
     joint = np.zeros((n ** (order - 1), n, groups ** (order - 1), groups))
     # For each number of positions picked so far: their codes, and [state, positions, groups].
     codes = [np.zeros(int(picked == 0), dtype=np.int64) for picked in range(order)]
     chances = [np.ones((1, len(codes[picked]), groups**picked)) for picked in range(order)]
     for position, (step, width) in enumerate(zip(chain.steps, chain.widths[1:], strict=True)):
-        advance, emit, both = (
-            csr_array((step.chances, (rows, step.sources)), shape=(count, len(chances[0])))
-            for rows, count in (
-                (step.targets, width),
-                (step.groups, groups),
-                (step.targets.astype(np.int64) * groups + step.groups, width * groups),
-            )
-        )
-        joint[codes[-1], position] = _applied(emit, chances[-1]).transpose(1, 2, 0)
+        advance, emit, both = step_matrices(step, width, groups)
+        joint[codes[-1], position] = applied(emit, chances[-1]).transpose(1, 2, 0)
         for picked in range(order - 1, -1, -1):
-            chances[picked] = _applied(advance, chances[picked])
+            chances[picked] = applied(advance, chances[picked])
             if picked:
                 shorter = chances[picked - 1]
-                longer = _applied(both, shorter).reshape(width, groups, *shorter.shape[1:])
+                longer = applied(both, shorter).reshape(width, groups, *shorter.shape[1:])
                 longer = longer.transpose(0, 2, 3, 1).reshape(
                     width, shorter.shape[1], groups**picked
                 )
                 chances[picked] = np.concatenate([chances[picked], longer], axis=1)
                 codes[picked] = np.append(codes[picked], codes[picked - 1] * n + position)
     return joint.reshape((n,) * order + (groups,) * order)
-
-
-def _applied(matrix: Any, tensor: Floats) -> Floats:
-    flat = matrix @ tensor.reshape(len(tensor), tensor[0].size)
-    return np.asarray(flat).reshape(matrix.shape[0], *tensor.shape[1:])
