@@ -67,6 +67,7 @@ def inspect(data: str, output: str | None, as_json: bool, whole: bool, **argumen
     A file that needs --layout or --unranked is shown under each choice, and the exit code is 1.
     """
     from rankkern.cli.summary import as_text, choices_as_text, offered_readings, summarise
+    from rankkern.jobs.memory import reserve_for
     from rankkern.matrices.estimates import estimate
     from rankkern.readers.reading import reader_of
     from rankkern.storage.destination import check_distinct, format_of, opened
@@ -108,6 +109,7 @@ def inspect(data: str, output: str | None, as_json: bool, whole: bool, **argumen
                 kernels=[chosen if name == arguments["kernel"] else name for name in KERNELS],
                 dtype=arguments["dtype"],
                 max_memory=arguments["max_memory"],
+                reserve=reserve_for(reading.rankings),
             )
         report = summarise(source, reading, warned, estimates, strict)
         with opened("-"):

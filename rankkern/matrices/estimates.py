@@ -45,12 +45,14 @@ def estimate(
     kernels: Iterable[str | Kernel] | None = None,
     dtype: DTypeLike = "float64",
     max_memory: int | str = "2GB",
+    reserve: int = 0,
 ) -> list[Estimate]:
     """Whether `gram` would take this job on the cosine scale, and at what cost, for each kernel.
 
     `kernels` holds names or kernel objects, and defaults to every kernel with its default options.
+    `reserve` is the part of `max_memory`, in bytes, that the rest of the process needs.
     """
-    memory = make_resources(1, max_memory, False, None, None).memory
+    memory = make_resources(1, max_memory, False, None, None, reserve=reserve).memory
     entry_bytes = as_dtype(dtype).itemsize
     data = align(data, against)
     size = len(data) * len(data if against is None else against) * entry_bytes
@@ -68,7 +70,7 @@ def estimate(
                     jobs = job, Distinct.of(job, identities(job.pool)).job
                 found = replace(found, options=kernel.options(data.n_items))
                 with offering_alternatives(data, against, kernel, jobs[0], memory):
-                    route, seconds, held = _price(kernel, *jobs, memory, entry_bytes)
+                    route, seconds, held = _price(kernel, *jobs, memory, entry_bytes, reserve)
                 found = replace(found, route=route.name, seconds=seconds, memory_bytes=held)
         except ReachError as error:
             found = Estimate(name, "out of reach", size, found.options, reason=str(error))
@@ -81,10 +83,10 @@ def estimate(
 
 
 def _price(
-    kernel: Kernel, job: Job, distinct: Job, memory: int, entry_bytes: int
+    kernel: Kernel, job: Job, distinct: Job, memory: int, entry_bytes: int, reserve: int
 ) -> tuple[Route, float, int]:
     """The route, its seconds and its bytes. Repeated rankings are computed once if that pays."""
-    route = choose_route(kernel, job, memory)
+    route = choose_route(kernel, job, memory, reserve)
     seconds, held = _cold_seconds(route, job), route.memory + route.scratch
     distinct_bytes = distinct.entries * entry_bytes
     if distinct.entries < job.entries and distinct_bytes <= (memory - held) / 2:

@@ -9,18 +9,11 @@ from numpy.typing import DTypeLike
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import LONGEST_SETUP, Job, Kernel, Resources, Route
 from rankkern.matrices.alternatives import offering_alternatives
-from rankkern.matrices.blocks import (
-    STRIP_ENTRIES,
-    ByRows,
-    ByTiles,
-    Embedded,
-    Empty,
-    Evaluated,
-    Expanded,
-    Matrix,
-)
+from rankkern.matrices.blocks import STRIP_ENTRIES, Empty, Matrix
 from rankkern.matrices.contrast import warn_of_low_contrast
+from rankkern.matrices.evaluated import ByRows, ByTiles, Embedded, Evaluated
 from rankkern.matrices.planning import Distinct, choose_route, make_job, memory_need
+from rankkern.matrices.repeats import Expanded
 from rankkern.matrices.scaling import Scaling, warn_empty
 from rankkern.rankings.canonical import identities
 from rankkern.rankings.collection import Rankings

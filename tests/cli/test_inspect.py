@@ -8,7 +8,7 @@ import pytest
 import rankkern
 from rankkern.kernels.registry import KERNELS
 from tests import oracle
-from tests.cli.running import MIXED, files, run, write_table
+from tests.cli.running import MIXED, files, run, start, write_table
 from tests.samples import random_rankings
 
 BALLOTS = "id,Rank1,Rank2,Rank3\nv1,a,b,c\nv2,a,a,c\nv3,b,c,\n"
@@ -222,3 +222,14 @@ def test_padding_and_notes_are_reported_in_a_pipe():
     said = run("inspect", "-", "--unranked", "last", "-o", "-", stdin=table, code=1).stderr
     assert "pass --missing" in said
     assert "Set aside as no part of the rankings: 'ward'" in said
+
+
+@pytest.mark.parametrize(("limit", "code"), [("390MB", 1), ("900MB", 0)])
+def test_reach_under_a_small_limit_is_that_of_gram(limit, code):
+    write_table("long.csv", ["a > b > c > d > e > f > g"])
+    job = ["long.csv", "--n-items", 13, "--beta", 0, "--max-memory", limit]
+    report = json.loads(run("inspect", *job, "--json").stdout)
+    assert report["kernels"][0]["status"] == ("out of reach" if code else "in reach")
+    process = start("gram", *job, "-o", "k.npy")
+    process.communicate()
+    assert process.returncode == code

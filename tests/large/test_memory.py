@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from rankkern.matrices import blocks
+from rankkern.matrices.evaluated import ByTiles
 from rankkern.matrices.planning import make_resources, memory_need
 from tests.cli.running import files, run, write_table
 from tests.large.jobs import JOBS, totals, written
@@ -51,12 +51,12 @@ def test_any_span_in_any_room_has_the_bits_of_the_whole(name, spare):
 
 
 def test_a_shard_computes_only_the_distinct_rankings_that_it_needs(monkeypatch):
-    strips, fill = set(), blocks.ByTiles.fill
+    strips, fill = set(), ByTiles.fill
 
     def watched(matrix, rows, *rest):
         strips.add(rows.start)
         fill(matrix, rows, *rest)
 
-    monkeypatch.setattr(blocks.ByTiles, "fill", watched)
+    monkeypatch.setattr(ByTiles, "fill", watched)
     written("k.npy", shard="1/3", **JOBS["repeats"]())
     assert strips == {0}

@@ -7,9 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 import rankkern
 from rankkern import Rankings
 from rankkern.kernels import make_kernel
-from rankkern.matrices import blocks
+from rankkern.matrices.evaluated import ByRows, ByTiles
 from rankkern.matrices.planning import make_resources
 from rankkern.matrices.prepare import prepare_gram
+from rankkern.matrices.repeats import Expanded
 from tests import oracle
 from tests.samples import parsed, random_rankings
 
@@ -40,7 +41,7 @@ def prepared(data, kernel, workers, dtype=np.float64, against=None):
 
 def test_the_jobs_cover_every_way_to_cut_a_matrix():
     kinds = {type(prepared(make(), kernel, 1)) for make, kernel in JOBS.values()}
-    assert kinds == {blocks.ByRows, blocks.ByTiles, blocks.Expanded}
+    assert kinds == {ByRows, ByTiles, Expanded}
 
 
 @pytest.mark.parametrize("job", JOBS)

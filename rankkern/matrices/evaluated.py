@@ -1,0 +1,156 @@
+"""Matrices whose entries come from an evaluator, by rows or by tiles, or from an embedding."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rankkern.kernels.base import Embedding, Evaluator, Job
+from rankkern.matrices.blocks import (
+    STRIP_ENTRIES,
+    Blocks,
+    Matrix,
+    Piece,
+    common_span,
+    counted_from,
+    part_of,
+)
+from rankkern.matrices.scaling import Scaling, warn_empty
+from rankkern.support.arrays import Array, Floats, chunks, extent
+from rankkern.support.compiled import compiled
+
+_CACHED_ENTRIES = 2**16  # a block that is passed over twice should stay in the processor's cache
+_TILES_IN_PIECE = 16
+
+
+@dataclass
+class Evaluated(Matrix):
+    job: Job
+    evaluator: Evaluator
+    scaling: Scaling
+
+    def _evaluate(self, rows: slice, columns: slice, out: Floats) -> None:
+        """`columns` counts from the job's first column."""
+        first = self.job.columns.start
+        columns = slice(first + columns.start, first + columns.stop)
+        self.evaluator.fill(rows, columns, out)
+        if rows == columns:
+            _reflect(out)
+        if self.scaling.needed:
+            self.scaling.apply(rows, columns, out)
+
+
+@dataclass
+class ByRows(Evaluated):
+    """For evaluators so fast that mirroring half the matrix would cost more than it saves."""
+
+    def fill(self, rows: slice, columns: slice, out: Array) -> None:
+        if self.dtype == np.float64 and not self.scaling.needed:
+            self._evaluate(rows, columns, out)
+            return
+        height = max(1, _CACHED_ENTRIES // self.shape[1])
+        scratch = np.empty((min(height, len(out)), self.shape[1]))
+        for part in chunks(rows, height):
+            self._evaluate(part, columns, scratch[: extent(part)])
+            out[counted_from(part, rows.start)] = scratch[: extent(part)]
+
+
+@dataclass
+class ByTiles(Evaluated):
+    """Square blocks. Below the diagonal of a symmetric matrix they mirror the ones above."""
+
+    tile: int
+
+    @property
+    def strip_height(self) -> int:
+        return self.tile
+
+    @property
+    def piece_width(self) -> int:
+        return self.tile * max(1, min(_TILES_IN_PIECE, STRIP_ENTRIES // self.tile**2))
+
+    def fill(self, rows: slice, columns: slice, out: Array) -> None:
+        """A tile's rounding may depend on its size, so even a few rows come from whole tiles."""
+        strip = self._covering(rows)
+        kept = counted_from(rows, strip.start)
+        for part in chunks(columns, self.tile):
+            target = out[:, counted_from(part, columns.start)]
+            if self.job.symmetric and part.start < strip.start:
+                target[:] = self._tile(part, strip).T[kept]
+            else:
+                target[:] = self._tile(strip, part)[kept]
+
+    def _tile(self, rows: slice, columns: slice) -> Floats:
+        out = np.empty((extent(rows), extent(columns)))
+        self._evaluate(rows, columns, out)
+        return out
+
+    def fill_strips(self, strips: Sequence[slice], out: Array, top: int = 0) -> Iterator[slice]:
+        """Where two of the strips cross, one tile is computed and the other copied."""
+        mirrored = {strip.start for strip in strips} if self.job.symmetric else set()
+        width = self.piece_width if self.remote else self.tile
+        pieces: list[Piece] = []
+        for rows in strips:
+            for columns in chunks(slice(0, self.shape[1]), self.tile):
+                if columns.start in mirrored and columns.start < rows.start:
+                    continue
+                last = pieces[-1].columns if pieces and pieces[-1].rows == rows else None
+                if last and last.stop == columns.start and extent(last) < width:
+                    pieces[-1] = Piece(rows, slice(last.start, columns.stop))
+                else:
+                    pieces.append(Piece(rows, columns))
+
+        def mirror(at: int) -> None:
+            rows = pieces[at].rows
+            for columns in chunks(pieces[at].columns, self.tile):
+                if columns.start in mirrored and columns.start > rows.start:
+                    out[counted_from(columns, top), rows] = out[counted_from(rows, top), columns].T
+
+        with closing(
+            self._run(pieces, lambda at: part_of(out, pieces[at], top), after=mirror)
+        ) as done:
+            yield from (piece.rows for piece in done if piece.columns.stop == self.shape[1])
+
+    def blocks(self, span: slice | None = None) -> Blocks:
+        span = slice(0, self.shape[0]) if span is None else span
+        cover = self._covering(span)
+        held_bytes = extent(cover) * self.shape[1] * self.dtype.itemsize
+        if not self.job.symmetric or not extent(span) or held_bytes > self.spare_memory:
+            yield from super().blocks(span)  # computes each half of a symmetric matrix
+            return
+        held = np.empty((extent(cover), self.shape[1]), self.dtype)
+        for rows in self.fill_strips(self._strips(cover), held, cover.start):
+            yield held[counted_from(common_span(rows, span), cover.start)]
+
+
+@dataclass
+class Embedded(Matrix):
+    """A row of explicit features for each ranking."""
+
+    job: Job
+    embedding: Embedding
+
+    def fill(self, rows: slice, columns: slice, out: Array) -> None:
+        strip = self._covering(rows)  # an embedding's rounding may depend on its batch
+        values = self.embedding.embed(self.job.pool.take(np.r_[strip]))[
+            counted_from(rows, strip.start)
+        ]
+        if self.job.scale != "cosine":
+            np.divide(values, np.sqrt(self.embedding.divisor), out=out)
+            return
+        lengths = np.vecdot(values, values)
+        roots = np.sqrt(np.where(lengths <= self.embedding.negligible, np.inf, lengths))
+        np.add(values / roots[:, None], 0.0, out=out)
+
+    def _review(self, rows: slice, values: Array) -> None:
+        if self.job.scale == "cosine":
+            block = replace(self.job, place=lambda index: self.job.place(rows.start + index))
+            warn_empty(np.asarray(~values.any(axis=1)), block)
+
+
+@compiled
+def _reflect(square: Floats) -> None:
+    for row in range(len(square)):
+        for column in range(row):
+            square[row, column] = square[column, row]
