@@ -45,8 +45,8 @@ def consensus(**arguments: Any) -> None:
     from rankkern.explore import wording
 
     run = Exploration(arguments)
-    data = run.read()[0].rankings
-    asked = None if arguments["score"] is None else run.read_more(arguments["score"], data)
+    reading, path = run.read()[0], arguments["score"]
+    data, asked = reading.rankings, None if path is None else run.read_more(path, reading)
     with run.running() as options:
         record, tables = {}, []
         if asked is not None:

@@ -39,13 +39,15 @@ def embed(**arguments: Any) -> None:
     run, column = Exploration(arguments), arguments["colour"] or arguments["label"]
     reading, colours = run.read("--colour", column)
     data, path = reading.rankings, arguments["project"]
-    new = None if path is None else run.read_more(path, data, column)
+    new = None if path is None else run.read_more(path, reading, column)
     with run.running() as options:
         own = {name: arguments[name] for name in ("dimensions", "scale", "seed", "landmarks")}
         found = library.embed(data, **own, **options)
         record = found.to_dict() | {"ids": data.ids.tolist()}
         rows, placed = (data, found.coordinates) if new is None else (new, found.project(new))
+        details = wording.map_details(found)
         if new is not None:
+            details.append(wording.projected_sheet(new.ids.tolist(), placed))
             record["projected"] = {"coordinates": placed.tolist(), "ids": new.ids.tolist()}
 
         def write(form: str, stream: BinaryIO) -> None:
@@ -63,7 +65,7 @@ def embed(**arguments: Any) -> None:
                 "Map",
                 record,
                 wording.map_lead(found),
-                wording.map_details(found),
+                details,
                 lambda plots: [
                     plots.map_plot(found, data.counts, colours, column or "", projected)
                 ],

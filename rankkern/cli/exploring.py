@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 _OUTPUT = click.Path(allow_dash=True, readable=False)
 _PLOT_FORMATS = ("png", "svg")
 _SOURCES = ("data", "score", "project", "items", "weights", "steps")
+# The input options that hold whatever the layout.
+_LAYOUT_FREE = ("on_invalid", "truncate", "n_items", "items", "encoding")
 
 _result_options = OptionGroup(
     "Results",
@@ -99,6 +101,7 @@ class Exploration:
     def __init__(self, arguments: dict[str, Any]) -> None:
         from rankkern.cli.learning_outputs import TABLE_FORMATS, check_outputs
         from rankkern.matrices.planning import check_scale
+        from rankkern.readers.containers import source_name
         from rankkern.storage.destination import format_of
 
         self._arguments = arguments
@@ -121,7 +124,7 @@ class Exploration:
         self.kernel = chosen_kernel(arguments)
         if arguments["scale"] is not None:
             check_scale(self.kernel, arguments["scale"])
-        self.source = _name(arguments["data"])
+        self.source = source_name(arguments["data"])
         self._streams: dict[str, BinaryIO] = {}
 
     def read(
@@ -146,15 +149,24 @@ class Exploration:
             )
         return reading, None if column is None else labels_of(reading, column)
 
-    def read_more(self, path: str, data: "Rankings", column: str | None = None) -> "Rankings":
-        """More rankings of DATA's items. They may lack its label, its counts or `column`."""
-        arguments = self._arguments
-        label = {"label": arguments["label"] or column}
-        rankings = read_input(path, arguments | label, sets_n=False).rankings
+    def read_more(self, path: str, first: "Reading", column: str | None = None) -> "Rankings":
+        """More rankings of DATA's items. They may lack its label, its counts or `column`.
+
+        They are laid out as DATA is, but a .txt file beside another kind holds the notation.
+        """
+        from rankkern.readers.containers import source_name
+
+        arguments = self._arguments | {"label": self._arguments["label"] or column}
+        if _is_txt(path) and not _is_txt(arguments["data"]):
+            # A table's --unranked is about its blank cells, and would turn a > b into a top-2 list.
+            kept = _LAYOUT_FREE + ("unranked",) * (first.layout == "text")
+            arguments |= {name: None for name in input_options.pick(arguments) if name not in kept}
+        data, rankings = first.rankings, read_input(path, arguments, sets_n=False).rankings
         try:
             return rankings.over(data.items, data.n_items)
         except RowError as error:
-            raise DataError(f"{_name(path)}, {rankings.place(error.row)}: {error.cause}") from None
+            place = f"{source_name(path)}, {rankings.place(error.row)}"
+            raise DataError(f"{place}: {error.cause}") from None
 
     @contextmanager
     def running(self) -> Iterator[dict[str, Any]]:
@@ -217,5 +229,5 @@ class Exploration:
                     print_sheet(block)
 
 
-def _name(path: str) -> str:
-    return "standard input" if path == "-" else path
+def _is_txt(path: str) -> bool:
+    return Path(path).suffix.lower() == ".txt"

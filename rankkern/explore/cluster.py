@@ -77,12 +77,14 @@ def cluster(
     if silhouette_sample is not None:
         silhouette_sample = positive_whole(silhouette_sample, "--silhouette-sample")
     population = Population.of(data)
-    distinct = int(np.count_nonzero(population.weights))
+    distinct = population.distinct
     if k is not None and positive_whole(k, "-k") > distinct:
         raise DataError(
             f"cannot make {k:,} clusters of {counted(distinct, 'distinct ranking')}; lower -k"
         )
-    if landmarks and silhouette_sample is None and distinct > _MOST_JUDGED:
+    if silhouette_sample is not None and silhouette_sample >= population.people:
+        silhouette_sample = None  # everyone's are exact, and cost little more
+    elif landmarks and silhouette_sample is None and distinct > _MOST_JUDGED:
         silhouette_sample = _JUDGES
         warnings.warn(
             f"the silhouettes are those of {_JUDGES:,} people drawn at random; "

@@ -77,7 +77,7 @@ class _Density:
             raise ReachError(
                 f"a consensus is a total order, and {kernel.name} cannot score one of {self._n:,} "
                 "items against these rankings within --max-memory. --kernel kendall can, and so "
-                "can a diffusion kernel with --max-order 2, up to about 70 items."
+                "can adjacent, transposition or mallows with --max-order 2, up to about 70 items."
             ) from None
 
     def _measure(self) -> float:

@@ -90,7 +90,7 @@ def embed(
     dimensions = positive_whole(dimensions, "--dimensions")
     population = Population.of(data)
     shares = population.shares
-    if np.count_nonzero(shares) == 1:
+    if population.distinct == 1:
         raise DataError("there is only one distinct ranking, so there is nothing to map")
     with serial_blas():
         space = population_space(population, setting, landmarks, seed)

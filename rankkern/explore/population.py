@@ -1,5 +1,7 @@
 """Distinct rankings, each with the number of people who gave it."""
 
+import itertools
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +13,8 @@ from rankkern.rankings.canonical import canonical, identities
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import Rows
 from rankkern.support.arrays import Floats, Ints
+
+NUMBERED = re.compile(r"#\d+")
 
 
 @dataclass(frozen=True)
@@ -47,15 +51,23 @@ class Population:
     def people(self) -> int:
         return int(self.weights.sum())
 
+    @property
+    def distinct(self) -> int:
+        """Only those that somebody gave: a row can be counted 0 times."""
+        return int(np.count_nonzero(self.weights))
+
     @cached_property
     def shares(self) -> Floats:
         return np.asarray(self.weights / self.weights.sum())
 
     @cached_property
     def names(self) -> list[str]:
-        """Of all n items. Those that nobody names are numbered."""
+        """Of all n items. Those that nobody names are numbered, and never as another is."""
         named = self.rankings.items
-        return [*named, *(f"#{number}" for number in range(len(named) + 1, self.n + 1))]
+        taken = set(filter(NUMBERED.fullmatch, named))
+        numbered = (f"#{number}" for number in itertools.count(len(named) - len(taken) + 1))
+        free = (name for name in numbered if name not in taken)
+        return [*named, *itertools.islice(free, self.n - len(named))]
 
     def spell(self, order: Ints) -> list[str]:
         return [self.names[item] for item in order.tolist()]
@@ -64,6 +76,6 @@ class Population:
         return {
             "rows": len(self.of_row),
             "people": self.people,
-            "distinct": len(self),
+            "distinct": self.distinct,
             "n_items": self.n,
         }

@@ -1,7 +1,6 @@
 """The sentences and tables of each result, which the terminal and the page both show."""
 
 import itertools
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,10 +8,12 @@ from rankkern.explore.cluster import Clustering
 from rankkern.explore.compare import Comparison
 from rankkern.explore.consensus import Consensus, ScoredOrder
 from rankkern.explore.embed import Axis, RankingMap
+from rankkern.explore.population import NUMBERED
 from rankkern.explore.portraits import Cluster
 from rankkern.kernels.base import spell_options
 from rankkern.rankings.notation import quote
 from rankkern.reports.page import Sheet
+from rankkern.support.arrays import Floats
 from rankkern.support.units import counted
 
 Block = str | Sheet
@@ -20,13 +21,14 @@ Block = str | Sheet
 MOST_GROUPS_SHOWN = 8
 
 _MOST_ITEMS_SHOWN = 60
+_MOST_ROWS_SHOWN = 20
 
 
 def spell_order(names: Sequence[str], room: int = 160) -> str:
     """As much of the order as fits in so many characters, and at least its first three items."""
     words: list[str] = []
     for name in names:
-        word = name if re.fullmatch(r"#\d+", name) else quote(name)
+        word = name if NUMBERED.fullmatch(name) else quote(name)
         if (room := room - len(word) - 3) < 0 and len(words) >= 3 and len(words) < len(names) - 1:
             return " > ".join([*words, "…"])
         words.append(word)
@@ -112,6 +114,14 @@ def map_details(found: RankingMap) -> list[Block]:
     return [_axis_sheet(number, axis) for number, axis in enumerate(found.axes, start=1)]
 
 
+def projected_sheet(ids: Sequence[Any], placed: Floats) -> Sheet:
+    shown = zip(ids[:_MOST_ROWS_SHOWN], placed, strict=False)
+    rows = [[str(name), *(f"{value:.4g}" for value in point)] for name, point in shown]
+    header = ["Id", *(f"Axis {number + 1}" for number in range(placed.shape[1]))]
+    title = "The new rows" + _of_all(len(rows), len(ids), "first")
+    return Sheet(title, header, rows, range(1, len(header)))
+
+
 def _axis_sheet(number: int, axis: Axis) -> Sheet:
     trends = sorted(axis.items[:6], key=lambda trend: -trend.correlation)
     rows = [
@@ -190,11 +200,15 @@ def largest_groups(found: Comparison) -> list[str]:
 def comparison_lead(found: Comparison) -> list[Block]:
     verdict = "The groups rank differently" if found.p_value <= 0.05 else "No difference is shown"
     least = ", the least that they can give" * (found.p_value * (1 + found.permutations) < 1.5)
+    effect = (
+        f"{found.effect_size:.2%} of the variance lies between the groups, beyond what chance gives"
+        if found.effect_size >= 0
+        else f"{found.effect_size:.2%}; the groups are more alike than shuffled ones are on average"
+    )
     return [
         f"{verdict}: p = {found.p_value:.3g} from {counted(found.permutations, 'permutation')}"
         f"{least}.",
-        f"Effect size: {found.effect_size:.2%} of the variance lies between the groups, beyond "
-        "what chance gives.",
+        f"Effect size: {effect}.",
         basis(found),
     ]
 

@@ -103,6 +103,13 @@ def test_a_sample_estimates_the_silhouette():
     assert sampled.silhouette_sample == 200
 
 
+@pytest.mark.parametrize("size", [20, 10**20])
+def test_a_sample_as_large_as_everyone_is_everyone(size):
+    data = parsed(random_rankings(0, 4, 20, ["total"]), 4)
+    found = rankkern.cluster(data, 2, silhouette_sample=size)
+    assert found.to_dict() == rankkern.cluster(data, 2).to_dict()
+
+
 @pytest.mark.parametrize(
     ("n", "options", "expected"),
     [

@@ -112,6 +112,42 @@ def test_projected_rows_take_the_place_of_the_data(data):
     assert re.search(r"new.csv, row 2 .*'z' is not among", run(*call, code=1).stderr)
 
 
+def test_projected_rows_are_shown_without_an_output_file(data):
+    Path("new.txt").write_text("d > c > *\n" * 21)
+    x, y = rankkern.embed(data).project(rankkern.Rankings.parse(["d > c > *"], n_items=4))[0]
+    shown = run("embed", "mixed.csv", "--project", "new.txt").stdout
+    assert "first 20 of 21" in shown
+    assert shown.splitlines()[-1].split() == ["20", f"{x:.4g}", f"{y:.4g}"]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "meant"),
+    [
+        ("p,q,r\na,b,c\nb,,\n", "--layout order", "a > b"),
+        ("a,b,c\n1,2,3\n0,1,0\n", "--layout ranks --columns a,b,c --missing 0", "a > b"),
+        ("who,vote\nx,a > b > c\ny,b\n", "--columns vote --id-column who", "a > b > *"),
+    ],
+)
+def test_a_txt_file_holds_the_notation_whatever_the_datas_layout(content, options, meant):
+    Path("votes.csv").write_text(content)
+    Path("new.txt").write_text("a > b\n")
+    call = ["votes.csv", *options.split(), "--unranked", "last"]
+    votes = rankkern.Rankings.parse(["a > b > c", "b > *"])
+    new = rankkern.Rankings.parse([meant], n_items=3)
+    (score,) = record("consensus", *call, "--score", "new.txt")["scores"]
+    assert score["probability"] == pytest.approx(rankkern.probability(new, votes)[0])
+    placed = record("embed", *call, "--dimensions", 1, "--project", "new.txt")["projected"]
+    np.testing.assert_allclose(
+        placed["coordinates"], rankkern.embed(votes, dimensions=1).project(new)
+    )
+
+
+def test_a_negative_effect_is_not_called_a_share():
+    write_table("alike.csv", ["a > b", "b > a"] * 2, team=[1, 1, 2, 2])
+    shown = run("compare", "alike.csv", "--group", "team").stdout
+    assert "Effect size: -50.00%; the groups are more alike" in shown
+
+
 def test_the_clusters_file_can_be_read_again():
     found = record("cluster", "mixed.csv", "-k", 3, "--label", "team", "-o", "clusters.csv")
     rows = table(Path("clusters.csv").read_text())

@@ -162,6 +162,31 @@ def test_a_count_of_zero_has_no_say():
         rankkern.consensus(counted(["a > b"], 2, [0]))
 
 
+def test_a_ranking_that_nobody_gave_is_not_counted_as_distinct():
+    data = counted(["a > b > c", "c > b > a"], 3, [3, 0])
+    assert rankkern.consensus(data).data == {"rows": 2, "people": 3, "distinct": 1, "n_items": 3}
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "names"),
+    [
+        ("a > b", "#4 > a", "a b #3 #4"),
+        ("#4 > a > b", None, "a b #3 #4"),
+        ("#1 > #2 > #4", None, "#1 #2 #3 #4"),
+    ],
+)
+def test_an_unnamed_item_never_takes_anothers_name(text, given, names):
+    found = rankkern.consensus(rankkern.Rankings.parse([text], n_items=4), given=given)
+    assert sorted(found.ranking) == sorted(found.mean_positions) == sorted(names.split())
+
+
+def test_the_advice_for_the_limit_kernel_is_not_what_was_just_refused():
+    data = parsed([" > ".join("abcdefghijkl")], 12)
+    with pytest.raises(ReachError, match="adjacent, transposition or mallows with --max-order 2"):
+        rankkern.consensus(data, kernel="adjacent-limit", max_order=2)
+    assert rankkern.consensus(data, kernel="adjacent", max_order=2).ranking == list("abcdefghijkl")
+
+
 def test_a_kernel_that_cannot_score_a_total_order_names_those_that_can():
     with pytest.raises(ReachError, match=r"adjacent cannot score one of 20 .*--max-order 2"):
         rankkern.consensus(parsed(["a > b > *"], 20))
