@@ -134,6 +134,8 @@ def _read(data: str | None, arguments: dict[str, Any]) -> dict[str, Any]:
         raise OptionError("--gram needs --labels TABLE and --label COL")
     if arguments["second_ranking"] is not None:
         raise OptionError("--gram is the kernel already, so it takes no --second-ranking")
+    if labels and arguments["truncate"] is not None:
+        raise OptionError("--gram is the kernel already, so it takes no --truncate")
     stored = load(arguments["gram"])
     rows = read_table(source, arguments) if labels else read_rows(source, arguments)
     rows = rows.matched(stored.ids, len(stored.values), label)

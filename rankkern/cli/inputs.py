@@ -1,6 +1,7 @@
 """Read a command's rankings, and say what was found."""
 
 import warnings
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -19,17 +20,20 @@ def read_rankings(path: str, arguments: dict[str, Any], sets_n: bool = True) -> 
     return read_input(path, arguments, sets_n).rankings
 
 
-def read_input(path: str, arguments: dict[str, Any], sets_n: bool = True) -> "Reading":
+def read_input(
+    path: str, arguments: dict[str, Any], sets_n: bool = True, aside: Sequence[tuple[str, str]] = ()
+) -> "Reading":
     """Read the input that sets n first, since another's `--truncate` depends on it.
 
-    That other input holds new rows, which may lack the first one's labels and counts.
+    That other input holds new rows, which may lack the first one's labels, counts and groups.
+    `aside` pairs other options with the columns that they name, which are no items.
     """
     from rankkern.readers.reading import read_with_report
     from rankkern.readers.shortening import shortened
 
     options = input_options.pick(arguments) | {"truncate": None}
-    optional = () if sets_n else ("label", "count_column")
-    reading = read_with_report(path, optional=optional, **options)
+    optional = () if sets_n else ("label", "count_column", "group", "model")
+    reading = read_with_report(path, optional=optional, aside=aside, **options)
     remembered = click.get_current_context().meta
     if sets_n:
         remembered["rankkern.n_items"] = reading.rankings.n_items

@@ -11,7 +11,8 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from rankkern.cli.inputs import read_input
-from rankkern.errors import DataError, OptionError
+from rankkern.cli.reporting import say
+from rankkern.errors import DataError, OptionError, RowError
 from rankkern.rankings.collection import Rankings
 from rankkern.readers.columns import find_column, simplified, some
 from rankkern.readers.containers import open_container, source_name
@@ -20,6 +21,8 @@ from rankkern.readers.options import Options
 from rankkern.readers.source import Source
 from rankkern.readers.tables import Table, as_texts
 from rankkern.support.arrays import Array, Ints
+
+Aside = Sequence[tuple[str, str]]  # options, each with a column that is no item
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,6 @@ class Rows:
     rankings: Rankings | None = None
     second: Rankings | None = None
     others: Mapping[str, Array] | None = None
-    ranked: Sequence[str] = ()  # the columns that hold the rankings
     table: Table | None = None
     places: Ints | None = None  # each row's place in `table` or `others`
 
@@ -45,11 +47,6 @@ class Rows:
         others = self.others or {}
         if name in others:
             return others[name] if self.places is None else others[name][self.places]
-        if simplified(name) in map(simplified, self.ranked):
-            raise DataError(
-                f"{self.source}: {option} names {name!r}, which was read as part of the rankings; "
-                "pick the rankings' own columns with --columns"
-            )
         raise DataError(
             f"{self.source}: {option}: no column {name!r} holds one value for each ranking; "
             + (f"there are {some(list(others))}" if others else "there are no other columns")
@@ -58,15 +55,23 @@ class Rows:
     def settings(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The labels, groups and other inputs, as `evaluate` and `fit` take them."""
         label, group = arguments["label"], arguments["group"]
-        names = [name.strip() for name in (arguments["with_columns"] or "").split(",") if name]
-        if label is not None and simplified(label) in map(simplified, names):
+        names = _listed(arguments["with_columns"])
+        if label is not None and any(self._is_same(label, name) for name in names):
             raise OptionError(f"--with-columns names the label {label!r}, which gives it away")
+        if group is None and not arguments["expand_counts"] and len(set(self.ids)) < len(self.ids):
+            say("Some rows share an id. If they are one person's, --group keeps them in one fold.")
         return {
             "labels": None if label is None else self.column(label, "--label"),
             "groups": None if group is None else self.column(group, "--group"),
             "columns": {name: self.column(name, "--with-columns") for name in names},
             "second": self.second,
         }
+
+    def _is_same(self, label: str, name: str) -> bool:
+        if label.isdigit() == name.isdigit():
+            return simplified(label) == simplified(name)
+        labels, cells = self.column(label, "--label"), self.column(name, "--with-columns")
+        return np.array_equal(labels.astype(str), cells.astype(str))  # one is a position
 
     def counts(self, name: str) -> Ints:
         assert self.table is not None
@@ -102,23 +107,32 @@ class Rows:
         return replace(self, ids=list(ids), rankings=rankings, places=places)
 
 
-def read_rows(path: str, arguments: dict[str, Any], sets_n: bool = True) -> Rows:
+def _listed(names: str | None) -> list[str]:
+    return [name.strip() for name in (names or "").split(",") if name.strip()]
+
+
+def read_rows(path: str, arguments: dict[str, Any], sets_n: bool = True, known: Aside = ()) -> Rows:
+    """No column that an option names is an item, nor is one of those `known` to a saved model."""
     if arguments["second_ranking"] is not None and path == "-":
         raise OptionError("--second-ranking reads the data twice, so it needs a file")
-    reading = read_input(path, arguments, sets_n)
+    columns, group = arguments["second_ranking"], arguments["group"]
+    aside = [("with_columns", name) for name in _listed(arguments["with_columns"])]
+    aside += known if group is None else [*known, ("group", group)]
+    both = aside if columns is None else [*aside, ("second_ranking", columns)]
+    try:
+        reading = read_input(path, arguments, sets_n, both)
+    except RowError as error:  # found in truncating, when the reader is done
+        raise DataError(f"{source_name(path)}, {error}") from None
     data, second = reading.rankings, None
-    if (columns := arguments["second_ranking"]) is not None:
+    if columns is not None:
+        if reading.layout in ("long", "pairs", "preflib"):
+            raise OptionError(f"--second-ranking does not apply to the {reading.layout} layout")
         own = {"columns": columns, "n_items": None, "items": None, "truncate": None}
-        other = read_input(path, arguments | own, sets_n=False)
-        second = other.rankings
-        if shared := set(reading.columns) & set(other.columns):
-            raise DataError(
-                f"the column {min(shared)!r} is in both rankings; pick the first with --columns"
-            )
+        second = read_input(path, arguments | own, False, aside).rankings
         if lone := set(data.ids.tolist()) ^ set(second.ids.tolist()):
             raise DataError(f"the row with id {min(lone)!r} has only one of the two rankings")
     ids = data.ids.tolist()
-    return Rows(source_name(path), ids, data, second, reading.other_columns, reading.columns)
+    return Rows(source_name(path), ids, data, second, reading.other_columns)
 
 
 def _options(arguments: dict[str, Any]) -> Options:
@@ -142,14 +156,14 @@ def read_table(path: str, arguments: dict[str, Any]) -> Rows:
     return rows if named is None else replace(rows, ids=rows.column(named, "--id-column").tolist())
 
 
-def read_new(path: str, ranked: bool, arguments: dict[str, Any]) -> Rows:
+def read_new(path: str, ranked: bool, arguments: dict[str, Any], known: Aside) -> Rows:
     """Rows to predict. They may lack the label and the counts, which are never items if there."""
     optional = [role for role in ("label", "count_column") if arguments[role] is not None]
     without = arguments | dict.fromkeys(optional)
     if not ranked:
         return read_table(path, without)
     if not optional:
-        return read_rows(path, arguments, sets_n=False)
+        return read_rows(path, arguments, False, known)
     with _rereadable(path) as source:
         try:
             table, _ = open_container(source, _options(without), [])
@@ -157,7 +171,7 @@ def read_new(path: str, ranked: bool, arguments: dict[str, Any]) -> Rows:
             raise DataError(f"{source_name(path)}: {error}") from None
         names = set(map(simplified, table.names)) if isinstance(table, Table) else set()
         kept = {role: arguments[role] for role in optional if simplified(arguments[role]) in names}
-        return read_rows(path if source is path else "-", without | kept, sets_n=False)
+        return read_rows(path if source is path else "-", without | kept, False, known)
 
 
 @contextmanager

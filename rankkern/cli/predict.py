@@ -1,7 +1,7 @@
 """`rankkern predict`."""
 
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -77,7 +77,10 @@ def predict(data: str | None, output: str | None, **arguments: Any) -> None:
     if arguments["model"] is not None:
         model, training = load_model(arguments["model"]), None
         outputs.check_weights_path(weights, model.learned)
+        arguments |= _as_in_training(model, arguments)
         click.get_current_context().meta["rankkern.n_items"] = model.rankings.n_items  # --truncate
+        known = [("with_columns", name) for name in model.support.columns]
+        known += [("model", name) for name in model.unranked_columns]
         ranked = model.needs_rankings or not model.support.columns
     else:
         assert data is not None
@@ -86,15 +89,23 @@ def predict(data: str | None, output: str | None, **arguments: Any) -> None:
             weights, "learn:" in f"{settings['kernel']}{settings['weights']}"
         )
         training = read_rows(data, arguments)
-        settings |= training.settings(arguments)
+        settings |= training.settings(arguments) | {"truncate": arguments["truncate"]}
+        known = []
         ranked = not (str(arguments["shape"]).startswith("0+") and settings["columns"])
-    rows = None if new is None else read_new(new, ranked or arguments["second_ranking"], arguments)
+    ranked = ranked or arguments["second_ranking"] is not None
+    rows = None if new is None else read_new(new, ranked, arguments, known)
 
     with ExitStack() as stack:
         table = None if output is None else stack.enter_context(opened(output))
         if training is not None:
             stream = None if saved is None else stack.enter_context(opened(saved))
             model = _fit(training, settings, arguments["progress"])
+            roles = (arguments[role] for role in ("label", "group", "count_column"))
+            model = replace(
+                model,
+                unranked_columns=tuple(name for name in roles if name is not None),
+                second_ranking=arguments["second_ranking"],
+            )
             if stream is not None:
                 stream.write(dump_model(model))
         if arguments["rules"]:
@@ -126,6 +137,19 @@ def _check_call(data: str | None, output: str | None, arguments: dict[str, Any])
     for name in ("with_columns", "group", *(name for g in groups for name in g.pick(arguments))):
         if is_flagged(name):
             raise OptionError(f"--model is fitted already, so it takes no {flag(name)}")
+
+
+def _as_in_training(model: "Model", arguments: dict[str, Any]) -> dict[str, Any]:
+    """The options that decide what the model sees of a row."""
+    if model.truncate is not None and arguments["truncate"] not in (None, model.truncate):
+        raise OptionError(
+            f"the model was trained with --truncate {model.truncate} and cuts new rows alike, "
+            f"so it takes no --truncate {arguments['truncate']}"
+        )
+    return {
+        "truncate": arguments["truncate"] or model.truncate,
+        "second_ranking": arguments["second_ranking"] or model.second_ranking,
+    }
 
 
 def _fit(training: "Rows", settings: dict[str, Any], shown: bool | None) -> "Model":

@@ -27,6 +27,7 @@ from rankkern.learn.weights import Learning
 from rankkern.matrices.planning import make_resources
 from rankkern.rankings.collection import Rankings
 from rankkern.storage.contents import StoredMatrix
+from rankkern.support.units import counted
 
 _PEOPLE_IN_A_REPEAT = 500  # of conditional prediction, as in Kondor & Barbosa
 
@@ -43,6 +44,7 @@ def evaluate(
     sample: int | None = None,
     balance: bool = False,
     landmarks: int | None = None,
+    truncate: int | None = None,
     seed: int = 0,
     **settings: Any,
 ) -> Evaluation:
@@ -52,7 +54,7 @@ def evaluate(
     matrix is the only kernel, and `data` may be None.
     """
     protocol = Protocol(folds, repeats, inner_folds, holdout, sample, balance, seed, landmarks)
-    study = _Study(data, labels, gram, protocol, **settings)
+    study = _Study(_cut(data, truncate), labels, gram, protocol, **settings)
     task, contenders, penalties = study.task, study.contenders, study.penalties
     if isinstance(task, Conditional):
         protocol = task.affordable(protocol, _PEOPLE_IN_A_REPEAT)
@@ -82,6 +84,7 @@ def fit(
     sample: int | None = None,
     balance: bool = False,
     landmarks: int | None = None,
+    truncate: int | None = None,
     seed: int = 0,
     notes: list[str] | None = None,
     **settings: Any,
@@ -92,10 +95,11 @@ def fit(
     `settings` are the command line's options, which docs/learning.md explains: `kernel`, `scale`,
     `penalty`, `task`, `groups`, `columns`, `second`, `combine`, `shape`, `order`, `given`, `draws`,
     `skip_unlabelled`, the kernels' own, and `n_jobs`, `max_memory`, `cache_dir` and `progress`.
-    Sentences on any rows that were left out are appended to `notes`.
+    Sentences on any rows that were left out are appended to `notes`. With `truncate`, the model
+    cuts new rankings as it cuts these.
     """
     protocol = Protocol(folds, sample=sample, balance=balance, seed=seed, landmarks=landmarks)
-    study = _Study(data, labels, None, protocol, **settings)
+    study = _Study(_cut(data, truncate), labels, None, protocol, **settings)
     if isinstance(study.task, Conditional):
         if not study.task.question.targets:
             raise OptionError("a model orders certain items; name them with --order a,b,c")
@@ -103,7 +107,12 @@ def fit(
     if notes is not None:
         notes += study.task.notes
     with solving():
-        return fit_best(study.task, study.contenders, study.penalties, protocol, study.workshop)
+        model = fit_best(study.task, study.contenders, study.penalties, protocol, study.workshop)
+    return replace(model, truncate=None if truncate is None else int(truncate))
+
+
+def _cut(data: Rankings | None, length: int | None) -> Rankings | None:
+    return data if data is None or length is None else data.truncate(length)
 
 
 class _Study:
@@ -191,9 +200,8 @@ class _Study:
             if scale not in (None, "raw"):
                 self.task.notes.append("Learned weights set their own scale, which is raw.")
         if protocol.landmarks:
-            self.task.notes.append(
-                f"The kernels are approximated from up to {protocol.landmarks:,} landmarks."
-            )
+            most = counted(protocol.landmarks, "landmark")
+            self.task.notes.append(f"The kernels are approximated from up to {most}.")
         grid = self.task.default_penalties if penalty is None else penalty
         self.penalties: list[float] = parse_grid(grid, "--penalty")
         if not all(1e-30 <= each <= 1e30 for each in self.penalties):

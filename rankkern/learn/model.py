@@ -48,6 +48,10 @@ class Model:
     classes: tuple[str, ...] = ()
     learned: bool = False  # each part has learned weights, and sets one class against the rest
     question: Question | None = None
+    truncate: int | None = None  # new rankings are cut as those of training were
+    # For reading a file like the training one: its label, group and count, and its second ranking.
+    unranked_columns: tuple[str, ...] = ()
+    second_ranking: str | None = None
 
     def __repr__(self) -> str:
         return f"<Model: {self.task} by {self.name}, {self.chosen}>"
@@ -128,8 +132,9 @@ class Model:
             had = "without" if known.second is None else "with"
             raise DataError(f"the model was trained {had} a second ranking")
         count = len(next(x for x in (data, second, *columns.values()) if x is not None))
+        data = _aligned(data, self.rankings) if self.needs_rankings else None
         inputs = Inputs.of(
-            _aligned(data, self.rankings) if self.needs_rankings else None,
+            data if data is None or self.truncate is None else data.truncate(self.truncate),
             _aligned(second, known.second),
             ids=[str(row + 1) for row in range(count)],
         )

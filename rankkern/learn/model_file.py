@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ from rankkern.matrices.planning import check_scale
 from rankkern.rankings.collection import Rankings
 
 FORMAT = "rankkern model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def dump_model(model: Model) -> bytes:
@@ -39,6 +39,9 @@ def dump_model(model: Model) -> bytes:
         "classes": model.classes,
         "learned": model.learned,
         "question": None if model.question is None else asdict(model.question),
+        "truncate": model.truncate,
+        "unranked_columns": model.unranked_columns,
+        "second_ranking": model.second_ranking,
         "rankings": _dump_rankings(model.rankings),
         "second": None if support.second is None else _dump_rankings(support.second),
         "columns": {
@@ -91,9 +94,10 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         record = None
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise DataError(f"{name} is not a rankkern model, or is cut short")
-    if record.get("version") != FORMAT_VERSION:
+    if record.get("version") not in range(1, FORMAT_VERSION + 1):
         raise DataError(
-            f"{name} has version {record.get('version')!r}, and this release reads {FORMAT_VERSION}"
+            f"{name} has version {record.get('version')!r}, "
+            f"and this release reads 1 to {FORMAT_VERSION}"
         )
     try:
         return _model(record)
@@ -123,7 +127,14 @@ def _model(record: dict[str, Any]) -> Model:
     _require(lengths == {len(rankings)}, "columns and rankings")
     support = Inputs(rankings.ids, rankings, second, columns)
     chosen = dict(record["chosen"])
-    return Model(task, str(record["name"]), chosen, support, parts, classes, learned, question)
+    model = Model(task, str(record["name"]), chosen, support, parts, classes, learned, question)
+    if record["version"] == 1:
+        return model
+    cut, columns_of_second = record["truncate"], record["second_ranking"]
+    _require(cut is None or (type(cut) is int and cut > 0), "reading options")
+    _require(isinstance(columns_of_second, str | None), "reading options")
+    aside = tuple(map(str, record["unranked_columns"]))
+    return replace(model, truncate=cut, unranked_columns=aside, second_ranking=columns_of_second)
 
 
 def _require(holds: bool, what: str) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from rankkern.errors import DataError, OptionError
+from rankkern.rankings.collection import MAX_EXPANDED_ROWS
 from rankkern.support.arrays import Ints
 from rankkern.support.units import counted
 
@@ -46,6 +47,8 @@ class Split(NamedTuple):
 
 def draw_people(counts: Ints, size: int, rng: np.random.Generator) -> Ints:
     """The rows of `size` different people, where a row stands for `counts` of them."""
+    if size > MAX_EXPANDED_ROWS:
+        raise DataError(f"{size:,} people are too many to draw, a row each; take a --sample")
     ends = np.cumsum(counts)
     people = np.sort(rng.choice(int(ends[-1]), size, replace=False))
     return np.searchsorted(ends, people, side="right")

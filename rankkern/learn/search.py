@@ -24,6 +24,8 @@ from rankkern.matrices.planning import memory_need
 from rankkern.support.arrays import Floats
 from rankkern.support.parallel import serial_blas
 
+_LEFT_OUT = "is out of reach, and is left out of the default grid"
+
 
 @dataclass
 class Workshop:
@@ -88,13 +90,15 @@ class Workshop:
 @contextmanager
 def unless_out_of_reach(contender: Contender, setting: Setting) -> Iterator[None]:
     try:
-        yield
+        with warnings.catch_warnings():
+            if setting.optional:  # the ends of a default grid are meant to be too much
+                warnings.filterwarnings("ignore", ".* hardly tells ", RankkernWarning)
+            yield
     except ReachError:
         if not setting.optional:
             raise
         left_out = spell_options(contender.kernel, setting.tuned)
-        message = f"{left_out} is out of reach, and is left out of the default grid"
-        warnings.warn(message, RankkernWarning, stacklevel=1)
+        warnings.warn(f"{left_out} {_LEFT_OUT}", RankkernWarning, stacklevel=1)
 
 
 def inner_losses(trainer: Trainer, split: Split, penalties: Sequence[float]) -> Floats:
@@ -115,6 +119,9 @@ def solving() -> Iterator[None]:
             # LIBSVM is stopped on purpose, and another solver finishes the problem.
             warnings.filterwarnings("ignore", "Solver terminated early", ConvergenceWarning)
             yield
+    except ReachError:  # the job did not go on without them after all
+        caught = [each for each in caught if _LEFT_OUT not in str(each.message)]
+        raise
     finally:
         kinds = {str(each.message).lstrip("0123456789,s ")[:40]: each for each in reversed(caught)}
         for each in kinds.values():

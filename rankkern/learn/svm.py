@@ -4,6 +4,7 @@ With a kernel of low rank and classes that overlap, LIBSVM's iterations grow wit
 millions. The interior-point method solves the same problem in about twenty factorisations.
 """
 
+import warnings
 from collections.abc import Callable
 
 import numpy as np
@@ -11,6 +12,7 @@ import sklearn
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from sklearn.svm import SVC
 
+from rankkern.errors import RankkernWarning
 from rankkern.support.arrays import Flags, Floats
 
 _MOST_STEPS = 60
@@ -39,9 +41,23 @@ class Svm:
             found = _libsvm(*problem, 4000 + size**2 // 12)
         if found is None:
             self._difficulty = 2
-            found = interior_point(*problem) or _libsvm(*problem, -1)
-        assert found is not None
-        return found
+            # Without a limit, LIBSVM may never stop.
+            found = interior_point(*problem) or _libsvm(*problem, 20_000 + 4 * size**2)
+        return found or _with_lower_costs(*problem)
+
+
+def _with_lower_costs(gram: Floats, positive: Flags, costs: Floats) -> tuple[Floats, float]:
+    """Huge costs drown the margin in rounding. As they grow, the solution stops changing."""
+    while (found := interior_point(gram, positive, costs := costs / 100)) is None:
+        if found := _libsvm(gram, positive, costs, 4000 + len(gram) ** 2 // 12):
+            break
+    warnings.warn(
+        "an SVM could not be solved in double precision, and was given a lower penalty; the "
+        "penalty is multiplied by the counts and the kernel's scale, so lower --penalty",
+        RankkernWarning,
+        stacklevel=2,
+    )
+    return found
 
 
 def _libsvm(

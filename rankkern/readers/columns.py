@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
+from rankkern.readers.options import flag
 from rankkern.readers.tables import Table
 
 _INDEX_NAMES = ("", "...1")  # as pandas and R write and reread their row names
@@ -92,6 +93,24 @@ def pick_columns(table: Table, wanted: str | Sequence[str | int], notes: list[st
         else:
             picked.append(find_column(table, term, "--columns"))
     return list(dict.fromkeys(picked))
+
+
+def columns_aside(
+    table: Table, aside: Sequence[tuple[str, str]], optional: Sequence[str]
+) -> dict[int, str]:
+    """The columns that other options name. A second ranking's are written as the first's are."""
+    found: dict[int, str] = {}
+    for option, name in aside:
+        if option == "second_ranking":
+            try:
+                found |= dict.fromkeys(pick_columns(table, name, []), option)
+            except DataError as error:
+                raise DataError(str(error).replace("--columns", flag(option), 1)) from None
+        elif option in optional:
+            found |= dict.fromkeys(_matches(table, name), option)
+        else:
+            found[find_column(table, name, flag(option))] = option
+    return found
 
 
 def _group(table: Table, term: str) -> list[int]:

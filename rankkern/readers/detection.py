@@ -7,6 +7,7 @@ from rankkern.errors import DataError, OptionError
 from rankkern.rankings.faults import shown
 from rankkern.readers.columns import (
     bookkeeping_option,
+    columns_aside,
     find_column,
     has_column,
     index_column,
@@ -58,7 +59,8 @@ def make_plan(table: Table, options: Options, notes: list[str]) -> Plan:
     named_id = [at for at, name in enumerate(table.names) if name.lower() == "id"]
     if named_id:
         roles.setdefault("id_column", named_id[0])
-    if plan := _grouped(table, options, roles, index, notes):
+    aside = columns_aside(table, options.aside, options.optional)
+    if plan := _grouped(table, options, roles, aside, index, notes):
         return plan
     if index is not None:
         roles.setdefault("id_column", index)
@@ -72,7 +74,7 @@ def make_plan(table: Table, options: Options, notes: list[str]) -> Plan:
             at for at, own in enumerate(named) if at != index and (own or table.sample(at))
         ]
         candidates = without_old_indices(table, without_write_ins(table, candidates, notes), notes)
-    taken = set(roles.values())
+    taken = set(roles.values()) | aside.keys()
     if not (candidates := [at for at in candidates if at not in taken]):
         raise DataError("no column is left to hold the rankings")
     layout, columns = _wide(table, candidates, options)
@@ -87,7 +89,12 @@ def make_plan(table: Table, options: Options, notes: list[str]) -> Plan:
 
 
 def _grouped(
-    table: Table, options: Options, given: dict[str, int], index: int | None, notes: list[str]
+    table: Table,
+    options: Options,
+    given: dict[str, int],
+    aside: dict[int, str],
+    index: int | None,
+    notes: list[str],
 ) -> Plan | None:
     """The plan for `long` or `pairs`, if the options or the header ask for one."""
     layout = "long" if options.layout == "trec" else options.layout
@@ -104,7 +111,7 @@ def _grouped(
     ranking = table.sample(headers.index("ranking")) if "ranking" in headers else []
     if layout is None and not all(map(is_number, ranking)):
         return None
-    taken = {at for role, at in given.items() if role != "label"}
+    taken = {at for role, at in given.items() if role != "label"} | aside.keys()
     free = {name: at for at, name in enumerate(headers) if at not in taken}
     found = {
         role: next(free[name] for name in names if name in free)
@@ -132,6 +139,8 @@ def _grouped(
     if "id_column" not in roles:
         used = {index, *roles.values()}
         rest = [at for at in range(len(headers)) if at not in used and table.sample(at)]
+        groups = [at for at in rest if aside.get(at) == "group"]  # which may well be the id
+        rest = [at for at in rest if at not in aside] or groups
         if len(rest) != 1:
             raise OptionError(
                 f"the {layout} layout needs --id-column, to say which rows make up one ranking; "

@@ -52,6 +52,7 @@ class Options:
     decimal: str | None = None
     encoding: str | None = None
     optional: Sequence[str] = ()  # such as "label": options whose column the source may lack
+    aside: Sequence[tuple[str, str]] = ()  # other options, each with a column that is no item
 
     @classmethod
     def of(cls, **given: Any) -> "Options":

@@ -14,7 +14,7 @@ from rankkern.support.cells import unguard_all
 
 
 class OtherColumns(Mapping[str, Array]):
-    """By name, in any letter case. A column is converted when it is asked for.
+    """By name, in any letter case, or else by position. A column is converted when it is asked for.
 
     `kept` says which of the table's rows, or of its groups, each ranking came from. A column that
     varies within a group has no value for the ranking, and is left out.
@@ -52,6 +52,7 @@ class OtherColumns(Mapping[str, Array]):
             lambda _, at: name == self._label and at == self._plan.roles.get("label"),
             lambda own, _: own == name,
             lambda own, _: simplified(own) == simplified(str(name)),
+            lambda _, at: name == str(at + 1),
         )
         for test in tests:
             if (

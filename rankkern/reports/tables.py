@@ -15,7 +15,7 @@ def spell_choice(choice: Mapping[str, Any]) -> str:
 
 
 def spell_difference(comparison: Mapping[str, Any]) -> str:
-    text, p_value = f"{comparison['difference']:+.3f}", comparison["p_value"]
+    text, p_value = f"{comparison['difference']:+z.3f}", comparison["p_value"]
     if p_value is None:
         return text
     return f"{text} ({'p<0.001' if p_value < 0.001 else f'p={p_value:.3f}'})"

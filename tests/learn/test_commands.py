@@ -108,12 +108,6 @@ def test_other_columns_groups_and_a_second_ranking_come_from_the_file():
         assert evaluate(*call, *extra)["results"][0]["mean"] == 1
 
 
-def test_a_column_that_was_read_as_an_item_is_not_used_twice():
-    Path("s.csv").write_text("a,b,size,y\n1,2,3,x\n2,3,1,z\n")
-    call = ("evaluate", "s.csv", "--layout", "scores", "--label", "y", "--with-columns", "size")
-    assert "pick the rankings' own columns with --columns" in run(*call, code=1).stderr
-
-
 def test_predict_fits_saves_and_applies():
     write_table("new.csv", ["a > b > c > *", "e > d"], id=["=1+1", "two"])
     call = ("predict", "people.csv", "--label", "y", *QUICK)

@@ -63,7 +63,7 @@ def test_a_version_1_order_model_gives_the_scores_worked_by_hand():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda r: r.update(version=2), "has version 2, and this release reads 1"),
+        (lambda r: r.update(version=3), "has version 3, and this release reads 1 to 2"),
         (lambda r: r.update(format="other"), "not a rankkern model"),
         (lambda r: r.pop("parts"), "lacks 'parts'"),
         (lambda r: r["classes"].append("third"), "outputs"),
