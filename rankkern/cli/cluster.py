@@ -4,7 +4,13 @@ from typing import Any, BinaryIO
 
 import click
 
-from rankkern.cli.exploring import Exploration, Findings, exploring_options, table_options
+from rankkern.cli.exploring import (
+    Exploration,
+    Findings,
+    exploring_options,
+    number_option,
+    table_options,
+)
 from rankkern.cli.options import INPUT_FILE, KERNEL_LIST, landmarks_option
 from rankkern.cli.reporting import Command
 from rankkern.kernels.registry import DEFAULT_KERNEL
@@ -21,20 +27,8 @@ from rankkern.kernels.registry import DEFAULT_KERNEL
     metavar="K",
     help="The number of clusters. Default: the one with the best silhouette.",
 )
-@click.option(
-    "--max-k",
-    type=click.IntRange(min=2),
-    default=8,
-    metavar="K",
-    help="The most clusters to try. Default: 8.",
-)
-@click.option(
-    "--starts",
-    type=click.IntRange(min=1),
-    default=10,
-    metavar="N",
-    help="Random starts for each k. Default: 10.",
-)
+@number_option("--max-k", "K", 8, "The most clusters to try.", least=2)
+@number_option("--starts", "N", 10, "Random starts for each k.")
 @click.option(
     "--silhouette-sample",
     type=click.IntRange(min=1),

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from rankkern.cli.exploring import Exploration, Findings, exploring_options
+from rankkern.cli.exploring import Exploration, Findings, exploring_options, number_option
 from rankkern.cli.options import INPUT_FILE, KERNEL_LIST
 from rankkern.cli.reporting import Command
 
@@ -12,13 +12,7 @@ from rankkern.cli.reporting import Command
 @click.command(cls=Command, example="compare votes.csv --group group", epilog=KERNEL_LIST)
 @click.argument("data", type=INPUT_FILE)
 @click.option("--group", required=True, metavar="COL", help="The column of each row's group.")
-@click.option(
-    "--permutations",
-    type=click.IntRange(min=1),
-    default=999,
-    metavar="N",
-    help="How often to shuffle the people among the groups. Default: 999.",
-)
+@number_option("--permutations", "N", 999, "How often to shuffle the people among the groups.")
 @exploring_options()
 def compare(**arguments: Any) -> None:
     """Test whether the groups in DATA rank differently, and show where.

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from rankkern.cli.exploring import Exploration, Findings, exploring_options
+from rankkern.cli.exploring import Exploration, Findings, exploring_options, number_option
 from rankkern.cli.options import INPUT_FILE, KERNEL_LIST
 from rankkern.cli.reporting import Command
 from rankkern.errors import RankkernWarning, ReachError
@@ -14,20 +14,8 @@ from rankkern.errors import RankkernWarning, ReachError
 @click.command(cls=Command, example="consensus votes.csv --kernel kendall", epilog=KERNEL_LIST)
 @click.argument("data", type=INPUT_FILE)
 @click.option("--given", metavar="RANKING", help="Only orders that agree with this, as in 'a > b'.")
-@click.option(
-    "--runners-up",
-    type=click.IntRange(min=0),
-    default=4,
-    metavar="N",
-    help="How many more orders to list. Default: 4.",
-)
-@click.option(
-    "--starts",
-    type=click.IntRange(min=1),
-    default=16,
-    metavar="N",
-    help="Of the local search, above 9 items. Default: 16.",
-)
+@number_option("--runners-up", "N", 4, "How many more orders to list.", least=0)
+@number_option("--starts", "N", 16, "Of the local search, above 9 items.")
 @click.option(
     "--score",
     type=INPUT_FILE,

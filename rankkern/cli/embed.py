@@ -4,7 +4,13 @@ from typing import Any, BinaryIO
 
 import click
 
-from rankkern.cli.exploring import Exploration, Findings, exploring_options, table_options
+from rankkern.cli.exploring import (
+    Exploration,
+    Findings,
+    exploring_options,
+    number_option,
+    table_options,
+)
 from rankkern.cli.options import INPUT_FILE, KERNEL_LIST, landmarks_option
 from rankkern.cli.reporting import Command
 
@@ -14,13 +20,7 @@ from rankkern.cli.reporting import Command
 )
 @click.argument("data", type=INPUT_FILE)
 @table_options("the coordinates")
-@click.option(
-    "--dimensions",
-    type=click.IntRange(min=1),
-    default=2,
-    metavar="D",
-    help="The number of axes. Default: 2.",
-)
+@number_option("--dimensions", "D", 2, "The number of axes.")
 @click.option("--colour", "--color", metavar="COL", help="Colour the plot. Default: by --label.")
 @click.option(
     "--project",

@@ -46,6 +46,13 @@ _result_options = OptionGroup(
 )
 
 
+def number_option(
+    name: str, metavar: str, default: int, text: str, least: int = 1
+) -> Callable[[Function], Function]:
+    kind, text = click.IntRange(min=least), f"{text} Default: {default}."
+    return click.option(name, type=kind, default=default, metavar=metavar, help=text)
+
+
 def table_options(what: str) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         function = click.option(
@@ -157,7 +164,7 @@ class Exploration:
         from rankkern.readers.containers import source_name
 
         arguments = self._arguments | {"label": self._arguments["label"] or column}
-        if _is_txt(path) and not _is_txt(arguments["data"]):
+        if _is_txt(path) and not _is_txt(self.source):
             # A table's --unranked is about its blank cells, and would turn a > b into a top-2 list.
             kept = _LAYOUT_FREE + ("unranked",) * (first.layout == "text")
             arguments |= {name: None for name in input_options.pick(arguments) if name not in kept}

@@ -2,7 +2,7 @@
 
 import io
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,7 @@ from rankkern.explore.cluster import Clustering
 from rankkern.explore.compare import Comparison
 from rankkern.explore.consensus import Consensus
 from rankkern.explore.embed import Axis, RankingMap
+from rankkern.explore.names import clipped, short_names
 from rankkern.explore.traits import MOST_PAIRED, strongest
 from rankkern.explore.wording import MOST_GROUPS_SHOWN, largest_groups
 from rankkern.reports.figures import BLUE, GREY, drawing, label
@@ -47,24 +48,22 @@ class Plot:
         return stream.getvalue() or made.svg
 
 
-def _short(name: str, most: int = 36) -> str:
-    """Long names often share their start, so the end is kept too."""
-    return label(
-        name if len(name) <= most else f"{name[: most * 2 // 3]}…{name[-(most // 3 - 1) :]}"
-    )
+def _labels(names: Iterable[str], most: int = 36) -> dict[str, str]:
+    return {name: label(short) for name, short in short_names(names, most).items()}
 
 
 def _legend(figure: Any, keys: Sequence[tuple[str, Line2D]], title: str) -> None:
     names, lines = zip(*keys, strict=True)
     columns = max(1, min(len(names), 100 // (8 + max(map(len, names)))))
     style = {"loc": "outside upper center", "frameon": False, "ncols": columns}
-    figure.legend(lines, names, title=_short(title), **style)
+    figure.legend(lines, names, title=label(clipped(title)), **style)
 
 
 def consensus_plot(found: Consensus) -> Plot:
     shares = np.array(found.pair_shares)
     count = len(shares)
-    names = [f"{_short(name)} ({at})" for at, name in enumerate(found.ranking[:count], start=1)]
+    labels = _labels(found.ranking[:count]).values()
+    names = [f"{name} ({at})" for at, name in enumerate(labels, start=1)]
     reach = max(0.05, float(np.abs(shares - 0.5).max()))
     np.fill_diagonal(shares, np.nan)
 
@@ -130,7 +129,7 @@ def map_plot(
                 discs(axes, everywhere[sizes == 0], totals[sizes == 0], [GREY] * sum(sizes == 0))
             at = everywhere[sizes > 0]
             drawn = discs(axes, at, totals[at], sums[at] / sizes[at], cmap="viridis")
-            figure.colorbar(drawn, label=f"mean {_short(colour_name)}", shrink=0.8)
+            figure.colorbar(drawn, label=f"mean {label(clipped(colour_name))}", shrink=0.8)
         else:
             names, palette, codes = _categories(values.tolist(), weights)
             table = np.zeros((len(points), len(names)))
@@ -140,14 +139,15 @@ def map_plot(
             own = np.take_along_axis(table, rising, axis=1)
             at, ring = np.nonzero(own)
             discs(axes, at, own.cumsum(axis=1)[at, ring], np.array(palette)[rising[at, ring]])
+            labels = _labels(names)
             keys = [
-                (name, Line2D([], [], ls="", marker="o", c=colour))
+                (labels[name], Line2D([], [], ls="", marker="o", c=colour))
                 for name, colour in zip(names, palette, strict=True)
             ]
         if new is not None:
             keys.append(("new rows", axes.plot(*_plane(new).T, "x", c="black", ms=5)[0]))
         if keys:
-            _legend(figure, [(_short(name), key) for name, key in keys], colour_name)
+            _legend(figure, keys, colour_name)
         axes.set_xlabel(_axis_label(1, found.axes[0]))
         if len(found.axes) > 1:
             axes.set_ylabel(_axis_label(2, found.axes[1]))
@@ -190,11 +190,13 @@ def _categories(values: Sequence[str], weights: Floats) -> tuple[list[str], list
 
 
 def _axis_label(number: int, axis: Axis) -> str:
+    labels = _labels((each.item for each in axis.items), 28)
+
     def end(sign: int) -> str:
-        names = [each.item for each in axis.items if sign * each.correlation >= 0.2][:3]
+        names = [labels[each.item] for each in axis.items if sign * each.correlation >= 0.2][:3]
         while len(names) > 1 and len(", ".join(names)) > 28:
             names.pop()
-        return ", ".join(_short(name, 28) for name in names)
+        return ", ".join(names)
 
     low, high = end(-1), end(1)
     ends = " | ".join(filter(None, [low and f"← {low}", high and f"{high} →"]))
@@ -230,13 +232,13 @@ def positions_plot(
     shown = strongest(np.ptp(table, axis=0), MOST_PAIRED)
     shown = shown[np.argsort(np.average(table, axis=0, weights=sizes)[shown], kind="stable")]
     series = [
-        (f"{_short(name)} ({counted(size, 'person', 'people')})", own[shown])
-        for name, size, own in zip(profiles, sizes, table, strict=True)
+        (f"{name} ({counted(size, 'person', 'people')})", own[shown])
+        for name, size, own in zip(_labels(profiles).values(), sizes, table, strict=True)
     ]
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        _dot_rows(axes, [_short(items[at]) for at in shown], series, title)
+        _dot_rows(axes, list(_labels(items[at] for at in shown).values()), series, title)
         axes.set(xlabel="mean position (1 is the best)", ylabel="item")
 
     if len(shown) < len(items):
@@ -267,12 +269,13 @@ def group_positions_plot(found: Comparison, title: str) -> Plot:
 
 
 def comparison_plot(found: Comparison, title: str) -> Plot:
-    rows = [f"{_short(pair.above)} above {_short(pair.below)}" for pair in found.pairs]
+    labels = _labels(name for pair in found.pairs for name in (pair.above, pair.below))
+    rows = [f"{labels[pair.above]} above {labels[pair.below]}" for pair in found.pairs]
     if wrapped := max(map(len, rows), default=0) > 40:
-        rows = [f"{_short(pair.above)}\nabove {_short(pair.below)}" for pair in found.pairs]
+        rows = [f"{labels[pair.above]}\nabove {labels[pair.below]}" for pair in found.pairs]
     series = [
-        (_short(name), np.array([pair.shares[name] for pair in found.pairs]))
-        for name in largest_groups(found)
+        (short, np.array([pair.shares[name] for pair in found.pairs]))
+        for name, short in _labels(largest_groups(found)).items()
     ]
     heights = [0.3 + _ROW * (1.9 if wrapped else 1.2) * len(rows), 1.3][0 if rows else 1 :]
 

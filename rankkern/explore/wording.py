@@ -8,6 +8,7 @@ from rankkern.explore.cluster import Clustering
 from rankkern.explore.compare import Comparison
 from rankkern.explore.consensus import Consensus, ScoredOrder
 from rankkern.explore.embed import Axis, RankingMap
+from rankkern.explore.names import short_names
 from rankkern.explore.population import NUMBERED
 from rankkern.explore.portraits import Cluster
 from rankkern.kernels.base import spell_options
@@ -233,7 +234,7 @@ def comparison_details(found: Comparison) -> list[Block]:
         ),
         Sheet(
             "The pairs that differ most, by group" + _of_all(len(shown), len(sizes), "largest"),
-            ["Pair", *(name if len(name) <= 20 else name[:12] + "…" + name[-7:] for name in shown)],
+            ["Pair", *short_names(shown, 21).values()],
             pairs,
             range(1, len(shown) + 1),
         ),
