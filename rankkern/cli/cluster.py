@@ -50,7 +50,7 @@ def cluster(**arguments: Any) -> None:
         arguments["scale"], arguments
     )
     run, label = Exploration(arguments), arguments["label"]
-    reading, labels = run.read("--label", label)
+    reading, labels = run.read("label", label)
     data = reading.rankings
     with run.running() as options:
         names = ("k", "max_k", "starts", "silhouette_sample", "scale", "seed", "landmarks")

@@ -23,7 +23,7 @@ def compare(**arguments: Any) -> None:
     from rankkern.explore import wording
 
     run, column = Exploration(arguments), arguments["group"]
-    reading, groups = run.read("--group", column)
+    reading, groups = run.read("group", column)
     with run.running() as options:
         own = {name: arguments[name] for name in ("permutations", "scale", "seed")}
         found = library.compare(reading.rankings, groups or [], **own, **options)

@@ -37,7 +37,7 @@ def embed(**arguments: Any) -> None:
     from rankkern.explore import wording
 
     run, column = Exploration(arguments), arguments["colour"] or arguments["label"]
-    reading, colours = run.read("--colour", column)
+    reading, colours = run.read("colour", column)
     data, path = reading.rankings, arguments["project"]
     new = None if path is None else run.read_more(path, reading, column)
     with run.running() as options:

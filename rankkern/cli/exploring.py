@@ -138,21 +138,13 @@ class Exploration:
         self, option: str = "", column: str | None = None
     ) -> tuple["Reading", list[str] | None]:
         """DATA, and the values of the column that `option` names, which is never an item."""
-        arguments = self._arguments
-        try:
-            reading = read_input(
-                arguments["data"], arguments | {"label": arguments["label"] or column}
-            )
-        except (DataError, OptionError) as error:
-            if column is None or arguments["label"] or "--label" not in str(error):
-                raise
-            kind = OptionError if isinstance(error, OptionError) else DataError
-            raise kind(str(error).replace("--label", option)) from None
+        aside = [] if column is None else [(option, column)]
+        reading = read_input(self._arguments["data"], self._arguments, aside=aside)
         if column is not None and column not in reading.other_columns:
             others = ", ".join(map(repr, reading.other_columns)) or "none"
             raise DataError(
-                f"{option}: {column!r} does not hold one value for each ranking; the columns that "
-                f"do are {others}"
+                f"--{option}: {column!r} does not hold one value for each ranking; the columns "
+                f"that do are {others}"
             )
         return reading, None if column is None else labels_of(reading, column)
 
@@ -163,12 +155,13 @@ class Exploration:
         """
         from rankkern.readers.containers import source_name
 
-        arguments = self._arguments | {"label": self._arguments["label"] or column}
+        arguments = dict(self._arguments)
+        aside = [] if column is None else [("group", column)]
         if _is_txt(path) and not _is_txt(self.source):
             # A table's --unranked is about its blank cells, and would turn a > b into a top-2 list.
             kept = _LAYOUT_FREE + ("unranked",) * (first.layout == "text")
             arguments |= {name: None for name in input_options.pick(arguments) if name not in kept}
-        data, rankings = first.rankings, read_input(path, arguments, sets_n=False).rankings
+        data, rankings = first.rankings, read_input(path, arguments, False, aside).rankings
         try:
             return rankings.over(data.items, data.n_items)
         except RowError as error:

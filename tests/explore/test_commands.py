@@ -142,6 +142,13 @@ def test_a_txt_file_holds_the_notation_whatever_the_datas_layout(content, option
     )
 
 
+@pytest.mark.parametrize("call", ["compare --group wave", "embed --colour wave --project two.csv"])
+def test_neither_the_label_nor_the_group_is_an_item(call):
+    Path("two.csv").write_text("a,b,c,wave,age\n1,2,3,1,30\n2,1,3,2,40\n3,2,1,1,50\n3,1,2,2,60\n")
+    found = record(*call.split(), "two.csv", "--layout", "ranks", "--label", "age")
+    assert found["data"]["n_items"] == 3
+
+
 def test_a_negative_effect_is_not_called_a_share():
     write_table("alike.csv", ["a > b", "b > a"] * 2, team=[1, 1, 2, 2])
     shown = run("compare", "alike.csv", "--group", "team").stdout
@@ -170,7 +177,7 @@ def test_a_numeric_group_is_not_an_item():
     [
         ("compare mixed.csv", 2, "--group"),
         ("compare mixed.csv --group nope", 1, "--group.*nope"),
-        ("compare mixed.csv --group nope --label team", 1, "--group: 'nope' .*'team'"),
+        ("compare mixed.csv --group nope --label team", 1, "--group: .*'nope'.*'team'"),
         ("embed mixed.csv --colour nope", 1, "--colour.*nope"),
         ("embed mixed.csv --plot map.jpg", 2, ".png or .svg"),
         ("embed mixed.csv -o mixed.csv", 2, "overwrite the input"),
