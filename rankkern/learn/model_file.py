@@ -24,7 +24,7 @@ from rankkern.matrices.planning import check_scale
 from rankkern.rankings.collection import Rankings
 
 FORMAT = "rankkern model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 1
 
 
 def dump_model(model: Model) -> bytes:
@@ -94,10 +94,9 @@ def load_model(path: str | os.PathLike[str]) -> Model:
         record = None
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise DataError(f"{name} is not a rankkern model, or is cut short")
-    if record.get("version") not in range(1, FORMAT_VERSION + 1):
+    if record.get("version") != FORMAT_VERSION:
         raise DataError(
-            f"{name} has version {record.get('version')!r}, "
-            f"and this release reads 1 to {FORMAT_VERSION}"
+            f"{name} has version {record.get('version')!r}, and this release reads {FORMAT_VERSION}"
         )
     try:
         return _model(record)
@@ -128,12 +127,10 @@ def _model(record: dict[str, Any]) -> Model:
     support = Inputs(rankings.ids, rankings, second, columns)
     chosen = dict(record["chosen"])
     model = Model(task, str(record["name"]), chosen, support, parts, classes, learned, question)
-    if record["version"] == 1:
-        return model
-    cut, columns_of_second = record["truncate"], record["second_ranking"]
+    cut, columns_of_second = record.get("truncate"), record.get("second_ranking")
     _require(cut is None or (type(cut) is int and cut > 0), "reading options")
     _require(isinstance(columns_of_second, str | None), "reading options")
-    aside = tuple(map(str, record["unranked_columns"]))
+    aside = tuple(map(str, record.get("unranked_columns", ())))
     return replace(model, truncate=cut, unranked_columns=aside, second_ranking=columns_of_second)
 
 

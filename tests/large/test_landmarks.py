@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -143,16 +144,13 @@ def test_maps_and_clusters_agree_with_the_exact_ones():
 
 def test_a_matrix_that_will_not_fit_suggests_landmarks_and_they_do():
     data, camps, _ = two_camps(5000, 8)
-    jobs = (
-        lambda **more: rankkern.evaluate(data, camps, beta=2, penalty=1, **more).best.mean,
-        lambda **more: abs(
-            np.corrcoef(rankkern.embed(data, **more).coordinates[:, 0], camps)[0, 1]
-        ),
-    )
-    for job in jobs:
+    for job in (partial(rankkern.evaluate, data, camps), partial(rankkern.embed, data)):
         with pytest.raises(ReachError, match="--landmarks 256"):
             job(max_memory="70MB")
-        assert job(max_memory="70MB", landmarks=256) > 0.9
+    small = {"max_memory": "70MB", "landmarks": 256}
+    assert rankkern.evaluate(data, camps, beta=2, penalty=1, **small).best.mean > 0.95
+    exact, approximate = (rankkern.embed(data, **more).coordinates[:, 0] for more in ({}, small))
+    assert abs(np.corrcoef(exact, approximate)[0, 1]) > 0.99
 
 
 @pytest.mark.parametrize("command", ["evaluate --label group --beta 2", "embed", "cluster -k 2"])

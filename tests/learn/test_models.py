@@ -45,7 +45,7 @@ def test_a_saved_model_predicts_the_same_with_no_other_file(settings):
     np.testing.assert_allclose(after.scores, before.scores, atol=1e-12)
 
 
-def test_a_version_1_label_model_gives_the_scores_worked_by_hand():
+def test_a_version_1_label_model_gives_the_scores_of_the_definition():
     model = rankkern.load_model(VERSION_1 / "label.json")
     found = model.predict(Rankings.parse(["c > a > b", "a > b"]), columns={"age": [30, 40]})
     # With the two support rows, c > a > b has τ = -1/3 and 1/3, and a > b has ±(1/3) / √(11/27).
@@ -54,7 +54,7 @@ def test_a_version_1_label_model_gives_the_scores_worked_by_hand():
     assert found.values == ["new", "old"]
 
 
-def test_a_version_1_order_model_gives_the_scores_worked_by_hand():
+def test_a_version_1_order_model_gives_the_scores_of_the_definition():
     found = rankkern.load_model(VERSION_1 / "order.json").predict(Rankings.parse(["c"]))
     assert found.values == ["b > a"]
     assert found.scores[0] == pytest.approx([0.6 * -5 / 9, 0.6 * 5 / 9])
@@ -63,7 +63,7 @@ def test_a_version_1_order_model_gives_the_scores_worked_by_hand():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda r: r.update(version=3), "has version 3, and this release reads 1 to 2"),
+        (lambda r: r.update(version=2), "has version 2, and this release reads 1"),
         (lambda r: r.update(format="other"), "not a rankkern model"),
         (lambda r: r.pop("parts"), "lacks 'parts'"),
         (lambda r: r["classes"].append("third"), "outputs"),
