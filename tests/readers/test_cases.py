@@ -1,4 +1,4 @@
-"""Small inputs that trip ranking tools, each with the value worked out by hand."""
+"""Small inputs that trip ranking tools, each with its right value."""
 
 import itertools
 
