@@ -1,7 +1,5 @@
 """Consensus, maps, clusters and comparisons, on real ballots where `../shared` holds them."""
 
-import subprocess
-import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -10,21 +8,12 @@ import numpy as np
 
 import rankkern
 from benchmarks import simulated
-from benchmarks.harness import Result, race
+from benchmarks.harness import Result, measured, race
 
 _DATA = Path(__file__).parents[2] / "shared" / "data"
 _DUBLIN_WEST = _DATA / "preflib" / "00001-00000002.soi"
 _EUROBAROMETER = _DATA / "tables" / "eurobarometer.csv"
 _MOST_MEGABYTES = 4000
-# A whole command in a fresh process, which prints its peak memory last.
-_COMMAND = """
-import re, sys
-from pathlib import Path
-from rankkern.cli import main
-main(sys.argv[1:], standalone_mode=False)
-status = Path("/proc/self/status")
-print(re.search(r"VmHWM:\\s*(\\d+)", status.read_text())[1] if status.exists() else 0)
-"""
 
 
 def run() -> Iterator[Result | str]:
@@ -56,14 +45,13 @@ def on_dublin_west(command: str) -> Result:
     call = [name, str(_DUBLIN_WEST), "--unranked", "last", "--jobs", "1", "--quiet", *options]
 
     def whole_command() -> None:
-        output = subprocess.check_output([sys.executable, "-c", _COMMAND, *call])
-        peaks.append(int(output.split()[-1]) * 1024 / 1e6)
+        peaks.append(measured("rankkern", *call)[1] / 1e6)
 
     times = race(whole_command, **{"its Gram matrix alone": partial(rankkern.gram, data, n_jobs=1)})
     verdict = "met" if max(peaks) <= _MOST_MEGABYTES else "MISSED"
     note = f"peak memory {max(peaks):,.0f} MB (target {_MOST_MEGABYTES:,}, {verdict})"
     work = f"rankkern {command}, start to finish: Dublin West, {data.counts.sum():,} ballots"
-    return Result.of(work, times, note=note if max(peaks) else "")
+    return Result.of(work, times, note=note)
 
 
 def on_eurobarometer() -> Result:

@@ -1,5 +1,7 @@
 """Time rivals by turns, and compare the best time of each."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -7,6 +9,20 @@ from dataclasses import dataclass
 _LEAST_ROUNDS, _MOST_ROUNDS = 3, 25
 _SECONDS_EACH = 2.0  # a rival stops after so long, once it has had its least rounds
 _HOPELESS = 5.0  # a baseline this many times slower than another is not run again
+
+# A child's peak memory starts at its parent's, so a small process stands between us and the work.
+_MEASURED = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, "-m", *sys.argv[1:]], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def measured(module: str, *arguments: object) -> tuple[str, int]:
+    """What `python -m module` prints, and its peak resident bytes."""
+    call = [sys.executable, "-c", _MEASURED, module, *map(str, arguments)]
+    printed, _, peak = subprocess.check_output(call, text=True).strip().rpartition("\n")
+    return printed, int(peak) * (1 if sys.platform == "darwin" else 1024)
 
 
 def race(ours: Callable[[], object], **baselines: Callable[[], object]) -> dict[str, float]:

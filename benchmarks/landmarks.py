@@ -1,9 +1,6 @@
 """Accuracy against the number of landmarks, and a million rankings through the command."""
 
 import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -14,6 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 import rankkern
+from benchmarks.harness import measured
 from rankkern.support.arrays import Ints
 
 _ITEMS = 10
@@ -44,20 +42,8 @@ def million() -> str:
         columns = {f"item{item}": ranks[:, item] for item in range(_ITEMS)}
         pyarrow.csv.write_csv(pa.table(columns | {"y": labels}), path)
         flags = "--layout ranks --label y --beta 5 --penalty 1 --landmarks 256 --max-memory 4GB"
-        command = [
-            sys.executable,
-            "-m",
-            "rankkern",
-            "evaluate",
-            path,
-            *flags.split(),
-            "--json",
-            "-q",
-        ]
         start = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-            record = json.load(process.stdout)
-            peak = os.wait4(process.pid, 0)[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    accuracy, seconds = record["results"][0]["mean"], time.perf_counter() - start
+        printed, peak = measured("rankkern", "evaluate", path, *flags.split(), "--json", "-q")
+    accuracy, seconds = json.loads(printed)["results"][0]["mean"], time.perf_counter() - start
     figures = f"accuracy {accuracy:.3f}, {seconds:.0f} s, {peak / 1e9:.2f} GB"
     return f"1,000,000 rows, 256 landmarks, 5 folds, all cores: {figures}"

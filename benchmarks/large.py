@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -11,19 +9,12 @@ from pathlib import Path
 
 import rankkern
 from benchmarks import simulated
-from benchmarks.harness import Result, race
+from benchmarks.harness import Result, measured, race
 from rankkern.support.units import format_bytes
 from tests.large.cluster import LocalCluster
 
 _LIMIT = "1GB"
 _ROUNDS = 3
-
-# A child's ru_maxrss starts at its parent's, so a small process stands between us and the command.
-_MEASURED = """
-import resource, subprocess, sys
-subprocess.run([sys.executable, "-m", "rankkern", *sys.argv[1:]], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 
 def run() -> Iterator[Result | str]:
@@ -33,28 +24,31 @@ def run() -> Iterator[Result | str]:
             if (free := shutil.disk_usage(folder).free) < 1.2 * 4 * rows**2:
                 yield f"{rows:,} rows: skipped, since {folder} has only {format_bytes(free)} free"
             else:
-                yield against_the_disk(folder, rows)
+                yield against_the_disk(folder, rows, "npy", _ROUNDS)
+                yield against_the_disk(folder, rows, "parquet", 1)
         yield from dask_against_threads(folder)
 
 
-def against_the_disk(folder: Path, rows: int) -> Result:
+def against_the_disk(folder: Path, rows: int, form: str, rounds: int) -> Result:
     """Both sides write a new file and leave the flushing to the system."""
-    data, output = folder / "rankings.txt", folder / "gram.npy"
+    data, output = folder / "rankings.txt", folder / f"gram.{form}"
     data.write_text("\n".join(simulated.texts(simulated.chain(4), rows, 20)) + "\n")
     job = ["gram", data, "--dtype", "float32", "--max-memory", _LIMIT, "-q"]
-    _command(*job, "--shard", f"1/{rows}", "-o", output)  # compiles, and fills the cache
+    measured(
+        "rankkern", *job, "--shard", f"1/{rows}", "-o", output
+    )  # compiles, and fills the cache
     ours, plain, peaks = [], [], []
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         output.unlink()
         start = time.perf_counter()
-        peaks.append(_command(*job, "-o", output))
+        peaks.append(measured("rankkern", *job, "-o", output)[1])
         ours.append(time.perf_counter() - start)
         size = output.stat().st_size
         output.unlink()
         plain.append(_write_plainly(output, size))
     output.unlink()
     return Result(
-        f"the command on {rows:,} chains of 4 among 20 items, adjacent, float32, to .npy",
+        f"the command on {rows:,} chains of 4 among 20 items, adjacent, float32, to .{form}",
         min(ours),
         f"writing {format_bytes(size)}",
         min(plain),
@@ -83,12 +77,6 @@ def dask_against_threads(folder: Path) -> Iterator[Result]:
 
             times = race(lambda: write(scheduler=cluster.address), threads=lambda: write(n_jobs=2))
             yield Result.of(f"two Dask workers against two threads: {name}", times)
-
-
-def _command(*arguments: object) -> int:
-    """Returns the peak resident bytes."""
-    call = [sys.executable, "-c", _MEASURED, *map(str, arguments)]
-    return int(subprocess.check_output(call)) * (1 if sys.platform == "darwin" else 1024)
 
 
 def _write_plainly(path: Path, size: int) -> float:

@@ -1,6 +1,5 @@
 """Time and memory at the edges of each kernel's reach, each job in a process of its own."""
 
-import subprocess
 import sys
 import time
 import warnings
@@ -9,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 import rankkern
+from benchmarks.harness import measured
 from benchmarks.simulated import chain, orders
 
 _ROWS = 1_000
@@ -40,13 +40,11 @@ _JOBS: dict[str, tuple[list[str], int, dict[str, object]]] = {
 
 def run() -> Iterator[str]:
     for name in _JOBS:
-        command = [sys.executable, "-m", "benchmarks.reach", name]
-        yield f"{name}: {subprocess.check_output(command, text=True).strip()}"
+        seconds, peak = measured("benchmarks.reach", name)
+        yield f"{name}: {seconds}, {peak / 1e6:,.0f} MB"
 
 
 def measure(name: str) -> str:
-    import resource
-
     forms, n, options = _JOBS[name]
     items = orders(_ROWS, n, max(form.count("{}") for form in forms))
     texts = [forms[at % len(forms)].format(*row) for at, row in enumerate(items)]
@@ -56,10 +54,7 @@ def measure(name: str) -> str:
     matrix = rankkern.gram(data, cache=False, n_jobs=1, **options)
     seconds = time.perf_counter() - start
     np.testing.assert_allclose(matrix.diagonal(), 1)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
-    return f"{seconds:.1f} s, {peak / 1e6:,.0f} MB"
+    return f"{seconds:.1f} s"
 
 
 if __name__ == "__main__":
