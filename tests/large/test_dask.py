@@ -37,7 +37,7 @@ def test_the_cluster_writes_the_same_bytes(cluster, name, monkeypatch):
     job = JOBS[name]()
     expected = written("whole.npy", **job)
     for kind in ("ByRows", "ByTiles", "Embedded"):  # nothing may be computed here
-        monkeypatch.setattr(f"rankkern.matrices.blocks.{kind}.fill", None)
+        monkeypatch.setattr(f"rankkern.matrices.evaluated.{kind}.fill", None)
     assert written("k.npy", scheduler=cluster.address, **job) == expected
 
 
