@@ -105,10 +105,17 @@ def scores_sheet(scores: Sequence[Mapping[str, Any]]) -> Sheet:
     return Sheet(title, ["Id", "Ranking", "Probability"], rows, (2,))
 
 
+def _variance(found: RankingMap | Clustering) -> str:
+    """Few landmarks keep little of it, so a share of theirs would flatter the result."""
+    kept = " that the landmarks keep" if "landmarks" in found.kernel["options"] else ""
+    return f"the variance{kept}"
+
+
 def map_lead(found: RankingMap) -> list[Block]:
     share, count = sum(axis.explained for axis in found.axes), len(found.axes)
     verb = "explains" if count == 1 else "explain"
-    return [f"{counted(count, 'axis', 'axes')} {verb} {share:.1%} of the variance.", basis(found)]
+    axes = counted(count, "axis", "axes")
+    return [f"{axes} {verb} {share:.1%} of {_variance(found)}.", basis(found)]
 
 
 def map_details(found: RankingMap) -> list[Block]:
@@ -139,7 +146,7 @@ def _axis_sheet(number: int, axis: Axis) -> Sheet:
 
 def clustering_lead(found: Clustering, max_k: int) -> list[Block]:
     lines = [
-        f"{found.k:,} clusters explain {found.explained:.1%} of the variance."
+        f"{found.k:,} clusters explain {found.explained:.1%} of {_variance(found)}."
         if found.k > 1
         else "Everyone is in one cluster."
     ]

@@ -159,3 +159,10 @@ def test_the_commands_take_the_flag(command, request):
     result = CliRunner().invoke(main, [*command.split(), str(data), "--landmarks", "20", "--json"])
     record = json.loads(result.stdout)
     assert (record.get("protocol") or record["kernel"]["options"])["landmarks"] == 20
+
+
+@pytest.mark.parametrize("command", ["embed", "cluster -k 2"])
+def test_a_share_of_the_landmarks_variance_is_not_passed_off_as_the_kernels(command, request):
+    call = [*command.split(), str(request.config.rootpath / "sample_data/simulated_survey.csv")]
+    for flags, said in (([], "of the variance."), (["--landmarks", "2"], "the landmarks keep.")):
+        assert said in CliRunner().invoke(main, [*call, "--kernel", "kendall", *flags]).stdout
