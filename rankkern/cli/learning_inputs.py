@@ -1,12 +1,9 @@
 """Read what a learning command needs beside the rankings, and match it to their rows."""
 
-import io
 import os
-import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +15,6 @@ from rankkern.readers.columns import find_column, simplified, some
 from rankkern.readers.containers import open_container, source_name
 from rankkern.readers.numbers import read_counts
 from rankkern.readers.options import Options
-from rankkern.readers.source import Source
 from rankkern.readers.tables import Table, as_texts
 from rankkern.support.arrays import Array, Ints
 
@@ -111,9 +107,13 @@ def _listed(names: str | None) -> list[str]:
     return [name.strip() for name in (names or "").split(",") if name.strip()]
 
 
+def _can_be_reread(path: str) -> bool:
+    return path != "-" and (os.path.isfile(path) or os.path.isdir(path))
+
+
 def read_rows(path: str, arguments: dict[str, Any], sets_n: bool = True, known: Aside = ()) -> Rows:
     """No column that an option names is an item, nor is one of those `known` to a saved model."""
-    if arguments["second_ranking"] is not None and path == "-":
+    if arguments["second_ranking"] is not None and not _can_be_reread(path):
         raise OptionError("--second-ranking reads the data twice, so it needs a file")
     columns, group = arguments["second_ranking"], arguments["group"]
     aside = [("with_columns", name) for name in _listed(arguments["with_columns"])]
@@ -158,31 +158,10 @@ def read_table(path: str, arguments: dict[str, Any]) -> Rows:
 
 def read_new(path: str, ranked: bool, arguments: dict[str, Any], known: Aside) -> Rows:
     """Rows to predict. They may lack the label and the counts, which are never items if there."""
-    optional = [role for role in ("label", "count_column") if arguments[role] is not None]
-    without = arguments | dict.fromkeys(optional)
+    roles = {role: arguments[role] for role in ("label", "count_column")}
     if not ranked:
-        return read_table(path, without)
-    if not optional:
-        return read_rows(path, arguments, False, known)
-    with _rereadable(path) as source:
-        try:
-            table, _ = open_container(source, _options(without), [])
-        except DataError as error:
-            raise DataError(f"{source_name(path)}: {error}") from None
-        names = set(map(simplified, table.names)) if isinstance(table, Table) else set()
-        kept = {role: arguments[role] for role in optional if simplified(arguments[role]) in names}
-        return read_rows(path if source is path else "-", without | kept, False, known)
-
-
-@contextmanager
-def _rereadable(path: str) -> Iterator[str | BinaryIO]:
-    """A file as it is. A pipe is read once, and its content then stands in as standard input."""
-    if path != "-" and (os.path.isfile(path) or os.path.isdir(path)):
-        yield path
-        return
-    content, before = Source.open(path).content, sys.stdin
-    sys.stdin = io.TextIOWrapper(io.BytesIO(content))
-    try:
-        yield io.BytesIO(content)
-    finally:
-        sys.stdin = before
+        return read_table(path, arguments | dict.fromkeys(roles))
+    # A position counts the training file's columns, so here it can only be a name.
+    numbered = {role: name for role, name in roles.items() if name and name.strip().isdigit()}
+    known = [*known, *(("model", name) for name in numbered.values())]
+    return read_rows(path, arguments | dict.fromkeys(numbered), False, known)

@@ -110,3 +110,11 @@ def test_a_stored_matrix_cannot_be_truncated():
     run("gram", "p.csv", *QUICK[:2], "-o", "k.npy")
     call = ("evaluate", "--gram", "k.npy", "--labels", "p.csv", "--label", "y", "--truncate", "2")
     assert "takes no --truncate" in run(*call, code=2).stderr
+
+
+def test_a_label_given_by_position_takes_no_item_from_new_rows_that_lack_it():
+    Path("train.csv").write_text("y,a,b,c\n" + "p,3,2,1\nq,1,2,3\n" * 5)
+    Path("new.csv").write_text("a,b,c\n3,2,1\n1,3,2\n")
+    call = ["predict", "train.csv", "--on", "new.csv", "--layout", "scores", "--unranked", "last"]
+    by_name, by_position = (run(*call, "--kernel", "kendall", "--label", y) for y in ("y", "1"))
+    assert by_position.stdout == by_name.stdout
