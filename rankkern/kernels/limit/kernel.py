@@ -115,10 +115,11 @@ class _LimitTables(ComputedTables):
         patterns = replace(possible, n=possible.k + possible.other)
         chains = chain_table(patterns.k, patterns.other, time, most)
         turned = Patterns(patterns.n, patterns.other, patterns.k)
+        there, back = turned.seen_from_other(), patterns.seen_from_other()
         tables = []
         for first, second in pairs:
-            table = _mean_over_chains(chains, patterns, first)[turned.seen_from_other()]
-            tables.append(_mean_over_chains(table, turned, second)[patterns.seen_from_other()])
+            table = _mean_over_chains(chains, patterns, first)[there]
+            tables.append(_mean_over_chains(table, turned, second)[back])
         return np.array(tables)[:, patterns.index(possible.listing())]
 
 
