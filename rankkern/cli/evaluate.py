@@ -19,18 +19,19 @@ from rankkern.cli.learning_options import (
 from rankkern.cli.options import (
     INPUT_FILE,
     KERNEL_LIST,
+    OUTPUT_FILE,
     OptionGroup,
     input_options,
     running_options,
 )
 from rankkern.cli.reporting import Command, progress_bar, say
 from rankkern.errors import OptionError, ReachError
+from rankkern.storage import TABLE_FORMATS
 
 if TYPE_CHECKING:
     from rankkern.learn.evaluation import Evaluation
     from rankkern.learn.model import Model
 
-_OUTPUT = click.Path(allow_dash=True, readable=False)
 _RULES_IN_REPORT = 10
 
 _repeating_options = OptionGroup(
@@ -55,9 +56,9 @@ _repeating_options = OptionGroup(
 @click.option("--gram", type=INPUT_FILE, metavar="MATRIX", help="A matrix that gram wrote, or -.")
 @click.option("--labels", type=INPUT_FILE, metavar="TABLE", help="With --gram: holds the --label.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not a table.")
-@click.option("--report", type=_OUTPUT, metavar="OUT.html", help="Write a self-contained page.")
+@click.option("--report", type=OUTPUT_FILE, metavar="OUT.html", help="Write a self-contained page.")
 @click.option(
-    "--predictions", type=_OUTPUT, metavar="OUT", help="Each tested row, as .csv or .parquet."
+    "--predictions", type=OUTPUT_FILE, metavar="OUT", help="Each tested row, as .csv or .parquet."
 )
 @task_options
 @column_options
@@ -79,7 +80,7 @@ def evaluate(data: str | None, as_json: bool, **arguments: Any) -> None:
     from rankkern.storage.destination import format_of, opened
 
     report, table, weights = (arguments[o] for o in ("report", "predictions", "save_weights"))
-    form = None if table is None else format_of(table, None, outputs.TABLE_FORMATS)
+    form = None if table is None else format_of(table, None, TABLE_FORMATS)
     sources = [data, *(arguments[o] for o in ("gram", "labels", "items", "weights", "steps"))]
     outputs.check_outputs([report, table, weights, "-" if as_json else None], sources)
     settings = learning_settings(arguments, stored=arguments["gram"] is not None)

@@ -13,16 +13,19 @@ from rankkern.cli.inputs import read_input
 from rankkern.cli.labels import labels_of
 from rankkern.cli.learning_options import exact_command
 from rankkern.cli.options import (
+    OUTPUT_FILE,
     Function,
     OptionGroup,
     chosen_kernel,
     input_options,
     kernel_options,
     running_options,
+    table_format_option,
 )
 from rankkern.cli.reporting import printable, progress_bar, say
 from rankkern.errors import DataError, OptionError, RowError
 from rankkern.kernels.registry import SCALES
+from rankkern.storage import TABLE_FORMATS
 
 if TYPE_CHECKING:
     from types import ModuleType
@@ -32,7 +35,6 @@ if TYPE_CHECKING:
     from rankkern.rankings.collection import Rankings
     from rankkern.readers.report import Reading
 
-_OUTPUT = click.Path(allow_dash=True, readable=False)
 _PLOT_FORMATS = ("png", "svg")
 _SOURCES = ("data", "score", "project", "items", "weights", "steps")
 # The input options that hold whatever the layout.
@@ -41,8 +43,8 @@ _LAYOUT_FREE = ("on_invalid", "truncate", "n_items", "items", "encoding")
 _result_options = OptionGroup(
     "Results",
     as_json={"flag": "--json", "is_flag": True, "help": "Print one JSON object, not tables."},
-    report={"type": _OUTPUT, "metavar": "OUT.html", "help": "Write a self-contained page."},
-    plot={"type": _OUTPUT, "metavar": "OUT.png", "help": "Write the plot, as .png or .svg."},
+    report={"type": OUTPUT_FILE, "metavar": "OUT.html", "help": "Write a self-contained page."},
+    plot={"type": OUTPUT_FILE, "metavar": "OUT.png", "help": "Write the plot, as .png or .svg."},
 )
 
 
@@ -55,14 +57,9 @@ def number_option(
 
 def table_options(what: str) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
-        function = click.option(
-            "--format",
-            "form",
-            type=click.Choice(["csv", "parquet"]),
-            help="Default: from OUT's ending, and csv for -.",
-        )(function)
+        function = table_format_option(function)
         text = f"Write {what} to a .csv or .parquet file, or to -."
-        return click.option("-o", "--output", type=_OUTPUT, metavar="OUT", help=text)(function)
+        return click.option("-o", "--output", type=OUTPUT_FILE, metavar="OUT", help=text)(function)
 
     return decorate
 
@@ -106,7 +103,7 @@ class Exploration:
     """One call. Making it checks the options, before any input is read."""
 
     def __init__(self, arguments: dict[str, Any]) -> None:
-        from rankkern.cli.learning_outputs import TABLE_FORMATS, check_outputs
+        from rankkern.cli.learning_outputs import check_outputs
         from rankkern.matrices.planning import check_scale
         from rankkern.readers.containers import source_name
         from rankkern.storage.destination import format_of

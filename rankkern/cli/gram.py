@@ -12,6 +12,7 @@ from rankkern.cli.labels import labels_of
 from rankkern.cli.options import (
     INPUT_FILE,
     KERNEL_LIST,
+    OUTPUT_FILE,
     OptionGroup,
     chosen_kernel,
     dtype_option,
@@ -35,7 +36,7 @@ output_option = click.option(
     "-o",
     "--output",
     required=True,
-    type=click.Path(allow_dash=True, readable=False),
+    type=OUTPUT_FILE,
     metavar="OUT",
     help="A .npy, .parquet, .csv or .libsvm file, or - for standard output.",
 )
@@ -95,6 +96,7 @@ def gram(data: str, output: str, against: str | None, **arguments: Any) -> None:
 
     from rankkern.jobs.writing import check_request, write_gram
     from rankkern.matrices.planning import align, check_scale
+    from rankkern.readers.containers import source_name
     from rankkern.storage.destination import check_distinct
 
     request = {name: arguments[name] for name in ("distance", "features", "resume", "shard")}
@@ -116,8 +118,8 @@ def gram(data: str, output: str, against: str | None, **arguments: Any) -> None:
             with suppress(DataError):  # only a merge to LIBSVM needs them, and it would say so
                 labels = _libsvm_labels(reading, training, label)
     except RowError as error:
-        name = "standard input" if data == "-" else data
-        raise DataError(f"{name}, {reading.rankings.place(error.row)}: {error.cause}") from None
+        place = f"{source_name(data)}, {reading.rankings.place(error.row)}"
+        raise DataError(f"{place}: {error.cause}") from None
 
     with progress_bar(shown_progress(arguments["progress"], output)) as progress:
         written = write_gram(

@@ -12,12 +12,7 @@ from rankkern.errors import RankkernWarning
 from rankkern.support.units import counted
 
 if TYPE_CHECKING:
-    from rankkern.rankings.collection import Rankings
     from rankkern.readers.report import Reading
-
-
-def read_rankings(path: str, arguments: dict[str, Any], sets_n: bool = True) -> "Rankings":
-    return read_input(path, arguments, sets_n).rankings
 
 
 def read_input(
@@ -28,6 +23,7 @@ def read_input(
     That other input holds new rows, which may lack the first one's labels, counts and groups.
     `aside` pairs other options with the columns that they name, which are no items.
     """
+    from rankkern.readers.containers import source_name
     from rankkern.readers.reading import read_with_report
     from rankkern.readers.shortening import shortened
 
@@ -39,7 +35,7 @@ def read_input(
         remembered["rankkern.n_items"] = reading.rankings.n_items
     reading = shortened(reading, arguments["truncate"], remembered.get("rankkern.n_items", 0))
     data = reading.rankings
-    name = "standard input" if path == "-" else path
+    name = source_name(path)
     message = f"Read {counted(len(data), 'ranking')} from {name}"
     if (people := int(data.counts.sum(dtype=float))) != len(data):
         message += f" (counted {people:,} times in all; each is one row)"

@@ -14,16 +14,18 @@ from rankkern.cli.labels import labels_of
 from rankkern.cli.options import (
     INPUT_FILE,
     KERNEL_LIST,
+    OUTPUT_FILE,
     chosen_kernel,
     dtype_option,
     input_options,
     kernel_options,
     max_memory_option,
+    table_format_option,
 )
 from rankkern.cli.reporting import Command, debug_option, printable, quiet_option, say
 from rankkern.errors import DataError, OptionError
 from rankkern.kernels.registry import KERNELS
-from rankkern.storage import RANKING_FORMATS
+from rankkern.storage import TABLE_FORMATS
 from rankkern.support.units import counted
 
 if TYPE_CHECKING:
@@ -42,16 +44,11 @@ if TYPE_CHECKING:
 @click.option(
     "-o",
     "--output",
-    type=click.Path(allow_dash=True, readable=False),
+    type=OUTPUT_FILE,
     metavar="OUT",
     help="Write the cleaned rankings to a .csv or .parquet file, or to - in place of the report.",
 )
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(RANKING_FORMATS),
-    help="Default: from OUT's ending, and csv for -.",
-)
+@table_format_option
 @input_options
 @kernel_options
 @dtype_option
@@ -69,6 +66,7 @@ def inspect(data: str, output: str | None, as_json: bool, whole: bool, **argumen
     from rankkern.cli.summary import as_text, choices_as_text, offered_readings, summarise
     from rankkern.jobs.memory import reserve_for
     from rankkern.matrices.estimates import estimate
+    from rankkern.readers.containers import source_name
     from rankkern.readers.reading import reader_of
     from rankkern.storage.destination import check_distinct, format_of, opened
 
@@ -76,13 +74,13 @@ def inspect(data: str, output: str | None, as_json: bool, whole: bool, **argumen
         raise OptionError("--json and -o - both need standard output; send the rankings to a file")
     if output is None and arguments["form"]:
         raise OptionError("--format is for the cleaned rankings, and needs -o")
-    form = "" if output is None else format_of(output, arguments["form"], RANKING_FORMATS)
+    form = "" if output is None else format_of(output, arguments["form"], TABLE_FORMATS)
     check_distinct(output, [data, arguments["items"]])
     chosen = chosen_kernel(arguments)
 
     options = input_options.pick(arguments)
     strict = options["on_invalid"] in (None, "error")
-    source = "standard input" if data == "-" else data
+    source = source_name(data)
     read = reader_of(data, **options | ({"on_invalid": "skip"} if strict else {}))
     with warnings.catch_warnings(record=True) as caught:
         try:

@@ -8,13 +8,12 @@ from click.core import ParameterSource
 
 from rankkern.cli.options import OptionGroup
 from rankkern.cli.reporting import say
-from rankkern.kernels.registry import DEFAULT_KERNEL, OPTIONS, SCALES, Option, flag
+from rankkern.kernels.registry import DEFAULT_KERNEL, OPTIONS, SCALES, Option
 from rankkern.learn import COMBINATIONS, LEARNED_WEIGHTS, TASKS
+from rankkern.support.units import flag
 
 
 def _as_grid(name: str, option: Option) -> dict[str, Any]:
-    if option.kind is bool:
-        return {"is_flag": True, "default": None, "help": option.help}
     if option.kind in (int, float):
         return {"metavar": f"{option.metavar},...", "help": option.help}
     more = f" Here also top:K,K,..., top (a grid of K), {' and '.join(LEARNED_WEIGHTS)}."

@@ -20,7 +20,6 @@ from rankkern.reports.page import Sheet
 from rankkern.storage.destination import check_distinct, opened
 from rankkern.support.cells import csv_cell, guard
 
-TABLE_FORMATS = ("csv", "parquet")
 TABLE_VERSION = 1
 
 _NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")  # a class such as -1 is no formula

@@ -4,6 +4,7 @@ import click
 
 from rankkern.cli.config import config_option
 from rankkern.cli.gram import format_option, output_option, report, shown_progress
+from rankkern.cli.options import progress_option
 from rankkern.cli.reporting import Command, debug_option, progress_bar, quiet_option
 
 
@@ -11,11 +12,7 @@ from rankkern.cli.reporting import Command, debug_option, progress_bar, quiet_op
 @click.argument("shards", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False))
 @output_option
 @format_option
-@click.option(
-    "--progress/--no-progress",
-    default=None,
-    help="A bar on a terminal, plain lines elsewhere. Default: only on a terminal.",
-)
+@progress_option
 @config_option
 @quiet_option
 @debug_option

@@ -8,8 +8,10 @@ from click.core import ParameterSource
 
 from rankkern.cli.config import config_option
 from rankkern.cli.reporting import TitledOption, debug_option, quiet_option, say
-from rankkern.kernels.registry import DEFAULT_KERNEL, KERNELS, OPTIONS, flag, make_kernel
+from rankkern.kernels.registry import DEFAULT_KERNEL, KERNELS, OPTIONS, make_kernel
 from rankkern.readers import LAYOUTS, POLICIES
+from rankkern.storage import TABLE_FORMATS
+from rankkern.support.units import flag
 
 if TYPE_CHECKING:
     from rankkern.kernels.base import Kernel
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 INPUT_FILE = click.Path(exists=True, allow_dash=True)  # a folder holds the parts of a Parquet table
+OUTPUT_FILE = click.Path(allow_dash=True, readable=False)
 
 KERNEL_LIST = "\b\nKernels:\n" + "\n".join(
     f"  {name:<18}{entry.summary}" for name, entry in KERNELS.items()
@@ -141,6 +144,19 @@ landmarks_option = click.option(
     help="Use the kernel's Nyström features, from M rankings drawn at random. An approximation.",
 )
 
+progress_option = click.option(
+    "--progress/--no-progress",
+    default=None,
+    help="A bar on a terminal, plain lines elsewhere. Default: only on a terminal.",
+)
+
+table_format_option = click.option(
+    "--format",
+    "form",
+    type=click.Choice(TABLE_FORMATS),
+    help="Default: from OUT's ending, and csv for -.",
+)
+
 cache_dir_option = click.option(
     "--cache-dir",
     type=click.Path(),
@@ -161,11 +177,7 @@ def running_options(function: Function) -> Function:
             default=0,
             help="For whatever is drawn at random: samples, folds, starts, landmarks. Default: 0.",
         ),
-        click.option(
-            "--progress/--no-progress",
-            default=None,
-            help="A bar on a terminal, plain lines elsewhere. Default: only on a terminal.",
-        ),
+        progress_option,
         config_option,
         quiet_option,
         debug_option,

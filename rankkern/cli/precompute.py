@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from rankkern.cli.inputs import read_rankings
+from rankkern.cli.inputs import read_input
 from rankkern.cli.options import (
     INPUT_FILE,
     KERNEL_LIST,
@@ -51,7 +51,7 @@ def precompute(data: str | None, shape: tuple[str, ...], **arguments: Any) -> No
     from rankkern.matrices import api
 
     kernel = chosen_kernel(arguments)
-    rankings = None if data is None else read_rankings(data, arguments)
+    rankings = None if data is None else read_input(data, arguments).rankings
     with progress_bar(arguments["progress"]) as progress:
         entries = api.precompute(
             rankings,

@@ -15,17 +15,22 @@ from rankkern.cli.learning_options import (
     sampling_options,
     task_options,
 )
-from rankkern.cli.options import INPUT_FILE, KERNEL_LIST, input_options, running_options
+from rankkern.cli.options import (
+    INPUT_FILE,
+    KERNEL_LIST,
+    OUTPUT_FILE,
+    input_options,
+    running_options,
+    table_format_option,
+)
 from rankkern.cli.reporting import Command, progress_bar, say
 from rankkern.errors import DataError, OptionError, RowError
-from rankkern.kernels.registry import flag
-from rankkern.support.units import counted
+from rankkern.storage import TABLE_FORMATS
+from rankkern.support.units import counted, flag
 
 if TYPE_CHECKING:
     from rankkern.cli.learning_inputs import Rows
     from rankkern.learn.model import Model
-
-_OUTPUT = click.Path(allow_dash=True, readable=False)
 
 
 @click.command(
@@ -35,14 +40,9 @@ _OUTPUT = click.Path(allow_dash=True, readable=False)
 )
 @click.argument("data", type=INPUT_FILE, required=False, metavar="[TRAIN]")
 @click.option("--on", type=INPUT_FILE, metavar="NEW", help="The rows to predict.")
-@click.option("-o", "--output", type=_OUTPUT, metavar="OUT", help="Default: standard output.")
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["csv", "parquet"]),
-    help="Default: from OUT's ending, and csv for -.",
-)
-@click.option("--save-model", type=_OUTPUT, metavar="OUT.json", help="Write the fitted model.")
+@click.option("-o", "--output", type=OUTPUT_FILE, metavar="OUT", help="Default: standard output.")
+@table_format_option
+@click.option("--save-model", type=OUTPUT_FILE, metavar="OUT.json", help="Write the fitted model.")
 @click.option(
     "--model",
     type=click.Path(exists=True, dir_okay=False),
@@ -70,7 +70,7 @@ def predict(data: str | None, output: str | None, **arguments: Any) -> None:
     new, saved, weights = arguments["on"], arguments["save_model"], arguments["save_weights"]
     _check_call(data, output, arguments)
     output = None if new is None else output or "-"
-    form = output and format_of(output, arguments["form"], outputs.TABLE_FORMATS)
+    form = output and format_of(output, arguments["form"], TABLE_FORMATS)
     sources = [data, new, *(arguments[o] for o in ("model", "items", "weights", "steps"))]
     outputs.check_outputs([output, saved, weights], sources)
 

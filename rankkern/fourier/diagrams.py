@@ -17,6 +17,7 @@ import numpy as np
 
 from rankkern.errors import OptionError
 from rankkern.support.arrays import Ints
+from rankkern.support.checks import as_whole
 
 Partition = tuple[int, ...]
 Tableau = tuple[tuple[int, ...], ...]
@@ -39,12 +40,6 @@ def as_partition(parts: Sequence[int]) -> Partition:
     if not whole or not parts or min(parts) < 1 or list(parts) != sorted(parts, reverse=True):
         raise OptionError(f"{parts!r} is not a partition: give positive parts, largest first")
     return tuple(int(part) for part in parts)
-
-
-def as_whole(value: object, name: str, least: int) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise OptionError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    return int(value)
 
 
 def partitions(n: int, depth: int | None = None) -> list[Partition]:

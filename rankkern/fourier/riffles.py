@@ -16,7 +16,6 @@ import numpy as np
 
 from rankkern.fourier.diagrams import (
     Partition,
-    as_whole,
     branches,
     count_tableaux,
     fixed_rows,
@@ -28,6 +27,7 @@ from rankkern.rankings.downsets import Step, Walk, walk
 from rankkern.rankings.notation import parse_shape
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints
+from rankkern.support.checks import as_whole
 from rankkern.support.parallel import in_order
 
 _SHARED_NUMBERS = 2**21  # a smaller level is done before threads would have started

@@ -20,7 +20,6 @@ from rankkern.errors import OptionError, ReachError
 from rankkern.fourier.diagrams import (
     Partition,
     as_partition,
-    as_whole,
     branches,
     count_tableaux,
     partitions,
@@ -28,6 +27,7 @@ from rankkern.fourier.diagrams import (
 from rankkern.fourier.patterns import Patterns
 from rankkern.fourier.representation import last_swaps, move_to_end
 from rankkern.support.arrays import Floats, Ints
+from rankkern.support.checks import as_whole
 
 Blocks = dict[Partition, Floats]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from rankkern.errors import OptionError
+from rankkern.support.units import flag
 
 if TYPE_CHECKING:
     from rankkern.kernels.base import Kernel
@@ -89,10 +90,6 @@ KERNELS = {
         "tuples of items, weighted by any tensor", "kendall.high_order", "HighOrder", ("weights",)
     ),
 }
-
-
-def flag(option: str) -> str:
-    return "--" + option.replace("_", "-")
 
 
 def make_kernel(kernel: "str | Kernel" = DEFAULT_KERNEL, **options: Any) -> "Kernel":

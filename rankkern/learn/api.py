@@ -9,7 +9,7 @@ import numpy as np
 
 from rankkern.errors import DataError, OptionError
 from rankkern.kernels.base import Progress
-from rankkern.kernels.registry import DEFAULT_KERNEL, flag
+from rankkern.kernels.registry import DEFAULT_KERNEL
 from rankkern.learn import COMBINATIONS, TASKS
 from rankkern.learn.cases import Task
 from rankkern.learn.conditional import Conditional, Question
@@ -27,7 +27,7 @@ from rankkern.learn.weights import Learning
 from rankkern.matrices.planning import make_resources
 from rankkern.rankings.collection import Rankings
 from rankkern.storage.contents import StoredMatrix
-from rankkern.support.units import counted
+from rankkern.support.units import counted, flag
 
 _PEOPLE_IN_A_REPEAT = 500  # of conditional prediction, as in Kondor & Barbosa
 

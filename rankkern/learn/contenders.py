@@ -10,11 +10,12 @@ import numpy as np
 
 from rankkern.errors import OptionError
 from rankkern.kernels.base import Kernel, spell_options
-from rankkern.kernels.registry import KERNELS, OPTIONS, flag, make_kernel
+from rankkern.kernels.registry import KERNELS, OPTIONS, make_kernel
 from rankkern.learn import LEARNED_WEIGHTS
 from rankkern.learn.similarity import Similarity
 from rankkern.learn.weights import Learning
 from rankkern.matrices.planning import check_scale
+from rankkern.support.units import flag
 
 KernelSpec = str | Kernel | tuple[str, Mapping[str, Any]]
 

@@ -11,7 +11,7 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, Str
 from rankkern.errors import DataError, OptionError
 from rankkern.rankings.collection import MAX_EXPANDED_ROWS
 from rankkern.support.arrays import Ints
-from rankkern.support.units import counted
+from rankkern.support.units import counted, flag
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,9 @@ class Protocol:
             if (value is not None or name not in ("sample", "landmarks")) and not (
                 isinstance(value, Integral) and int(value) >= bound
             ):
-                option = "--" + name.replace("_", "-")
-                raise OptionError(f"{option} must be a whole number of at least {bound}: {value!r}")
+                raise OptionError(
+                    f"{flag(name)} must be a whole number of at least {bound}: {value!r}"
+                )
 
     def random(self, *purpose: int) -> np.random.Generator:
         """A stream of its own for each purpose, so that no draw depends on the order of work."""

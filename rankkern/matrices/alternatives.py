@@ -9,9 +9,10 @@ from typing import Any
 
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import Job, Kernel
-from rankkern.kernels.registry import KERNELS, flag, make_kernel
+from rankkern.kernels.registry import KERNELS, make_kernel
 from rankkern.matrices.planning import make_job
 from rankkern.rankings.collection import Rankings
+from rankkern.support.units import flag
 
 _PATIENCE = 300  # seconds of set-up, beyond which a route is no advice
 _WINDOW_BETA = 4.0

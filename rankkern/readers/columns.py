@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
-from rankkern.readers.options import flag
 from rankkern.readers.tables import Table
+from rankkern.support.units import flag
 
 _INDEX_NAMES = ("", "...1")  # as pandas and R write and reread their row names
 _REREAD_INDEX = re.compile(r"unnamed: 0(\.[0-9]+)?")

@@ -18,7 +18,7 @@ from rankkern.readers.columns import (
     without_write_ins,
 )
 from rankkern.readers.headers import has_notation
-from rankkern.readers.options import LONG_ROLES, PAIR_ROLES, ROLES, Options, flag
+from rankkern.readers.options import LONG_ROLES, PAIR_ROLES, ROLES, Options
 from rankkern.readers.spelling import (
     FILLERS,
     NOT_AVAILABLE,
@@ -28,6 +28,7 @@ from rankkern.readers.spelling import (
     rank_in,
 )
 from rankkern.readers.tables import Lists, Table
+from rankkern.support.units import flag
 
 # Headers that say what a column of a long or a pairs table is, in order of preference.
 _TELLING = {

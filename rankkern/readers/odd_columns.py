@@ -8,10 +8,11 @@ from rankkern.rankings.texts import Texts
 from rankkern.readers.columns import bookkeeping_option, simplified, some
 from rankkern.readers.detection import Plan
 from rankkern.readers.items import warn
-from rankkern.readers.options import Options, flag
+from rankkern.readers.options import Options
 from rankkern.readers.spelling import FILLERS, NOT_AVAILABLE, number_in, place_of, place_within
 from rankkern.readers.tables import SAMPLE, Table, as_texts
 from rankkern.support.arrays import Array, Flags
+from rankkern.support.units import flag
 
 _SUMMARIES = ("total", "totals", "sum", "mean", "average", "grandtotal", "median", "avg")
 _STATISTICS = (*_SUMMARIES, "sd", "std", "stdev", "stddev", "variance", "min", "max", "count", "n")

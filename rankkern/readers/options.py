@@ -11,16 +11,13 @@ from rankkern.errors import OptionError
 from rankkern.rankings.collection import is_last
 from rankkern.rankings.from_arrays import name_of
 from rankkern.readers import LAYOUTS, POLICIES
+from rankkern.support.units import flag
 
 LONG_ROLES = ("item_column", "rank_column", "score_column")
 PAIR_ROLES = ("winner_column", "loser_column", "left_column", "right_column", "outcome_column")
 ROLES = ("id_column", "label", "count_column", *LONG_ROLES, *PAIR_ROLES)
 
 _DELIMITERS = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-
-
-def flag(option: str) -> str:
-    return "--" + option.replace("_", "-")
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,5 @@
 """Write matrices and cleaned rankings, and read matrices back. docs/formats.md has the formats."""
 
 FORMATS = ("npy", "parquet", "csv", "libsvm")
-RANKING_FORMATS = ("csv", "parquet")
+TABLE_FORMATS = ("csv", "parquet")
 BINARY_FORMATS = ("npy", "parquet")

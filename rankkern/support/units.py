@@ -1,4 +1,4 @@
-"""Sizes, times and counts as people write them."""
+"""Sizes, times, counts and flags as people write them."""
 
 import math
 import re
@@ -38,6 +38,10 @@ def format_seconds(seconds: float) -> str:
         if seconds >= 2 * length:
             return f"{format_count(seconds / length)} {unit}"
     return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:.0f} s"
+
+
+def flag(option: str) -> str:
+    return "--" + option.replace("_", "-")
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
