@@ -9,16 +9,10 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-SUITES = (
-    "diffusion",
-    "many_items",
-    "kendall",
-    "exploring",
-    "learning",
-    "reach",
-    "landmarks",
-    "reading",
-    "large",
+SUITES = sorted(
+    path.stem
+    for path in Path(__file__).parent.glob("*.py")
+    if "\ndef run(" in path.read_text("utf-8")
 )
 
 

@@ -1,8 +1,16 @@
-"""The errors and warnings that rankkern raises on purpose."""
+"""The errors and warnings that rankkern raises on purpose.
+
+Code tells them apart by class and by field, never by their wording.
+"""
+
+from rankkern.spelling import spelled
 
 
 class RankkernError(ValueError):
     """Base of every error that comes from the input or the options, not from a fault here."""
+
+    def __str__(self) -> str:
+        return spelled(super().__str__())
 
 
 class OptionError(RankkernError):
@@ -22,7 +30,7 @@ class RowError(DataError):
         self.cause = cause
 
     def __str__(self) -> str:
-        return f"row {self.row + 1}: {self.cause}"
+        return spelled(f"row {self.row + 1}: {self.cause}")
 
 
 class ReachError(RankkernError):
@@ -39,3 +47,38 @@ class ClusterError(RankkernError):
 
 class RankkernWarning(UserWarning):
     """The job went on, but something deserves a look."""
+
+    def __str__(self) -> str:
+        return spelled(super().__str__())
+
+
+class InputWarning(RankkernWarning):
+    """Rows were skipped or repaired, or the input may not mean what it was read as."""
+
+
+class ContrastWarning(RankkernWarning):
+    """The kernel hardly tells the rankings apart."""
+
+
+class ZeroLengthWarning(RankkernWarning):
+    """Some rankings say nothing that the kernel sees."""
+
+
+class SampleWarning(RankkernWarning):
+    """The result rests on a sample that nobody asked for."""
+
+
+class PartialResultWarning(RankkernWarning):
+    """A part of the job was out of reach or not there to find, and the rest was done."""
+
+
+class SolverWarning(RankkernWarning):
+    """A solver stopped short of its optimum."""
+
+
+class DesignWarning(RankkernWarning):
+    """What people were shown, or how they were grouped, may explain the result."""
+
+
+class CostWarning(RankkernWarning):
+    """The job will be slow, or could not use a cache or a file that would make it quicker."""

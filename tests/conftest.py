@@ -3,6 +3,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from rankkern.spelling import as_flags
+
 ROOT = Path(__file__).parent.parent
 
 # The first call of a compiled function takes seconds, so no deadline can hold.
@@ -16,6 +18,13 @@ def cache_dir(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
     monkeypatch.setenv("RANKKERN_CACHE_DIR", str(folder))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def messages_name_flags():
+    """Tests read messages as they are written. test_messages.py covers Python's spelling."""
+    with as_flags():
+        yield
 
 
 @pytest.fixture(scope="session")

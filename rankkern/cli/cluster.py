@@ -11,7 +11,8 @@ from rankkern.cli.exploring import (
     number_option,
     table_options,
 )
-from rankkern.cli.options import INPUT_FILE, KERNEL_LIST, landmarks_option
+from rankkern.cli.kernel_options import KERNEL_LIST
+from rankkern.cli.options import INPUT_FILE, landmarks_option
 from rankkern.cli.reporting import Command
 from rankkern.kernels.registry import DEFAULT_KERNEL
 

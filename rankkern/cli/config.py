@@ -1,10 +1,12 @@
 """`--config FILE.toml`: defaults for any option. A flag wins."""
 
+import shlex
 import tomllib
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from rankkern.cli.reporting import printable
 
@@ -90,3 +92,25 @@ def _as_flag(parameter: click.Parameter, value: Any, folder: Path) -> Any:
     if is_file or (isinstance(parameter.type, click.Path) and text != "-"):
         return f"{kind}{colon}{folder / Path(rest).expanduser()}"
     return text
+
+
+def exact_command() -> str:
+    """The call, with whatever a config file supplied written out."""
+    context = click.get_current_context()
+    words = ["rankkern", str(context.command.name)]
+    for parameter in context.command.params:
+        name = str(parameter.name)
+        if name not in context.params or context.get_parameter_source(name) not in (
+            ParameterSource.COMMANDLINE,
+            ParameterSource.DEFAULT_MAP,
+        ):
+            continue
+        value, long = context.params[name], max(parameter.opts, key=len)
+        if isinstance(parameter, click.Argument):
+            words.append(str(value))
+        elif isinstance(value, bool):
+            words += [long] if value else parameter.secondary_opts
+        else:
+            for each in value if parameter.multiple else [value]:
+                words += [long, str(each)]
+    return shlex.join(words)

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from rankkern.cli.exploring import Exploration, Findings, exploring_options, number_option
-from rankkern.cli.options import INPUT_FILE, KERNEL_LIST
+from rankkern.cli.kernel_options import KERNEL_LIST
+from rankkern.cli.options import INPUT_FILE
 from rankkern.cli.reporting import Command
 from rankkern.errors import RankkernWarning, ReachError
 

@@ -11,7 +11,8 @@ from rankkern.cli.exploring import (
     number_option,
     table_options,
 )
-from rankkern.cli.options import INPUT_FILE, KERNEL_LIST, landmarks_option
+from rankkern.cli.kernel_options import KERNEL_LIST
+from rankkern.cli.options import INPUT_FILE, landmarks_option
 from rankkern.cli.reporting import Command
 
 
@@ -32,9 +33,9 @@ from rankkern.cli.reporting import Command
 @exploring_options()
 def embed(**arguments: Any) -> None:
     """Map the rankings in DATA by kernel PCA, and explain each axis."""
-    from rankkern.cli.learning_outputs import write_table
     from rankkern.explore import embed as library
     from rankkern.explore import wording
+    from rankkern.storage.tables import write_table
 
     run, column = Exploration(arguments), arguments["colour"] or arguments["label"]
     reading, colours = run.read("colour", column)

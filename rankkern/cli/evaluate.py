@@ -7,23 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rankkern.cli.config import exact_command
+from rankkern.cli.input_options import input_options
+from rankkern.cli.kernel_options import KERNEL_LIST
 from rankkern.cli.learning_options import (
     column_options,
-    exact_command,
     explaining_options,
     grid_options,
     learning_settings,
     sampling_options,
     task_options,
 )
-from rankkern.cli.options import (
-    INPUT_FILE,
-    KERNEL_LIST,
-    OUTPUT_FILE,
-    OptionGroup,
-    input_options,
-    running_options,
-)
+from rankkern.cli.options import INPUT_FILE, OUTPUT_FILE, OptionGroup, running_options
 from rankkern.cli.reporting import Command, progress_bar, say
 from rankkern.errors import OptionError, ReachError
 from rankkern.storage import TABLE_FORMATS
@@ -77,12 +72,14 @@ def evaluate(data: str | None, as_json: bool, **arguments: Any) -> None:
     from rankkern.cli import learning_outputs as outputs
     from rankkern.learn import api
     from rankkern.reports.tables import comparison_sheet, rules_sheet
-    from rankkern.storage.destination import format_of, opened
+    from rankkern.reports.terminal import print_sheet
+    from rankkern.storage.destination import check_outputs, format_of, opened
+    from rankkern.storage.tables import write_table
 
     report, table, weights = (arguments[o] for o in ("report", "predictions", "save_weights"))
     form = None if table is None else format_of(table, None, TABLE_FORMATS)
     sources = [data, *(arguments[o] for o in ("gram", "labels", "items", "weights", "steps"))]
-    outputs.check_outputs([report, table, weights, "-" if as_json else None], sources)
+    check_outputs([report, table, weights, "-" if as_json else None], sources)
     settings = learning_settings(arguments, stored=arguments["gram"] is not None)
     outputs.check_weights_path(weights, "learn:" in f"{settings['kernel']} {settings['weights']}")
     settings |= _repeating_options.pick(arguments) | _read(data, arguments)
@@ -99,7 +96,7 @@ def evaluate(data: str | None, as_json: bool, **arguments: Any) -> None:
         if weights is not None:
             outputs.save_weights(models, weights)
         if rows is not None and form is not None:
-            outputs.write_table(evaluation.predictions(), form, rows)
+            write_table(evaluation.predictions(), form, rows)
         if page is not None:
             from rankkern.reports.evaluation import evaluation_page
 
@@ -113,11 +110,11 @@ def evaluate(data: str | None, as_json: bool, **arguments: Any) -> None:
         click.echo(json.dumps(record, indent=2))
         return
     taken = "-" in (report, table)
-    outputs.print_sheet(comparison_sheet(record), err=taken)
+    print_sheet(comparison_sheet(record), err=taken)
     for result in record["results"]:
         if arguments["rules"] and "rules" in result:
             click.echo(err=taken)
-            outputs.print_sheet(rules_sheet(result["name"], result["rules"]), err=taken)
+            print_sheet(rules_sheet(result["name"], result["rules"]), err=taken)
 
 
 def _read(data: str | None, arguments: dict[str, Any]) -> dict[str, Any]:

@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
+from rankkern.cli.config import exact_command
+from rankkern.cli.input_options import input_options
 from rankkern.cli.inputs import read_input
+from rankkern.cli.kernel_options import chosen_kernel, kernel_options
 from rankkern.cli.labels import labels_of
-from rankkern.cli.learning_options import exact_command
 from rankkern.cli.options import (
     OUTPUT_FILE,
     Function,
     OptionGroup,
-    chosen_kernel,
-    input_options,
-    kernel_options,
     running_options,
     table_format_option,
 )
@@ -103,10 +102,9 @@ class Exploration:
     """One call. Making it checks the options, before any input is read."""
 
     def __init__(self, arguments: dict[str, Any]) -> None:
-        from rankkern.cli.learning_outputs import check_outputs
         from rankkern.matrices.planning import check_scale
         from rankkern.readers.containers import source_name
-        from rankkern.storage.destination import format_of
+        from rankkern.storage.destination import check_outputs, format_of
 
         self._arguments = arguments
         self._paths = {
@@ -158,7 +156,8 @@ class Exploration:
             # A table's --unranked is about its blank cells, and would turn a > b into a top-2 list.
             kept = _LAYOUT_FREE + ("unranked",) * (first.layout == "text")
             arguments |= {name: None for name in input_options.pick(arguments) if name not in kept}
-        data, rankings = first.rankings, read_input(path, arguments, False, aside).rankings
+        data = first.rankings
+        rankings = read_input(path, arguments, data.n_items, aside).rankings
         try:
             return rankings.over(data.items, data.n_items)
         except RowError as error:
@@ -206,7 +205,7 @@ class Exploration:
                 streams["report"].write(page.encode())
 
     def _print(self, findings: Findings) -> None:
-        from rankkern.cli.learning_outputs import print_sheet
+        from rankkern.reports.terminal import print_sheet
         from rankkern.storage.destination import opened
 
         if "-" in self._paths.values():  # the summary is then only a message

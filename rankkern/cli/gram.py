@@ -7,17 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rankkern.cli.input_options import input_options
 from rankkern.cli.inputs import read_input
+from rankkern.cli.kernel_options import KERNEL_LIST, chosen_kernel, kernel_options
 from rankkern.cli.labels import labels_of
 from rankkern.cli.options import (
     INPUT_FILE,
-    KERNEL_LIST,
     OUTPUT_FILE,
     OptionGroup,
-    chosen_kernel,
     dtype_option,
-    input_options,
-    kernel_options,
     landmarks_option,
     running_options,
 )
@@ -107,8 +105,8 @@ def gram(data: str, output: str, against: str | None, **arguments: Any) -> None:
     check_scale(kernel, arguments["scale"])
 
     training = None if against is None else read_input(against, arguments)
-    reading = read_input(data, arguments, sets_n=training is None)
     train = None if training is None else training.rankings
+    reading = read_input(data, arguments, None if train is None else train.n_items)
     label, labels = arguments["label"], None
     try:
         rows = align(reading.rankings, train)

@@ -4,9 +4,7 @@ import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-import click
-
-from rankkern.cli.options import input_options
+from rankkern.cli.input_options import input_options
 from rankkern.cli.reporting import say
 from rankkern.errors import RankkernWarning
 from rankkern.support.units import counted
@@ -16,11 +14,13 @@ if TYPE_CHECKING:
 
 
 def read_input(
-    path: str, arguments: dict[str, Any], sets_n: bool = True, aside: Sequence[tuple[str, str]] = ()
+    path: str,
+    arguments: dict[str, Any],
+    n: int | None = None,
+    aside: Sequence[tuple[str, str]] = (),
 ) -> "Reading":
-    """Read the input that sets n first, since another's `--truncate` depends on it.
+    """With the training rows' `n`, these are new rows, which may lack labels, counts and groups.
 
-    That other input holds new rows, which may lack the first one's labels, counts and groups.
     `aside` pairs other options with the columns that they name, which are no items.
     """
     from rankkern.readers.containers import source_name
@@ -28,18 +28,15 @@ def read_input(
     from rankkern.readers.shortening import shortened
 
     options = input_options.pick(arguments) | {"truncate": None}
-    optional = () if sets_n else ("label", "count_column", "group", "model")
+    optional = () if n is None else ("label", "count_column", "group", "model")
     reading = read_with_report(path, optional=optional, aside=aside, **options)
-    remembered = click.get_current_context().meta
-    if sets_n:
-        remembered["rankkern.n_items"] = reading.rankings.n_items
-    reading = shortened(reading, arguments["truncate"], remembered.get("rankkern.n_items", 0))
+    reading = shortened(reading, arguments["truncate"], n or 0)
     data = reading.rankings
     name = source_name(path)
     message = f"Read {counted(len(data), 'ranking')} from {name}"
     if (people := int(data.counts.sum(dtype=float))) != len(data):
         message += f" (counted {people:,} times in all; each is one row)"
-    if sets_n:
+    if n is None:
         declared = arguments["n_items"] is not None or arguments["items"] is not None
         origin = "as declared" if declared else "the number of distinct items"
         message += f"; n = {data.n_items:,}, {origin}"

@@ -10,15 +10,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rankkern.cli.config import config_option
+from rankkern.cli.input_options import input_options
+from rankkern.cli.kernel_options import KERNEL_LIST, chosen_kernel, kernel_options
 from rankkern.cli.labels import labels_of
 from rankkern.cli.options import (
     INPUT_FILE,
-    KERNEL_LIST,
     OUTPUT_FILE,
-    chosen_kernel,
     dtype_option,
-    input_options,
-    kernel_options,
     max_memory_option,
     table_format_option,
 )

@@ -111,7 +111,9 @@ def _can_be_reread(path: str) -> bool:
     return path != "-" and (os.path.isfile(path) or os.path.isdir(path))
 
 
-def read_rows(path: str, arguments: dict[str, Any], sets_n: bool = True, known: Aside = ()) -> Rows:
+def read_rows(
+    path: str, arguments: dict[str, Any], n: int | None = None, known: Aside = ()
+) -> Rows:
     """No column that an option names is an item, nor is one of those `known` to a saved model."""
     if arguments["second_ranking"] is not None and not _can_be_reread(path):
         raise OptionError("--second-ranking reads the data twice, so it needs a file")
@@ -120,7 +122,7 @@ def read_rows(path: str, arguments: dict[str, Any], sets_n: bool = True, known: 
     aside += known if group is None else [*known, ("group", group)]
     both = aside if columns is None else [*aside, ("second_ranking", columns)]
     try:
-        reading = read_input(path, arguments, sets_n, both)
+        reading = read_input(path, arguments, n, both)
     except RowError as error:  # found in truncating, when the reader is done
         raise DataError(f"{source_name(path)}, {error}") from None
     data, second = reading.rankings, None
@@ -128,7 +130,7 @@ def read_rows(path: str, arguments: dict[str, Any], sets_n: bool = True, known: 
         if reading.layout in ("long", "pairs", "preflib"):
             raise OptionError(f"--second-ranking does not apply to the {reading.layout} layout")
         own = {"columns": columns, "n_items": None, "items": None, "truncate": None}
-        second = read_input(path, arguments | own, False, aside).rankings
+        second = read_input(path, arguments | own, data.n_items, aside).rankings
         if lone := set(data.ids.tolist()) ^ set(second.ids.tolist()):
             raise DataError(f"the row with id {min(lone)!r} has only one of the two rankings")
     ids = data.ids.tolist()
@@ -156,7 +158,7 @@ def read_table(path: str, arguments: dict[str, Any]) -> Rows:
     return rows if named is None else replace(rows, ids=rows.column(named, "--id-column").tolist())
 
 
-def read_new(path: str, ranked: bool, arguments: dict[str, Any], known: Aside) -> Rows:
+def read_new(path: str, ranked: bool, n: int, arguments: dict[str, Any], known: Aside) -> Rows:
     """Rows to predict. They may lack the label and the counts, which are never items if there."""
     roles = {role: arguments[role] for role in ("label", "count_column")}
     if not ranked:
@@ -164,4 +166,4 @@ def read_new(path: str, ranked: bool, arguments: dict[str, Any], known: Aside) -
     # A position counts the training file's columns, so here it can only be a name.
     numbered = {role: name for role, name in roles.items() if name and name.strip().isdigit()}
     known = [*known, *(("model", name) for name in numbered.values())]
-    return read_rows(path, arguments | dict.fromkeys(numbered), False, known)
+    return read_rows(path, arguments | dict.fromkeys(numbered), n, known)

@@ -1,6 +1,5 @@
 """The options that `evaluate` and `predict` share, and their meaning for the library."""
 
-import shlex
 from typing import Any
 
 import click
@@ -114,25 +113,3 @@ def learning_settings(arguments: dict[str, Any], stored: bool = False) -> dict[s
     running = {name: arguments[name] for name in ("seed", "max_memory", "cache_dir")}
     running["n_jobs"] = arguments["jobs"]
     return grids | task_options.pick(arguments) | sampling_options.pick(arguments) | running
-
-
-def exact_command() -> str:
-    """The call, with whatever a config file supplied written out."""
-    context = click.get_current_context()
-    words = ["rankkern", str(context.command.name)]
-    for parameter in context.command.params:
-        name = str(parameter.name)
-        if name not in context.params or context.get_parameter_source(name) not in (
-            ParameterSource.COMMANDLINE,
-            ParameterSource.DEFAULT_MAP,
-        ):
-            continue
-        value, long = context.params[name], max(parameter.opts, key=len)
-        if isinstance(parameter, click.Argument):
-            words.append(str(value))
-        elif isinstance(value, bool):
-            words += [long] if value else parameter.secondary_opts
-        else:
-            for each in value if parameter.multiple else [value]:
-                words += [long, str(each)]
-    return shlex.join(words)

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rankkern.cli.input_options import input_options
+from rankkern.cli.kernel_options import KERNEL_LIST
 from rankkern.cli.learning_options import (
     column_options,
     explaining_options,
@@ -15,14 +17,7 @@ from rankkern.cli.learning_options import (
     sampling_options,
     task_options,
 )
-from rankkern.cli.options import (
-    INPUT_FILE,
-    KERNEL_LIST,
-    OUTPUT_FILE,
-    input_options,
-    running_options,
-    table_format_option,
-)
+from rankkern.cli.options import INPUT_FILE, OUTPUT_FILE, running_options, table_format_option
 from rankkern.cli.reporting import Command, progress_bar, say
 from rankkern.errors import DataError, OptionError, RowError
 from rankkern.storage import TABLE_FORMATS
@@ -65,20 +60,22 @@ def predict(data: str | None, output: str | None, **arguments: Any) -> None:
     from rankkern.cli.learning_inputs import read_new, read_rows
     from rankkern.learn.model_file import dump_model, load_model
     from rankkern.reports.tables import rules_sheet
-    from rankkern.storage.destination import format_of, opened
+    from rankkern.reports.terminal import print_sheet
+    from rankkern.storage.destination import check_outputs, format_of, opened
+    from rankkern.storage.tables import write_table
 
     new, saved, weights = arguments["on"], arguments["save_model"], arguments["save_weights"]
     _check_call(data, output, arguments)
     output = None if new is None else output or "-"
     form = output and format_of(output, arguments["form"], TABLE_FORMATS)
     sources = [data, new, *(arguments[o] for o in ("model", "items", "weights", "steps"))]
-    outputs.check_outputs([output, saved, weights], sources)
+    check_outputs([output, saved, weights], sources)
 
     if arguments["model"] is not None:
         model, training = load_model(arguments["model"]), None
         outputs.check_weights_path(weights, model.learned)
         arguments |= _as_in_training(model, arguments)
-        click.get_current_context().meta["rankkern.n_items"] = model.rankings.n_items  # --truncate
+        n = model.rankings.n_items
         known = [("with_columns", name) for name in model.support.columns]
         known += [("model", name) for name in model.unranked_columns]
         ranked = model.needs_rankings or not model.support.columns
@@ -90,10 +87,11 @@ def predict(data: str | None, output: str | None, **arguments: Any) -> None:
         )
         training = read_rows(data, arguments)
         settings |= training.settings(arguments) | {"truncate": arguments["truncate"]}
-        known = []
+        assert training.rankings is not None
+        known, n = [], training.rankings.n_items
         ranked = not (str(arguments["shape"]).startswith("0+") and settings["columns"])
     ranked = ranked or arguments["second_ranking"] is not None
-    rows = None if new is None else read_new(new, ranked, arguments, known)
+    rows = None if new is None else read_new(new, ranked, n, arguments, known)
 
     with ExitStack() as stack:
         table = None if output is None else stack.enter_context(opened(output))
@@ -111,11 +109,11 @@ def predict(data: str | None, output: str | None, **arguments: Any) -> None:
         if arguments["rules"]:
             rules = model.rules(arguments["rules"], max_memory=arguments["max_memory"])
             sheet = rules_sheet(model.name, [asdict(rule) for rule in rules])
-            outputs.print_sheet(sheet, err="-" in (output, saved))
+            print_sheet(sheet, err="-" in (output, saved))
         if weights is not None:
             outputs.save_weights([model], weights)
         if table is not None and rows is not None and form:
-            outputs.write_table(_predictions(model, rows, arguments), form, table)
+            write_table(_predictions(model, rows, arguments), form, table)
     if saved not in (None, "-"):
         say(f"Wrote the model to {saved}.")
     if rows is not None and output != "-":

@@ -12,6 +12,7 @@ from typing import Any
 import click
 
 from rankkern.errors import OptionError, RankkernError, RankkernWarning
+from rankkern.spelling import as_flags
 
 # As a shell reports a process that SIGINT or SIGPIPE has ended.
 _INTERRUPTED = 130
@@ -76,6 +77,7 @@ class Command(click.Command):
             with formatter.section(title):
                 formatter.write_dl(records, col_max=24)
 
+    @as_flags()
     def invoke(self, ctx: click.Context) -> Any:
         try:
             with warnings.catch_warnings(), _exit_on_termination():

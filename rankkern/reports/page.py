@@ -38,6 +38,9 @@ class Sheet:
     marked: int | None = None  # the row that stands out
 
 
+Block = str | Sheet
+
+
 def visible(text: str) -> str:
     """Show control characters, which could otherwise hide or turn the text around them."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
@@ -50,16 +53,16 @@ def _text(text: str) -> str:
 class Page:
     def __init__(self, title: str) -> None:
         self._title = _text(title)
-        self._parts: list[str] = []
+        self.parts: list[str] = []
 
     def heading(self, text: str) -> None:
-        self._parts.append(f"<h2>{_text(text)}</h2>")
+        self.parts.append(f"<h2>{_text(text)}</h2>")
 
     def paragraph(self, text: str) -> None:
-        self._parts.append(f"<p>{_text(text)}</p>")
+        self.parts.append(f"<p>{_text(text)}</p>")
 
     def code(self, text: str) -> None:
-        self._parts.append(f"<pre><code>{_text(text)}</code></pre>")
+        self.parts.append(f"<pre><code>{_text(text)}</code></pre>")
 
     def table(self, sheet: Sheet) -> None:
         def line(tag: str, cells: Sequence[str], marked: bool = False) -> str:
@@ -70,15 +73,22 @@ class Page:
             return ('<tr class="marked">' if marked else "<tr>") + "".join(inner) + "</tr>\n"
 
         body = "".join(line("td", row, at == sheet.marked) for at, row in enumerate(sheet.rows))
-        self._parts.append(
+        self.parts.append(
             f'<div class="wide"><table><caption>{_text(sheet.title)}</caption>\n'
             f"<thead>{line('th', sheet.header)}</thead>\n<tbody>{body}</tbody></table></div>"
         )
 
+    def add(self, blocks: Sequence[Block]) -> None:
+        for block in blocks:
+            if isinstance(block, str):
+                self.paragraph(block)
+            else:
+                self.table(block)
+
     def figure(self, svg: bytes, caption: str) -> None:
         """As an image, so that nothing in the drawing can act on the page."""
         source = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
-        self._parts.append(
+        self.parts.append(
             f'<figure><img src="{source}" alt="{_text(caption)}">'
             f"<figcaption>{_text(caption)}</figcaption></figure>"
         )
@@ -91,7 +101,14 @@ class Page:
                 '<meta name="viewport" content="width=device-width, initial-scale=1">',
                 f"<title>{self._title}</title>\n<style>{_STYLE}</style>\n</head>\n<body>",
                 f"<h1>{self._title}</h1>",
-                *self._parts,
+                *self.parts,
                 f"<footer>Written by rankkern {__version__}.</footer>\n</body>\n</html>\n",
             ]
         )
+
+
+def fragment(blocks: Sequence[Block]) -> str:
+    """For a notebook, which has a page and a style of its own."""
+    page = Page("")
+    page.add(blocks)
+    return "\n".join(page.parts)

@@ -108,3 +108,12 @@ def _standard_output() -> Iterator[BinaryIO]:
     else:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()  # a closed pipe must surface here, and not at exit
+
+
+def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
+    check_distinct(None, inputs)
+    named = [output for output in outputs if output is not None]
+    for output in named:
+        check_distinct(output, inputs)
+    if len({output if output == "-" else Path(output).resolve() for output in named}) < len(named):
+        raise OptionError("two of the results would go to the same place")

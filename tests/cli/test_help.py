@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from rankkern import __version__
 from rankkern.cli import main
-from rankkern.cli.options import input_options
+from rankkern.cli.input_options import input_options
 from rankkern.kernels.registry import KERNELS
 from tests.cli.running import run, start
 from tests.conftest import ROOT
@@ -19,6 +19,14 @@ def commands(group=main, path=()):
 
 
 COMMANDS = dict(commands())
+# Beside commands.md, the pages that explain a command's options.
+TOPICS = {
+    **dict.fromkeys(["gram", "precompute", "inspect"], ("kernels", "large-jobs")),
+    **dict.fromkeys(["evaluate", "predict"], ("kernels", "learning")),
+    **dict.fromkeys(
+        ["consensus", "embed", "cluster", "compare", "report"], ("kernels", "exploring")
+    ),
+}
 
 
 @pytest.mark.parametrize("call", ["--help", "gram --help", "inspect --help", "cache list"])
@@ -40,7 +48,8 @@ def test_every_kernel_is_in_the_help(command):
 
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_and_option_has_help_and_is_in_the_manual(name):
-    manual = (ROOT / "docs/commands.md").read_text("utf-8")
+    pages = ["commands", *TOPICS.get(name, ())]
+    manual = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in pages)
     assert COMMANDS[name].help
     assert f"rankkern {name}" in manual
     reading = {option.name for option in click.command()(input_options(lambda: None)).params}
