@@ -16,10 +16,10 @@ from rankkern.explore.cluster import Clustering
 from rankkern.explore.compare import Comparison
 from rankkern.explore.consensus import Consensus
 from rankkern.explore.embed import Axis, RankingMap
-from rankkern.explore.names import clipped, short_names
 from rankkern.explore.traits import MOST_PAIRED, strongest
 from rankkern.explore.wording import MOST_GROUPS_SHOWN, largest_groups
 from rankkern.reports.figures import BLUE, GREY, drawing, label
+from rankkern.reports.names import clipped, short_names
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.units import counted
 

@@ -8,11 +8,11 @@ from rankkern.explore.cluster import Clustering
 from rankkern.explore.compare import Comparison
 from rankkern.explore.consensus import Consensus, ScoredOrder
 from rankkern.explore.embed import Axis, RankingMap
-from rankkern.explore.names import short_names
 from rankkern.explore.population import NUMBERED
 from rankkern.explore.portraits import Cluster
 from rankkern.kernels.base import spell_options
 from rankkern.rankings.notation import quote
+from rankkern.reports.names import short_names
 from rankkern.reports.page import Sheet
 from rankkern.support.arrays import Floats
 from rankkern.support.units import counted

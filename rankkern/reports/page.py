@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from html import escape
 
 from rankkern import __version__
+from rankkern.reports.plot import Plot
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff;
@@ -78,10 +79,12 @@ class Page:
             f"<thead>{line('th', sheet.header)}</thead>\n<tbody>{body}</tbody></table></div>"
         )
 
-    def add(self, blocks: Sequence[Block]) -> None:
+    def add(self, blocks: Sequence[Block | Plot]) -> None:
         for block in blocks:
             if isinstance(block, str):
                 self.paragraph(block)
+            elif isinstance(block, Plot):
+                self.figure(block.render(), block.caption)
             else:
                 self.table(block)
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from rankkern.explore.names import short_names
+from rankkern.reports.names import short_names
 from tests.cli.running import run, write_table
 
 QUESTION = "Please rank these by how much you like {} when you eat it at home"

@@ -4,6 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable
 from os.path import commonprefix
 
+from rankkern.reports.page import visible
+
+
+def label(text: str, most: int = 60) -> str:
+    """A user's text, fit for an axis."""
+    return clipped(visible(text), most)
+
+
+def labels(names: Iterable[str], most: int = 36) -> dict[str, str]:
+    return {name: visible(short) for name, short in short_names(names, most).items()}
+
 
 def clipped(name: str, most: int = 36) -> str:
     """Long names often share their start, so the end is kept too."""
