@@ -16,6 +16,7 @@ from rankkern.fourier.representation import Swaps, word_of
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints, aligned_zeros, chunks
 from rankkern.support.compiled import compiled, inlined
+from rankkern.support.prices import CALL, FETCH, STEP, VECTOR
 
 _NEGLIGIBLE = 2.0**-60
 _WIDE, _NARROW = 16, 4  # columns that go through the series together
@@ -84,13 +85,13 @@ class Laplacian:
             return 0.0, math.inf
         touched = min(1.0, 2 * (n - partition[0]) / n)
         if self._is_adjacent:
-            product = size * max(columns, _NARROW) * (1 + touched * n) * 3e-10
+            product = size * max(columns, _NARROW) * (1 + touched * n) * 3 * VECTOR
         else:
             passes = self._swap_count * touched + 3 * len(self.words)
-            product = size * (columns + 2) * passes * 6e-10 + 1e-5 * len(self.words)
+            product = size * (columns + 2) * passes * 6 * VECTOR + CALL * len(self.words)
         terms = 8 + math.sqrt(42 * time * self._radius(partition))
-        dense = 4e-10 * size**3 + 1e-9 * size**2 * self._swap_count + 1e-4
-        return terms * (product + 1e-7), dense if size <= _LARGEST_DENSE else math.inf
+        dense = 4 * VECTOR * size**3 + STEP * size**2 * self._swap_count + 10 * CALL
+        return terms * (product + 10 * FETCH), dense if size <= _LARGEST_DENSE else math.inf
 
     def seconds(self, partition: Partition, time: float, columns: int) -> float:
         """A rough estimate of what `exponential` takes on so many columns."""

@@ -46,12 +46,12 @@ def _listable(n: int) -> int:
     return int(n)
 
 
-def _as_real(values: ArrayLike, subject: str) -> Floats:
+def _as_real(values: ArrayLike, spec: str) -> Floats:
     """A float64 copy. NumPy's own conversion would drop an imaginary part."""
     with suppress(TypeError, ValueError):
         if not np.iscomplexobj(values):
             return np.array(values, dtype=np.float64)
-    raise OptionError(f"{subject} must be an array of real numbers")
+    raise OptionError(f"{spec} must be an array of real numbers")
 
 
 def fft(function: ArrayLike | Callable[[Ints], float], n: int | None = None) -> Blocks:

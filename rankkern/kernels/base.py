@@ -15,6 +15,7 @@ from rankkern.kernels.cache import Cache
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, extent
+from rankkern.support.prices import STEP
 
 Progress = Callable[[str, int, int], None]  # the stage, how much of it is done, and its size
 
@@ -112,7 +113,7 @@ class Route:
 
     def seconds(self, job: Job) -> float:
         entries = job.entries / 2 if job.symmetric and self.tile else job.entries
-        mirroring = job.entries * 1e-9 if self.tile else 0.0
+        mirroring = job.entries * STEP if self.tile else 0.0
         return (0 if self.cached else self.setup_seconds) + entries * self.entry_seconds + mirroring
 
 
@@ -158,6 +159,9 @@ class Kernel(ABC):
 
     name: str
     scales: ClassVar[tuple[str, ...]] = ("cosine", "raw")
+    has_features = False  # `embedding` gives them, with names
+    has_spectrum = False  # it is given by Fourier matrices, so --max-order can project it
+    smooths = False  # its relative scale spreads a ranking into a density on the total orders
 
     @abstractmethod
     def options(self, n: int) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 import platformdirs
 
-from rankkern.errors import OutputError, RankkernWarning
+from rankkern.errors import CostWarning, OutputError
 from rankkern.support.files import PARTIAL_SUFFIX, replacing
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class Cache:
         except (OSError, ValueError) as error:
             cause = getattr(error, "strerror", None) or error
             message = f"the cache entry {path} is damaged and will be rebuilt: {cause}"
-            warnings.warn(message, RankkernWarning, stacklevel=2)
+            warnings.warn(message, CostWarning, stacklevel=2)
             return None
         self.used.setdefault(path.name, CacheEntry(key.kind, key.label, path, size))
         return values.astype(np.float64, copy=False)
@@ -125,7 +125,7 @@ class Cache:
             if self._must_write:
                 raise OutputError(message) from None
             self._writable = False
-            warnings.warn(f"{message}; going on without it", RankkernWarning, stacklevel=2)
+            warnings.warn(f"{message}; going on without it", CostWarning, stacklevel=2)
             return
         self.used[path.name] = CacheEntry(key.kind, key.label, path, size, built=True)
 

@@ -14,6 +14,7 @@ from rankkern.kernels.spectral.kernel import SpectralKernel
 from rankkern.kernels.spectral.spectrum import Factorise, Spectrum, exp_divisor
 from rankkern.support.arrays import Floats, Ints, chunks
 from rankkern.support.compiled import compiled
+from rankkern.support.prices import VECTOR
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Mallows(SpectralKernel):
 
     dispersion: float | None = None
     name = "mallows"
+    smooths = True
 
     def __post_init__(self) -> None:
         if self.dispersion is not None:
@@ -62,7 +64,7 @@ class _MallowsSpectrum(Spectrum):
         self.log_mean = float(np.log(self._sums / np.arange(1, n + 1)).sum())
 
     def seconds(self, partition: Partition, columns: int) -> float:
-        return self.n**2 * count_tableaux(partition, 0) * (columns + 1) * 4e-10
+        return self.n**2 * count_tableaux(partition, 0) * (columns + 1) * 4 * VECTOR
 
     def divisor(self, scale: str) -> float:
         return exp_divisor(-self.log_mean, scale, self.name, self.n) if scale == "raw" else 1.0

@@ -4,16 +4,16 @@ import numpy as np
 
 from rankkern.kernels.base import Embedding, Evaluator, Job, Route
 from rankkern.support.arrays import Floats, chunks, extent
+from rankkern.support.prices import STEP, VECTOR
 
 _TILE = 512
-_SECONDS_PER_TERM = 5.5e-11
 
 
 def product_route(job: Job, embedding: Embedding, memory: int) -> Route:
     """Hold every ranking's features if they fit, and otherwise embed each block afresh."""
     seconds, working = embedding.cost(job)
     row_bytes = 8.0 * embedding.dimension
-    entry_seconds = embedding.dimension * _SECONDS_PER_TERM + 1e-9
+    entry_seconds = embedding.dimension * 0.55 * VECTOR + STEP
     tile = int(np.clip(memory / 8 / row_bytes, 1, _TILE))
     signed = 0.0 if embedding.signs is None else min(tile, len(job.pool)) * row_bytes
     held = len(job.pool) * row_bytes + working

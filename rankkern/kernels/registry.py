@@ -1,17 +1,30 @@
 """The kernels by name. The library, the command line, its help and the tests all read this."""
 
 import importlib
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from rankkern.errors import OptionError
 from rankkern.support.units import flag
 
 if TYPE_CHECKING:
     from rankkern.kernels.base import Kernel
+    from rankkern.kernels.spectral.steps import StepSource
 
 DEFAULT_KERNEL = "adjacent"
 SCALES = ("cosine", "relative", "raw")
+
+
+class KernelOptions(TypedDict, total=False):
+    """The keywords that go with a kernel's name. None counts as not given."""
+
+    beta: float | None
+    swap_weights: str | Sequence[float] | None
+    steps: "StepSource | None"
+    dispersion: float | None
+    max_order: int | None
+    weights: Any
 
 
 @dataclass(frozen=True)
@@ -109,7 +122,7 @@ def make_kernel(kernel: "str | Kernel" = DEFAULT_KERNEL, **options: Any) -> "Ker
             takes = ", ".join(map(flag, entry.options)) or "no options"
             raise OptionError(f"the {kernel} kernel does not take {flag(name)}; it takes {takes}")
     kind = getattr(importlib.import_module(f"rankkern.kernels.{entry.module}"), entry.class_name)
-    if "max_order" in given and hasattr(kind, "spectrum"):
+    if "max_order" in given and kind.has_spectrum:
         from rankkern.kernels.low_order.kernel import LowOrder
 
         max_order = given.pop("max_order")

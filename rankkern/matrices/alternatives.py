@@ -21,7 +21,7 @@ _LONGEST_CUT = 8
 
 
 @dataclass(frozen=True)
-class Setting:
+class Suggestion:
     """A kernel by name, as flags or as an object."""
 
     name: str
@@ -36,12 +36,12 @@ class Setting:
         return make_kernel(self.name, **self.options)
 
 
-def settings_for(n: int) -> list[Setting]:
+def settings_for(n: int) -> list[Suggestion]:
     """The settings that suit large n: for chains, for top-k lists, and for anything."""
     return [
-        Setting("adjacent-limit", {"beta": float(f"{n * n / 100:.12g}")}),
-        Setting("transposition", {"beta": float(f"{math.log(n) / n:.3g}")}),
-        Setting("kendall", {}),
+        Suggestion("adjacent-limit", {"beta": float(f"{n * n / 100:.12g}")}),
+        Suggestion("transposition", {"beta": float(f"{math.log(n) / n:.3g}")}),
+        Suggestion("kendall", {}),
     ]
 
 

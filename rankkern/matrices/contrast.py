@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from rankkern.errors import RankkernWarning
+from rankkern.errors import ContrastWarning
 from rankkern.kernels.base import Evaluator, Job, Kernel, spell_options
 from rankkern.matrices.alternatives import scale_flags, settings_for
 from rankkern.support.arrays import Floats
@@ -38,7 +38,7 @@ def warn_of_low_contrast(kernel: Kernel, job: Job, evaluator: Evaluator, memory:
     )
     if advice:
         message += f" Put one of these in place of the kernel's options: {'; '.join(advice)}."
-    warnings.warn(message, RankkernWarning, stacklevel=2)
+    warnings.warn(message, ContrastWarning, stacklevel=2)
 
 
 def _is_near(a: float, b: float) -> bool:

@@ -39,8 +39,8 @@ def make_resources(
     )
 
 
-def align(data: Rankings, against: Rankings | None) -> Rankings:
-    """`data` on the items of `against`."""
+def align(data: Rankings, against: Rankings | None, whose: str = "--against") -> Rankings:
+    """`data` on the items of `against`, which an error calls `whose`."""
     for given in (data,) if against is None else (data, against):
         if not isinstance(given, Rankings):
             raise TypeError(
@@ -52,7 +52,7 @@ def align(data: Rankings, against: Rankings | None) -> Rankings:
     try:
         return data.over(against.items, against.n_items)
     except RowError as error:
-        raise RowError(error.row, f"{error.cause} (the items are those of --against)") from None
+        raise RowError(error.row, f"{error.cause} (the items are those of {whose})") from None
 
 
 def check_scale(kernel: Kernel, scale: str) -> None:

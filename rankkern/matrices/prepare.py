@@ -20,9 +20,10 @@ from rankkern.rankings.collection import Rankings
 from rankkern.rankings.notation import quote
 from rankkern.support.arrays import Ints, extent
 from rankkern.support.parallel import serial_blas
+from rankkern.support.prices import VECTOR
 from rankkern.support.units import format_bytes, format_count, format_seconds
 
-GATHER_SECONDS = 8e-10
+GATHER_SECONDS = 8 * VECTOR
 
 
 def as_dtype(dtype: DTypeLike) -> np.dtype[Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from rankkern.errors import DataError, RankkernWarning, ReachError
+from rankkern.errors import DataError, ReachError, ZeroLengthWarning
 from rankkern.kernels.base import Evaluator, Job
 from rankkern.rankings.canonical import identities
 from rankkern.support.arrays import Flags, Floats, Ints
@@ -63,7 +63,7 @@ def warn_empty(empty: Flags, job: Job) -> None:
         warnings.warn(
             f"{counted(len(found), 'ranking')} of zero length under this kernel, given zeros on "
             f"the cosine scale: {places}{', ...' if len(found) > 5 else ''}",
-            RankkernWarning,
+            ZeroLengthWarning,
             stacklevel=2,
         )
 

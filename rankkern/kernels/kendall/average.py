@@ -12,13 +12,14 @@ from dataclasses import replace
 import numpy as np
 
 from rankkern.kernels.base import Evaluator, Job, Resources, Route
-from rankkern.kernels.kendall.pair_weights import Separable
 from rankkern.kernels.kendall.sparse import sparse_route
-from rankkern.kernels.kendall.thinning import slot_laws
 from rankkern.kernels.kendall.weighted_counting import counting_route
 from rankkern.kernels.kendall.weighted_orders import orders_route
+from rankkern.positions.pair_weights import Separable
+from rankkern.positions.thinning import slot_laws
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats
+from rankkern.support.prices import FETCH, VECTOR
 
 
 def thresholds(n: int) -> Separable:
@@ -66,7 +67,7 @@ def _basis_route(job: Job, shapes: Iterable[Shape], memory: int) -> Route:
         route,
         build=build,
         memory=route.memory + basis_bytes,
-        setup_seconds=route.setup_seconds + n * channels * (channels * 3e-10 + 5e-8),
+        setup_seconds=route.setup_seconds + n * channels * (channels * 3 * VECTOR + 5 * FETCH),
     )
 
 

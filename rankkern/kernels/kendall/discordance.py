@@ -12,6 +12,7 @@ from rankkern.kernels.base import Evaluator, Job, Route, tile_for
 from rankkern.kernels.kendall import bits, counting
 from rankkern.rankings.rows import Rows, with_unnamed
 from rankkern.support.arrays import Floats, Ints, chunks, offsets_of
+from rankkern.support.prices import FETCH, STEP, VECTOR
 
 # The kernel's value on the job's scale, from the number of discordant pairs of two total orders.
 OfDiscordant = Callable[[Floats], Floats]
@@ -24,14 +25,14 @@ def discordance_routes(job: Job, value: OfDiscordant | None = None) -> list[Rout
     n, count, pairs = job.n, len(job.pool), math.comb(job.n, 2)
     planes = 1 if job.total else 2
     words = -(-pairs // 64) * planes
-    packed_seconds = 4e-10 + words * 2e-10
-    counting_seconds = 5e-8 + n * planes * 3.5e-9
+    packed_seconds = 4 * VECTOR + words * 2 * VECTOR
+    counting_seconds = 5 * FETCH + n * planes * 3.5 * STEP
     return [
         Route(
             "bits",
             lambda _: _Bits(job, value),
             memory=8.0 * (words * (count + 32) + 3 * pairs) + 24.0 * n * count,
-            setup_seconds=count * pairs * planes * 3e-10 + pairs * 1e-8,
+            setup_seconds=count * pairs * planes * 3 * VECTOR + pairs * FETCH,
             entry_seconds=packed_seconds,
             tile=0 if words <= 8 else tile_for(packed_seconds),
         ),

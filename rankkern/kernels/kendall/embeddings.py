@@ -7,9 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from rankkern.kernels.base import Job, NamedEmbedding
+from rankkern.positions.walks import distinct_mask as distinct_mask
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
-from rankkern.support.arrays import Flags, Floats, Ints, chunks
+from rankkern.support.arrays import Floats, Ints, chunks
+from rankkern.support.prices import FETCH
 
 _BATCH_VALUES = 2**20
 
@@ -30,16 +32,6 @@ class TupleFeatures:
         return tuples // (2 if self.ascending else 1) * len(self.channels)
 
 
-def distinct_mask(n: int, order: int) -> Flags:
-    """Which tuples of n things repeat none."""
-    indices = np.ogrid[(slice(n),) * order]
-    mask = np.ones((n,) * order, dtype=np.bool_)
-    for axis, index in enumerate(indices):
-        for other in indices[:axis]:
-            mask &= index != other
-    return mask
-
-
 class TupleEmbedding(NamedEmbedding):
     def __init__(
         self, n: int, parts: Sequence[TupleFeatures], divisor: float = 1.0, largest: float = 0.0
@@ -52,7 +44,7 @@ class TupleEmbedding(NamedEmbedding):
 
     def cost(self, job: Job) -> tuple[float, float]:
         prices = [part.price(job) for part in self._parts]
-        seconds = sum(time for time, _ in prices) + len(job.pool) * self.dimension * 1e-8
+        seconds = sum(time for time, _ in prices) + len(job.pool) * self.dimension * FETCH
         gathering = 40.0 * self.dimension + 24 * _BATCH_VALUES + 4.0 * len(job.pool) * self._n
         return seconds, max(size for _, size in prices) + gathering
 

@@ -9,13 +9,14 @@ import numpy as np
 from rankkern.errors import DataError, OptionError, ReachError
 from rankkern.kernels.base import Job, Kernel, Route
 from rankkern.kernels.kendall.discounts import Discount, split_spec
-from rankkern.kernels.kendall.embeddings import TupleEmbedding, distinct_mask
-from rankkern.kernels.kendall.pair_weights import cancelling
+from rankkern.kernels.kendall.embeddings import TupleEmbedding
 from rankkern.kernels.kendall.places import check_features, check_places
 from rankkern.kernels.kendall.single_items import single_item_route
 from rankkern.kernels.kendall.tuple_means import tuple_features
 from rankkern.kernels.product import product_route
 from rankkern.kernels.weight_files import check_weights, fingerprint, load_weights
+from rankkern.positions.pair_weights import cancelling
+from rankkern.positions.walks import distinct_mask
 from rankkern.support.arrays import Floats
 from rankkern.support.units import format_bytes
 
@@ -26,6 +27,8 @@ _HIGHEST_ORDER = len(_AXES)
 
 
 class _TensorKernel(Kernel):
+    has_features = True
+
     @abstractmethod
     def _tensor(self, n: int) -> Floats: ...
 

@@ -11,13 +11,13 @@ from rankkern.kernels.kendall.average import average_routes, thresholds
 from rankkern.kernels.kendall.discordance import discordance_routes
 from rankkern.kernels.kendall.discounts import Discount, split_spec
 from rankkern.kernels.kendall.embeddings import TupleEmbedding, TupleFeatures
-from rankkern.kernels.kendall.pair_weights import Matrix, PairWeights, Separable
 from rankkern.kernels.kendall.places import check_features, check_places
 from rankkern.kernels.kendall.sparse import sparse_route
 from rankkern.kernels.kendall.weighted_counting import counting_route
 from rankkern.kernels.kendall.weighted_orders import orders_route
 from rankkern.kernels.product import product_route
 from rankkern.kernels.weight_files import check_weights, fingerprint, load_weights
+from rankkern.positions.pair_weights import PairMatrix, PairWeights, Separable
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats
 
@@ -28,6 +28,7 @@ class Kendall(Kernel):
     """τ = (concordant - discordant pairs) / C(n,2). On the cosine scale, with ties, it is τ-b."""
 
     name = "kendall"
+    has_features = True
 
     def options(self, n: int) -> dict[str, Any]:
         return {}
@@ -65,6 +66,7 @@ class WeightedKendall(Kernel):
     """
 
     name = "weighted-kendall"
+    has_features = True
 
     def __init__(self, weights: Any = "average") -> None:
         self._kind, argument = split_spec(weights)
@@ -90,7 +92,7 @@ class WeightedKendall(Kernel):
 
     def _weights(self, n: int) -> PairWeights:
         if self._kind is None:
-            return Matrix(np.triu(check_weights(self._matrix, (n, n), "an n x n matrix"), 1))
+            return PairMatrix(np.triu(check_weights(self._matrix, (n, n), "an n x n matrix"), 1))
         if self._kind == "top":
             if self._top > n:
                 raise OptionError(f"--weights {self._label}: K must be from 1 to n, which is {n}")

@@ -3,19 +3,20 @@
 import numpy as np
 
 from rankkern.kernels.base import Evaluator, Job, Route
-from rankkern.kernels.kendall.tuple_means import item_means, item_price
+from rankkern.positions.means import item_means, item_price
 from rankkern.support.arrays import Floats
+from rankkern.support.prices import CALL, STEP
 
 
 def single_item_route(job: Job, weights: Floats, divisor: float, negligible: float) -> Route:
-    seconds, working = item_price(job)
+    seconds, working = item_price(job.n, job)
     naming = np.bincount(job.pool.members) / len(job.pool)
     return Route(
         "sparse",
         lambda _: _SingleItems(job, weights, divisor, negligible),
         memory=working + 48.0 * len(job.pool.members),
-        setup_seconds=seconds + 0.1,  # importing scipy.sparse
-        entry_seconds=4e-9 + float(naming @ naming) * 3e-9,
+        setup_seconds=seconds + 10000 * CALL,  # importing scipy.sparse
+        entry_seconds=4 * STEP + float(naming @ naming) * 3 * STEP,
         tile=512,
     )
 

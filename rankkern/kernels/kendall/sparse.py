@@ -14,10 +14,11 @@ from rankkern.kernels.base import Evaluator, Job, Route, tile_for
 from rankkern.kernels.kendall import sparse_loops as loops
 from rankkern.kernels.kendall.dominance import VALUE, dominance, new_tree
 from rankkern.kernels.kendall.overlaps import BATCH_ITEMS, Overlaps, Shared
-from rankkern.kernels.kendall.pair_weights import PairLaw, PairWeights, Separable
 from rankkern.kernels.kendall.sparse_loops import FIELDS, LANES
+from rankkern.positions.pair_weights import PairLaw, PairWeights, Separable
 from rankkern.rankings.rows import Rows
 from rankkern.support.arrays import Floats, chunks, extent, offsets_of
+from rankkern.support.prices import FETCH, STEP
 
 _FEW_SHARED = 5  # up to here, visiting every pair beats sorting
 _WIDEST_TILE = 64  # when each block needs its own set-up
@@ -43,8 +44,10 @@ def sparse_route(
     naming = np.bincount(pool.members) / len(pool)
     shared = float(naming @ naming)  # between two rankings drawn at random
     by_table = 1 - (1 - float(np.mean(np.array(tabled)[pool.shape_ids]))) ** 2
-    per_block = shared * (by_table * shared * 3e-9 + 1e-8) + min(shared, 1) * 2e-8
-    entry_seconds = 1.5e-9 + min(shared, 1) * (job.mean_length * 2e-9 + 6e-8) + shared * 6e-8
+    per_block = shared * (by_table * shared * 3 * STEP + FETCH) + min(shared, 1) * 2 * FETCH
+    entry_seconds = (
+        1.5 * STEP + min(shared, 1) * (job.mean_length * 2 * STEP + 6 * FETCH) + shared * 6 * FETCH
+    )
     entry_seconds += per_block * blocks * (3 if lanes > 1 else 1)
     longest = max(shape.k for shape in pool.shapes)
     tile = tile_for(entry_seconds)

@@ -1,92 +1,22 @@
-"""The mean of a tensor of position weights over a shape, for tuples of distinct items."""
+"""Features that are the mean of a tensor of position weights."""
 
-import functools
+from functools import partial
 
-import numpy as np
+from rankkern.kernels.kendall.embeddings import TupleFeatures
+from rankkern.positions.means import TensorMeans, item_means, item_price
+from rankkern.positions.pair_weights import PairMatrix
+from rankkern.support.arrays import Floats
 
-from rankkern.kernels.base import Job
-from rankkern.kernels.kendall.decomposition import Decomposition
-from rankkern.kernels.kendall.embeddings import TupleFeatures, distinct_mask
-from rankkern.kernels.kendall.pair_weights import Matrix, tangle_price, tie_means
-from rankkern.kernels.kendall.thinning import thin_tensor, thin_values
-from rankkern.kernels.kendall.walks import distinct_tuples, group_means
-from rankkern.rankings.shapes import Shape
-from rankkern.support.arrays import Floats, offsets_of
+__all__ = ["item_means", "tuple_features"]
 
 
 def tuple_features(weights: Floats, template: str) -> TupleFeatures:
     """Features for a tensor of any order, of which only the entries at distinct places count."""
     if weights.ndim == 1:
-        return TupleFeatures(1, functools.partial(item_means, weights), item_price, template)
+        price = partial(item_price, len(weights))
+        return TupleFeatures(1, partial(item_means, weights), price, template)
     if weights.ndim == 2:
-        matrix = Matrix(weights)
+        matrix = PairMatrix(weights)
         return TupleFeatures(2, lambda s: matrix.law(s).dense(), matrix.dense_price, template)
-    means = _TensorMeans(weights)
+    means = TensorMeans(weights)
     return TupleFeatures(weights.ndim, means.table, means.price, template)
-
-
-def item_means(weights: Floats, shape: Shape) -> Floats:
-    """E weights[position] for each slot, and last for an unnamed item."""
-    n, k, (top, free, bottom) = len(weights), shape.k, shape.zones
-    rest = min(1, n - k)
-    values = weights[:, None]
-    zone = values[top : n - bottom]
-    middle = thin_values(zone, free if shape.layered else free + rest)
-    means = np.concatenate([values[:top], middle, values[n - bottom :]])
-    if not shape.layered:
-        means = (Decomposition(shape, rest).positions() @ means)[:k]
-    elif shape.tied:
-        means = tie_means(means, shape.size_array)
-    return np.append(means, zone.mean())
-
-
-def item_price(job: Job) -> tuple[float, float]:
-    seconds, peak = 0.0, 0.0
-    for shape in job.pool.shapes:
-        seconds += 5e-5 + (job.n + shape.zones.free * (job.n - shape.k)) * 5e-9
-        if not shape.layered:
-            seconds += tangle_price(job, shape, order=1)[0]
-            peak = max(peak, 32.0 * shape.k**2)
-    return seconds, peak + 32.0 * job.n
-
-
-class _TensorMeans:
-    def __init__(self, weights: Floats) -> None:
-        self._n, self._order = len(weights), weights.ndim
-        self._weights = weights * distinct_mask(self._n, self._order)
-        self._thinned = functools.lru_cache(maxsize=1)(
-            functools.partial(thin_tensor, self._weights)
-        )
-
-    def _rest(self, shape: Shape) -> int:
-        """As many unnamed items as a tuple can hold stand for them all."""
-        return min(self._order, self._n - shape.k)
-
-    def price(self, job: Job) -> tuple[float, float]:
-        size = float(self._weights.size)
-        seconds, peak = 0.0, 0.0
-        for zones in {shape.zones for shape in job.pool.shapes if not shape.complete}:
-            seconds += (self._n - sum(zones)) * size * 2**self._order * 3e-9
-        for shape in job.pool.shapes:
-            seconds += 2e-4 + size * 2e-8
-            if not shape.complete:
-                walking, held = tangle_price(job, shape, self._order)
-                seconds, peak = seconds + walking, max(peak, held)
-        return seconds, peak + 56 * size
-
-    def table(self, shape: Shape) -> Floats:
-        (top, free, bottom), count = shape.zones, len(shape.sizes)
-        groups = np.repeat(np.arange(count), shape.size_array)
-        if shape.complete:
-            sizes = np.insert(shape.size_array, shape.above, self._n - shape.k)
-            means = self._weights
-            for axis in range(self._order):
-                means = np.add.reduceat(means, offsets_of(sizes)[:-1], axis=axis)
-            means /= distinct_tuples(sizes, self._order)
-            groups = np.append(groups + (groups >= shape.above), shape.above)
-        else:
-            rest = self._rest(shape)
-            thinned = self._thinned(top, free + rest, bottom)
-            means = group_means(thinned[..., None], shape.poset(rest))[..., 0]
-            groups = np.append(groups, count if rest else 0)
-        return means[np.ix_(*[groups] * self._order)]

@@ -23,9 +23,10 @@ from rankkern.kernels.kendall.dominance import (
     new_tree,
 )
 from rankkern.kernels.kendall.overlaps import BATCH_ITEMS, Overlaps, batch_spans
-from rankkern.kernels.kendall.pair_weights import Separable
+from rankkern.positions.pair_weights import Separable
 from rankkern.support.arrays import Flags, Floats, Ints, offsets_of
 from rankkern.support.compiled import compiled
+from rankkern.support.prices import CALL, FETCH
 
 # For `average`, a group's row holds its first position and its size in place of `Terms`.
 _START, _SIZE = 1, 2
@@ -37,13 +38,13 @@ def counting_route(job: Job, weights: Separable | None) -> Route:
     """None stands for `average`. Only entries between two complete rankings are written."""
     groups = sum(shape.k + 1 for shape in job.pool.shapes)
     longest = max(shape.k for shape in job.pool.shapes)
-    entry_seconds = 5e-8 + min(job.n, 2 * job.mean_length) * 5e-8
+    entry_seconds = 5 * FETCH + min(job.n, 2 * job.mean_length) * 5 * FETCH
     tile = tile_for(entry_seconds)
     return Route(
         "counting",
         lambda _: _Counting(job, weights),
         memory=80.0 * groups + (0 if weights is None else 64.0 * job.n),
-        setup_seconds=len(job.pool.shapes) * (1e-4 + job.n * 2e-8),
+        setup_seconds=len(job.pool.shapes) * (10 * CALL + job.n * 2 * FETCH),
         entry_seconds=entry_seconds,
         scratch=250.0 * (2 * longest + BATCH_ITEMS) + 16.0 * job.pool.item_bound + 100.0 * tile**2,
         tile=tile,

@@ -12,6 +12,7 @@ from rankkern.rankings.rows import with_unnamed
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.compiled import compiled
+from rankkern.support.prices import FETCH, STEP
 
 _TOP, _AVERAGE, _ADDITIVE, _MULTIPLICATIVE = range(4)
 _KINDS = ("top", "average", "additive", "multiplicative")
@@ -23,7 +24,7 @@ def orders_route(job: Job, kind: str, discounts: Floats, negligible: float = 0.0
     """There is a discount for each place that counts: K of them for top:K, and otherwise n."""
     kept = len(discounts)
     passes = 3 if kind == "additive" else 1
-    entry_seconds = 5e-8 + kept * 1.5e-9 + kept**2 / job.n * passes * 7e-9
+    entry_seconds = 5 * FETCH + kept * 1.5 * STEP + kept**2 / job.n * passes * 7 * STEP
     return Route(
         "counting",
         lambda _: _Orders(job, _KINDS.index(kind), discounts, negligible),

@@ -18,6 +18,7 @@ from rankkern.kernels.limit.quadrature import (
     series_radius,
 )
 from rankkern.support.arrays import Floats, Ints, chunks, ranges
+from rankkern.support.prices import CALL, FETCH, STEP, VECTOR
 
 _BATCH = 2**22  # coefficients at a time
 
@@ -27,13 +28,16 @@ def series_price(k: int, other: int, time: float, most: int) -> tuple[float, flo
     radius = series_radius(other, time)
     nodes = node_count(other, radius)
     halves = (radius + 1) ** ((other + 1) // 2) * nodes
-    seconds, peak = 0.01 + halves * nodes * 2e-10 + nodes**3 * 1e-9, 0.0
+    seconds, peak = 1000 * CALL + halves * nodes * 2 * VECTOR + nodes**3 * STEP, 0.0
     for m in range(1, min(k, most) + 1):
         multisets, cells = (
             1 + ball_volume(m, radius) / math.factorial(m),
             math.perm(k, m) * math.perm(other, m),
         )
-        seconds += multisets * (math.perm(other, m) * nodes * 5e-10 + cells * 5e-11) + cells * 1e-7
+        seconds += (
+            multisets * (math.perm(other, m) * nodes * 5 * VECTOR + cells * 0.5 * VECTOR)
+            + cells * 10 * FETCH
+        )
         peak = max(peak, 16.0 * cells + 64.0 * m * multisets)
     return seconds, peak + 40.0 * (halves + nodes**2 + _BATCH)
 

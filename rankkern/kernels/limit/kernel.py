@@ -14,15 +14,16 @@ from rankkern.fourier.patterns import Patterns
 from rankkern.kernels.base import Job, Kernel, Route, non_negative, unreachable
 from rankkern.kernels.limit.cosines import chain_table, series_price
 from rankkern.kernels.limit.long_chains import LONGEST, long_chain_route
-from rankkern.kernels.spectral.agreement import agreement_table, slots_above
 from rankkern.kernels.spectral.computed import ComputedTables
-from rankkern.kernels.spectral.spectrum import Subject
+from rankkern.kernels.spectral.spectrum import KernelSpec
 from rankkern.kernels.spectral.table_routes import SetUp, table_route
 from rankkern.kernels.spectral.tables import Pair, patterns_of
+from rankkern.positions.extensions import agreement_table, slots_above
 from rankkern.rankings.canonical import name_everyone
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats
 from rankkern.support.checks import positive_whole
+from rankkern.support.prices import CALL
 
 _MOST_NAMED = 7
 _FEW_SHAPES = 20  # beyond this, their number may be why a job is refused
@@ -40,6 +41,7 @@ class AdjacentLimit(Kernel):
     def __init__(self, beta: float | None = None, max_order: int | None = None) -> None:
         self.beta = None if beta is None else non_negative(beta, "--beta")
         self.max_order = None if max_order is None else positive_whole(max_order, "--max-order")
+        self.smooths = max_order is None
 
     def options(self, n: int) -> dict[str, Any]:
         order = {} if self.max_order is None else {"max_order": self.max_order}
@@ -51,23 +53,23 @@ class AdjacentLimit(Kernel):
                 f"{self.name} takes rankings without *, but {job.starred} puts the items that it "
                 "leaves out below or above the others."
             )
-        subject, longest = Subject(job.n, self.name, self.options(job.n)), _longest(job)
+        spec, longest = KernelSpec(job.n, self.name, self.options(job.n)), _longest(job)
         if longest > LONGEST:
             return [unreachable(8.0 * math.factorial(min(longest, 80)) ** 2)]
         named = replace(job, pool=name_everyone(job.pool, job.n))
         routes = [unreachable(8.0 * math.factorial(longest) ** 2)]
         if longest <= _MOST_NAMED:
-            price = partial(_price, subject)
+            price = partial(_price, spec)
             routes = [
                 table_route(
                     "limit",
                     named,
-                    subject,
+                    spec,
                     price,
-                    lambda resources, _: _LimitTables(subject, resources),
+                    lambda resources, _: _LimitTables(spec, resources),
                 )
             ]
-        time, _ = _series_settings(subject)
+        time, _ = _series_settings(spec)
         chains = all(shape.layered and not shape.tied for shape in named.pool.shapes)
         if longest >= _MOST_NAMED and chains and time > 0 and self.max_order is None:
             routes.append(long_chain_route(named, time))
@@ -88,19 +90,19 @@ def _longest(job: Job) -> int:
     return max(job.n if s.zones.free < s.k else s.k for s in job.pool.shapes)
 
 
-def _series_settings(subject: Subject) -> tuple[float, int]:
+def _series_settings(spec: KernelSpec) -> tuple[float, int]:
     """The time, and the most items that may interact."""
-    return subject.identity["beta"] / subject.n**2, subject.identity.get("max_order", _MOST_NAMED)
+    return spec.identity["beta"] / spec.n**2, spec.identity.get("max_order", _MOST_NAMED)
 
 
-def _price(subject: Subject, pairs: Sequence[Pair]) -> SetUp:
-    time, most = _series_settings(subject)
+def _price(spec: KernelSpec, pairs: Sequence[Pair]) -> SetUp:
+    time, most = _series_settings(spec)
     sizes = [Patterns(a.k + b.k, a.k, b.k).size for a, b in pairs]
     lengths = {(a.k, b.k) for a, b in pairs}
     series = [series_price(k, other, max(time, 1e-30), most) for k, other in lengths]
     if time == 0 and most >= max(k for k, _ in lengths):
         series = [(0.0, 0.0)]
-    seconds = sum(seconds for seconds, _ in series) + sum(sizes) * 5e-6
+    seconds = sum(seconds for seconds, _ in series) + sum(sizes) * 0.5 * CALL
     return SetUp(seconds, max(peak for _, peak in series) + 24.0 * sum(sizes))
 
 
@@ -108,7 +110,7 @@ class _LimitTables(ComputedTables):
     method = "cosines"
 
     def _compute(self, pairs: Sequence[Pair]) -> Floats:
-        time, most = _series_settings(self._subject)
+        time, most = _series_settings(self._spec)
         if time == 0:
             return np.array([agreement_table(*pair, self._n) for pair in pairs])
         possible = patterns_of(pairs[0], self._n)

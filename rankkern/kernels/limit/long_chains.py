@@ -19,6 +19,7 @@ from rankkern.kernels.limit.quadrature import (
 from rankkern.support.arrays import Floats, Ints, groups_of, ranges
 from rankkern.support.compiled import borrowing, compiled
 from rankkern.support.memo import Memo
+from rankkern.support.prices import CALL, FETCH, STEP, VECTOR
 
 LONGEST = 12
 
@@ -26,7 +27,6 @@ _TILE = 128
 _SAMPLE = 300
 _MOST_TABLED = 5
 _KEPT_BYTES = 3e8
-_SECONDS_PER_NODE = 1e-9
 
 
 def long_chain_route(job: Job, time: float) -> Route:
@@ -35,13 +35,13 @@ def long_chain_route(job: Job, time: float) -> Route:
     radius = series_radius(lengths[-1], time)
     nodes = node_count(lengths[-1], radius)
     terms = [ball_volume(m, radius + 0.4 * math.sqrt(m)) for m in range(lengths[-1] + 1)]
-    alone = np.array(terms) * nodes * _SECONDS_PER_NODE + 1e-4
+    alone = np.array(terms) * nodes * STEP + 10 * CALL
     seconds = _expected_pairs(job, lengths[-1]) * alone
     tabled, held, building = 0, 0.0, 0.0
     for m in range(1, _MOST_TABLED + 1):
         subsets = sum(math.comb(k, m) for k in lengths)
         cells = subsets**2 * math.factorial(m)
-        table_seconds = terms[m] * (cells * 5e-11 + subsets * nodes * _SECONDS_PER_NODE)
+        table_seconds = terms[m] * (cells * 0.5 * VECTOR + subsets * nodes * STEP)
         if (
             table_seconds > max(seconds[m], 0.1)
             or 8 * cells + 32 * subsets * terms[m] > _KEPT_BYTES
@@ -54,7 +54,7 @@ def long_chain_route(job: Job, time: float) -> Route:
         lambda _: _LongChains(job, time, tabled),
         memory=held + max(building, _KEPT_BYTES) + 16.0 * len(job.pool.members),
         setup_seconds=float(seconds[1:].sum() + alone[lengths].sum()),
-        entry_seconds=1e-7,
+        entry_seconds=10 * FETCH,
         scratch=40.0 * nodes * (radius + 1) ** ((lengths[-1] + 1) // 2),
         tile=_TILE,
     )

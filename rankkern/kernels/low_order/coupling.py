@@ -17,15 +17,16 @@ from rankkern.kernels.base import Resources
 from rankkern.kernels.cache import Key
 from rankkern.kernels.spectral.spectrum import Spectrum
 from rankkern.support.arrays import Floats
+from rankkern.support.prices import CALL, VECTOR
 
 
 def coupling_price(spectrum: Spectrum, order: int) -> tuple[float, float]:
     """Seconds, and the peak bytes besides the matrix itself."""
     size = float(math.perm(spectrum.n, order))
-    seconds, peak = 8e-11 * size**3, 0.0
+    seconds, peak = 0.8 * VECTOR * size**3, 0.0
     for partition in partitions(spectrum.n, order):
         rows, columns = count_tableaux(partition, 0), count_tableaux(partition, spectrum.n - order)
-        seconds += spectrum.seconds(partition, rows) + 1e-3
+        seconds += spectrum.seconds(partition, rows) + 100 * CALL
         peak = max(peak, 8 * size * (3 * rows * columns + size) + 48 * rows**2)
     return seconds, peak
 

@@ -17,11 +17,12 @@ import numpy as np
 from rankkern.errors import ReachError
 from rankkern.kernels.base import Evaluator, Job, Route
 from rankkern.kernels.low_order.coupling import coupling, coupling_price
-from rankkern.kernels.low_order.laws import law_price, position_law
 from rankkern.kernels.spectral.spectrum import Spectrum
+from rankkern.positions.laws import law_price, position_law
 from rankkern.support.arrays import Floats, Ints, groups_of
 from rankkern.support.compiled import borrowing
 from rankkern.support.memo import Memo
+from rankkern.support.prices import CALL, FETCH, STEP, VECTOR
 
 _LOOK_UPS_PER_TILE = 2**28  # large tiles give each two shapes long runs of columns
 _ROWS = 16  # their sums and one row of a table stay in the first-level cache
@@ -40,12 +41,12 @@ def tuple_route(job: Job, spectrum: Spectrum, order: int, memory: int) -> Route:
         except ReachError as error:
             raise ReachError(f"{job.place_of(shape)}: {error}") from None
         working = max(working, peak)
-        seconds += law_seconds + numbers[number] * size * (1e-9 if shape.complete else 3e-11)
+        seconds += law_seconds + numbers[number] * size * (STEP if shape.complete else 0.3 * VECTOR)
     height = sum(math.comb(len(shapes[s].sizes) + order, order) for s in rows)
     for number, count in columns.items():
-        tabled = height * numbers[number] * (1e-9 if shapes[number].complete else 6e-11)
-        direct = job.rows.stop * count * sets * 2e-8 if shapes[number].complete else math.inf
-        seconds += min(tabled, direct) + len(rows) * 3e-5
+        tabled = height * numbers[number] * (STEP if shapes[number].complete else 0.6 * VECTOR)
+        direct = job.rows.stop * count * sets * 2 * FETCH if shapes[number].complete else math.inf
+        seconds += min(tabled, direct) + len(rows) * 3 * CALL
         kept += 8.0 * (height * (len(shapes[number].sizes) + 1) ** order + numbers[number])
     held = 8 * size**2 + 16.0 * n * len(job.pool)
     scratch = max(building, working + 24 * size * sets)
@@ -57,7 +58,7 @@ def tuple_route(job: Job, spectrum: Spectrum, order: int, memory: int) -> Route:
         ),
         memory=held + spare,
         setup_seconds=seconds,
-        entry_seconds=sets * 8e-10,
+        entry_seconds=sets * 8 * VECTOR,
         scratch=scratch,
         tile=int(np.clip(math.sqrt(_LOOK_UPS_PER_TILE / sets), 16, 1024)),
         precompute=lambda resources: coupling(spectrum, order, resources),

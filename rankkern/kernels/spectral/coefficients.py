@@ -9,6 +9,7 @@ from rankkern.kernels.base import Embedding, Job
 from rankkern.kernels.spectral.spectrum import Spectrum
 from rankkern.rankings.rows import Rows, with_unnamed
 from rankkern.support.arrays import Floats, chunks, offsets_of, ranges
+from rankkern.support.prices import CALL, FETCH
 
 LARGEST_N = 10
 _BATCH_VALUES = 2**17
@@ -26,7 +27,7 @@ class Coefficients(Embedding):
         self.signs = np.ones(0)  # known once the matrices are
 
     def cost(self, job: Job) -> tuple[float, float]:
-        seconds = len(job.pool) * (self.dimension * self._n * 1.5e-8 + 5e-5) + 0.01
+        seconds = len(job.pool) * (self.dimension * self._n * 1.5 * FETCH + 5 * CALL) + 1000 * CALL
         return seconds, 80.0 * max(self.dimension, _BATCH_VALUES)
 
     def prepare(self, matrices: Blocks) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from rankkern.kernels.base import Resources
 from rankkern.kernels.cache import Key
-from rankkern.kernels.spectral.spectrum import Subject
+from rankkern.kernels.spectral.spectrum import KernelSpec
 from rankkern.kernels.spectral.tables import Pair, patterns_of, table_key
 from rankkern.support.arrays import Floats
 
@@ -15,9 +15,9 @@ class ComputedTables(ABC):
 
     method: str  # part of the key, since another method would round otherwise
 
-    def __init__(self, subject: Subject, resources: Resources) -> None:
-        self._subject, self._resources = subject, resources
-        self._n = subject.n
+    def __init__(self, spec: KernelSpec, resources: Resources) -> None:
+        self._spec, self._resources = spec, resources
+        self._n = spec.n
 
     @abstractmethod
     def _compute(self, pairs: Sequence[Pair]) -> Floats:
@@ -46,4 +46,4 @@ class ComputedTables(ABC):
             pass
 
     def _key(self, pair: Pair) -> Key:
-        return table_key("table", self._subject, pair, method=self.method)
+        return table_key("table", self._spec, pair, method=self.method)

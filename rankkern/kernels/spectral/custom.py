@@ -16,6 +16,7 @@ from rankkern.kernels.spectral.kernel import SpectralKernel
 from rankkern.kernels.spectral.spectrum import Factorise, Spectrum
 from rankkern.kernels.weight_files import fingerprint
 from rankkern.support.arrays import Floats, Ints
+from rankkern.support.prices import VECTOR
 
 
 class FourierKernel(SpectralKernel):
@@ -82,7 +83,12 @@ class _Given(Spectrum):
 
     def seconds(self, partition: Partition, columns: int) -> float:
         size = count_tableaux(partition, 0)
-        return size * columns * (size * 1e-10 + self.n**2 * 5e-10) * (partition in self._matrices)
+        return (
+            size
+            * columns
+            * (size * VECTOR + self.n**2 * 5 * VECTOR)
+            * (partition in self._matrices)
+        )
 
     def divisor(self, scale: str) -> float:
         if scale != "relative":

@@ -13,7 +13,7 @@ from rankkern.fourier.exponential import Laplacian
 from rankkern.kernels.base import Job, Resources, Route, non_negative
 from rankkern.kernels.spectral.kernel import SpectralKernel, fourier_price
 from rankkern.kernels.spectral.relabelling import MOST_NAMED, RelabelledTables, relabelling_price
-from rankkern.kernels.spectral.spectrum import Factorise, Spectrum, Subject
+from rankkern.kernels.spectral.spectrum import Factorise, KernelSpec, Spectrum
 from rankkern.kernels.spectral.steps import Steps, StepSource
 from rankkern.kernels.spectral.table_routes import table_route
 from rankkern.kernels.spectral.tables import TableMaker
@@ -24,6 +24,8 @@ _STIFFEST = 1e6  # costs six of a float's sixteen digits
 
 
 class _Heat(SpectralKernel):
+    smooths = True
+
     def __init__(self, beta: float | None = None) -> None:
         self.beta = None if beta is None else non_negative(beta, "--beta")
 
@@ -68,15 +70,15 @@ class Adjacent(_Heat):
         kept = window(job.pool.shapes, job.n, time, uniform=rates is None)
         if kept is None or max(shape.k for shape in job.pool.shapes) > MOST_NAMED:
             return super().routes(job, memory)
-        subject = Subject(job.n, self.name, options)
-        subject.divisor(job.scale)
+        spec = KernelSpec(job.n, self.name, options)
+        spec.divisor(job.scale)
         within = Adjacent(options["beta"], rates and [rates[swap] for swap in kept])
         spectrum = within.spectrum(len(kept) + 1)
 
         def source(resources: Resources, held: float) -> WindowTables:
             return WindowTables(TableMaker(spectrum, resources, held), job.n)
 
-        return [table_route("window", job, subject, partial(fourier_price, spectrum), source)]
+        return [table_route("window", job, spec, partial(fourier_price, spectrum), source)]
 
 
 class Transposition(_Heat):
@@ -94,13 +96,13 @@ class Transposition(_Heat):
         longest = max(shape.k for shape in job.pool.shapes)
         if longest > MOST_NAMED or job.n <= 2 * longest:
             return super().routes(job, memory)
-        subject = Subject(job.n, self.name, self.options(job.n))
-        subject.divisor(job.scale)
+        spec = KernelSpec(job.n, self.name, self.options(job.n))
+        spec.divisor(job.scale)
 
         def source(resources: Resources, _: float) -> RelabelledTables:
-            return RelabelledTables(subject, resources)
+            return RelabelledTables(spec, resources)
 
-        return [table_route("patterns", job, subject, partial(relabelling_price, subject), source)]
+        return [table_route("patterns", job, spec, partial(relabelling_price, spec), source)]
 
 
 class Diffusion(_Heat):

@@ -27,6 +27,7 @@ class SpectralKernel(Kernel):
     """A kernel given by its Fourier matrices."""
 
     scales = ("cosine", "relative", "raw")
+    has_spectrum = True
 
     @abstractmethod
     def spectrum(self, n: int) -> Spectrum: ...

@@ -13,9 +13,10 @@ from rankkern.fourier.patterns import Patterns
 from rankkern.kernels.base import Evaluator, Job
 from rankkern.kernels.spectral.lookup_loops import LANES, fill_compact, fill_direct
 from rankkern.kernels.spectral.postings import Postings, mean_shared
-from rankkern.kernels.spectral.spectrum import Subject
+from rankkern.kernels.spectral.spectrum import KernelSpec
 from rankkern.kernels.spectral.tables import Pair, patterns_of
 from rankkern.support.arrays import Floats, Ints, extent
+from rankkern.support.prices import FETCH, STEP, VECTOR
 
 _MOST_DIRECT = 2**22
 _MANY_ITEMS = 128  # more than any two rankings with a table can name
@@ -36,18 +37,18 @@ def lookup_price(job: Job) -> tuple[float, float]:
     """The evaluator's bytes, and its seconds per entry."""
     direct, compact = _sizes(job)
     if _use_postings(job):
-        return 48.0 * len(job.pool.members) + 8 * compact, 4e-10 + 2e-8 * mean_shared(job)
+        return 48.0 * len(job.pool.members) + 8 * compact, 4 * VECTOR + 2 * FETCH * mean_shared(job)
     if _use_direct(job, direct):
-        return _code_bytes(job) + 8 * direct, 6e-10
-    return _code_bytes(job) + 8 * compact, 2e-9 if compact < 2**17 else 5e-9
+        return _code_bytes(job) + 8 * direct, 6 * VECTOR
+    return _code_bytes(job) + 8 * compact, 2 * STEP if compact < 2**17 else 5 * STEP
 
 
 def lookup_evaluator(
-    job: Job, subject: Subject, source: Tables, pairs: Sequence[Pair]
+    job: Job, spec: KernelSpec, source: Tables, pairs: Sequence[Pair]
 ) -> Evaluator:
     if _use_postings(job):
-        return _SparseLookup(job, subject, source.tables(pairs), direct=False)
-    return _DenseLookup(job, subject, source.tables(pairs), _use_direct(job, _sizes(job)[0]))
+        return _SparseLookup(job, spec, source.tables(pairs), direct=False)
+    return _DenseLookup(job, spec, source.tables(pairs), _use_direct(job, _sizes(job)[0]))
 
 
 def _code_bytes(job: Job) -> float:
@@ -84,7 +85,7 @@ class _Lookup(Evaluator):
     scaled = True
 
     def __init__(
-        self, job: Job, subject: Subject, tables: Iterator[tuple[Pair, Floats]], direct: bool
+        self, job: Job, spec: KernelSpec, tables: Iterator[tuple[Pair, Floats]], direct: bool
     ) -> None:
         self._job, self._direct = job, direct
         shapes = job.pool.shapes
@@ -108,7 +109,7 @@ class _Lookup(Evaluator):
                 if (stored, turned) not in indices:
                     indices[stored, turned] = self._places(stored, turned)
                 self._values[spans[a, b]][indices[stored, turned]] = table
-        self._scale(lengths, spans, subject)
+        self._scale(lengths, spans, spec)
         self._index_columns()
 
     @abstractmethod
@@ -150,11 +151,11 @@ class _Lookup(Evaluator):
         return order if isinstance(order, slice) else np.asarray(order, dtype=np.uint32)
 
     def _scale(
-        self, lengths: Floats, spans: dict[tuple[int, int], slice], subject: Subject
+        self, lengths: Floats, spans: dict[tuple[int, int], slice], spec: KernelSpec
     ) -> None:
-        job, negligible = self._job, subject.negligible
+        job, negligible = self._job, spec.negligible
         if job.scale != "cosine":
-            divisor = subject.divisor(job.scale)
+            divisor = spec.divisor(job.scale)
             self._values /= divisor
             self.diagonal = (lengths / divisor)[job.pool.shape_ids]
             return

@@ -16,7 +16,7 @@ Factorise = Callable[[Floats], tuple[Floats, Floats]]
 _LOG_LARGEST = 290 * math.log(10)  # leaves 18 digits before a float underflows
 
 
-class Subject:
+class KernelSpec:
     """A kernel with its options, among n items.
 
     Unless `divisor` says otherwise, its tables hold the relative kernel.
@@ -38,7 +38,7 @@ class Subject:
         return float(math.factorial(self.n))
 
 
-class Spectrum(Subject, ABC):
+class Spectrum(KernelSpec, ABC):
     """The matrices act on letters, so the best position is letter n - 1."""
 
     @abstractmethod

@@ -8,7 +8,7 @@ import numpy as np
 
 from rankkern.kernels.base import Job, Resources, Route, unreachable
 from rankkern.kernels.spectral.lookup import Tables, lookup_evaluator, lookup_price
-from rankkern.kernels.spectral.spectrum import Subject
+from rankkern.kernels.spectral.spectrum import KernelSpec
 from rankkern.kernels.spectral.tables import Pair, ordered
 
 _MOST_PAIRS = 50_000
@@ -26,7 +26,7 @@ class SetUp(NamedTuple):
 def table_route(
     name: str,
     job: Job,
-    subject: Subject,
+    spec: KernelSpec,
     price: Callable[[Sequence[Pair]], SetUp],
     source: Callable[[Resources, float], Tables],
 ) -> Route:
@@ -39,7 +39,7 @@ def table_route(
     set_up = price(pairs)
     return Route(
         name,
-        lambda resources: lookup_evaluator(job, subject, source(resources, held), pairs),
+        lambda resources: lookup_evaluator(job, spec, source(resources, held), pairs),
         memory=max(set_up.before, set_up.delivering + held),
         setup_seconds=set_up.seconds,
         entry_seconds=entry_seconds,

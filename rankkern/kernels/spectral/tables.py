@@ -13,10 +13,11 @@ from rankkern.fourier.riffles import riffle_matrices, top_columns
 from rankkern.fourier.transform import Blocks, to_tables
 from rankkern.kernels.base import Resources
 from rankkern.kernels.cache import Key
-from rankkern.kernels.spectral.spectrum import Spectrum, Subject
+from rankkern.kernels.spectral.spectrum import KernelSpec, Spectrum
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, chunks, offsets_of
 from rankkern.support.parallel import in_order
+from rankkern.support.prices import CALL, FETCH, STEP
 
 Pair = tuple[Shape, Shape]
 
@@ -34,10 +35,10 @@ def patterns_of(pair: Pair, n: int) -> Patterns:
     return Patterns(n, pair[0].k, pair[1].k)
 
 
-def table_key(kind: str, subject: Subject, pair: Pair, **more: str) -> Key:
-    identity = subject.identity | {"shapes": [_fields(shape) for shape in pair], **more}
-    first, second = (shape.label(subject.n) for shape in pair)
-    return Key(kind, identity, f"n={subject.n} {subject.label}: {first} x {second}")
+def table_key(kind: str, spec: KernelSpec, pair: Pair, **more: str) -> Key:
+    identity = spec.identity | {"shapes": [_fields(shape) for shape in pair], **more}
+    first, second = (shape.label(spec.n) for shape in pair)
+    return Key(kind, identity, f"n={spec.n} {spec.label}: {first} x {second}")
 
 
 class Price(NamedTuple):
@@ -58,13 +59,15 @@ def table_price(spectrum: Spectrum, pairs: Sequence[Pair]) -> Price:
     shapes = {shape for pair in pairs for shape in pair}
     lengths = Counter(shape.k for shape in shapes)
     riffles = [(shape.k, float(math.perm(n, shape.k))) for shape in shapes if not shape.is_top]
-    seconds = sum(size * (2 + n / (k + 1)) * 5e-9 + n * (k + 1) ** 2 * 2e-5 for k, size in riffles)
+    seconds = sum(
+        size * (2 + n / (k + 1)) * 5 * STEP + n * (k + 1) ** 2 * 2 * CALL for k, size in riffles
+    )
 
     per_partition = 0.0
     for partition in partitions(n, max(lengths)):
         size = float(count_tableaux(partition, 0))
         columns = sum(count * count_tableaux(partition, n - k) for k, count in lengths.items())
-        seconds += spectrum.seconds(partition, columns) + n * 5e-5
+        seconds += spectrum.seconds(partition, columns) + n * 5 * CALL
         # A row's share of the swaps, of the sparse Laplacian and of three panels.
         row_bytes = 56 * min(n - partition[0], n // 2) + (400 if columns > 8 else 112)
         dense_bytes = spectrum.dense_bytes(partition)
@@ -72,7 +75,7 @@ def table_price(spectrum: Spectrum, pairs: Sequence[Pair]) -> Price:
 
     sizes = Counter((a.k, b.k) for a, b in pairs)
     tables = [(count, k, float(Patterns(n, k, other).size)) for (k, other), count in sizes.items()]
-    seconds += sum(count * (size * (k + 1) * 3e-8 + 1e-3) for count, k, size in tables)
+    seconds += sum(count * (size * (k + 1) * 3 * FETCH + 100 * CALL) for count, k, size in tables)
     block_bytes = 8 * sum(count * size for count, _, size in tables)
     riffle_bytes = 8 * sum(size for _, size in riffles)
     return Price(

@@ -1,4 +1,4 @@
-"""The relative kernel at β = 0: how much likelier two rankings are to hold together than apart.
+"""Count linear extensions: the total orders that agree with one ranking, or with two at once.
 
 A shape's top and bottom slots take the first and last places. So the chance that a random order
 agrees with some relations on u named items is their number of linear extensions, divided by
@@ -10,30 +10,47 @@ import math
 import numpy as np
 
 from rankkern.fourier.patterns import Patterns
+from rankkern.rankings.downsets import walk
 from rankkern.rankings.posets import bits, mask_of
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints, offsets_of
 from rankkern.support.compiled import compiled
 
 
-def slots_above(shape: Shape) -> Ints:
-    """For each slot, a mask of the slots above it."""
-    starts = offsets_of(shape.sizes).tolist()
+def share_of_orders(shape: Shape, n: int) -> float:
+    """The share of all n! total orders that agree with a ranking of this shape."""
+    ways = math.prod(map(math.factorial, shape.sizes))
+    share = ways / (math.factorial(shape.zones.free) * math.perm(n, shape.k - shape.zones.free))
+    if not shape.layered:  # each sequence of its groups is as likely as the first
+        state = 0
+        for step in walk(shape.poset(0)).steps:
+            move = int(np.searchsorted(step.sources, state))
+            share, state = share / step.chances[move], step.targets[move]
+    return float(share)
+
+
+def slots_above(shape: Shape, rest: int = 0) -> Ints:
+    """For each slot and then each of `rest` unnamed items, a mask of those above it."""
+    poset = shape.poset(rest)
+    starts = offsets_of(poset.sizes).tolist()
     masks = [
         mask_of(slot for group in bits(higher) for slot in range(*starts[group : group + 2]))
-        for higher in shape.poset(0).above
+        for higher in poset.above
     ]
-    return np.repeat(np.array(masks, dtype=np.int64), shape.size_array)
+    return np.repeat(np.array(masks, dtype=np.int64), np.array(poset.sizes, dtype=np.int64))
 
 
 def agreement_table(first: Shape, second: Shape, n: int) -> Floats:
-    """By overlap pattern. If either shape has a `*`, n must exceed both lengths together."""
+    """How much likelier two rankings are to hold together than apart, by overlap pattern.
+
+    If either shape has a `*`, n must exceed both lengths together.
+    """
     listing = Patterns(n, first.k, second.k).listing()
     named = first.k + second.k - (listing >= 0).sum(axis=1)
     ends = max(first.zones.top, second.zones.top) + max(first.zones.bottom, second.zones.bottom)
     orders = np.array([_orders(count, ends, n) for count in range(first.k + second.k + 1)])
     together = _count_extensions(listing, *_relations(first), *_relations(second)) / orders[named]
-    return np.asarray(together / (_chance(first, n) * _chance(second, n)))
+    return np.asarray(together / (share_of_orders(first, n) * share_of_orders(second, n)))
 
 
 def _relations(shape: Shape) -> tuple[Ints, int, int]:
@@ -44,12 +61,6 @@ def _orders(named: int, ends: int, n: int) -> float:
     if ends > named:  # one item would have to be both above and below the unnamed ones
         return math.inf
     return float(math.factorial(named - ends) * math.perm(n, ends))
-
-
-def _chance(shape: Shape, n: int) -> float:
-    alone = np.full((1, shape.k), -1, dtype=np.int8)
-    count = _count_extensions(alone, *_relations(shape), *_relations(Shape(())))[0]
-    return float(count) / _orders(shape.k, shape.k - shape.zones.free, n)
 
 
 @compiled

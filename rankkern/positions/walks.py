@@ -7,7 +7,8 @@ import numpy as np
 
 from rankkern.rankings.downsets import Step, Walk, walk
 from rankkern.rankings.posets import Poset
-from rankkern.support.arrays import Floats, Ints, chunks
+from rankkern.support.arrays import Flags, Floats, Ints, chunks
+from rankkern.support.prices import CALL, STEP
 
 _CARRIED_NUMBERS = 2**22  # channels are walked together while they stay below this
 
@@ -16,7 +17,9 @@ def walk_price(poset: Poset, order: int) -> tuple[float, float]:
     """Seconds per channel and peak bytes. Raises `ReachError` past the budget of down-sets."""
     chain = walk(poset)
     carried = _carried(poset, order)
-    seconds = chain.moves * (carried * 3e-9 + 4e-6) + len(chain.steps) * 2**order * 2e-4
+    seconds = (
+        chain.moves * (carried * 3 * STEP + 0.4 * CALL) + len(chain.steps) * 2**order * 20 * CALL
+    )
     return seconds, 40.0 * max(max(chain.widths) * carried, _CARRIED_NUMBERS)
 
 
@@ -36,6 +39,16 @@ def group_positions(poset: Poset) -> Floats:
         laws[:, position] = np.bincount(step.groups, flow, len(laws))
         reach = np.bincount(step.targets, flow).astype(np.float64)
     return np.asarray(laws / np.array(poset.sizes)[:, None])
+
+
+def distinct_mask(n: int, order: int) -> Flags:
+    """Which tuples of n things repeat none."""
+    indices = np.ogrid[(slice(n),) * order]
+    mask = np.ones((n,) * order, dtype=np.bool_)
+    for axis, index in enumerate(indices):
+        for other in indices[:axis]:
+            mask &= index != other
+    return mask
 
 
 def distinct_tuples(sizes: Ints, order: int) -> Floats:

@@ -10,8 +10,8 @@ from typing import Literal
 
 import numpy as np
 
-from rankkern.kernels.kendall.thinning import slot_laws, thin_matrix
-from rankkern.kernels.kendall.walks import group_means, group_positions, walk_price
+from rankkern.positions.thinning import slot_laws, thin_matrix
+from rankkern.positions.walks import group_means, group_positions, walk_price
 from rankkern.rankings.posets import Poset, bits
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints, offsets_of, ranges
