@@ -1,0 +1,1 @@
+"""A kernel bound to rows: the one way in which the analyses reach it."""

@@ -1,0 +1,116 @@
+"""A kernel on its scale, joined with the kernels on whatever else a row holds."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rankkern.errors import OptionError
+from rankkern.kernels.base import Kernel, Resources
+from rankkern.kernels.registry import make_kernel
+from rankkern.matrices.blocks import Matrix
+from rankkern.matrices.planning import check_scale
+from rankkern.matrices.prepare import prepare_features, prepare_gram
+from rankkern.rankings.collection import Rankings
+from rankkern.spaces.columns import column_kernel
+from rankkern.spaces.points import Points
+from rankkern.support.arrays import Array, Floats, chunks
+from rankkern.support.parallel import serial_blas
+
+_FLOAT = np.dtype(np.float64)
+
+
+def linear_scale(kernel: Kernel) -> str:
+    """A scale on which a ranking is the plain mean of its total orders."""
+    return "relative" if "relative" in kernel.scales else "raw"
+
+
+@dataclass(frozen=True)
+class ScaledKernel:
+    """`source` is a name, which `options` complete, a kernel object, or a stored matrix."""
+
+    source: str | Kernel | Array
+    options: dict[str, Any] = field(default_factory=dict)
+    scale: str = "cosine"
+    combine: str = "sum"
+
+    @classmethod
+    def of(cls, kernel: str | Kernel, scale: str | None, **options: Any) -> "ScaledKernel":
+        """Checked at once. No scale means `linear_scale`."""
+        chosen = make_kernel(kernel, **options)
+        check_scale(chosen, scale := linear_scale(chosen) if scale is None else scale)
+        return cls(chosen, {}, scale)
+
+    @property
+    def stored(self) -> bool:
+        return isinstance(self.source, np.ndarray)
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        if isinstance(self.source, np.ndarray):
+            raise OptionError("a model of a stored matrix knows no rankings")
+        return make_kernel(self.source, **self.options)
+
+    def about(self, n: int, landmarks: int | None = None) -> dict[str, Any]:
+        options = self.kernel.options(n) | ({"landmarks": landmarks} if landmarks else {})
+        return {"name": self.kernel.name, "options": options, "scale": self.scale}
+
+    def matrix(self, data: Rankings, against: Rankings | None, resources: Resources) -> Matrix:
+        return prepare_gram(data, against, self.kernel, self.scale, False, _FLOAT, resources)
+
+    def width(self, points: Points) -> int | None:
+        """The number of exact features, if there are any."""
+        if self.stored or points.joined or not self.kernel.has_features:
+            return None
+        return self.kernel.embedding(points.ranked.n_items).dimension
+
+    def features(self, points: Points, resources: Resources) -> Matrix:
+        return prepare_features(points.ranked, self.kernel, self.scale, _FLOAT, resources)[0]
+
+    def between(self, left: Points, right: Points | None, resources: Resources) -> Floats:
+        """`left` against `right`, or against itself. Their rankings must share their items."""
+        join = np.add if self.combine == "sum" else np.multiply
+        other = left if right is None else right
+        values: Floats
+        if isinstance(self.source, np.ndarray):
+            assert left.stored is not None
+            assert other.stored is not None
+            values = self.source[np.ix_(left.stored, other.stored)].astype(np.float64, copy=False)
+        else:
+            values = self.matrix(left.ranked, right.ranked if right else None, resources).to_array()
+            if left.second is not None:
+                second = self.matrix(left.second, right.second if right else None, resources)
+                join(values, second.to_array(), out=values)
+        if other.columns:
+            join(values, column_kernel(left.columns, other.columns), out=values)
+        return values
+
+    def times(self, left: Points, right: Points, columns: Floats, resources: Resources) -> Floats:
+        """`between(left, right) @ columns`, without holding that matrix."""
+        width = self.width(right)
+        with serial_blas():
+            if width and 2 * width < min(len(left), len(right)):
+                slopes, done = np.zeros((width, *columns.shape[1:])), 0
+                for block in self.features(right, resources).blocks():
+                    slopes += block.T @ columns[done : (done := done + len(block))]
+                pieces = [block @ slopes for block in self.features(left, resources).blocks()]
+            elif right.joined:
+                spans = chunks(slice(0, len(left)), max(1, resources.memory // (64 * len(right))))
+                parts = (left.take(np.r_[span]) for span in spans)
+                pieces = [self.between(part, right, resources) @ columns for part in parts]
+            else:
+                blocks = self.matrix(left.ranked, right.ranked, resources).blocks()
+                pieces = [block @ columns for block in blocks]
+        return np.concatenate([np.empty((0, *columns.shape[1:])), *pieces])
+
+
+class Expansion(NamedTuple):
+    """Functions of a row: its kernel values with some `Points`, times these coefficients."""
+
+    kernel: ScaledKernel
+    coefficients: Floats  # [point, output]
+    intercepts: Floats
+
+    def at(self, new: Points, support: Points, resources: Resources) -> Floats:
+        return self.kernel.times(new, support, self.coefficients, resources) + self.intercepts

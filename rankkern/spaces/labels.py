@@ -1,0 +1,87 @@
+"""The one way in which cells become labels, and in which labels find their rankings."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from rankkern.errors import DataError, InputWarning
+from rankkern.rankings.from_arrays import is_blank, name_of
+from rankkern.support.arrays import Array, Floats, Ints
+from rankkern.support.units import counted
+
+_NOT_AVAILABLE = ("", "NA", "NaN", "nan")
+
+
+def as_labels(cells: Any, rows: int | Array, what: str) -> Array:
+    """One text for each row, which is empty where the cell is missing.
+
+    `rows` is their number, or their ids, by which a pandas Series is then aligned.
+    """
+    if isinstance(cells, str):
+        raise TypeError(f"{what} needs a value for each row, such as reading.other_columns[name]")
+    listed = isinstance(cells, Iterable) and not hasattr(cells, "__array__")
+    values = np.asarray(list(cells) if listed else cells, dtype=object)
+    count = rows if isinstance(rows, int) else len(rows)
+    if not isinstance(rows, int) and hasattr(cells, "iloc") and values.ndim == 1:
+        values = values[_by_index(cells.index, rows.tolist(), what)]
+    if values.shape != (count,):
+        size = counted(len(values), "value") if values.ndim == 1 else f"the shape {values.shape}"
+        raise DataError(f"{what} has {size}, but there are {counted(count, 'ranking')}")
+    texts = ["" if is_blank(cell) else name_of(cell).strip() for cell in values.tolist()]
+    return np.array(texts, dtype=object)
+
+
+def _by_index(index: Any, ids: list[str], what: str) -> Ints | slice:
+    keys = [name_of(key) for key in index]
+    place = {key: at for at, key in enumerate(keys)}
+    if keys == ids or not place.keys() >= set(ids):
+        return slice(None)
+    # An unnamed index of 0, 1, ... or 1, 2, ... may be no more than what a frame came with.
+    numbered = index.name is None and index.dtype.kind in "iu" and len(keys) == len(ids)
+    if len(place) == len(keys) and not (
+        numbered and index.min() in (0, 1) and index.max() - index.min() == len(keys) - 1
+    ):
+        return np.array([place[name] for name in ids], dtype=np.intp)
+    warnings.warn(
+        f"the index of {what} may hold the rankings' ids in another order, or mere positions; its "
+        "values are taken in the order given. A named index without repeats is aligned by id, and "
+        "to_numpy() settles it the other way",
+        InputWarning,
+        stacklevel=4,
+    )
+    return slice(None)
+
+
+def rows_for(wanted: Sequence[str] | None, count: int, ids: Sequence[str], source: str) -> Ints:
+    """The rows of a table that go with a matrix's: by id, or by position if a side has none."""
+    numbered, own = [str(row + 1) for row in range(count)], list(ids)
+    if len(own) == count and (wanted is None or own in (numbered, list(wanted))):
+        return np.arange(count)
+    if wanted is None:
+        raise DataError(f"the matrix has {count:,} rows and no ids, but {source} has {len(own):,}")
+    firsts = {name: row for row, name in reversed(list(enumerate(own)))}
+    absent = [name for name in wanted if name not in firsts]
+    if absent and len(own) == count and list(wanted) == numbered:
+        return np.arange(count)
+    if absent:
+        raise DataError(f"{source} has no row with the id {absent[0]!r}; see --id-column")
+    return np.array([firsts[name] for name in wanted], dtype=np.int64)
+
+
+def as_number(text: str) -> float | None:
+    """NaN for a missing cell, and None for one that is no finite number."""
+    if text in _NOT_AVAILABLE:
+        return np.nan
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    return number if abs(number) < 1e150 and "_" not in text else None
+
+
+def as_numbers(texts: Array) -> Floats | None:
+    """None unless every cell is a number or missing."""
+    numbers = [as_number(text) for text in texts.tolist()]
+    return None if None in numbers else np.array(numbers, dtype=np.float64)
