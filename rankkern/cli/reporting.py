@@ -13,6 +13,7 @@ import click
 
 from rankkern.errors import OptionError, RankkernError, RankkernWarning
 from rankkern.spelling import as_flags
+from rankkern.support.units import printable as printable
 
 # As a shell reports a process that SIGINT or SIGPIPE has ended.
 _INTERRUPTED = 130
@@ -34,13 +35,6 @@ def _switch(*names: str, help: str) -> Callable[[Any], Any]:
 
 debug_option = _switch("--debug", help="Show a traceback on errors.")
 quiet_option = _switch("-q", "--quiet", help="Print only warnings and errors.")
-
-
-def printable(text: str) -> str:
-    """Show control characters, which users' names may hold, instead of sending them."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def say(message: str) -> None:

@@ -1,4 +1,4 @@
-"""Sizes, times, counts and flags as people write them."""
+"""Sizes, times, counts, flags and names as people read and write them."""
 
 import math
 import re
@@ -47,3 +47,10 @@ def flag(option: str) -> str:
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """`1 row`, `2,000 rows`."""
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def printable(text: str) -> str:
+    """Show control characters, which users' names may hold, instead of sending them."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
