@@ -1,12 +1,10 @@
 """Read a command's rankings, and say what was found."""
 
-import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from rankkern.cli.input_options import input_options
 from rankkern.cli.reporting import say
-from rankkern.errors import RankkernWarning
 from rankkern.support.units import counted
 
 if TYPE_CHECKING:
@@ -24,10 +22,11 @@ def read_input(
     `aside` pairs other options with the columns that they name, which are no items.
     """
     from rankkern.readers.containers import source_name
+    from rankkern.readers.items import warn
     from rankkern.readers.reading import read_with_report
-    from rankkern.readers.shortening import shortened
+    from rankkern.readers.report import shortened
 
-    options = input_options.pick(arguments) | {"truncate": None}
+    options: dict[str, Any] = input_options.pick(arguments) | {"truncate": None}
     optional = () if n is None else ("label", "count_column", "group", "model")
     reading = read_with_report(path, optional=optional, aside=aside, **options)
     reading = shortened(reading, arguments["truncate"], n or 0)
@@ -45,10 +44,8 @@ def read_input(
         say(note)
     if reading.problems:
         first = reading.problems[0]
-        warnings.warn(
+        warn(
             f"{name}: {reading.summary()}, which rankkern inspect lists; the first is "
-            f"{first.place}: {first.cause}",
-            RankkernWarning,
-            stacklevel=2,
+            f"{first.place}: {first.cause}"
         )
     return reading

@@ -12,7 +12,6 @@ import click
 from rankkern.cli.config import config_option
 from rankkern.cli.input_options import input_options
 from rankkern.cli.kernel_options import KERNEL_LIST, chosen_kernel, kernel_options
-from rankkern.cli.labels import labels_of
 from rankkern.cli.options import (
     INPUT_FILE,
     OUTPUT_FILE,
@@ -21,13 +20,13 @@ from rankkern.cli.options import (
     table_format_option,
 )
 from rankkern.cli.reporting import Command, debug_option, printable, quiet_option, say
-from rankkern.errors import DataError, OptionError
-from rankkern.kernels.registry import KERNELS
+from rankkern.errors import OptionError
 from rankkern.storage import TABLE_FORMATS
 from rankkern.support.units import counted
 
 if TYPE_CHECKING:
     from rankkern.readers.report import Reading
+    from rankkern.reports.page import Block
 
 
 @click.command(
@@ -61,12 +60,11 @@ def inspect(data: str, output: str | None, as_json: bool, whole: bool, **argumen
     Invalid rows are all listed, and then the exit code is 1 unless --on-invalid deals with them.
     A file that needs --layout or --unranked is shown under each choice, and the exit code is 1.
     """
-    from rankkern.cli.summary import as_text, choices_as_text, offered_readings, summarise
-    from rankkern.jobs.memory import reserve_for
-    from rankkern.matrices.estimates import estimate
-    from rankkern.readers.containers import source_name
-    from rankkern.readers.reading import reader_of
-    from rankkern.storage.destination import check_distinct, format_of, opened
+    from rankkern.inspection.api import examine, priced
+    from rankkern.inspection.result import REPORT_VERSION
+    from rankkern.readers.errors import ReadError
+    from rankkern.reports.inspection import blocks, choice_blocks
+    from rankkern.storage.destination import check_distinct, format_of
 
     if output == "-" and as_json:
         raise OptionError("--json and -o - both need standard output; send the rankings to a file")
@@ -76,57 +74,49 @@ def inspect(data: str, output: str | None, as_json: bool, whole: bool, **argumen
     check_distinct(output, [data, arguments["items"]])
     chosen = chosen_kernel(arguments)
 
-    options = input_options.pick(arguments)
-    strict = options["on_invalid"] in (None, "error")
-    source = source_name(data)
-    read = reader_of(data, **options | ({"on_invalid": "skip"} if strict else {}))
-    with warnings.catch_warnings(record=True) as caught:
-        try:
-            reading = read()
-        except DataError as error:
-            choices = offered_readings(source, error, read)
-            if choices["readings"] and output != "-":
-                with opened("-"):
-                    text = json.dumps(choices, indent=2) if as_json else choices_as_text(choices)
-                    click.echo(text)
-            raise
-    warned = [str(warning.message) for warning in caught]
-
+    try:
+        found = examine(data, **input_options.pick(arguments))
+    except ReadError as error:
+        if error.readings and output != "-":
+            facts = {"version": REPORT_VERSION, "source": error.source, "error": str(error)}
+            _print(facts | {"readings": error.readings} if as_json else choice_blocks(error))
+        raise
+    reading = found.reading
     if output == "-":
         for note in reading.notes:
             say(note)
-        for warning in caught:
-            warnings.warn(warning.message, stacklevel=1)
+        for warning in found.warnings:
+            warnings.warn(warning, stacklevel=1)
     else:
-        estimates = []
-        if reading.rankings.n_items >= 2:
-            estimates = estimate(
-                reading.rankings,
-                kernels=[chosen if name == arguments["kernel"] else name for name in KERNELS],
-                dtype=arguments["dtype"],
-                max_memory=arguments["max_memory"],
-                reserve=reserve_for(reading.rankings),
-            )
-        report = summarise(source, reading, warned, estimates, strict)
-        with opened("-"):
-            click.echo(json.dumps(report, indent=2) if as_json else as_text(report, whole))
-    if strict and reading.problems:
-        first = reading.problems[0]
-        raise DataError(
-            f"{source}, {first.place}: {first.cause} "
-            f"({counted(len(reading.problems), 'invalid row')} in all; "
-            "--on-invalid skip or repair would go on)"
-        )
+        found = priced(found, chosen, arguments["dtype"], arguments["max_memory"])
+        _print(found.to_dict() if as_json else blocks(found, whole))
+    if found.strict and reading.problems:
+        first, total = reading.problems[0], counted(len(reading.problems), "invalid row")
+        cause = f"{first.cause} ({total} in all; --on-invalid skip or repair would go on)"
+        raise ReadError(cause, place=first.place, source=found.source)
     if output is not None:
         _write_cleaned(reading, output, form, arguments["label"])
 
 
+def _print(report: "dict[str, Any] | list[Block]") -> None:
+    from rankkern.reports.terminal import print_blocks
+    from rankkern.storage.destination import opened
+
+    with opened("-"):
+        if isinstance(report, dict):
+            click.echo(json.dumps(report, indent=2))
+        else:
+            print_blocks(report)
+
+
 def _write_cleaned(reading: "Reading", output: str, form: str, label: str | None) -> None:
+    from rankkern.spaces.labels import as_labels
     from rankkern.storage.cleaned import write_rankings
     from rankkern.storage.destination import opened
 
     data = reading.rankings
-    others = {} if label is None else {label: labels_of(reading, label)}
+    columns = {} if label is None else {label: reading.other_columns[label]}
+    others = {name: as_labels(own, len(data), "--label").tolist() for name, own in columns.items()}
     with opened(output) as stream:
         if output == "-" and sys.stdout.isatty():
             captured = io.BytesIO()

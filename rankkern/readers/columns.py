@@ -72,7 +72,9 @@ def _matches(table: Table, name: str) -> list[int]:
     )
 
 
-def pick_columns(table: Table, wanted: str | Sequence[str | int], notes: list[str]) -> list[int]:
+def pick_columns(
+    table: Table, wanted: str | Sequence[str | int], notes: list[str], option: str = "--columns"
+) -> list[int]:
     """By name, by a survey's question, by a pattern such as `g*`, or by positions, as `10-15`."""
     questions = table.heading.questions
     if isinstance(wanted, str | int):
@@ -86,12 +88,12 @@ def pick_columns(table: Table, wanted: str | Sequence[str | int], notes: list[st
             picked.append(unique[term])
         elif term not in uses and (span := re.fullmatch("([0-9]{1,9})-([0-9]{1,9})", term)):
             if not 1 <= int(span[1]) <= int(span[2]) <= len(table.names):
-                raise DataError(f"--columns: {term} is not within columns 1-{len(table.names)}")
+                raise DataError(f"{option}: {term} is not within columns 1-{len(table.names)}")
             picked += without_write_ins(table, [*range(int(span[1]) - 1, int(span[2]))], notes)
-        elif term not in uses and (group := _group(table, term)):
+        elif term not in uses and (group := _group(table, term, option)):
             picked += without_write_ins(table, group, notes)
         else:
-            picked.append(find_column(table, term, "--columns"))
+            picked.append(find_column(table, term, option))
     return list(dict.fromkeys(picked))
 
 
@@ -102,10 +104,7 @@ def columns_aside(
     found: dict[int, str] = {}
     for option, name in aside:
         if option == "second_ranking":
-            try:
-                found |= dict.fromkeys(pick_columns(table, name, []), option)
-            except DataError as error:
-                raise DataError(str(error).replace("--columns", flag(option), 1)) from None
+            found |= dict.fromkeys(pick_columns(table, name, [], flag(option)), option)
         elif option in optional:
             found |= dict.fromkeys(_matches(table, name), option)
         else:
@@ -113,7 +112,7 @@ def columns_aside(
     return found
 
 
-def _group(table: Table, term: str) -> list[int]:
+def _group(table: Table, term: str, option: str) -> list[int]:
     heading = table.heading
     if asked := [at for at, own in heading.questions.items() if own.casefold() == term.casefold()]:
         return asked
@@ -127,7 +126,7 @@ def _group(table: Table, term: str) -> list[int]:
             if any(fnmatchcase(fold(own), fold(pattern)) for own in {name, heading.full_name(at)})
         ]:
             return matches
-    raise DataError(f"--columns: none of {some(table.names)} matches {term!r}")
+    raise DataError(f"{option}: none of {some(table.names)} matches {term!r}")
 
 
 def without_write_ins(table: Table, picked: list[int], notes: list[str]) -> list[int]:

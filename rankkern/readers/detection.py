@@ -1,4 +1,4 @@
-"""Decide which columns hold the rankings, and in which layout. Nothing here guesses."""
+"""Decide which columns hold the rankings, and in which layout."""
 
 from dataclasses import dataclass
 from itertools import groupby
@@ -17,6 +17,7 @@ from rankkern.readers.columns import (
     without_old_indices,
     without_write_ins,
 )
+from rankkern.readers.errors import ReadError
 from rankkern.readers.headers import has_notation
 from rankkern.readers.options import LONG_ROLES, PAIR_ROLES, ROLES, Options
 from rankkern.readers.spelling import (
@@ -317,8 +318,9 @@ def _layout_of_several(table: Table, candidates: list[int], options: Options) ->
     if not numeric or (len(numeric) == 1 < len(worded) and (sharing or len(table) < 3)):
         return "order"
     example = ",".join(cells[at][0] for at in numeric[:4])
-    raise DataError(
+    raise ReadError(
         f"the row {example}{',...' * (len(numeric) > 4)} could be an order (item names, best "
         "first), ranks (a column per item, 1 is best) or scores (higher is best); "
-        "pass --layout order, --layout ranks or --layout scores"
+        "pass --layout order, --layout ranks or --layout scores",
+        [{"layout": layout} for layout in ("order", "ranks", "scores")],
     )

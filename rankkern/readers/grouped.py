@@ -103,7 +103,8 @@ def read_long(
     are_ranks = "rank_column" in plan.roles
     codes, cells = coded([table.columns[item_at]])
     # The marker stands for a missing rank, so with `--missing 0` an item may still be named 0.
-    numbers, names = number_items(cells, _names_only(options), notes)
+    words = [marker for marker in options.markers if not marker.lstrip("-").isdecimal()]
+    numbers, names = number_items(cells, Options(missing=words), notes)
     named = numbers[codes]
 
     pending: list[tuple[int, str]] = []
@@ -126,10 +127,6 @@ def read_long(
     lengths = np.bincount(groups.of_row)
     rows = rows_from_lists(members, lengths, levels[order], names, options.last, faults)
     return _without_unused(rows, names, named[faults.kept(len(lengths))[groups.of_row]])
-
-
-def _names_only(options: Options) -> Options:
-    return Options(missing=[m for m in options.markers if not m.lstrip("-").isdecimal()])
 
 
 def read_pairs(
@@ -192,10 +189,8 @@ def _outcomes(
             outcomes[unknown & (winners == own)] = side
     answered = answered & np.array([c != "" and c not in options.markers for c in cells])[codes]
     for row in np.flatnonzero(answered & (outcomes == _UNKNOWN)).tolist():
-        reject(
-            row,
-            f"the outcome {shown(cells[codes[row]])} is not left, right, tie or a winner",
-        )
+        cell = shown(cells[codes[row]])
+        reject(row, f"the outcome {cell} is not left, right, tie or a winner")
     return outcomes, answered
 
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import numpy as np
 
-from rankkern.errors import RankkernWarning
+from rankkern.errors import InputWarning
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK, name_of
 from rankkern.readers import limits
@@ -53,4 +53,4 @@ def warn_of_similar(names: Sequence[str], noun: str = "items") -> None:
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, RankkernWarning, stacklevel=2)
+    warnings.warn(message, InputWarning, stacklevel=2)

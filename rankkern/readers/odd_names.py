@@ -8,6 +8,7 @@ from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.texts import Texts
+from rankkern.readers.errors import ReadError
 from rankkern.readers.headers import has_notation
 from rankkern.readers.items import warn
 from rankkern.readers.spelling import FILLERS
@@ -86,7 +87,8 @@ def check_lists(table: Table, at: int) -> None:
     if any(";" in cell for cell in sample):
         return
     if any(map(has_notation, sample)):
-        raise DataError(f"{shown(table.names[at])} holds the notation; pass --layout text")
+        cause = f"{shown(table.names[at])} holds the notation; pass --layout text"
+        raise ReadError(cause, [{"layout": "text"}])
     for sign in ",|":
         parts = [part.strip() for cell in set(sample) for part in cell.split(sign)]
         if 2 * len(parts) >= 3 * len(set(parts)) > 0 or any(c.count(sign) > 1 for c in sample[:1]):

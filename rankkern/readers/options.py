@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, TypedDict
 
 from rankkern.errors import OptionError
 from rankkern.rankings.collection import is_last
@@ -18,6 +18,39 @@ PAIR_ROLES = ("winner_column", "loser_column", "left_column", "right_column", "o
 ROLES = ("id_column", "label", "count_column", *LONG_ROLES, *PAIR_ROLES)
 
 _DELIMITERS = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+
+
+class ReadOptions(TypedDict, total=False):
+    """The keywords of `read`. None stands for an option's default."""
+
+    unranked: str | None
+    missing: str | float | Sequence[str | float] | None
+    on_invalid: str | None
+    columns: str | Sequence[str | int] | None
+    id_column: str | None
+    label: str | None
+    count_column: str | None
+    item_column: str | None
+    rank_column: str | None
+    score_column: str | None
+    winner_column: str | None
+    loser_column: str | None
+    left_column: str | None
+    right_column: str | None
+    outcome_column: str | None
+    expand_counts: bool
+    truncate: int | None
+    n_items: int | None
+    items: str | os.PathLike[str] | Sequence[Any] | None
+    sheet: str | int | None
+    header: bool | None
+    header_rows: int | None
+    skip_lines: int | None
+    delimiter: str | None
+    decimal: str | None
+    encoding: str | None
+    optional: Sequence[str]
+    aside: Sequence[tuple[str, str]]
 
 
 @dataclass(frozen=True)

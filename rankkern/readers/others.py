@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from typing import Any
 
 from rankkern.readers.columns import simplified
 from rankkern.readers.detection import Plan
 from rankkern.readers.grouped import Groups
 from rankkern.readers.options import Options
-from rankkern.readers.tables import Table, as_array
+from rankkern.readers.tables import Column, Table, as_array
 from rankkern.support.arrays import Array, Ints
 from rankkern.support.cells import unguard_all
 
@@ -24,44 +25,46 @@ class OtherColumns(Mapping[str, Array]):
         self, table: Table, plan: Plan, options: Options, groups: Groups | None, kept: Ints
     ) -> None:
         self._table, self._plan, self._groups, self._kept = table, plan, groups, kept
-        self._label = options.label
+        self._label, self._label_at = options.label, plan.roles.get("label")
+        self._guarded = table.guarded
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the table, which holds the whole source."""
+        return {key: getattr(self, key) for key in ("_places", "_label", "_label_at", "_guarded")}
 
     @cached_property
-    def _places(self) -> dict[str, tuple[int, Ints]]:
+    def _places(self) -> dict[str, tuple[int, Column, Ints]]:
         table, kept = self._table, self._kept
         others = sorted(set(range(len(table.names))) - set(self._plan.columns))
         uses = Counter(table.names[at] for at in others)
-        places: dict[str, tuple[int, Ints]] = {}
+        places: dict[str, tuple[int, Column, Ints]] = {}
         for at in others:
             name = table.names[at] if uses[table.names[at]] == 1 else table.heading.full_name(at)
-            if at == self._plan.roles.get("label"):
+            if at == self._label_at:
                 name = name or str(self._label)
             if not name:
                 continue
             name = f"{name} ({at + 1})" if name in places else name
             if self._groups is None:
-                places[name] = at, kept
+                places[name] = at, table.columns[at], kept
                 continue
             holders, dissenters = self._groups.one_value(table.columns[at])
             if set(self._groups.of_row[dissenters].tolist()).isdisjoint(kept.tolist()):
-                places[name] = at, holders[kept]
+                places[name] = at, table.columns[at], holders[kept]
         return places
 
     def __getitem__(self, name: str) -> Array:
         tests: tuple[Callable[[str, int], bool], ...] = (
-            lambda _, at: name == self._label and at == self._plan.roles.get("label"),
+            lambda _, at: name == self._label and at == self._label_at,
             lambda own, _: own == name,
             lambda own, _: simplified(own) == simplified(str(name)),
             lambda _, at: name == str(at + 1),
         )
         for test in tests:
-            if (
-                len(found := [place for own, place in self._places.items() if test(own, place[0])])
-                == 1
-            ):
-                at, rows = found[0]
-                values = as_array(self._table.columns[at])[rows]
-                return unguard_all(values) if self._table.guarded else values
+            found = [place for own, place in self._places.items() if test(own, place[0])]
+            if len(found) == 1:
+                values = as_array(found[0][1])[found[0][2]]
+                return unguard_all(values) if self._guarded else values
         raise KeyError(name)
 
     def __iter__(self) -> Iterator[str]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -16,12 +16,12 @@ from rankkern.rankings.rows import Rows
 from rankkern.readers import grouped, limits, preflib, wide
 from rankkern.readers.containers import open_container, source_name
 from rankkern.readers.detection import make_plan
+from rankkern.readers.errors import Offers, ReadError, named
 from rankkern.readers.items import warn, warn_of_similar
 from rankkern.readers.numbers import read_counts
-from rankkern.readers.options import Options, check_encoding
+from rankkern.readers.options import Options, ReadOptions, check_encoding
 from rankkern.readers.others import OtherColumns
-from rankkern.readers.report import Problem, Reading
-from rankkern.readers.shortening import shortened
+from rankkern.readers.report import Problem, Reading, shortened
 from rankkern.readers.source import Source, numbered_lines
 from rankkern.readers.tables import Table, as_array, as_texts
 from rankkern.support.arrays import Array, Ints
@@ -42,11 +42,18 @@ class _Parsed:
     others: Callable[[Ints], Mapping[str, Array]]
 
 
-def read(source: Any, layout: str | None = None, **options: Any) -> Rankings:
+def read(source: Any, layout: str | None = None, **options: Unpack[ReadOptions]) -> Rankings:
     """Read rankings from a file, a folder of Parquet parts, `-`, a data frame or an array.
 
-    The options are the command line's, such as `unranked="last"` and `columns="g*"`;
-    docs/input.md lists them. `items` is a list of names, or a file with one on each line.
+    `layout` and the options are the command line's, such as `unranked="last"` and `columns="g*"`;
+    docs/input.md explains them. `items` is a list of names, or a file with one on each line.
+
+    - What a row leaves out: `unranked`, `missing`, `n_items`, `items`, `truncate`, `on_invalid`.
+    - Columns: `columns`, `id_column`, `label`, `count_column`, `expand_counts`, `optional`,
+      `aside`.
+    - Long tables and pairs: `item_column`, `rank_column`, `score_column`, `winner_column`,
+      `loser_column`, `left_column`, `right_column`, `outcome_column`.
+    - The file: `sheet`, `header`, `header_rows`, `skip_lines`, `delimiter`, `decimal`, `encoding`.
     """
     reading = read_with_report(source, layout, **options)
     if reading.problems:
@@ -54,8 +61,20 @@ def read(source: Any, layout: str | None = None, **options: Any) -> Rankings:
     return reading.rankings
 
 
-def read_with_report(source: Any, layout: str | None = None, **options: Any) -> Reading:
-    """As `read`, with an account of how the source was understood, and its other columns."""
+def read_with_report(
+    source: Any, layout: str | None = None, **options: Unpack[ReadOptions]
+) -> Reading:
+    """As `read`, with an account of how the source was understood, and its other columns.
+
+    The options are `layout` and these:
+
+    - What a row leaves out: `unranked`, `missing`, `n_items`, `items`, `truncate`, `on_invalid`.
+    - Columns: `columns`, `id_column`, `label`, `count_column`, `expand_counts`, `optional`,
+      `aside`.
+    - Long tables and pairs: `item_column`, `rank_column`, `score_column`, `winner_column`,
+      `loser_column`, `left_column`, `right_column`, `outcome_column`.
+    - The file: `sheet`, `header`, `header_rows`, `skip_lines`, `delimiter`, `decimal`, `encoding`.
+    """
     return reader_of(source, layout=layout, **options)()
 
 
@@ -67,7 +86,7 @@ def reader_of(source: Any, **options: Any) -> Callable[..., Reading]:
         chosen = replace(chosen, items=read_item_names(chosen.items, chosen.encoding))
     notes: list[str] = []
     name = source_name(source)
-    with _named(name):
+    with named(name):
         content, container = open_container(source, chosen, notes)
     return lambda **changes: shortened(
         _interpret(name, content, container, replace(chosen, **changes), notes.copy()), length
@@ -78,7 +97,7 @@ def _interpret(
     name: str, content: Table | preflib.Ballots, container: str, chosen: Options, notes: list[str]
 ) -> Reading:
     faults = Faults(chosen.on_invalid)
-    with _named(name):
+    with named(name):
         if isinstance(content, Table):
             parsed = _parse_table(content, chosen, faults, notes)
         else:
@@ -98,33 +117,19 @@ def _interpret(
 
 def read_item_names(path: str | os.PathLike[str], encoding: str | None) -> list[str]:
     check_encoding(encoding)
-    with _named(source_name(path)):
+    with named(source_name(path)):
         content, _ = Source.open(path).text(encoding, [])
         names = [name_of(name) for _, name in numbered_lines(content)]
         limits.check("named items", len(names))
     return names
 
 
-class _PlacedError(DataError):
-    """Its message starts with a place in the source."""
-
-
 @contextmanager
-def _named(name: str) -> Iterator[None]:
-    try:
-        yield
-    except DataError as error:
-        raise DataError(
-            f"{name}{',' if isinstance(error, _PlacedError) else ':'} {error}"
-        ) from None
-
-
-@contextmanager
-def _placed(place: Callable[[int], str]) -> Iterator[None]:
+def _placed(place: Callable[[int], str], offers: Offers = ()) -> Iterator[None]:
     try:
         yield
     except RowError as error:
-        raise _PlacedError(f"{place(error.row)}: {error.cause}") from None
+        raise ReadError(error.cause, offers, place(error.row)) from None
 
 
 def _parse_table(table: Table, options: Options, faults: Faults, notes: list[str]) -> _Parsed:
@@ -211,12 +216,12 @@ def _assemble(parsed: _Parsed, options: Options, faults: Faults) -> tuple[Rankin
     ids, counts = parsed.ids, parsed.counts
     if faults.skipped:
         ids, counts = ids[kept], counts[kept]
-    must_be_complete = options.unranked is None and parsed.layout not in ("text", "pairs")
-    data = replace(
-        Rankings.assemble(parsed.rows, parsed.names, must_be_complete, ids), counts=counts
-    )
-    with _placed(lambda row: parsed.place(int(kept[row]))):
+    data = replace(Rankings.assemble(parsed.rows, parsed.names, False, ids), counts=counts)
+    with _placed(place := lambda row: parsed.place(int(kept[row]))):
         data = data.over(items, options.n_items)
+    if options.unranked is None and parsed.layout not in ("text", "pairs"):
+        with _placed(place, [{"unranked": "last"}, {"unranked": "unknown"}]):
+            data = replace(data, must_be_complete=True).over(None, data.n_items)
     if options.expand_counts:
         data = data.expand_counts()
         kept = np.repeat(kept, counts)

@@ -1,11 +1,14 @@
 """What a reader hands back: the rankings, and an account of how the source was understood."""
 
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from rankkern.rankings.collection import Rankings
+from rankkern.rankings.truncation import truncate
 from rankkern.support.arrays import Array
+from rankkern.support.results import Tabular, plain
 from rankkern.support.units import counted
 
 
@@ -19,8 +22,10 @@ class Problem:
     cause: str
 
 
-@dataclass(frozen=True)
-class Reading:
+@dataclass(frozen=True, repr=False)
+class Reading(Tabular):
+    """The `rankings` of a source, how it was understood, and its other columns."""
+
     rankings: Rankings
     layout: str
     container: str  # such as "CSV, ';', UTF-16"
@@ -29,11 +34,32 @@ class Reading:
     problems: tuple[Problem, ...]
     other_columns: Mapping[str, Array]  # one value for each of the rankings
 
+    def __repr__(self) -> str:
+        size = f"{counted(len(self.rankings), 'ranking')} of {self.rankings.n_items:,} items"
+        return f"<Reading: {', '.join(filter(None, (size, self.layout, self.summary())))}>"
+
+    def to_columns(self) -> dict[str, Any]:
+        """Each ranking's id, notation and count, and then the other columns."""
+        data = self.rankings
+        own = {"id": data.ids, "ranking": data.to_text(), "count": data.counts}
+        return own | {name: cells for name, cells in self.other_columns.items() if name not in own}
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(plain(vars(self) | {"rankings": self.rankings.to_text()}))
+
     def summary(self) -> str:
         """Such as "skipped 2 invalid rankings and repaired 5"; empty if there was no problem."""
-        skipped = sum(problem.action == "skipped" for problem in self.problems)
-        repaired = len(self.problems) - skipped
-        if skipped and repaired:
-            return f"skipped {counted(skipped, 'invalid ranking')} and repaired {repaired:,}"
-        verb = "skipped" if skipped else "repaired"
-        return f"{verb} {counted(len(self.problems), 'invalid ranking')}" if self.problems else ""
+        fates = sorted(Counter(problem.action for problem in self.problems).items(), reverse=True)
+        first = [f"{verb} {counted(count, 'invalid ranking')}" for verb, count in fates[:1]]
+        return " and ".join([*first, *(f"{verb} {count:,}" for verb, count in fates[1:])])
+
+
+def shortened(reading: Reading, length: int | None, n_items: int = 0) -> Reading:
+    """`n_items` is the training rows' n: among more items, a total order is only a chain."""
+    if length is None:
+        return reading
+    data = reading.rankings.over(None, max(n_items, reading.rankings.n_items))
+    rows, changed = truncate(data.rows, data.n_items, length)
+    note = f"Truncating to {length} changed {changed.sum():,} of {counted(len(data), 'row')}."
+    data = replace(data, rows=rows, must_be_complete=False)
+    return replace(reading, rankings=data, notes=(*reading.notes, note))

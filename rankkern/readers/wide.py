@@ -126,14 +126,12 @@ def _from_numbers(
         odd_columns.check_headers(table, plan)
     odd_columns.reject_units(table, plan.columns, options, faults)
     values, present = read_numbers(columns, names, are_ranks, options, faults.reject)
-    if options.columns is None and not present[:SAMPLE].any(axis=0).all():
-        unranked = [names[at] for at in np.flatnonzero(~present.any(axis=0))]
-        if unranked:
-            notes.append(f"These columns are blank, and count as items: {some(unranked)}.")
     if options.columns is None:
+        if unranked := [names[at] for at in np.flatnonzero(~present.any(axis=0))]:
+            notes.append(f"These columns are blank, and count as items: {some(unranked)}.")
         odd_columns.warn_of_ids(table, plan.columns, are_ranks)
-    if are_ranks and options.columns is None:
-        odd_columns.warn_of_labels(values[:SAMPLE], present[:SAMPLE], names)
+        if are_ranks:
+            odd_columns.warn_of_labels(values[:SAMPLE], present[:SAMPLE], names)
     return rows_from_table(values, present, not are_ranks, options.last, faults), names
 
 

@@ -1,0 +1,1 @@
+"""How a source was read, and what each kernel would cost on it."""
