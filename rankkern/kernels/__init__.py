@@ -1,6 +1,8 @@
 """The kernels as objects. `rankkern.gram` takes one of these, or a name with its options."""
 
-from rankkern.kernels.registry import KERNELS, make_kernel
+from typing import TYPE_CHECKING
+
+from rankkern.kernels.registry import KERNELS, KernelOptions, make_kernel
 from rankkern.support.lazy import lazy_names
 
 _LAZY = {entry.class_name: entry.module for entry in KERNELS.values()} | {
@@ -10,6 +12,22 @@ _LAZY = {entry.class_name: entry.module for entry in KERNELS.values()} | {
     "LowOrder": "low_order.kernel",
 }
 
-__getattr__ = lazy_names(__name__, _LAZY)
-__all__ = ["KERNELS", "make_kernel"]
+if TYPE_CHECKING:
+    from rankkern.kernels.base import Kernel as Kernel
+    from rankkern.kernels.kendall.high_order import HighOrder as HighOrder
+    from rankkern.kernels.kendall.high_order import Spearman as Spearman
+    from rankkern.kernels.kendall.pairwise import Kendall as Kendall
+    from rankkern.kernels.kendall.pairwise import WeightedKendall as WeightedKendall
+    from rankkern.kernels.limit.kernel import AdjacentLimit as AdjacentLimit
+    from rankkern.kernels.low_order.kernel import LowOrder as LowOrder
+    from rankkern.kernels.mallows import Mallows as Mallows
+    from rankkern.kernels.spectral.custom import FourierKernel as FourierKernel
+    from rankkern.kernels.spectral.custom import FunctionKernel as FunctionKernel
+    from rankkern.kernels.spectral.diffusion import Adjacent as Adjacent
+    from rankkern.kernels.spectral.diffusion import Diffusion as Diffusion
+    from rankkern.kernels.spectral.diffusion import Transposition as Transposition
+else:
+    __getattr__ = lazy_names(__name__, _LAZY)
+
+__all__ = ["KERNELS", "KernelOptions", "make_kernel"]
 __all__ += _LAZY

@@ -12,9 +12,10 @@ import numpy as np
 
 from rankkern.errors import OptionError
 from rankkern.kernels.cache import Cache
+from rankkern.rankings.canonical import identities
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
-from rankkern.support.arrays import Floats, extent
+from rankkern.support.arrays import Floats, Ints, extent
 from rankkern.support.prices import STEP
 
 Progress = Callable[[str, int, int], None]  # the stage, how much of it is done, and its size
@@ -41,6 +42,10 @@ class Job:
     @property
     def entries(self) -> int:
         return extent(self.rows) * extent(self.columns)
+
+    @cached_property
+    def identities(self) -> Ints:
+        return identities(self.pool)
 
     @cached_property
     def mean_length(self) -> float:

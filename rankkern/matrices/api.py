@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from rankkern.errors import OptionError
 from rankkern.kernels.base import Kernel, Progress
 from rankkern.kernels.cache import CacheEntry
-from rankkern.kernels.registry import DEFAULT_KERNEL, make_kernel
+from rankkern.kernels.registry import DEFAULT_KERNEL, KernelOptions, make_kernel
 from rankkern.matrices.alternatives import offering_alternatives
 from rankkern.matrices.landmarks import Landmarks
 from rankkern.matrices.planning import align, choose_route, make_job, make_resources
@@ -21,6 +21,8 @@ from rankkern.rankings.notation import parse_shape
 from rankkern.rankings.rows import Rows
 from rankkern.support.arrays import Array
 from rankkern.support.parallel import serial_blas
+from rankkern.support.results import Tabular
+from rankkern.support.units import counted
 
 
 def gram(
@@ -36,16 +38,18 @@ def gram(
     cache: bool = True,
     cache_dir: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[KernelOptions],
 ) -> Array:
     """The exact kernel between each row of `data` and each of `against`, or of `data` itself.
 
-    `kernel` is a name, followed by its options (`beta`, `weights`, ...), or a kernel object.
+    `kernel` is a kernel object, or a name followed by its options: `beta`, `swap_weights`, `steps`,
+    `dispersion`, `max_order` or `weights`. `dtype` is float64 or float32.
     `scale` is "cosine", "relative" or "raw". With `distance`, an entry is √(K_ii + K_jj - 2K_ij)
     on that scale. `against` fixes the items and n, and items are matched by name.
 
     `n_jobs` defaults to every usable core, and never changes the result. `max_memory` leaves out
-    the matrix itself. `progress(stage, done, total)` is called as the work goes on.
+    the matrix itself. `progress(stage, done, total)` is called as the work goes on. Tables are
+    kept in `cache_dir`, by default the user's cache folder, unless `cache` is False.
     """
     chosen = make_kernel(kernel, **options)
     resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
@@ -54,11 +58,20 @@ def gram(
     return matrix.to_array()
 
 
-class Features(NamedTuple):
-    """A row of `values` for each ranking, and a name for each column."""
-
+class _Features(NamedTuple):
     values: Array
     names: list[str]
+
+
+class Features(_Features, Tabular):
+    """A row of `values` for each ranking, and a name for each column. It unpacks as that pair."""
+
+    def to_columns(self) -> dict[str, Any]:
+        return dict(zip(self.names, self.values.T, strict=True))
+
+    def __repr__(self) -> str:
+        sizes = counted(len(self.values), "ranking"), counted(len(self.names), "feature")
+        return f"<Features: {' x '.join(sizes)}>"
 
 
 def features(
@@ -72,8 +85,10 @@ def features(
     dtype: DTypeLike = "float64",
     n_jobs: int | None = None,
     max_memory: int | str = "2GB",
+    cache: bool = True,
+    cache_dir: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[KernelOptions],
 ) -> Features:
     """The explicit embedding of a kernel of the Kendall family: `values @ values.T` is `gram`.
 
@@ -81,9 +96,12 @@ def features(
 
     With `landmarks`, any kernel has features: the Nyström approximation from so many distinct
     rankings, drawn with `seed` from `against` or else from `data`.
+
+    `kernel` and its options, `scale`, `dtype`, `n_jobs`, `max_memory`, `cache`, `cache_dir` and
+    `progress` are as in `gram`.
     """
     chosen = make_kernel(kernel, **options)
-    resources = make_resources(n_jobs, max_memory, landmarks is not None, None, progress)
+    resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
     data = align(data, against)
     if landmarks is not None:
         source = data if against is None else against
@@ -101,16 +119,20 @@ def precompute(
     kernel: str | Kernel = DEFAULT_KERNEL,
     n_jobs: int | None = None,
     max_memory: int | str = "2GB",
+    cache: bool = True,
     cache_dir: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[KernelOptions],
 ) -> list[CacheEntry]:
     """Cache what `gram` needs for any two of these shapes and of those in `data`.
+
+    `shapes` are names such as "top-3", among `n_items` items. `kernel` and its options, `n_jobs`,
+    `max_memory`, `cache`, `cache_dir` and `progress` are as in `gram`.
 
     Returns the entries, old and new. There are none for a kernel that needs no set-up.
     """
     chosen = make_kernel(kernel, **options)
-    resources = make_resources(n_jobs, max_memory, True, cache_dir, progress, must_cache=True)
+    resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress, must_cache=True)
     shapes = [shapes] if isinstance(shapes, str) else list(shapes)
     if data is None and (n_items is None or not shapes):
         raise OptionError("precompute needs DATA, or --n-items with at least one --shape")
@@ -123,7 +145,7 @@ def precompute(
     job = make_job(data, None, chosen, "cosine")
     with offering_alternatives(data, None, chosen, job, resources.memory):
         route = choose_route(chosen, job, resources.memory)
-    if route.precompute:
+    if route.precompute and cache:
         with serial_blas():
             route.precompute(resources)
     return list(resources.cache.used.values())

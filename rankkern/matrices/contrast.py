@@ -6,7 +6,9 @@ import numpy as np
 
 from rankkern.errors import ContrastWarning
 from rankkern.kernels.base import Evaluator, Job, Kernel, spell_options
+from rankkern.kernels.overlaps import Holders
 from rankkern.matrices.alternatives import scale_flags, settings_for
+from rankkern.rankings.canonical import identities
 from rankkern.support.arrays import Floats
 
 _FEWEST_ITEMS = 30  # among fewer, any β of a sensible size serves every shape
@@ -57,25 +59,13 @@ def _sampled_cosines(job: Job, evaluator: Evaluator) -> Floats:
 def _pairs_that_share(job: Job) -> list[tuple[int, int]]:
     """A seeded sample of rows and columns that differ but name a common item."""
     pool, rng = job.pool, np.random.default_rng(0)
-    own, theirs = (np.arange(*pool.offsets[[s.start, s.stop]]) for s in (job.rows, job.columns))
-    theirs = theirs[np.argsort(pool.members[theirs], kind="stable")]
+    starts, holders, _ = Holders.of(pool, job.columns)
+    own = np.arange(*pool.offsets[[job.rows.start, job.rows.stop]])
     own = rng.choice(own, min(len(own), 50 * _MOST_PAIRS), replace=False)
-    first, stop = (
-        np.searchsorted(pool.members[theirs], pool.members[own], s) for s in ("left", "right")
-    )
-    own, theirs = own[stop > first], theirs[rng.integers(first[stop > first], stop[stop > first])]
-    rows, columns = (np.searchsorted(pool.offsets, at, "right") - 1 for at in (own, theirs))
-
-    def content(row: int) -> tuple[int, bytes]:
-        return int(pool.shape_ids[row]), pool.members[
-            pool.offsets[row] : pool.offsets[row + 1]
-        ].tobytes()
-
-    apart = rows != columns
-    pairs: dict[frozenset[tuple[int, bytes]], tuple[int, int]] = {}
-    for row, column in zip(rows[apart].tolist(), columns[apart].tolist(), strict=True):
-        if len(both := frozenset([content(row), content(column)])) == 2:
-            pairs[both] = row, column
-        if len(pairs) == _MOST_PAIRS:
-            break
-    return list(pairs.values())
+    own = own[np.diff(starts)[pool.members[own]] > 0]
+    columns = holders[rng.integers(starts[pool.members[own]], starts[pool.members[own] + 1])]
+    rows = np.searchsorted(pool.offsets, own, "right") - 1
+    kinds = np.sort(identities(pool.take(np.r_[rows, columns])).reshape(2, -1), axis=0)
+    firsts = np.sort(np.unique(kinds, axis=1, return_index=True)[1])
+    kept = firsts[kinds[0, firsts] != kinds[1, firsts]][:_MOST_PAIRS]
+    return list(zip(rows[kept].tolist(), columns[kept].tolist(), strict=True))

@@ -1,5 +1,6 @@
 """What a Gram matrix would cost, from the prices that choose its route. Nothing is computed."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,17 +8,18 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from rankkern.errors import OptionError, ReachError
-from rankkern.kernels.base import Job, Kernel, Route
+from rankkern.kernels.base import Job, Kernel, Progress
 from rankkern.kernels.registry import KERNELS, make_kernel
 from rankkern.matrices.alternatives import offering_alternatives
-from rankkern.matrices.planning import Distinct, align, choose_route, make_job, make_resources
-from rankkern.matrices.prepare import GATHER_SECONDS, as_dtype
-from rankkern.rankings.canonical import identities
+from rankkern.matrices.planning import Plan, align, make_job, make_resources
+from rankkern.matrices.prepare import as_dtype
 from rankkern.rankings.collection import Rankings
+from rankkern.support.results import Result
+from rankkern.support.units import format_seconds
 
 
-@dataclass(frozen=True)
-class Estimate:
+@dataclass(frozen=True, repr=False)
+class Estimate(Result):
     """The rough cost of one kernel's matrix, on one core and with an empty cache.
 
     `status` is "in reach", "out of reach" or "needs options"; for the last two, `reason` says why.
@@ -37,6 +39,10 @@ class Estimate:
     def in_reach(self) -> bool:
         return self.status == "in reach"
 
+    def __repr__(self) -> str:
+        cost = "" if self.seconds is None else f", about {format_seconds(self.seconds)}"
+        return f"<Estimate: {self.kernel} {self.status}{cost}>"
+
 
 def estimate(
     data: Rankings,
@@ -44,20 +50,28 @@ def estimate(
     *,
     kernels: Iterable[str | Kernel] | None = None,
     dtype: DTypeLike = "float64",
+    n_jobs: int | None = None,
     max_memory: int | str = "2GB",
+    cache: bool = True,
+    cache_dir: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
     reserve: int = 0,
 ) -> list[Estimate]:
     """Whether `gram` would take this job on the cosine scale, and at what cost, for each kernel.
 
     `kernels` holds names or kernel objects, and defaults to every kernel with its default options.
+    `against`, `dtype` and `max_memory` are as in `gram`. So are `n_jobs`, `cache`, `cache_dir` and
+    `progress`, which change no estimate.
     `reserve` is the part of `max_memory`, in bytes, that the rest of the process needs.
     """
-    memory = make_resources(1, max_memory, False, None, None, reserve=reserve).memory
+    memory = make_resources(
+        n_jobs or 1, max_memory, cache, cache_dir, progress, reserve=reserve
+    ).memory
     entry_bytes = as_dtype(dtype).itemsize
     data = align(data, against)
     size = len(data) * len(data if against is None else against) * entry_bytes
     kernels = KERNELS if kernels is None else [kernels] if isinstance(kernels, str) else kernels
-    jobs: tuple[Job, Job] | None = None
+    job: Job | None = None
     estimates = []
     for given in kernels:
         name = given if isinstance(given, str) else given.name
@@ -65,13 +79,13 @@ def estimate(
         try:
             kernel = make_kernel(given)
             if size:
-                if jobs is None:  # the same for every kernel
-                    job = make_job(data, against, kernel, "cosine")
-                    jobs = job, Distinct.of(job, identities(job.pool)).job
+                job = job or make_job(data, against, kernel, "cosine")  # the same for every kernel
                 found = replace(found, options=kernel.options(data.n_items))
-                with offering_alternatives(data, against, kernel, jobs[0], memory):
-                    route, seconds, held = _price(kernel, *jobs, memory, entry_bytes, reserve)
-                found = replace(found, route=route.name, seconds=seconds, memory_bytes=held)
+                with offering_alternatives(data, against, kernel, job, memory):
+                    plan = Plan.of(kernel, job, entry_bytes, memory, reserve)
+                found = replace(
+                    found, route=plan.route.name, seconds=plan.seconds, memory_bytes=plan.memory
+                )
         except ReachError as error:
             found = Estimate(name, "out of reach", size, found.options, reason=str(error))
         except OptionError as error:
@@ -80,22 +94,3 @@ def estimate(
             found = Estimate(name, "needs options", size, reason=str(error))
         estimates.append(found)
     return estimates
-
-
-def _price(
-    kernel: Kernel, job: Job, distinct: Job, memory: int, entry_bytes: int, reserve: int
-) -> tuple[Route, float, int]:
-    """The route, its seconds and its bytes. Repeated rankings are computed once if that pays."""
-    route = choose_route(kernel, job, memory, reserve)
-    seconds, held = _cold_seconds(route, job), route.memory + route.scratch
-    distinct_bytes = distinct.entries * entry_bytes
-    if distinct.entries < job.entries and distinct_bytes <= (memory - held) / 2:
-        other = choose_route(kernel, distinct, memory - distinct_bytes)
-        shorter = _cold_seconds(other, distinct) + job.entries * GATHER_SECONDS
-        if shorter < seconds:
-            route, seconds, held = other, shorter, other.memory + other.scratch + distinct_bytes
-    return route, float(seconds), int(held)
-
-
-def _cold_seconds(route: Route, job: Job) -> float:
-    return replace(route, cached=False).seconds(job)

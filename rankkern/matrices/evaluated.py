@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rankkern.kernels.base import Embedding, Evaluator, Job
+from rankkern.kernels.cosines import Norms
 from rankkern.matrices.blocks import (
     STRIP_ENTRIES,
     Blocks,
@@ -139,9 +140,8 @@ class Embedded(Matrix):
         if self.job.scale != "cosine":
             np.divide(values, np.sqrt(self.embedding.divisor), out=out)
             return
-        lengths = np.vecdot(values, values)
-        roots = np.sqrt(np.where(lengths <= self.embedding.negligible, np.inf, lengths))
-        np.add(values / roots[:, None], 0.0, out=out)
+        norms = Norms.of(np.vecdot(values, values), self.embedding.negligible, self.job.place)
+        np.add(values / norms.roots[:, None], 0.0, out=out)
 
     def _review(self, rows: slice, values: Array) -> None:
         if self.job.scale == "cosine":

@@ -14,10 +14,12 @@ from rankkern.rankings.canonical import canonical
 from rankkern.rankings.collection import Rankings
 from rankkern.support.arrays import Ints, extent
 from rankkern.support.parallel import count_workers
+from rankkern.support.prices import VECTOR
 from rankkern.support.units import counted, format_bytes, format_seconds, parse_bytes
 
 _USABLE = 0.8  # of --max-memory; the interpreter and the blocks on their way out take the rest
 _LEAST_USABLE = 0.1
+_GATHER_SECONDS = 8 * VECTOR  # to copy an entry to a repeat
 
 
 def make_resources(
@@ -93,17 +95,17 @@ class Distinct:
     """
 
     job: Job
-    identities: Ints
+    kept: Ints  # its pool, as rows of the whole job's
     rows: Ints
     columns: Ints
 
     @classmethod
-    def of(cls, job: Job, identities: Ints) -> "Distinct":
-        kept, rows = _first_copies(identities[job.rows])
+    def of(cls, job: Job) -> "Distinct":
+        kept, rows = _first_copies(job.identities[job.rows])
         row_span = column_span = slice(0, len(kept))
         columns = rows
         if not job.symmetric:
-            others, columns = _first_copies(identities[job.columns])
+            others, columns = _first_copies(job.identities[job.columns])
             kept = np.concatenate([kept, job.columns.start + others])
             column_span = slice(row_span.stop, len(kept))
         smaller = replace(
@@ -113,7 +115,7 @@ class Distinct:
             columns=column_span,
             place=lambda index: job.place(int(kept[index])),
         )
-        return cls(smaller, identities[kept], rows, columns)
+        return cls(smaller, kept, rows, columns)
 
 
 def _first_copies(identities: Ints) -> tuple[Ints, Ints]:
@@ -121,6 +123,43 @@ def _first_copies(identities: Ints) -> tuple[Ints, Ints]:
     _, firsts, inverse = np.unique(identities, return_index=True, return_inverse=True)
     kept = np.sort(firsts)
     return kept, np.searchsorted(kept, firsts)[inverse]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How a job is done: by one route, on all its rankings or on the distinct ones alone."""
+
+    job: Job
+    route: Route
+    distinct: Distinct | None = None
+    distinct_bytes: int = 0
+
+    @classmethod
+    def of(cls, kernel: Kernel, job: Job, entry_bytes: int, memory: int, reserve: int) -> "Plan":
+        route = choose_route(kernel, job, memory, reserve)
+        if not route.tile and route.entry_seconds <= _GATHER_SECONDS:
+            return cls(job, route)
+        sides = (np.bincount(job.identities[span]) for span in (job.rows, job.columns))
+        entries = math.prod(int(np.count_nonzero(side)) for side in sides)
+        saved, size = route.seconds(job) * (1 - entries / job.entries), entries * entry_bytes
+        # Repeats also go when the route's rounding could tell two copies of a ranking apart.
+        worthwhile = saved > job.entries * _GATHER_SECONDS or (route.tile and saved > 0)
+        if not worthwhile or size > (memory - route.memory - route.scratch) / 2:
+            return cls(job, route)
+        distinct = Distinct.of(job)
+        return cls(job, choose_route(kernel, distinct.job, memory - size), distinct, size)
+
+    @property
+    def seconds(self) -> float:
+        """From an empty cache."""
+        route = replace(self.route, cached=False)
+        if self.distinct is None:
+            return float(route.seconds(self.job))
+        return float(route.seconds(self.distinct.job) + self.job.entries * _GATHER_SECONDS)
+
+    @property
+    def memory(self) -> int:
+        return int(self.route.memory + self.route.scratch + self.distinct_bytes)
 
 
 def choose_route(kernel: Kernel, job: Job, memory: int, reserve: int = 0) -> Route:

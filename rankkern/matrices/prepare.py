@@ -12,18 +12,14 @@ from rankkern.matrices.alternatives import offering_alternatives
 from rankkern.matrices.blocks import STRIP_ENTRIES, Empty, Matrix
 from rankkern.matrices.contrast import warn_of_low_contrast
 from rankkern.matrices.evaluated import ByRows, ByTiles, Embedded, Evaluated
-from rankkern.matrices.planning import Distinct, choose_route, make_job, memory_need
+from rankkern.matrices.planning import Plan, make_job, memory_need
 from rankkern.matrices.repeats import Expanded
 from rankkern.matrices.scaling import Scaling, warn_empty
-from rankkern.rankings.canonical import identities
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.notation import quote
-from rankkern.support.arrays import Ints, extent
+from rankkern.support.arrays import extent
 from rankkern.support.parallel import serial_blas
-from rankkern.support.prices import VECTOR
 from rankkern.support.units import format_bytes, format_count, format_seconds
-
-GATHER_SECONDS = 8 * VECTOR
 
 
 def as_dtype(dtype: DTypeLike) -> np.dtype[Any]:
@@ -49,25 +45,15 @@ def prepare_gram(
         return Empty(shape, dtype, 1, resources.progress)
     job = make_job(data, against, kernel, scale)
     with offering_alternatives(data, against, kernel, job, resources.memory):
-        route = choose_route(kernel, job, resources.memory, reserve)
-    if not route.tile and route.entry_seconds <= GATHER_SECONDS:
-        return _warned(_evaluated(kernel, job, route, None, distance, dtype, resources))
-
-    numbers = identities(job.pool)
-    counts = [np.count_nonzero(np.bincount(numbers[span])) for span in (job.rows, job.columns)]
-    distinct_bytes = int(counts[0]) * int(counts[1]) * dtype.itemsize
-    saved = route.seconds(job) * (1 - counts[0] * counts[1] / job.entries)
-    spare = resources.memory - route.memory - route.scratch
-    # Repeats also go when the route's rounding could tell two copies of a ranking apart.
-    worthwhile = saved > job.entries * GATHER_SECONDS or (route.tile and saved > 0)
-    if not worthwhile or distinct_bytes > spare / 2:
-        return _warned(_evaluated(kernel, job, route, numbers, distance, dtype, resources))
-
-    distinct = Distinct.of(job, numbers)
-    resources = replace(resources, memory=resources.memory - distinct_bytes)
-    route = choose_route(kernel, distinct.job, resources.memory)
-    small = _evaluated(kernel, distinct.job, route, distinct.identities, distance, dtype, resources)
-    warn_empty(np.isin(numbers, distinct.identities[small.scaling.empty]), job)
+        plan = Plan.of(kernel, job, dtype.itemsize, resources.memory, reserve)
+    distinct = plan.distinct
+    resources = replace(resources, memory=resources.memory - plan.distinct_bytes)
+    computed = job if distinct is None else distinct.job
+    small = _evaluated(kernel, computed, plan.route, distance, dtype, resources)
+    if distinct is None:
+        warn_empty(small.scaling.empty, job)
+        return small
+    warn_empty(np.isin(job.identities, job.identities[distinct.kept[small.scaling.empty]]), job)
     return Expanded(
         shape,
         dtype,
@@ -77,21 +63,15 @@ def prepare_gram(
         distinct.rows,
         distinct.columns,
         plan=small.plan | {"distinct": True},
-        shared_bytes=small.shared_bytes + distinct_bytes,
+        shared_bytes=small.shared_bytes + plan.distinct_bytes,
         worker_bytes=small.worker_bytes,
     )
-
-
-def _warned(matrix: Evaluated) -> Evaluated:
-    warn_empty(matrix.scaling.empty, matrix.job)
-    return matrix
 
 
 def _evaluated(
     kernel: Kernel,
     job: Job,
     route: Route,
-    numbers: Ints | None,
     distance: bool,
     dtype: np.dtype[Any],
     resources: Resources,
@@ -99,7 +79,7 @@ def _evaluated(
     with serial_blas():
         evaluator = route.build(resources)
         warn_of_low_contrast(kernel, job, evaluator, resources.memory)
-    scaling = Scaling(evaluator, job, numbers, distance)
+    scaling = Scaling(evaluator, job, distance)
     scaling.check_range(dtype)
     workers = resources.workers_within(route.memory, route.scratch)
     common = (extent(job.rows), extent(job.columns)), dtype, workers, resources.progress

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from rankkern.errors import DataError, ReachError, ZeroLengthWarning
+from rankkern.errors import ReachError, ZeroLengthWarning
 from rankkern.kernels.base import Evaluator, Job
-from rankkern.rankings.canonical import identities
-from rankkern.support.arrays import Flags, Floats, Ints
+from rankkern.kernels.cosines import Norms, cosine
+from rankkern.support.arrays import Array, Flags, Floats
 from rankkern.support.compiled import compiled
 from rankkern.support.units import counted
 
@@ -16,33 +16,24 @@ from rankkern.support.units import counted
 class Scaling:
     """Equal rankings get exactly their own length, and so a cosine of 1 and a distance of 0."""
 
-    def __init__(
-        self, evaluator: Evaluator, job: Job, numbers: Ints | None, distance: bool
-    ) -> None:
-        """`numbers` are the pool's `identities`, if they are at hand."""
+    def __init__(self, evaluator: Evaluator, job: Job, distance: bool) -> None:
         lengths = evaluator.diagonal
         self._distance = distance
         self._divisor = float(evaluator.divisor)
         self._cosine = job.scale == "cosine" and not evaluator.scaled
         self.needed = distance or not evaluator.scaled
-        self._identities = identities(job.pool) if numbers is None and self.needed else numbers
         self.empty = (lengths <= evaluator.negligible) & (job.scale == "cosine")
-        if (self._cosine or distance) and lengths.min() < -max(
-            evaluator.negligible, 1e-12 * lengths.max()
-        ):
-            place = job.place(int(lengths.argmin()))
-            raise DataError(f"κ is not positive semi-definite: {place} has a negative length")
         self._own = 1.0 - self.empty if self._cosine else lengths / self._divisor
-        self._lengths = np.where(self.empty, np.inf, lengths if self._cosine else 1.0)
-        self._roots = np.sqrt(self._lengths)
+        checked = lengths if self._cosine or distance else np.ones(len(lengths))
+        norms = Norms.of(checked, evaluator.negligible, job.place)
+        self._arrays: tuple[Array, ...] = (job.identities, self._own, *norms) if self.needed else ()
 
     def check_range(self, dtype: np.dtype[Any]) -> None:
         sizes = np.abs(self._own)
         check_range(np.sqrt(sizes) if self._distance else sizes, dtype)
 
     def apply(self, rows: slice, columns: slice, out: Floats) -> None:
-        arrays: tuple[Any, ...] = self._identities, self._own, self._lengths, self._roots
-        left, right = (tuple(array[span] for array in arrays) for span in (rows, columns))
+        left, right = (tuple(array[span] for array in self._arrays) for span in (rows, columns))
         _apply(left, right, self._cosine, self._divisor, self._distance, out)
 
 
@@ -70,17 +61,15 @@ def warn_empty(empty: Flags, job: Job) -> None:
 
 @compiled
 def _apply(
-    rows: Any, columns: Any, cosine: bool, divisor: float, distance: bool, out: Floats
+    rows: Any, columns: Any, divide: bool, divisor: float, distance: bool, out: Floats
 ) -> None:
     numbers, owns, lengths, roots = columns
     for row in range(len(out)):
         identity, own, length, root = rows[0][row], rows[1][row], rows[2][row], rows[3][row]
         line = out[row]
-        if cosine:
+        if divide:
             for at in range(len(line)):
-                # Dividing by the length itself keeps a reversed order at exactly -1.
-                norm = length if length == lengths[at] else root * roots[at]
-                line[at] = min(1.0, max(-1.0, line[at] / norm)) + 0.0
+                line[at] = cosine(line[at], length, root, lengths[at], roots[at], 1.0)
         else:
             for at in range(len(line)):
                 line[at] /= divisor

@@ -55,6 +55,10 @@ class Rows:
         """One more than the largest item that any row names."""
         return int(self.members.max(initial=0)) + 1
 
+    def members_of(self, span: slice) -> Ints:
+        start, stop, _ = span.indices(len(self))
+        return self.members[self.offsets[start] : self.offsets[stop]]
+
     def per_shape(self, value_of_row: Callable[[int], float]) -> Floats:
         """For each row, a value that depends only on its shape, found once for each shape."""
         firsts = np.unique(self.shape_ids, return_index=True)[1]

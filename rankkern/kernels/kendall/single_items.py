@@ -3,6 +3,7 @@
 import numpy as np
 
 from rankkern.kernels.base import Evaluator, Job, Route
+from rankkern.kernels.overlaps import mean_shared
 from rankkern.positions.means import item_means, item_price
 from rankkern.support.arrays import Floats
 from rankkern.support.prices import CALL, STEP
@@ -10,13 +11,12 @@ from rankkern.support.prices import CALL, STEP
 
 def single_item_route(job: Job, weights: Floats, divisor: float, negligible: float) -> Route:
     seconds, working = item_price(job.n, job)
-    naming = np.bincount(job.pool.members) / len(job.pool)
     return Route(
         "sparse",
         lambda _: _SingleItems(job, weights, divisor, negligible),
         memory=working + 48.0 * len(job.pool.members),
         setup_seconds=seconds + 10000 * CALL,  # importing scipy.sparse
-        entry_seconds=4 * STEP + float(naming @ naming) * 3 * STEP,
+        entry_seconds=4 * STEP + mean_shared(job.pool) * 3 * STEP,
         tile=512,
     )
 

@@ -13,8 +13,8 @@ import numpy as np
 from rankkern.kernels.base import Evaluator, Job, Route, tile_for
 from rankkern.kernels.kendall import sparse_loops as loops
 from rankkern.kernels.kendall.dominance import VALUE, dominance, new_tree
-from rankkern.kernels.kendall.overlaps import BATCH_ITEMS, Overlaps, Shared
 from rankkern.kernels.kendall.sparse_loops import FIELDS, LANES
+from rankkern.kernels.overlaps import BATCH_ITEMS, Overlaps, Shared, mean_shared
 from rankkern.positions.pair_weights import PairLaw, PairWeights, Separable
 from rankkern.rankings.rows import Rows
 from rankkern.support.arrays import Floats, chunks, extent, offsets_of
@@ -41,8 +41,7 @@ def sparse_route(
     index_bytes = 32.0 * len(pool.members) + 8.0 * pool.item_bound
     blocks, lanes = _blocks(channels)
 
-    naming = np.bincount(pool.members) / len(pool)
-    shared = float(naming @ naming)  # between two rankings drawn at random
+    shared = mean_shared(pool)
     by_table = 1 - (1 - float(np.mean(np.array(tabled)[pool.shape_ids]))) ** 2
     per_block = shared * (by_table * shared * 3 * STEP + FETCH) + min(shared, 1) * 2 * FETCH
     entry_seconds = (
@@ -128,7 +127,7 @@ class _Sparse(Evaluator):
         constant, total, alphas, betas = sums.transpose(1, 0, 2)
         self._left = np.hstack([constant, total, alphas, betas])
         self._right = np.hstack([n * (n - 1.0) * constant + total, constant, betas, alphas])
-        self._shape_ids, self._tabled = pool.shape_ids, tabled[pool.shape_ids]
+        self._pool, self._shape_ids, self._tabled = pool, pool.shape_ids, tabled[pool.shape_ids]
         self._longest = max(shape.k for shape in shapes)
         self._values = fields[0, VALUE::FIELDS, 0].copy()  # the same in every channel
         self._lanes = () if lanes == 1 else (lanes,)
@@ -141,8 +140,7 @@ class _Sparse(Evaluator):
 
     @cached_property
     def diagonal(self) -> Floats:  # type: ignore[override]
-        firsts = np.unique(self._shape_ids, return_index=True)[1]
-        return np.array([self.length_of(row) for row in firsts.tolist()])[self._shape_ids]
+        return self._pool.per_shape(self.length_of)
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
         row_shapes, row_ids = np.unique(self._shape_ids[rows], return_inverse=True)

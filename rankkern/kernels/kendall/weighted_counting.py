@@ -22,7 +22,7 @@ from rankkern.kernels.kendall.dominance import (
     dominance,
     new_tree,
 )
-from rankkern.kernels.kendall.overlaps import BATCH_ITEMS, Overlaps, batch_spans
+from rankkern.kernels.overlaps import BATCH_ITEMS, Overlaps, batch_spans
 from rankkern.positions.pair_weights import Separable
 from rankkern.support.arrays import Flags, Floats, Ints, offsets_of
 from rankkern.support.compiled import compiled
@@ -73,7 +73,7 @@ class _Counting(Evaluator):
         self._levels = np.concatenate(levels)
         self._terms = np.concatenate(terms).astype(np.float64)
         self._complete = np.array([shape.complete for shape in pool.shapes])[pool.shape_ids]
-        self._overlaps = Overlaps(pool, np.zeros(len(pool.shapes), dtype=np.bool_))
+        self._overlaps = Overlaps(pool)
         self._longest, self._item_bound = max(shape.k for shape in pool.shapes), pool.item_bound
         self._add_up = _add_up_thresholds if weights is None else _add_up_terms
         self.divisor, self.negligible = (n, 0.0) if weights is None else (1.0, weights.negligible)

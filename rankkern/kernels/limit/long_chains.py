@@ -16,8 +16,9 @@ from rankkern.kernels.limit.quadrature import (
     node_count,
     series_radius,
 )
+from rankkern.kernels.overlaps import Overlaps
 from rankkern.support.arrays import Floats, Ints, groups_of, ranges
-from rankkern.support.compiled import borrowing, compiled
+from rankkern.support.compiled import borrowing
 from rankkern.support.memo import Memo
 from rankkern.support.prices import CALL, FETCH, STEP, VECTOR
 
@@ -66,19 +67,20 @@ def _expected_pairs(job: Job, longest: int) -> Floats:
         np.unique(np.linspace(span.start, span.stop - 1, _SAMPLE).astype(np.int64))
         for span in (job.rows, job.columns)
     )
-    shared = _overlaps(job.pool.offsets, job.pool.members, rows, columns)[0]
+    sample = job.pool.take(np.r_[rows, columns])
+    shared = Overlaps(sample).sizes(slice(0, len(rows)), slice(len(rows), len(sample)))
     counts = np.bincount(shared[rows[:, None] < columns], minlength=longest + 1)
     return np.asarray(counts * job.entries / shared.size)
 
 
 class _LongChains(Evaluator):
     def __init__(self, job: Job, time: float, tabled: int) -> None:
-        self._pool, self._lengths, self._tabled = job.pool, job.pool.lengths, tabled
+        self._lengths, self._tabled = job.pool.lengths, tabled
         longest = int(self._lengths.max())
         self._radius = series_radius(longest, time)
         self._quadrature = Quadrature(longest, self._radius)
         self._decay = np.exp(-time * math.pi**2 * np.arange(self._quadrature.base) ** 2)
-        self._memo = Memo(_KEPT_BYTES)
+        self._memo, self._overlaps = Memo(_KEPT_BYTES), Overlaps(job.pool)
         self._subsets = np.zeros((longest + 1, 1 << longest), dtype=np.int64)
         self._tables = [self._table(shared) for shared in range(1, tabled + 1)]
         self.diagonal = job.pool.per_shape(self.length_of)
@@ -111,22 +113,25 @@ class _LongChains(Evaluator):
         return np.array([roots.T @ roots[at] for at in moved])
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
-        pool = self._pool
-        shared, masks, others, orders = _overlaps(
-            pool.offsets, pool.members, np.r_[rows], np.r_[columns]
-        )
-        if rows == columns:
-            shared = np.triu(shared)
-        k, other = np.broadcast_arrays(self._lengths[rows, None], self._lengths[columns])
         out[:] = 1.0
-        for count, flat in groups_of(shared.ravel()):
-            at = np.unravel_index(flat, out.shape)
-            if count > self._tabled:
-                keys = np.column_stack([k[at], masks[at], other[at], others[at], orders[at]])
-                out[at] = [self._summed(*key) for key in keys.tolist()]
-            elif count:
-                subsets = self._subsets[k[at], masks[at]], self._subsets[other[at], others[at]]
-                out[at] = self._tables[count - 1][orders[at], *subsets]
+        pairs, counts = self._overlaps.count(rows, columns)
+        for count, alike in groups_of(counts):
+            for batch, shared in self._overlaps.batches(pairs[:, alike], counts[alike]):
+                firsts = self._overlaps.slot_starts[shared.shapes][:, :, None]
+                slots = shared.slots[:, :-1].reshape(2, -1, count) - firsts
+                values = self._entries(self._lengths[batch], slots)
+                out[batch[1] - rows.start, batch[0] - columns.start] = values
+
+    def _entries(self, lengths: Ints, slots: Ints) -> Floats:
+        """`slots` is [side, pair, shared item], ascending on the first side."""
+        count, masks = slots.shape[2], (1 << slots).sum(axis=2)
+        orders = np.zeros(slots.shape[1], dtype=np.int64)  # lexicographic, of the shared items
+        for at in range(count):
+            orders = orders * (count - at) + (slots[1, :, at:] < slots[1, :, at, None]).sum(axis=1)
+        if count <= self._tabled:
+            return np.asarray(self._tables[count - 1][orders, *self._subsets[lengths, masks]])
+        keys = np.column_stack([lengths[0], masks[0], lengths[1], masks[1], orders])
+        return np.array([self._summed(*key) for key in keys.tolist()])
 
     def _summed(self, *key: int) -> float:
         if key[1].bit_count() < key[0]:
@@ -151,32 +156,6 @@ class _LongChains(Evaluator):
         steps = steps[np.lexsort([late, late == their_late])]
         halves = *self._halves(k, slots), *self._halves(other, theirs)
         return np.array(_sum_over_ball(halves, steps, self._decay, self._radius**2))
-
-
-@compiled
-def _overlaps(offsets: Ints, members: Ints, rows: Ints, columns: Ints) -> Ints:
-    """For each pair: the number of shared items, each side's slots as a mask, and their order."""
-    found = np.zeros((4, len(rows), len(columns)), dtype=np.int64)
-    matched = np.empty(LONGEST, dtype=np.int64)
-    for row in range(len(rows)):
-        own = members[offsets[rows[row]] : offsets[rows[row] + 1]]
-        for column in range(len(columns)):
-            start, stop = offsets[columns[column]], offsets[columns[column] + 1]
-            count = 0
-            for slot in range(len(own)):
-                for other in range(stop - start):
-                    if own[slot] == members[start + other]:
-                        found[1, row, column] |= 1 << slot
-                        found[2, row, column] |= 1 << other
-                        matched[count] = other
-                        count += 1
-            order = 0  # lexicographic, among the permutations of the shared items
-            for at in range(count):
-                order *= count - at
-                for later in range(at + 1, count):
-                    order += matched[later] < matched[at]
-            found[0, row, column], found[3, row, column] = count, order
-    return found
 
 
 def _sum_over_ball(halves: tuple[Floats, ...], steps: Ints, decay: Floats, square: float) -> float:

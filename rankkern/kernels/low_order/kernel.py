@@ -61,7 +61,7 @@ class _Projected(Spectrum):
     def __init__(self, whole: Spectrum, options: dict[str, Any]) -> None:
         super().__init__(whole.n, whole.name, options)
         self._whole, self._shortest = whole, whole.n - options["max_order"]
-        self.negligible = whole.negligible
+        self.negligible, self.definite = whole.negligible, whole.definite
 
     def factorise(self, partition: Partition) -> Factorise:
         if partition[0] < self._shortest:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from rankkern.errors import DataError, OptionError
 from rankkern.fourier.diagrams import Partition, count_tableaux
 from rankkern.fourier.representation import Swaps, word_of
-from rankkern.fourier.transform import Blocks, as_blocks, fft
+from rankkern.fourier.transform import as_blocks, fft
 from rankkern.kernels.base import Job, Route
 from rankkern.kernels.spectral.kernel import SpectralKernel
 from rankkern.kernels.spectral.spectrum import Factorise, Spectrum
@@ -60,7 +60,7 @@ class FourierKernel(SpectralKernel):
         return bool(lowest < -1e-12 * self._largest)
 
     def spectrum(self, n: int) -> Spectrum:
-        return _Given(n, self.options(n), self._matrices, self._largest)
+        return _Given(n, self.options(n), self)
 
 
 class FunctionKernel(FourierKernel):
@@ -76,10 +76,10 @@ class FunctionKernel(FourierKernel):
 class _Given(Spectrum):
     """Its tables hold n! times the raw kernel."""
 
-    def __init__(self, n: int, options: dict[str, Any], matrices: Blocks, largest: float) -> None:
-        super().__init__(n, FourierKernel.name, options)
-        self._matrices = matrices
-        self.negligible = 1e-13 * largest
+    def __init__(self, n: int, options: dict[str, Any], kernel: FourierKernel) -> None:
+        super().__init__(n, kernel.name, options)
+        self._matrices = kernel._matrices
+        self.negligible, self.definite = 1e-13 * kernel._largest, not kernel._indefinite
 
     def seconds(self, partition: Partition, columns: int) -> float:
         size = count_tableaux(partition, 0)

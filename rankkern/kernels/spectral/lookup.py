@@ -8,11 +8,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from rankkern.errors import DataError
 from rankkern.fourier.patterns import Patterns
 from rankkern.kernels.base import Evaluator, Job
+from rankkern.kernels.cosines import Norms, to_cosines
+from rankkern.kernels.overlaps import Holders, mean_shared
 from rankkern.kernels.spectral.lookup_loops import LANES, fill_compact, fill_direct
-from rankkern.kernels.spectral.postings import Postings, mean_shared
+from rankkern.kernels.spectral.postings import fill_patched
 from rankkern.kernels.spectral.spectrum import KernelSpec
 from rankkern.kernels.spectral.tables import Pair, patterns_of
 from rankkern.support.arrays import Floats, Ints, extent
@@ -37,7 +38,8 @@ def lookup_price(job: Job) -> tuple[float, float]:
     """The evaluator's bytes, and its seconds per entry."""
     direct, compact = _sizes(job)
     if _use_postings(job):
-        return 48.0 * len(job.pool.members) + 8 * compact, 4 * VECTOR + 2 * FETCH * mean_shared(job)
+        shared = mean_shared(job.pool, job.rows, job.columns)
+        return 48.0 * len(job.pool.members) + 8 * compact, 4 * VECTOR + 2 * FETCH * shared
     if _use_direct(job, direct):
         return _code_bytes(job) + 8 * direct, 6 * VECTOR
     return _code_bytes(job) + 8 * compact, 2 * STEP if compact < 2**17 else 5 * STEP
@@ -58,7 +60,9 @@ def _code_bytes(job: Job) -> float:
 def _use_postings(job: Job) -> bool:
     if job.pool.item_bound < _MANY_ITEMS:
         return False
-    return _code_bytes(job) > _MOST_CODE_BYTES or mean_shared(job) < 0.03
+    return (
+        _code_bytes(job) > _MOST_CODE_BYTES or mean_shared(job.pool, job.rows, job.columns) < 0.03
+    )
 
 
 def _sides(job: Job) -> list[list[int]]:
@@ -159,22 +163,27 @@ class _Lookup(Evaluator):
             self._values /= divisor
             self.diagonal = (lengths / divisor)[job.pool.shape_ids]
             return
-        if lengths.min() < -negligible:
-            place = job.place_of(job.pool.shapes[int(lengths.argmin())])
-            raise DataError(f"κ is not positive semi-definite: {place} has a negative length")
-        roots = np.sqrt(np.where(lengths > negligible, lengths, math.inf))
+        norms = Norms.of(lengths, negligible, lambda at: job.place_of(job.pool.shapes[at]))
         for (a, b), span in spans.items():
-            same = a == b and lengths[a] > negligible
-            self._values[span] /= lengths[a] if same else roots[a] * roots[b]
-        self.diagonal = (lengths > negligible).astype(np.float64)[job.pool.shape_ids]
+            to_cosines(self._values[span], norms, a, b, 1.0 if spec.definite else math.inf)
+        self.diagonal = np.isfinite(norms.lengths).astype(np.float64)[job.pool.shape_ids]
 
 
 class _SparseLookup(_Lookup):
     def _index_columns(self) -> None:
-        self._postings = Postings(self._job)
+        pool = self._job.pool
+        self._holders, self._lengths = Holders.of(pool, self._job.columns), pool.lengths
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
-        self._postings.fill(rows, columns, (self._entrances, self._starts, self._values), out)
+        pool, width = self._job.pool, out.shape[1]
+        fill_patched(
+            (pool.offsets[rows.start : rows.stop + 1], pool.members, pool.shape_ids[rows]),
+            (self._lengths[columns], pool.shape_ids[columns], columns.start),
+            self._holders,
+            (self._entrances, self._starts, self._values),
+            (np.zeros(width, np.int64), np.empty(width, np.int64), np.empty(width + LANES)),
+            out,
+        )
 
 
 class _DenseLookup(_Lookup):

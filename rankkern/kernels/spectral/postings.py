@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from rankkern.kernels.base import Job
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.compiled import borrowing
@@ -11,58 +10,18 @@ _LANES = 8
 _AHEAD = 512  # entries between the one asked for and the one written
 
 
-def _members(job: Job, span: slice) -> Ints:
-    return job.pool.members[job.pool.offsets[span.start] : job.pool.offsets[span.stop]]
-
-
-def mean_shared(job: Job) -> float:
-    """How many items a row and a column have in common, on average."""
-    items, counts = np.unique(_members(job, job.rows), return_counts=True)
-    theirs = np.sort(_members(job, job.columns))
-    found = np.searchsorted(theirs, items, "right") - np.searchsorted(theirs, items)
-    return float(counts @ found.astype(np.float64)) / job.entries
-
-
-class Postings:
-    """For each item of each ranking, the columns that name it too, and in which slot."""
-
-    def __init__(self, job: Job) -> None:
-        pool, members = job.pool, _members(job, job.columns)
-        self._job, self._lengths = job, pool.lengths[job.columns]
-        order = np.argsort(members, kind="stable")
-        self._owners = np.repeat(np.arange(len(self._lengths)), self._lengths)[order]
-        starts = pool.offsets[job.columns] - pool.offsets[job.columns.start]
-        self._slots = order - starts[self._owners]
-        self._begins = np.searchsorted(members[order], pool.members)
-        self._ends = np.searchsorted(members[order], pool.members, "right")
-
-    def fill(
-        self, rows: slice, columns: slice, tables: tuple[Ints, Ints, Floats], out: Floats
-    ) -> None:
-        """`tables` are the entrances, the starts and the values of the compact index."""
-        pool, first = self._job.pool, columns.start - self._job.columns.start
-        width = out.shape[1]
-        _fill(
-            (pool.offsets[rows.start : rows.stop + 1], pool.shape_ids[rows]),
-            (self._lengths[first : first + width], pool.shape_ids[columns], first),
-            (self._begins, self._ends, self._owners, self._slots),
-            tables,
-            (np.zeros(width, np.int64), np.empty(width, np.int64), np.empty(width + _LANES)),
-            out,
-        )
-
-
 @borrowing
-def _fill(
-    rows: tuple[Ints, Ints],
+def fill_patched(
+    rows: tuple[Ints, Ints, Ints],
     columns: tuple[Ints, Ints, int],
-    index: tuple[Ints, Ints, Ints, Ints],
+    holders: tuple[Ints, Ints, Ints],
     tables: tuple[Ints, Ints, Floats],
     scratch: tuple[Ints, Ints, Floats],
     out: Floats,
 ) -> None:
-    (offsets, row_shapes), (lengths, column_shapes, first) = rows, columns
-    (begins, ends, owners, slots), (entrances, starts, values) = index, tables
+    """`tables` are the entrances, the starts and the values of the compact index."""
+    (offsets, members, row_shapes), (lengths, column_shapes, first) = rows, columns
+    (begins, owners, slots), (entrances, starts, values) = holders, tables
     patterns, touched, disjoint = scratch  # a pattern has four bits for each slot
     width, shape = out.shape[1], -1
     for row in range(len(out)):
@@ -77,13 +36,14 @@ def _fill(
 
         count, k = 0, offsets[row + 1] - offsets[row]
         for slot in range(k):
-            for posting in range(begins[offsets[row] + slot], ends[offsets[row] + slot]):
+            item = members[offsets[row] + slot]
+            for posting in range(begins[item], begins[item + 1]):
                 column = owners[posting] - first
                 if 0 <= column < width:
                     if patterns[column] == 0:
                         touched[count] = column
                         count += 1
-                    patterns[column] |= (slots[posting] + 1) << 4 * slot
+                    patterns[column] |= (np.int64(slots[posting]) + 1) << 4 * slot
         for column in touched[:count]:
             mask, rank, unmatched = 0, 0, (1 << lengths[column]) - 1
             for slot in range(k):

@@ -23,6 +23,7 @@ class KernelSpec:
     """
 
     negligible = 0.0
+    definite = True  # positive semi-definite, so only rounding can take a cosine past 1
 
     def __init__(self, n: int, name: str, options: dict[str, Any]) -> None:
         self.n = n

@@ -21,20 +21,48 @@ class Shared(NamedTuple):
     slots: Ints  # numbered through all shapes, and listed in the column's order
 
 
+class Holders(NamedTuple):
+    """Item i is named by `rows[starts[i]:starts[i + 1]]`, ascending, in those `slots`."""
+
+    starts: Ints
+    rows: Ints
+    slots: Ints
+
+    @classmethod
+    def of(cls, pool: Rows, span: slice) -> "Holders":
+        members = pool.members_of(span)
+        order = np.argsort(members, kind="stable")
+        rows = np.repeat(np.r_[span].astype(np.int32), pool.lengths[span])[order]
+        slots = (order + pool.offsets[span.start] - pool.offsets[rows]).astype(np.int32)
+        return cls(offsets_of(np.bincount(members, minlength=pool.item_bound)), rows, slots)
+
+
+def mean_shared(pool: Rows, rows: slice = slice(None), columns: slice = slice(None)) -> float:
+    """How many items a row and a column have in common, on average."""
+    own, theirs = (
+        np.bincount(pool.members_of(span), minlength=pool.item_bound) / len(pool.shape_ids[span])
+        for span in (rows, columns)
+    )
+    return float(own @ theirs)
+
+
 class Overlaps:
-    def __init__(self, pool: Rows, skipped: Flags) -> None:
+    def __init__(self, pool: Rows, skipped: Flags | None = None) -> None:
         """An entry is left out if both its shapes are `skipped`."""
-        self._pool, self._skipped = pool, skipped[pool.shape_ids]
+        self._pool, self._holders = pool, Holders.of(pool, slice(0, len(pool)))
+        self._skipped = np.zeros(len(pool), bool) if skipped is None else skipped[pool.shape_ids]
         self.slot_starts = offsets_of([shape.k for shape in pool.shapes])
-        self._holder_starts = offsets_of(np.bincount(pool.members, minlength=pool.item_bound))
-        owners = np.repeat(np.arange(len(pool), dtype=np.int32), pool.lengths)
-        self._holders = owners[np.argsort(pool.members, kind="stable")]
+
+    def sizes(self, rows: slice, columns: slice) -> Ints:
+        """How many items each row has in common with each column."""
+        counts = np.zeros((extent(rows), extent(columns)), dtype=np.int32)
+        pool, (starts, holders, _) = self._pool, self._holders
+        _count(pool.offsets, pool.members, starts, holders, rows.start, columns.start, counts)
+        return counts
 
     def count(self, rows: slice, columns: slice) -> tuple[Ints, Ints]:
         """The pairs of rankings with an item in common, as [column or row, pair], and how many."""
-        counts = np.zeros((extent(rows), extent(columns)), dtype=np.int32)
-        pool, index = self._pool, (self._holder_starts, self._holders)
-        _count(pool.offsets, pool.members, *index, rows.start, columns.start, counts)
+        counts = self.sizes(rows, columns)
         cells = np.flatnonzero(counts > 0)
         row, column = np.divmod(cells, extent(columns))
         pairs = np.array([column + columns.start, row + rows.start])
@@ -45,7 +73,7 @@ class Overlaps:
 
     def batches(self, pairs: Ints, counts: Ints) -> Iterator[tuple[Ints, Shared]]:
         """The pairs a few at a time, with the slots of their shared items."""
-        pool, slot_of = self._pool, np.full(len(self._holder_starts) - 1, -1, dtype=np.int32)
+        pool, slot_of = self._pool, np.full(len(self._holders.starts) - 1, -1, dtype=np.int32)
         for span, starts in batch_spans(counts):
             batch = pairs[:, span].copy()
             shapes = pool.shape_ids[batch]
