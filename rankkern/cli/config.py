@@ -8,7 +8,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from rankkern.cli.reporting import printable
+from rankkern.support.units import printable
 
 CONFIG_VERSION = 1
 

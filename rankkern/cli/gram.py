@@ -2,7 +2,6 @@
 
 import sys
 import warnings
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,7 +9,6 @@ import click
 from rankkern.cli.input_options import input_options
 from rankkern.cli.inputs import read_input
 from rankkern.cli.kernel_options import KERNEL_LIST, chosen_kernel, kernel_options
-from rankkern.cli.labels import labels_of
 from rankkern.cli.options import (
     INPUT_FILE,
     OUTPUT_FILE,
@@ -20,7 +18,7 @@ from rankkern.cli.options import (
     running_options,
 )
 from rankkern.cli.reporting import Command, progress_bar, say
-from rankkern.errors import DataError, RankkernWarning, RowError
+from rankkern.errors import DataError, InputWarning, RowError
 from rankkern.kernels.registry import SCALES
 from rankkern.storage import FORMATS
 from rankkern.support.units import counted
@@ -28,7 +26,7 @@ from rankkern.support.units import counted
 if TYPE_CHECKING:
     from rankkern.readers.report import Reading
     from rankkern.storage.contents import Written
-    from rankkern.support.arrays import Floats
+    from rankkern.support.arrays import Array
 
 output_option = click.option(
     "-o",
@@ -93,7 +91,7 @@ def gram(data: str, output: str, against: str | None, **arguments: Any) -> None:
     limit = MemoryLimit(arguments["max_memory"])  # first, so that it counts libraries and reading
 
     from rankkern.jobs.writing import check_request, write_gram
-    from rankkern.matrices.planning import align, check_scale
+    from rankkern.matrices.planning import check_scale
     from rankkern.readers.containers import source_name
     from rankkern.storage.destination import check_distinct
 
@@ -107,44 +105,29 @@ def gram(data: str, output: str, against: str | None, **arguments: Any) -> None:
     training = None if against is None else read_input(against, arguments)
     train = None if training is None else training.rankings
     reading = read_input(data, arguments, None if train is None else train.n_items)
-    label, labels = arguments["label"], None
+    label = arguments["label"] if form == "libsvm" or shard else None
+    if form == "libsvm" and label is None and against is None:
+        warnings.warn("with no --label, every label is 0", InputWarning, stacklevel=1)
+    passed = ("scale", "dtype", "scheduler", "cache", "cache_dir", "landmarks", "seed")
     try:
-        rows = align(reading.rankings, train)
-        if form == "libsvm":
-            labels = _libsvm_labels(reading, training, label)
-        elif shard and label:
-            with suppress(DataError):  # only a merge to LIBSVM needs them, and it would say so
-                labels = _libsvm_labels(reading, training, label)
+        with progress_bar(shown_progress(arguments["progress"], output)) as progress:
+            written = write_gram(
+                reading.rankings,
+                output,
+                train,
+                kernel=kernel,
+                format=form,
+                labels=_labels(reading, label, form == "libsvm" and train is None),
+                against_labels=_labels(training, label, form == "libsvm"),
+                notes={"truncate": arguments["truncate"]} if arguments["truncate"] else None,
+                n_jobs=arguments["jobs"],
+                max_memory=limit,
+                progress=progress,
+                **request | {name: arguments[name] for name in passed},
+            )
     except RowError as error:
         place = f"{source_name(data)}, {reading.rankings.place(error.row)}"
         raise DataError(f"{place}: {error.cause}") from None
-
-    with progress_bar(shown_progress(arguments["progress"], output)) as progress:
-        written = write_gram(
-            rows,
-            output,
-            train,
-            kernel=kernel,
-            format=form,
-            labels=labels,
-            notes={"truncate": arguments["truncate"]} if arguments["truncate"] else None,
-            n_jobs=arguments["jobs"],
-            max_memory=limit,
-            progress=progress,
-            **request,
-            **{
-                name: arguments[name]
-                for name in (
-                    "scale",
-                    "dtype",
-                    "scheduler",
-                    "cache",
-                    "cache_dir",
-                    "landmarks",
-                    "seed",
-                )
-            },
-        )
     report(written, output)
 
 
@@ -157,6 +140,8 @@ def report(written: "Written", output: str) -> None:
     from rankkern.kernels.base import spell_options
 
     about, (height, width) = written.about, written.shape
+    if classes := [f"{number} = {name}" for name, number in written.classes.items()]:
+        say(f"LIBSVM labels: {', '.join(classes[:20])}{', ...' if classes[20:] else '.'}")
     if written.cache_read or written.cache_built:
         read = counted(written.cache_read, "entry", "entries")
         say(f"Cache: read {read}, built {written.cache_built:,}.")
@@ -174,18 +159,12 @@ def report(written: "Written", output: str) -> None:
     )
 
 
-def _libsvm_labels(
-    reading: "Reading", training: "Reading | None", label: str | None
-) -> "Floats | None":
-    from rankkern.storage.libsvm import number_labels
+def _labels(reading: "Reading | None", label: str | None, needed: bool) -> "Array | None":
+    from rankkern.spaces.labels import as_labels
 
-    if label is None or (training is not None and label not in reading.other_columns):
-        if training is None:
-            warnings.warn("with no --label, every label is 0", RankkernWarning, stacklevel=1)
+    if reading is None or label is None:
         return None
-    known = None if training is None else labels_of(training, label)
-    labels, classes = number_labels(labels_of(reading, label), known)
-    if classes:
-        shown = [f"{number} = {name}" for name, number in list(classes.items())[:20]]
-        say(f"LIBSVM labels: {', '.join(shown)}{', ...' if len(classes) > 20 else '.'}")
-    return labels
+    if needed and label not in reading.other_columns:
+        raise DataError(f"--label: {label!r} does not hold one value for each ranking")
+    cells = reading.other_columns.get(label)
+    return None if cells is None else as_labels(cells, len(cells), "--label")

@@ -8,9 +8,9 @@ from rankkern.cli.input_options import input_options
 from rankkern.cli.inputs import read_input
 from rankkern.cli.kernel_options import KERNEL_LIST, chosen_kernel, kernel_options
 from rankkern.cli.options import INPUT_FILE, running_options
-from rankkern.cli.reporting import Command, printable, progress_bar, say
+from rankkern.cli.reporting import Command, progress_bar, say
 from rankkern.kernels.registry import SCALES
-from rankkern.support.units import counted, format_bytes
+from rankkern.support.units import counted, format_bytes, printable
 
 _KINDS = {
     "riffle": "Riffle matrices",

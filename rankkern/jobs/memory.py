@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import psutil
 
-from rankkern.errors import RankkernWarning, ReachError
+from rankkern.errors import CostWarning, ReachError
 from rankkern.support.units import format_bytes, parse_bytes
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class MemoryLimit:
     def before_setup(self) -> None:
         """Refuse a hopeless limit at once."""
         self._before_setup = self.used
-        self._require(self.used + _COMPILER + _LATE)
+        self.require(self.used + _COMPILER + _LATE)
 
     def fit(self, matrix: "Matrix", outside: float) -> None:
         """Share what is left between the matrix's threads and its blocks.
@@ -60,7 +60,7 @@ class MemoryLimit:
             tables = min(matrix.shared_bytes, max(0.0, self.used - self._before_setup))
             outside += 2 * tables + _FEWEST_RESULTS
         fixed, each = held + _LATE + outside, matrix.worker_bytes + _THREAD
-        self._require(fixed + each + matrix.least_spare)
+        self.require(fixed + each + matrix.least_spare)
         room = self.size - fixed
         for_threads = min(room / 2, room - matrix.least_spare)
         matrix.workers = max(1, min(matrix.workers, int(for_threads / each)))
@@ -73,11 +73,11 @@ class MemoryLimit:
             warnings.warn(
                 f"the job took {format_bytes(self.peak)} of memory at its peak, although "
                 f"--max-memory is {format_bytes(self.size)}; its output is complete",
-                RankkernWarning,
+                CostWarning,
                 stacklevel=3,
             )
 
-    def _require(self, needed: float) -> None:
+    def require(self, needed: float) -> None:
         if (needed := max(needed, self.peak)) > self.size:
             raise ReachError(
                 f"--max-memory is {format_bytes(self.size)}, and this job needs at least "

@@ -12,8 +12,9 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from rankkern.errors import DataError, OptionError, RankkernWarning
+from rankkern.errors import DataError, InputWarning, OptionError
 from rankkern.jobs.identity import Identity, difference
+from rankkern.jobs.memory import MemoryLimit, naming_bytes
 from rankkern.kernels.base import Progress
 from rankkern.matrices.blocks import Blocks
 from rankkern.storage import FORMATS, formats, npy
@@ -68,12 +69,19 @@ def merge(
     output: str | os.PathLike[str],
     *,
     format: str | None = None,
+    n_jobs: int | None = None,
+    max_memory: int | str = "2GB",
+    cache: bool = True,
+    cache_dir: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> Written:
     """Join the shards of one matrix, given in any order, into the file that one run would write.
 
-    A missing, repeated or foreign shard raises `DataError` before anything is written.
+    A missing, repeated or foreign shard raises `DataError` before anything is written. `output`
+    and `format` are as for `write_gram`, and so are `max_memory` and `progress`. `n_jobs`, `cache`
+    and `cache_dir` are taken as everywhere, but merging needs one thread and no cache.
     """
+    limit = MemoryLimit(max_memory)
     given = [shards] if isinstance(shards, str | os.PathLike) else shards
     paths = [os.fspath(path) for path in given]
     output = os.fspath(output)
@@ -86,7 +94,8 @@ def merge(
     check_format(header.about["kind"], form)
     if form == "libsvm" and header.labels is None:
         message = "the shards hold no labels, so every label is 0"
-        warnings.warn(message, RankkernWarning, stacklevel=2)
+        warnings.warn(message, InputWarning, stacklevel=2)
+    limit.require(limit.used + naming_bytes(header.shape) + formats.writing_bytes(header, form))
 
     def blocks() -> Blocks:
         for done, each in enumerate(found, start=1):
@@ -97,6 +106,7 @@ def merge(
 
     with opened(output, least_size(header.shape, header.dtype.itemsize, form)) as stream:
         formats.write(header, blocks(), form, stream)
+    limit.review()
     return Written(header.shape, form, header.about)
 
 

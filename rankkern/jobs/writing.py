@@ -3,19 +3,19 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from rankkern import __version__
-from rankkern.errors import ClusterError, OptionError
+from rankkern.errors import ClusterError, OptionError, RowError
 from rankkern.jobs.identity import identify
 from rankkern.jobs.memory import MemoryLimit, naming_bytes, reserve_for
-from rankkern.jobs.outlets import outlet
+from rankkern.jobs.output import open_output
 from rankkern.jobs.shards import Shard, check_format
 from rankkern.kernels.base import Kernel, Progress
-from rankkern.kernels.registry import DEFAULT_KERNEL, make_kernel
+from rankkern.kernels.registry import DEFAULT_KERNEL, KernelOptions, make_kernel
 from rankkern.matrices import prepare
 from rankkern.matrices.blocks import Remote
 from rankkern.matrices.landmarks import Landmarks
@@ -25,6 +25,7 @@ from rankkern.storage import BINARY_FORMATS, FORMATS
 from rankkern.storage.contents import Header, Written
 from rankkern.storage.destination import format_of, is_stream
 from rankkern.storage.formats import load_writer, writing_bytes
+from rankkern.storage.libsvm import number_labels
 from rankkern.support.arrays import Floats, extent
 from rankkern.support.checks import positive_whole
 from rankkern.support.units import format_bytes
@@ -44,6 +45,7 @@ def write_gram(
     dtype: DTypeLike = "float64",
     format: str | None = None,
     labels: ArrayLike | None = None,
+    against_labels: ArrayLike | None = None,
     notes: Mapping[str, Any] | None = None,
     resume: bool = False,
     shard: str | tuple[int, int] | None = None,
@@ -53,13 +55,15 @@ def write_gram(
     cache: bool = True,
     cache_dir: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[KernelOptions],
 ) -> Written:
     """Write what `gram`, or with `features` what `features`, would return, a block at a time.
 
-    `output` is a path or "-", and its ending picks the format unless `format` does. `labels` are
-    a number for each row, for LIBSVM. `notes` are added to the file's record. `landmarks` and
-    `seed` are as for `features`.
+    `output` is a path or "-", and its ending picks the format unless `format` does. `notes` are
+    added to the file's record. `labels` are a number or a text for each row, for LIBSVM. Texts are
+    numbered as classes, by `against_labels` if given, so that a test file agrees with its training
+    file. `landmarks` and `seed` are as for `features`. `kernel` and its options, `scale`,
+    `distance`, `dtype`, `n_jobs`, `cache`, `cache_dir` and `progress` are as for `gram`.
 
     `resume` goes on from the rows of an interrupted run, and keeps this run's if it is interrupted.
     `shard`, as `(3, 8)` or "3/8", writes the third of eight shares of the rows, for `merge`.
@@ -87,7 +91,13 @@ def write_gram(
     }
     if landmarks is not None:
         about |= {"landmarks": positive_whole(landmarks, "--landmarks"), "seed": int(seed)}
-    numbers, notes = _as_labels(labels, len(data)), _as_notes(notes, about)
+    try:
+        numbers, classes = _as_labels(labels, against_labels, len(data))
+    except RowError:
+        if form == "libsvm":
+            raise
+        numbers, classes = None, {}  # only a merge to LIBSVM needs them, and it would say so
+    notes = _as_notes(notes, about)
     job = identify(data, against, numbers, about | notes | {"dtype": number.name})
     about |= {"items": data.items, **notes}
     if (data.counts != 1).any():
@@ -95,7 +105,7 @@ def write_gram(
     columns = data if against is None else against
     rows = slice(0, len(data)) if share is None else share.rows(len(data))
 
-    with outlet(output, form, resume, share) as target, _cluster(scheduler) as remote:
+    with open_output(output, form, resume, share) as target, _connected(scheduler) as remote:
         target.expect(job, (extent(rows), 0 if features else len(columns)), number.itemsize)
         load_writer(form)
         limit.before_setup()
@@ -121,7 +131,8 @@ def write_gram(
         )
     limit.review()
     built = [entry.built for entry in resources.cache.used.values()]
-    return Written(header.shape, form, header.about, start, built.count(False), built.count(True))
+    cached = built.count(False), built.count(True)
+    return Written(header.shape, form, header.about, start, *cached, classes)
 
 
 def check_request(
@@ -149,17 +160,15 @@ def check_request(
     return form, None if shard is None else Shard.parse(shard)
 
 
-def _as_labels(labels: ArrayLike | None, count: int) -> Floats | None:
+def _as_labels(labels: Any, training: Any, count: int) -> tuple[Floats | None, dict[str, int]]:
     if labels is None:
-        return None
-    numbers = np.asarray(labels)
-    if (
-        numbers.shape != (count,)
-        or numbers.dtype.kind not in "biuf"
-        or not np.isfinite(numbers).all()
-    ):
-        raise OptionError(f"labels must be {count:,} finite numbers, one for each ranking")
-    return numbers.astype(np.float64)
+        return None, {}
+    cells = np.asarray(labels)
+    if cells.shape == (count,) and all(isinstance(cell, str) for cell in cells):
+        return number_labels(cells.tolist(), None if training is None else list(map(str, training)))
+    if cells.shape != (count,) or cells.dtype.kind not in "biuf" or not np.isfinite(cells).all():
+        raise OptionError(f"labels must be {count:,} finite numbers or texts, one for each ranking")
+    return cells.astype(np.float64), {}
 
 
 def _as_notes(notes: Mapping[str, Any] | None, about: dict[str, Any]) -> dict[str, Any]:
@@ -170,15 +179,15 @@ def _as_notes(notes: Mapping[str, Any] | None, about: dict[str, Any]) -> dict[st
 
 
 @contextmanager
-def _cluster(address: str | None) -> Iterator[Remote | None]:
+def _connected(address: str | None) -> Iterator[Remote | None]:
     if address is None:
         yield None
         return
     try:
-        from rankkern.jobs.cluster import connected
+        from rankkern.jobs.dask_blocks import connected
     except ImportError as error:
         raise ClusterError(
             f"--scheduler needs Dask, which pip install 'rankkern[dask]' adds ({error})"
         ) from None
-    with connected(address) as cluster:
-        yield cluster.compute
+    with connected(address) as remote:
+        yield remote

@@ -1,5 +1,6 @@
 """What every format is given to write, and what reading any of them gives back."""
 
+import importlib
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.support.arrays import Array, Floats, chunks
+from rankkern.support.results import Result
 
 FORMAT_VERSION = 1
 
@@ -60,7 +62,7 @@ class Header:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class StoredMatrix:
+class StoredMatrix(Result):
     """A matrix that was read back. What its format does not keep is None, or absent from `about`.
 
     `ids` names the rows and `columns` the columns. `about` holds "kind", "kernel", "options",
@@ -84,16 +86,21 @@ class StoredMatrix:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.values, dtype=dtype, copy=copy)
 
+    def to_frame(self) -> Any:
+        """A pandas `DataFrame`, with the rows' ids as its index."""
+        return importlib.import_module("pandas").DataFrame(self.values, self.ids, self.columns)
+
     def __repr__(self) -> str:
         height, width = self.values.shape
         return f"<StoredMatrix: {height:,} x {width:,} {self.values.dtype}, from {self.format}>"
 
 
 @dataclass(frozen=True)
-class Written:
+class Written(Result):
     """What went to a file. `about` is as in `StoredMatrix`.
 
-    `resumed_rows` were there from an earlier run. The last two count entries of the kernel cache.
+    `resumed_rows` were there from an earlier run. `cache_read` and `cache_built` count entries of
+    the kernel cache. `classes` has the number that LIBSVM got for each text among the labels.
     """
 
     shape: tuple[int, int]
@@ -102,6 +109,7 @@ class Written:
     resumed_rows: int = 0
     cache_read: int = 0
     cache_built: int = 0
+    classes: dict[str, int] = field(default_factory=dict, repr=False)
 
 
 def parse_record(text: bytes) -> dict[str, Any]:

@@ -1,31 +1,57 @@
-"""A table of results, as CSV or Parquet."""
+"""A table of results or of rankings, as CSV or Parquet."""
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any, BinaryIO
 
 from rankkern import __version__
+from rankkern.errors import OptionError
+from rankkern.rankings.collection import Rankings
+from rankkern.storage.contents import FORMAT_VERSION
 from rankkern.support.cells import csv_cell, guard
 
-TABLE_VERSION = 1
+_NUMBER = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?")  # a class such as -1 is no formula
+# The first name of a ranking, if a spreadsheet would take it for the start of a formula.
+_FORMULA_NAME = re.compile(r"\A[+\-@＋－＠＝].*?(?= [>=&] |\Z)", re.DOTALL)
 
-_NUMBER = re.compile(r"[-+]?\d+(\.\d+)?")  # a class such as -1 is no formula
 
-
-def write_table(columns: Mapping[str, list[Any]], form: str, stream: BinaryIO) -> None:
+def write_table(
+    columns: Mapping[str, Sequence[Any]], form: str, stream: BinaryIO, **about: Any
+) -> None:
+    """Parquet keeps `about`. With `kind="rankings"`, `id` and `ranking` are text for `read`."""
     if form == "parquet":
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        about = {"format": TABLE_VERSION, "written_by": f"rankkern {__version__}"}
-        table = pa.table(dict(columns), metadata={"rankkern": json.dumps(about)})
-        pq.write_table(table, stream)
+        record = {"format": FORMAT_VERSION, **(about or {"written_by": f"rankkern {__version__}"})}
+        pq.write_table(pa.table(dict(columns), metadata={"rankkern": json.dumps(record)}), stream)
         return
+    own: dict[str, Any] = {"id": guard, "ranking": _ranking} if about.get("kind") == "rankings" else {}
+    texts = (map(own.get(name, _text), cells) for name, cells in columns.items())
+    for row in chain([map(_text, columns)], zip(*texts, strict=True)):
+        stream.write(",".join(map(csv_cell, row)).encode() + b"\n")
 
-    def cell(value: Any) -> str:
-        plain = not isinstance(value, str) or _NUMBER.fullmatch(value)
-        return str(value) if plain else csv_cell(guard(value))
 
-    for row in (columns, *zip(*columns.values(), strict=True)):
-        stream.write((",".join(map(cell, row)) + "\n").encode())
+def write_rankings(
+    data: Rankings, others: Mapping[str, Sequence[Any]], form: str, stream: BinaryIO
+) -> None:
+    """For `read` to take back: `id`, `ranking`, `count` unless each is 1, and then `others`."""
+    columns: dict[str, Any] = {"id": list(map(str, data.ids.tolist())), "ranking": data.to_text()}
+    if (data.counts != 1).any():
+        columns["count"] = data.counts.tolist()
+    for name, cells in others.items():
+        if name.lower() in columns:
+            raise OptionError(f"the cleaned file has its own column {name.lower()!r}; rename yours")
+        columns[name] = cells
+    write_table(columns, form, stream, kind="rankings", n_items=data.n_items, items=data.items)
+
+
+def _text(value: Any) -> str:
+    return guard(value) if isinstance(value, str) and not _NUMBER.fullmatch(value) else str(value)
+
+
+def _ranking(text: str) -> str:
+    """The notation's own quotes do what an apostrophe does for an id."""
+    return _FORMULA_NAME.sub(lambda name: '"' + name[0].replace('"', '""') + '"', text)

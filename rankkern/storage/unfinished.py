@@ -18,7 +18,7 @@ from typing import Any, BinaryIO
 
 import psutil
 
-from rankkern.errors import OutputError, RankkernWarning
+from rankkern.errors import CostWarning, OutputError
 from rankkern.storage.destination import check_room, replaceable, writing_to
 from rankkern.support.arrays import Array
 from rankkern.support.files import beside, put_in_place
@@ -29,7 +29,7 @@ _SECONDS_BETWEEN_RECORDS = 0.5
 
 
 @dataclass(frozen=True)
-class Progress:
+class Checkpoint:
     """The first `size` bytes hold the first `rows` rows of this job."""
 
     job: dict[str, Any]
@@ -56,7 +56,7 @@ class Unfinished:
         self._keep = self._size() > 0  # until `begin`, what is there is an earlier run's
         self._renamed = False
 
-    def earlier(self) -> Progress | None:
+    def earlier(self) -> Checkpoint | None:
         """How far an earlier run came, if we are to go on from there."""
         if not self._resume or not self._size():
             return None
@@ -66,7 +66,7 @@ class Unfinished:
             if version != RECORD_VERSION:
                 cause = f"version {version!r}, and this release reads {RECORD_VERSION}"
                 raise self.refusal(cause)
-            found = Progress(**fields)
+            found = Checkpoint(**fields)
             if not (0 <= found.rows <= found.size and {"data", "settings", "plan"} <= {*found.job}):
                 raise ValueError
         except FileNotFoundError:
@@ -94,7 +94,7 @@ class Unfinished:
     def check_room(self, least_bytes: int) -> None:
         check_room(self._output, least_bytes - self._size())
 
-    def begin(self, job: dict[str, Any], earlier: Progress | None) -> None:
+    def begin(self, job: dict[str, Any], earlier: Checkpoint | None) -> None:
         self._job, self._rows, size = (job, earlier.rows, earlier.size) if earlier else (job, 0, 0)
         if not earlier:
             if self._size() and not self._resume:
@@ -155,7 +155,7 @@ class Unfinished:
     def _save(self) -> None:
         self._flush(self.stream)
         boot = None if self._resume else _boot()
-        progress = Progress(self._job, self._rows, self.stream.tell(), boot)
+        progress = Checkpoint(self._job, self._rows, self.stream.tell(), boot)
         self._draft.unlink(missing_ok=True)
         with open(self._draft, "xb") as draft:
             draft.write(json.dumps({"version": RECORD_VERSION, **asdict(progress)}).encode())
@@ -203,4 +203,4 @@ def _boot() -> str:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, RankkernWarning, stacklevel=2)
+    warnings.warn(message, CostWarning, stacklevel=2)

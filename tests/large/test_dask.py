@@ -43,7 +43,7 @@ def test_the_cluster_writes_the_same_bytes(cluster, name, monkeypatch):
 
 @pytest.mark.parametrize("setting", EVERY_SETTING)
 def test_every_kernel_survives_the_journey(setting):
-    from rankkern.jobs.shipping import pack
+    from rankkern.jobs.pickling import pack
 
     name, options = EVERY_SETTING[setting]
     data = parsed(random_rankings(0, N, 12, ["total", "chain"]), N)
@@ -110,13 +110,13 @@ def test_a_killed_worker_loses_no_block_and_a_killed_scheduler_is_an_error(tmp_p
 
 def test_an_unreachable_scheduler_and_a_missing_extra_get_plain_errors(monkeypatch):
     write_table("data.csv", ["a > b"])
-    monkeypatch.setattr("rankkern.jobs.cluster._PATIENCE", 0.2)
+    monkeypatch.setattr("rankkern.jobs.dask_blocks._SECONDS_TO_CONNECT", 0.2)
     with socket.socket() as taken:  # ours, and not listening
         taken.bind(("127.0.0.1", 0))
         call = ["gram", "data.csv", "-o", "k.npy", "--scheduler"]
         call.append(f"tcp://127.0.0.1:{taken.getsockname()[1]}")
         assert "no Dask scheduler answers" in run(*call, code=1).stderr
-        monkeypatch.delitem(sys.modules, "rankkern.jobs.cluster")
+        monkeypatch.delitem(sys.modules, "rankkern.jobs.dask_blocks")
         monkeypatch.setitem(sys.modules, "distributed", None)
         assert "rankkern[dask]" in run(*call, code=1).stderr
     assert files() == ["data.csv"]

@@ -1,4 +1,4 @@
-"""The two ways out for a job's rows: once through, or to a file that a later run can finish."""
+"""Write a job's rows to a stream, or to a file that a later run can finish."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,7 +16,7 @@ from rankkern.storage.unfinished import CannotLock, Unfinished, claimed
 RowsFrom = Callable[[int], Blocks]
 
 
-class OnceThrough:
+class StreamOutput:
     def __init__(self, output: str, stream: BinaryIO, form: str) -> None:
         self._output, self._stream, self._form = output, stream, form
 
@@ -32,7 +32,7 @@ class OnceThrough:
         return 0
 
 
-class Resumable:
+class ResumableOutput:
     """Parquet cannot be appended to. With `resume` its rows are gathered as .npy, and converted."""
 
     def __init__(self, file: Unfinished, form: str, resume: bool, shard: Shard | None) -> None:
@@ -65,9 +65,9 @@ class Resumable:
 
 
 @contextmanager
-def outlet(
+def open_output(
     output: str, form: str, resume: bool, shard: Shard | None
-) -> Iterator[OnceThrough | Resumable]:
+) -> Iterator[StreamOutput | ResumableOutput]:
     """Every file keeps a record, so that --resume may come as an afterthought."""
     with ExitStack() as stack:
         try:
@@ -79,6 +79,6 @@ def outlet(
                 ) from None
             file = None
         if file is None:
-            yield OnceThrough(output, stack.enter_context(opened(output)), form)
+            yield StreamOutput(output, stack.enter_context(opened(output)), form)
         else:
-            yield Resumable(file, form, resume, shard)
+            yield ResumableOutput(file, form, resume, shard)
