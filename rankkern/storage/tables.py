@@ -28,7 +28,9 @@ def write_table(
         record = {"format": FORMAT_VERSION, **(about or {"written_by": f"rankkern {__version__}"})}
         pq.write_table(pa.table(dict(columns), metadata={"rankkern": json.dumps(record)}), stream)
         return
-    own: dict[str, Any] = {"id": guard, "ranking": _ranking} if about.get("kind") == "rankings" else {}
+    own: dict[str, Any] = (
+        {"id": guard, "ranking": _ranking} if about.get("kind") == "rankings" else {}
+    )
     texts = (map(own.get(name, _text), cells) for name, cells in columns.items())
     for row in chain([map(_text, columns)], zip(*texts, strict=True)):
         stream.write(",".join(map(csv_cell, row)).encode() + b"\n")
