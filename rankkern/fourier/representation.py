@@ -14,13 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rankkern.errors import OptionError
-from rankkern.fourier.diagrams import (
-    Partition,
-    as_partition,
-    branches,
-    count_tableaux,
-    fixed_rows,
-)
+from rankkern.fourier.diagrams import Partition, as_partition, branches, count_tableaux, fixed_rows
 from rankkern.support.arrays import Floats, Ints, offsets_of
 from rankkern.support.compiled import compiled
 

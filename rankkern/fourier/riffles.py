@@ -14,13 +14,7 @@ import sys
 
 import numpy as np
 
-from rankkern.fourier.diagrams import (
-    Partition,
-    branches,
-    count_tableaux,
-    fixed_rows,
-    partitions,
-)
+from rankkern.fourier.diagrams import Partition, branches, count_tableaux, fixed_rows, partitions
 from rankkern.fourier.representation import move_to_end
 from rankkern.fourier.transform import Blocks
 from rankkern.rankings.downsets import Step, Walk, walk

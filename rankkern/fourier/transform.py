@@ -17,13 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from rankkern.errors import OptionError, ReachError
-from rankkern.fourier.diagrams import (
-    Partition,
-    as_partition,
-    branches,
-    count_tableaux,
-    partitions,
-)
+from rankkern.fourier.diagrams import Partition, as_partition, branches, count_tableaux, partitions
 from rankkern.fourier.patterns import Patterns
 from rankkern.fourier.representation import last_swaps, move_to_end
 from rankkern.support.arrays import Floats, Ints
@@ -46,12 +40,12 @@ def _listable(n: int) -> int:
     return int(n)
 
 
-def _as_real(values: ArrayLike, spec: str) -> Floats:
+def _as_real(values: ArrayLike, subject: str) -> Floats:
     """A float64 copy. NumPy's own conversion would drop an imaginary part."""
     with suppress(TypeError, ValueError):
         if not np.iscomplexobj(values):
             return np.array(values, dtype=np.float64)
-    raise OptionError(f"{spec} must be an array of real numbers")
+    raise OptionError(f"{subject} must be an array of real numbers")
 
 
 def fft(function: ArrayLike | Callable[[Ints], float], n: int | None = None) -> Blocks:

@@ -17,23 +17,16 @@ def product_route(job: Job, embedding: Embedding, memory: int) -> Route:
     tile = int(np.clip(memory / 8 / row_bytes, 1, _TILE))
     signed = 0.0 if embedding.signs is None else min(tile, len(job.pool)) * row_bytes
     held = len(job.pool) * row_bytes + working
-    if held + signed <= memory:
-        return Route(
-            "product",
-            lambda _: _Product(job, embedding, tile, hold=True),
-            memory=held,
-            setup_seconds=seconds,
-            entry_seconds=entry_seconds,
-            scratch=signed,
-            tile=tile,
-        )
+    hold = held + signed <= memory
+    if not hold:
+        entry_seconds += 2 * seconds / len(job.pool) / tile
     return Route(
         "product",
-        lambda _: _Product(job, embedding, tile, hold=False),
-        memory=0.0,
+        lambda _: _Product(job, embedding, tile, hold),
+        memory=held if hold else 0.0,
         setup_seconds=seconds,
-        entry_seconds=entry_seconds + 2 * seconds / len(job.pool) / tile,
-        scratch=2 * tile * row_bytes + signed + working,
+        entry_seconds=entry_seconds,
+        scratch=signed if hold else 2 * tile * row_bytes + signed + working,
         tile=tile,
     )
 

@@ -56,13 +56,7 @@ class Landmarks:
 
     @classmethod
     def drawn(
-        cls,
-        data: Rankings,
-        count: int,
-        seed: int,
-        kernel: Kernel,
-        scale: str,
-        resources: Resources,
+        cls, data: Rankings, count: int, seed: int, kernel: Kernel, scale: str, resources: Resources
     ) -> "Landmarks":
         """From the distinct rankings, each as likely as the number of people who gave it."""
         count = positive_whole(count, "--landmarks")

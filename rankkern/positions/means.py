@@ -73,7 +73,7 @@ class TensorMeans:
         (top, free, bottom), count = shape.zones, len(shape.sizes)
         groups = np.repeat(np.arange(count), shape.size_array)
         if shape.complete:
-            sizes = np.insert(shape.size_array, shape.above, self._n - shape.k)
+            sizes = shape.layers(self._n)
             means = self._weights
             for axis in range(self._order):
                 means = np.add.reduceat(means, offsets_of(sizes)[:-1], axis=axis)

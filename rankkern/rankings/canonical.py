@@ -46,7 +46,7 @@ def name_everyone(rows: Rows, n: int) -> Rows:
             count, cut = len(shape.sizes), shape.k - shape.zones.bottom
             middle = count - shape.below
             poset = shape.poset(n - shape.k).select([*range(middle), count, *range(middle, count)])
-            members = with_unnamed(members, n)[:, np.r_[:cut, shape.k : n, cut : shape.k]]
+            members = with_unnamed(members, n, cut)
             shape = Shape(poset.sizes, edges=None if shape.complete else tuple(poset.covers()))
         shapes.append(shape)
         pieces.append((numbers, members))
@@ -84,8 +84,7 @@ def _leave_out_largest_tie(shape: Shape, members: Ints, n: int) -> tuple[Shape, 
     if rest and chosen == at:
         return shape, slice(None), members
     if rest:
-        top = shape.zones.top
-        members = with_unnamed(members, n)[:, np.r_[:top, shape.k : n, top : shape.k]]
+        members = with_unnamed(members, n, shape.zones.top)
     start = n - sum(sizes[chosen:])
     kept = np.hstack([members[:, :start], members[:, start + sizes[chosen] :]])
     reduced = Shape(sizes[:chosen] + sizes[chosen + 1 :], chosen, len(sizes) - 1 - chosen)

@@ -94,9 +94,11 @@ class Rows:
         return slots
 
 
-def with_unnamed(members: Ints, n: int) -> Ints:
-    """Append to each row the items that it does not name, in ascending order."""
+def with_unnamed(members: Ints, n: int, at: int | None = None) -> Ints:
+    """Add to each row the items that it does not name, ascending, before slot `at` or last."""
     unnamed = np.ones((len(members), n), dtype=np.bool_)
     np.put_along_axis(unnamed, members, False, axis=1)
     others = np.nonzero(unnamed)[1].reshape(len(members), -1)
-    return np.hstack([members, others.astype(members.dtype)])
+    return np.hstack(
+        [members[:, :at], others.astype(members.dtype), members[:, n if at is None else at :]]
+    )

@@ -78,6 +78,10 @@ class Shape:
     def is_total(self, n: int) -> bool:
         return self.is_top and self.k >= n - 1
 
+    def layers(self, n: int) -> Ints:
+        """The sizes of a complete shape's groups, best first, the unnamed items' included."""
+        return np.insert(self.size_array, self.above, n - self.k)
+
     def poset(self, rest: int) -> Poset:
         """The order on the groups, followed by one group of `rest` unnamed items if any."""
         count = len(self.sizes)

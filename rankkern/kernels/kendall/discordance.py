@@ -46,11 +46,6 @@ def discordance_routes(job: Job, value: OfDiscordant | None = None) -> list[Rout
     ]
 
 
-def _group_sizes(rows: Rows, n: int) -> list[Ints]:
-    """For each complete shape, its tie groups from best to worst, the unnamed items included."""
-    return [np.insert(shape.size_array, shape.above, n - shape.k) for shape in rows.shapes]
-
-
 def _orders(rows: Rows, n: int) -> Ints:
     """Each ranking's items, best first."""
     orders = np.empty((len(rows), n), dtype=np.uint32)
@@ -59,9 +54,8 @@ def _orders(rows: Rows, n: int) -> Ints:
         if shape.is_total(n):  # the one item left is the sum of all, less those named
             orders[numbers, :k] = members
             orders[numbers, k] = math.comb(n, 2) - np.einsum("ij->i", members, dtype=np.int64)
-            continue
-        everyone = with_unnamed(members, n)
-        orders[numbers] = everyone if top == k else everyone[:, np.r_[:top, k:n, top:k]]
+        else:
+            orders[numbers] = with_unnamed(members, n, top)
     return orders
 
 
@@ -82,7 +76,7 @@ class _Pairs(Evaluator):
             self.diagonal = np.repeat(value(np.zeros(1)) if value else 1.0, len(job.pool))
         else:
             self.divisor = self._pairs
-            self._sizes = _group_sizes(job.pool, job.n)
+            self._sizes = [shape.layers(job.n) for shape in job.pool.shapes]
             untied = [self._pairs - int(sizes @ (sizes - 1)) // 2 for sizes in self._sizes]
             self.diagonal = np.array(untied, dtype=np.float64)[self._shape_ids]
 

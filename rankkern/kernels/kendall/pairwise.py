@@ -131,10 +131,6 @@ def _pair_embedding(
     weights: PairWeights, template: str, channels: Any, divisor: float
 ) -> TupleEmbedding:
     part = TupleFeatures(
-        2,
-        lambda shape: weights.law(shape).dense(),
-        weights.dense_price,
-        template,
-        channels,
+        2, lambda s: weights.law(s).dense(), weights.dense_price, template, channels
     )
     return TupleEmbedding(weights.n, [part], divisor, weights.cancelling)

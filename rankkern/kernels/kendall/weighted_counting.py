@@ -56,7 +56,7 @@ class _Counting(Evaluator):
         pool, n = job.pool, job.n
         levels, terms, facts = [], [], []
         for shape in pool.shapes:
-            sizes = np.insert(shape.size_array, shape.above, n - shape.k)
+            sizes = shape.layers(n)
             if not shape.complete:
                 sizes = sizes[:0]
                 terms.append(np.empty((0, 4)))

@@ -10,7 +10,7 @@ import numpy as np
 from rankkern.kernels.base import Evaluator, Job, Route, tile_for
 from rankkern.rankings.rows import with_unnamed
 from rankkern.support import simd
-from rankkern.support.arrays import Floats, Ints
+from rankkern.support.arrays import Floats, Ints, aligned_zeros
 from rankkern.support.compiled import compiled
 from rankkern.support.prices import FETCH, STEP
 
@@ -47,15 +47,10 @@ class _Orders(Evaluator):
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
         kept = len(self._discounts)
-        scratch = np.empty(kept, dtype=np.uint32), np.empty(kept), np.empty(kept), _new_tree(kept)
+        tree = aligned_zeros((kept + kept // (_FAN - 1) + 13 * _FAN,))  # a node fills a cache line
+        scratch = np.empty(kept, dtype=np.uint32), np.empty(kept), np.empty(kept), tree
         orders, places = self._orders[rows], self._places[columns]
         _fill(orders, places, self._kind, self._discounts, *scratch, rows == columns, out)
-
-
-def _new_tree(places: int) -> Floats:
-    """Aligned, so that a node fills one cache line."""
-    tree = np.empty(places + places // (_FAN - 1) + 14 * _FAN)
-    return tree[-tree.ctypes.data % 64 // 8 :]
 
 
 @compiled

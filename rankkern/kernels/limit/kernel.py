@@ -14,10 +14,9 @@ from rankkern.fourier.patterns import Patterns
 from rankkern.kernels.base import Job, Kernel, Route, non_negative, unreachable
 from rankkern.kernels.limit.cosines import chain_table, series_price
 from rankkern.kernels.limit.long_chains import LONGEST, long_chain_route
-from rankkern.kernels.spectral.computed import ComputedTables
 from rankkern.kernels.spectral.spectrum import KernelSpec
-from rankkern.kernels.spectral.table_routes import SetUp, table_route
-from rankkern.kernels.spectral.tables import Pair, patterns_of
+from rankkern.kernels.spectral.table_routes import table_route
+from rankkern.kernels.spectral.tables import FormulaTables, Pair, Price, patterns_of
 from rankkern.positions.extensions import agreement_table, slots_above
 from rankkern.rankings.canonical import name_everyone
 from rankkern.rankings.shapes import Shape
@@ -59,16 +58,8 @@ class AdjacentLimit(Kernel):
         named = replace(job, pool=name_everyone(job.pool, job.n))
         routes = [unreachable(8.0 * math.factorial(longest) ** 2)]
         if longest <= _MOST_NAMED:
-            price = partial(_price, spec)
-            routes = [
-                table_route(
-                    "limit",
-                    named,
-                    spec,
-                    price,
-                    lambda resources, _: _LimitTables(spec, resources),
-                )
-            ]
+            price, maker = partial(_price, spec), partial(_LimitTables, spec)
+            routes = [table_route("limit", named, spec, price, maker)]
         time, _ = _series_settings(spec)
         chains = all(shape.layered and not shape.tied for shape in named.pool.shapes)
         if longest >= _MOST_NAMED and chains and time > 0 and self.max_order is None:
@@ -95,7 +86,7 @@ def _series_settings(spec: KernelSpec) -> tuple[float, int]:
     return spec.identity["beta"] / spec.n**2, spec.identity.get("max_order", _MOST_NAMED)
 
 
-def _price(spec: KernelSpec, pairs: Sequence[Pair]) -> SetUp:
+def _price(spec: KernelSpec, pairs: Sequence[Pair]) -> Price:
     time, most = _series_settings(spec)
     sizes = [Patterns(a.k + b.k, a.k, b.k).size for a, b in pairs]
     lengths = {(a.k, b.k) for a, b in pairs}
@@ -103,14 +94,14 @@ def _price(spec: KernelSpec, pairs: Sequence[Pair]) -> SetUp:
     if time == 0 and most >= max(k for k, _ in lengths):
         series = [(0.0, 0.0)]
     seconds = sum(seconds for seconds, _ in series) + sum(sizes) * 0.5 * CALL
-    return SetUp(seconds, max(peak for _, peak in series) + 24.0 * sum(sizes))
+    return Price(seconds, max(peak for _, peak in series) + 24.0 * sum(sizes))
 
 
-class _LimitTables(ComputedTables):
+class _LimitTables(FormulaTables):
     method = "cosines"
 
-    def _compute(self, pairs: Sequence[Pair]) -> Floats:
-        time, most = _series_settings(self._spec)
+    def _formula(self, pairs: Sequence[Pair]) -> Floats:
+        time, most = _series_settings(self.spec)
         if time == 0:
             return np.array([agreement_table(*pair, self._n) for pair in pairs])
         possible = patterns_of(pairs[0], self._n)

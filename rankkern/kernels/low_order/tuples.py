@@ -8,7 +8,6 @@ table, the second one's law is applied entry by entry.
 import itertools
 import math
 from collections import Counter
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -26,6 +25,7 @@ from rankkern.support.prices import CALL, FETCH, STEP, VECTOR
 
 _LOOK_UPS_PER_TILE = 2**28  # large tiles give each two shapes long runs of columns
 _ROWS = 16  # their sums and one row of a table stay in the first-level cache
+_Block = tuple[Ints, Ints, Ints, Ints, int, Ints, Floats]
 
 
 def tuple_route(job: Job, spectrum: Spectrum, order: int, memory: int) -> Route:
@@ -100,12 +100,7 @@ class _Tuples(Evaluator):
             self._fill_shape(shape, self._items[rows][at], theirs, at, out)
 
     def _fill_shape(
-        self,
-        shape: int,
-        items: Ints,
-        theirs: Sequence[tuple[int, Ints, Ints]],
-        at: Ints,
-        out: Floats,
+        self, shape: int, items: Ints, theirs: list[tuple[int, Ints, Ints]], at: Ints, out: Floats
     ) -> None:
         powers = self._radix(shape) ** np.arange(self._order - 1, -1, -1)
         used, lines = np.unique(self._by_place[shape][self._sets] @ powers, return_inverse=True)
@@ -115,10 +110,10 @@ class _Tuples(Evaluator):
             law, sums = self._law(other), np.zeros((len(items), len(columns)))
             common = self._sets, lines, items, groups, self._radix(other), codes, sums
             if self._pool.shapes[other].complete and sums.size < min(law.shape[0], len(used)) / 4:
-                _add_by_law(spread, law.indptr, law.indices, law.data, *common)
+                _add_by_law(spread, law.indptr, law.indices, law.data, common)
             else:
                 table = self._memo.get((shape, other), partial(_table, spread, law))
-                _add_by_table(table, *common)
+                _add_by_table(table, common)
             out[at[:, None], columns] = sums
 
 
@@ -138,16 +133,8 @@ def _encode(places: Ints, items: Ints, groups: Ints, radix: int, codes: Ints) ->
 
 
 @borrowing
-def _add_by_table(
-    table: Floats,
-    sets: Ints,
-    lines: Ints,
-    items: Ints,
-    groups: Ints,
-    radix: int,
-    codes: Ints,
-    sums: Floats,
-) -> None:
+def _add_by_table(table: Floats, block: _Block) -> None:
+    sets, lines, items, groups, radix, codes, sums = block
     for start in range(0, len(items), _ROWS):
         for index in range(len(sets)):
             line = table[lines[index]]
@@ -160,18 +147,9 @@ def _add_by_table(
 
 @borrowing
 def _add_by_law(
-    spread: Floats,
-    starts: Ints,
-    positions: Ints,
-    chances: Floats,
-    sets: Ints,
-    lines: Ints,
-    items: Ints,
-    groups: Ints,
-    radix: int,
-    codes: Ints,
-    sums: Floats,
+    spread: Floats, starts: Ints, positions: Ints, chances: Floats, block: _Block
 ) -> None:
+    sets, lines, items, groups, radix, codes, sums = block
     for index in range(len(sets)):
         line = spread[lines[index]]
         for row in range(len(items)):

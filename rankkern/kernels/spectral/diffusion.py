@@ -10,13 +10,13 @@ import numpy as np
 from rankkern.errors import OptionError, ReachError
 from rankkern.fourier.diagrams import Partition, content_sum, dimension
 from rankkern.fourier.exponential import Laplacian
-from rankkern.kernels.base import Job, Resources, Route, non_negative
-from rankkern.kernels.spectral.kernel import SpectralKernel, fourier_price
+from rankkern.kernels.base import Job, Route, non_negative
+from rankkern.kernels.spectral.kernel import SpectralKernel
 from rankkern.kernels.spectral.relabelling import MOST_NAMED, RelabelledTables, relabelling_price
 from rankkern.kernels.spectral.spectrum import Factorise, KernelSpec, Spectrum
 from rankkern.kernels.spectral.steps import Steps, StepSource
 from rankkern.kernels.spectral.table_routes import table_route
-from rankkern.kernels.spectral.tables import TableMaker
+from rankkern.kernels.spectral.tables import table_price
 from rankkern.kernels.spectral.window import WindowTables, window
 from rankkern.support.arrays import Floats
 
@@ -71,14 +71,10 @@ class Adjacent(_Heat):
         if kept is None or max(shape.k for shape in job.pool.shapes) > MOST_NAMED:
             return super().routes(job, memory)
         spec = KernelSpec(job.n, self.name, options)
-        spec.divisor(job.scale)
         within = Adjacent(options["beta"], rates and [rates[swap] for swap in kept])
         spectrum = within.spectrum(len(kept) + 1)
-
-        def source(resources: Resources, held: float) -> WindowTables:
-            return WindowTables(TableMaker(spectrum, resources, held), job.n)
-
-        return [table_route("window", job, spec, partial(fourier_price, spectrum), source)]
+        price, maker = partial(table_price, spectrum), partial(WindowTables, spectrum, job.n)
+        return [table_route("window", job, spec, price, maker)]
 
 
 class Transposition(_Heat):
@@ -97,12 +93,8 @@ class Transposition(_Heat):
         if longest > MOST_NAMED or job.n <= 2 * longest:
             return super().routes(job, memory)
         spec = KernelSpec(job.n, self.name, self.options(job.n))
-        spec.divisor(job.scale)
-
-        def source(resources: Resources, _: float) -> RelabelledTables:
-            return RelabelledTables(spec, resources)
-
-        return [table_route("patterns", job, spec, partial(relabelling_price, spec), source)]
+        price, maker = partial(relabelling_price, spec), partial(RelabelledTables, spec)
+        return [table_route("patterns", job, spec, price, maker)]
 
 
 class Diffusion(_Heat):

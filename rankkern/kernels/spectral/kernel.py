@@ -2,7 +2,6 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -13,8 +12,8 @@ from rankkern.kernels.base import Evaluator, Job, Kernel, Resources, Route, unre
 from rankkern.kernels.product import product_route
 from rankkern.kernels.spectral.coefficients import LARGEST_N, Coefficients
 from rankkern.kernels.spectral.spectrum import Spectrum
-from rankkern.kernels.spectral.table_routes import SetUp, table_route
-from rankkern.kernels.spectral.tables import Pair, TableMaker, table_price
+from rankkern.kernels.spectral.table_routes import table_route
+from rankkern.kernels.spectral.tables import TableMaker, table_price
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
 
@@ -39,16 +38,8 @@ class SpectralKernel(Kernel):
             size = 8 * math.exp(min(log_columns, 700))
             return [unreachable(size)]
         spectrum = self.spectrum(job.n)
-        spectrum.divisor(job.scale)  # refuse an impossible scale before any work
-        routes = [
-            table_route(
-                "table",
-                job,
-                spectrum,
-                partial(fourier_price, spectrum),
-                partial(TableMaker, spectrum),
-            )
-        ]
+        price, maker = partial(table_price, spectrum), partial(TableMaker, spectrum)
+        routes = [table_route("table", job, spectrum, price, maker)]
         if job.n <= LARGEST_N:
             routes.append(_coefficient_route(job, spectrum, memory))
         return routes
@@ -81,11 +72,6 @@ class SpectralKernel(Kernel):
         return "Its table would fit, so use fewer rankings at once."
 
 
-def fourier_price(spectrum: Spectrum, pairs: Sequence[Pair]) -> SetUp:
-    price = table_price(spectrum, pairs)
-    return SetUp(price.seconds, price.inverting, price.memory)
-
-
 def _coefficient_route(job: Job, spectrum: Spectrum, memory: int) -> Route:
     """For many shapes among few items, where tables would outnumber the entries."""
     embedding = Coefficients(spectrum, job.scale)
@@ -97,8 +83,7 @@ def _coefficient_route(job: Job, spectrum: Spectrum, memory: int) -> Route:
         return route.build(resources)
 
     total = Shape.top(job.n - 1)
-    seconds = table_price(spectrum, [(total, total)]).seconds
-    seconds += route.setup_seconds
+    seconds = table_price(spectrum, [(total, total)]).seconds + route.setup_seconds
     return replace(
         route,
         build=build,

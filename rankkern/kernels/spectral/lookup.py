@@ -3,8 +3,8 @@
 import math
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any, Protocol
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -24,16 +24,6 @@ _MANY_ITEMS = 128  # more than any two rankings with a table can name
 _MOST_CODE_BYTES = 2**26
 
 
-class Tables(Protocol):
-    """Where look-up tables come from."""
-
-    def tables(self, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, Floats]]:
-        """Each pair's values by overlap pattern, in no particular order."""
-
-    def ensure(self, pairs: Sequence[Pair]) -> None:
-        """Leave in the cache whatever `tables` would read."""
-
-
 def lookup_price(job: Job) -> tuple[float, float]:
     """The evaluator's bytes, and its seconds per entry."""
     direct, compact = _sizes(job)
@@ -46,11 +36,11 @@ def lookup_price(job: Job) -> tuple[float, float]:
 
 
 def lookup_evaluator(
-    job: Job, spec: KernelSpec, source: Tables, pairs: Sequence[Pair]
+    job: Job, spec: KernelSpec, tables: Iterator[tuple[Pair, Floats]]
 ) -> Evaluator:
     if _use_postings(job):
-        return _SparseLookup(job, spec, source.tables(pairs), direct=False)
-    return _DenseLookup(job, spec, source.tables(pairs), _use_direct(job, _sizes(job)[0]))
+        return _SparseLookup(job, spec, tables, direct=False)
+    return _DenseLookup(job, spec, tables, _use_direct(job, _sizes(job)[0]))
 
 
 def _code_bytes(job: Job) -> float:

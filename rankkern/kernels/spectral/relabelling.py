@@ -14,10 +14,8 @@ from typing import Any
 import numpy as np
 
 from rankkern.fourier.patterns import Patterns
-from rankkern.kernels.spectral.computed import ComputedTables
 from rankkern.kernels.spectral.spectrum import KernelSpec
-from rankkern.kernels.spectral.table_routes import SetUp
-from rankkern.kernels.spectral.tables import Pair, patterns_of
+from rankkern.kernels.spectral.tables import FormulaTables, Pair, Price, patterns_of
 from rankkern.positions.extensions import agreement_table
 from rankkern.support.arrays import Floats
 from rankkern.support.prices import CALL, FETCH, VECTOR
@@ -25,22 +23,22 @@ from rankkern.support.prices import CALL, FETCH, VECTOR
 MOST_NAMED = 8
 
 
-def relabelling_price(spec: KernelSpec, pairs: Sequence[Pair]) -> SetUp:
+def relabelling_price(spec: KernelSpec, pairs: Sequence[Pair]) -> Price:
     seconds = peak = 0.0
     for patterns, count in Counter(patterns_of(pair, spec.n) for pair in pairs).items():
         moves = patterns.size * patterns.k * (patterns.other + 1)
         steps = len(_step_chances(patterns, spec.identity["beta"]))
         seconds += 1000 * CALL + moves * (10 * FETCH + count * (5 * FETCH + steps * 7 * VECTOR))
         peak = max(peak, 28.0 * moves + 40.0 * count * patterns.size)
-    return SetUp(seconds, peak)
+    return Price(seconds, peak)
 
 
-class RelabelledTables(ComputedTables):
+class RelabelledTables(FormulaTables):
     method = "patterns"
 
-    def _compute(self, pairs: Sequence[Pair]) -> Floats:
+    def _formula(self, pairs: Sequence[Pair]) -> Floats:
         patterns = patterns_of(pairs[0], self._n)
-        chances = _step_chances(patterns, self._spec.identity["beta"])
+        chances = _step_chances(patterns, self.spec.identity["beta"])
         if not len(chances):
             return np.ones((len(pairs), patterns.size))
         current = np.column_stack([agreement_table(*pair, self._n) for pair in pairs])

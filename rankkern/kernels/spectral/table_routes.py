@@ -2,35 +2,27 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from rankkern.kernels.base import Job, Resources, Route, unreachable
-from rankkern.kernels.spectral.lookup import Tables, lookup_evaluator, lookup_price
+from rankkern.kernels.spectral.lookup import lookup_evaluator, lookup_price
 from rankkern.kernels.spectral.spectrum import KernelSpec
-from rankkern.kernels.spectral.tables import Pair, ordered
+from rankkern.kernels.spectral.tables import Pair, Price, Tables, ordered
 
 _MOST_PAIRS = 50_000
 _FEW_PAIRS = 300  # tables for so many pairs of shapes are always worth keeping
-
-
-class SetUp(NamedTuple):
-    """What tables cost from an empty cache."""
-
-    seconds: float
-    delivering: float  # peak bytes while the evaluator's own arrays exist too
-    before: float = 0.0  # peak bytes of any earlier stage
 
 
 def table_route(
     name: str,
     job: Job,
     spec: KernelSpec,
-    price: Callable[[Sequence[Pair]], SetUp],
+    price: Callable[[Sequence[Pair]], Price],
     source: Callable[[Resources, float], Tables],
 ) -> Route:
     """`source` is told how many bytes the evaluator holds."""
+    spec.divisor(job.scale)  # refuse an impossible scale before any work
     sides = (len(np.unique(job.pool.shape_ids[span])) for span in (job.rows, job.columns))
     held, entry_seconds = lookup_price(job)
     if math.prod(sides) > _MOST_PAIRS:
@@ -39,7 +31,7 @@ def table_route(
     set_up = price(pairs)
     return Route(
         name,
-        lambda resources: lookup_evaluator(job, spec, source(resources, held), pairs),
+        lambda resources: lookup_evaluator(job, spec, source(resources, held).tables(pairs)),
         memory=max(set_up.before, set_up.delivering + held),
         setup_seconds=set_up.seconds,
         entry_seconds=entry_seconds,

@@ -1,8 +1,9 @@
 """From riffle matrices to riffled blocks to look-up tables, through the cache at each stage."""
 
 import math
+from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,26 +36,17 @@ def patterns_of(pair: Pair, n: int) -> Patterns:
     return Patterns(n, pair[0].k, pair[1].k)
 
 
-def table_key(kind: str, spec: KernelSpec, pair: Pair, **more: str) -> Key:
-    identity = spec.identity | {"shapes": [_fields(shape) for shape in pair], **more}
-    first, second = (shape.label(spec.n) for shape in pair)
-    return Key(kind, identity, f"n={spec.n} {spec.label}: {first} x {second}")
-
-
 class Price(NamedTuple):
-    seconds: float
-    shared: float  # bytes of all riffle matrices and blocks
-    per_partition: float  # bytes for one worker, at the largest partition
-    riffling: float  # peak bytes of each stage, with one worker
-    inverting: float
+    """What tables cost from an empty cache."""
 
-    @property
-    def memory(self) -> float:
-        return max(self.riffling, self.shared + self.per_partition, self.inverting)
+    seconds: float
+    delivering: float  # peak bytes while the evaluator's own arrays exist too
+    before: float = 0.0  # peak bytes of any earlier stage, with one worker
+    shared: float = 0.0  # bytes of all riffle matrices and blocks
+    per_partition: float = 0.0  # bytes for one worker, at the largest partition
 
 
 def table_price(spectrum: Spectrum, pairs: Sequence[Pair]) -> Price:
-    """What these tables cost from an empty cache."""
     n = spectrum.n
     shapes = {shape for pair in pairs for shape in pair}
     lengths = Counter(shape.k for shape in shapes)
@@ -78,24 +70,24 @@ def table_price(spectrum: Spectrum, pairs: Sequence[Pair]) -> Price:
     seconds += sum(count * (size * (k + 1) * 3 * FETCH + 100 * CALL) for count, k, size in tables)
     block_bytes = 8 * sum(count * size for count, _, size in tables)
     riffle_bytes = 8 * sum(size for _, size in riffles)
-    return Price(
-        seconds,
-        riffle_bytes + block_bytes,
-        per_partition,
-        riffling=riffle_bytes + 12 * max((size for _, size in riffles), default=0.0),
-        inverting=block_bytes + _INVERSION_BYTES * max(size for _, _, size in tables),
-    )
+    shared = riffle_bytes + block_bytes
+    riffling = riffle_bytes + 12 * max((size for _, size in riffles), default=0.0)
+    inverting = block_bytes + _INVERSION_BYTES * max(size for _, _, size in tables)
+    return Price(seconds, inverting, max(riffling, shared + per_partition), shared, per_partition)
 
 
-class TableMaker:
-    """Finds or builds what one kernel needs. `held` bytes are taken by whoever gets the tables."""
+class Tables(ABC):
+    """Finds look-up tables in the cache, and stores those that it has to compute."""
 
-    def __init__(self, spectrum: Spectrum, resources: Resources, held: float = 0.0) -> None:
-        self.spectrum = spectrum
-        self._n = spectrum.n
-        self._resources = resources
-        self._cache = resources.cache
-        self._held = held
+    method: str | None = None  # part of the key, since another would round otherwise
+
+    def __init__(self, spec: KernelSpec, resources: Resources, held: float = 0.0) -> None:
+        """`held` bytes are taken by whoever gets the tables."""
+        self.spec, self._n, self._held = spec, spec.n, held
+        self._resources, self._cache = resources, resources.cache
+
+    @abstractmethod
+    def _compute(self, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, Floats]]: ...
 
     def tables(self, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, Floats]]:
         """Each pair's values by overlap pattern, in no particular order."""
@@ -106,13 +98,52 @@ class TableMaker:
                 missing.append(pair)
             else:
                 yield pair, table
-        if missing:
-            yield from self._invert(self.blocks(missing))
+        for pair, table in self._compute(missing) if missing else ():
+            if pair[0] == pair[1]:  # rounding alone tells K(R, R') from K(R', R)
+                table = (table + table[patterns_of(pair, self._n).seen_from_other()]) / 2
+            self._cache.save(self._key("table", pair), [table])
+            yield pair, table
+
+    def ensure(self, pairs: Sequence[Pair]) -> None:
+        """Leave in the cache whatever `tables` would read."""
+        for _ in self.tables(pairs):
+            pass
+
+    def _key(self, kind: str, pair: Pair) -> Key:
+        identity = self.spec.identity | {"shapes": [_fields(shape) for shape in pair]}
+        identity |= {"method": self.method} if self.method else {}
+        first, second = (shape.label(self._n) for shape in pair)
+        return Key(kind, identity, f"n={self._n} {self.spec.label}: {first} x {second}")
+
+
+class FormulaTables(Tables):
+    """Tables that come from a formula of their own, not from Fourier blocks."""
+
+    @abstractmethod
+    def _formula(self, pairs: Sequence[Pair]) -> Floats:
+        """One row for each of these pairs, which all have the same two lengths."""
+
+    def _compute(self, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, Floats]]:
+        batches = _by_patterns(pairs, self._n).values()
+        for done, alike in enumerate(batches):
+            self._resources.progress("Tables", done, len(batches))
+            yield from zip(alike, self._formula(alike), strict=True)
+        self._resources.progress("Tables", len(batches), len(batches))
+
+
+def _by_patterns(pairs: Iterable[Pair], n: int) -> dict[Patterns, list[Pair]]:
+    alike: dict[Patterns, list[Pair]] = {}
+    for pair in pairs:
+        alike.setdefault(patterns_of(pair, n), []).append(pair)
+    return alike
+
+
+class TableMaker(Tables):
+    spec: Spectrum
 
     def ensure(self, pairs: Sequence[Pair]) -> None:
         """Leave every stage in the cache, intact, even where a later stage makes it needless."""
-        for _ in self.tables(pairs):
-            pass
+        super().ensure(pairs)
         for pair in pairs:
             if self._key("blocks", pair).file_name not in self._cache.used:
                 self.blocks([pair])
@@ -136,7 +167,7 @@ class TableMaker:
         return found | self._build_blocks(missing) if missing else found
 
     def _build_blocks(self, pairs: Sequence[Pair]) -> dict[Pair, Blocks]:
-        n, price = self._n, table_price(self.spectrum, pairs)
+        n, price = self._n, table_price(self.spec, pairs)
         shapes = list(dict.fromkeys(shape for pair in pairs for shape in pair))
         riffled = [shape for shape in shapes if not shape.is_top]
         riffles: dict[Shape, Blocks] = {}
@@ -146,7 +177,7 @@ class TableMaker:
             self._resources.progress("Riffle matrices", len(riffles), len(riffled))
 
         def for_partition(partition: Partition) -> dict[Pair, Floats]:
-            factorise = self.spectrum.factorise(partition)
+            factorise = self.spec.factorise(partition)
             factors = {
                 shape: factorise(
                     top_columns(partition, shape.k)
@@ -173,10 +204,9 @@ class TableMaker:
             self._cache.save(self._key("blocks", pair), list(built[pair].values()))
         return built
 
-    def _invert(self, blocks: dict[Pair, Blocks]) -> Iterator[tuple[Pair, Floats]]:
-        alike: dict[Patterns, list[Pair]] = {}
-        for pair in blocks:
-            alike.setdefault(patterns_of(pair, self._n), []).append(pair)
+    def _compute(self, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, Floats]]:
+        blocks = self.blocks(pairs)
+        alike = _by_patterns(blocks, self._n)
         batches = [
             pairs[part]
             for patterns, pairs in sorted(alike.items(), key=lambda item: -item[0].size)
@@ -184,20 +214,13 @@ class TableMaker:
         ]
 
         def invert(batch: list[Pair]) -> Floats:
-            patterns = patterns_of(batch[0], self._n)
-            tables = to_tables([blocks.pop(pair) for pair in batch], patterns)
-            if own := [index for index, (a, b) in enumerate(batch) if a == b]:
-                # Rounding alone tells K(R, R') from K(R', R) here; this makes them one number.
-                tables[own] = (tables[own] + tables[own][:, patterns.seen_from_other()]) / 2
-            return tables
+            return to_tables([blocks.pop(pair) for pair in batch], patterns_of(batch[0], self._n))
 
         stored = 8 * sum(patterns.size * len(pairs) for patterns, pairs in alike.items())
         each = _INVERSION_BYTES * max(_BATCH_ENTRIES, *(patterns.size for patterns in alike))
         workers = self._resources.workers_within(self._held + stored, 1.5 * each)
         for done, tables in enumerate(in_order(invert, batches, workers, ahead=2 * workers)):
-            for pair, table in zip(batches[done], tables, strict=True):
-                self._cache.save(self._key("table", pair), [table])
-                yield pair, table
+            yield from zip(batches[done], tables, strict=True)
             self._resources.progress("Tables", done + 1, len(batches))
 
     def _riffle(self, shape: Shape) -> Blocks:
@@ -221,9 +244,6 @@ class TableMaker:
             return None
         pieces = zip(layout.items(), np.split(flat, offsets[1:-1]), strict=True)
         return {partition: piece.reshape(shape) for (partition, shape), piece in pieces}
-
-    def _key(self, kind: str, pair: Pair) -> Key:
-        return table_key(kind, self.spectrum, pair)
 
     def _riffle_key(self, shape: Shape) -> Key:
         identity = {"n": self._n, "shape": _fields(shape)}

@@ -10,7 +10,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from rankkern.kernels.base import Resources
 from rankkern.kernels.spectral.kernel import MOST_ITEMS
+from rankkern.kernels.spectral.spectrum import Spectrum
 from rankkern.kernels.spectral.tables import Pair, TableMaker, patterns_of
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints
@@ -63,24 +65,22 @@ def _log_tail(distance: int, time: float, uniform: bool) -> float:
     return distance - 2 * time - distance * math.log(ratio) if ratio > 1 else 0.0
 
 
-class WindowTables:
-    """The tables among n items, from a maker of those in the window."""
+class WindowTables(TableMaker):
+    """The tables among n items, from those of the window's spectrum."""
 
-    def __init__(self, maker: TableMaker, n: int) -> None:
-        self._maker, self._n = maker, n
+    def __init__(self, spectrum: Spectrum, n: int, resources: Resources, held: float) -> None:
+        super().__init__(spectrum, resources, held)
+        self._items = n
 
     def tables(self, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, Floats]]:
-        for pair, table in self._maker.tables(pairs):
-            patterns = patterns_of(pair, self._n)
+        for pair, table in super().tables(pairs):
+            patterns = patterns_of(pair, self._items)
             factors = [self._factor(patterns.k, patterns.other, n) for n in range(patterns.k + 1)]
             by_mask = np.array(factors)[np.bitwise_count(np.arange(1 << patterns.k))]
             yield pair, table * np.repeat(by_mask, np.diff(patterns.starts))
 
     def _factor(self, k: int, other: int, shared: int) -> float:
-        n, width, new = self._n, self._maker.spectrum.n, other - shared
+        n, width, new = self._items, self._n, other - shared
         return (math.perm(n, other) * math.perm(width - k, new)) / (
             math.perm(n - k, new) * math.perm(width, other)
         )
-
-    def ensure(self, pairs: Sequence[Pair]) -> None:
-        self._maker.ensure(pairs)
