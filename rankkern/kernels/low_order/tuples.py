@@ -100,7 +100,7 @@ class _Tuples(Evaluator):
             self._fill_shape(shape, self._items[rows][at], theirs, at, out)
 
     def _fill_shape(
-        self, shape: int, items: Ints, theirs: list[tuple[int, Ints, Ints]], at: Ints, out: Floats
+        self, shape: int, items: Ints, theirs: list[Any], at: Ints, out: Floats
     ) -> None:
         powers = self._radix(shape) ** np.arange(self._order - 1, -1, -1)
         used, lines = np.unique(self._by_place[shape][self._sets] @ powers, return_inverse=True)
