@@ -1,12 +1,11 @@
 """`rankkern cluster`."""
 
-from typing import Any, BinaryIO
+from typing import Any
 
 import click
 
 from rankkern.cli.exploring import (
     Exploration,
-    Findings,
     exploring_options,
     number_option,
     table_options,
@@ -44,8 +43,8 @@ from rankkern.kernels.registry import DEFAULT_KERNEL
 def cluster(**arguments: Any) -> None:
     """Split the rankings in DATA into clusters by kernel k-means, and describe each."""
     from rankkern.explore import cluster as library
-    from rankkern.explore import wording
-    from rankkern.storage.cleaned import write_rankings
+    from rankkern.reports import cluster as shown
+    from rankkern.storage.tables import write_rankings
 
     arguments["kernel"] = arguments["kernel"] or library.default_kernel(
         arguments["scale"], arguments
@@ -56,21 +55,11 @@ def cluster(**arguments: Any) -> None:
     with run.running() as options:
         names = ("k", "max_k", "starts", "silhouette_sample", "scale", "seed", "landmarks")
         found = library.cluster(data, **{name: arguments[name] for name in names}, **options)
-
-        def write(form: str, stream: BinaryIO) -> None:
+        if arguments["output"]:
             columns: dict[str, Any] = {"cluster": found.labels.tolist()}
             if labels is not None:
                 taken = label.lower() in ("id", "ranking", "count", "cluster")
                 columns[f"{label} (input)" if taken else label] = labels
-            write_rankings(data, columns, form, stream)
-
-        run.deliver(
-            Findings(
-                "Clusters",
-                found.to_dict() | {"ids": data.ids.tolist()},
-                wording.clustering_lead(found, arguments["max_k"]),
-                wording.clustering_details(found),
-                lambda plots: [plots.clustering_plot(found)],
-                write,
-            )
-        )
+            write_rankings(data, columns, *run.rows_output())
+        record = found.to_dict() | {"ids": data.ids.tolist()}
+        run.deliver("Clusters", record, shown.blocks(found), lambda: shown.plots(found))

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from rankkern.cli.exploring import Exploration, Findings, exploring_options, number_option
+from rankkern.cli.exploring import Exploration, exploring_options, number_option
 from rankkern.cli.kernel_options import KERNEL_LIST
 from rankkern.cli.options import INPUT_FILE
 from rankkern.cli.reporting import Command
@@ -21,22 +21,12 @@ def compare(**arguments: Any) -> None:
     This is a permutation test on the maximum mean discrepancy.
     """
     from rankkern.explore import compare as library
-    from rankkern.explore import wording
+    from rankkern.reports import compare as shown
 
     run, column = Exploration(arguments), arguments["group"]
     reading, groups = run.read("group", column)
     with run.running() as options:
         own = {name: arguments[name] for name in ("permutations", "scale", "seed")}
         found = library.compare(reading.rankings, groups or [], **own, **options)
-        run.deliver(
-            Findings(
-                f"Groups by {column}",
-                found.to_dict(),
-                wording.comparison_lead(found),
-                wording.comparison_details(found),
-                lambda plots: [
-                    plots.comparison_plot(found, column),
-                    plots.group_positions_plot(found, column),
-                ],
-            )
-        )
+        title, blocks = f"Groups by {column}", shown.blocks(found)
+        run.deliver(title, found.to_dict(), blocks, lambda: shown.plots(found, column))

@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from rankkern.cli.exploring import Exploration, Findings, exploring_options, number_option
+from rankkern.cli.exploring import Exploration, exploring_options, number_option
 from rankkern.cli.kernel_options import KERNEL_LIST
 from rankkern.cli.options import INPUT_FILE
 from rankkern.cli.reporting import Command
-from rankkern.errors import RankkernWarning, ReachError
+from rankkern.errors import PartialResultWarning, ReachError
 
 
 @click.command(cls=Command, example="consensus votes.csv --kernel kendall", epilog=KERNEL_LIST)
@@ -31,7 +31,7 @@ def consensus(**arguments: Any) -> None:
     runs from several starts. With --kernel kendall, it is Kemeny's order.
     """
     from rankkern.explore import consensus as library
-    from rankkern.explore import wording
+    from rankkern.reports import consensus as shown
 
     run = Exploration(arguments)
     reading, path = run.read()[0], arguments["score"]
@@ -44,24 +44,15 @@ def consensus(**arguments: Any) -> None:
                 {"id": str(name), "ranking": text, "probability": chance}
                 for name, text, chance in zip(asked.ids, asked.to_text(), chances, strict=True)
             ]
-            tables = [wording.scores_sheet(record["scores"])]
+            tables = [shown.scores_sheet(record["scores"])]
         own = {name: arguments[name] for name in ("scale", "given", "runners_up", "starts", "seed")}
         try:
             found = library.consensus(data, **own, **options)
         except ReachError as error:  # short rankings have a probability at any n
             if asked is None or arguments["plot"]:
                 raise
-            warnings.warn(f"only --score is answered: {error}", RankkernWarning, stacklevel=1)
-            run.deliver(
-                Findings("Probabilities", {"ranking": None} | record, tables, [], lambda _: [])
-            )
+            warnings.warn(f"only --score is answered: {error}", PartialResultWarning, stacklevel=1)
+            run.deliver("Probabilities", {"ranking": None} | record, tables)
         else:
-            run.deliver(
-                Findings(
-                    "Consensus",
-                    found.to_dict() | record,
-                    wording.consensus_lead(found),
-                    [*wording.consensus_details(found), *tables],
-                    lambda plots: [plots.consensus_plot(found)],
-                )
-            )
+            blocks = [*shown.blocks(found), *tables]
+            run.deliver("Consensus", found.to_dict() | record, blocks, lambda: shown.plots(found))

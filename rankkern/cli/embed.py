@@ -1,12 +1,11 @@
 """`rankkern embed`."""
 
-from typing import Any, BinaryIO
+from typing import Any
 
 import click
 
 from rankkern.cli.exploring import (
     Exploration,
-    Findings,
     exploring_options,
     number_option,
     table_options,
@@ -34,7 +33,7 @@ from rankkern.cli.reporting import Command
 def embed(**arguments: Any) -> None:
     """Map the rankings in DATA by kernel PCA, and explain each axis."""
     from rankkern.explore import embed as library
-    from rankkern.explore import wording
+    from rankkern.reports import embed as shown
     from rankkern.storage.tables import write_table
 
     run, column = Exploration(arguments), arguments["colour"] or arguments["label"]
@@ -46,30 +45,14 @@ def embed(**arguments: Any) -> None:
         found = library.embed(data, **own, **options)
         record = found.to_dict() | {"ids": data.ids.tolist()}
         rows, placed = (data, found.coordinates) if new is None else (new, found.project(new))
-        details = wording.map_details(found)
+        blocks = shown.blocks(found)
         if new is not None:
-            details.append(wording.projected_sheet(new.ids.tolist(), placed))
+            blocks.append(shown.projected_sheet(new.ids.tolist(), placed))
             record["projected"] = {"coordinates": placed.tolist(), "ids": new.ids.tolist()}
-
-        def write(form: str, stream: BinaryIO) -> None:
-            columns = {"id": rows.ids.tolist()}
-            columns |= {f"axis{at}": axis.tolist() for at, axis in enumerate(placed.T, start=1)}
-            if (rows.counts != 1).any():
-                columns["count"] = rows.counts.tolist()
+        if arguments["output"]:
+            columns = library.coordinate_columns(rows, placed)
             if colours is not None and new is None:
                 columns[f"{column} (input)" if column in columns else column] = colours
-            write_table(columns, form, stream)
-
-        projected = None if new is None else placed
-        run.deliver(
-            Findings(
-                "Map",
-                record,
-                wording.map_lead(found),
-                details,
-                lambda plots: [
-                    plots.map_plot(found, data.counts, colours, column or "", projected)
-                ],
-                write,
-            )
-        )
+            write_table(columns, *run.rows_output())
+        drawn = found, colours, column or "", None if new is None else placed
+        run.deliver("Map", record, blocks, lambda: shown.plots(*drawn))

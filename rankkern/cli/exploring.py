@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -13,7 +12,6 @@ from rankkern.cli.config import exact_command
 from rankkern.cli.input_options import input_options
 from rankkern.cli.inputs import read_input
 from rankkern.cli.kernel_options import chosen_kernel, kernel_options
-from rankkern.cli.labels import labels_of
 from rankkern.cli.options import (
     OUTPUT_FILE,
     Function,
@@ -21,18 +19,16 @@ from rankkern.cli.options import (
     running_options,
     table_format_option,
 )
-from rankkern.cli.reporting import printable, progress_bar, say
+from rankkern.cli.reporting import progress_bar, say
 from rankkern.errors import DataError, OptionError, RowError
 from rankkern.kernels.registry import SCALES
 from rankkern.storage import TABLE_FORMATS
 
 if TYPE_CHECKING:
-    from types import ModuleType
-
-    from rankkern.explore.plots import Plot
-    from rankkern.explore.wording import Block
     from rankkern.rankings.collection import Rankings
     from rankkern.readers.report import Reading
+    from rankkern.reports.page import Block
+    from rankkern.reports.plot import Plot
 
 _PLOT_FORMATS = ("png", "svg")
 _SOURCES = ("data", "score", "project", "items", "weights", "steps")
@@ -87,17 +83,6 @@ def exploring_options(
     return decorate
 
 
-@dataclass(frozen=True)
-class Findings:
-    title: str
-    record: Mapping[str, Any]
-    lead: Sequence["Block"]
-    details: Sequence["Block"]
-    # Given the module that draws them, which is slow to load. The first is that of --plot.
-    plots: Callable[["ModuleType"], Sequence["Plot"]]
-    table: Callable[[str, BinaryIO], None] | None = None  # writes -o in a format
-
-
 class Exploration:
     """One call. Making it checks the options, before any input is read."""
 
@@ -133,15 +118,18 @@ class Exploration:
         self, option: str = "", column: str | None = None
     ) -> tuple["Reading", list[str] | None]:
         """DATA, and the values of the column that `option` names, which is never an item."""
+        from rankkern.spaces.labels import as_labels
+
         aside = [] if column is None else [(option, column)]
         reading = read_input(self._arguments["data"], self._arguments, aside=aside)
-        if column is not None and column not in reading.other_columns:
-            others = ", ".join(map(repr, reading.other_columns)) or "none"
+        cells, rows = reading.other_columns, len(reading.rankings)
+        if column is not None and column not in cells:
+            others = ", ".join(map(repr, cells)) or "none"
             raise DataError(
                 f"--{option}: {column!r} does not hold one value for each ranking; the columns "
                 f"that do are {others}"
             )
-        return reading, None if column is None else labels_of(reading, column)
+        return reading, None if column is None else as_labels(cells[column], rows, column).tolist()
 
     def read_more(self, path: str, first: "Reading", column: str | None = None) -> "Rankings":
         """More rankings of DATA's items. They may lack its label, its counts or `column`.
@@ -183,46 +171,44 @@ class Exploration:
         for what, path in self._paths.items():
             if path != "-":
                 say(f"Wrote the {what} to {path}.")
-        self._print(self._findings)
+        self._print()
 
-    def deliver(self, findings: Findings) -> None:
+    def deliver(
+        self,
+        title: str,
+        record: Mapping[str, Any],
+        blocks: Sequence["Block"],
+        plots: Callable[[], Sequence["Plot"]] = list,
+    ) -> None:
+        """The first of the plots is that of --plot."""
+        from rankkern.reports.page import result_page
+
         self._bar.close()
-        self._findings, streams = findings, self._streams
-        if "rows" in streams and findings.table:
-            findings.table(self._formats["rows"], streams["rows"])
-        if "plot" in streams or "report" in streams:
-            from rankkern.explore import plots
-            from rankkern.explore.page import exploration_page
+        self._record, self._blocks, streams = record, blocks, self._streams
+        if "plot" in streams:
+            streams["plot"].write(plots()[0].render(self._formats["plot"]))
+        if "report" in streams:
+            title = f"{title}: {Path(self.source).name}"
+            streams["report"].write(result_page(title, blocks, plots(), exact_command()).encode())
 
-            drawn = findings.plots(plots)
-            if "plot" in streams:
-                streams["plot"].write(drawn[0].render(self._formats["plot"]))
-            if "report" in streams:
-                title = f"{findings.title}: {Path(self.source).name}"
-                page = exploration_page(
-                    title, findings.lead, drawn, findings.details, exact_command()
-                )
-                streams["report"].write(page.encode())
+    def rows_output(self) -> tuple[str, BinaryIO]:
+        """The format and the stream of -o."""
+        return self._formats["rows"], self._streams["rows"]
 
-    def _print(self, findings: Findings) -> None:
-        from rankkern.reports.terminal import print_sheet
+    def _print(self) -> None:
+        from rankkern.reports.page import lead_of
+        from rankkern.reports.terminal import print_blocks
         from rankkern.storage.destination import opened
 
         if "-" in self._paths.values():  # the summary is then only a message
-            for block in findings.lead:
-                if isinstance(block, str):
-                    say(block)
+            for sentence in lead_of(self._blocks):
+                say(sentence)
             return
         with opened("-"):
             if self._arguments["as_json"]:
-                click.echo(json.dumps(findings.record, indent=2))
-                return
-            for block in (*findings.lead, *findings.details):
-                if isinstance(block, str):
-                    click.echo(printable(block))
-                else:
-                    click.echo()
-                    print_sheet(block)
+                click.echo(json.dumps(self._record, indent=2))
+            else:
+                print_blocks(self._blocks)
 
 
 def _is_txt(path: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rankkern.explore.space import Space
+from rankkern.spaces.space import Space
 from rankkern.support.arrays import Floats
 
 _MOST_DENSE = 800  # rankings; up to here a whole decomposition is as quick

@@ -2,24 +2,28 @@
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Any, Unpack
 
 import numpy as np
 
-from rankkern.errors import DataError, OptionError, RankkernWarning
+from rankkern.errors import DataError, OptionError, SampleWarning
 from rankkern.explore.kmeans import KernelKMeans, Partition, silhouettes
-from rankkern.explore.population import Population
-from rankkern.explore.portraits import Cluster, ConsensusRule, describe, mean_score
-from rankkern.explore.setting import Setting
-from rankkern.explore.space import Space, population_space
+from rankkern.explore.profiles import Cluster, ConsensusRule, describe, mean_score
 from rankkern.explore.traits import strongest
-from rankkern.kernels.base import Kernel
-from rankkern.kernels.registry import DEFAULT_KERNEL, KERNELS
+from rankkern.kernels.base import Kernel, Progress, Resources
+from rankkern.kernels.registry import DEFAULT_KERNEL, KERNELS, KernelOptions
+from rankkern.matrices.planning import make_resources
 from rankkern.rankings.collection import Rankings
+from rankkern.spaces.choice import Use, bind
+from rankkern.spaces.kernel import ScaledKernel
+from rankkern.spaces.population import Population
+from rankkern.spaces.space import Space
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.checks import generator, positive_whole
 from rankkern.support.parallel import serial_blas
+from rankkern.support.results import Plotted, Tabular
 from rankkern.support.units import counted
 
 _MOST_JUDGED, _JUDGES = 20_000, 1_000  # all silhouettes cost as much as the full matrix
@@ -32,8 +36,12 @@ class Candidate:
     explained: float  # the share of the variance that lies between the clusters
 
 
-@dataclass(frozen=True, eq=False)
-class Clustering:
+@dataclass(frozen=True, eq=False, repr=False)
+class Clustering(Tabular, Plotted):
+    """The clusters, each row's label, and the values of k that were tried."""
+
+    _report = "cluster"
+
     k: int
     silhouette: float | None
     explained: float
@@ -45,9 +53,15 @@ class Clustering:
     kernel: dict[str, Any]
     data: dict[str, int]
     labels: Ints  # each row's cluster, from 1
+    _rankings: Rankings | None = None
+    _max_k: int = 8
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self) | {"labels": self.labels.tolist()}
+    def __repr__(self) -> str:
+        return f"<Clustering: k = {self.k}, {self.explained:.1%} of the variance>"
+
+    def to_columns(self) -> dict[str, Any]:
+        ids = {} if self._rankings is None else {"id": self._rankings.ids}
+        return ids | {"cluster": self.labels}
 
 
 def cluster(
@@ -61,16 +75,24 @@ def cluster(
     silhouette_sample: int | None = None,
     landmarks: int | None = None,
     seed: int = 0,
-    **options: Any,
+    n_jobs: int | None = None,
+    max_memory: int | str = "2GB",
+    cache: bool = True,
+    cache_dir: str | PathLike[str] | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[KernelOptions],
 ) -> Clustering:
     """Split the people into k clusters, or into the 2 to `max_k` with the best mean silhouette.
 
-    The kernel defaults to `default_kernel`'s choice, which is usually "kendall".
-    `silhouette_sample` averages the silhouettes of so many people drawn at random, where
-    everyone's would take too long. `options` are those of `gram`.
+    - `kernel`, `scale`: the default kernel is "kendall", unless an option of "adjacent" is given.
+    - `starts`: random starts for each k, drawn from `seed`.
+    - `silhouette_sample`: average the silhouettes of so many people drawn at random.
+    - `landmarks`: approximate the kernel from so many rankings drawn at random.
+    - `n_jobs`, `max_memory`, `cache`, `cache_dir`, `progress` and `options` are those of `gram`.
     """
     kernel = default_kernel(scale, options) if kernel is None else kernel
-    setting, rng = Setting.of(kernel, scale, **options), generator(seed)
+    scaled, rng = ScaledKernel.of(kernel, scale, **options), generator(seed)
+    resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
     starts = positive_whole(starts, "--starts")
     if positive_whole(max_k, "--max-k") < 2:
         raise OptionError("--max-k must be at least 2")
@@ -89,19 +111,26 @@ def cluster(
         warnings.warn(
             f"the silhouettes are those of {_JUDGES:,} people drawn at random; "
             "--silhouette-sample sets that number",
-            RankkernWarning,
+            SampleWarning,
             stacklevel=2,
         )
+    binding = bind(scaled, population.points, resources, Use(landmarks=landmarks, seed=seed))
     with serial_blas():
-        space = population_space(population, setting, landmarks, seed)
+        space = binding.build(population.weights)
         tried = range(2, min(max_k, distinct) + 1) if k is None else range(k, k + 1)
-        partitions = _partitions(space, population, tried, k is None, starts, setting, rng)
+        solver = KernelKMeans(space, population.shares, k or 1, rng)
+        partitions = _partitions(solver, tried, k is None, starts, resources)
+        if not partitions:
+            raise DataError(
+                f"cannot make {tried.start:,} clusters: {scaled.kernel.name} does not tell that "
+                "many of these rankings apart; lower -k"
+            )
         judges = population.weights
         if silhouette_sample is not None:
             judges = rng.multinomial(silhouette_sample, population.shares).astype(np.float64)
-        scores = _scores(space, population, partitions, judges, setting)
+        scores = _scores(space, population, partitions, judges, resources)
         total = space.variance(population.shares)
-    del space  # the consensus may need its memory
+    del space, solver  # the consensus may need its memory
     candidates = [
         Candidate(
             partition.k,
@@ -112,7 +141,7 @@ def cluster(
     ]
     best = int(strongest(np.array([each.silhouette or 0.0 for each in candidates]), 1)[0])
     partition = _largest_first(partitions[best], population.weights)
-    rule = ConsensusRule(population, setting, rng)
+    rule = ConsensusRule(population, scaled.kernel, resources, rng)
     with serial_blas():
         clusters = describe(population, partition, scores[best], judges, rule)
     return Clustering(
@@ -125,8 +154,10 @@ def cluster(
         silhouette_sample=silhouette_sample,
         consensus_method=rule.method,
         consensus_kernel=rule.kernel,
-        kernel=setting.about(population.n, landmarks),
+        kernel=scaled.about(population.n, landmarks),
         data=population.about(),
+        _rankings=data,
+        _max_k=max_k,
     )
 
 
@@ -141,28 +172,16 @@ def default_kernel(scale: str, options: Mapping[str, Any]) -> str:
 
 
 def _partitions(
-    space: Space,
-    population: Population,
-    tried: range,
-    choosing: bool,
-    starts: int,
-    setting: Setting,
-    rng: np.random.Generator,
+    solver: KernelKMeans, tried: range, choosing: bool, starts: int, resources: Resources
 ) -> list[Partition]:
-    solver = KernelKMeans(space, population.shares, 1 if choosing else tried.start, rng)
     found = []
     for k in tried:
         if (partition := solver.fit(k, starts)) is None:
             break
         found.append(partition)
-        setting.resources.progress("Clusters", len(found), len(tried))
+        resources.progress("Clusters", len(found), len(tried))
     if not found and choosing and (whole := solver.fit(1, starts)):
         return [whole]
-    if not found:
-        raise DataError(
-            f"cannot make {tried.start:,} clusters: {setting.kernel.name} does not tell that many "
-            "of these rankings apart; lower -k"
-        )
     return found
 
 
@@ -171,15 +190,13 @@ def _scores(
     population: Population,
     partitions: list[Partition],
     judges: Floats,
-    setting: Setting,
+    resources: Resources,
 ) -> list[Floats | None]:
     """The silhouettes of the rankings that judge. A single cluster has none."""
     if partitions[0].k == 1:
         return [None]
     chosen, scores = np.flatnonzero(judges), np.zeros((len(partitions), len(judges)))
-    scores[:, chosen] = silhouettes(
-        space, population.weights, partitions, chosen, setting.resources
-    )
+    scores[:, chosen] = silhouettes(space, population.weights, partitions, chosen, resources)
     return list(scores)
 
 

@@ -3,24 +3,27 @@
 import itertools
 import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Unpack
 
 import numpy as np
 
-from rankkern.errors import DataError, RankkernWarning, ReachError
-from rankkern.explore.groups import group_names
-from rankkern.explore.population import Population
-from rankkern.explore.setting import Setting
-from rankkern.explore.space import Space, kernel_space
+from rankkern.errors import DataError, InputWarning, ReachError
 from rankkern.explore.traits import LISTED, Traits, pair_candidates, strongest
-from rankkern.kernels.base import Kernel
-from rankkern.kernels.registry import DEFAULT_KERNEL
-from rankkern.matrices.planning import align
+from rankkern.kernels.base import Kernel, Progress
+from rankkern.kernels.registry import DEFAULT_KERNEL, KernelOptions
+from rankkern.matrices.planning import align, make_resources
 from rankkern.rankings.collection import Rankings
+from rankkern.spaces.choice import Use, bind
+from rankkern.spaces.kernel import ScaledKernel
+from rankkern.spaces.labels import as_labels
+from rankkern.spaces.population import Population
+from rankkern.spaces.space import Space
 from rankkern.support.arrays import Floats, Ints, chunks
 from rankkern.support.checks import generator, positive_whole
 from rankkern.support.parallel import serial_blas
+from rankkern.support.results import Plotted, Tabular
 from rankkern.support.units import counted
 
 _MOST_GROUPS = 200
@@ -48,8 +51,12 @@ class PairDifference:
     shares: dict[str, float]  # of each group's people who order them so
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison:
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Tabular, Plotted):
+    """Whether the groups rank differently, by how much, and where."""
+
+    _report = "compare"
+
     p_value: float
     permutations: int
     explained: float  # the test statistic: the share of the variance that lies between groups
@@ -60,11 +67,19 @@ class Comparison:
     left_out: int  # rows without a group
     kernel: dict[str, Any]
     data: dict[str, int]
-    null: Floats = field(repr=False)  # `explained` in each permutation
+    null: Floats  # `explained` in each permutation
+
+    def __repr__(self) -> str:
+        return f"<Comparison: p = {self.p_value:.3g}, effect size {self.effect_size:.2%}>"
 
     def to_dict(self) -> dict[str, Any]:
         """Everything but the permutations' own statistics."""
-        return {key: value for key, value in asdict(self).items() if key != "null"}
+        return {key: value for key, value in super().to_dict().items() if key != "null"}
+
+    def to_columns(self) -> dict[str, Any]:
+        """Each item's mean position in each group."""
+        cells = [(g.name, *each) for g in self.groups for each in g.mean_positions.items()]
+        return dict(zip(("group", "item", "mean_position"), zip(*cells, strict=True), strict=True))
 
 
 def compare(
@@ -75,21 +90,31 @@ def compare(
     kernel: str | Kernel = DEFAULT_KERNEL,
     scale: str = "cosine",
     seed: int = 0,
-    **options: Any,
+    n_jobs: int | None = None,
+    max_memory: int | str = "2GB",
+    cache: bool = True,
+    cache_dir: str | PathLike[str] | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[KernelOptions],
 ) -> Comparison:
     """Test whether the groups rank alike. `groups` has a value for each row.
 
     A row with a count stands for so many people, who are permuted one by one. Rows whose group is
-    None, NaN or empty are left out, with a warning. `options` are those of `gram`.
+    None, NaN or empty are left out, with a warning. A pandas Series is aligned by id.
+
+    - `permutations`: how often to shuffle, from `seed`.
+    - `kernel`, `scale`, `n_jobs`, `max_memory`, `cache`, `cache_dir`, `progress` and `options`
+      are those of `gram`.
     """
-    setting, rng = Setting.of(kernel, scale, **options), generator(seed)
+    scaled, rng = ScaledKernel.of(kernel, scale, **options), generator(seed)
+    resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
     permutations = positive_whole(permutations, "--permutations")
-    cells = np.array(group_names(groups, len(align(data, None))), dtype=object)
+    cells = as_labels(groups, align(data, None).ids, "groups")
     if left_out := int((cells == "").sum()):
         warnings.warn(
             f"left out {counted(left_out, 'row')} without a group; the first is "
             f"{data.place(int(np.argmax(cells == '')))}",
-            RankkernWarning,
+            InputWarning,
             stacklevel=2,
         )
     kept = (cells != "") & (data.counts > 0)
@@ -100,13 +125,13 @@ def compare(
     np.add.at(counts, (population.of_row, codes), data.counts)
 
     with serial_blas():
-        space = kernel_space(population.rankings, setting)
+        space = bind(scaled, population.points, resources, Use()).build(population.weights)
         total = space.variance(population.shares)
         observed = float(_between(space, population, counts[:, None])[0])
         draws = []
         for batch in _shuffled(counts, permutations, rng):
             draws += _between(space, population, batch).tolist()
-            setting.resources.progress("Permutations", len(draws), permutations)
+            resources.progress("Permutations", len(draws), permutations)
         discrepancies = _discrepancies(space, counts, names.tolist())
         described, pairs = _described(population, counts, names.tolist())
     # A draw that only rounding puts below the data is a tie. The statistic falls as 1/people.
@@ -122,7 +147,7 @@ def compare(
         discrepancies=discrepancies,
         pairs=pairs,
         left_out=left_out,
-        kernel=setting.about(population.n),
+        kernel=scaled.about(population.n),
         data=population.about(),
         null=np.array(draws) / (total or np.inf),
     )

@@ -1,25 +1,25 @@
 """`consensus`: the total order of highest kernel density. `probability`: the density's own law."""
 
-import math
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Unpack
 
 import numpy as np
 
 from rankkern.errors import DataError, OptionError, RowError
 from rankkern.explore.density import density_of
-from rankkern.explore.population import Population
-from rankkern.explore.setting import Setting
-from rankkern.explore.space import streamed_product
 from rankkern.explore.traits import MOST_PAIRED, Traits, strongest
-from rankkern.kernels.base import Kernel
-from rankkern.kernels.registry import DEFAULT_KERNEL, KERNELS
-from rankkern.matrices.planning import align
+from rankkern.kernels.base import Kernel, Progress
+from rankkern.kernels.registry import DEFAULT_KERNEL, KernelOptions
+from rankkern.matrices.planning import align, make_resources
+from rankkern.positions.extensions import share_of_orders
 from rankkern.rankings.collection import Rankings
-from rankkern.rankings.downsets import walk
-from rankkern.rankings.shapes import Shape
+from rankkern.spaces.kernel import ScaledKernel
+from rankkern.spaces.points import Points
+from rankkern.spaces.population import Population
 from rankkern.support.arrays import Floats
 from rankkern.support.checks import generator, positive_whole
+from rankkern.support.results import Plotted, Tabular
 
 STARTS = 16
 
@@ -30,8 +30,12 @@ class ScoredOrder:
     density: float
 
 
-@dataclass(frozen=True)
-class Consensus:
+@dataclass(frozen=True, repr=False)
+class Consensus(Tabular, Plotted):
+    """The best order, how it was found, and Borda's order beside it."""
+
+    _report = "consensus"
+
     ranking: list[str]  # best first
     density: float
     runners_up: list[ScoredOrder]
@@ -46,8 +50,12 @@ class Consensus:
     kernel: dict[str, Any]
     data: dict[str, int]
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+    def __repr__(self) -> str:
+        return f"<Consensus: {' > '.join(self.ranking[:8])}{' > …' * (len(self.ranking) > 8)}>"
+
+    def to_columns(self) -> dict[str, Any]:
+        means = [self.mean_positions[name] for name in self.ranking]
+        return {"place": range(1, len(means) + 1), "item": self.ranking, "mean_position": means}
 
 
 def consensus(
@@ -59,17 +67,25 @@ def consensus(
     runners_up: int = 4,
     starts: int = STARTS,
     seed: int = 0,
-    **options: Any,
+    n_jobs: int | None = None,
+    max_memory: int | str = "2GB",
+    cache: bool = True,
+    cache_dir: str | PathLike[str] | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[KernelOptions],
 ) -> Consensus:
     """The total order whose mean kernel value with everyone's rankings is highest.
 
-    Up to 9 items every order is scored. Beyond, a local search climbs from Borda's order and from
-    `starts - 1` random ones. `given`, such as "a > b", keeps only the orders that agree with it.
+    Up to 9 items every order is scored. Beyond, a local search climbs from several orders.
 
-    `scale` defaults to "relative", or "raw" where there is none, so that everyone counts equally.
-    `options` are those of `gram`: the kernel's own, `n_jobs`, `max_memory` and so on.
+    - `kernel`, `scale`: by default "relative", or else "raw", so that everyone counts equally.
+    - `given`, such as "a > b", keeps only the orders that agree with it.
+    - `runners_up`: how many more orders to list.
+    - `starts`: of the search. One is Borda's order, and the others are drawn from `seed`.
+    - `n_jobs`, `max_memory`, `cache`, `cache_dir`, `progress` and `options` are those of `gram`.
     """
-    setting, rng = Setting.of(kernel, scale, **options), generator(seed)
+    scaled, rng = ScaledKernel.of(kernel, scale, **options), generator(seed)
+    resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
     count = 1 if runners_up == 0 else 1 + positive_whole(runners_up, "--runners-up")
     starts = positive_whole(starts, "--starts")
     rule = None
@@ -77,7 +93,7 @@ def consensus(
         condition = _condition(given, align(data, None))
         data, rule = data.over(condition.items, condition.n_items), condition.rows
     population = Population.of(data)
-    density = density_of(population, setting)
+    density = density_of(population, scaled, resources)
     traits, everyone = Traits(population), population.weights[:, None]
     positions = traits.positions(everyone)[0]
     borda = strongest(-positions, population.n)
@@ -98,7 +114,7 @@ def consensus(
         borda=ScoredOrder(population.spell(borda), peaks.guess_density),
         mean_positions=dict(zip(population.spell(borda), positions[borda].tolist(), strict=True)),
         pair_shares=traits.above(everyone, peaks.orders[0, :MOST_PAIRED])[0].tolist(),
-        kernel=setting.about(population.n),
+        kernel=scaled.about(population.n),
         data=population.about(),
     )
 
@@ -112,39 +128,32 @@ def _condition(given: str, data: Rankings) -> Rankings:
 
 
 def probability(
-    rankings: Rankings, data: Rankings, *, kernel: str | Kernel = DEFAULT_KERNEL, **options: Any
+    rankings: Rankings,
+    data: Rankings,
+    *,
+    kernel: str | Kernel = DEFAULT_KERNEL,
+    n_jobs: int | None = None,
+    max_memory: int | str = "2GB",
+    cache: bool = True,
+    cache_dir: str | PathLike[str] | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[KernelOptions],
 ) -> Floats:
     """For each of `rankings`, the chance that a draw from the smoothed `data` agrees with it.
 
     A draw picks a person, completes their ranking at random, and lets that order diffuse. The
-    kernel is a diffusion or mallows, without `max_order`. `options` are those of `gram`.
+    `kernel` is a diffusion or mallows, without `max_order`.
+    `n_jobs`, `max_memory`, `cache`, `cache_dir`, `progress` and `options` are those of `gram`.
     """
-    setting = Setting.of(kernel, None, **options)
+    scaled = ScaledKernel.of(kernel, None, **options)
+    resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
     population = Population.of(data)
-    check_distribution(setting.kernel, population.n)
-    rankings = align(rankings, data)
-    densities = streamed_product(setting.matrix(rankings, population.rankings), population.shares)
-    shares = np.array([_share_of_orders(shape, population.n) for shape in rankings.rows.shapes])
-    return np.asarray(np.clip(densities * shares[rankings.rows.shape_ids], 0.0, 1.0))
-
-
-def check_distribution(kernel: Kernel, n: int) -> None:
-    if "max_order" in kernel.options(n):
-        raise OptionError("--score cannot take --max-order, which can make a density negative")
-    if kernel.name not in KERNELS or "relative" not in kernel.scales:
+    if not scaled.kernel.smooths:
         raise OptionError(
-            f"--score needs a kernel that smooths into a distribution, as the diffusions and "
-            f"mallows do; {kernel.name} does not"
+            "--score needs a kernel that smooths into a distribution: a diffusion or mallows, "
+            "without --max-order, which can make a density negative"
         )
-
-
-def _share_of_orders(shape: Shape, n: int) -> float:
-    """The share of all total orders that agree with a ranking of this shape."""
-    ways = math.prod(map(math.factorial, shape.sizes))
-    share = ways / (math.factorial(shape.zones.free) * math.perm(n, shape.k - shape.zones.free))
-    if not shape.layered:  # each sequence of its groups is as likely as the first
-        state = 0
-        for step in walk(shape.poset(0)).steps:
-            move = int(np.searchsorted(step.sources, state))
-            share, state = share / step.chances[move], step.targets[move]
-    return float(share)
+    rankings = align(rankings, data, "the data")
+    densities = scaled.times(Points.of(rankings), population.points, population.shares, resources)
+    shares = np.array([share_of_orders(shape, population.n) for shape in rankings.rows.shapes])
+    return np.asarray(np.clip(densities * shares[rankings.rows.shape_ids], 0.0, 1.0))

@@ -5,19 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rankkern.errors import ReachError
-from rankkern.explore.population import Population
 from rankkern.explore.search import Landscape, Sampled, Termwise, best_near, obeying
-from rankkern.explore.setting import Setting, linear_scale
 from rankkern.explore.smoothing import smooth, spread
-from rankkern.explore.space import ROUNDING, streamed_product
 from rankkern.explore.terms import terms_of
 from rankkern.fourier.transform import fft, permutations
-from rankkern.kernels.base import LONGEST_SETUP, Job, Route
+from rankkern.kernels.base import LONGEST_SETUP, Job, Resources, Route
 from rankkern.matrices.planning import choose_route, make_job
 from rankkern.matrices.scaling import warn_empty
 from rankkern.rankings.collection import Rankings, row_numbers
 from rankkern.rankings.rows import Rows, with_unnamed
 from rankkern.rankings.shapes import Shape
+from rankkern.spaces.kernel import ScaledKernel, linear_scale
+from rankkern.spaces.points import Points
+from rankkern.spaces.population import Population
+from rankkern.spaces.space import ROUNDING
 from rankkern.support.arrays import Flags, Floats, Ints
 from rankkern.support.parallel import serial_blas
 from rankkern.support.units import format_seconds
@@ -40,7 +41,7 @@ class Peaks:
 
 
 def density_of(
-    population: Population, setting: Setting, quick: bool = False
+    population: Population, scaled: ScaledKernel, resources: Resources, quick: bool = False
 ) -> "Listed | Searched":
     """The set-up, which serves any weights on the population.
 
@@ -48,16 +49,17 @@ def density_of(
     """
     with serial_blas():
         if population.n <= MOST_LISTED:
-            return Listed(population, setting)
-        return Searched(population, setting, quick)
+            return Listed(population, scaled, resources)
+        return Searched(population, scaled, resources, quick)
 
 
 class _Density:
-    def __init__(self, population: Population, setting: Setting) -> None:
-        self._population, self._n = population, population.n
-        self._cosine = setting.scale == "cosine"
-        scale = linear_scale(setting.kernel) if self._cosine else setting.scale
-        self._setting = replace(setting, scale=scale)
+    def __init__(self, population: Population, scaled: ScaledKernel, resources: Resources) -> None:
+        self._population, self._n, self._resources = population, population.n, resources
+        self._cosine = scaled.scale == "cosine"
+        self._scaled = (
+            replace(scaled, scale=linear_scale(scaled.kernel)) if self._cosine else scaled
+        )
         self._factors = np.ones(len(population))  # take each ranking to the wanted scale
         self._identity = self._as_rankings(np.arange(self._n)[None])
 
@@ -68,12 +70,12 @@ class _Density:
         return replace(self._population.rankings, rows=rows, ids=row_numbers(count), counts=ones)
 
     def _route(self, data: Rankings, against: Rankings) -> tuple[Job, Route]:
-        kernel, scale = self._setting.kernel, self._setting.scale
+        kernel, scale = self._scaled.kernel, self._scaled.scale
         job = make_job(data, against, kernel, scale)
         try:
-            return job, choose_route(kernel, job, self._setting.resources.memory)
+            return job, choose_route(kernel, job, self._resources.memory)
         except ReachError:
-            kernel.routes(job, self._setting.resources.memory)  # its own refusals say more
+            kernel.routes(job, self._resources.memory)  # its own refusals say more
             raise ReachError(
                 f"a consensus is a total order, and {kernel.name} cannot score one of {self._n:,} "
                 "items against these rankings within --max-memory. --kernel kendall can, and so "
@@ -85,7 +87,7 @@ class _Density:
         population = self._population
         firsts = np.unique(population.rows.shape_ids, return_index=True)[1]
         job, route = self._route(population.rankings[firsts], self._identity)
-        evaluator = route.build(self._setting.resources)
+        evaluator = route.build(self._resources)
         diagonal = np.where(evaluator.diagonal > evaluator.negligible, evaluator.diagonal, 0.0)
         roots = np.sqrt(diagonal / evaluator.divisor)  # a length depends on the shape alone
         lengths = roots[-1] * roots[population.rows.shape_ids]
@@ -105,11 +107,11 @@ class Listed(_Density):
 
     method = "exhaustive"
 
-    def __init__(self, population: Population, setting: Setting) -> None:
-        super().__init__(population, setting)
+    def __init__(self, population: Population, scaled: ScaledKernel, resources: Resources) -> None:
+        super().__init__(population, scaled, resources)
         self._orders = permutations(self._n)
         job, route = self._route(self._identity, self._as_rankings(self._orders))
-        evaluator, kappa = route.build(setting.resources), np.empty((1, len(self._orders)))
+        evaluator, kappa = route.build(resources), np.empty((1, len(self._orders)))
         step = 2**13  # few enough for a route that makes its features afresh
         for at in range(0, len(self._orders), step):
             part = kappa[:, at : at + step]
@@ -142,16 +144,22 @@ class Searched(_Density):
 
     method = "local search"
 
-    def __init__(self, population: Population, setting: Setting, quick: bool = False) -> None:
-        super().__init__(population, setting)
-        job = make_job(population.rankings, None, setting.kernel, self._setting.scale)
-        self._terms = terms_of(self._setting, job)
+    def __init__(
+        self,
+        population: Population,
+        scaled: ScaledKernel,
+        resources: Resources,
+        quick: bool = False,
+    ) -> None:
+        super().__init__(population, scaled, resources)
+        job = make_job(population.rankings, None, scaled.kernel, self._scaled.scale)
+        self._terms = terms_of(scaled.kernel, job, resources)
         if quick and self._terms is None:
-            raise ReachError(f"{setting.kernel.name} has no quick search among {self._n:,} items")
+            raise ReachError(f"{scaled.kernel.name} has no quick search among {self._n:,} items")
         self._tolerance = ROUNDING * self._measure()
 
     def _landscape(self, weights: Floats, starts: int) -> Landscape:
-        (live, shares), resources = self._live(weights), self._setting.resources
+        (live, shares), resources = self._live(weights), self._resources
         if self._terms is not None:
             values = self._terms.values(self._population.rows.take(live), shares)
             return Termwise(self._terms.layouts, values, self._tolerance, resources)
@@ -161,14 +169,14 @@ class Searched(_Density):
         if seconds > LONGEST_SETUP:
             raise ReachError(
                 f"a search among the orders of {self._n:,} items would take about "
-                f"{format_seconds(seconds)} with {self._setting.kernel.name}; fewer --starts or "
+                f"{format_seconds(seconds)} with {self._scaled.kernel.name}; fewer --starts or "
                 "more --max-memory may fit, and so may --kernel spearman"
             )
         silent = replace(resources, progress=lambda stage, done, total: None)
-        setting = replace(self._setting, resources=silent)
+        points = Points.of(data)
 
         def densities(orders: Ints) -> Floats:
-            return streamed_product(setting.matrix(self._as_rankings(orders), data), shares)
+            return self._scaled.times(Points.of(self._as_rankings(orders)), points, shares, silent)
 
         return Sampled(densities, self._tolerance)
 

@@ -1,24 +1,27 @@
 """`embed`: kernel PCA, with each axis explained by the items and pairs that move along it."""
 
 import warnings
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Unpack
 
 import numpy as np
 
-from rankkern.errors import DataError, RankkernWarning
+from rankkern.errors import DataError, PartialResultWarning
 from rankkern.explore.axes import leading_axes
-from rankkern.explore.population import Population
-from rankkern.explore.setting import Setting
-from rankkern.explore.space import Space, population_space
 from rankkern.explore.traits import LISTED, Traits, pair_candidates, strongest, strongest_pairs
-from rankkern.kernels.base import Kernel
-from rankkern.kernels.registry import DEFAULT_KERNEL
-from rankkern.matrices.planning import align
+from rankkern.kernels.base import Kernel, Progress
+from rankkern.kernels.registry import DEFAULT_KERNEL, KernelOptions
+from rankkern.matrices.planning import align, make_resources
 from rankkern.rankings.collection import Rankings
+from rankkern.spaces.choice import Use, bind
+from rankkern.spaces.kernel import Expansion, ScaledKernel
+from rankkern.spaces.points import Points
+from rankkern.spaces.population import Population
 from rankkern.support.arrays import Floats
 from rankkern.support.checks import generator, positive_whole
 from rankkern.support.parallel import serial_blas
+from rankkern.support.results import Plotted, Tabular
 from rankkern.support.units import counted
 
 
@@ -43,32 +46,38 @@ class Axis:
     pairs: list[PairTrend]
 
 
-@dataclass(frozen=True, eq=False)
-class RankingMap:
+@dataclass(frozen=True, eq=False, repr=False)
+class RankingMap(Tabular, Plotted):
+    """Each row's coordinates, and what each axis means. `plot` takes `colours`, by row."""
+
+    _report = "embed"
+
     coordinates: Floats  # a row for each row of the data, and a column for each axis
     axes: list[Axis]
     total_variance: float
     kernel: dict[str, Any]
     data: dict[str, int]
-    _rankings: Rankings = field(repr=False)
-    _space: Space = field(repr=False)
-    _coefficients: Floats = field(repr=False)
-    _centre: Floats = field(repr=False)
+    _rankings: Rankings
+    _expansion: Expansion
+    _support: Points
+    _running: tuple[Any, ...]
+
+    def __repr__(self) -> str:
+        return f"<RankingMap: {len(self.coordinates):,} rows on {len(self.axes)} axes>"
 
     def project(self, new: Rankings) -> Floats:
         """The coordinates of other rankings of the same items. They do not move the axes."""
-        with serial_blas():
-            placed = self._space.new_times(align(new, self._rankings), self._coefficients)
-        return placed - self._centre
+        points = Points.of(align(new, self._rankings, "the map"))
+        return self._expansion.at(points, self._support, make_resources(*self._running, None))
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "axes": [asdict(axis) for axis in self.axes],
-            "total_variance": self.total_variance,
-            "kernel": self.kernel,
-            "data": self.data,
-            "coordinates": self.coordinates.tolist(),
-        }
+    def to_columns(self) -> dict[str, Any]:
+        return coordinate_columns(self._rankings, self.coordinates)
+
+
+def coordinate_columns(rows: Rankings, placed: Floats) -> dict[str, Any]:
+    axes = {f"axis{at}": axis.tolist() for at, axis in enumerate(placed.T, start=1)}
+    counts = {"count": rows.counts.tolist()} if (rows.counts != 1).any() else {}
+    return {"id": rows.ids.tolist()} | axes | counts
 
 
 def embed(
@@ -79,49 +88,61 @@ def embed(
     scale: str = "cosine",
     landmarks: int | None = None,
     seed: int = 0,
-    **options: Any,
+    n_jobs: int | None = None,
+    max_memory: int | str = "2GB",
+    cache: bool = True,
+    cache_dir: str | PathLike[str] | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[KernelOptions],
 ) -> RankingMap:
     """Place the rankings on the axes along which the people differ most.
 
     The result is that of kernel PCA on one row for each person. Each axis points towards its
-    farthest ranking. `options` are those of `gram`: the kernel's own, `n_jobs` and so on.
+    farthest ranking.
+
+    - `dimensions`: the number of axes, under `kernel` on its `scale`.
+    - `landmarks`: approximate the kernel from so many rankings, drawn from `seed`.
+    - `n_jobs`, `max_memory`, `cache`, `cache_dir`, `progress` and `options` are those of `gram`.
     """
-    setting, rng = Setting.of(kernel, scale, **options), generator(seed)
+    scaled, rng = ScaledKernel.of(kernel, scale, **options), generator(seed)
+    resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
     dimensions = positive_whole(dimensions, "--dimensions")
     population = Population.of(data)
     shares = population.shares
     if population.distinct == 1:
         raise DataError("there is only one distinct ranking, so there is nothing to map")
+    binding = bind(scaled, population.points, resources, Use(landmarks=landmarks, seed=seed))
     with serial_blas():
-        space = population_space(population, setting, landmarks, seed)
+        space = binding.build(population.weights)
         variances = np.zeros(0)
         if total := space.variance(shares):
             variances, coefficients = leading_axes(space, shares, dimensions, rng)
         if not len(variances):
             raise DataError(
-                f"{setting.kernel.name} cannot tell these rankings apart; there is nothing to map"
+                f"{scaled.kernel.name} cannot tell these rankings apart; there is nothing to map"
             )
         placed = space.times(coefficients)
         centre = shares @ placed
         signs = _directions((placed - centre)[shares > 0])
         placed = (placed - centre) * signs + 0.0
+        rows, coefficients = space.support(coefficients * signs)
         axes = _explained(population, placed / np.sqrt(variances), variances, total)
     if len(axes) < dimensions:
         warnings.warn(
             f"the rankings span only {counted(len(axes), 'dimension')} under this kernel",
-            RankkernWarning,
+            PartialResultWarning,
             stacklevel=2,
         )
     return RankingMap(
         placed[population.of_row],
         axes,
         total,
-        setting.about(population.n, landmarks),
+        scaled.about(population.n, landmarks),
         population.about(),
-        population.rankings,
-        space,
-        coefficients * signs,
-        centre * signs,
+        data,
+        Expansion(scaled, coefficients, -centre * signs),
+        population.points.take(rows),
+        (n_jobs, max_memory, cache, cache_dir),
     )
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankkern.explore.axes import leading_axes
-from rankkern.explore.space import Space
 from rankkern.kernels.base import Resources
+from rankkern.spaces.space import Space
 from rankkern.support.arrays import Flags, Floats, Ints, chunks
 from rankkern.support.parallel import in_order
 

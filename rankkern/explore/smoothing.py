@@ -9,9 +9,8 @@ import math
 import numpy as np
 
 from rankkern.fourier.transform import fft, ifft
-from rankkern.rankings.posets import bits, mask_of
+from rankkern.positions.extensions import share_of_orders, slots_above
 from rankkern.rankings.rows import Rows, with_unnamed
-from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints, offsets_of
 from rankkern.support.compiled import compiled
 from rankkern.support.simd import popcount
@@ -31,36 +30,13 @@ def spread(rows: Rows, weights: Floats, n: int) -> Floats:
     starts = offsets_of([math.perm(n, length) for length in range(n)])
     beginnings = np.zeros(starts[-1])
     for shape, numbers, members in rows.by_shape():
-        above = _slots_above(shape, n)
-        each = weights[numbers] / _count_orders(above)
+        above = slots_above(shape, n - shape.k)
+        each = weights[numbers] / round(share_of_orders(shape, n) * math.factorial(n))
         _add_beginnings(above, with_unnamed(members, n).astype(np.int64), each, starts, beginnings)
     masses = beginnings[:1]
     for length in range(1, n):
         masses = np.repeat(masses, n + 1 - length) + beginnings[starts[length] : starts[length + 1]]
     return masses
-
-
-def _slots_above(shape: Shape, n: int) -> Ints:
-    """For each slot and then each unnamed item, a mask of those above it."""
-    poset = shape.poset(n - shape.k)
-    starts = offsets_of(poset.sizes).tolist()
-    masks = [
-        mask_of(slot for group in bits(higher) for slot in range(*starts[group : group + 2]))
-        for higher in poset.above
-    ]
-    return np.repeat(np.array(masks, dtype=np.int64), poset.sizes)
-
-
-@compiled
-def _count_orders(above: Ints) -> float:
-    ways = np.zeros(1 << len(above))
-    ways[0] = 1.0
-    for placed in range(len(ways)):
-        if ways[placed]:
-            for slot in range(len(above)):
-                if not placed >> slot & 1 and not above[slot] & ~placed:
-                    ways[placed | 1 << slot] += ways[placed]
-    return float(ways[-1])
 
 
 @compiled

@@ -11,15 +11,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankkern.errors import OptionError
-from rankkern.explore.setting import Setting, linear_scale
-from rankkern.kernels.base import LONGEST_SETUP, Job
-from rankkern.kernels.kendall.embeddings import TupleEmbedding, distinct_mask
+from rankkern.kernels.base import LONGEST_SETUP, Job, Kernel, Resources
+from rankkern.kernels.kendall.embeddings import TupleEmbedding
 from rankkern.kernels.low_order.coupling import coupling, coupling_price
 from rankkern.kernels.low_order.kernel import LowOrder
-from rankkern.kernels.low_order.laws import position_law
+from rankkern.positions.laws import position_law
+from rankkern.positions.walks import distinct_mask
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
+from rankkern.spaces.kernel import linear_scale
 from rankkern.support.arrays import Floats, Ints, chunks, offsets_of
 
 _BATCH_VALUES = 2**21
@@ -59,19 +59,15 @@ class Terms:
     values: Callable[[Rows, Floats], list[Floats]]
 
 
-def terms_of(setting: Setting, job: Job) -> Terms | None:
+def terms_of(kernel: Kernel, job: Job, resources: Resources) -> Terms | None:
     """None if the kernel has no such form, or if that would not fit."""
-    kernel = setting.kernel
     if isinstance(kernel, LowOrder):
-        return _projected(kernel, setting, job.n)
-    try:
-        embedding = kernel.embedding(job.n)
-    except OptionError:
-        return None
+        return _projected(kernel, job.n, resources)
+    embedding = kernel.embedding(job.n) if kernel.has_features else None
     if not isinstance(embedding, TupleEmbedding):
         return None
     seconds, working = embedding.cost(job)
-    if seconds > LONGEST_SETUP or working + 300 * embedding.dimension > setting.resources.memory:
+    if seconds > LONGEST_SETUP or working + 300 * embedding.dimension > resources.memory:
         return None
     return _embedded(embedding, job.n)
 
@@ -96,9 +92,9 @@ def _embedded(embedding: TupleEmbedding, n: int) -> Terms:
     return Terms(layouts, values)
 
 
-def _projected(kernel: LowOrder, setting: Setting, n: int) -> Terms | None:
+def _projected(kernel: LowOrder, n: int, resources: Resources) -> Terms | None:
     """K = Σ A[σ'(I), σ(I)] over the sets I of D items, so a channel is a tuple of positions."""
-    order, resources = kernel.max_order, setting.resources
+    order = kernel.max_order
     size = math.perm(n, min(order, 16))
     if order >= n or 24 * size**2 > resources.memory:
         return None

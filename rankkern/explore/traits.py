@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rankkern.explore.population import Population
-from rankkern.kernels.kendall.pair_weights import PairLaw, Separable
-from rankkern.kernels.kendall.tuple_means import item_means
+from rankkern.positions.means import item_means
+from rankkern.positions.pair_weights import PairLaw, Separable
+from rankkern.spaces.population import Population
 from rankkern.support.arrays import Floats, Ints, chunks
 
 MOST_PAIRED = 60  # among more items, pairs are drawn from those whose positions stand out

@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable
 from os.path import commonprefix
 
-from rankkern.reports.page import visible
+from rankkern.support.units import printable
 
 
 def label(text: str, most: int = 60) -> str:
     """A user's text, fit for an axis."""
-    return clipped(visible(text), most)
+    return clipped(printable(text), most)
 
 
 def labels(names: Iterable[str], most: int = 36) -> dict[str, str]:
-    return {name: visible(short) for name, short in short_names(names, most).items()}
+    return {name: printable(short) for name, short in short_names(names, most).items()}
 
 
 def clipped(name: str, most: int = 36) -> str:

@@ -4,9 +4,11 @@ import base64
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from html import escape
+from itertools import takewhile
 
 from rankkern import __version__
 from rankkern.reports.plot import Plot
+from rankkern.support.units import printable
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff;
@@ -40,15 +42,11 @@ class Sheet:
 
 
 Block = str | Sheet
-
-
-def visible(text: str) -> str:
-    """Show control characters, which could otherwise hide or turn the text around them."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+visible = printable  # until figures.py has switched
 
 
 def _text(text: str) -> str:
-    return escape(visible(text))
+    return escape(printable(text))
 
 
 class Page:
@@ -115,3 +113,16 @@ def fragment(blocks: Sequence[Block]) -> str:
     page = Page("")
     page.add(blocks)
     return "\n".join(page.parts)
+
+
+def lead_of(blocks: Sequence[Block]) -> list[str]:
+    """The sentences before the first table."""
+    return [str(block) for block in takewhile(lambda block: isinstance(block, str), blocks)]
+
+
+def result_page(title: str, blocks: Sequence[Block], plots: Sequence[Plot], command: str) -> str:
+    page, lead = Page(title), lead_of(blocks)
+    page.add([*lead, *plots, *blocks[len(lead) :]])
+    page.heading("Command")
+    page.code(command)
+    return page.html()

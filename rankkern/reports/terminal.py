@@ -7,9 +7,10 @@ from itertools import zip_longest
 
 from rich.cells import cell_len, chop_cells
 
-from rankkern.reports.page import Block, Sheet, visible
+from rankkern.reports.page import Block, Sheet
+from rankkern.support.units import printable
 
-_WIDEST, _NARROWEST_COLUMN = 200, 8
+_NARROWEST_COLUMN = 8
 
 
 def print_blocks(blocks: Iterable[Block], err: bool = False) -> None:
@@ -20,30 +21,34 @@ def print_blocks(blocks: Iterable[Block], err: bool = False) -> None:
         if after_table := isinstance(block, Sheet):
             print_sheet(block, err)
         else:
-            print(visible(block), file=stream, flush=True)
+            print(printable(block), file=stream, flush=True)
 
 
 def print_sheet(sheet: Sheet, err: bool = False) -> None:
     stream = sys.stderr if err else sys.stdout
-    rows = [[visible(cell) for cell in row] for row in (sheet.header, *sheet.rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    room = shutil.get_terminal_size().columns if stream.isatty() else _WIDEST
-    folding = [at for at in range(len(widths)) if at not in sheet.numeric]
-    while folding and sum(widths) + 2 * len(widths) - 2 > room:
-        if widths[widest := max(folding, key=widths.__getitem__)] <= _NARROWEST_COLUMN:
-            break
-        widths[widest] -= 1
+    rows = [list(map(printable, row)) for row in (sheet.header, *sheet.rows) if row]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    folding = [at for at in range(len(widths)) if at not in sheet.numeric and stream.isatty()]
+    for _ in range(sum(widths) + 2 * len(widths) - 2 - shutil.get_terminal_size().columns):
+        widest = max(folding, key=widths.__getitem__, default=None)
+        if widest is not None and widths[widest] > _NARROWEST_COLUMN:
+            widths[widest] -= 1
     texts = ["\n".join(_lines(row, widths, sheet)) for row in rows]
-    for at in (0, *([] if sheet.marked is None else [sheet.marked + 1])) * stream.isatty():
-        texts[at] = f"\x1b[1m{texts[at]}\x1b[0m"
-    rule = "─" * (sum(widths) + 2 * len(widths) - 2)
-    head = [texts[0], rule] * any(sheet.header)
-    print(visible(sheet.title), "", *head, *texts[1:], sep="\n", file=stream, flush=True)
+    if sheet.marked is not None and stream.isatty():
+        marked = sheet.marked + bool(sheet.header)
+        texts[marked] = f"\x1b[1m{texts[marked]}\x1b[0m"
+    texts[1:1] = ["─" * (sum(widths) + 2 * len(widths) - 2)] * bool(sheet.header)
+    title = [printable(sheet.title), ""] * bool(sheet.title)
+    print("\n".join([*title, *texts]), file=stream, flush=True)
+
+
+def _width(text: str) -> int:
+    return len(text) if text.isascii() else cell_len(text)
 
 
 def _lines(row: Sequence[str], widths: Sequence[int], sheet: Sheet) -> Iterator[str]:
     for pieces in zip_longest(*map(_folded, row, widths), fillvalue=""):
-        gaps = [" " * (width - cell_len(x)) for x, width in zip(pieces, widths, strict=True)]
+        gaps = [" " * (width - _width(x)) for x, width in zip(pieces, widths, strict=True)]
         cells = (
             gaps[at] + x if at in sheet.numeric else x + gaps[at] for at, x in enumerate(pieces)
         )
@@ -51,7 +56,7 @@ def _lines(row: Sequence[str], widths: Sequence[int], sheet: Sheet) -> Iterator[
 
 
 def _folded(text: str, width: int) -> Iterator[str]:
-    while cell_len(text) > width:
+    while _width(text) > width:
         line = chop_cells(text, width)[0]
         line = line if text[len(line)] == " " else line.rpartition(" ")[0] or line
         yield line

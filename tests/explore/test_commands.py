@@ -2,12 +2,14 @@ import base64
 import csv
 import io
 import json
+import pickle
 import re
 from html.parser import HTMLParser
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
@@ -51,6 +53,30 @@ def test_json_is_what_the_functions_return(data):
         assert record(command, *flags, *own) == expected[command]
     assert sorted(expected["consensus"]["ranking"]) == list("abcd")
     assert 0 < expected["compare"]["p_value"] <= 1
+
+
+@pytest.mark.parametrize("command", CALLS)
+def test_every_result_pickles_and_shows_itself(command, data):
+    found = getattr(rankkern, command)(data, *[TEAMS] * (command == "compare"))
+    again = pickle.loads(pickle.dumps(found))
+    assert again.to_dict() == found.to_dict()
+    assert len(repr(again)) < 80
+    assert "<table>" in again._repr_html_()
+    assert len(again.to_frame()) == {"consensus": 4, "compare": 8}.get(command, len(data))
+    assert again.plot().axes
+
+
+def test_a_pickled_map_projects_without_the_matrix():
+    data = rankkern.Rankings.parse(random_rankings(0, 7, 400, ["total"]))
+    found = rankkern.embed(data, kernel="mallows", progress=lambda *_: None)
+    stored = pickle.dumps(found)
+    assert len(stored) < 400**2
+    np.testing.assert_allclose(pickle.loads(stored).project(data), found.coordinates, atol=1e-10)
+
+
+def test_a_series_of_groups_is_aligned_by_id(data):
+    teams = pd.Series(TEAMS, pd.Index(data.ids, name="id")).sort_values()
+    assert rankkern.compare(data, teams).to_dict() == rankkern.compare(data, TEAMS).to_dict()
 
 
 def test_each_command_has_its_own_defaults():

@@ -140,5 +140,5 @@ def test_groups_that_cannot_be_compared(groups, message):
 
 
 def test_each_row_needs_a_value():
-    with pytest.raises(DataError, match="1 value given for 2 rankings"):
+    with pytest.raises(DataError, match="1 value, but there are 2 rankings"):
         rankkern.compare(parsed(["a > b"] * 2, 2), ["x"])

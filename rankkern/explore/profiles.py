@@ -9,10 +9,11 @@ from rankkern.errors import ReachError
 from rankkern.explore.consensus import STARTS
 from rankkern.explore.density import Listed, Searched, density_of
 from rankkern.explore.kmeans import Partition, memberships
-from rankkern.explore.population import Population
-from rankkern.explore.setting import Setting, linear_scale
 from rankkern.explore.traits import LISTED, Traits, pair_candidates, strongest, strongest_pairs
+from rankkern.kernels.base import Kernel, Resources
 from rankkern.kernels.registry import make_kernel
+from rankkern.spaces.kernel import ScaledKernel
+from rankkern.spaces.population import Population
 from rankkern.support.arrays import Floats, Ints
 
 _MOST_SEARCHED = 300  # items; beyond, a search for each cluster would outlast the clustering
@@ -49,17 +50,19 @@ class Cluster:
 class ConsensusRule:
     """By the kernel itself where it scores total orders quickly, else by Kendall's or Borda's."""
 
-    def __init__(self, population: Population, setting: Setting, rng: np.random.Generator) -> None:
+    def __init__(
+        self, population: Population, named: Kernel, resources: Resources, rng: np.random.Generator
+    ) -> None:
         self._rng = rng
         self._density: Listed | Searched | None = None
         self.method = "borda"
         self.kernel: str | None = None
         if population.n > _MOST_SEARCHED:
             return
-        for kernel in setting.kernel, make_kernel("kendall"):
+        for kernel in named, make_kernel("kendall"):
             with suppress(ReachError):
-                own = Setting(kernel, linear_scale(kernel), setting.resources)
-                self._density = density_of(population, own, quick=True)
+                scaled = ScaledKernel.of(kernel, None)
+                self._density = density_of(population, scaled, resources, quick=True)
                 self.method, self.kernel = self._density.method, kernel.name
                 return
 

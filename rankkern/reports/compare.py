@@ -1,0 +1,107 @@
+"""How a `Comparison` is shown."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rankkern.explore.compare import Comparison
+from rankkern.reports.dots import MOST_GROUPS_SHOWN, dot_rows, positions_plot
+from rankkern.reports.names import labels, short_names
+from rankkern.reports.page import Block, Sheet
+from rankkern.reports.plot import GREY, LINE, Plot
+from rankkern.reports.wording import basis, of_all
+from rankkern.support.units import counted
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def blocks(found: Comparison) -> list[Block]:
+    return [*_lead(found), *_details(found)]
+
+
+def plots(found: Comparison, title: str = "group") -> list[Plot]:
+    shown = [group for group in found.groups if group.name in _largest_groups(found)]
+    profiles, sizes = {each.name: each.mean_positions for each in shown}, [x.size for x in shown]
+    return [_pairs_plot(found, title), positions_plot(profiles, sizes, title, len(found.groups))]
+
+
+def _largest_groups(found: Comparison) -> list[str]:
+    """Those that tables and plots have room for, in their own order."""
+    kept = sorted(found.groups, key=lambda group: -group.size)[:MOST_GROUPS_SHOWN]
+    return [group.name for group in found.groups if group in kept]
+
+
+def _lead(found: Comparison) -> list[Block]:
+    verdict = "The groups rank differently" if found.p_value <= 0.05 else "No difference is shown"
+    least = ", the least that they can give" * (found.p_value * (1 + found.permutations) < 1.5)
+    effect = (
+        f"{found.effect_size:.2%} of the variance lies between the groups, beyond what chance gives"
+        if found.effect_size >= 0
+        else f"{found.effect_size:.2%}; the groups are more alike than shuffled ones are on average"
+    )
+    return [
+        f"{verdict}: p = {found.p_value:.3g} from {counted(found.permutations, 'permutation')}"
+        f"{least}.",
+        f"Effect size: {effect}.",
+        basis(found.data, found.kernel),
+    ]
+
+
+def _details(found: Comparison) -> list[Block]:
+    sizes = [[group.name, f"{group.size:,}"] for group in found.groups]
+    known = [each for each in found.discrepancies if each.mmd_squared is not None]
+    known.sort(key=lambda each: -(each.mmd_squared or 0.0))
+    distances = [[*each.groups, f"{each.mmd_squared:.4g}"] for each in known[:10]]
+    shown = _largest_groups(found)
+    pairs = [
+        [f"{pair.above} above {pair.below}", *(f"{pair.shares[name]:.1%}" for name in shown)]
+        for pair in found.pairs
+    ]
+    sheets = [
+        Sheet("Groups", ["Group", "People"], sizes, (1,)),
+        Sheet(
+            "Maximum mean discrepancy, squared" + of_all(len(distances), len(known), "largest"),
+            ["Group", "Group", "MMD²"],
+            distances,
+            (2,),
+        ),
+        Sheet(
+            "The pairs that differ most, by group" + of_all(len(shown), len(sizes), "largest"),
+            ["Pair", *short_names(shown, 21).values()],
+            pairs,
+            range(1, len(shown) + 1),
+        ),
+    ]
+    return [sheet for sheet in sheets if sheet.rows]
+
+
+def _pairs_plot(found: Comparison, title: str) -> Plot:
+    short = labels(name for pair in found.pairs for name in (pair.above, pair.below))
+    rows = [f"{short[pair.above]} above {short[pair.below]}" for pair in found.pairs]
+    if wrapped := max(map(len, rows), default=0) > 40:
+        rows = [f"{short[pair.above]}\nabove {short[pair.below]}" for pair in found.pairs]
+    series = [
+        (text, np.array([pair.shares[name] for pair in found.pairs]))
+        for name, text in labels(_largest_groups(found)).items()
+    ]
+    heights = [0.3 + LINE * (1.9 if wrapped else 1.2) * len(rows), 1.3][0 if rows else 1 :]
+
+    def draw(figure: "Figure") -> None:
+        *upper, lower = figure.subplots(len(heights), height_ratios=heights, squeeze=False)[:, 0]
+        for axes in upper:
+            dot_rows(axes, rows, series, title)
+            axes.xaxis.set_major_formatter("{x:.0%}")
+            axes.set_xlabel("share of the group")
+        reach = 1.05 * max(found.explained, float(found.null.max())) or 1.0
+        lower.hist(found.null, bins=60, range=(0, reach), color=GREY)
+        lower.axvline(found.explained, color="black")
+        lower.xaxis.set_major_formatter(lambda x, _: f"{100 * x:.3g}%")
+        lower.locator_params(axis="x", nbins=5)
+        lower.set(xlim=(0, reach), xlabel="variance between the groups", ylabel="permutations")
+        lower.set_title(
+            f"shuffled groups (grey) and the data (line): p = {found.p_value:.3g}", size=9.5
+        )
+
+    caption = "The pairs that differ most, and the data's statistic among those of shuffled groups."
+    return Plot(8.5, sum(heights) + 1.7 + LINE * len(series) / 2, draw, caption)

@@ -1,0 +1,155 @@
+"""How a `RankingMap` is shown."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from rankkern.explore.embed import Axis, RankingMap
+from rankkern.reports.dots import MOST_GROUPS_SHOWN, legend
+from rankkern.reports.names import label, labels
+from rankkern.reports.page import Block, Sheet
+from rankkern.reports.plot import BLUE, COLOURS, GREY, PALE, Plot
+from rankkern.reports.wording import basis, of_all, the_variance
+from rankkern.spaces.labels import as_labels, as_numbers
+from rankkern.support.arrays import Floats, Ints
+from rankkern.support.units import counted
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_MOST_ROWS_SHOWN = 20
+
+
+def blocks(found: RankingMap) -> list[Block]:
+    share, count = sum(axis.explained for axis in found.axes), len(found.axes)
+    verb = "explains" if count == 1 else "explain"
+    axes = counted(count, "axis", "axes")
+    lead = f"{axes} {verb} {share:.1%} of {the_variance(found.kernel)}."
+    sheets = (_axis_sheet(number, axis) for number, axis in enumerate(found.axes, start=1))
+    return [lead, basis(found.data, found.kernel), *sheets]
+
+
+def projected_sheet(ids: Sequence[Any], placed: Floats) -> Sheet:
+    shown = zip(ids[:_MOST_ROWS_SHOWN], placed, strict=False)
+    rows = [[str(name), *(f"{value:.4g}" for value in point)] for name, point in shown]
+    header = ["Id", *(f"Axis {number + 1}" for number in range(placed.shape[1]))]
+    title = "The new rows" + of_all(len(rows), len(ids), "first")
+    return Sheet(title, header, rows, range(1, len(header)))
+
+
+def _axis_sheet(number: int, axis: Axis) -> Sheet:
+    trends = sorted(axis.items[:6], key=lambda trend: -trend.correlation)
+    rows = [
+        [
+            f"{t.item} is ranked {'better' if t.correlation > 0 else 'worse'}",
+            f"{t.correlation:+.2f}",
+        ]
+        for t in trends
+    ]
+    rows += [[f"{p.above} above {p.below}", f"{p.correlation:+.2f}"] for p in axis.pairs]
+    title = f"Axis {number}: {axis.explained:.1%} of the variance"
+    return Sheet(title, ["Towards its high end", "Correlation"], rows, (1,))
+
+
+def plots(
+    found: RankingMap,
+    colours: Any = None,
+    colour_name: str = "",
+    new: Floats | None = None,
+) -> list[Plot]:
+    """`colours` has a value for each row, and `new` the coordinates of projected rows."""
+    counts = found._rankings.counts
+    live = counts > 0
+    points, spot = np.unique(_plane(found.coordinates)[live], axis=0, return_inverse=True)
+    spot, weights = spot.ravel(), counts[live].astype(np.float64)
+    cells = [""] * len(counts) if colours is None else colours
+    values = as_labels(cells, found._rankings.ids, "colours")[live]
+    numbers = as_numbers(values)
+    totals = np.bincount(spot, weights).astype(np.float64)
+    unit = min(500 / totals.max(), 14_000 / totals.sum(), 40.0)  # the area of one person
+
+    def discs(axes: "Axes", at: Ints, people: Floats, colours: Any, **style: Any) -> Any:
+        areas = np.maximum(unit * totals[at], 5.0) * people / totals[at]
+        order = np.lexsort((-people, at, -totals[at]))  # the small lie on the large
+        style |= {"s": areas[order], "c": np.asarray(colours)[order], "rasterized": len(at) > 500}
+        return axes.scatter(*points[at[order]].T, linewidths=0, **style)
+
+    def draw(figure: "Figure") -> None:
+        axes, keys, everywhere = figure.subplots(), [], np.arange(len(points))
+        if colours is None:
+            discs(axes, everywhere, totals, [BLUE] * len(points), alpha=0.55)
+        elif numbers is not None and len(set(numbers[np.isfinite(numbers)])) > MOST_GROUPS_SHOWN:
+            known = np.isfinite(numbers)
+            sums, sizes = (
+                np.bincount(spot[known], (weights * each)[known], len(points))
+                for each in (numbers, 1.0)
+            )
+            if not sizes.all():
+                discs(axes, everywhere[sizes == 0], totals[sizes == 0], [GREY] * sum(sizes == 0))
+            at = everywhere[sizes > 0]
+            drawn = discs(axes, at, totals[at], sums[at] / sizes[at], cmap="viridis")
+            figure.colorbar(drawn, label=f"mean {label(colour_name, 36)}", shrink=0.8)
+        else:
+            names, palette, codes = _categories(values.tolist(), weights)
+            table = np.zeros((len(points), len(names)))
+            np.add.at(table, (spot, codes), weights)
+            # Nested discs, so that each category's visible area is its number of people.
+            rising = np.argsort(table, axis=1, kind="stable")
+            own = np.take_along_axis(table, rising, axis=1)
+            at, ring = np.nonzero(own)
+            discs(axes, at, own.cumsum(axis=1)[at, ring], np.array(palette)[rising[at, ring]])
+            short = labels(names)
+            keys = [
+                (short[name], axes.plot([], [], "o", c=colour)[0])
+                for name, colour in zip(names, palette, strict=True)
+            ]
+        if new is not None:
+            keys.append(("new rows", axes.plot(*_plane(new).T, "x", c="black", ms=5)[0]))
+        if keys:
+            legend(figure, keys, colour_name)
+        axes.set_xlabel(_axis_label(1, found.axes[0]))
+        if len(found.axes) > 1:
+            axes.set_ylabel(_axis_label(2, found.axes[1]))
+            axes.set_aspect("equal", adjustable="datalim")
+        else:
+            axes.set_yticks([])
+        axes.margins(0.08)
+
+    caption = "A disc for each distinct ranking, with an area that grows with its people."
+    return [Plot(8.0, 6.8 if len(found.axes) > 1 else 3.0, draw, caption)]
+
+
+def _plane(coordinates: Floats) -> Floats:
+    return np.pad(coordinates[:, :2], ((0, 0), (0, max(0, 2 - coordinates.shape[1]))))
+
+
+def _categories(values: Sequence[str], weights: Floats) -> tuple[list[str], list[str], Ints]:
+    """Names, colours and each row's code. The rarest and the missing share a grey."""
+    sizes: Counter[str] = Counter()
+    for value, weight in zip(values, weights.tolist(), strict=True):
+        sizes[value] += weight
+    missing = sizes.pop("", 0)
+    names = sorted(name for name, _ in sizes.most_common(MOST_GROUPS_SHOWN))
+    number, palette = {name: at for at, name in enumerate(names)}, list(COLOURS[: len(names)])
+    codes = np.array([number.get(value, len(names)) for value in values])
+    if rest := " or ".join(["other"] * (len(sizes) > len(names)) + ["missing"] * (missing > 0)):
+        return [*names, f"({rest})"], [*palette, PALE], codes
+    return names, palette, codes
+
+
+def _axis_label(number: int, axis: Axis) -> str:
+    short = labels((each.item for each in axis.items), 28)
+
+    def end(sign: int) -> str:
+        names = [short[each.item] for each in axis.items if sign * each.correlation >= 0.2][:3]
+        while len(names) > 1 and len(", ".join(names)) > 28:
+            names.pop()
+        return ", ".join(names)
+
+    low, high = end(-1), end(1)
+    ends = " | ".join(filter(None, [low and f"← {low}", high and f"{high} →"]))
+    title = f"axis {number}: {axis.explained:.1%} of the variance"
+    return f"{title}; ranked better towards each end:\n{ends}" if ends else title
