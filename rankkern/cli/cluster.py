@@ -4,12 +4,7 @@ from typing import Any
 
 import click
 
-from rankkern.cli.exploring import (
-    Exploration,
-    exploring_options,
-    number_option,
-    table_options,
-)
+from rankkern.cli.exploring import Exploration, exploring_options, number_option, table_options
 from rankkern.cli.kernel_options import KERNEL_LIST
 from rankkern.cli.options import INPUT_FILE, landmarks_option
 from rankkern.cli.reporting import Command

@@ -202,7 +202,7 @@ class Exploration:
 
         if "-" in self._paths.values():  # the summary is then only a message
             for sentence in lead_of(self._blocks):
-                say(sentence)
+                say(str(sentence))
             return
         with opened("-"):
             if self._arguments["as_json"]:

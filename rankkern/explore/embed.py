@@ -68,7 +68,7 @@ class RankingMap(Tabular, Plotted):
     def project(self, new: Rankings) -> Floats:
         """The coordinates of other rankings of the same items. They do not move the axes."""
         points = Points.of(align(new, self._rankings, "the map"))
-        return self._expansion.at(points, self._support, make_resources(*self._running, None))
+        return self._expansion.at(points, self._support, make_resources(*self._running))
 
     def to_columns(self) -> dict[str, Any]:
         return coordinate_columns(self._rankings, self.coordinates)
@@ -142,7 +142,7 @@ def embed(
         data,
         Expansion(scaled, coefficients, -centre * signs),
         population.points.take(rows),
-        (n_jobs, max_memory, cache, cache_dir),
+        (n_jobs, max_memory, cache, cache_dir, None),
     )
 
 

@@ -15,10 +15,6 @@ if TYPE_CHECKING:
 
 
 def blocks(found: Clustering) -> list[Block]:
-    return [*_lead(found), *_details(found)]
-
-
-def _lead(found: Clustering) -> list[Block]:
     lines = [
         f"{found.k:,} clusters explain {found.explained:.1%} of {the_variance(found.kernel)}."
         if found.k > 1
@@ -48,20 +44,13 @@ def _lead(found: Clustering) -> list[Block]:
         for each in found.clusters
     ]
     header = ["Cluster", "People", "Share", "Silhouette", rule]
-    return [
-        " ".join(lines),
-        basis(found.data, found.kernel),
-        Sheet("Clusters", header, rows, range(4)),
-    ]
-
-
-def _details(found: Clustering) -> list[Block]:
-    sheets: list[Block] = [_cluster_sheet(each) for each in found.clusters if each.pairs]
+    sheets = [Sheet("Clusters", header, rows, range(4))]
+    sheets += [_cluster_sheet(each) for each in found.clusters if each.pairs]
     if len(found.candidates) > 1:
         rows = [[str(c.k), f"{c.silhouette:.3f}", f"{c.explained:.1%}"] for c in found.candidates]
         header, marked = ["k", "Silhouette", "Variance between"], found.k - found.candidates[0].k
         sheets.append(Sheet("The choice of k", header, rows, range(3), marked))
-    return sheets
+    return [" ".join(lines), basis(found.data, found.kernel), *sheets]
 
 
 def _cluster_sheet(cluster: Cluster) -> Sheet:

@@ -16,10 +16,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def blocks(found: Comparison) -> list[Block]:
-    return [*_lead(found), *_details(found)]
-
-
 def plots(found: Comparison, title: str = "group") -> list[Plot]:
     shown = [group for group in found.groups if group.name in _largest_groups(found)]
     profiles, sizes = {each.name: each.mean_positions for each in shown}, [x.size for x in shown]
@@ -32,7 +28,7 @@ def _largest_groups(found: Comparison) -> list[str]:
     return [group.name for group in found.groups if group in kept]
 
 
-def _lead(found: Comparison) -> list[Block]:
+def blocks(found: Comparison) -> list[Block]:
     verdict = "The groups rank differently" if found.p_value <= 0.05 else "No difference is shown"
     least = ", the least that they can give" * (found.p_value * (1 + found.permutations) < 1.5)
     effect = (
@@ -40,15 +36,8 @@ def _lead(found: Comparison) -> list[Block]:
         if found.effect_size >= 0
         else f"{found.effect_size:.2%}; the groups are more alike than shuffled ones are on average"
     )
-    return [
-        f"{verdict}: p = {found.p_value:.3g} from {counted(found.permutations, 'permutation')}"
-        f"{least}.",
-        f"Effect size: {effect}.",
-        basis(found.data, found.kernel),
-    ]
-
-
-def _details(found: Comparison) -> list[Block]:
+    draws = counted(found.permutations, "permutation")
+    lead = [f"{verdict}: p = {found.p_value:.3g} from {draws}{least}.", f"Effect size: {effect}."]
     sizes = [[group.name, f"{group.size:,}"] for group in found.groups]
     known = [each for each in found.discrepancies if each.mmd_squared is not None]
     known.sort(key=lambda each: -(each.mmd_squared or 0.0))
@@ -73,7 +62,7 @@ def _details(found: Comparison) -> list[Block]:
             range(1, len(shown) + 1),
         ),
     ]
-    return [sheet for sheet in sheets if sheet.rows]
+    return [*lead, basis(found.data, found.kernel), *(sheet for sheet in sheets if sheet.rows)]
 
 
 def _pairs_plot(found: Comparison, title: str) -> Plot:

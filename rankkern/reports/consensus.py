@@ -20,10 +20,6 @@ _MOST_ITEMS_SHOWN = 60
 
 
 def blocks(found: Consensus) -> list[Block]:
-    return [*_lead(found), *_details(found)]
-
-
-def _lead(found: Consensus) -> list[Block]:
     given = "" if found.given is None else f" that agrees with {found.given}"
     if found.starts is None:
         method = f"Every total order{given} was scored."
@@ -36,11 +32,8 @@ def _lead(found: Consensus) -> list[Block]:
         )
         if found.tied > 1:
             method += f" At least {found.tied:,} orders tie for it."
-    return [
-        f"Consensus: {spell_order(found.ranking, 240)}",
-        method,
-        basis(found.data, found.kernel),
-    ]
+    lead = f"Consensus: {spell_order(found.ranking, 240)}"
+    return [lead, method, basis(found.data, found.kernel), *_details(found)]
 
 
 def _details(found: Consensus) -> list[Block]:

@@ -115,9 +115,9 @@ def fragment(blocks: Sequence[Block]) -> str:
     return "\n".join(page.parts)
 
 
-def lead_of(blocks: Sequence[Block]) -> list[str]:
+def lead_of(blocks: Sequence[Block]) -> list[Block]:
     """The sentences before the first table."""
-    return [str(block) for block in takewhile(lambda block: isinstance(block, str), blocks)]
+    return list(takewhile(lambda block: isinstance(block, str), blocks))
 
 
 def result_page(title: str, blocks: Sequence[Block], plots: Sequence[Plot], command: str) -> str:
