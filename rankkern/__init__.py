@@ -23,12 +23,13 @@ if TYPE_CHECKING:
     from rankkern.explore.compare import Comparison, compare
     from rankkern.explore.consensus import Consensus, consensus, probability
     from rankkern.explore.embed import RankingMap, embed
+    from rankkern.inspection.api import inspect
+    from rankkern.inspection.result import Inspection
     from rankkern.jobs.shards import merge
     from rankkern.jobs.writing import write_gram
     from rankkern.learn.api import evaluate, fit
     from rankkern.learn.evaluation import Evaluation
-    from rankkern.learn.model import Model
-    from rankkern.learn.model_file import load_model
+    from rankkern.learn.model import Model, load_model
     from rankkern.matrices.api import Features, features, gram, precompute
     from rankkern.matrices.estimates import Estimate, estimate
     from rankkern.rankings.collection import Rankings
@@ -48,6 +49,7 @@ __all__ = [
     "Estimate",
     "Evaluation",
     "Features",
+    "Inspection",
     "Model",
     "OptionError",
     "OutputError",
@@ -70,6 +72,7 @@ __all__ = [
     "fit",
     "fourier",
     "gram",
+    "inspect",
     "kernels",
     "load",
     "load_model",
@@ -90,6 +93,7 @@ __getattr__ = lazy_names(
         "Estimate": "matrices.estimates",
         "Evaluation": "learn.evaluation",
         "Features": "matrices.api",
+        "Inspection": "inspection.result",
         "Model": "learn.model",
         "Problem": "readers.report",
         "RankingMap": "explore.embed",
@@ -107,9 +111,10 @@ __getattr__ = lazy_names(
         "fit": "learn.api",
         "fourier": "fourier",
         "gram": "matrices.api",
+        "inspect": "inspection.api",
         "kernels": "kernels",
         "load": "storage.formats",
-        "load_model": "learn.model_file",
+        "load_model": "learn.model",
         "merge": "jobs.shards",
         "precompute": "matrices.api",
         "probability": "explore.consensus",

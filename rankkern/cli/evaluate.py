@@ -2,8 +2,7 @@
 
 import json
 from contextlib import ExitStack
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -20,12 +19,8 @@ from rankkern.cli.learning_options import (
 )
 from rankkern.cli.options import INPUT_FILE, OUTPUT_FILE, OptionGroup, running_options
 from rankkern.cli.reporting import Command, progress_bar, say
-from rankkern.errors import OptionError, ReachError
+from rankkern.errors import OptionError
 from rankkern.storage import TABLE_FORMATS
-
-if TYPE_CHECKING:
-    from rankkern.learn.evaluation import Evaluation
-    from rankkern.learn.model import Model
 
 _RULES_IN_REPORT = 10
 
@@ -89,8 +84,10 @@ def evaluate(data: str | None, as_json: bool, **arguments: Any) -> None:
         rows = None if table is None else stack.enter_context(opened(table))
         with progress_bar(arguments["progress"]) as progress:
             evaluation = api.evaluate(**settings, progress=progress)
-        record = evaluation.to_record()
-        models = _explain(evaluation, record, arguments)
+        record, models = evaluation.to_record(), list[Any]()
+        if (rules := arguments["rules"]) or report or weights:
+            count = rules or _RULES_IN_REPORT * bool(report)
+            record, models = evaluation.explained(count, bool(rules), arguments["max_memory"])
         for note in record["notes"]:
             say(note)
         if weights is not None:
@@ -100,7 +97,8 @@ def evaluate(data: str | None, as_json: bool, **arguments: Any) -> None:
         if page is not None:
             from rankkern.reports.evaluation import evaluation_page
 
-            subject = arguments["label"] or arguments["order"] or arguments["shape"]
+            asked = arguments["label"] or arguments["order"] or arguments["shape"]
+            subject = f"{evaluation.task.subject}: {asked}"
             tensors = [(m.name, name, u) for m in models for name, u in m.weights.items()]
             page.write(evaluation_page(record, subject, tensors, exact_command()).encode())
     for what, path in ("report", report), ("predictions", table):
@@ -141,25 +139,3 @@ def _read(data: str | None, arguments: dict[str, Any]) -> dict[str, Any]:
     if labels and arguments["count_column"] is not None and not arguments["expand_counts"]:
         settings["counts"] = rows.counts(arguments["count_column"])
     return settings
-
-
-def _explain(
-    evaluation: "Evaluation", record: dict[str, Any], arguments: dict[str, Any]
-) -> list["Model"]:
-    """Refit the kernels that have rules or weights to show, and add the rules to the record."""
-    count, models = arguments["rules"], []
-    if not (count or arguments["report"] or arguments["save_weights"]):
-        return []
-    for result, entry in zip(evaluation.results, record["results"], strict=True):
-        try:
-            if not count and not evaluation.has_rules(result):
-                continue
-            models.append(evaluation.refit(result))
-            if count or arguments["report"]:
-                found = models[-1].rules(
-                    count or _RULES_IN_REPORT, max_memory=arguments["max_memory"]
-                )
-                entry["rules"] = [asdict(rule) for rule in found]
-        except (OptionError, ReachError) as error:  # the comparison stands without them
-            record["notes"] = [*record["notes"], f"No rules: {error}."]
-    return models

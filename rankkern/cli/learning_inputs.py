@@ -16,13 +16,14 @@ from rankkern.readers.containers import open_container, source_name
 from rankkern.readers.numbers import read_counts
 from rankkern.readers.options import Options
 from rankkern.readers.tables import Table, as_texts
+from rankkern.spaces.labels import rows_for
 from rankkern.support.arrays import Array, Ints
 
 Aside = Sequence[tuple[str, str]]  # options, each with a column that is no item
 
 
 @dataclass(frozen=True)
-class Rows:
+class InputFile:
     """The rankings, if the source was read as such, and its other columns."""
 
     source: str
@@ -78,29 +79,12 @@ class Rows:
 
         return read_counts(column, None, reject)[self.places]
 
-    def matched(self, ids: Sequence[str] | None, count: int, label: str | None) -> "Rows":
+    def matched(self, ids: Sequence[str] | None, count: int, label: str | None) -> "InputFile":
         """The rows that go with these ids, or with `count` rows that have none."""
-        numbered = [str(row + 1) for row in range(count)]
-        if len(self.ids) == count and (ids is None or self.ids in (numbered, list(ids))):
-            return self
-        firsts = {name: row for row, name in reversed(list(enumerate(self.ids)))}
-        absent = [name for name in ids or () if name not in firsts]
-        if absent and len(self.ids) == count and list(ids or ()) == numbered:
-            return self
-        if ids is None:
-            raise DataError(
-                f"the matrix has {count:,} rows and no ids, but {self.source} has {len(self.ids):,}"
-            )
-        if absent:
-            raise DataError(f"{self.source} has no row with the id {absent[0]!r}; see --id-column")
-        if label is not None:
-            labels = self.column(label, "--label").tolist()
-            for row, name in enumerate(self.ids):
-                if str(labels[row]) != str(labels[firsts[name]]):
-                    raise DataError(f"{self.source} has two labels for the id {name!r}")
-        places = np.array([firsts[name] for name in ids], dtype=np.int64)
+        labels = None if label is None else self.column(label, "--label")
+        places = rows_for(ids, count, self.ids, labels, self.source)
         rankings = None if self.rankings is None else self.rankings[places]
-        return replace(self, ids=list(ids), rankings=rankings, places=places)
+        return replace(self, ids=[self.ids[at] for at in places], rankings=rankings, places=places)
 
 
 def _listed(names: str | None) -> list[str]:
@@ -113,7 +97,7 @@ def _can_be_reread(path: str) -> bool:
 
 def read_rows(
     path: str, arguments: dict[str, Any], n: int | None = None, known: Aside = ()
-) -> Rows:
+) -> InputFile:
     """No column that an option names is an item, nor is one of those `known` to a saved model."""
     if arguments["second_ranking"] is not None and not _can_be_reread(path):
         raise OptionError("--second-ranking reads the data twice, so it needs a file")
@@ -134,14 +118,14 @@ def read_rows(
         if lone := set(data.ids.tolist()) ^ set(second.ids.tolist()):
             raise DataError(f"the row with id {min(lone)!r} has only one of the two rankings")
     ids = data.ids.tolist()
-    return Rows(source_name(path), ids, data, second, reading.other_columns)
+    return InputFile(source_name(path), ids, data, second, reading.other_columns)
 
 
 def _options(arguments: dict[str, Any]) -> Options:
     return Options.of(**{each.name: arguments.get(each.name) for each in fields(Options)})
 
 
-def read_table(path: str, arguments: dict[str, Any]) -> Rows:
+def read_table(path: str, arguments: dict[str, Any]) -> InputFile:
     """Columns alone. Any rankings in the file are not looked at."""
     name = source_name(path)
     try:
@@ -153,12 +137,12 @@ def read_table(path: str, arguments: dict[str, Any]) -> Rows:
     except DataError as error:
         raise DataError(f"{name}: {error}") from None
     numbered = [str(row + 1) for row in range(len(table))]
-    rows = Rows(name, numbered, table=table, places=np.arange(len(table)))
+    rows = InputFile(name, numbered, table=table, places=np.arange(len(table)))
     named = arguments["id_column"] or next((n for n in table.names if n.lower() == "id"), None)
     return rows if named is None else replace(rows, ids=rows.column(named, "--id-column").tolist())
 
 
-def read_new(path: str, ranked: bool, n: int, arguments: dict[str, Any], known: Aside) -> Rows:
+def read_new(path: str, ranked: bool, n: int, arguments: dict[str, Any], known: Aside) -> InputFile:
     """Rows to predict. They may lack the label and the counts, which are never items if there."""
     roles = {role: arguments[role] for role in ("label", "count_column")}
     if not ranked:

@@ -97,7 +97,7 @@ def is_flagged(name: str) -> bool:
 
 def learning_settings(arguments: dict[str, Any], stored: bool = False) -> dict[str, Any]:
     """For `evaluate` and `fit`. A flag wins over a config's options that do not go with it."""
-    from rankkern.learn.contenders import parse_specs, takes
+    from rankkern.learn.selection.grids import parse_specs, takes
 
     grids = grid_options.pick(arguments)
     grids["kernel"] = list(grids["kernel"]) or None

@@ -1,7 +1,7 @@
 """`rankkern predict`."""
 
 from contextlib import ExitStack
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -24,7 +24,7 @@ from rankkern.storage import TABLE_FORMATS
 from rankkern.support.units import counted, flag
 
 if TYPE_CHECKING:
-    from rankkern.cli.learning_inputs import Rows
+    from rankkern.cli.learning_inputs import InputFile
     from rankkern.learn.model import Model
 
 
@@ -58,7 +58,7 @@ def predict(data: str | None, output: str | None, **arguments: Any) -> None:
     """
     from rankkern.cli import learning_outputs as outputs
     from rankkern.cli.learning_inputs import read_new, read_rows
-    from rankkern.learn.model_file import dump_model, load_model
+    from rankkern.learn.model import load_model
     from rankkern.reports.tables import rules_sheet
     from rankkern.reports.terminal import print_sheet
     from rankkern.storage.destination import check_outputs, format_of, opened
@@ -86,7 +86,10 @@ def predict(data: str | None, output: str | None, **arguments: Any) -> None:
             weights, "learn:" in f"{settings['kernel']}{settings['weights']}"
         )
         training = read_rows(data, arguments)
-        settings |= training.settings(arguments) | {"truncate": arguments["truncate"]}
+        settings |= training.settings(arguments)
+        settings |= {name: arguments[name] for name in ("truncate", "second_ranking")}
+        roles = (arguments[role] for role in ("label", "group", "count_column"))
+        settings["unranked_columns"] = [name for name in roles if name is not None]
         assert training.rankings is not None
         known, n = [], training.rankings.n_items
         ranked = not (str(arguments["shape"]).startswith("0+") and settings["columns"])
@@ -98,14 +101,8 @@ def predict(data: str | None, output: str | None, **arguments: Any) -> None:
         if training is not None:
             stream = None if saved is None else stack.enter_context(opened(saved))
             model = _fit(training, settings, arguments["progress"])
-            roles = (arguments[role] for role in ("label", "group", "count_column"))
-            model = replace(
-                model,
-                unranked_columns=tuple(name for name in roles if name is not None),
-                second_ranking=arguments["second_ranking"],
-            )
             if stream is not None:
-                stream.write(dump_model(model))
+                stream.write(model.dumped())
         if arguments["rules"]:
             rules = model.rules(arguments["rules"], max_memory=arguments["max_memory"])
             sheet = rules_sheet(model.name, [asdict(rule) for rule in rules])
@@ -150,7 +147,7 @@ def _as_in_training(model: "Model", arguments: dict[str, Any]) -> dict[str, Any]
     }
 
 
-def _fit(training: "Rows", settings: dict[str, Any], shown: bool | None) -> "Model":
+def _fit(training: "InputFile", settings: dict[str, Any], shown: bool | None) -> "Model":
     from rankkern.learn.api import fit
     from rankkern.reports.tables import spell_choice
 
@@ -164,7 +161,9 @@ def _fit(training: "Rows", settings: dict[str, Any], shown: bool | None) -> "Mod
     return model
 
 
-def _predictions(model: "Model", rows: "Rows", arguments: dict[str, Any]) -> dict[str, list[Any]]:
+def _predictions(
+    model: "Model", rows: "InputFile", arguments: dict[str, Any]
+) -> dict[str, list[Any]]:
     columns = {name: rows.column(name, "the model's column") for name in model.support.columns}
     try:
         found = model.predict(
@@ -178,5 +177,4 @@ def _predictions(model: "Model", rows: "Rows", arguments: dict[str, Any]) -> dic
     except DataError as error:
         joint = "," if isinstance(error, RowError) else ":"
         raise DataError(f"{rows.source}{joint} {error}") from None
-    scores = {f"score {name}": found.scores[:, at].tolist() for at, name in enumerate(found.names)}
-    return {"id": rows.ids, "prediction": found.values, **scores}
+    return {"id": rows.ids, **found.to_columns()}

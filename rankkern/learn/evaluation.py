@@ -7,37 +7,39 @@ from typing import Any
 
 import numpy as np
 
-from rankkern.kernels.base import Kernel, Resources
-from rankkern.kernels.registry import make_kernel
-from rankkern.learn.cases import Task
-from rankkern.learn.comparison import Comparison, compare
-from rankkern.learn.contenders import Contender
+from rankkern.errors import OptionError, ReachError
+from rankkern.kernels.base import Resources
 from rankkern.learn.model import Model
 from rankkern.learn.protocol import Protocol
-from rankkern.learn.search import Workshop, solving
-from rankkern.learn.training import fit_setting
-from rankkern.learn.validation import Fold, Trials
-from rankkern.learn.weights import Learning
+from rankkern.learn.selection.attempts import solving
+from rankkern.learn.selection.comparison import PairedTest, compare
+from rankkern.learn.selection.grids import KernelGrid
+from rankkern.learn.selection.trainers import TrainerFactory
+from rankkern.learn.selection.validation import Fold, Trials
+from rankkern.learn.solvers.weights import Learning
+from rankkern.learn.tasks.base import Task
+from rankkern.learn.training import fit_choice
 from rankkern.support.arrays import Array
+from rankkern.support.results import Plotted, Tabular, plain
 
 RECORD_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Result:
+class Outcome:
     """One kernel or baseline. Lists have an entry for each outer fold, except for `curve`."""
 
     name: str
     scores: list[float]
     predictions: list[Array] = field(repr=False)
-    contender: Contender | None = field(default=None, repr=False)
+    grid: KernelGrid | None = field(default=None, repr=False)
     chosen: list[dict[str, Any]] = field(default_factory=list, repr=False)
     curve: list[dict[str, Any]] = field(default_factory=list, repr=False)  # each setting alone
-    comparisons: list[Comparison] = field(default_factory=list, repr=False)
+    comparisons: list[PairedTest] = field(default_factory=list, repr=False)
 
     @classmethod
-    def of(cls, trials: Trials, folds: Sequence[Fold]) -> "Result":
-        settings = trials.contender.settings
+    def of(cls, trials: Trials, folds: Sequence[Fold]) -> "Outcome":
+        settings = trials.grid.points
         scores = [[fold.score(each.predictions) for each in trials.of_fold[fold]] for fold in folds]
         winners = [trials.chosen(fold) for fold in folds]
         curve = [
@@ -45,10 +47,10 @@ class Result:
             for at, setting in enumerate(settings)
         ]
         return cls(
-            trials.contender.name,
+            trials.grid.name,
             [row[at] for row, (at, _) in zip(scores, winners, strict=True)],
             [trial.predictions for _, trial in winners],
-            trials.contender,
+            trials.grid,
             [settings[at].tuned | {"C": trial.penalty} for at, trial in winners],
             curve if len(curve) > 1 else [],
         )
@@ -65,13 +67,13 @@ class Result:
 
     def to_record(self) -> dict[str, Any]:
         record: dict[str, Any] = {"name": self.name, **_spread(self.scores), "scores": self.scores}
-        if (contender := self.contender) is None:
+        if (grid := self.grid) is None:
             return record
         return {
-            "kernel": contender.kernel,
+            "kernel": grid.kernel,
             **record,
-            "scale": contender.scale,
-            "options": contender.options,
+            "scale": grid.scale,
+            "options": grid.options,
             "chosen": self.chosen,
             "usual_choice": self.usual_choice,
             "curve": self.curve,
@@ -84,7 +86,9 @@ def _spread(scores: Sequence[float]) -> dict[str, float]:
     return {"mean": float(np.mean(scores)), "sd": sd}
 
 
-def add_comparisons(results: list[Result], baselines: list[Result], folds: Sequence[Fold]) -> None:
+def add_comparisons(
+    results: list[Outcome], baselines: list[Outcome], folds: Sequence[Fold]
+) -> None:
     """Each kernel against each baseline, and against the best kernel."""
     share = sum(len(f.split.test) for f in folds) / sum(len(f.split.train) for f in folds)
     best = max(results, key=lambda result: result.mean)
@@ -95,24 +99,28 @@ def add_comparisons(results: list[Result], baselines: list[Result], folds: Seque
 
 
 @dataclass(frozen=True, repr=False)
-class Evaluation:
+class Evaluation(Tabular, Plotted):
     """What `rankkern.evaluate` returns. `results` are in the order of the kernels given."""
+
+    _report = "evaluation"
 
     task: Task
     protocol: Protocol
     penalties: list[float]
     folds: list[Fold]
-    results: list[Result]
-    baselines: list[Result]
+    results: list[Outcome]
+    baselines: list[Outcome]
     resources: Resources
     gram_seconds: float
+    notes: list[str]
+    ids: Array
 
     def __repr__(self) -> str:
         means = (f"{each.name}: {each.mean:.3f}" for each in self.results + self.baselines)
         return f"<Evaluation of {self.task.metric}; {'; '.join(means)}>"
 
     @property
-    def best(self) -> Result:
+    def best(self) -> Outcome:
         return max(self.results, key=lambda result: result.mean)
 
     def to_record(self) -> dict[str, Any]:
@@ -121,10 +129,10 @@ class Evaluation:
             "version": RECORD_VERSION,
             "task": self.task.name,
             "metric": self.task.metric,
-            "classes": getattr(self.task, "classes", []),
+            "classes": list(self.task.classes),
             "rows": len(self.folds[0].cases),
             "protocol": asdict(self.protocol) | {"penalties": self.penalties},
-            "notes": self.task.notes,
+            "notes": list(self.notes),
             "results": [result.to_record() for result in self.results],
             "baselines": [baseline.to_record() for baseline in self.baselines],
         }
@@ -135,7 +143,7 @@ class Evaluation:
         for at, fold in enumerate(self.folds):
             cases, test = fold.cases, fold.split.test
             columns: dict[str, list[Any]] = {
-                "id": [str(name) for name in self.task.inputs.ids[cases.rows[test]]],
+                "id": [str(name) for name in self.ids[cases.rows[test]]],
                 "repeat": [fold.repeat + 1] * len(test),
                 "fold": [fold.number + 1] * len(test),
                 "weight": cases.weights[test].astype(np.int64).tolist(),
@@ -147,25 +155,40 @@ class Evaluation:
                 table.setdefault(name, []).extend(values)
         return table
 
-    def has_rules(self, result: Result) -> bool:
-        """Whether its model is a labelled one with explicit features, as rules need."""
-        if result.contender is None or self.task.name == "conditional":
-            return False
-        method = result.contender.settings[0].method
-        if isinstance(method, Learning):
-            return True
-        if isinstance(method.kernel, np.ndarray):
-            return False
-        return type(make_kernel(method.kernel, **method.options)).embedding is not Kernel.embedding
+    to_dict, to_columns = to_record, predictions
 
-    def refit(self, result: Result | None = None) -> Model:
+    def has_rules(self, result: Outcome) -> bool:
+        """Whether its model is a labelled one with explicit features, as rules need."""
+        if result.grid is None or not self.task.sides:
+            return False
+        method = result.grid.points[0].method
+        return isinstance(method, Learning) or (not method.stored and method.kernel.has_features)
+
+    def refit(self, result: Outcome | None = None) -> Model:
         """A kernel's usual choice, fitted to all rows of the first repeat. Default: the best."""
         result = result or self.best
-        if result.contender is None:
+        if result.grid is None:
             raise ValueError(f"the {result.name} baseline has no model")
-        tuned = result.usual_choice
+        tuned, trainers = result.usual_choice, TrainerFactory(self.resources, self.protocol)
         penalty = tuned.pop("C")
-        setting = next(each for each in result.contender.settings if each.tuned == tuned)
+        point = next(each for each in result.grid.points if each.tuned == tuned)
         with solving():
-            cases, workshop = self.folds[0].cases, Workshop(self.resources, self.protocol)
-            return fit_setting(self.task, cases, result.contender, setting, penalty, workshop)
+            return fit_choice(self.folds[0].cases, result.grid, point, penalty, trainers)
+
+    def explained(
+        self, count: int, insist: bool, max_memory: int | str = "2GB"
+    ) -> tuple[dict[str, Any], list[Model]]:
+        """The record with `count` rules for each kernel that has any, and those kernels' models.
+
+        With `insist`, a note says why another kernel has none.
+        """
+        record, models = self.to_record(), []
+        for result, entry in zip(self.results, record["results"], strict=True):
+            try:
+                if insist or self.has_rules(result):
+                    models.append(self.refit(result))
+                    if count:
+                        entry["rules"] = plain(models[-1].rules(count, max_memory=max_memory))
+            except (OptionError, ReachError) as error:  # the comparison stands without them
+                record["notes"].append(f"No rules: {error}.")
+        return record, models

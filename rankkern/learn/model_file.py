@@ -3,9 +3,9 @@
 import json
 import math
 import os
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,124 +14,146 @@ from rankkern.errors import DataError, OptionError
 from rankkern.kernels.kendall.discounts import split_spec
 from rankkern.kernels.registry import KERNELS, OPTIONS, make_kernel
 from rankkern.kernels.weight_files import load_weights
-from rankkern.learn import COMBINATIONS, TASKS
-from rankkern.learn.columns import Column
-from rankkern.learn.conditional import MOST_TARGETS, Question
-from rankkern.learn.inputs import Inputs, from_numbered, to_numbered
-from rankkern.learn.model import Model, Part
-from rankkern.learn.similarity import Similarity
+from rankkern.learn import COMBINATIONS
+from rankkern.learn.tasks.questions import MOST_TARGETS, Question
 from rankkern.matrices.planning import check_scale
 from rankkern.rankings.collection import Rankings
+from rankkern.spaces.columns import Column
+from rankkern.spaces.kernel import Expansion, ScaledKernel
+from rankkern.spaces.points import Points
 
 FORMAT = "rankkern model"
 FORMAT_VERSION = 1
 
 
-def dump_model(model: Model) -> bytes:
-    support = model.support
-    record = {
-        "format": FORMAT,
-        "version": FORMAT_VERSION,
-        "written_by": f"rankkern {__version__}",
-        "task": model.task,
-        "name": model.name,
-        "chosen": model.chosen,
-        "classes": model.classes,
-        "learned": model.learned,
-        "question": None if model.question is None else asdict(model.question),
-        "truncate": model.truncate,
-        "unranked_columns": model.unranked_columns,
-        "second_ranking": model.second_ranking,
-        "rankings": _dump_rankings(model.rankings),
-        "second": None if support.second is None else _dump_rankings(support.second),
-        "columns": {
-            name: {
-                "centre": column.centre,
-                "spread": column.spread,
-                "values": [cell if cell == cell else None for cell in column.values.tolist()],
-            }
-            for name, column in support.columns.items()
-        },
-        "parts": [
-            {
-                "kernel": similarity.kernel,
-                "options": _dump_options(similarity, model.rankings.n_items),
-                "scale": similarity.scale,
-                "combine": similarity.combine,
-                "coefficients": coefficients.tolist(),
-                "intercepts": intercepts.tolist(),
-            }
-            for similarity, coefficients, intercepts in model.parts
-        ],
-    }
-    return json.dumps(record, allow_nan=False).encode("ascii") + b"\n"
+@dataclass(frozen=True, repr=False, eq=False)
+class StoredModel:
+    task: str
+    name: str
+    chosen: dict[str, Any]
+    support: Points
+    parts: tuple[Expansion, ...]
+    classes: tuple[str, ...] = ()
+    learned: bool = False  # each part has learned weights, and sets one class against the rest
+    question: Question | None = None
+    truncate: int | None = None  # new rankings are cut as those of training were
+    # For reading a file like the training one: its label, group and count, and its second ranking.
+    unranked_columns: tuple[str, ...] = ()
+    second_ranking: str | None = None
+
+    @property
+    def rankings(self) -> Rankings:
+        if self.parts[0].kernel.stored:
+            raise OptionError("a model of a stored matrix knows no rankings")
+        return self.support.ranked
+
+    def record(self) -> dict[str, Any]:
+        support = self.support
+        return {
+            "format": FORMAT,
+            "version": FORMAT_VERSION,
+            "written_by": f"rankkern {__version__}",
+            "task": self.task,
+            "name": self.name,
+            "chosen": self.chosen,
+            "classes": self.classes,
+            "learned": self.learned,
+            "question": None if self.question is None else asdict(self.question),
+            "truncate": self.truncate,
+            "unranked_columns": self.unranked_columns,
+            "second_ranking": self.second_ranking,
+            "rankings": _dump_rankings(self.rankings),
+            "second": None if support.second is None else _dump_rankings(support.second),
+            "columns": {
+                name: {
+                    "centre": column.centre,
+                    "spread": column.spread,
+                    "values": [cell if cell == cell else None for cell in column.values.tolist()],
+                }
+                for name, column in support.columns.items()
+            },
+            "parts": [
+                {
+                    "kernel": kernel.source,
+                    "options": _dump_options(kernel, self.rankings.n_items),
+                    "scale": kernel.scale,
+                    "combine": kernel.combine,
+                    "coefficients": coefficients.tolist(),
+                    "intercepts": intercepts.tolist(),
+                }
+                for kernel, coefficients, intercepts in self.parts
+            ],
+        }
+
+    def dumped(self) -> bytes:
+        return json.dumps(self.record(), allow_nan=False).encode("ascii") + b"\n"
+
+    @classmethod
+    def loaded(cls, path: str | os.PathLike[str]) -> Self:
+        name = os.fspath(path)
+        try:
+            record = json.loads(Path(path).read_bytes())
+        except OSError as error:
+            raise DataError(f"cannot read {name}: {error.strerror or error}") from None
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict) or record.get("format") != FORMAT:
+            raise DataError(f"{name} is not a rankkern model, or is cut short")
+        if record.get("version") != FORMAT_VERSION:
+            raise DataError(
+                f"{name} has version {record.get('version')!r}, "
+                f"and this release reads {FORMAT_VERSION}"
+            )
+        try:
+            return cls(*_fields(record))
+        except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise DataError(f"the model {name} is damaged: {cause}") from None
 
 
 def _dump_rankings(data: Rankings) -> dict[str, Any]:
-    return {"items": data.items, "n_items": data.n_items, "rows": to_numbered(data)}
+    numbered = replace(data, items=tuple(map(str, range(data.rows.item_bound))))
+    return {"items": data.items, "n_items": data.n_items, "rows": numbered.to_text()}
 
 
-def _dump_options(similarity: Similarity, n: int) -> dict[str, Any]:
+def _dump_options(scaled: ScaledKernel, n: int) -> dict[str, Any]:
     """As they were given, with the contents of any file in place of its name."""
-    if not isinstance(similarity.kernel, str):
+    if not isinstance(scaled.source, str):
         raise OptionError("a model can be saved only if its kernel was given by name")
-    in_force = make_kernel(similarity.kernel, **similarity.options).options(n)
-    options = {name: in_force.get(name, given) for name, given in similarity.options.items()}
+    in_force = scaled.kernel.options(n)
+    options = {name: in_force.get(name, given) for name, given in scaled.options.items()}
     if "sha256:" in str(options.get("weights")):
-        kind, source = split_spec(similarity.options["weights"])
+        kind, source = split_spec(scaled.options["weights"])
         options["weights"] = {"kind": kind, "values": load_weights(source).tolist()}
     return options
 
 
-def load_model(path: str | os.PathLike[str]) -> Model:
-    """Read what `Model.save` or `rankkern predict --save-model` wrote."""
-    name = os.fspath(path)
-    try:
-        record = json.loads(Path(path).read_bytes())
-    except OSError as error:
-        raise DataError(f"cannot read {name}: {error.strerror or error}") from None
-    except (ValueError, RecursionError):
-        record = None
-    if not isinstance(record, dict) or record.get("format") != FORMAT:
-        raise DataError(f"{name} is not a rankkern model, or is cut short")
-    if record.get("version") != FORMAT_VERSION:
-        raise DataError(
-            f"{name} has version {record.get('version')!r}, and this release reads {FORMAT_VERSION}"
-        )
-    try:
-        return _model(record)
-    except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-        raise DataError(f"the model {name} is damaged: {cause}") from None
-
-
-def _model(record: dict[str, Any]) -> Model:
+def _fields(record: dict[str, Any]) -> tuple[Any, ...]:
     rankings = _rankings(record["rankings"])
     second = record["second"] and _rankings(record["second"])
     columns = {name: _column(column) for name, column in record["columns"].items()}
     parts = tuple(_part(part, len(rankings)) for part in record["parts"])
     task, classes = record["task"], tuple(map(str, record["classes"]))
     learned, question = bool(record["learned"]), None
-    if task == "conditional":
-        asked = record["question"]
+    if (asked := record["question"]) is not None:
         chains = None if asked["chains"] is None else tuple(asked["chains"])
         question = Question(asked["size"], chains, tuple(asked["targets"]), tuple(asked["given"]))
         named = question.targets + question.given
         _require(2 <= len(question.targets) <= MOST_TARGETS, "items to order")
         _require(all(isinstance(at, int) and 0 <= at < rankings.n_items for at in named), "items")
     outputs = len(classes) if learned and len(classes) > 2 else math.comb(len(classes), 2)
-    _require(task in TASKS and (task == "classify") == (len(classes) > 1), "task and classes")
+    meant = "conditional" if question else "classify" if classes else "regress"
+    _require(task == meant and len(classes) != 1 and not (question and classes), "task and classes")
     _require(sum(len(part.intercepts) for part in parts) == max(1, outputs), "outputs")
     lengths = {len(second or rankings), *(len(column.values) for column in columns.values())}
     _require(lengths == {len(rankings)}, "columns and rankings")
-    support = Inputs(rankings.ids, rankings, second, columns)
-    chosen = dict(record["chosen"])
-    model = Model(task, str(record["name"]), chosen, support, parts, classes, learned, question)
+    support = Points(rankings.ids, rankings, second, columns)
+    model = task, str(record["name"]), dict(record["chosen"]), support, parts, classes, learned
     cut, columns_of_second = record.get("truncate"), record.get("second_ranking")
     _require(cut is None or (type(cut) is int and cut > 0), "reading options")
     _require(isinstance(columns_of_second, str | None), "reading options")
     aside = tuple(map(str, record.get("unranked_columns", ())))
-    return replace(model, truncate=cut, unranked_columns=aside, second_ranking=columns_of_second)
+    return *model, question, cut, aside, columns_of_second
 
 
 def _require(holds: bool, what: str) -> None:
@@ -140,7 +162,13 @@ def _require(holds: bool, what: str) -> None:
 
 
 def _rankings(record: dict[str, Any]) -> Rankings:
-    return from_numbered(record["rows"], list(map(str, record["items"])), record["n_items"])
+    """The notation has item numbers for names, which also reaches the nameless items."""
+    parsed = Rankings.parse(record["rows"], n_items=(n := record["n_items"]))
+    numbers = np.array([int(name) for name in parsed.items], dtype=np.int32)
+    if len(set(numbers.tolist())) < len(numbers) or ((numbers < 0) | (numbers >= n)).any():
+        raise DataError(f"items must be numbered from 0 to {n - 1}")
+    rows = replace(parsed.rows, members=numbers[parsed.rows.members])
+    return replace(parsed, rows=rows, items=tuple(map(str, record["items"])))
 
 
 def _column(record: dict[str, Any]) -> Column:
@@ -151,7 +179,7 @@ def _column(record: dict[str, Any]) -> Column:
     return Column(values, float(record["centre"]), float(record["spread"]))
 
 
-def _part(record: dict[str, Any], rows: int) -> Part:
+def _part(record: dict[str, Any], rows: int) -> Expansion:
     options = dict(record["options"])
     for name, value in options.items():  # a text in these places could be taken for a path
         if name == "weights" and isinstance(value, dict):
@@ -169,5 +197,5 @@ def _part(record: dict[str, Any], rows: int) -> Part:
     intercepts = np.array(record["intercepts"], dtype=np.float64)
     _require(coefficients.shape == (rows, len(intercepts)), "coefficients and rankings")
     _require(bool(np.isfinite(coefficients + intercepts).all()), "coefficients")
-    similarity = Similarity(record["kernel"], options, record["scale"], record["combine"])
-    return Part(similarity, coefficients, intercepts)
+    scaled = ScaledKernel(record["kernel"], options, record["scale"], record["combine"])
+    return Expansion(scaled, coefficients, intercepts)

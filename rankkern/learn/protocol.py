@@ -71,6 +71,6 @@ def make_splits(
     kinds = (KFold, GroupKFold) if strata is None else (StratifiedKFold, StratifiedGroupKFold)
     splitter = kinds[groups is not None](folds, shuffle=True, random_state=rng.integers(2**32))
     with warnings.catch_warnings():  # a class may well be absent from an inner fold
-        warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
+        warnings.simplefilter("ignore", UserWarning)
         pairs = list(splitter.split(rows, classes, members))
     return [Split(rows[train], rows[test]) for train, test in pairs if len(train) and len(test)]

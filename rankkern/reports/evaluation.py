@@ -1,10 +1,12 @@
-"""The page of `rankkern evaluate --report`."""
+"""An evaluation in a notebook, and as the page of `rankkern evaluate --report`."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rankkern.learn.evaluation import Evaluation
 from rankkern.reports import figures
-from rankkern.reports.page import Page, Sheet
+from rankkern.reports.page import Block, Page, Sheet
+from rankkern.reports.plot import BLUE, GREY, Plot
 from rankkern.reports.tables import (
     METRICS,
     comparison_sheet,
@@ -15,6 +17,22 @@ from rankkern.reports.tables import (
 from rankkern.support.arrays import Floats
 
 
+def blocks(found: Evaluation) -> list[Block]:
+    return [*found.notes, comparison_sheet(found.to_record())]
+
+
+def plots(found: Evaluation) -> list[Plot]:
+    return [_scores_plot(found.to_record())]
+
+
+def _scores_plot(record: Mapping[str, Any]) -> Plot:
+    results = sorted(record["results"], key=lambda result: -result["mean"])
+    samples = [(each["name"], each["scores"], BLUE) for each in results]
+    samples += [(each["name"], each["scores"], GREY) for each in record["baselines"]]
+    caption = "Each test fold, and their mean with one SD."
+    return figures.strips(samples, METRICS[record["metric"]], caption)
+
+
 def evaluation_page(
     record: Mapping[str, Any],
     subject: str,
@@ -22,8 +40,7 @@ def evaluation_page(
     command: str,
 ) -> str:
     """`tensors` are the learned weights, each with its kernel's name and its class."""
-    what = "an order" if record["task"] == "conditional" else "a label"
-    page, metric = Page(f"Predicting {what}: {subject}"), METRICS[record["metric"]]
+    page, metric = Page(f"Predicting {subject}"), METRICS[record["metric"]]
     results = sorted(record["results"], key=lambda result: -result["mean"])
     page.paragraph(_verdict(results[0], record["baselines"], metric))
     for note in record["notes"]:
@@ -31,9 +48,7 @@ def evaluation_page(
 
     page.heading("Comparison")
     page.table(comparison_sheet(record))
-    samples = [(each["name"], each["scores"], figures.BLUE) for each in results]
-    samples += [(each["name"], each["scores"], figures.GREY) for each in record["baselines"]]
-    page.figure(figures.strips(samples, metric), "Each test fold, and their mean with one SD.")
+    page.add([_scores_plot(record)])
     if len(results) > 1:
         rows = [[each["name"], spell_difference(each["comparisons"][-1])] for each in results[1:]]
         page.table(Sheet("Against the best kernel", ["Kernel", "Difference"], rows, (1,)))
@@ -46,12 +61,11 @@ def evaluation_page(
     if tensors:
         page.heading("Learned weights")
     for name, speaks_for, tensor in tensors:
-        if tensor.ndim == 2:
-            drawn = figures.heat_maps([("", tensor)], "first item's place", "second item's place")
-        else:
+        panels, axes = [("", tensor)], ("first item's place", "second item's place")
+        if tensor.ndim > 2:
             panels = [(f"first item in place {at + 1}", each) for at, each in enumerate(tensor)]
-            drawn = figures.heat_maps(panels, "second item's place", "third item's place")
-        page.figure(drawn, f"{name}, for the class {speaks_for}.")
+            axes = axes[1], "third item's place"
+        page.add([figures.heat_maps(panels, *axes, f"{name}, for the class {speaks_for}.")])
     if explained := [each for each in results if each.get("rules")]:
         page.heading("Rules")
         page.paragraph("The pairs that weigh most, with each kernel's usual choice fitted again.")
@@ -92,5 +106,5 @@ def _add_curves(page: Page, record: Mapping[str, Any], metric: str) -> None:
                 (point["setting"][option], point["mean"], point["sd"])
             )
         across = "β" if option == "beta" else option.replace("_", " ")
-        drawn = figures.curves(lines, levels, across, metric)
-        page.figure(drawn, f"{result['name']}: the mean over the test folds, with one SD.")
+        caption = f"{result['name']}: the mean over the test folds, with one SD."
+        page.add([figures.curves(lines, levels, across, metric, caption)])

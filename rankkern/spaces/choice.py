@@ -53,7 +53,7 @@ def bind(kernel: ScaledKernel, points: Points, resources: Resources, use: Use) -
         16.0 * use.solved**2,  # a slice and its factor
     )
     options = [held]
-    if (width := kernel.width(points)) and 2 * width < size:
+    if width := kernel.width(points):
         solving = use.solved * (24.0 * width + _BYTES_PER_SOLVED)
         features = Binding(
             lambda _: FeatureSpace(kernel.features(points, resources).to_array()),

@@ -60,13 +60,23 @@ class ScaledKernel:
         return prepare_gram(data, against, self.kernel, self.scale, False, _FLOAT, resources)
 
     def width(self, points: Points) -> int | None:
-        """The number of exact features, if there are any."""
+        """The number of exact features, if there are any and they are far fewer than the points."""
         if self.stored or points.joined or not self.kernel.has_features:
             return None
-        return self.kernel.embedding(points.ranked.n_items).dimension
+        n = points.ranked.n_items
+        width = self.kernel.embedding(n).dimension if 2 * n < len(points) else n
+        return width if 2 * width < len(points) else None
 
     def features(self, points: Points, resources: Resources) -> Matrix:
         return prepare_features(points.ranked, self.kernel, self.scale, _FLOAT, resources)[0]
+
+    def slopes(self, points: Points, columns: Floats, resources: Resources) -> Floats:
+        """Fᵀ @ columns, without holding the features F."""
+        features, done = self.features(points, resources), 0
+        slopes = np.zeros((features.shape[1], *columns.shape[1:]))
+        for block in features.blocks():
+            slopes += block.T @ columns[done : (done := done + len(block))]
+        return slopes
 
     def between(self, left: Points, right: Points | None, resources: Resources) -> Floats:
         """`left` against `right`, or against itself. Their rankings must share their items."""
@@ -90,10 +100,8 @@ class ScaledKernel:
         """`between(left, right) @ columns`, without holding that matrix."""
         width = self.width(right)
         with serial_blas():
-            if width and 2 * width < min(len(left), len(right)):
-                slopes, done = np.zeros((width, *columns.shape[1:])), 0
-                for block in self.features(right, resources).blocks():
-                    slopes += block.T @ columns[done : (done := done + len(block))]
+            if width and 2 * width < len(left):
+                slopes = self.slopes(right, columns, resources)
                 pieces = [block @ slopes for block in self.features(left, resources).blocks()]
             elif right.joined:
                 spans = chunks(slice(0, len(left)), max(1, resources.memory // (64 * len(right))))

@@ -54,7 +54,9 @@ def _by_index(index: Any, ids: list[str], what: str) -> Ints | slice:
     return slice(None)
 
 
-def rows_for(wanted: Sequence[str] | None, count: int, ids: Sequence[str], source: str) -> Ints:
+def rows_for(
+    wanted: Sequence[str] | None, count: int, ids: Sequence[str], labels: Array | None, source: str
+) -> Ints:
     """The rows of a table that go with a matrix's: by id, or by position if a side has none."""
     numbered, own = [str(row + 1) for row in range(count)], list(ids)
     if len(own) == count and (wanted is None or own in (numbered, list(wanted))):
@@ -67,6 +69,9 @@ def rows_for(wanted: Sequence[str] | None, count: int, ids: Sequence[str], sourc
         return np.arange(count)
     if absent:
         raise DataError(f"{source} has no row with the id {absent[0]!r}; see --id-column")
+    for row, name in enumerate(own):
+        if labels is not None and str(labels[row]) != str(labels[firsts[name]]):
+            raise DataError(f"{source} has two labels for the id {name!r}")
     return np.array([firsts[name] for name in wanted], dtype=np.int64)
 
 

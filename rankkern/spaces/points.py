@@ -9,6 +9,7 @@ import numpy as np
 from rankkern.errors import DataError
 from rankkern.rankings.canonical import canonical, identities
 from rankkern.rankings.collection import Rankings
+from rankkern.rankings.rows import Rows
 from rankkern.spaces.columns import Column
 from rankkern.spaces.labels import as_labels
 from rankkern.support.arrays import Array, Ints
@@ -29,6 +30,7 @@ class Points:
         second: Rankings | None = None,
         columns: Mapping[str, Any] | None = None,
         ids: Sequence[str] | None = None,
+        stored: Ints | None = None,
     ) -> "Points":
         """Rows without `rankings` are those of a stored matrix, and `ids` names them."""
         for given in (rankings, second):
@@ -41,7 +43,7 @@ class Points:
             str(name): Column.of(as_labels(cells, names, f"the column {name!r}"))
             for name, cells in ({} if columns is None else dict(columns)).items()
         }
-        return cls(names, rankings, second, coded)
+        return cls(names, rankings, second, coded, stored)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -89,3 +91,8 @@ class _Chosen(Rankings):
 
     def place(self, index: int) -> str:
         return f"the row with id {str(self.ids[index])!r}"
+
+
+def with_rows(like: Rankings, rows: Rows) -> Rankings:
+    """Other rankings of the same items."""
+    return replace(Rankings.assemble(rows, like.items, False), n_items=like.n_items)

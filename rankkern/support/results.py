@@ -6,8 +6,6 @@ from dataclasses import fields, is_dataclass
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, ClassVar
 
-import numpy as np
-
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -20,7 +18,7 @@ def plain(value: Any) -> Any:
         value = value._asdict()
     if isinstance(value, Mapping):
         return {key: plain(each) for key, each in value.items()}
-    if isinstance(value, np.ndarray | np.generic):
+    if hasattr(value, "dtype"):  # NumPy's, which `--help` must not load
         return plain(value.tolist()) if value.dtype == object else value.tolist()
     if isinstance(value, list | tuple):
         return [plain(each) for each in value]

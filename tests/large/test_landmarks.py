@@ -11,8 +11,8 @@ from sklearn.metrics import adjusted_rand_score
 import rankkern
 from rankkern import Rankings, ReachError
 from rankkern.cli import main
-from rankkern.learn import landmarks as training
-from rankkern.learn.linear import Design, squared_hinge_path
+from rankkern.learn.selection.trainers import LandmarkTrainer
+from rankkern.learn.solvers.linear import Design, squared_hinge_path
 from rankkern.matrices import landmarks
 from tests import oracle
 from tests.samples import parsed, random_rankings
@@ -106,17 +106,16 @@ def test_accuracy_nears_the_exact_one_and_shuffled_labels_stay_at_chance():
 
 def test_landmarks_come_from_the_training_rows_alone(monkeypatch):
     data, camps, _ = two_camps(100, 9)
-    seen, for_fold = [], training.LandmarkTrainer.for_fold
+    seen, start = [], LandmarkTrainer.__init__
 
-    def watched(self, train):
-        ready = for_fold(self, train)
-        seen.append((set(ready.support), set(self.cases.points[train].ravel())))
-        return ready
+    def watched(self, cases, space):
+        seen.append(set(space.landmarks))
+        start(self, cases, space)
 
-    monkeypatch.setattr(training.LandmarkTrainer, "for_fold", watched)
+    monkeypatch.setattr(LandmarkTrainer, "__init__", watched)
     found = rankkern.evaluate(data, camps, kernel="kendall", landmarks=1000, n_jobs=1)
     trained = [set(fold.cases.points[fold.split.train].ravel()) for fold in found.folds]
-    assert [support for support, _ in seen] == trained * 2  # the kernel, then the baseline
+    assert seen == trained * 2  # the kernel, then the baseline
 
 
 def test_three_classes_orders_and_saved_models(tmp_path):

@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 
 import rankkern
 from rankkern import DataError, OptionError
-from rankkern.learn.relations import Relations
+from rankkern.learn.tasks.relations import Relations
 from tests import oracle
 from tests.learn.planted import camps, places, spell, uniform
 from tests.samples import parsed, random_rankings
@@ -22,7 +22,8 @@ def certain_pairs(text, n):
 
 
 def lettered(parts):
-    return " & ".join(parts).translate(str.maketrans("012345", "abcdef")) or "*"
+    chains = (" > ".join(" = ".join("abcdef"[x] for x in tie) for tie in part) for part in parts)
+    return " & ".join(chains) or "*"
 
 
 def test_relations_and_restrictions_are_those_of_the_total_orders():
@@ -157,7 +158,7 @@ def test_a_question_that_cannot_be_asked(question, error, message):
 
 
 def test_a_model_takes_everyone_who_fits_and_says_when_it_draws(monkeypatch):
-    monkeypatch.setattr("rankkern.learn.conditional._USUAL_POINTS", 60)
+    monkeypatch.setattr("rankkern.learn.tasks.conditional._USUAL_POINTS", 60)
     notes = []
     rankkern.fit(uniform(0, 200, n=3)[1], order="a,b,c", notes=notes, **QUICK)
     assert notes == []  # there are only six different people

@@ -13,12 +13,13 @@ from sklearn.svm import SVC
 import rankkern
 from rankkern import DataError, OptionError, RankkernWarning, ReachError
 from rankkern.kernels import Mallows
-from rankkern.learn.columns import column_kernel
-from rankkern.learn.comparison import compare
-from rankkern.learn.inputs import Inputs
-from rankkern.learn.search import Workshop, solving
-from rankkern.learn.similarity import Similarity
-from rankkern.learn.validation import run_trials
+from rankkern.learn.selection.attempts import solving
+from rankkern.learn.selection.comparison import compare
+from rankkern.learn.selection.trainers import TrainerFactory
+from rankkern.learn.selection.validation import run_trials
+from rankkern.spaces.columns import column_kernel
+from rankkern.spaces.kernel import ScaledKernel
+from rankkern.spaces.points import Points
 from tests import oracle
 from tests.learn.planted import camps, places, uniform
 
@@ -102,12 +103,12 @@ def test_a_folds_predictions_do_not_depend_on_its_test_labels(kernel):
     settings = {"kernel": kernel, "folds": 3, "inner_folds": 2, "holdout": True}
     settings["penalty"] = [0.1, 10]
     found = rankkern.evaluate(data, labels, **settings)
-    fold, contender = found.folds[0], found.results[0].contender
+    fold, grid = found.folds[0], found.results[0].grid
     fold.cases.targets[fold.split.test] ^= 1
     again = replace(fold, cases=replace(fold.cases))
     with solving():
         trials = run_trials(
-            [contender], [again], found.penalties, Workshop(found.resources, found.protocol)
+            [grid], [again], found.penalties, TrainerFactory(found.resources, found.protocol)
         )[0]
     assert trials.chosen(again)[1].predictions.tolist() == found.results[0].predictions[0].tolist()
 
@@ -152,8 +153,8 @@ def test_the_seed_decides_everything_and_the_threads_nothing():
 
 
 def test_each_gram_matrix_is_computed_once(monkeypatch):
-    calls, between = [], Similarity.between
-    monkeypatch.setattr(Similarity, "between", lambda *given: calls.append(1) or between(*given))
+    calls, between = [], ScaledKernel.between
+    monkeypatch.setattr(ScaledKernel, "between", lambda *given: calls.append(1) or between(*given))
     rankkern.evaluate(*camps(1, 40), beta=[1, 2, 3], penalty=1, repeats=2, folds=2, inner_folds=2)
     assert len(calls) == 3 + 1  # and the correlation baseline
 
@@ -177,7 +178,7 @@ def test_other_columns_and_a_second_ranking_join_as_a_sum_or_a_product():
 
 def test_the_kernel_on_columns_is_the_stated_one():
     columns = {"age": ["10", "30", ""], "region": ["a", "b", "a"]}
-    inputs = Inputs.of(None, None, columns, ["1", "2", "3"])
+    inputs = Points.of(None, None, columns, ["1", "2", "3"])
     apart = np.array([[0, 2 + 1, 0.5 + 1], [2 + 1, 0, 0.5 + 1 + 1], [0.5 + 1, 0.5 + 1 + 1, 0]])
     np.testing.assert_allclose(column_kernel(inputs.columns, inputs.columns), np.exp(-apart / 2))
 
@@ -213,14 +214,14 @@ def test_grids(settings, grid):
 
 
 def test_a_default_grid_goes_on_without_a_value_that_is_out_of_reach(monkeypatch):
-    between = Similarity.between
+    between = ScaledKernel.between
 
     def refusing(self, *given):
         if self.options.get("beta", 0) > 2:
             raise ReachError("too far")
         return between(self, *given)
 
-    monkeypatch.setattr(Similarity, "between", refusing)
+    monkeypatch.setattr(ScaledKernel, "between", refusing)
     settings = {"penalty": 1, "folds": 2}
     with pytest.warns(RankkernWarning, match="beta=3.75 is out of reach"):
         assert len(rankkern.evaluate(*camps(1, 20), **settings).results[0].curve) == 3

@@ -8,9 +8,9 @@ import pytest
 
 import rankkern
 from rankkern import OptionError, ReachError
-from rankkern.learn.placements import Placements
-from rankkern.learn.search import solving
-from rankkern.learn.weights import Learning, alternate
+from rankkern.learn.selection.attempts import solving
+from rankkern.learn.solvers.placements import Placements
+from rankkern.learn.solvers.weights import Learning, alternate
 from tests import oracle
 from tests.learn.planted import camps, places, spell, uniform
 from tests.samples import parsed, random_rankings

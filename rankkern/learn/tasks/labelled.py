@@ -1,26 +1,28 @@
-"""The tasks with a label: classification and regression."""
+"""Rows with a label, which is classified or regressed."""
 
 from typing import Any
 
 import numpy as np
 
 from rankkern.errors import DataError, OptionError
-from rankkern.learn.cases import Cases, Task, group_numbers
-from rankkern.learn.columns import as_number, as_numbers, as_texts
-from rankkern.learn.inputs import Inputs
 from rankkern.learn.protocol import Protocol, Split, draw_people
+from rankkern.learn.tasks.base import Cases, Dataset, group_numbers
+from rankkern.learn.tasks.classify import Classification
+from rankkern.learn.tasks.regress import Regression
+from rankkern.spaces.labels import as_labels, as_number, as_numbers
+from rankkern.spaces.points import Points
 from rankkern.support.arrays import Array, Ints
 from rankkern.support.units import counted
 
 _MOST_CLASSES = 100
 
 
-class Labelled(Task):
+class Labelled(Dataset):
     """A label that is text or has two values is classified, and any other regressed."""
 
     def __init__(
         self,
-        inputs: Inputs,
+        inputs: Points,
         labels: Any,
         counts: Ints,
         groups: Any = None,
@@ -30,7 +32,7 @@ class Labelled(Task):
         self.inputs, self.notes, self._counts = inputs, [], counts
         self._groups = group_numbers(groups, inputs)
         self._whole: Cases | None = None
-        texts = as_texts(labels, len(inputs), "the label")
+        texts = as_labels(labels, inputs.ids, "the label")
         numbers = as_numbers(texts)
         missing = texts == "" if numbers is None else np.isnan(numbers)
         if missing.any():
@@ -48,21 +50,21 @@ class Labelled(Task):
         if len(distinct) < 2:
             found = f"every row has {texts[self._rows[0]]!r}" if len(distinct) else "no row has one"
             raise DataError(f"there is nothing to learn: the label needs two values, and {found}")
-        self.name = task or ("classify" if numbers is None or len(distinct) == 2 else "regress")
-        self.classes: list[str] = []
-        if self.name == "classify":
+        self._targets: Array = np.zeros(len(texts), dtype=np.int64)
+        if task == Classification.name or (
+            task is None and (numbers is None or len(distinct) == 2)
+        ):
             if len(distinct) > _MOST_CLASSES:
                 raise DataError(
                     f"the label has {len(distinct):,} different values, and at most "
                     f"{_MOST_CLASSES} classes can be told apart{_first_text(texts, inputs)}"
                 )
-            self.classes = texts[self._rows[firsts]].tolist()
-            self._targets: Array = np.zeros(len(texts), dtype=np.int64)
+            self.task = Classification(tuple(texts[self._rows[firsts]].tolist()))
             self._targets[self._rows] = codes
         elif numbers is None:
             raise DataError(f"--task regress needs numbers{_first_text(texts, inputs)}")
         else:
-            self._targets, self.metric, self.plain_name = numbers, "r2", "mean"
+            self.task, self._targets = Regression(), numbers
 
     def draw(self, protocol: Protocol, repeat: int) -> Cases:
         rows, rng = self._rows, protocol.random(repeat)
@@ -76,15 +78,17 @@ class Labelled(Task):
         return self._cases(rows, np.ones(len(rows), dtype=np.int64))
 
     def _balanced(self, sample: int | None, rng: np.random.Generator) -> list[Ints]:
-        if not self.classes:
+        if not self.task.classes:
             raise OptionError("--balance draws equally from each class, so it needs classes")
-        members = [self._rows[self._targets[self._rows] == at] for at in range(len(self.classes))]
+        members = [
+            self._rows[self._targets[self._rows] == at] for at in range(len(self.task.classes))
+        ]
         sizes = [int(self._counts[rows].sum()) for rows in members]
         each = min(sizes) if sample is None else sample // len(sizes)
         if not 0 < each <= min(sizes):
             raise DataError(
                 f"--sample {sample} with --balance takes {each:,} from each of {len(sizes)} "
-                f"classes, and the class {self.classes[np.argmin(sizes)]!r} has {min(sizes):,}"
+                f"classes, and the class {self.task.classes[np.argmin(sizes)]!r} has {min(sizes):,}"
             )
         return [rows[draw_people(self._counts[rows], each, rng)] for rows in members]
 
@@ -92,13 +96,11 @@ class Labelled(Task):
         inputs, points = self.inputs.take(rows).distinct()
         groups = None if self._groups is None else self._groups[rows]
         targets, weights = self._targets[rows], counts.astype(np.float64)
-        return Cases(
-            self.name, inputs, points[:, None], targets, weights, rows, groups, len(self.classes)
-        )
+        return Cases(self.task, inputs, points[:, None], targets, weights, rows, groups)
 
     def check_folds(self, cases: Cases, folds: int) -> None:
         units = np.arange(len(cases)) if cases.groups is None else cases.groups
-        for number, name in enumerate(self.classes):
+        for number, name in enumerate(self.task.classes):
             if (size := len(np.unique(units[cases.targets == number]))) < folds:
                 drawn = "" if cases is self._whole else " in a sample"
                 raise DataError(
@@ -110,15 +112,12 @@ class Labelled(Task):
 
     def plain_guess(self, cases: Cases, split: Split) -> Array:
         targets, weights = cases.targets[split.train], cases.weights[split.train]
-        if self.classes:
+        if self.task.classes:
             return np.full(len(split.test), np.bincount(targets, weights).argmax())
         return np.full(len(split.test), np.average(targets, weights=weights))
 
-    def spell(self, cases: Cases, chosen: Ints, answers: Array) -> list[Any]:
-        return [self.classes[at] for at in answers] if self.classes else list(answers.tolist())
 
-
-def _first_text(texts: Array, inputs: Inputs) -> str:
+def _first_text(texts: Array, inputs: Points) -> str:
     """The cell that keeps a label from being a number, if there is one."""
     row = next((at for at, text in enumerate(texts) if as_number(text) is None), None)
     return "" if row is None else f"; {inputs.place(row)} has {texts[row]!r}, which is no number"

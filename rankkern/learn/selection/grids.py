@@ -12,9 +12,9 @@ from rankkern.errors import OptionError
 from rankkern.kernels.base import Kernel, spell_options
 from rankkern.kernels.registry import KERNELS, OPTIONS, make_kernel
 from rankkern.learn import LEARNED_WEIGHTS
-from rankkern.learn.similarity import Similarity
-from rankkern.learn.weights import Learning
+from rankkern.learn.solvers.weights import Learning
 from rankkern.matrices.planning import check_scale
+from rankkern.spaces.kernel import ScaledKernel
 from rankkern.support.units import flag
 
 KernelSpec = str | Kernel | tuple[str, Mapping[str, Any]]
@@ -24,48 +24,54 @@ _MOST_THRESHOLDS = 8
 
 
 @dataclass(frozen=True)
-class Setting:
-    tuned: dict[str, Any]  # the options that tell it from the contender's other settings
-    method: Similarity | Learning
+class GridPoint:
+    tuned: dict[str, Any]  # the options that tell it from the grid's other points
+    method: ScaledKernel | Learning
     optional: bool = False  # nobody asked for it, so the job goes on if it is out of reach
 
 
 @dataclass(frozen=True)
-class Contender:
+class KernelGrid:
     name: str  # the kernel with the options that the user fixed
     kernel: str
     scale: str | None
     options: dict[str, Any]  # those that all settings share, fit for JSON
-    settings: tuple[Setting, ...]
+    points: tuple[GridPoint, ...]
+
+    @classmethod
+    def only(
+        cls, name: str, kernel: str, options: dict[str, Any], one: ScaledKernel
+    ) -> "KernelGrid":
+        return cls(name, kernel, one.scale, options, (GridPoint({}, one),))
 
 
-def make_contenders(
+def make_grids(
     specs: KernelSpec | Sequence[KernelSpec],
     shared: Mapping[str, Any],
     n: int,
     scale: str,
     combine: str,
-) -> list[Contender]:
+) -> list[KernelGrid]:
     """A shared option goes to each kernel that takes it and has no value of its own."""
     shared = {name: value for name, value in shared.items() if value is not None}
-    contenders = []
+    grids = []
     used: set[str] = set()
     parsed = parse_specs(specs)
     for kernel, own in parsed:
         if isinstance(kernel, Kernel):
             check_scale(kernel, scale)
             options = kernel.options(n)
-            only = Setting({}, Similarity(kernel, {}, scale, combine))
+            one = ScaledKernel(kernel, {}, scale, combine)
             name = spell_options(kernel.name, options)
-            contenders.append(Contender(name, kernel.name, scale, options, (only,)))
+            grids.append(KernelGrid.only(name, kernel.name, options, one))
             continue
         given = {name: shared[name] for name in shared if takes(kernel, name)} | own
         if _is_learned(given):
-            contenders.append(_learned(kernel, given, n))
+            grids.append(_learned(kernel, given, n))
         else:
             if "weight_order" not in own:
                 given.pop("weight_order", None)
-            contenders.append(_tuned(kernel, given, n, scale, combine))
+            grids.append(_tuned(kernel, given, n, scale, combine))
         used |= given.keys()
     for name in sorted(shared.keys() - used):
         if name == "weight_order":
@@ -73,10 +79,10 @@ def make_contenders(
         if len(parsed) == 1:
             make_kernel(parsed[0][0], **{name: shared[name]})  # its error lists what it takes
         raise OptionError(f"none of the kernels takes {flag(name)}")
-    names = [contender.name for contender in contenders]
+    names = [grid.name for grid in grids]
     if len(set(names)) < len(names):
         raise OptionError(f"--kernel lists {max(names, key=names.count)} twice")
-    return contenders
+    return grids
 
 
 def takes(kernel: str | Kernel, option: str) -> bool:
@@ -120,7 +126,7 @@ def _is_learned(given: Mapping[str, Any]) -> bool:
     return isinstance(given.get("weights"), str) and given["weights"].startswith("learn:")
 
 
-def _learned(kernel: str, given: dict[str, Any], n: int) -> Contender:
+def _learned(kernel: str, given: dict[str, Any], n: int) -> KernelGrid:
     if kernel != "high-order" or given["weights"] not in LEARNED_WEIGHTS:
         raise OptionError(
             f"learned weights are --kernel high-order with --weights {' or '.join(LEARNED_WEIGHTS)}"
@@ -128,39 +134,39 @@ def _learned(kernel: str, given: dict[str, Any], n: int) -> Contender:
     for name in given.keys() - {"weights", "weight_order"}:
         raise OptionError(f"learned weights do not take {flag(name)}")
     orders = parse_grid(given.get("weight_order", 2), "--weight-order", int)
-    settings = tuple(
-        Setting(
+    points = tuple(
+        GridPoint(
             {"weight_order": order} if len(orders) > 1 else {},
             Learning(given["weights"].removeprefix("learn:"), order, n),
         )
         for order in orders
     )
     options = {"weights": given["weights"]} | ({} if orders[1:] else {"weight_order": orders[0]})
-    return Contender(_name(kernel, given), kernel, "raw", options, settings)
+    return KernelGrid(_name(kernel, given), kernel, "raw", options, points)
 
 
-def _tuned(kernel: str, given: dict[str, Any], n: int, scale: str, combine: str) -> Contender:
-    grids = {name: _values(name, value, n) for name, value in given.items()}
-    first = make_kernel(kernel, **{name: grid[0] for name, grid in grids.items()})
+def _tuned(kernel: str, given: dict[str, Any], n: int, scale: str, combine: str) -> KernelGrid:
+    axes = {name: _values(name, value, n) for name, value in given.items()}
+    first = make_kernel(kernel, **{name: grid[0] for name, grid in axes.items()})
     check_scale(first, scale)
     in_force = first.options(n)
     defaults = {}
     for name in KERNELS[kernel].options:
-        if name not in grids and OPTIONS[name].kind is float and in_force.get(name):
-            grids[name] = [float(f"{in_force[name] * times:.3g}") for times in _AROUND_DEFAULT]
-            defaults[name] = grids[name][_AROUND_DEFAULT.index(1.0)]
-    settings = []
-    for values in itertools.product(*grids.values()):
-        options = dict(zip(grids, values, strict=True))
+        if name not in axes and OPTIONS[name].kind is float and in_force.get(name):
+            axes[name] = [float(f"{in_force[name] * times:.3g}") for times in _AROUND_DEFAULT]
+            defaults[name] = axes[name][_AROUND_DEFAULT.index(1.0)]
+    points = []
+    for values in itertools.product(*axes.values()):
+        options = dict(zip(axes, values, strict=True))
         make_kernel(kernel, **options)  # a bad value must not wait for its turn to be refused
-        tuned = {name: value for name, value in options.items() if len(grids[name]) > 1}
+        tuned = {name: value for name, value in options.items() if len(axes[name]) > 1}
         optional = any(options[name] != value for name, value in defaults.items())
-        settings.append(Setting(tuned, Similarity(kernel, options, scale, combine), optional))
-    fixed = {name: value for name, value in in_force.items() if name not in settings[0].tuned}
-    shown = {name: value for name, value in given.items() if name not in settings[0].tuned}
-    shown |= {name: given[name] for name in given if isinstance(grids[name][0], str)}
+        points.append(GridPoint(tuned, ScaledKernel(kernel, options, scale, combine), optional))
+    fixed = {name: value for name, value in in_force.items() if name not in points[0].tuned}
+    shown = {name: value for name, value in given.items() if name not in points[0].tuned}
+    shown |= {name: given[name] for name in given if isinstance(axes[name][0], str)}
     shown |= {name: fixed[name] for name in shown if isinstance(shown[name], np.ndarray | tuple)}
-    return Contender(_name(kernel, shown), kernel, scale, fixed, tuple(settings))
+    return KernelGrid(_name(kernel, shown), kernel, scale, fixed, tuple(points))
 
 
 def _name(kernel: str, options: Mapping[str, Any]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rankkern.spaces.landmarks import LandmarkSpace
 from rankkern.support.arrays import Floats, Ints, chunks
 
 _BLOCK_VALUES = 2**20
@@ -19,6 +20,18 @@ class Design:
     rows: Callable[[Ints], Floats]
     times: Callable[[Floats], Floats]
     intercept: bool
+
+    @classmethod
+    def of(cls, space: LandmarkSpace, points: Ints, intercept: bool) -> "Design":
+        width = space.features.shape[1]
+        return cls(
+            width + intercept,
+            lambda at: np.hstack(
+                [space.features_of(points[at]), np.ones((len(at), int(intercept)))]
+            ),
+            lambda slopes: space.features_times(slopes[:width])[points] + slopes[width:].sum(),
+            intercept,
+        )
 
     def moments(self, chosen: Ints, weights: Floats, targets: Floats) -> tuple[Floats, Floats]:
         """Σ weight · x xᵀ and Σ weight · target · x over the chosen rows."""

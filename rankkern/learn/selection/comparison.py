@@ -9,7 +9,7 @@ from rankkern.support.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PairedTest:
     """The mean difference with its 95% interval and two-sided p-value, given two folds or more."""
 
     against: str
@@ -19,7 +19,7 @@ class Comparison:
     p_value: float | None = None
 
 
-def compare(against: str, differences: Floats, test_share: float) -> Comparison:
+def compare(against: str, differences: Floats, test_share: float) -> PairedTest:
     """The corrected resampled t-test (Nadeau & Bengio, 2003).
 
     Folds share training rows, so their scores are not independent. The variance of the mean is
@@ -27,10 +27,10 @@ def compare(against: str, differences: Floats, test_share: float) -> Comparison:
     """
     mean, count = float(differences.mean()), len(differences)
     if count < 2:
-        return Comparison(against, mean)
+        return PairedTest(against, mean)
     error = float(np.sqrt(differences.var(ddof=1) * (1 / count + test_share)))
     if error == 0:
-        return Comparison(against, mean, mean, mean, float(mean == 0))
+        return PairedTest(against, mean, mean, mean, float(mean == 0))
     reach = error * float(stdtrit(count - 1, 0.975))
     p_value = 2 * float(stdtr(count - 1, -abs(mean) / error))
-    return Comparison(against, mean, mean - reach, mean + reach, p_value)
+    return PairedTest(against, mean, mean - reach, mean + reach, p_value)

@@ -5,18 +5,26 @@ millions. The interior-point method solves the same problem in about twenty fact
 """
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import sklearn
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
 from sklearn.svm import SVC
 
-from rankkern.errors import RankkernWarning
+from rankkern.errors import SolverWarning
+from rankkern.spaces.choice import THIN_WIDTH
+from rankkern.spaces.space import FeatureSpace, HeldSpace, Space
 from rankkern.support.arrays import Flags, Floats
 
 _MOST_STEPS = 60
-_HIGHEST_THIN_RANK = 128
+_MOST_FOR_LIBSVM = 1000  # rows with features; beyond, their matrix costs more than it saves
+
+
+def svm_path(
+    space: Space, positive: Flags, weights: Floats, penalties: Sequence[float]
+) -> Iterator[tuple[Floats, float]]:
+    svm = Svm()
+    return (svm.solve(space, positive, penalty * weights) for penalty in penalties)
 
 
 class Svm:
@@ -25,18 +33,23 @@ class Svm:
     def __init__(self) -> None:
         self._difficulty = 0
 
-    def solve(self, gram: Floats, positive: Flags, costs: Floats) -> tuple[Floats, float]:
-        """Minimise ‖w‖²/2 + Σ costs · hinge. The score is `gram @ coefficients + intercept`."""
+    def solve(self, space: Space, positive: Flags, costs: Floats) -> tuple[Floats, float]:
+        """Minimise ‖w‖²/2 + Σ costs · hinge. The score is K @ coefficients + intercept."""
+        size, found = len(space), None
         if positive.all() or not positive.any():
-            return np.zeros(len(gram)), 1.0 if positive.any() else -1.0
-        problem, size, found = (gram, positive, costs), len(gram), None
+            return np.zeros(size), 1.0 if positive.any() else -1.0
+        if isinstance(space, FeatureSpace) and size > _MOST_FOR_LIBSVM:
+            return interior_point(space, positive, costs) or _with_lower_costs(
+                space, positive, costs
+            )
+        problem = (held := HeldSpace(space.whole())), positive, costs
         # LIBSVM gets about as long as the method after it would take.
         if self._difficulty == 0:
             found = _libsvm(*problem, 2000 + 2 * size)
         if found is None:
             self._difficulty = max(self._difficulty, 1)
-            if (factor := thin_factor(gram)) is not None:
-                found = interior_point(*problem, factor)
+            if (factor := thin_factor(held.whole())) is not None:
+                found = interior_point(*problem, FeatureSpace(factor.T))
         if found is None and self._difficulty == 1:
             found = _libsvm(*problem, 4000 + size**2 // 12)
         if found is None:
@@ -46,29 +59,30 @@ class Svm:
         return found or _with_lower_costs(*problem)
 
 
-def _with_lower_costs(gram: Floats, positive: Flags, costs: Floats) -> tuple[Floats, float]:
+def _with_lower_costs(space: Space, positive: Flags, costs: Floats) -> tuple[Floats, float]:
     """Huge costs drown the margin in rounding. As they grow, the solution stops changing."""
-    while (found := interior_point(gram, positive, costs := costs / 100)) is None:
-        if found := _libsvm(gram, positive, costs, 4000 + len(gram) ** 2 // 12):
+    while (found := interior_point(space, positive, costs := costs / 100)) is None:
+        held = isinstance(space, HeldSpace)
+        if held and (found := _libsvm(space, positive, costs, 4000 + len(space) ** 2 // 12)):
             break
     warnings.warn(
         "an SVM could not be solved in double precision, and was given a lower penalty; the "
         "penalty is multiplied by the counts and the kernel's scale, so lower --penalty",
-        RankkernWarning,
+        SolverWarning,
         stacklevel=2,
     )
     return found
 
 
 def _libsvm(
-    gram: Floats, positive: Flags, costs: Floats, limit: int
+    space: Space, positive: Flags, costs: Floats, limit: int
 ) -> tuple[Floats, float] | None:
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
         machine = SVC(kernel="precomputed", C=1.0, max_iter=limit, random_state=0)
-        machine.fit(gram, positive, sample_weight=costs)
+        machine.fit(space.whole(), positive, sample_weight=costs)
     if machine.fit_status_:
         return None
-    coefficients = np.zeros(len(gram))
+    coefficients = np.zeros(len(space))
     coefficients[machine.support_] = machine.dual_coef_[0]
     return coefficients, float(machine.intercept_[0])
 
@@ -77,7 +91,7 @@ def thin_factor(gram: Floats) -> Floats | None:
     """F with FᵀF = gram up to rounding, by pivoted Cholesky, if few rows are enough."""
     left = np.diagonal(gram).copy()
     rounding = 1e-13 * left.max()
-    factor = np.empty((min(_HIGHEST_THIN_RANK, len(gram) // 2), len(gram)))
+    factor = np.empty((min(THIN_WIDTH, len(gram) // 2), len(gram)))
     for rank in range(len(factor)):
         pivot = left.argmax()
         if left[pivot] <= rounding:
@@ -87,49 +101,28 @@ def thin_factor(gram: Floats) -> Floats | None:
     return None
 
 
-def _inverse(gram: Floats, factor: Floats | None, diagonal: Floats) -> Callable[[Floats], Floats]:
-    """Of gram + diag(diagonal). With a thin factor, Woodbury's identity leaves a small system."""
-    if factor is None:
-        system = gram.copy()
-        system.flat[:: len(gram) + 1] += diagonal
-        root = cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
-        return lambda right: np.asarray(cho_solve(root, right, check_finite=False))
-    scaled = factor / diagonal
-    root = cho_factor(scaled @ factor.T + np.eye(len(factor)), check_finite=False)
-
-    def roughly(right: Floats) -> Floats:
-        inner = cho_solve(root, scaled @ right, check_finite=False)
-        return np.asarray(right / diagonal - inner @ scaled)
-
-    def refined(right: Floats) -> Floats:  # the identity loses digits as the diagonal nears 0
-        first = roughly(right)
-        return first + roughly(right - diagonal * first - factor @ first @ factor)
-
-    return refined
-
-
 def interior_point(
-    gram: Floats, positive: Flags, costs: Floats, factor: Floats | None = None
+    space: Space, positive: Flags, costs: Floats, thin: Space | None = None
 ) -> tuple[Floats, float] | None:
     """Mehrotra's predictor and corrector on the dual. None if rounding gets in its way.
 
-    `factor` only finds the steps. The gap that proves the answer is measured on `gram` itself.
+    `thin` only finds the steps. The gap that proves the answer is measured on `space` itself.
     """
-    signs, size = np.where(positive, 1.0, -1.0), len(gram)
+    signs, size = np.where(positive, 1.0, -1.0), len(space)
     # Rows: each multiplier and its room below the cost; then the price of each of those bounds.
     primal = np.stack([costs, costs]) / 2
-    prices = np.full((2, size), 1 + np.abs(gram @ (signs * primal[0])).mean())
-    intercept, ridge = 0.0, 1e-13 * float(np.trace(gram))
+    prices = np.full((2, size), 1 + np.abs(space.times(signs * primal[0])).mean())
+    intercept, ridge = 0.0, 1e-13 * float(space.diagonal.sum())
     for _ in range(_MOST_STEPS):
         coefficients = signs * primal[0]
-        excess = signs * (gram @ coefficients + intercept) - 1
+        excess = signs * (space.times(coefficients) + intercept) - 1
         hinge = costs @ np.maximum(-excess, 0)
         gap = hinge + primal[0] @ excess  # between the two objectives
         if gap <= 1e-7 * primal[0].sum() and abs(coefficients.sum()) <= 1e-9 * primal[0].sum():
             return coefficients, intercept
         try:
-            inverse = _inverse(gram, factor, (prices / primal).sum(axis=0) + ridge)
-        except LinAlgError:
+            inverse = (thin or space).solver((prices / primal).sum(axis=0) + ridge)
+        except np.linalg.LinAlgError:
             return None
         level = inverse(np.ones(size))
         aim = np.zeros((2, size))

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from rankkern.rankings.collection import Rankings
+from rankkern.rankings.relations import Parts, shape_of
+from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
 
 
@@ -16,7 +18,7 @@ def _groups_above(shape: Shape, has_rest: bool) -> tuple[int, ...]:
 
 
 class Relations:
-    """Items are numbers here, and so are the names in the texts that it writes."""
+    """Items are numbers here."""
 
     def __init__(self, data: Rankings, row: int) -> None:
         rows, self._n = data.rows, data.n_items
@@ -69,20 +71,35 @@ class Relations:
                 tried.add(self._group[item])
                 yield from self._extensions(longer, length, free[at + 1 :])
 
-    def restricted(self, kept: Iterable[int] | None, dropped: Iterable[int] = ()) -> list[str]:
-        """The parts of a text that says what this ranking says of `kept` (None: all items)."""
+    def restricted(self, kept: Iterable[int] | None, dropped: Iterable[int] = ()) -> Parts:
+        """What this ranking says of `kept` (None: all items)."""
         if kept is None:
             kept = range(self._n) if self._rest_is_placed else self._group
-        ties: dict[int, list[str]] = {}
+        ties: dict[int, list[int]] = {}
         for item in sorted(set(kept) - set(dropped)):
             if item in self._group or self._rest_is_placed:
-                ties.setdefault(self._group_of(item), []).append(str(item))
+                ties.setdefault(self._group_of(item), []).append(item)
         groups = sorted(ties, key=lambda group: self._above[group].bit_count())
-        spelled = {group: " = ".join(ties[group]) for group in groups}
         if self._shape.layered:
-            return [" > ".join(spelled.values())] if len(groups) > 1 else []
+            return [[ties[group] for group in groups]] if len(groups) > 1 else []
         return [
-            f"{spelled[higher]} > {spelled[lower]}"
+            [ties[higher], ties[lower]]
             for higher, lower in itertools.combinations(groups, 2)
             if self._above[lower] >> higher & 1
         ]
+
+
+def rows_of(rankings: Iterable[Parts]) -> Rows:
+    """Each pattern of parts is given its shape once."""
+    known: dict[str, tuple[int, list[int]]] = {}
+    shapes: dict[Shape, int] = {}
+    shape_ids, members = [], list[int]()
+    for parts in rankings:
+        slots: dict[int, int] = {}
+        pattern = [[[slots.setdefault(x, len(slots)) for x in tie] for tie in p] for p in parts]
+        if (key := repr(pattern)) not in known:
+            shape, order = shape_of(pattern, len(slots), last=False) if parts else (Shape(()), [])
+            known[key] = shapes.setdefault(shape, len(shapes)), order
+        shape_ids.append(known[key][0])
+        members += map(list(slots).__getitem__, known[key][1])
+    return Rows.of(list(shapes), shape_ids, np.array(members, dtype=np.int32))

@@ -12,15 +12,22 @@ import numpy as np
 from scipy.linalg import eigh
 
 from rankkern.errors import OptionError, ReachError
-from rankkern.learn.cases import Cases
-from rankkern.learn.machines import Fit, Trainer
-from rankkern.learn.placements import Placements
-from rankkern.learn.svm import Svm
+from rankkern.learn.solvers.placements import Placements
+from rankkern.learn.solvers.svm import Svm, svm_path
+from rankkern.spaces.space import HeldSpace
 from rankkern.support.arrays import Flags, Floats, Ints
 
 MOST_ITEMS = {2: 30, 3: 10}  # by order
 MOST_ROUNDS = 5
 _LEAST_GAIN = 1e-3  # of the objective, for another round to follow
+
+
+class Learned(NamedTuple):
+    """B is Σ coefficients · Φ^U(training row)."""
+
+    tensor: Floats
+    coefficients: Floats
+    intercept: float
 
 
 @dataclass(frozen=True)
@@ -44,13 +51,24 @@ class Learning:
         start[tuple(np.array(list(itertools.combinations(range(self.n), self.order))).T)] = 1.0
         return start.ravel()
 
+    def path(
+        self,
+        placed: Placements,
+        rows: Ints,
+        positive: Flags,
+        weights: Floats,
+        penalties: Sequence[float],
+    ) -> list[Learned]:
+        if self.method == "alternating":
+            problems = ((placed, rows, positive, penalty * weights) for penalty in penalties)
+            return [list(alternate(*problem, self.ascending()))[-1] for problem in problems]
+        tensor = leading_tensor(placed, rows, positive, weights)
+        space = _held(placed.on_items(tensor, rows))
+        return [Learned(tensor, *each) for each in svm_path(space, positive, weights, penalties)]
 
-class Learned(NamedTuple):
-    """B is Σ coefficients · Φ^U(training row)."""
 
-    tensor: Floats
-    coefficients: Floats
-    intercept: float
+def _held(features: Floats) -> HeldSpace:
+    return HeldSpace(features @ features.T)
 
 
 def leading_tensor(placed: Placements, rows: Ints, positive: Flags, weights: Floats) -> Floats:
@@ -70,7 +88,7 @@ def alternate(
     tensor, reached = start, np.inf
     for rounds in range(MOST_ROUNDS + 1):
         features = placed.on_items(tensor, rows)
-        coefficients, intercept = svm.solve(features @ features.T, positive, costs)
+        coefficients, intercept = svm.solve(_held(features), positive, costs)
         items = coefficients @ features
         hinge = costs @ np.maximum(0, 1 - signs * (features @ items + intercept))
         objective = float((items @ items + tensor @ tensor) / 2 + hinge)
@@ -83,55 +101,4 @@ def alternate(
         # Moving a factor from U to B changes no score, and equal lengths cost least.
         items *= (tensor @ tensor / (items @ items)) ** 0.25
         features = placed.on_positions(items, rows)
-        tensor = svm.solve(features @ features.T, positive, costs)[0] @ features
-
-
-class WeightTrainer(Trainer):
-    """Learns U afresh from each set of training rows: for each class, if there are over two."""
-
-    against_rest = True
-
-    def __init__(self, cases: Cases, learning: Learning) -> None:
-        assert cases.inputs.rankings is not None
-        self.cases, self._learning = cases, learning
-        self._placed = Placements(cases.inputs.rankings, learning.order)
-
-    def fit(self, train: Ints, penalties: Sequence[float]) -> list[Fit]:
-        chosen, weights = self.cases.merged(train)
-        support, targets = self.cases.points[chosen, 0], self.cases.targets[chosen]
-        classes = range(self.cases.n_classes) if self.cases.n_classes > 2 else [1]
-        paths = [self._path(support, targets == each, weights, penalties) for each in classes]
-        shape = (self._learning.n,) * self._learning.order
-        return [
-            Fit(
-                support,
-                np.column_stack([model.coefficients for model in models]),
-                np.array([model.intercept for model in models]),
-                tuple(model.tensor.reshape(shape) for model in models),
-            )
-            for models in zip(*paths, strict=True)
-        ]
-
-    def _path(
-        self, rows: Ints, positive: Flags, weights: Floats, penalties: Sequence[float]
-    ) -> list[Learned]:
-        if self._learning.method == "alternating":
-            start = self._learning.ascending()
-            return [
-                list(alternate(self._placed, rows, positive, penalty * weights, start))[-1]
-                for penalty in penalties
-            ]
-        tensor, svm = leading_tensor(self._placed, rows, positive, weights), Svm()
-        features = self._placed.on_items(tensor, rows)
-        gram = features @ features.T
-        return [Learned(tensor, *svm.solve(gram, positive, each * weights)) for each in penalties]
-
-    def scores(self, fits: list[Fit], points: Ints) -> list[Floats]:
-        def score(fit: Fit, output: int) -> Floats:
-            tensor = fit.tensors[output].ravel()
-            items = fit.coefficients[:, output] @ self._placed.on_items(tensor, fit.support)
-            return np.asarray(
-                self._placed.on_items(tensor, points) @ items + fit.intercepts[output]
-            )
-
-        return [np.column_stack([score(fit, at) for at in range(len(fit.tensors))]) for fit in fits]
+        tensor = svm.solve(_held(features), positive, costs)[0] @ features

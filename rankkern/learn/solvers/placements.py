@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rankkern.kernels.kendall.tuple_means import tuple_features
+from rankkern.positions.means import tuple_means
 from rankkern.rankings.canonical import canonical
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import with_unnamed
@@ -74,5 +74,5 @@ def _law(shape: Shape, n: int, order: int) -> Floats:
         for number, positions in zip(numbers, distinct.tolist(), strict=True):
             indicator = np.zeros((n,) * len(positions))
             indicator[tuple(positions)] = 1.0
-            law[numbers, number] = tuple_features(indicator, "").table(shape)[slots].ravel()
+            law[numbers, number] = tuple_means(indicator, shape)[slots].ravel()
     return law

@@ -11,7 +11,7 @@ import warnings
 
 import numpy as np
 
-from rankkern.errors import RankkernWarning
+from rankkern.errors import SolverWarning
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.compiled import compiled
 
@@ -39,7 +39,7 @@ def solve_hinge(
             break
     else:
         message = "the multi-class hinge stopped short of its optimum; lower the largest --penalty"
-        warnings.warn(message, RankkernWarning, stacklevel=2)
+        warnings.warn(message, SolverWarning, stacklevel=2)
     return np.asarray(whole - shares)
 
 

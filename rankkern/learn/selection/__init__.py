@@ -1,0 +1,1 @@
+"""Choose among kernels and their settings by cross-validation."""

@@ -1,0 +1,198 @@
+"""Fit a task under one kernel to any of the cases, and score the others."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from rankkern.errors import OptionError, ReachError
+from rankkern.kernels.base import Resources
+from rankkern.learn.protocol import Protocol, Split
+from rankkern.learn.solvers.placements import Placements
+from rankkern.learn.solvers.weights import Learning
+from rankkern.learn.tasks.base import Cases, Task
+from rankkern.learn.tasks.classify import Classification
+from rankkern.matrices.blocks import no_progress
+from rankkern.matrices.planning import memory_need
+from rankkern.spaces.choice import Binding, Use, bind
+from rankkern.spaces.kernel import ScaledKernel
+from rankkern.spaces.landmarks import LandmarkSpace
+from rankkern.spaces.space import Space
+from rankkern.support.arrays import Array, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A point's scores are its kernel values with `support`, times these coefficients."""
+
+    support: Ints
+    coefficients: Floats
+    intercepts: Floats
+    tensors: tuple[Floats, ...] = ()  # learned weights, which give each output a kernel of its own
+
+
+class Trainer(ABC):
+    """All that cross-validation knows of a kernel. Several threads may use one at once."""
+
+    cases: Cases
+
+    @property
+    def task(self) -> Task:
+        return self.cases.task
+
+    @abstractmethod
+    def fit(self, train: Ints, penalties: Sequence[float]) -> list[Fit]:
+        """One fit for each penalty, in ascending order, all on the same support."""
+
+    @abstractmethod
+    def scores(self, fits: list[Fit], points: Ints) -> Floats:
+        """[point, output], with the fits' outputs side by side and without their intercepts."""
+
+    def predict(self, split: Split, penalties: Sequence[float]) -> list[Array]:
+        fits = self.fit(split.train, penalties)
+        found = np.hsplit(self.scores(fits, self.cases.points[split.test].ravel()), len(fits))
+        return [
+            self.task.decide((scores + fit.intercepts).reshape(len(split.test), -1))
+            for scores, fit in zip(found, fits, strict=True)
+        ]
+
+    def losses(self, split: Split, penalties: Sequence[float]) -> Floats:
+        losses = self.task.losses(
+            self.cases.targets[split.test], np.array(self.predict(split, penalties))
+        )
+        return np.asarray(losses @ self.cases.weights[split.test], dtype=np.float64)
+
+
+@dataclass
+class SpaceTrainer(Trainer):
+    cases: Cases
+    space: Space
+
+    def fit(self, train: Ints, penalties: Sequence[float]) -> list[Fit]:
+        batch = self.cases.merged(train)
+        support = batch.points.ravel()
+        return [
+            Fit(support, *x) for x in self.task.solve(self.space.take(support), batch, penalties)
+        ]
+
+    def scores(self, fits: list[Fit], points: Ints) -> Floats:
+        coefficients = np.hstack([fit.coefficients for fit in fits])
+        return self.space.part_times(points, fits[0].support, coefficients)
+
+
+@dataclass
+class LandmarkTrainer(Trainer):
+    cases: Cases
+    space: LandmarkSpace
+
+    def fit(self, train: Ints, penalties: Sequence[float]) -> list[Fit]:
+        space = self.space
+        path = self.task.solve_linear(space, self.cases.merged(train), penalties)
+        return [Fit(space.landmarks, space.projection @ slopes, levels) for slopes, levels in path]
+
+    def scores(self, fits: list[Fit], points: Ints) -> Floats:
+        slopes = self.space.of_landmarks.T @ np.hstack([fit.coefficients for fit in fits])
+        return self.space.features_times(slopes)[points]
+
+
+class WeightTrainer(Trainer):
+    """Learns U afresh from each set of training rows: for each class, if there are over two."""
+
+    def __init__(self, cases: Cases, learning: Learning) -> None:
+        self.cases, self._learning = cases, learning
+        self._placed = Placements(cases.inputs.ranked, learning.order)
+
+    @property
+    def task(self) -> Task:
+        return Classification(self.cases.task.classes, against_rest=True)
+
+    def fit(self, train: Ints, penalties: Sequence[float]) -> list[Fit]:
+        points, targets, weights = self.cases.merged(train)
+        paths = [
+            self._learning.path(self._placed, points[:, 0], targets == each, weights, penalties)
+            for each in map(self.task.classes.index, self.task.sides)
+        ]
+        shape = (self._learning.n,) * self._learning.order
+        return [
+            Fit(
+                points[:, 0],
+                np.column_stack([model.coefficients for model in models]),
+                np.array([model.intercept for model in models]),
+                tuple(model.tensor.reshape(shape) for model in models),
+            )
+            for models in zip(*paths, strict=True)
+        ]
+
+    def scores(self, fits: list[Fit], points: Ints) -> Floats:
+        on_items = self._placed.on_items
+        return np.column_stack(
+            [
+                on_items(tensor.ravel(), points) @ (own @ on_items(tensor.ravel(), fit.support))
+                for fit in fits
+                for tensor, own in zip(fit.tensors, fit.coefficients.T, strict=True)
+            ]
+        )
+
+
+@dataclass
+class TrainerFactory:
+    """Makes trainers within the memory, and keeps the time that their spaces took."""
+
+    resources: Resources
+    protocol: Protocol
+    gram_seconds: float = field(default=0.0, init=False)
+
+    def room(self, method: ScaledKernel | Learning, draws: Sequence[Cases]) -> tuple[int, int]:
+        """How many of these draws may hold their spaces at once, and how many folds may run."""
+        needs = [self._need(method, cases) for cases in draws]
+        held, each = map(max, zip(*needs, strict=True))
+        workers = self.resources.workers_within(held, each)
+        spare = self.resources.memory - workers * each
+        return int(max(1, min(spare / 2 / max(held, 1), 4 * workers))), workers
+
+    def _need(self, method: ScaledKernel | Learning, cases: Cases) -> tuple[float, float]:
+        if isinstance(method, ScaledKernel):
+            binding = self._bind(method, cases)
+            return binding.shared_bytes, binding.worker_bytes
+        if self.protocol.landmarks:
+            raise OptionError("learned weights take no --landmarks")
+        data, memory = cases.inputs.ranked, self.resources.memory
+        tuples = data.n_items**method.order
+        held = 8.0 * tuples * (tuples * (len(data.rows.shapes) + 3) + 3 * len(data))
+        if held + (each := 16.0 * cases.training_points**2) > memory:
+            raise ReachError(
+                f"learning weights from {len(data):,} rankings of {len(data.rows.shapes):,} shapes "
+                f"needs {memory_need(held + each, memory)}; draw fewer rows with --sample"
+            )
+        return held, each
+
+    def _bind(self, kernel: ScaledKernel, cases: Cases) -> Binding:
+        protocol, unwatched = self.protocol, replace(self.resources, progress=no_progress)
+        use = Use(
+            cases.training_points, cases.task.reads_entries, protocol.landmarks, protocol.seed
+        )
+        return bind(kernel, cases.inputs, unwatched, use)
+
+    def of(self, method: ScaledKernel | Learning, cases: Cases) -> Callable[[Ints], Trainer]:
+        """Takes a fold's training cases, since landmarks come from those alone."""
+
+        def trainer(train: Ints) -> Trainer:
+            if isinstance(method, Learning):
+                return WeightTrainer(cases, method)
+            each, start = (
+                np.repeat(cases.weights[train], cases.points.shape[1]),
+                time.perf_counter(),
+            )
+            weights = np.bincount(cases.points[train].ravel(), each).astype(np.float64)
+            space = self._bind(method, cases).build(weights)
+            self.gram_seconds += time.perf_counter() - start
+            if isinstance(space, LandmarkSpace):
+                return LandmarkTrainer(cases, space)
+            return SpaceTrainer(cases, space)
+
+        if self.protocol.landmarks:
+            return trainer
+        shared = trainer(np.arange(len(cases)))
+        return lambda _: shared

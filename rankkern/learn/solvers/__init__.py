@@ -1,0 +1,1 @@
+"""Solvers, which know a kernel only as a `Space`."""

@@ -1,0 +1,1 @@
+"""What can be predicted. A task owns its solver and its score."""

@@ -1,0 +1,171 @@
+"""What a task must provide, and the cases that it is given."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from rankkern.errors import DataError
+from rankkern.learn.protocol import Protocol, Split
+from rankkern.learn.tasks.questions import Question
+from rankkern.spaces.labels import as_labels
+from rankkern.spaces.landmarks import LandmarkSpace
+from rankkern.spaces.points import Points
+from rankkern.spaces.space import Space
+from rankkern.support.arrays import Array, Floats, Ints
+from rankkern.support.results import Tabular
+from rankkern.support.units import counted
+
+Solution = tuple[Floats, Floats]  # coefficients [point or feature, output], and the intercepts
+
+
+class _Predicted(NamedTuple):
+    values: list[Any]
+    scores: Floats
+    names: list[str]
+
+
+class Prediction(_Predicted, Tabular):
+    """A class, number or order for each row, and its `scores`, one for each of `names`."""
+
+    def __repr__(self) -> str:
+        return f"<Prediction for {counted(len(self.values), 'row')}>"
+
+    def to_columns(self) -> dict[str, list[Any]]:
+        scores = {
+            f"score {name}": self.scores[:, at].tolist() for at, name in enumerate(self.names)
+        }
+        return {"prediction": self.values, **scores}
+
+
+class Batch(NamedTuple):
+    """Different cases, each with the weight of all its copies."""
+
+    points: Ints  # [case, alternative]
+    targets: Array
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class Cases:
+    """One draw from the data. A case has one point, or one for each order that it could take."""
+
+    task: "Task"
+    inputs: Points  # the distinct points
+    points: Ints  # [case, alternative]
+    targets: Array  # the number of a class or of an alternative, or a value
+    weights: Floats
+    rows: Ints  # where in the data each case came from
+    groups: Ints | None = None
+    items: Ints | None = None  # [case, place]: the items to order, as the first alternative has it
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def strata(self) -> Ints | None:
+        return self.targets if self.task.classes else None
+
+    @cached_property
+    def _kinds(self) -> Ints:
+        answers: Ints = np.unique(self.targets, return_inverse=True)[1]
+        if self.items is not None:
+            answers = self.points[np.arange(len(self)), self.targets]
+        keys = np.column_stack([np.sort(self.points, axis=1), answers])
+        return np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+
+    @property
+    def training_points(self) -> int:
+        """The most that a solver can be given."""
+        return int(self._kinds.max() + 1) * int(self.points.shape[1])
+
+    def merged(self, chosen: Ints) -> Batch:
+        _, firsts, numbers = np.unique(self._kinds[chosen], True, True)
+        weights = np.bincount(numbers, self.weights[chosen]).astype(np.float64)
+        return Batch(self.points[chosen[firsts]], self.targets[chosen[firsts]], weights)
+
+
+class Task(ABC):
+    """It holds no data, so a saved model has one too. Penalties come in ascending order."""
+
+    name: ClassVar[str]
+    subject: ClassVar[str] = "a label"
+    plain_name: ClassVar[str] = "majority"
+    default_penalties: ClassVar[tuple[float, ...]] = (0.01, 0.1, 1.0, 10.0, 100.0)
+    metric = "accuracy"
+    classes: tuple[str, ...] = ()
+    question: Question | None = None
+
+    @property
+    def reads_entries(self) -> bool:
+        """Whether `solve` needs the matrix itself."""
+        return False
+
+    @property
+    def sides(self) -> list[str]:
+        """For each output, what a positive score speaks for. Empty if no rule can explain it."""
+        return []
+
+    @abstractmethod
+    def solve(self, space: Space, batch: Batch, penalties: Sequence[float]) -> Iterator[Solution]:
+        """`space` holds the batch's points, in their order."""
+
+    @abstractmethod
+    def solve_linear(
+        self, space: LandmarkSpace, batch: Batch, penalties: Sequence[float]
+    ) -> Iterator[Solution]:
+        """On the features of all points, with a coefficient for each feature."""
+
+    @abstractmethod
+    def decide(self, scores: Floats) -> Array:
+        """A target for each row of scores."""
+
+    def losses(self, truths: Array, answers: Array) -> Array:
+        return np.asarray(answers != truths)
+
+    def score(self, truths: Array, answers: Array, weights: Floats) -> float:
+        return float(np.average(answers == truths, weights=weights))
+
+    @abstractmethod
+    def spell(self, cases: Cases, chosen: Ints, answers: Array) -> list[Any]:
+        """Targets or predictions as the user would write them."""
+
+    @abstractmethod
+    def predict(self, new: Points, scored: Callable[[Points], Floats]) -> Prediction: ...
+
+
+class Dataset(ABC):
+    """The rows that a task learns from. `notes` says what was left out of them."""
+
+    task: Task
+    inputs: Points
+    notes: list[str]
+
+    @abstractmethod
+    def draw(self, protocol: Protocol, repeat: int) -> Cases:
+        """The same object for each repeat, if nothing is drawn at random."""
+
+    @abstractmethod
+    def plain_guess(self, cases: Cases, split: Split) -> Array:
+        """What doing nothing clever predicts for the test cases."""
+
+    def affordable(self, protocol: Protocol, for_model: bool) -> Protocol:
+        return protocol
+
+    def check_folds(self, cases: Cases, folds: int) -> None:
+        units = len(cases) if cases.groups is None else len(np.unique(cases.groups))
+        if units < folds:
+            what = "rows" if cases.groups is None else "people or groups"
+            raise DataError(f"{folds} folds need at least {folds} {what}, but there are {units}")
+
+
+def group_numbers(groups: Any, inputs: Points) -> Ints | None:
+    if groups is None:
+        return None
+    texts = as_labels(groups, inputs.ids, "--group")
+    if (texts == "").any():
+        raise DataError(f"{inputs.place(int(np.argmax(texts == '')))} has no value for --group")
+    return np.unique(texts, return_inverse=True)[1]
