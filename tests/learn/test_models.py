@@ -4,11 +4,13 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rankkern
 from rankkern import DataError, OptionError, Rankings
 from rankkern.kernels import Mallows
+from tests.cli.running import run, write_table
 from tests.learn.planted import camps, uniform
 from tests.samples import parsed, random_rankings
 
@@ -109,3 +111,11 @@ def test_a_kernel_object_cannot_be_saved():
     with pytest.raises(OptionError, match="given by name"):
         rankkern.fit(*camps(1, 20), kernel=Mallows(1.0), penalty=1).save("model.json")
     assert not list(Path().iterdir())
+
+
+def test_the_command_and_python_save_the_same_model():
+    data, labels = camps(1, 30)
+    frame = pd.read_csv(write_table("p.csv", data.to_text(), y=labels))
+    run("predict", "p.csv", "--label", "y", "--kernel", "kendall", "--save-model", "a.json")
+    rankkern.fit(rankkern.read(frame, label="y"), frame["y"], kernel="kendall").save("b.json")
+    assert Path("a.json").read_bytes() == Path("b.json").read_bytes()

@@ -14,8 +14,9 @@ def quadratic_program(dimension, free, costs, rows, bounds):
     """Minimise ‖w‖²/2 + costs · slack over (w, `free` others, slack), with rows @ x ≥ bounds."""
     linear = np.concatenate([np.zeros(dimension + free), costs])
     squared = np.arange(len(linear)) < dimension
+    unit = max(1.0, costs.max())  # SLSQP can diverge on a steep objective
     found = minimize(
-        lambda x: (x**2 @ squared / 2 + linear @ x, x * squared + linear),
+        lambda x: ((x**2 @ squared / 2 + linear @ x) / unit, (x * squared + linear) / unit),
         np.where(linear > 0, 1.0, 0.0),
         jac=True,
         method="SLSQP",

@@ -156,7 +156,7 @@ def test_each_gram_matrix_is_computed_once(monkeypatch):
     calls, between = [], ScaledKernel.between
     monkeypatch.setattr(ScaledKernel, "between", lambda *given: calls.append(1) or between(*given))
     rankkern.evaluate(*camps(1, 40), beta=[1, 2, 3], penalty=1, repeats=2, folds=2, inner_folds=2)
-    assert len(calls) == 3 + 1  # and the correlation baseline
+    assert len(calls) == 3  # the correlation baseline has features
 
 
 def test_other_columns_and_a_second_ranking_join_as_a_sum_or_a_product():
