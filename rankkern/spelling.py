@@ -13,7 +13,7 @@ _WORDS = (
     "adjacent|transposition|diffusion|mallows|kendall|spearman|weighted|high|cosine|relative|raw|"
     "text|order|ranks|scores|long|pairs|preflib|grid|best|last|unknown|error|skip|repair|space|"
     "tab|newline|json|classify|regress|conditional|rank|sum|product|auto|gaussian|polynomial|"
-    "density|kemeny|worth|average|neighbours"
+    "blt|abif|density|kemeny|worth|average|neighbours"
 )
 _QUOTED = r"""(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")(?!\w)"""
 _NUMBER = r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?(?![\w+:/]|,\d)"

@@ -13,7 +13,8 @@ from tests.conftest import ROOT
 
 SAMPLE = ROOT / "sample_data/simulated_survey.csv"
 RUNNING = {"n_jobs", "max_memory", "cache", "cache_dir", "progress"}
-COMPUTING = "gram features precompute estimate write_gram evaluate fit consensus probability embed cluster compare"
+COMPUTING = """gram features precompute estimate write_gram evaluate fit consensus probability embed
+cluster compare"""
 FUNCTIONS = [name for name in rankkern.__all__ if inspect.isfunction(getattr(rankkern, name))]
 
 
