@@ -1,5 +1,6 @@
 """Run tasks on threads without letting the number of threads change the result."""
 
+import contextvars
 import functools
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -47,6 +48,7 @@ def in_order(
     turn, arrival = threading.Condition(lock), threading.Condition(lock)
     admitted = ahead or len(tasks)
     stopped = False
+    context = contextvars.copy_context()
     outcomes: dict[int, tuple[Any, BaseException | None]] = {}
 
     def run(index: int) -> None:
@@ -54,7 +56,7 @@ def in_order(
             turn.wait_for(lambda: stopped or index < admitted)
         outcome: tuple[Any, BaseException | None]
         try:
-            outcome = (None if stopped else work(tasks[index])), None
+            outcome = (None if stopped else context.copy().run(work, tasks[index])), None
         except BaseException as error:  # raised in task order, so every run reports the same one
             outcome = None, error
         with arrival:
