@@ -5,6 +5,9 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from rankkern.errors import RankkernError
+from rankkern.support.machine_code import MachineCode
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: results must not depend on how the compiler regroups a sum.
@@ -12,10 +15,15 @@ _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
 def _cached(function: Function, **options: Any) -> Function:
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
-    except RuntimeError:  # numba found no writable folder
-        return cast(Function, numba.njit(**_OPTIONS, **options)(function))
+    if numba.config.DISABLE_JIT:  # the loops use vector types, which Python does not have
+        return cast(Function, _refuse)
+    dispatcher = numba.njit(**_OPTIONS, **options)(function)
+    dispatcher._cache = MachineCode(function)
+    return cast(Function, dispatcher)
+
+
+def _refuse(*_: Any, **__: Any) -> None:
+    raise RankkernError("NUMBA_DISABLE_JIT is set, and this job needs compiled loops; unset it")
 
 
 def compiled(function: Function) -> Function:

@@ -1,12 +1,16 @@
 """Say that a job will be long, before it starts."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextvars import ContextVar
 
 from rankkern.errors import CostWarning
 from rankkern.support.units import format_seconds
 
 LONG_SECONDS = 60.0
+
+# Called before each loop is compiled. The command line tells a terminal of it.
+on_compiling: ContextVar[Callable[[], object]] = ContextVar("on_compiling", default=lambda: None)
 
 
 def announce(work: str, seconds: float, quicker: Iterable[str] = ()) -> None:
