@@ -2,6 +2,7 @@
 
 import contextvars
 import functools
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 from rankkern.errors import OptionError
+from rankkern.support.cores import usable_cores
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -20,9 +22,7 @@ def count_workers(n_jobs: int | None) -> int:
         raise OptionError(f"--jobs must be a whole number other than 0, not {n_jobs!r}")
     if n_jobs is not None and n_jobs > 0:
         return int(n_jobs)
-    import joblib
-
-    return max(1, int(joblib.cpu_count()) + 1 + (n_jobs or -1))
+    return max(1, usable_cores() + 1 + (n_jobs or -1))
 
 
 def in_order(
@@ -86,29 +86,36 @@ def in_order(
             pass
 
 
-@functools.cache
-def _thread_pools() -> Any:
+@functools.lru_cache(1)
+def _blas_libraries(modules: int) -> Any:
+    """A controller knows only the libraries loaded so far, so more `modules` call for a new one."""
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")
 
 
 _blas_lock = threading.Lock()
-_blas_limits: list[Any] = []
+_blas_users = 0
+_blas_limits: dict[Any, Any] = {}
 
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Keep BLAS on one thread: its rounding depends on how it splits a product.
 
-    The setting is global, so only the last of several overlapping jobs restores it.
+    The setting is global, so only the last of several overlapping jobs restores it. SciPy brings
+    a BLAS of its own, so import it before the block.
     """
+    global _blas_users
     with _blas_lock:
-        first = not _blas_limits
-        _blas_limits.append(_thread_pools().limit(limits=1, user_api="blas") if first else None)
+        libraries = _blas_libraries(len(sys.modules))
+        if libraries not in _blas_limits:
+            _blas_limits[libraries] = libraries.limit(limits=1)
+        _blas_users += 1
     try:
         yield
     finally:
         with _blas_lock:
-            if limits := _blas_limits.pop():
-                limits.restore_original_limits()
+            _blas_users -= 1
+            while _blas_limits and not _blas_users:
+                _blas_limits.popitem()[1].restore_original_limits()
