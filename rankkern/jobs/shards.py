@@ -3,8 +3,10 @@
 import os
 import re
 import warnings
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, replace
 from numbers import Integral
 from types import ModuleType
@@ -18,11 +20,14 @@ from rankkern.jobs.memory import MemoryLimit, naming_bytes
 from rankkern.kernels.base import Progress
 from rankkern.matrices.blocks import Blocks
 from rankkern.storage import FORMATS, formats, npy
-from rankkern.storage.contents import Header, Written
-from rankkern.storage.destination import check_distinct, format_of, least_size, opened
+from rankkern.storage.contents import Checksum, Header, Written
+from rankkern.storage.destination import format_of, is_stream, least_size, opened
+from rankkern.support.job_files import note_input, note_output, one_job
 from rankkern.support.units import counted
 
 SHARD_VERSION = 1
+
+_CHANGED = "its checksum is wrong, so it has changed; write it again"
 
 
 class Shard(NamedTuple):
@@ -62,8 +67,18 @@ class _Found:
     shard: Shard
     job: Identity
     header: Header
+    stored: str | None  # its checksum; the first release wrote none
+    checksum: Checksum
+
+    def blocks(self) -> Blocks:
+        checksum = copy(self.checksum)
+        with _reading(self.path) as (reader, stream):
+            yield from checksum.over(reader.read_blocks(stream))
+            if self.stored not in (None, str(checksum)):
+                raise DataError(_CHANGED)
 
 
+@one_job()
 def merge(
     shards: Iterable[str | os.PathLike[str]],
     output: str | os.PathLike[str],
@@ -77,9 +92,9 @@ def merge(
 ) -> Written:
     """Join the shards of one matrix, given in any order, into the file that one run would write.
 
-    A missing, repeated or foreign shard raises `DataError` before anything is written. `output`
-    and `format` are as for `write_gram`, and so are `max_memory` and `progress`. `n_jobs`, `cache`
-    and `cache_dir` are taken as everywhere, but merging needs one thread and no cache.
+    A missing, repeated, foreign or damaged shard raises `DataError`, and nothing is written.
+    `output`, `format`, `max_memory` and `progress` are as for `write_gram`. `n_jobs`, `cache` and
+    `cache_dir` are taken as everywhere, but merging needs one thread and no cache.
     """
     limit = MemoryLimit(max_memory)
     given = [shards] if isinstance(shards, str | os.PathLike) else shards
@@ -88,7 +103,9 @@ def merge(
     form = format_of(output, format, FORMATS)
     if not paths:
         raise OptionError("merge needs at least one shard")
-    check_distinct(output, paths)
+    note_output(output)
+    for path in paths:
+        note_input(path)
     found = _all_of_one_matrix(paths)
     header = _joined([each.header for each in found])
     check_format(header.about["kind"], form)
@@ -99,11 +116,12 @@ def merge(
 
     def blocks() -> Blocks:
         for done, each in enumerate(found, start=1):
-            with _reading(each.path) as (reader, stream):
-                yield from reader.read_blocks(stream)
+            yield from each.blocks()
             if progress:
                 progress("Shards", done, len(found))
 
+    for each in found if is_stream(output) else ():  # what a pipe has taken cannot be called back
+        deque(each.blocks(), maxlen=0)
     with opened(output, least_size(header.shape, header.dtype.itemsize, form)) as stream:
         formats.write(header, blocks(), form, stream)
     limit.review()
@@ -154,7 +172,11 @@ def _describe(path: str) -> _Found:
         header = Header(about.pop("ids"), about.pop("columns"), dtype, about, labels)
         if list(header.shape) != shape or shape[0] != rows.stop - rows.start:
             raise DataError(f"it does not have the rows of shard {shard}")
-        return _Found(path, shard, job, header)
+        stored = record.pop("checksum", None)
+        checksum = Checksum(replace(header, about=about | {"shard": record}))
+        if stored and not stored.startswith(checksum.of_record):
+            raise DataError(_CHANGED)
+        return _Found(path, shard, job, header, stored, checksum)
 
 
 @contextmanager

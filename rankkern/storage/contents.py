@@ -2,7 +2,8 @@
 
 import importlib
 import json
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,9 +34,12 @@ class Header:
     def holds_features(self) -> bool:
         return self.about.get("kind") == "features"
 
-    def to_json(self, **names: Sequence[str]) -> bytes:
-        record = {"format": FORMAT_VERSION, **self.about, "shape": self.shape, **names}
+    def to_json(self, **more: Any) -> bytes:
+        record = {"format": FORMAT_VERSION, **self.about, "shape": self.shape, **more}
         return json.dumps(record).encode("ascii")
+
+    def to_json_with_names(self, **more: Any) -> bytes:
+        return self.to_json(ids=list(self.ids), columns=list(self.columns), **more)
 
     def cut(
         self, blocks: Iterator[Array], entries: int, start: int = 0
@@ -46,10 +50,10 @@ class Header:
                 yield slice(start + part.start, start + part.stop), block[part]
             start += len(block)
 
-    def regroup(self, blocks: Iterator[Array], entries: int) -> Iterator[tuple[slice, Array]]:
+    def regroup(self, blocks: Iterator[Array], rows: int) -> Iterator[tuple[slice, Array]]:
         """Groups of a fixed height, so that a file's bytes do not depend on how the blocks came."""
         height, width = self.shape
-        group = np.empty((min(height, max(1, entries // max(1, width))), width), self.dtype)
+        group = np.empty((min(height, rows), width), self.dtype)
         start = filled = 0
         for block in blocks:
             while len(block):
@@ -59,6 +63,27 @@ class Header:
                 if filled == len(group) or start + filled == height:
                     yield slice(start, start + filled), group[:filled]
                     start, filled = start + filled, 0
+
+
+class Checksum:
+    """A shard's CRC-32 of its record and names, then that of its values. Only shards have one."""
+
+    def __init__(self, header: Header) -> None:
+        self.wanted = "shard" in header.about
+        self.of_record = f"{zlib.crc32(header.to_json_with_names()):08x}" if self.wanted else ""
+        self._value = 0
+
+    def add(self, block: Array) -> None:
+        if self.wanted:
+            self._value = zlib.crc32(np.ascontiguousarray(block).data, self._value)
+
+    def over(self, blocks: Iterable[Array]) -> Iterator[Array]:
+        for block in blocks:
+            self.add(block)
+            yield block
+
+    def __str__(self) -> str:
+        return f"{self.of_record}-{self._value:08x}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from rankkern.errors import DataError
-from rankkern.storage.contents import Header, StoredMatrix, parse_record
+from rankkern.storage.contents import Checksum, Header, StoredMatrix, parse_record
 from rankkern.support.arrays import Array, chunks, extent
 
 MAGIC = b"\x93NUMPY"
@@ -18,11 +18,16 @@ _BLOCK_BYTES = 2**22
 
 
 def write(header: Header, blocks: Iterator[Array], stream: BinaryIO, start: int = 0) -> None:
+    checksum = Checksum(header)
     if not start:
         _start_array(stream, header.dtype.str, header.shape)
-    for block in blocks:
+    elif checksum.wanted:  # this ends where the earlier rows do
+        for block in read_blocks(stream, start):
+            checksum.add(block)
+    for block in checksum.over(blocks):
         stream.write(np.ascontiguousarray(block).reshape(-1).view(np.uint8).data)
-    record = header.to_json(ids=list(header.ids), columns=list(header.columns))
+    own = {"shard": header.about["shard"] | {"checksum": str(checksum)}} if checksum.wanted else {}
+    record = header.to_json_with_names(**own)
     _start_array(stream, f"|S{len(record)}", ())
     stream.write(record)
 
@@ -58,10 +63,11 @@ def describe(stream: BinaryIO) -> tuple[dict[str, Any], np.dtype[Any]]:
     return about, dtype
 
 
-def read_blocks(stream: BinaryIO) -> Generator[Array, None, None]:
+def read_blocks(stream: BinaryIO, stop: int | None = None) -> Generator[Array, None, None]:
     """Consecutive rows. They are read, since mapped pages would count as resident memory."""
     (height, width), dtype = _layout(stream)
-    for rows in chunks(slice(0, height), max(1, _BLOCK_BYTES // dtype.itemsize // max(1, width))):
+    most = max(1, _BLOCK_BYTES // dtype.itemsize // max(1, width))
+    for rows in chunks(slice(0, height if stop is None else stop), most):
         content = stream.read(extent(rows) * width * dtype.itemsize)
         yield np.frombuffer(content, dtype).reshape(extent(rows), width)
 

@@ -9,10 +9,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rankkern.errors import DataError
-from rankkern.storage.contents import Header, StoredMatrix, parse_record
+from rankkern.storage.contents import Checksum, Header, StoredMatrix, parse_record
 from rankkern.support.arrays import Array
 
-_ROW_GROUP_BYTES = 2**25
+# Arrow spends its time on two levels for each entry of a list. Groups and pages that stay in the
+# processor's cache make that quicker, and let the next blocks be computed meanwhile.
+_LIST_GROUP_BYTES = 2**22
+_COLUMNS_GROUP_BYTES = 2**25  # the footer lists each feature of each group
+_SETTINGS = {"use_dictionary": False, "write_statistics": False, "compression": "none"}
+_SETTINGS |= {"data_page_size": 2**17, "write_batch_size": 2**14}
+_CHECKSUM = b"rankkern.checksum"
 
 
 class _Gate(io.RawIOBase):
@@ -36,17 +42,17 @@ def write(header: Header, blocks: Iterator[Array], stream: BinaryIO) -> None:
         fields = [("values", pa.list_(number, width))]
         record = header.to_json(columns=list(header.columns))
     schema = pa.schema([("id", pa.string()), *fields], {"rankkern": record})
-    gate = _Gate(stream)
-    with pq.ParquetWriter(
-        gate, schema, use_dictionary=False, write_statistics=False, compression="none"
-    ) as writer:
+    gate, checksum = _Gate(stream), Checksum(header)
+    with pq.ParquetWriter(gate, schema, **_SETTINGS) as writer:
         try:
-            for rows, group in header.regroup(blocks, _ROW_GROUP_BYTES // header.dtype.itemsize):
+            for rows, group in header.regroup(checksum.over(blocks), _group_height(header)):
                 if header.holds_features:
                     arrays = list(group.T.copy())
                 else:
                     arrays = [pa.FixedSizeListArray.from_arrays(group.ravel(), width)]
                 writer.write_table(pa.table([header.ids[rows], *arrays], schema=schema))
+            if checksum.wanted:
+                writer.add_key_value_metadata({_CHECKSUM: str(checksum)})
         except BaseException:
             gate.stream = None
             raise
@@ -54,11 +60,15 @@ def write(header: Header, blocks: Iterator[Array], stream: BinaryIO) -> None:
 
 def writing_bytes(header: Header) -> int:
     """A row group, its encoding, and the footer, which lists each column of each group."""
-    height, width = header.shape
-    row_bytes = max(1, width) * header.dtype.itemsize
-    group_height = max(1, min(height, _ROW_GROUP_BYTES // row_bytes))
+    (height, width), rows = header.shape, _group_height(header)
     columns = 1 + (width if header.holds_features else 1)
-    return 4 * group_height * row_bytes + 2000 * columns * (2 + height // group_height)
+    return 4 * rows * width * header.dtype.itemsize + 2000 * columns * (2 + height // rows)
+
+
+def _group_height(header: Header) -> int:
+    height, width = header.shape
+    size = _COLUMNS_GROUP_BYTES if header.holds_features else _LIST_GROUP_BYTES
+    return max(1, min(height, size // (max(1, width) * header.dtype.itemsize)))
 
 
 def read(stream: BinaryIO) -> StoredMatrix:
@@ -83,6 +93,8 @@ def describe(stream: BinaryIO) -> tuple[dict[str, Any], np.dtype[Any]]:
     number = schema.types[1] if about["kind"] == "features" else schema.types[1].value_type
     # Threads that read from a Python stream can outlive the interpreter and abort it.
     about["ids"] = file.read(["id"], use_threads=False).column(0).to_pylist()
+    if checksum := file.metadata.metadata.get(_CHECKSUM):
+        about["shard"]["checksum"] = checksum.decode()
     about.setdefault("columns", schema.names[1:])
     return about, np.dtype(f"f{number.byte_width}")
 

@@ -88,3 +88,30 @@ def test_shards_count_from_1(shard):
 def test_text_cannot_hold_a_shard():
     with pytest.raises(OptionError, match="merge can join them as csv"):
         written("k.csv", shard="1/2", **JOBS["rows"]())
+
+
+@pytest.mark.parametrize("name", ["1.npy", "1.parquet"])
+def test_no_changed_byte_reaches_the_merged_matrix(name):
+    job = {"data": totals(4, 5), "kernel": "kendall", "labels": range(4)}
+    sound, expected = written(name, shard="1/2", **job), written("whole.npy", **job)
+    written("2.npy", shard="2/2", **job)
+    refused = 0
+    for at in range(0, len(sound), 1 + len(sound) // 400):
+        Path(name).write_bytes(sound[:at] + bytes([sound[at] ^ 1]) + sound[at + 1 :])
+        try:
+            rankkern.merge([name, "2.npy"], "k.npy")
+        except DataError:
+            refused += 1
+        else:  # padding, or what Parquet stores twice
+            assert Path("k.npy").read_bytes() == expected, at
+    assert refused > 100
+
+
+def test_a_damaged_shard_sends_nothing_down_a_pipe():
+    names = shards(2, **JOBS["rows"]())
+    content = bytearray(Path("2.parquet").read_bytes())
+    content[len(content) // 2] ^= 64
+    Path("2.parquet").write_bytes(content)
+    result = run("merge", *names, "-o", "-", code=1)
+    assert "2.parquet as a shard: its checksum is wrong" in result.stderr
+    assert result.stdout == ""

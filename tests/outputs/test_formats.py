@@ -82,7 +82,7 @@ def test_no_csv_cell_is_a_formula_or_holds_a_control_character():
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_the_bytes_do_not_depend_on_the_blocks(form, monkeypatch):
-    monkeypatch.setattr("rankkern.storage.parquet._ROW_GROUP_BYTES", 8 * 600 * 100)
+    monkeypatch.setattr("rankkern.storage.parquet._LIST_GROUP_BYTES", 8 * 600 * 100)
     values = np.random.default_rng(1).integers(9, size=(500, 600)).astype(float)
     whole = stored(values, form)
     assert len({whole, stored(values, form, cuts=[1, 2, 250, 499])}) == 1
@@ -170,7 +170,7 @@ def test_parquet_that_broke_off_gets_no_footer(monkeypatch):
         yield np.ones((1, 2))
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("rankkern.storage.parquet._ROW_GROUP_BYTES", 16)
+    monkeypatch.setattr("rankkern.storage.parquet._LIST_GROUP_BYTES", 16)
     stream, header = io.BytesIO(), Header(["a", "b"], ["a", "b"], np.dtype("f8"), ABOUT)
     with pytest.raises(KeyboardInterrupt):
         write(header, failing(), "parquet", stream)
