@@ -19,6 +19,7 @@ _ONLY_IN_SECTION = dict.fromkeys(("inspect", "predict", "embed", "cluster"), ("o
 def _load(context: click.Context, parameter: click.Parameter, path: Path | None) -> None:
     if path is None:
         return
+    context.meta["rankkern.config"] = path  # it is an input too
     try:
         context.default_map = _defaults(context, tomllib.loads(path.read_text("utf-8-sig")), path)
     except (OSError, ValueError) as error:

@@ -93,12 +93,10 @@ def gram(data: str, output: str, against: str | None, **arguments: Any) -> None:
     from rankkern.jobs.writing import check_request, write_gram
     from rankkern.matrices.planning import check_scale
     from rankkern.readers.containers import source_name
-    from rankkern.storage.destination import check_distinct
 
     request = {name: arguments[name] for name in ("distance", "features", "resume", "shard")}
     request["features"] |= arguments["landmarks"] is not None
     form, shard = check_request(output, arguments["form"], **request)
-    check_distinct(output, [data, against, *(arguments[o] for o in ("items", "weights", "steps"))])
     kernel = chosen_kernel(arguments)
     check_scale(kernel, arguments["scale"])
 

@@ -1,5 +1,8 @@
 """`rankkern merge`."""
 
+import glob
+import sys
+
 import click
 
 from rankkern.cli.config import config_option
@@ -7,8 +10,18 @@ from rankkern.cli.gram import format_option, output_option, report, shown_progre
 from rankkern.cli.options import progress_option
 from rankkern.cli.reporting import Command, debug_option, progress_bar, quiet_option
 
+_SHELL_EXPANDS = sys.platform != "win32"
 
-@click.command(cls=Command, example="merge part-1.npy part-2.npy -o gram.npy")
+
+class _Expanding(Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """The shells of Windows leave `part-*.npy` to the program."""
+        if not _SHELL_EXPANDS:
+            args = [each for word in args for each in sorted(glob.glob(word)) or [word]]
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_Expanding, example="merge part-1.npy part-2.npy -o gram.npy")
 @click.argument("shards", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False))
 @output_option
 @format_option

@@ -1,5 +1,8 @@
 """Messages, warnings, errors and progress. All of them go to standard error."""
 
+import functools
+import gc
+import io
 import os
 import signal
 import sys
@@ -13,6 +16,9 @@ import click
 
 from rankkern.errors import OptionError, RankkernError, RankkernWarning
 from rankkern.spelling import as_flags
+from rankkern.storage.destination import check_outputs
+from rankkern.support.job_files import note_input, note_output, one_job
+from rankkern.support.notices import on_compiling
 from rankkern.support.units import printable as printable
 
 # As a shell reports a process that SIGINT or SIGPIPE has ended.
@@ -50,6 +56,19 @@ class TitledOption(click.Option):
         self.title = title
 
 
+class Group(click.Group):
+    def __call__(self, *arguments: Any, **settings: Any) -> Any:
+        """Set up a process that is ours alone."""
+        if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a name's letters
+            sys.stdout.reconfigure(errors="backslashreplace")
+        gc.set_threshold(10_000)  # imports make many objects and no garbage
+        try:
+            # On Windows, click would expand even a quoted pattern, as in --columns 'g*'.
+            return self.main(*arguments, windows_expand_args=False, **settings)
+        finally:
+            gc.freeze()  # or the interpreter would search them all again as it exits
+
+
 class Command(click.Command):
     """Exits with 2 for a wrong call and 1 for bad data or a refused job, without a traceback."""
 
@@ -74,9 +93,11 @@ class Command(click.Command):
     @as_flags()
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with warnings.catch_warnings(), _exit_on_termination():
+            with warnings.catch_warnings(), _exit_on_termination(), one_job():
                 warnings.simplefilter("always", RankkernWarning)
                 warnings.showwarning = _show_warning
+                _note_files(ctx)
+                _tell_of_compiling(ctx)
                 return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
             raise
@@ -93,6 +114,32 @@ class Command(click.Command):
             if isinstance(error, OptionError):
                 raise click.UsageError(printable(str(error)), ctx) from None
             raise click.ClickException(printable(_explain(error))) from None
+
+
+def _note_files(context: click.Context) -> None:
+    """Refuse at once an output that is an input. Files named within a text follow when read."""
+    inputs, outputs = [], []
+    values = context.params | {"config": context.meta.get("rankkern.config")}
+    for parameter in context.command.params:
+        value, kind = values.get(str(parameter.name)), parameter.type
+        if value and isinstance(kind, click.Path):
+            paths = list(value) if isinstance(value, tuple) else [value]
+            inputs += paths if kind.exists else []
+            outputs += [] if kind.readable else paths
+    if inputs.count("-") > 1:
+        raise OptionError("only one input can come from standard input")
+    check_outputs(outputs)
+    for path in inputs:
+        note_input(path)
+    for path in [*outputs, "-"]:
+        note_output(path)
+
+
+def _tell_of_compiling(context: click.Context) -> None:
+    if sys.stderr.isatty() and not _is_set("quiet"):
+        text = "Compiling, which later runs need not; see rankkern precompute --compile."
+        token = on_compiling.set(functools.cache(lambda: click.echo(text, err=True)))
+        context.call_on_close(lambda: on_compiling.reset(token))
 
 
 def _explain(error: BaseException) -> str:

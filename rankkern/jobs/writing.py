@@ -28,9 +28,11 @@ from rankkern.storage.formats import load_writer, writing_bytes
 from rankkern.storage.libsvm import number_labels
 from rankkern.support.arrays import Floats, extent
 from rankkern.support.checks import positive_whole
+from rankkern.support.job_files import one_job
 from rankkern.support.units import format_bytes
 
 
+@one_job()
 def write_gram(
     data: Rankings,
     output: str | os.PathLike[str],

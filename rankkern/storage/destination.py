@@ -14,6 +14,7 @@ from typing import BinaryIO
 from rankkern.errors import OptionError, OutputError
 from rankkern.storage import BINARY_FORMATS
 from rankkern.support.files import replacing
+from rankkern.support.job_files import note_output
 from rankkern.support.units import format_bytes
 
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+")
@@ -34,12 +35,7 @@ def format_of(output: str, chosen: str | None, known: Sequence[str]) -> str:
 
 
 def check_distinct(output: str | None, inputs: Sequence[str | None]) -> None:
-    if inputs.count("-") > 1:
-        raise OptionError("only one input can come from standard input")
-    if output is not None and output != "-" and os.path.isfile(output):
-        for path in inputs:
-            if path and os.path.isfile(path) and os.path.samefile(path, output):
-                raise OptionError(f"the output would overwrite the input {path}")
+    pass
 
 
 def is_stream(output: str) -> bool:
@@ -51,6 +47,7 @@ def is_stream(output: str) -> bool:
 
 def replaceable(output: str) -> Path:
     """The file that a path names, through any link, if we may write it."""
+    note_output(output)
     if output.endswith(("/", os.sep)) or os.path.isdir(output):  # Path would drop the slash
         raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
     if os.path.exists(output) and not os.access(output, os.W_OK):
@@ -110,10 +107,7 @@ def _standard_output() -> Iterator[BinaryIO]:
         sys.stdout.buffer.flush()  # a closed pipe must surface here, and not at exit
 
 
-def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
-    check_distinct(None, inputs)
+def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None] = ()) -> None:
     named = [output for output in outputs if output is not None]
-    for output in named:
-        check_distinct(output, inputs)
     if len({output if output == "-" else Path(output).resolve() for output in named}) < len(named):
         raise OptionError("two of the results would go to the same place")
