@@ -1,0 +1,158 @@
+"""The order that gains most, where putting a anywhere above b gains `gains[a, b]`.
+
+With the wins of each pair as gains, this is Kemeny's consensus. A local search finds a good order.
+Wherever no pair across a gap in it would rather swap, the two sides are problems of their own.
+Each small one is solved exactly over its subsets, and each large one is searched further.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rankkern.support.arrays import Flags, Floats, Ints
+from rankkern.support.compiled import compiled
+
+EXACT_ITEMS = 22  # time and memory double with each item: 22 take 38 MB
+_KICK = 12  # a restart shuffles so many items
+_ROUNDING = 1e-12
+
+
+class Best(NamedTuple):
+    orders: Ints  # items, best first
+    proved: Flags  # that no order gains more
+
+
+def best_orders(
+    gains: Floats, keep: Flags | None = None, exact_items: int = EXACT_ITEMS, restarts: int = 2000
+) -> Best:
+    """For one n × n matrix, or a stack of them. `keep[a, b]` says that a must stay above b.
+
+    `keep` has the shape of `gains` and no cycle. The result is the same on every run.
+    """
+    n = gains.shape[-1]
+    stack = gains.reshape(int(np.prod(gains.shape[:-2])), n, n)
+    kept = np.zeros(stack.shape, dtype=np.bool_) if keep is None else keep.reshape(stack.shape)
+    orders, proved = np.empty(stack.shape[:2], dtype=np.int64), np.ones(len(stack), dtype=np.bool_)
+    for at, (own, ahead) in enumerate(zip(stack, kept, strict=True)):
+        margins = np.subtract(own, own.T, dtype=np.float64)
+        order = obeying(np.argsort(-margins.sum(axis=1), kind="stable"), ahead)
+        # What it costs to put a above b, beside the better way round.
+        tolerance = _ROUNDING * n * float(np.abs(margins).max(initial=0))
+        costs = np.maximum(-margins, 0, out=margins)
+        costs[ahead], costs[ahead.T] = 0, np.inf
+        _settle(costs, order, tolerance)
+        for start, stop in _tangles(costs, order):
+            items = order[start:stop]
+            part = costs[np.ix_(items, items)]
+            if len(items) <= exact_items:
+                items[:] = items[_exact(part, tolerance)]
+            else:
+                items[:] = items[_searched(part, restarts, tolerance)]
+                proved[at] = False
+        orders[at] = order
+    return Best(orders.reshape(gains.shape[:-1]), proved.reshape(gains.shape[:-2]))
+
+
+@compiled
+def obeying(order: Ints, ahead: Flags) -> Ints:
+    """Keep taking the order's first item that has nothing left to wait for."""
+    n = len(order)
+    waiting, result = np.zeros(n, np.int64), np.empty(n, np.int64)
+    for higher in range(n):
+        for lower in range(n):
+            waiting[lower] += ahead[higher, lower]
+    for place in range(n):
+        at = 0
+        while at < n - 1 and waiting[order[at]] != 0:
+            at += 1
+        result[place] = item = order[at]
+        for lower in range(n):
+            waiting[lower] -= ahead[item, lower]
+        waiting[item] = -1
+    return result
+
+
+@compiled
+def _tangles(costs: Floats, order: Ints) -> list[tuple[int, int]]:
+    """The shortest stretches of places that hold every pair with a cost."""
+    stretches, start, end = [], 0, 0
+    for upper in range(len(order)):
+        end = max(end, upper)
+        for lower in range(end + 1, len(order)):
+            if costs[order[upper], order[lower]] > 0:
+                end = lower
+        if end == upper:
+            if start < upper:
+                stretches.append((start, upper + 1))
+            start = upper + 1
+    return stretches
+
+
+@compiled
+def _settle(costs: Floats, order: Ints, tolerance: float) -> None:
+    """Move one item at a time to its best place, until none has a better."""
+    moved = True
+    while moved:
+        moved = False
+        for home in range(len(order)):
+            item, best, target = order[home], 0.0, home
+            for step in (-1, 1):
+                at, saving = home + step, 0.0
+                while 0 <= at < len(order) and saving > -np.inf:
+                    saving += step * (costs[item, order[at]] - costs[order[at], item])
+                    if saving > best + tolerance:
+                        best, target = saving, at
+                    at += step
+            step = 1 if target > home else -1
+            for at in range(home, target, step):
+                order[at], order[at + step] = order[at + step], item
+            moved |= target != home
+
+
+def _searched(costs: Floats, restarts: int, tolerance: float) -> Ints:
+    """Shuffle a few items and settle again, going on from any order that is no worse."""
+    n = len(costs)
+    order, random, ahead = np.arange(n), np.random.default_rng(0), np.isinf(costs.T)
+    for _ in range(restarts):
+        # Settling a stretch costs its length squared, so long orders are mended piece by piece.
+        start = random.integers(max(1, n - 8 * _KICK + 1))
+        items = order[start : start + 8 * _KICK]
+        part = costs[np.ix_(items, items)]
+        trial: Ints = np.arange(len(items))
+        chosen = random.permutation(len(items))[:_KICK]
+        trial[np.sort(chosen)] = chosen
+        trial = obeying(trial, ahead[np.ix_(items, items)])
+        _settle(part, trial, tolerance)
+        if np.triu(part[np.ix_(trial, trial)]).sum() <= np.triu(part).sum():
+            items[:] = items[trial]
+    _settle(costs, order, tolerance)
+    return order
+
+
+@compiled
+def _exact(costs: Floats, tolerance: float) -> Ints:
+    """Dynamic programming over the set of items that fill the last places."""
+    n = len(costs)
+    half = n // 2
+    # The cost of an item above a set, as the sum of two look-ups: one for each half of the set.
+    above = np.zeros((2, 1 << n - half, n))
+    for side in range(2):
+        for bit in range(n - half if side else half):
+            for others in range(1 << bit):
+                for item in range(n):
+                    cost = above[side, others, item] + costs[item, side * half + bit]
+                    above[side, others | 1 << bit, item] = cost
+    least, first = np.zeros(1 << n), np.zeros(1 << n, np.int8)
+    for subset in range(1, 1 << n):
+        low, high, best = subset & (1 << half) - 1, subset >> half, np.inf
+        for item in range(n):
+            if subset >> item & 1:
+                cost = least[subset ^ 1 << item] + above[0, low, item] + above[1, high, item]
+                if cost < best - tolerance:
+                    best, first[subset] = cost, item
+        least[subset] = best
+    order, subset = np.empty(n, np.int64), (1 << n) - 1
+    for place in range(n):
+        order[place] = first[subset]
+        subset ^= 1 << order[place]
+    return order

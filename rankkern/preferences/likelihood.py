@@ -1,0 +1,214 @@
+"""The likelihood of log-worths θ: Plackett–Luce for lists and chains, Bradley–Terry for the rest.
+
+Both say that a is above b with probability σ(θ_a − θ_b). Each term here gives its loss (minus
+the log-likelihood) with the gradient and the Hessian's diagonal, the whole Hessian, and for each
+row by itself the gradient and that diagonal.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, log_expit
+
+from rankkern.preferences.stated import CELLS, Stated, reach, slot_order
+from rankkern.rankings.rows import with_unnamed
+from rankkern.rankings.shapes import Shape
+from rankkern.support.arrays import Floats, Ints, chunks
+
+# The unnamed items' worth is the total less that of the named. Under this share of the total,
+# the subtraction loses too many digits, and the row is written out in full.
+_LEAST_REST = 1e-4
+
+
+@dataclass(frozen=True)
+class _Choices:
+    """Lists of one length, read as choices: the first of all, the next of the others, and so on."""
+
+    rows: Ints
+    members: Ints
+    worths: Floats  # θ of the members
+    count: int  # of choices in a row
+    pools: Floats  # at [row, t], the log of the summed worth from which choice t was made
+    with_rest: bool  # whether the unnamed items are in every pool
+
+    def exposure(self, power: int) -> Floats:
+        """At [row, slot], the log of Σ pool^-power over the choices that the slot took part in."""
+        sums = np.logaddexp.accumulate(-power * self.pools, axis=1)
+        return sums[:, np.minimum(np.arange(self.members.shape[1]), self.count - 1)]
+
+    def chances(self, power: int) -> tuple[Floats, Floats]:
+        """Σ (chance of being chosen)^power over a row's choices, in two parts that add up.
+
+        The first is for each slot. The second is for each row, and times worth^power for any item.
+        """
+        exposure = self.exposure(power)
+        named = np.exp(power * self.worths + exposure)
+        if not self.with_rest:
+            return named, np.zeros(len(named))
+        return named - np.exp(power * self.worths + exposure[:, -1:]), np.exp(exposure[:, -1])
+
+    def slopes(self) -> Iterator[tuple[Floats, Floats, int]]:
+        """The gradient, then the two parts of the diagonal, each as `chances` and its power."""
+        named, common = self.chances(1)
+        yield named - (np.arange(named.shape[1]) < self.count), common, 1
+        yield named, common, 1
+        named, common = self.chances(2)
+        yield -named, -common, 2
+
+
+class PlackettLuce:
+    """Top-k lists, total orders and chains. A row costs k, and k² for the whole Hessian."""
+
+    def __init__(self, stated: Stated, weights: Floats) -> None:
+        self.stated, self.weights = stated, weights
+        self._groups = list(stated.rows.by_shape())
+
+    @staticmethod
+    def takes(shape: Shape) -> bool:
+        return shape.layered and not shape.tied and shape.k in (shape.zones.top, shape.zones.free)
+
+    def _choices(self, theta: Floats) -> Iterator[_Choices]:
+        """θ must be at most 0, so that no worth overflows."""
+        n, worths = len(theta), np.exp(theta)
+        for shape, rows, members in self._groups:
+            if reach(shape, n) == shape.k:
+                yield _chosen(rows, members, theta, shape.k - 1)
+                continue
+            rest = worths.sum() - worths[members].sum(axis=1)
+            safe = rest >= _LEAST_REST * worths.sum()
+            if safe.any():
+                yield _chosen(rows[safe], members[safe], theta, shape.k, np.log(rest[safe]))
+            unsafe = np.flatnonzero(~safe)
+            for span in chunks(slice(0, len(unsafe)), max(1, CELLS // n)):
+                some = unsafe[span]
+                yield _chosen(rows[some], with_unnamed(members[some], n), theta, shape.k)
+
+    def loss(self, theta: Floats) -> tuple[float, Floats, Floats]:
+        theta = theta - theta.max()
+        loss, sums = 0.0, np.zeros((3, len(theta)))
+        for each in self._choices(theta):
+            weights = self.weights[each.rows]
+            loss += weights @ (each.pools - each.worths[:, : each.count]).sum(axis=1)
+            for total, (named, common, power) in zip(sums, each.slopes(), strict=True):
+                amounts = (weights[:, None] * named).ravel()
+                total += np.bincount(each.members.ravel(), amounts, len(theta))
+                total += weights @ common * np.exp(power * theta)
+        return loss, sums[0], sums[1] + sums[2]
+
+    def by_row(self, theta: Floats) -> tuple[Floats, Floats]:
+        theta = theta - theta.max()
+        parts = np.zeros((3, len(self.stated), len(theta)))
+        for each in self._choices(theta):
+            for part, (named, common, power) in zip(parts, each.slopes(), strict=True):
+                part[each.rows] = np.outer(common, np.exp(power * theta))
+                part[each.rows[:, None], each.members] += named
+        return parts[0], parts[1] + parts[2]
+
+    def links(self, theta: Floats) -> Floats:
+        """L, where L + Lᵀ is minus the Hessian off its diagonal."""
+        theta = theta - theta.max()
+        n, worths = len(theta), np.exp(theta)
+        links, with_any = np.zeros((n, n)), np.zeros(n)
+        for each in self._choices(theta):
+            weights, exposure = self.weights[each.rows, None], each.exposure(2)
+            if each.with_rest:
+                # Two items share the choices up to the earlier one's. Start from two unnamed
+                # items, correct for each named one, and below for each two named ones.
+                shared = np.exp(exposure)
+                spared = weights * (shared - shared[:, -1:])
+                with_any += np.bincount(each.members.ravel(), spared.ravel(), n)
+                with_any += weights[:, 0] @ shared[:, -1] / 2
+            for slot in range(each.members.shape[1] - 1):
+                both = each.worths[:, slot, None] + each.worths[:, slot + 1 :]
+                if each.with_rest:
+                    amounts = -spared[:, slot + 1 :] * np.exp(both)
+                else:
+                    amounts = weights * np.exp(both + exposure[:, slot, None])
+                cells = each.members[:, slot, None] * np.int64(n) + each.members[:, slot + 1 :]
+                np.add.at(links.reshape(-1), cells.ravel(), amounts.ravel())
+        links += np.outer(with_any * worths, worths)
+        return links
+
+
+def _chosen(
+    rows: Ints, members: Ints, theta: Floats, count: int, rest: Floats | None = None
+) -> _Choices:
+    worths = theta[members]
+    pools = np.logaddexp.accumulate(worths[:, ::-1], axis=1)[:, ::-1][:, :count]
+    if rest is not None:
+        pools = np.logaddexp(pools, rest[:, None])
+    return _Choices(rows, members, worths, count, pools, rest is not None)
+
+
+class BradleyTerry:
+    """Ties and partial orders, as if each stated pair were a comparison of its own.
+
+    A row that ranks m items with ties, or against all unnamed ones, counts 2/m for each pair.
+    At equal worths `a > *` then pulls as hard as it does in Plackett–Luce, so that a ballot
+    gains no say from holding a tie.
+    """
+
+    def __init__(self, stated: Stated, weights: Floats) -> None:
+        shares = [
+            2 / reach(shape, stated.n) if shape.layered or shape.zones.free < shape.k else 1.0
+            for shape in stated.rows.shapes
+        ]
+        self.stated, self.weights = stated, weights
+        self._shares = np.array(shares)[stated.rows.shape_ids]
+
+    @cached_property
+    def _pairs(self) -> tuple[Ints, Ints, Floats]:
+        wins = self.stated.wins(self.weights * self._shares)
+        higher, lower = np.nonzero(wins)
+        return higher, lower, wins[higher, lower]
+
+    def loss(self, theta: Floats) -> tuple[float, Floats, Floats]:
+        (higher, lower, wins), n = self._pairs, len(theta)
+        gaps = theta[higher] - theta[lower]
+        upset = expit(-gaps)
+        pull, bend = wins * upset, wins * upset * (1 - upset)
+        gradient = np.subtract(np.bincount(lower, pull, n), np.bincount(higher, pull, n))
+        diagonal = np.add(np.bincount(lower, bend, n), np.bincount(higher, bend, n))
+        return -float(wins @ log_expit(gaps)), gradient, diagonal
+
+    def by_row(self, theta: Floats) -> tuple[Floats, Floats]:
+        n = len(theta)
+        gradient, diagonal = np.zeros((2, len(self.stated), n))
+        for shape, rows, members in self.stated.rows.by_shape():
+            order, slots = slot_order(shape), np.arange(shape.k)
+            if reach(shape, n) > shape.k:
+                members, slots = with_unnamed(members, n), np.minimum(np.arange(n), shape.k)
+            worths = theta[members]
+            pull, bend = np.zeros((2, *members.shape))
+            for slot in range(shape.k):
+                signs = order[slot, slots].astype(np.int8) - order[slots, slot]
+                others = slot + np.flatnonzero(signs[slot:])
+                upset = expit(signs[others] * (worths[:, others] - worths[:, slot, None]))
+                pull[:, others] += signs[others] * upset
+                pull[:, slot] -= upset @ signs[others]
+                bend[:, others] += upset * (1 - upset)
+                bend[:, slot] += (upset * (1 - upset)).sum(axis=1)
+            gradient[rows[:, None], members], diagonal[rows[:, None], members] = pull, bend
+        return gradient * self._shares[:, None], diagonal * self._shares[:, None]
+
+    def links(self, theta: Floats) -> Floats:
+        higher, lower, wins = self._pairs
+        links, gaps = np.zeros((len(theta), len(theta))), theta[higher] - theta[lower]
+        links[higher, lower] = wins * expit(gaps) * expit(-gaps)
+        return links
+
+
+Term = PlackettLuce | BradleyTerry
+
+
+def terms_of(stated: Stated, weights: Floats) -> list[tuple[Ints, Term]]:
+    """Each kind of term that occurs, with its rows. Rows that state nothing are in neither."""
+    listed = np.array([PlackettLuce.takes(shape) for shape in stated.rows.shapes], dtype=np.bool_)
+    listed, speaks = listed[stated.rows.shape_ids], (stated.pair_counts() > 0) & (weights > 0)
+    kinds: list[tuple[type[Term], Ints]] = [
+        (PlackettLuce, np.flatnonzero(speaks & listed)),
+        (BradleyTerry, np.flatnonzero(speaks & ~listed)),
+    ]
+    return [(rows, kind(stated[rows], weights[rows])) for kind, rows in kinds if len(rows)]
