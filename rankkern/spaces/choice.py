@@ -30,6 +30,8 @@ class Use:
     whole: bool = False  # its solver reads single entries, so it needs the matrix of those rows
     landmarks: int | None = None
     seed: int = 0
+    direct: bool = False  # its solver needs features or the matrix; products alone will not do
+    instead: str = ""  # flags for a solver that needs less, which a refusal offers first
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ def bind(kernel: ScaledKernel, points: Points, resources: Resources, use: Use) -
     raise ReachError(
         f"the kernel on {size:,} distinct rankings needs {memory_need(min(needs), memory)}. Raise "
         "it, or use --kernel kendall or spearman, which need no matrix among few items. "
+        + f"Or use {use.instead}. " * bool(use.instead)
         + ("Or use --landmarks 256, or draw fewer with --sample." if use.solved else _EXPLORING)
     )
 

@@ -22,6 +22,7 @@ class Points:
     second: Rankings | None = None
     columns: Mapping[str, Column] = field(default_factory=dict)
     stored: Ints | None = None  # each row's place in a Gram matrix that was computed elsewhere
+    condition: Rankings | None = None  # its likeness multiplies the kernel on the rankings
 
     @classmethod
     def of(
@@ -56,11 +57,10 @@ class Points:
     @property
     def joined(self) -> bool:
         """Whether the kernel is more than that on one ranking."""
-        return bool(self.columns) or self.second is not None
+        return bool(self.columns) or self.second is not None or self.condition is not None
 
     def place(self, row: int) -> str:
-        name = str(self.ids[row])
-        return f"row {name}" if name == str(row + 1) else f"the row with id {name!r}"
+        return place_of(self.ids, row)
 
     def take(self, rows: Ints) -> "Points":
         return Points(
@@ -69,12 +69,13 @@ class Points:
             None if self.second is None else _Chosen.of(self.second[rows]),
             {name: replace(c, values=c.values[rows]) for name, c in self.columns.items()},
             None if self.stored is None else self.stored[rows],
+            None if self.condition is None else _Chosen.of(self.condition[rows]),
         )
 
     def distinct(self) -> tuple["Points", Ints]:
         """One of each different row, and which of them each row is."""
         keys: list[Array] = [] if self.stored is None else [self.stored]
-        for data in (self.rankings, self.second):
+        for data in (self.rankings, self.second, self.condition):
             if data is not None:
                 keys.append(identities(canonical(data.rows, data.n_items)))
         keys += [np.unique(c.values, return_inverse=True)[1] for c in self.columns.values()]
@@ -91,6 +92,11 @@ class _Chosen(Rankings):
 
     def place(self, index: int) -> str:
         return f"the row with id {str(self.ids[index])!r}"
+
+
+def place_of(ids: Array, row: int) -> str:
+    name = str(ids[row])
+    return f"row {name}" if name == str(row + 1) else f"the row with id {name!r}"
 
 
 def with_rows(like: Rankings, rows: Rows) -> Rankings:
