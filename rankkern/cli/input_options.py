@@ -29,6 +29,7 @@ input_options = OptionGroup(
     id_column={"metavar": "COL", "help": "The rows' names. Default: id, if there is one."},
     label={"metavar": "COL", "help": "A column of labels, which is never an item."},
     count_column={"metavar": "COL", "help": "How many people gave each row."},
+    weight_column={"metavar": "COL", "help": "Survey weights: numbers of at least 0."},
     item_column={"metavar": "COL", "help": "long: the item."},
     rank_column={"metavar": "COL", "help": "long: its rank, where 1 is best."},
     score_column={"metavar": "COL", "help": "long: its score, where higher is better."},

@@ -16,10 +16,12 @@ def read_input(
     arguments: dict[str, Any],
     n: int | None = None,
     aside: Sequence[tuple[str, str]] = (),
+    known_items: Sequence[str] | None = None,
 ) -> "Reading":
     """With the training rows' `n`, these are new rows, which may lack labels, counts and groups.
 
-    `aside` pairs other options with the columns that they name, which are no items.
+    `aside` pairs other options with the columns that they name, which are no items. With a
+    model's `known_items`, a row may rank nothing, and the file may have no rankings at all.
     """
     from rankkern.readers.containers import source_name
     from rankkern.readers.items import warn
@@ -27,8 +29,9 @@ def read_input(
     from rankkern.readers.report import shortened
 
     options: dict[str, Any] = input_options.pick(arguments) | {"truncate": None}
-    optional = () if n is None else ("label", "count_column", "group", "model")
-    reading = read_with_report(path, optional=optional, aside=aside, **options)
+    optional = () if n is None else ("label", "count_column", "weight_column", "group", "model")
+    options |= {"optional": optional, "aside": aside, "known_items": known_items}
+    reading = read_with_report(path, **options)
     reading = shortened(reading, arguments["truncate"], n or 0)
     data = reading.rankings
     name = source_name(path)

@@ -15,6 +15,15 @@ class Faults:
     policy: str | None = None
     skipped: dict[int, str] = field(default_factory=dict)
     repaired: dict[int, str] = field(default_factory=dict)
+    blank: set[int] | None = None  # if a row may rank nothing, those that do
+
+    def reject_blank(self, row: int) -> None:
+        """Where that is allowed, the row is left out like a skipped one, to be put back later."""
+        if self.blank is None:
+            self.reject(row, "it ranks no item")
+        elif row not in self.skipped:
+            self.blank.add(row)
+            self.skipped[row] = ""
 
     def reject(self, row: int, cause: str) -> None:
         """A fault that no rule mends."""

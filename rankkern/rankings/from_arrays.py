@@ -96,12 +96,12 @@ def rows_from_lists(
         first = np.ones(len(members), dtype=np.bool_)
         first[places[again]] = False
         keep(first)
-    found += [(row, "it ranks no item", "") for row in np.flatnonzero(lengths == 0).tolist()]
+    found += [(row, "", "") for row in np.flatnonzero(lengths == 0).tolist()]
     for row, cause, remedy in sorted(found, key=itemgetter(0)):
         if remedy:
             faults.repair(row, cause, remedy)
         else:
-            faults.reject(row, cause)
+            faults.reject_blank(row)
     if faults.skipped:
         kept = faults.kept(len(lengths))
         keep(np.repeat(kept, lengths))
@@ -204,7 +204,7 @@ def rows_from_table(
     full = bool(present.all())
     lengths = np.full(len(table), table.shape[1]) if full else present.sum(axis=1)
     for row in np.flatnonzero(lengths == 0).tolist():
-        faults.reject(row, "it ranks no item")
+        faults.reject_blank(row)
     if faults.skipped:
         kept = faults.kept(len(table))
         table, present, lengths = table[kept], present[kept], lengths[kept]

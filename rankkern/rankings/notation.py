@@ -66,6 +66,9 @@ def parse_rows(
     starts, added = offsets[:-1].copy(), list[int]()
     known: dict[tuple[str, tuple[int, ...]], int] = {}
     for row, text in zip(np.flatnonzero(alone).tolist(), texts.select(alone).tolist(), strict=True):
+        if not text:
+            faults.reject_blank(row)
+            continue
         try:
             names, operators, pattern = _split(text)
             number = known.get((operators, pattern))
@@ -179,8 +182,6 @@ def _fill(plans: list[_Plan | None], plan_ids: Ints, terms: Ints, starts: Ints) 
 
 def _split(text: str) -> tuple[list[str], str, tuple[int, ...]]:
     """The distinct names, the operators, and for each term its name's index or STAR."""
-    if not text:
-        raise DataError("it ranks no item")
     slots: dict[str, int] = {}
     pattern, operators = [], []
     for match in _TERM.finditer(text):

@@ -12,6 +12,7 @@ from rankkern.support.units import flag
 
 _INDEX_NAMES = ("", "...1")  # as pandas and R write and reread their row names
 _REREAD_INDEX = re.compile(r"unnamed: 0(\.[0-9]+)?")
+_SEVERAL = ("second_ranking", "with_columns", "covariates")  # written as --columns is
 _BOOKKEEPING = {
     "id_column": "respondent voter participant subject user person judge assessor ballot name "
     "timestamp date email index",
@@ -99,16 +100,17 @@ def pick_columns(
 
 def columns_aside(
     table: Table, aside: Sequence[tuple[str, str]], optional: Sequence[str]
-) -> dict[int, str]:
-    """The columns that other options name. A second ranking's are written as the first's are."""
-    found: dict[int, str] = {}
+) -> dict[str, list[int]]:
+    """The columns that other options name, in the order given."""
+    found: dict[str, list[int]] = {}
     for option, name in aside:
-        if option == "second_ranking":
-            found |= dict.fromkeys(pick_columns(table, name, [], flag(option)), option)
-        elif option in optional:
-            found |= dict.fromkeys(_matches(table, name), option)
+        if option in optional:
+            own = _matches(table, name)
+        elif option in _SEVERAL:
+            own = pick_columns(table, name, [], flag(option))
         else:
-            found[find_column(table, name, flag(option))] = option
+            own = [find_column(table, name, flag(option))]
+        found.setdefault(option, []).extend(own)
     return found
 
 

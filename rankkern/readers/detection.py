@@ -1,6 +1,7 @@
 """Decide which columns hold the rankings, and in which layout."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
 from rankkern.errors import DataError, OptionError
@@ -19,6 +20,7 @@ from rankkern.readers.columns import (
 )
 from rankkern.readers.errors import ReadError
 from rankkern.readers.headers import has_notation
+from rankkern.readers.items import warn
 from rankkern.readers.options import LONG_ROLES, PAIR_ROLES, ROLES, Options
 from rankkern.readers.spelling import (
     FILLERS,
@@ -28,7 +30,7 @@ from rankkern.readers.spelling import (
     place_within,
     rank_in,
 )
-from rankkern.readers.tables import Lists, Table
+from rankkern.readers.tables import Lists, Table, as_texts
 from rankkern.support.units import flag
 
 # Headers that say what a column of a long or a pairs table is, in order of preference.
@@ -49,19 +51,45 @@ class Plan:
     layout: str
     columns: list[int]  # those that hold the rankings
     roles: dict[str, int]  # by the option's name
+    aside: dict[str, list[int]] = field(default_factory=dict)  # what other options name
 
 
 def make_plan(table: Table, options: Options, notes: list[str]) -> Plan:
+    aside = columns_aside(table, options.aside, options.optional)
+    owners = {at: option for option, own in aside.items() for at in own}
+    return replace(_make_plan(table, options, owners, notes), aside=aside)
+
+
+def _names_any(table: Table, columns: list[int], items: set[str]) -> bool:
+    """Whether a header or a cell holds one of the items, alone or among others."""
+    for at in columns:
+        column = table.columns[at]
+        cells = as_texts(column.names).tolist() if isinstance(column, Lists) else table.sample(at)
+        for cell in (table.names[at], table.heading.captions.get(at, ""), *cells):
+            if cell in items or ">" in cell or not items.isdisjoint(re.split(r"\s*[;=&]\s*", cell)):
+                return True
+    return False
+
+
+def _make_plan(table: Table, options: Options, aside: dict[int, str], notes: list[str]) -> Plan:
+    optional = [*options.optional]
+    if options.known_items is not None:
+        optional += LONG_ROLES + PAIR_ROLES
     roles = {
         role: find_column(table, getattr(options, role), flag(role))
         for role in options.given(*ROLES)
-        if role not in options.optional or has_column(table, getattr(options, role))
+        if role not in optional or has_column(table, getattr(options, role))
     }
     index = index_column(table)
     named_id = [at for at, name in enumerate(table.names) if name.lower() == "id"]
     if named_id:
         roles.setdefault("id_column", named_id[0])
-    aside = columns_aside(table, options.aside, options.optional)
+    if options.known_items is not None:
+        used = {index, *aside, *(at for role, at in roles.items() if role in ROLES[:4])}
+        free = [at for at in range(len(table.names)) if at not in used]
+        if not _names_any(table, free, set(options.known_items)):
+            notes.append("No column names an item, so every row is read as ranking nothing.")
+            return Plan("blank", [], ({} if index is None else {"id_column": index}) | roles)
     if plan := _grouped(table, options, roles, aside, index, notes):
         return plan
     if index is not None:
@@ -143,15 +171,26 @@ def _grouped(
         rest = [at for at in range(len(headers)) if at not in used and table.sample(at)]
         groups = [at for at in rest if aside.get(at) == "group"]  # which may well be the id
         rest = [at for at in rest if at not in aside] or groups
-        if len(rest) != 1:
+        if layout == "pairs":
+            rest = [at for at in rest if bookkeeping_option(table.names[at]) != "count_column"]
+        if len(rest) == 1:
+            roles["id_column"] = rest[0]
+        elif layout == "pairs":
+            notes.append("There is no id, so each comparison is a ranking; --id-column joins them.")
+            if ids := [at for at in rest if bookkeeping_option(table.names[at]) == "id_column"]:
+                warn(
+                    "each comparison counts as a person of its own; to join one person's, pass "
+                    f"--id-column with one of {some(table.names[at] for at in ids)}"
+                )
+        else:
             raise OptionError(
                 f"the {layout} layout needs --id-column, to say which rows make up one ranking; "
                 f"the columns are {some(table.names)}"
             )
-        roles["id_column"] = rest[0]
-    if len({roles[role] for role in (*needed, "id_column")}) <= len(needed):
+    used_roles = [role for role in ("id_column", *needed) if role in roles]
+    if len({roles[role] for role in used_roles}) < len(used_roles):
         raise OptionError(f"--id-column, {', '.join(map(flag, needed))} must be different columns")
-    if assumed := [role for role in ("id_column", *needed) if getattr(options, role) is None]:
+    if assumed := [role for role in used_roles if getattr(options, role) is None]:
         spelt = ", ".join(f"{flag(role)} {shown(table.names[roles[role]])}" for role in assumed)
         notes.append(f"Took {spelt}.")
     return Plan(layout, [roles[role] for role in needed], roles)

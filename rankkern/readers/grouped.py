@@ -8,6 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from rankkern.errors import DataError, RowError
+from rankkern.rankings.collection import row_numbers
 from rankkern.rankings.faults import Faults, shown
 from rankkern.rankings.from_arrays import BLANK, by_first_appearance, rows_from_lists
 from rankkern.rankings.notation import quote
@@ -18,7 +19,7 @@ from rankkern.rankings.texts import Texts
 from rankkern.readers.columns import some
 from rankkern.readers.detection import Plan
 from rankkern.readers.items import number_items, warn, warn_of_similar
-from rankkern.readers.numbers import read_counts, read_numbers
+from rankkern.readers.numbers import read_numbers
 from rankkern.readers.options import Options
 from rankkern.readers.spelling import is_number, loosely
 from rankkern.readers.tables import Column, Table, as_array, as_texts, blank, coded, distinct
@@ -39,7 +40,10 @@ class Groups:
     firsts: Ints
 
     @classmethod
-    def by(cls, table: Table, at: int) -> "Groups":
+    def by(cls, table: Table, at: int | None) -> "Groups":
+        if at is None:
+            rows = np.arange(len(table))
+            return cls(table, rows, row_numbers(len(table)).tolist(), rows)
         of_row, ids = by_first_appearance(*distinct(table.columns[at]))
         # A ranking first appears where the largest number so far goes up.
         firsts = np.flatnonzero(np.diff(np.maximum.accumulate(of_row), prepend=-1))
@@ -68,31 +72,31 @@ class Groups:
         return holders, filled[codes[filled] != codes[holders[self.of_row[filled]]]]
 
 
-def check_groups(groups: Groups, plan: Plan, options: Options, faults: Faults) -> Ints:
-    """A ranking has an id, and at most one label and one count. Returns the counts."""
+def check_groups(groups: Groups, plan: Plan, options: Options, faults: Faults) -> dict[str, Column]:
+    """A ranking has an id, and at most one label, count and weight. Returns those, by role."""
     table, reject = groups.table, groups.rejecter(faults)
     if "" in groups.ids:
         reject(int(groups.firsts[groups.ids.index("")]), "it has no id")
     warn_of_similar(groups.ids, "rankings")
     spare = [name for at, name in enumerate(table.names) if name and at not in plan.roles.values()]
-    if options.id_column is None and spare and len(groups.ids) == len(table) > 2:
+    assumed = options.id_column is None and "id_column" in plan.roles
+    if assumed and spare and len(groups.ids) == len(table) > 2:
         warn(
             f"no two rows share their {shown(table.names[plan.roles['id_column']])}, so each is a "
             f"ranking of its own; to group them by one of {some(spare)}, pass --id-column"
         )
     if "winner_column" in plan.roles and (ties := [own for own in spare if loosely(own) in _TIES]):
         warn(f"the column {shown(ties[0])} is not read; ties need --outcome-column")
-    counts = np.ones(len(groups.ids), dtype=np.int64)
-    for role in ("label", "count_column"):
+    own_cells: dict[str, Column] = {}
+    for role in ("label", "count_column", "weight_column"):
         if (at := plan.roles.get(role)) is None:
             continue
         holders, dissenters = groups.one_value(table.columns[at])
         for row in dissenters.tolist():
             reject(row, f"its {shown(table.names[at])} differs from that of an earlier row")
-        if role == "count_column":
-            cells = as_array(as_texts(table.columns[at]))[holders]
-            counts = read_counts(Texts.of(cells.tolist()), options.decimal, faults.reject)
-    return counts
+        cells = as_array(table.columns[at])[holders]
+        own_cells[role] = Texts.of(cells.tolist()) if cells.dtype == object else cells
+    return own_cells
 
 
 def read_long(
@@ -210,7 +214,7 @@ def _shape(
     sides = zip(slots[::2], slots[1::2], tied, strict=True)
     parts: Parts = [[[one, other]] if tie else [[one], [other]] for one, other, tie in sides]
     if not parts:
-        faults.reject(group, "it ranks no item")
+        faults.reject_blank(group)
         return None
     try:
         return shape_of(parts, len(names), options.last)

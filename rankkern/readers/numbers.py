@@ -152,7 +152,26 @@ def read_counts(column: Column, decimal: str | None, reject: Callable[[int, str]
     mark = decimal if isinstance(column, Texts) else "."
     spelt = [number_in(cell, mark or ".") or number_in(cell, mark or ",") for cell in cells]
     numbers = np.array([float(own or "nan") for own in spelt])
-    valid = (numbers >= 0) & (numbers < 10**15) & (numbers == np.floor(numbers))
+    valid = (numbers >= 0) & (numbers < 10**15)
+    if (fractional := np.flatnonzero((valid & (numbers != np.floor(numbers)))[codes])).size:
+        row = int(fractional[0])  # skipping these rows would lose good data
+        raise RowError(
+            row,
+            f"the count {shown(cells[codes[row]])} is not a whole number; if the column holds "
+            "survey weights, pass it as --weight-column",
+        )
     for row in np.flatnonzero(~valid[codes]).tolist():
         reject(row, f"the count {shown(cells[codes[row]])} is not a whole number of at least 0")
     return np.where(valid, numbers, 0).astype(np.int64)[codes]
+
+
+def read_weights(column: Column, decimal: str | None, reject: Callable[[int, str], None]) -> Floats:
+    codes, cells = coded([column])
+    spelt, unclear = _spell(cells, decimal if isinstance(column, Texts) else ".")
+    if unclear is not None:
+        cause = f"the weight {shown(cells[unclear])} needs --decimal . or --decimal ,"
+        raise RowError(int(np.argmax(codes == unclear)), cause)
+    numbers = np.array([float(own or "nan") for own in spelt])
+    for row in np.flatnonzero(~((numbers >= 0) & (numbers < np.inf))[codes]).tolist():
+        reject(row, f"the weight {shown(cells[codes[row]])} is not a number of at least 0")
+    return numbers[codes]

@@ -15,7 +15,7 @@ from rankkern.support.units import flag
 
 LONG_ROLES = ("item_column", "rank_column", "score_column")
 PAIR_ROLES = ("winner_column", "loser_column", "left_column", "right_column", "outcome_column")
-ROLES = ("id_column", "label", "count_column", *LONG_ROLES, *PAIR_ROLES)
+ROLES = ("id_column", "label", "count_column", "weight_column", *LONG_ROLES, *PAIR_ROLES)
 
 _DELIMITERS = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -30,6 +30,7 @@ class ReadOptions(TypedDict, total=False):
     id_column: str | None
     label: str | None
     count_column: str | None
+    weight_column: str | None
     item_column: str | None
     rank_column: str | None
     score_column: str | None
@@ -51,6 +52,7 @@ class ReadOptions(TypedDict, total=False):
     encoding: str | None
     optional: Sequence[str]
     aside: Sequence[tuple[str, str]]
+    known_items: Sequence[str] | None
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,7 @@ class Options:
     id_column: str | None = None
     label: str | None = None
     count_column: str | None = None
+    weight_column: str | None = None
     item_column: str | None = None
     rank_column: str | None = None
     score_column: str | None = None
@@ -83,6 +86,7 @@ class Options:
     encoding: str | None = None
     optional: Sequence[str] = ()  # such as "label": options whose column the source may lack
     aside: Sequence[tuple[str, str]] = ()  # other options, each with a column that is no item
+    known_items: Sequence[str] | None = None  # a model's; then a row need not rank anything
 
     @classmethod
     def of(cls, **given: Any) -> "Options":

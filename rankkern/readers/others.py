@@ -5,13 +5,15 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from rankkern.readers.columns import simplified
+from rankkern.errors import DataError
+from rankkern.readers.columns import simplified, some
 from rankkern.readers.detection import Plan
 from rankkern.readers.grouped import Groups
 from rankkern.readers.options import Options
 from rankkern.readers.tables import Column, Table, as_array
 from rankkern.support.arrays import Array, Ints
 from rankkern.support.cells import unguard_all
+from rankkern.support.units import flag
 
 
 class OtherColumns(Mapping[str, Array]):
@@ -26,11 +28,23 @@ class OtherColumns(Mapping[str, Array]):
     ) -> None:
         self._table, self._plan, self._groups, self._kept = table, plan, groups, kept
         self._label, self._label_at = options.label, plan.roles.get("label")
-        self._guarded = table.guarded
+        self._guarded, self._aside = table.guarded, plan.aside
+
+    def named_by(self, option: str) -> dict[str, Array]:
+        """The columns that `option` set aside, in its order."""
+        names = {place[0]: name for name, place in self._places.items()}
+        for at in self._aside.get(option, ()):
+            if at not in names:
+                raise DataError(
+                    f"{flag(option)}: column {at + 1} does not hold one value for each ranking; "
+                    f"the columns that do are {some(self) or 'none'}"
+                )
+        return {names[at]: self[names[at]] for at in self._aside.get(option, ())}
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the table, which holds the whole source."""
-        return {key: getattr(self, key) for key in ("_places", "_label", "_label_at", "_guarded")}
+        kept = ("_places", "_label", "_label_at", "_guarded", "_aside")
+        return {key: getattr(self, key) for key in kept}
 
     @cached_property
     def _places(self) -> dict[str, tuple[int, Column, Ints]]:

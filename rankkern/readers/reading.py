@@ -13,18 +13,19 @@ from rankkern.rankings.collection import Rankings, row_numbers
 from rankkern.rankings.faults import Faults
 from rankkern.rankings.from_arrays import name_of
 from rankkern.rankings.rows import Rows
+from rankkern.rankings.shapes import Shape
 from rankkern.readers import grouped, limits, preflib, wide
 from rankkern.readers.containers import open_container, source_name
 from rankkern.readers.detection import make_plan
 from rankkern.readers.errors import Offers, ReadError, named
 from rankkern.readers.items import warn, warn_of_similar
-from rankkern.readers.numbers import read_counts
+from rankkern.readers.numbers import read_counts, read_weights
 from rankkern.readers.options import Options, ReadOptions, check_encoding
 from rankkern.readers.others import OtherColumns
 from rankkern.readers.report import Problem, Reading, shortened
 from rankkern.readers.source import Source, numbered_lines
 from rankkern.readers.tables import Table, as_array, as_texts
-from rankkern.support.arrays import Array, Ints
+from rankkern.support.arrays import Array, Floats, Ints
 from rankkern.support.cells import unguard, unguard_all
 
 
@@ -38,6 +39,7 @@ class _Parsed:
     names: list[str]
     ids: Array
     counts: Ints
+    weights: Floats | None
     place: Callable[[int], str]
     others: Callable[[Ints], Mapping[str, Array]]
 
@@ -49,8 +51,8 @@ def read(source: Any, layout: str | None = None, **options: Unpack[ReadOptions])
     docs/input.md explains them. `items` is a list of names, or a file with one on each line.
 
     - What a row leaves out: `unranked`, `missing`, `n_items`, `items`, `truncate`, `on_invalid`.
-    - Columns: `columns`, `id_column`, `label`, `count_column`, `expand_counts`, `optional`,
-      `aside`.
+    - Columns: `columns`, `id_column`, `label`, `count_column`, `weight_column`, `expand_counts`,
+      `optional`, `aside`, `known_items`.
     - Long tables and pairs: `item_column`, `rank_column`, `score_column`, `winner_column`,
       `loser_column`, `left_column`, `right_column`, `outcome_column`.
     - The file: `sheet`, `header`, `header_rows`, `skip_lines`, `delimiter`, `decimal`, `encoding`.
@@ -69,8 +71,8 @@ def read_with_report(
     The options are `layout` and these:
 
     - What a row leaves out: `unranked`, `missing`, `n_items`, `items`, `truncate`, `on_invalid`.
-    - Columns: `columns`, `id_column`, `label`, `count_column`, `expand_counts`, `optional`,
-      `aside`.
+    - Columns: `columns`, `id_column`, `label`, `count_column`, `weight_column`, `expand_counts`,
+      `optional`, `aside`, `known_items`.
     - Long tables and pairs: `item_column`, `rank_column`, `score_column`, `winner_column`,
       `loser_column`, `left_column`, `right_column`, `outcome_column`.
     - The file: `sheet`, `header`, `header_rows`, `skip_lines`, `delimiter`, `decimal`, `encoding`.
@@ -96,22 +98,23 @@ def reader_of(source: Any, **options: Any) -> Callable[..., Reading]:
 def _interpret(
     name: str, content: Table | preflib.Ballots, container: str, chosen: Options, notes: list[str]
 ) -> Reading:
-    faults = Faults(chosen.on_invalid)
+    faults = Faults(chosen.on_invalid, blank=None if chosen.known_items is None else set())
     with named(name):
         if isinstance(content, Table):
             parsed = _parse_table(content, chosen, faults, notes)
         else:
             parsed = _parse_preflib(content, chosen, faults, notes)
         problems = _problems(parsed, faults)
-        if not len(parsed.rows):
+        if not len(parsed.rows) and not faults.blank:
             first = "".join(
                 f"; the first to be skipped was {p.place}: {p.cause}" for p in problems[:1]
             )
             raise DataError(f"it holds no rankings{first}")
         data, kept = _assemble(parsed, chosen, faults)
     warn_of_similar(data.items)
+    others, weights = parsed.others(kept), None if parsed.weights is None else parsed.weights[kept]
     return Reading(
-        data, parsed.layout, container, parsed.columns, tuple(notes), problems, parsed.others(kept)
+        data, parsed.layout, container, parsed.columns, tuple(notes), problems, others, weights
     )
 
 
@@ -142,10 +145,10 @@ def _parse_table(table: Table, options: Options, faults: Faults, notes: list[str
         heading = replace(table.heading, names=list(map(unguard, table.names)))
         table = replace(table, heading=heading, guarded=True)
     plan = make_plan(table, options, notes)
-    id_at, count_at = plan.roles.get("id_column"), plan.roles.get("count_column")
+    id_at = plan.roles.get("id_column")
     groups = None
     if plan.layout in ("long", "pairs"):
-        groups = grouped.Groups.by(table, plan.roles["id_column"])
+        groups = grouped.Groups.by(table, id_at)
     place = table.place if groups is None else groups.place
     reject = faults.reject if groups is None else groups.rejecter(faults)
 
@@ -153,9 +156,16 @@ def _parse_table(table: Table, options: Options, faults: Faults, notes: list[str
         for row, cause in table.broken.items():
             reject(row, cause)
         if groups is None:
-            counts: Ints = np.ones(len(table), dtype=np.int64)
-            if count_at is not None:
-                counts = read_counts(table.columns[count_at], options.decimal, reject)
+            cells = {role: table.columns[at] for role, at in plan.roles.items()}
+        else:
+            cells = grouped.check_groups(groups, plan, options, faults)
+        counts: Ints = np.ones(len(table if groups is None else groups.ids), dtype=np.int64)
+        weights = None
+        if "count_column" in cells:
+            counts = read_counts(cells["count_column"], options.decimal, faults.reject)
+        if "weight_column" in cells:
+            weights = read_weights(cells["weight_column"], options.decimal, faults.reject)
+        if groups is None:
             rows, names = wide.read_rows(table, plan, options, faults, notes)
             ids = (
                 row_numbers(len(table))
@@ -165,7 +175,6 @@ def _parse_table(table: Table, options: Options, faults: Faults, notes: list[str
             if table.guarded:
                 ids = unguard_all(ids)
         else:
-            counts = grouped.check_groups(groups, plan, options, faults)
             read_rows = grouped.read_long if plan.layout == "long" else grouped.read_pairs
             rows, names = read_rows(groups, plan, options, faults, notes)
             ids = np.array(groups.ids, dtype=object)
@@ -174,7 +183,7 @@ def _parse_table(table: Table, options: Options, faults: Faults, notes: list[str
         return OtherColumns(table, plan, options, groups, kept)
 
     columns = tuple(table.names[at] for at in plan.columns)
-    return _Parsed(plan.layout, columns, rows, names, ids, counts, place, others)
+    return _Parsed(plan.layout, columns, rows, names, ids, counts, weights, place, others)
 
 
 def _parse_preflib(
@@ -190,7 +199,7 @@ def _parse_preflib(
     if ballots.voters not in (None, voters) and len(rows) and not faults.skipped:
         warn(f"the file announces {ballots.voters:,} voters but holds {voters:,}; is it cut short?")
     return _Parsed(
-        "preflib", (), rows, names, row_numbers(len(counts)), counts, place, lambda _: {}
+        "preflib", (), rows, names, row_numbers(len(counts)), counts, None, place, lambda _: {}
     )
 
 
@@ -203,6 +212,7 @@ def _problems(parsed: _Parsed, faults: Faults) -> tuple[Problem, ...]:
             faults.skipped.get(row) or faults.repaired[row],
         )
         for row in sorted(faults.skipped.keys() | faults.repaired.keys())
+        if row not in (faults.blank or ())
     )
 
 
@@ -210,21 +220,27 @@ def _assemble(parsed: _Parsed, options: Options, faults: Faults) -> tuple[Rankin
     """The rankings, and which of the source's each one is."""
     limits.check("named items", len(parsed.names))
     items: Any = options.items
-    if not parsed.names and not (options.n_items or (items is not None and len(items))):
+    names = parsed.names or list(options.known_items or ())
+    if not names and not (options.n_items or (items is not None and len(items))):
         raise DataError("it names no item; declare them with --items or --n-items")
     kept = np.flatnonzero(faults.kept(len(parsed.ids)))
     ids, counts = parsed.ids, parsed.counts
     if faults.skipped:
         ids, counts = ids[kept], counts[kept]
-    data = replace(Rankings.assemble(parsed.rows, parsed.names, False, ids), counts=counts)
+    data = replace(Rankings.assemble(parsed.rows, names, False, ids), counts=counts)
     with _placed(place := lambda row: parsed.place(int(kept[row]))):
         data = data.over(items, options.n_items)
     if options.unranked is None and parsed.layout not in ("text", "pairs"):
         with _placed(place, [{"unranked": "last"}, {"unranked": "unknown"}]):
             data = replace(data, must_be_complete=True).over(None, data.n_items)
+    if faults.blank:
+        blank = sorted(faults.blank)
+        rows = data.rows.followed_by(Rows.of([Shape(())], [0] * len(blank), np.zeros(0, np.int32)))
+        order = np.argsort(kept := np.append(kept, blank))
+        data = replace(data, rows=rows, ids=parsed.ids[kept], counts=parsed.counts[kept])[order]
+        data, kept = replace(data, must_be_complete=False), kept[order]
     if options.expand_counts:
-        data = data.expand_counts()
-        kept = np.repeat(kept, counts)
+        data, kept = data.expand_counts(), np.repeat(kept, data.counts)
         if not len(data):
             raise DataError("it holds no rankings, since every count is 0")
     return data, kept

@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.truncation import truncate
-from rankkern.support.arrays import Array
+from rankkern.readers.others import OtherColumns
+from rankkern.support.arrays import Array, Floats
 from rankkern.support.results import Tabular, plain
 from rankkern.support.units import counted
 
@@ -33,6 +34,12 @@ class Reading(Tabular):
     notes: tuple[str, ...]  # what was set aside or assumed, as sentences
     problems: tuple[Problem, ...]
     other_columns: Mapping[str, Array]  # one value for each of the rankings
+    survey_weights: Floats | None = None  # from `weight_column`
+
+    def set_aside(self, option: str) -> dict[str, Array]:
+        """The names and cells of the columns that `aside` gave to an option, in its order."""
+        others = self.other_columns
+        return others.named_by(option) if isinstance(others, OtherColumns) else {}
 
     def __repr__(self) -> str:
         size = f"{counted(len(self.rankings), 'ranking')} of {self.rankings.n_items:,} items"

@@ -24,6 +24,10 @@ _NO_HEADER = "if it is data pass --no-header, and if it names the columns pass -
 def read_rows(
     table: Table, plan: Plan, options: Options, faults: Faults, notes: list[str]
 ) -> tuple[Rows, list[str]]:
+    if plan.layout == "blank":
+        for row in range(len(table)):
+            faults.reject_blank(row)
+        return Rows.of([], [], np.zeros(0, np.int32)), []
     odd_columns.reject_summaries(table, plan, faults)
     if plan.layout == "text":
         return _from_text(table, plan.columns[0], options, faults)
