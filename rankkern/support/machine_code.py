@@ -1,5 +1,6 @@
 """numba's disk cache, made safe to lose: what cannot be read or written is compiled instead."""
 
+import importlib
 import pickle
 import zlib
 from contextlib import suppress
@@ -33,6 +34,8 @@ class MachineCode(caching.NullCache):  # type: ignore[misc]
             if code := self._disk._load_overload(signature, context):
                 return code
         on_compiling.get()()
+        # numba knows only the intrinsics that were defined before it began to compile.
+        importlib.import_module("rankkern.support.intrinsics")
         return None
 
     def save_overload(self, signature: Any, code: Any) -> None:
