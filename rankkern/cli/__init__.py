@@ -17,10 +17,11 @@ from rankkern.cli.inspect import inspect
 from rankkern.cli.merge import merge
 from rankkern.cli.precompute import precompute
 from rankkern.cli.predict import predict
-from rankkern.cli.reporting import debug_option
+from rankkern.cli.reporting import Group, debug_option
 
 
 @click.group(
+    cls=Group,
     commands=[
         inspect,
         precompute,

@@ -73,8 +73,7 @@ def evaluate(data: str | None, as_json: bool, **arguments: Any) -> None:
 
     report, table, weights = (arguments[o] for o in ("report", "predictions", "save_weights"))
     form = None if table is None else format_of(table, None, TABLE_FORMATS)
-    sources = [data, *(arguments[o] for o in ("gram", "labels", "items", "weights", "steps"))]
-    check_outputs([report, table, weights, "-" if as_json else None], sources)
+    check_outputs([report, table, weights, "-" if as_json else None])
     settings = learning_settings(arguments, stored=arguments["gram"] is not None)
     outputs.check_weights_path(weights, "learn:" in f"{settings['kernel']} {settings['weights']}")
     settings |= _repeating_options.pick(arguments) | _read(data, arguments)

@@ -31,7 +31,6 @@ if TYPE_CHECKING:
     from rankkern.reports.plot import Plot
 
 _PLOT_FORMATS = ("png", "svg")
-_SOURCES = ("data", "score", "project", "items", "weights", "steps")
 # The input options that hold whatever the layout.
 _LAYOUT_FREE = ("on_invalid", "truncate", "n_items", "items", "encoding")
 
@@ -107,7 +106,7 @@ class Exploration:
             if self._formats["plot"] not in _PLOT_FORMATS:
                 raise OptionError(f"--plot writes a .png or .svg file, not {plot}")
         outputs = [*self._paths.values(), "-" if arguments["as_json"] else None]
-        check_outputs(outputs, [arguments.get(name) for name in _SOURCES])
+        check_outputs(outputs)
         self.kernel = chosen_kernel(arguments)
         if arguments["scale"] is not None:
             check_scale(self.kernel, arguments["scale"])

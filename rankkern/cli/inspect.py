@@ -64,14 +64,13 @@ def inspect(data: str, output: str | None, as_json: bool, whole: bool, **argumen
     from rankkern.inspection.result import REPORT_VERSION
     from rankkern.readers.errors import ReadError
     from rankkern.reports.inspection import blocks, choice_blocks
-    from rankkern.storage.destination import check_distinct, format_of
+    from rankkern.storage.destination import format_of
 
     if output == "-" and as_json:
         raise OptionError("--json and -o - both need standard output; send the rankings to a file")
     if output is None and arguments["form"]:
         raise OptionError("--format is for the cleaned rankings, and needs -o")
     form = "" if output is None else format_of(output, arguments["form"], TABLE_FORMATS)
-    check_distinct(output, [data, arguments["items"]])
     chosen = chosen_kernel(arguments)
 
     try:
@@ -111,8 +110,8 @@ def _print(report: "dict[str, Any] | list[Block]") -> None:
 
 def _write_cleaned(reading: "Reading", output: str, form: str, label: str | None) -> None:
     from rankkern.spaces.labels import as_labels
-    from rankkern.storage.cleaned import write_rankings
     from rankkern.storage.destination import opened
+    from rankkern.storage.tables import write_rankings
 
     data = reading.rankings
     columns = {} if label is None else {label: reading.other_columns[label]}

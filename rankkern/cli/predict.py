@@ -68,8 +68,7 @@ def predict(data: str | None, output: str | None, **arguments: Any) -> None:
     _check_call(data, output, arguments)
     output = None if new is None else output or "-"
     form = output and format_of(output, arguments["form"], TABLE_FORMATS)
-    sources = [data, new, *(arguments[o] for o in ("model", "items", "weights", "steps"))]
-    check_outputs([output, saved, weights], sources)
+    check_outputs([output, saved, weights])
 
     if arguments["model"] is not None:
         model, training = load_model(arguments["model"]), None

@@ -23,6 +23,7 @@ from rankkern.storage import FORMATS, formats, npy
 from rankkern.storage.contents import Checksum, Header, Written
 from rankkern.storage.destination import format_of, is_stream, least_size, opened
 from rankkern.support.job_files import note_input, note_output, one_job
+from rankkern.support.notices import announce
 from rankkern.support.units import counted
 
 SHARD_VERSION = 1
@@ -113,6 +114,8 @@ def merge(
         message = "the shards hold no labels, so every label is 0"
         warnings.warn(message, InputWarning, stacklevel=2)
     limit.require(limit.used + naming_bytes(header.shape) + formats.writing_bytes(header, form))
+    seconds = formats.writing_seconds(header.shape, form)
+    announce(f"merging {counted(len(found), 'shard')}", seconds, ["--format npy"] * (form != "npy"))
 
     def blocks() -> Blocks:
         for done, each in enumerate(found, start=1):

@@ -19,16 +19,18 @@ from rankkern.kernels.registry import DEFAULT_KERNEL, KernelOptions, make_kernel
 from rankkern.matrices import prepare
 from rankkern.matrices.blocks import Remote
 from rankkern.matrices.landmarks import Landmarks
+from rankkern.matrices.long_jobs import Workload
 from rankkern.matrices.planning import align, check_scale, make_resources
 from rankkern.rankings.collection import Rankings
 from rankkern.storage import BINARY_FORMATS, FORMATS
 from rankkern.storage.contents import Header, Written
 from rankkern.storage.destination import format_of, is_stream
-from rankkern.storage.formats import load_writer, writing_bytes
+from rankkern.storage.formats import load_writer, writing_bytes, writing_seconds
 from rankkern.storage.libsvm import number_labels
 from rankkern.support.arrays import Floats, extent
 from rankkern.support.checks import positive_whole
 from rankkern.support.job_files import one_job
+from rankkern.support.notices import announce
 from rankkern.support.units import format_bytes
 
 
@@ -108,7 +110,8 @@ def write_gram(
     rows = slice(0, len(data)) if share is None else share.rows(len(data))
 
     with open_output(output, form, resume, share) as target, _connected(scheduler) as remote:
-        target.expect(job, (extent(rows), 0 if features else len(columns)), number.itemsize)
+        shape = extent(rows), 0 if features else len(columns)
+        target.expect(job, shape, number.itemsize)
         load_writer(form)
         limit.before_setup()
         if landmarks is not None:
@@ -119,10 +122,16 @@ def write_gram(
                 data, chosen, scale, number, resources, reserve
             )
         else:
+            load = Workload(shape[0] / max(1, len(data)), writing_seconds(shape, form))
             matrix = prepare.prepare_gram(
-                data, against, chosen, scale, distance, number, resources, reserve
+                data, against, chosen, scale, distance, number, resources, reserve, load
             )
             names = columns.ids.tolist()
+        if features:  # only now is their number known
+            seconds = writing_seconds((extent(rows), len(names)), form)
+            announce(
+                f"writing {len(names):,} features", seconds, ["--format npy"] * (form != "npy")
+            )
         job |= {"plan": matrix.plan, "max_memory": format_bytes(limit.size)}
         header = Header(data.ids.tolist(), names, number, about, numbers)
         header = header if share is None else share.header(header, job)

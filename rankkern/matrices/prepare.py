@@ -12,6 +12,7 @@ from rankkern.matrices.alternatives import offering_alternatives
 from rankkern.matrices.blocks import STRIP_ENTRIES, Empty, Matrix
 from rankkern.matrices.contrast import warn_of_low_contrast
 from rankkern.matrices.evaluated import ByRows, ByTiles, Embedded, Evaluated
+from rankkern.matrices.long_jobs import Workload, announce_matrix
 from rankkern.matrices.planning import Plan, make_job, memory_need
 from rankkern.matrices.repeats import Expanded
 from rankkern.matrices.scaling import Scaling, warn_empty
@@ -38,6 +39,7 @@ def prepare_gram(
     dtype: np.dtype[Any],
     resources: Resources,
     reserve: int = 0,
+    load: Workload | None = None,
 ) -> Matrix:
     """`data` must be aligned with `against`. `reserve` is as `make_resources` was given it."""
     shape = len(data), len(data if against is None else against)
@@ -46,6 +48,7 @@ def prepare_gram(
     job = make_job(data, against, kernel, scale)
     with offering_alternatives(data, against, kernel, job, resources.memory):
         plan = Plan.of(kernel, job, dtype.itemsize, resources.memory, reserve)
+    announce_matrix(kernel, plan, dtype.itemsize, resources, load or Workload())
     distinct = plan.distinct
     resources = replace(resources, memory=resources.memory - plan.distinct_bytes)
     computed = job if distinct is None else distinct.job

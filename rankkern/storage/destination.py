@@ -34,10 +34,6 @@ def format_of(output: str, chosen: str | None, known: Sequence[str]) -> str:
     return form
 
 
-def check_distinct(output: str | None, inputs: Sequence[str | None]) -> None:
-    pass
-
-
 def is_stream(output: str) -> bool:
     """Standard output, a pipe or a device is written, not replaced."""
     if output == "-" or _DESCRIPTOR.fullmatch(output):
@@ -107,7 +103,7 @@ def _standard_output() -> Iterator[BinaryIO]:
         sys.stdout.buffer.flush()  # a closed pipe must surface here, and not at exit
 
 
-def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None] = ()) -> None:
+def check_outputs(outputs: Sequence[str | None]) -> None:
     named = [output for output in outputs if output is not None]
     if len({output if output == "-" else Path(output).resolve() for output in named}) < len(named):
         raise OptionError("two of the results would go to the same place")

@@ -20,7 +20,7 @@ from rankkern.support.arrays import Array
 
 # What the parsers below us raise on damaged bytes.
 _DAMAGE = (ValueError, LookupError, TypeError, EOFError, TokenError, csv.Error, zlib.error)
-_ENTRY_SECONDS = {"npy": 0.0, "parquet": 5e-9, "csv": 1.2e-7, "libsvm": 1.8e-7}
+_ENTRY_SECONDS = {"npy": 6e-9, "parquet": 1.2e-8, "csv": 1.2e-7, "libsvm": 1.8e-7}
 
 
 def write(
@@ -58,9 +58,9 @@ def writing_bytes(header: Header, form: str) -> int:
     return 0 if form == "npy" else 300 * max(delimited.TEXT_GROUP_ENTRIES, header.shape[1])
 
 
-def writing_seconds(shape: tuple[int, int], entry_bytes: int, form: str) -> float:
+def writing_seconds(shape: tuple[int, int], form: str) -> float:
     """Roughly, on a disk that takes 1 GB a second."""
-    return shape[0] * shape[1] * (1e-9 * entry_bytes + _ENTRY_SECONDS[form])
+    return shape[0] * shape[1] * _ENTRY_SECONDS[form]
 
 
 def load(source: str | os.PathLike[str] | BinaryIO, *, mmap: bool = False) -> StoredMatrix:

@@ -1,1 +1,0 @@
-from rankkern.storage.tables import write_rankings as write_rankings
