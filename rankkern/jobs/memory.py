@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _INTERPRETER = 30e6
 _LIBRARIES_AND_BUFFERS = 350e6
-_COMPILER = 60e6  # what numba takes at its first call
+_COMPILER = 60e6  # what numba takes at its first call, and again to be imported
 _LATE = 40e6  # code that is loaded or compiled with the first block, and the allocator's slack
 _THREAD = 2e6
 _FEWEST_RESULTS = 50e6  # that a cluster has under way
@@ -46,8 +46,8 @@ class MemoryLimit:
 
     def before_setup(self) -> None:
         """Refuse a hopeless limit at once."""
-        self._before_setup = self.used
-        self.require(self.used + _COMPILER + _LATE)
+        self._before_setup = self.used + _COMPILER * ("numba" not in sys.modules)
+        self.require(self._before_setup + _COMPILER + _LATE)
 
     def fit(self, matrix: "Matrix", outside: float) -> None:
         """Share what is left between the matrix's threads and its blocks.

@@ -12,7 +12,6 @@ from typing import Any
 
 import cloudpickle
 import numpy as np
-from numba.extending import is_jitted
 
 from rankkern.matrices.blocks import Matrix, no_progress
 from rankkern.support.arrays import Array
@@ -36,9 +35,6 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return _new_lock, ()
         if isinstance(value, _MEMO) and not _has_name(value):
             return _new_memo, (value.__wrapped__, value.cache_parameters())
-        if is_jitted(value) and _has_name(value):
-            # By name, so that a worker uses its cache of machine code.
-            return pkgutil.resolve_name, (f"{value.__module__}:{value.__qualname__}",)
         if type(value) is np.ndarray and _is_view(value):
             # A copy would lose the strides that rounding may depend on, the padding that vector
             # loads run into, and the sharing that keeps it small.

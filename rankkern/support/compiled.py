@@ -1,12 +1,8 @@
 """The one place that holds compiler options."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
-
-import numba
-
-from rankkern.errors import RankkernError
-from rankkern.support.machine_code import MachineCode
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -14,21 +10,35 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
-def _cached(function: Function, **options: Any) -> Function:
-    if numba.config.DISABLE_JIT:  # the loops use vector types, which Python does not have
-        return cast(Function, _refuse)
-    dispatcher = numba.njit(**_OPTIONS, **options)(function)
-    dispatcher._cache = MachineCode(function)
-    return cast(Function, dispatcher)
+class Loop:
+    """Stands for a numba function, so that a job which calls none never imports numba."""
 
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        functools.update_wrapper(self, function)
+        self.py_func, self.targetoptions = function, _OPTIONS | options  # as numba's inliner asks
 
-def _refuse(*_: Any, **__: Any) -> None:
-    raise RankkernError("NUMBA_DISABLE_JIT is set, and this job needs compiled loops; unset it")
+    @functools.cached_property
+    def dispatcher(self) -> Any:
+        from rankkern.support.machine_code import dispatcher_of
+
+        return dispatcher_of(self.py_func, self.targetoptions)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.dispatcher(*arguments, **keywords)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What another loop sees when it calls this one."""
+        return self.dispatcher._numba_type_
+
+    def __reduce__(self) -> str:
+        """By name, so that a cluster's worker uses its own machine code."""
+        return self.py_func.__qualname__
 
 
 def compiled(function: Function) -> Function:
     """Compile on first call, release the GIL, and keep the machine code where a folder allows."""
-    return _cached(function)
+    return cast(Function, Loop(function))
 
 
 def borrowing(function: Function) -> Function:
@@ -37,9 +47,9 @@ def borrowing(function: Function) -> Function:
     It counts no references. numba otherwise may leave an atomic count in a hot loop for each
     array that an `inlined` helper takes, which can cost twenty times the work itself.
     """
-    return _cached(function, _nrt=False)
+    return cast(Function, Loop(function, _nrt=False))
 
 
 def inlined(function: Function) -> Function:
     """A helper pasted into its compiled callers, so that constant arguments stay constant."""
-    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+    return cast(Function, Loop(function, inline="always"))

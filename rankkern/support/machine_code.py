@@ -1,73 +1,88 @@
-"""numba's disk cache, made safe to lose: what cannot be read or written is compiled instead."""
+"""Keep compiled loops on disk. What cannot be read or written there is compiled instead.
 
+numba's own cache does not suit an image or a job array. It passes over a folder that it cannot
+write, runs damaged code, and lets two processes give one file's name to different loops.
+"""
+
+import hashlib
 import importlib
 import pickle
-import zlib
+import sys
+from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from numba.core import caching
+import numba
+import platformdirs
+from numba.core import caching, compiler, serialize
 from numba.core.runtime import rtsys
 
+from rankkern import __version__
+from rankkern.errors import RankkernError
+from rankkern.support.files import replacing
 from rankkern.support.notices import on_compiling
 
+_DIGEST_BYTES = 32
 
-class MachineCode(caching.NullCache):  # type: ignore[misc]
-    """The cache of one function. It touches the disk only once the function is called."""
 
-    def __init__(self, function: Any) -> None:
-        self._function = function
+def dispatcher_of(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    if numba.config.DISABLE_JIT:  # the loops use vector types, which Python does not have
+        raise RankkernError("NUMBA_DISABLE_JIT is set, and this job needs compiled loops; unset it")
+    dispatcher = numba.njit(**options)(function)
+    dispatcher._cache = _Files(function)
+    return dispatcher
 
-    @cached_property
-    def _disk(self) -> Any:
-        disk = caching.FunctionCache(self._function)  # raises if it finds no writable folder
-        disk._cache_file.__class__ = _CheckedFiles
-        return disk
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # numba's own method first imports its whole compiler, which is half of a small job's
-        # time. Finished code needs only the runtime.
+def folders_for(source: Path) -> list[Path]:
+    """Each is searched, and the first that can be written takes new code."""
+    own = f"rankkern-{_digest(str(source.parent)).hex()[:16]}"
+    if numba.config.CACHE_DIR:
+        return [Path(numba.config.CACHE_DIR, own)]
+    return [source.parent / "__pycache__", platformdirs.user_cache_path("numba") / own]
+
+
+class _Files(caching.NullCache):  # type: ignore[misc]
+    """A file for each list of argument types and each processor: a checksum, then the code."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function, self._source = function, Path(function.__code__.co_filename)
+        # The checksum covers what the code was made from, so stale code fails as damaged code does.
+        sources = (self._source, Path(__file__).with_name("intrinsics.py"))
+        self._origin = _digest(__version__, numba.__version__, *map(Path.read_bytes, sources))
+
+    def load_overload(self, types: Any, context: Any) -> Any:
+        # numba would first import its whole compiler. Finished code needs only the runtime.
         rtsys.initialize(context)
-        with suppress(Exception):  # damaged bytes can make a pickle raise anything
-            if code := self._disk._load_overload(signature, context):
-                return code
+        for path in self._paths(types, context.codegen()):
+            with suppress(OSError):
+                content = path.read_bytes()
+                if content[:_DIGEST_BYTES] == self._checksum(code := content[_DIGEST_BYTES:]):
+                    return compiler.CompileResult._rebuild(context, *pickle.loads(code))
         on_compiling.get()()
-        # numba knows only the intrinsics that were defined before it began to compile.
-        importlib.import_module("rankkern.support.intrinsics")
+        importlib.import_module("rankkern.support.intrinsics")  # numba knows only those made by now
         return None
 
-    def save_overload(self, signature: Any, code: Any) -> None:
-        with suppress(OSError, RuntimeError):
-            self._disk.save_overload(signature, code)
+    def save_overload(self, types: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:  # addresses, which only this process can use
+            return
+        code = serialize.dumps(result._reduce())
+        for path in self._paths(types, result.codegen):
+            with suppress(OSError):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with replacing(path) as stream:
+                    stream.write(self._checksum(code) + code)
+                return
 
-    @property
-    def cache_path(self) -> str | None:
-        with suppress(RuntimeError):
-            return str(self._disk.cache_path)
-        return None
+    def _paths(self, types: Any, codegen: Any) -> list[Path]:
+        constants = [cell.cell_contents for cell in self._function.__closure__ or ()]
+        variant = _digest(*map(str, types), constants, codegen.magic_tuple(), sys.version_info[:2])
+        name = f"{self._source.stem}.{self._function.__name__}.{variant.hex()[:16]}.code"
+        return [folder / name for folder in folders_for(self._source)]
 
-
-class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
-    """Each file ends in a checksum, since damaged machine code would crash or give wrong values."""
-
-    def _dump(self, value: Any) -> bytes:
-        content: bytes = super()._dump(value)
-        return content + _checksum(content)
-
-    def _load_data(self, name: str) -> Any:
-        content = Path(self._data_path(name)).read_bytes()
-        return pickle.loads(content) if content[-4:] == _checksum(content[:-4]) else None
-
-    def _load_index(self) -> Any:
-        with suppress(Exception), open(self._index_path, "rb") as stream:
-            pickle.load(stream)  # numba's version
-            content = stream.read()
-            if content[-4:] == _checksum(content[:-4]):
-                return super()._load_index()
-        return {}
+    def _checksum(self, code: bytes) -> bytes:
+        return hashlib.sha256(self._origin + code).digest()
 
 
-def _checksum(content: bytes) -> bytes:
-    return zlib.crc32(content).to_bytes(4)
+def _digest(*parts: object) -> bytes:
+    return hashlib.sha256(repr(parts).encode()).digest()

@@ -1,3 +1,5 @@
+import errno
+import os
 import runpy
 from pathlib import Path
 
@@ -8,11 +10,15 @@ from rankkern import RankkernError
 from rankkern.support.notices import on_compiling
 
 SOURCE = """
-from rankkern.support.compiled import compiled
+from rankkern.support.compiled import compiled, inlined
+
+@inlined
+def double(number):
+    return 2 * number
 
 @compiled
 def triple(number):
-    return 3 * number
+    return double(number) + number
 """
 
 
@@ -32,21 +38,45 @@ def compiles(tmp_path, monkeypatch):
     return compiles
 
 
-@pytest.mark.parametrize("ending", ["nbi", "nbc"])
 @pytest.mark.parametrize("damage", [lambda _: b"", lambda b: b[:-50] + b"\xaa" + b[-49:]])
-def test_damaged_code_is_rebuilt(compiles, tmp_path, ending, damage):
+def test_damaged_code_is_rebuilt(compiles, tmp_path, damage):
     assert compiles()
-    (path,) = tmp_path.rglob(f"*.{ending}")
+    (path,) = tmp_path.rglob("*.code")
     path.write_bytes(damage(path.read_bytes()))
     assert [compiles(), compiles()] == [True, False]
 
 
 def test_a_cache_that_cannot_be_written_is_passed_over(compiles, tmp_path):
     assert compiles()
-    (index,) = tmp_path.rglob("*.nbi")
-    index.unlink()
-    Path(index, "in the way").mkdir(parents=True)
+    (path,) = tmp_path.rglob("*.code")
+    path.unlink()
+    Path(path, "in the way").mkdir(parents=True)
     assert [compiles(), compiles()] == [True, True]
+
+
+def test_an_image_that_cannot_be_written_is_still_read(compiles, monkeypatch):
+    assert compiles()
+
+    def refuse(*_, **__):
+        raise OSError(errno.EROFS, "Read-only file system")
+
+    monkeypatch.setattr(os, "mkdir", refuse)
+    monkeypatch.setattr(os, "open", refuse)
+    assert not compiles()
+
+
+def test_code_of_another_source_is_not_run(compiles, tmp_path):
+    (tmp_path / "loops.py").write_text(SOURCE.replace("2 *", "5 *"))
+    assert runpy.run_path(tmp_path / "loops.py", run_name="rankkern")["triple"](14) == 84
+    (tmp_path / "loops.py").write_text(SOURCE)
+    assert compiles()
+
+
+def test_each_type_has_its_own_code(compiles, tmp_path):
+    assert compiles()
+    for _ in range(2):
+        assert runpy.run_path(tmp_path / "loops.py", run_name="rankkern")["triple"](0.5) == 1.5
+    assert not compiles()
 
 
 def test_the_switch_that_forbids_compiling_is_named(compiles, monkeypatch):
