@@ -16,6 +16,10 @@ ABOVE_ABOVE, ABOVE_TIED, TIED_ABOVE, TIED_TIED = 0, 4, 8, 12
 COUNT, FIRST, SECOND, BOTH = range(4)
 # The columns that hold `Terms`.
 VALUE, OFFSET, SLOPE, TIE = range(4)
+# In `sparse`, a slot's fields are its `Terms`, then these.
+ALPHA, BETA, ALPHA_MATE, BETA_MATE = range(4, 8)
+FIELDS = 8
+LANES = 8
 
 _LATER = np.repeat([0.0, 1.0], 16)
 

@@ -11,9 +11,17 @@ from functools import cached_property
 import numpy as np
 
 from rankkern.kernels.base import Evaluator, Job, Route, tile_for
-from rankkern.kernels.kendall import sparse_loops as loops
-from rankkern.kernels.kendall.dominance import VALUE, dominance, new_tree
-from rankkern.kernels.kendall.sparse_loops import FIELDS, LANES
+from rankkern.kernels.kendall.dominance import (
+    ALPHA,
+    ALPHA_MATE,
+    BETA,
+    BETA_MATE,
+    FIELDS,
+    LANES,
+    VALUE,
+    dominance,
+    new_tree,
+)
 from rankkern.kernels.overlaps import BATCH_ITEMS, Overlaps, Shared, mean_shared
 from rankkern.positions.pair_weights import PairLaw, PairWeights, Separable
 from rankkern.rankings.rows import Rows
@@ -118,7 +126,7 @@ class _Sparse(Evaluator):
             if law.table is None:
                 self._levels[first : first + k] = law.levels
                 continue
-            gamma = law.table - law.over_rest[:, None] - own[:, loops.BETA]
+            gamma = law.table - law.over_rest[:, None] - own[:, BETA]
             gamma[np.arange(k), np.arange(k)] = 0.0
             start = table_starts[index]
             _store(tables[:, start : start + k * k], gamma.reshape(-1, channels))
@@ -158,6 +166,8 @@ class _Sparse(Evaluator):
                 out[batch[1] - rows.start, batch[0] - columns.start] += patch
 
     def _by_pairs(self, shared: Shared, totals: Floats) -> None:
+        from rankkern.kernels.kendall import sparse_loops as loops  # it imports numba
+
         gammas = np.empty((2 * self._longest, *self._lanes))
         for fields, among, tables in self._blocks:
             loops.add_items(fields, shared.starts, shared.slots, totals)
@@ -166,6 +176,8 @@ class _Sparse(Evaluator):
 
     def _by_sorting(self, shared: Shared, totals: Floats) -> None:
         """In O(l log l) for l shared items: Σ γ γ' = Σ Φ Φ' + Σ u u' - Σ Φ u' - Σ u Φ'."""
+        from rankkern.kernels.kendall import sparse_loops as loops
+
         (shapes, starts, slots), levels, count = shared, self._levels, shared.starts[-1]
         by_row, ranks = np.empty((2, 2, count), dtype=np.int64)
         loops.arrange(levels, starts, slots, np.full(self._longest, -1), by_row, ranks)
@@ -199,9 +211,9 @@ def _describe(law: PairLaw, n: int, centre: float, fields: Floats) -> Floats:
     gamma_rows = outgoing - (k - 1) * (among + alpha) - (betas - beta)
     gamma_columns = incoming - (k - 1) * (among + beta) - (alphas - alpha)
     # A shared item then adds α A' + A α' + β B' + B β'.
-    fields[:, loops.ALPHA], fields[:, loops.BETA] = alpha, beta
-    fields[:, loops.ALPHA_MATE] = ((n - 1) * alpha - beta) / 2 + gamma_rows
-    fields[:, loops.BETA_MATE] = ((n - 1) * beta - alpha) / 2 + gamma_columns
+    fields[:, ALPHA], fields[:, BETA] = alpha, beta
+    fields[:, ALPHA_MATE] = ((n - 1) * alpha - beta) / 2 + gamma_rows
+    fields[:, BETA_MATE] = ((n - 1) * beta - alpha) / 2 + gamma_columns
     total = (n - 1) * (alphas + betas) + gamma_rows.sum(axis=0)
     return np.array([0 * among if centre else among, total, alphas, betas])
 

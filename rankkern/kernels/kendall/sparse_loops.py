@@ -13,9 +13,15 @@ from numba.extending import overload
 from rankkern.kernels.kendall.dominance import (
     ABOVE_ABOVE,
     ABOVE_TIED,
+    ALPHA,
+    ALPHA_MATE,
+    BETA,
+    BETA_MATE,
     BOTH,
     COUNT,
+    FIELDS,
     FIRST,
+    LANES,
     OFFSET,
     SECOND,
     SLOPE,
@@ -27,11 +33,6 @@ from rankkern.kernels.kendall.dominance import (
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.compiled import compiled
-
-# A slot's fields are its `Terms`, then these.
-ALPHA, BETA, ALPHA_MATE, BETA_MATE = range(4, 8)
-FIELDS = 8
-LANES = 8
 
 
 def _get(array: Any, index: Any) -> Any:
