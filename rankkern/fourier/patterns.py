@@ -12,9 +12,9 @@ from functools import cached_property
 
 import numpy as np
 
+from rankkern.support import simd
 from rankkern.support.arrays import Ints, offsets_of
 from rankkern.support.compiled import compiled
-from rankkern.support.simd import popcount
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def _index(starts: Ints, patterns: Ints, other: int) -> Ints:
         for slot in range(patterns.shape[1]):
             if patterns[row, slot] >= 0:
                 bit = 1 << patterns[row, slot]
-                rank = rank * popcount(unmatched) + popcount(unmatched & (bit - 1))
+                rank = rank * simd.popcount(unmatched) + simd.popcount(unmatched & (bit - 1))
                 unmatched ^= bit
                 mask |= 1 << slot
         indices[row] = starts[mask] + rank
