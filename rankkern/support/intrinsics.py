@@ -161,9 +161,33 @@ def _popcount(_typing: Any, kind: Any) -> Any:
     return kind(kind), lambda _context, builder, _sig, args: _call(builder, "ctpop", kind, args)
 
 
+def _has_popcount(_typing: Any) -> Any:
+    """A constant: whether the processor counts the bits of a vector in one instruction."""
+
+    def emit(context: Any, _builder: Any, _signature: Any, _args: Any) -> Any:
+        features = context.codegen().magic_tuple()[2].split(",")
+        return context.get_constant(types.boolean, "+avx512vpopcntdq" in features)
+
+    return types.boolean(), emit
+
+
 def _minimum(_typing: Any, a: Any, b: Any) -> Any:
     """The smaller integer in each lane."""
     return a(a, b), lambda _context, builder, _sig, args: _call(builder, "umin", a, args)
+
+
+def _full_add(_typing: Any, a: Any, b: Any, c: Any) -> Any:
+    """The sum and the carry of three bits, at every bit of the lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first, second, third = args
+        either = builder.xor(second, third)
+        carry = builder.or_(builder.and_(second, third), builder.and_(either, first))
+        return context.make_tuple(
+            builder, signature.return_type, [builder.xor(either, first), carry]
+        )
+
+    return types.UniTuple(a, 2)(a, b, c), emit
 
 
 def _multiply_add(_typing: Any, a: Any, b: Any, c: Any) -> Any:
@@ -180,7 +204,9 @@ widen = intrinsic(_widen)
 as_floats = intrinsic(_as_floats)
 total = intrinsic(_total)
 popcount = intrinsic(_popcount)
+has_popcount = intrinsic(_has_popcount)
 minimum = intrinsic(_minimum)
+full_add = intrinsic(_full_add)
 multiply_add = intrinsic(_multiply_add)
 
 

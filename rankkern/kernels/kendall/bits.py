@@ -1,7 +1,10 @@
 """One bit for each pair of items: discordant pairs are the set bits of an exclusive or.
 
-Bits are stored as [word, ranking], so that one vector holds the same word of several rankings.
+Bits are stored as [panel, word, lane]. A panel holds eight rankings, so one vector is the same word
+of them all, and a panel's words lie end to end. A block's first column must start a panel.
 """
+
+from typing import Any
 
 import numpy as np
 
@@ -9,96 +12,190 @@ from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints, aligned_zeros
 from rankkern.support.compiled import borrowing, inlined
 
-_LANES = 8
+LANES = 8
+MOST_ITEMS = 2**16  # places are compared as 16-bit numbers
+_PACKED_AT_ONCE = 4 * LANES
+_ADDED = 8  # words that go through the adders together
+_STRETCH = 128  # words; so many of two panels stay in the first-level cache
 _AHEAD = 512  # entries between the one asked for and the one written
-_NARROW = 4096  # up to this width, the next four rows fit in the second-level cache
 
 
-def pack(levels: Ints) -> Ints:
-    """Set the bit of items i < j where `levels[i, ranking] < levels[j, ranking]`."""
-    n, count = levels.shape
-    # Room for loads past the end, and an odd number of cache lines so that words do not collide.
-    stride = (count + _LANES + 7) // 8 * 8 | 8
-    packed = aligned_zeros(((n * (n - 1) // 2 + 63) // 64, stride), np.uint64)
-    _pack(levels, packed)
+def pack(levels: Ints, blank: int) -> Ints:
+    """Set the bit of items i < j where `levels[ranking, i] < levels[ranking, j]`.
+
+    The rankings come after so many `blank` ones.
+    """
+    count, n = levels.shape
+    groups = -(-(blank + count) // _PACKED_AT_ONCE)
+    padded = np.zeros((groups, _PACKED_AT_ONCE, n), np.uint16)
+    padded.reshape(-1, n)[blank : blank + count] = levels
+    panels, words = groups * _PACKED_AT_ONCE // LANES, (n * (n - 1) // 2 + 63) // 64
+    packed = aligned_zeros((panels, words, LANES), np.uint64)
+    _pack(padded.swapaxes(1, 2).copy(), np.zeros(_PACKED_AT_ONCE, np.uint64), packed)
     return packed
 
 
 @borrowing
-def _pack(levels: Ints, packed: Ints) -> None:
-    n, count = levels.shape
-    pair = 0
-    for i in range(n):
-        for j in range(i + 1, n):
-            word, bit = packed[pair >> 6], np.uint64(1) << np.uint64(pair & 63)
-            first, second = levels[i], levels[j]
-            for ranking in range(count):
-                word[ranking] |= bit if first[ranking] < second[ranking] else np.uint64(0)
-            pair += 1
-
-
-def fill_strict(packed: Ints, pairs: int | None, row: int, column: int, out: Floats) -> None:
-    """Kendall's τ between total orders, or without `pairs` the number of discordant ones."""
-    if pairs is None:
-        _fill_strict(packed, (0.0, 1.0, 1.0, 0.0), row, column, out)
-        return
-    # Division is too slow. A product with the short `high` is exact, and `low` adds 53 bits more.
-    high = float(np.float32(1 / pairs))
-    _fill_strict(packed, (float(pairs), -2.0, high, (1 - high * pairs) / pairs), row, column, out)
+def _pack(levels: Ints, spilled: Ints, packed: Ints) -> None:
+    """Gather 16 bits in narrow lanes, where comparing is cheapest, and four of those in a word."""
+    n, words = levels.shape[1], packed.shape[1]
+    pairs = n * (n - 1) // 2
+    for group in range(len(levels)):
+        items, pair = levels[group], 0
+        one = simd.splat(1, simd.load(items, 0, _PACKED_AT_ONCE))
+        recent = one - one
+        word = simd.widen(recent, np.uint64)
+        for i in range(n):
+            first = simd.load(items, i * _PACKED_AT_ONCE, _PACKED_AT_ONCE)
+            for j in range(i + 1, n):
+                second = simd.load(items, j * _PACKED_AT_ONCE, _PACKED_AT_ONCE)
+                recent = recent + recent + simd.minimum(second - simd.minimum(first, second), one)
+                pair += 1
+                if pair & 15 and pair < pairs:
+                    continue
+                word = word * simd.splat(1 << 16, word) + simd.widen(recent, np.uint64)
+                recent = one - one
+                if pair & 63 == 0 or pair == pairs:
+                    simd.store(spilled, 0, word)
+                    word = word - word
+                    for at in range(0, _PACKED_AT_ONCE, LANES):
+                        target = (group * _PACKED_AT_ONCE + at) * words + (pair - 1 >> 6) * LANES
+                        simd.store(packed, target, simd.load(spilled, at, LANES))
 
 
 _Line = tuple[float, float, float, float]  # (start + slope · count) · (high + low)
 
 
+def fill_strict(
+    packed: Ints, pairs: int | None, row: int, column: int, upper: bool, out: Floats
+) -> None:
+    """Kendall's τ between total orders, or without `pairs` the number of discordant ones."""
+    line = 0.0, 1.0, 1.0, 0.0
+    if pairs is not None:
+        # Division is too slow. A product with the short `high` is exact, and `low` adds 53 bits.
+        high = float(np.float32(1 / pairs))
+        line = float(pairs), -2.0, high, (1 - high * pairs) / pairs
+    if packed.shape[1] < _ADDED:
+        _fill_short(packed, line, row, column, out)
+        return
+    sums = np.empty((len(out) * (packed.shape[1] > _STRETCH), out.shape[1] + LANES), np.uint64)
+    _fill_long(packed, line, row, column, upper, sums, out)
+
+
 @borrowing
-def _fill_strict(packed: Ints, line: _Line, first_row: int, first_column: int, out: Floats) -> None:
-    (words, stride), (height, width) = packed.shape, out.shape
-    # Four rows share each load of the columns. Those past the last row read the padding.
-    for row in range(0, height, 4):
-        for at in range(0, width, _LANES):
-            a = b = c = d = simd.splat(0, simd.load(packed, 0, _LANES))
-            for word in range(words):
-                other = simd.load(packed, word * stride + first_column + at, _LANES)
-                own = packed[word][np.uint64(first_row + row) :]
-                a = a + simd.popcount(other ^ simd.splat(own[0], other))
-                b = b + simd.popcount(other ^ simd.splat(own[1], other))
-                c = c + simd.popcount(other ^ simd.splat(own[2], other))
-                d = d + simd.popcount(other ^ simd.splat(own[3], other))
-            _write(a, line, row, at, out)
-            _write(b, line, row + 1, at, out)
-            _write(c, line, row + 2, at, out)
-            _write(d, line, row + 3, at, out)
+def _fill_short(packed: Ints, line: _Line, first_row: int, first_column: int, out: Floats) -> None:
+    """Row by row, since writing is most of the work."""
+    words, (height, width) = packed.shape[1], out.shape
+    for row in range(height):
+        own = _start_of(first_row + row, words)
+        for at in range(0, width, LANES):
+            others = (first_column + at) * words
+            counts = simd.popcount(_unlike(packed, own, others, 0))
+            for word in range(1, words):
+                counts = counts + simd.popcount(_unlike(packed, own, others, word))
+            simd.prefetch(out, row * width + at + _AHEAD)
+            simd.store_first(out, row * width + at, _on_line(counts, line), width - at)
+
+
+@borrowing
+def _fill_long(
+    packed: Ints,
+    line: _Line,
+    first_row: int,
+    first_column: int,
+    upper: bool,
+    sums: Ints,
+    out: Floats,
+) -> None:
+    """Eight rows against one panel at a time. `sums` carries counts from stretch to stretch."""
+    words, (height, width) = packed.shape[1], out.shape
+    for done in range(0, words, _STRETCH):
+        length = min(_STRETCH, words - done)
+        for top in range(0, height, LANES):
+            for at in range(top if upper else 0, width, LANES):
+                others = (first_column + at) * words + done * LANES
+                for row in range(top, min(top + LANES, height)):
+                    own = _start_of(first_row + row, words) + done * LANES
+                    counts = _differing(packed, own, others, length)
+                    if done:
+                        counts = counts + simd.load(sums, row * sums.shape[1] + at, LANES)
+                    if done + length < words:
+                        simd.store(sums, row * sums.shape[1] + at, counts)
+                    else:
+                        simd.prefetch(out, row * width + at + 4 * LANES)
+                        simd.store_first(out, row * width + at, _on_line(counts, line), width - at)
 
 
 @inlined
-def _write(counts: Ints, line: _Line, row: int, column: int, out: Floats) -> None:
-    height, width = out.shape
-    if row < height:
-        start, slope, high, low = line
-        x = simd.as_floats(counts)
-        x = simd.multiply_add(x, simd.splat(slope, x), simd.splat(start, x))
-        x = simd.multiply_add(x, simd.splat(high, x), x * simd.splat(low, x))
-        simd.prefetch(out, row * width + column + (4 * width if width <= _NARROW else _AHEAD))
-        simd.store_first(out, row * width + column, x, width - column)
+def _start_of(ranking: int, words: int) -> int:
+    return (ranking & -LANES) * words + (ranking & LANES - 1)
+
+
+@inlined
+def _unlike(packed: Ints, own: int, others: int, word: int) -> Ints:
+    """The bits of one word in which a ranking differs from each of a panel."""
+    panel = simd.load(packed, others + word * LANES, LANES)
+    return panel ^ simd.splat(packed.flat[own + word * LANES], panel)
+
+
+@inlined
+def _differing(packed: Ints, own: int, others: int, words: int) -> Ints:
+    """Where a popcount is dear, full adders first reduce eight words to one (Harley and Seal)."""
+    total = ones = twos = fours = simd.splat(0, simd.load(packed, others, LANES))
+    added = 0 if simd.has_popcount() else words & -_ADDED
+    for word in range(0, added, _ADDED):
+        ones, twos, early = _add_four(packed, own, others, word, ones, twos)
+        ones, twos, late = _add_four(packed, own, others, word + 4, ones, twos)
+        fours, eights = simd.full_add(fours, early, late)
+        total = total + simd.popcount(eights)
+    total = total + total + simd.popcount(fours)
+    total = total + total + simd.popcount(twos)
+    total = total + total + simd.popcount(ones)
+    for word in range(added, words):
+        total = total + simd.popcount(_unlike(packed, own, others, word))
+    return total
+
+
+@inlined
+def _add_four(
+    packed: Ints, own: int, others: int, word: int, ones: Ints, twos: Ints
+) -> tuple[Ints, Ints, Ints]:
+    """The new ones and twos, and the fours that they carry."""
+    a, b = _unlike(packed, own, others, word), _unlike(packed, own, others, word + 1)
+    ones, early = simd.full_add(ones, a, b)
+    a, b = _unlike(packed, own, others, word + 2), _unlike(packed, own, others, word + 3)
+    ones, late = simd.full_add(ones, a, b)
+    twos, fours = simd.full_add(twos, early, late)
+    return ones, twos, fours
+
+
+@inlined
+def _on_line(counts: Ints, line: _Line) -> Any:
+    start, slope, high, low = line
+    x = simd.as_floats(counts)
+    x = simd.multiply_add(x, simd.splat(slope, x), simd.splat(start, x))
+    return simd.multiply_add(x, simd.splat(high, x), x * simd.splat(low, x))
 
 
 @borrowing
 def fill_tied(packed: Ints, untied: Ints, first_row: int, first_column: int, out: Floats) -> None:
     """Concordant minus discordant pairs. `untied` marks the pairs that a ranking orders."""
-    (words, stride), width = packed.shape, out.shape[1]
-    for row in range(len(out)):
-        own = np.uint64(first_row + row)
-        for at in range(0, width, _LANES):
-            ordered = discordant = simd.splat(0, simd.load(packed, 0, _LANES))
-            for word in range(words):
-                index = word * stride + first_column + at
-                both = simd.load(untied, index, _LANES) & simd.splat(untied[word, own], ordered)
-                differ = simd.load(packed, index, _LANES) ^ simd.splat(packed[word, own], ordered)
-                ordered = ordered + simd.popcount(both)
-                discordant = discordant + simd.popcount(both & differ)
-            balance = simd.as_floats(ordered) - simd.as_floats(discordant + discordant)
-            simd.prefetch(out, row * width + at + _AHEAD)
-            simd.store_first(out, row * width + at, balance, width - at)
+    words, (height, width) = packed.shape[1], out.shape
+    for top in range(0, height, LANES):
+        for at in range(0, width, LANES):
+            others = (first_column + at) * words
+            for row in range(top, min(top + LANES, height)):
+                own = _start_of(first_row + row, words)
+                ordered = discordant = simd.splat(0, simd.load(packed, 0, LANES))
+                for word in range(words):
+                    both = simd.load(untied, others + word * LANES, LANES)
+                    both = both & simd.splat(untied.flat[own + word * LANES], both)
+                    ordered = ordered + simd.popcount(both)
+                    both = both & _unlike(packed, own, others, word)
+                    discordant = discordant + simd.popcount(both)
+                balance = simd.as_floats(ordered) - simd.as_floats(discordant + discordant)
+                simd.prefetch(out, row * width + at + 4 * LANES)
+                simd.store_first(out, row * width + at, balance, width - at)
 
 
 @borrowing

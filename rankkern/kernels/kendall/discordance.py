@@ -12,7 +12,7 @@ from rankkern.kernels.base import Evaluator, Job, Route, tile_for
 from rankkern.kernels.kendall import bits, counting
 from rankkern.rankings.rows import Rows, with_unnamed
 from rankkern.support.arrays import Floats, Ints, chunks, offsets_of
-from rankkern.support.prices import FETCH, STEP, VECTOR
+from rankkern.support.prices import CALL, FETCH, STEP, VECTOR
 
 # The kernel's value on the job's scale, from the number of discordant pairs of two total orders.
 OfDiscordant = Callable[[Floats], Floats]
@@ -25,25 +25,29 @@ def discordance_routes(job: Job, value: OfDiscordant | None = None) -> list[Rout
     n, count, pairs = job.n, len(job.pool), math.comb(job.n, 2)
     planes = 1 if job.total else 2
     words = -(-pairs // 64) * planes
-    packed_seconds = 4 * VECTOR + words * 2 * VECTOR
-    counting_seconds = 5 * FETCH + n * planes * 3.5 * STEP
-    return [
-        Route(
-            "bits",
-            lambda _: _Bits(job, value),
-            memory=8.0 * (words * (count + 32) + 3 * pairs) + 24.0 * n * count,
-            setup_seconds=count * pairs * planes * 3 * VECTOR + pairs * FETCH,
-            entry_seconds=packed_seconds,
-            tile=0 if words <= 8 else tile_for(packed_seconds),
-        ),
-        Route(
-            "counting",
-            lambda _: _Counting(job, value),
-            memory=32.0 * n * count,
-            entry_seconds=counting_seconds,
-            tile=tile_for(counting_seconds),
-        ),
-    ]
+    ordering_seconds = count * n * FETCH + len(job.pool.shapes) * 10 * CALL
+    counting_seconds = 5 * FETCH + n * planes * 4 * STEP
+    by_counting = Route(
+        "counting",
+        lambda _: _Counting(job, value),
+        memory=32.0 * n * count,
+        setup_seconds=ordering_seconds,
+        entry_seconds=counting_seconds,
+        tile=tile_for(counting_seconds),
+    )
+    if n > bits.MOST_ITEMS:
+        return [by_counting]
+    padded, tabled = count + 32, pairs if value else 0
+    packed_seconds = 4 * VECTOR + words * planes * 2 * VECTOR
+    by_bits = Route(
+        "bits",
+        lambda _: _Bits(job, value),
+        memory=8.0 * (words * padded + 3 * tabled) + 24.0 * n * padded,
+        setup_seconds=ordering_seconds + padded * pairs * planes * VECTOR + tabled * FETCH,
+        entry_seconds=packed_seconds,
+        tile=0 if words < 8 else tile_for(packed_seconds),
+    )
+    return [by_bits, by_counting]
 
 
 def _orders(rows: Rows, n: int) -> Ints:
@@ -96,23 +100,28 @@ class _Bits(_Pairs):
             levels = self._positions()
         else:
             levels = _by_item(self._orders, self._group_bounds(False))
-        by_item = np.ascontiguousarray(levels.T)
-        self._better = bits.pack(by_item)
+        self._blank = -job.columns.start % bits.LANES  # so that the columns start a panel
+        self._better = bits.pack(levels, self._blank)
         self._values = value(np.arange(self._pairs + 1.0)) if value else None
         if not self._strict:
-            self._untied = bits.pack(~by_item)
+            self._untied = bits.pack(job.n - 1 - levels, self._blank)
             self._untied |= self._better
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
+        row, column = self._blank + rows.start, self._blank + columns.start
+        skipped = column % bits.LANES
+        block = np.empty((len(out), skipped + out.shape[1])) if skipped else out
+        column -= skipped
         if not self._strict:
-            bits.fill_tied(self._better, self._untied, rows.start, columns.start, out)
+            bits.fill_tied(self._better, self._untied, row, column, block)
         elif self._values is None:
-            bits.fill_strict(self._better, self._pairs, rows.start, columns.start, out)
+            bits.fill_strict(self._better, self._pairs, row, column, rows == columns, block)
         else:
-            for part in chunks(slice(0, len(out)), max(4, _CACHED_ENTRIES // out.shape[1])):
-                first = rows.start + part.start
-                bits.fill_strict(self._better, None, first, columns.start, out[part])
-                bits.look_up(self._values, out[part])
+            for part in chunks(slice(0, len(out)), max(8, _CACHED_ENTRIES // out.shape[1])):
+                bits.fill_strict(self._better, None, row + part.start, column, False, block[part])
+                bits.look_up(self._values, block[part])
+        if skipped:
+            out[:] = block[:, skipped:]
 
 
 class _Counting(_Pairs):
