@@ -14,7 +14,7 @@ from rankkern.support.units import format_bytes
 from tests.large.cluster import LocalCluster
 
 _LIMIT = "1GB"
-_ROUNDS = 3
+_ROUNDS = 2
 
 
 def run() -> Iterator[Result | str]:
@@ -24,12 +24,11 @@ def run() -> Iterator[Result | str]:
             if (free := shutil.disk_usage(folder).free) < 1.2 * 4 * rows**2:
                 yield f"{rows:,} rows: skipped, since {folder} has only {format_bytes(free)} free"
             else:
-                yield against_the_disk(folder, rows, "npy", _ROUNDS)
-                yield against_the_disk(folder, rows, "parquet", 1)
+                yield from (against_the_disk(folder, rows, form) for form in ("npy", "parquet"))
         yield from dask_against_threads(folder)
 
 
-def against_the_disk(folder: Path, rows: int, form: str, rounds: int) -> Result:
+def against_the_disk(folder: Path, rows: int, form: str) -> Result:
     """Both sides write a new file and leave the flushing to the system."""
     data, output = folder / "rankings.txt", folder / f"gram.{form}"
     data.write_text("\n".join(simulated.texts(simulated.chain(4), rows, 20)) + "\n")
@@ -38,7 +37,7 @@ def against_the_disk(folder: Path, rows: int, form: str, rounds: int) -> Result:
         "rankkern", *job, "--shard", f"1/{rows}", "-o", output
     )  # compiles, and fills the cache
     ours, plain, peaks = [], [], []
-    for _ in range(rounds):
+    for _ in range(_ROUNDS):
         output.unlink()
         start = time.perf_counter()
         peaks.append(measured("rankkern", *job, "-o", output)[1])

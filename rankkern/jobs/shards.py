@@ -19,7 +19,7 @@ from rankkern.jobs.identity import Identity, difference
 from rankkern.jobs.memory import MemoryLimit, naming_bytes
 from rankkern.kernels.base import Progress
 from rankkern.matrices.blocks import Blocks
-from rankkern.storage import FORMATS, formats, npy
+from rankkern.storage import FORMATS, formats, npy, parquet_writer
 from rankkern.storage.contents import Checksum, Header, Written
 from rankkern.storage.destination import format_of, is_stream, least_size, opened
 from rankkern.support.job_files import note_input, note_output, one_job
@@ -115,7 +115,7 @@ def merge(
         warnings.warn(message, InputWarning, stacklevel=2)
     limit.require(limit.used + naming_bytes(header.shape) + formats.writing_bytes(header, form))
     seconds = formats.writing_seconds(header.shape, form)
-    announce(f"merging {counted(len(found), 'shard')}", seconds, ["--format npy"] * (form != "npy"))
+    announce(f"merging {counted(len(found), 'shard')}", seconds, formats.quicker_formats(form))
 
     def blocks() -> Blocks:
         for done, each in enumerate(found, start=1):
@@ -188,7 +188,7 @@ def _reading(path: str) -> Iterator[tuple[ModuleType, BinaryIO]]:
         start = stream.read(len(npy.MAGIC))
         if start == npy.MAGIC:
             yield npy, stream
-        elif start.startswith(b"PAR1"):
+        elif start.startswith(parquet_writer.MAGIC):
             from rankkern.storage import parquet
 
             yield parquet, stream

@@ -25,7 +25,7 @@ from rankkern.rankings.collection import Rankings
 from rankkern.storage import BINARY_FORMATS, FORMATS
 from rankkern.storage.contents import Header, Written
 from rankkern.storage.destination import format_of, is_stream
-from rankkern.storage.formats import load_writer, writing_bytes, writing_seconds
+from rankkern.storage.formats import load_writer, quicker_formats, writing_bytes, writing_seconds
 from rankkern.storage.libsvm import number_labels
 from rankkern.support.arrays import Floats, extent
 from rankkern.support.checks import positive_whole
@@ -122,16 +122,16 @@ def write_gram(
                 data, chosen, scale, number, resources, reserve
             )
         else:
-            load = Workload(shape[0] / max(1, len(data)), writing_seconds(shape, form))
+            load = Workload(
+                shape[0] / max(1, len(data)), writing_seconds(shape, form), quicker_formats(form)
+            )
             matrix = prepare.prepare_gram(
                 data, against, chosen, scale, distance, number, resources, reserve, load
             )
             names = columns.ids.tolist()
         if features:  # only now is their number known
             seconds = writing_seconds((extent(rows), len(names)), form)
-            announce(
-                f"writing {len(names):,} features", seconds, ["--format npy"] * (form != "npy")
-            )
+            announce(f"writing {len(names):,} features", seconds, quicker_formats(form))
         job |= {"plan": matrix.plan, "max_memory": format_bytes(limit.size)}
         header = Header(data.ids.tolist(), names, number, about, numbers)
         header = header if share is None else share.header(header, job)

@@ -1,6 +1,6 @@
 """Announce a matrix that will take long, with the flags that would make it quicker."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ class Workload(NamedTuple):
 
     share: float = 1.0
     writing_seconds: float = 0.0
+    quicker_writing: Sequence[str] = ()
 
 
 def announce_matrix(
@@ -53,7 +54,7 @@ def announce_matrix(
         if extent(job.columns) > 2 * _WORTH_SAYING * _LANDMARKS and 2 * computing > seconds:
             yield f"--landmarks {_LANDMARKS}, an approximation"
         if 2 * load.writing_seconds > seconds:
-            yield "--format npy"
+            yield from load.quicker_writing
 
     seconds = waiting(plan) + load.writing_seconds
     work = f"{kernel.name} on {extent(job.rows):,} x {extent(job.columns):,} rankings"

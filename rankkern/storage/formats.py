@@ -14,13 +14,13 @@ from tokenize import TokenError
 from typing import BinaryIO, cast
 
 from rankkern.errors import DataError, OptionError, RankkernError
-from rankkern.storage import delimited, libsvm, npy
+from rankkern.storage import BINARY_FORMATS, delimited, libsvm, npy, parquet_writer
 from rankkern.storage.contents import Header, StoredMatrix
 from rankkern.support.arrays import Array
 
 # What the parsers below us raise on damaged bytes.
 _DAMAGE = (ValueError, LookupError, TypeError, EOFError, TokenError, csv.Error, zlib.error)
-_ENTRY_SECONDS = {"npy": 6e-9, "parquet": 1.2e-8, "csv": 1.2e-7, "libsvm": 1.8e-7}
+_ENTRY_SECONDS = {"npy": 6e-9, "parquet": 6e-9, "csv": 1.2e-7, "libsvm": 1.8e-7}
 
 
 def write(
@@ -35,26 +35,26 @@ def write(
     """
     with closing(blocks):
         if form == "parquet":
-            from rankkern.storage import parquet  # .npy can do without Arrow
-
-            parquet.write(header, blocks, stream)
+            parquet_writer.write(header, blocks, stream)
         else:
             writer = {"npy": npy.write, "csv": delimited.write, "libsvm": libsvm.write}[form]
             writer(header, blocks, stream, start)
 
 
+def quicker_formats(form: str) -> list[str]:
+    return [] if form in BINARY_FORMATS else ["--format npy"]
+
+
 def load_writer(form: str) -> None:
     """Import what `write` would, for a caller that measures its memory first."""
     if form != "npy":
-        importlib.import_module("pyarrow.parquet" if form == "parquet" else "pyarrow.compute")
+        importlib.import_module("pyarrow" if form == "parquet" else "pyarrow.compute")
 
 
 def writing_bytes(header: Header, form: str) -> int:
     """The most memory that `write` takes, beside its libraries and the names."""
     if form == "parquet":
-        from rankkern.storage import parquet
-
-        return parquet.writing_bytes(header)
+        return parquet_writer.writing_bytes(header)
     return 0 if form == "npy" else 300 * max(delimited.TEXT_GROUP_ENTRIES, header.shape[1])
 
 
@@ -113,7 +113,7 @@ def _read(stream: BinaryIO, mapped_path: str | None) -> StoredMatrix:
     start = _start(stream)
     if start.startswith(npy.MAGIC):
         return npy.read(stream, mapped_path)
-    if start.startswith(b"PAR1"):
+    if start.startswith(parquet_writer.MAGIC):
         from rankkern.storage import parquet
 
         return parquet.read(stream)

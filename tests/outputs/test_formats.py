@@ -82,7 +82,7 @@ def test_no_csv_cell_is_a_formula_or_holds_a_control_character():
 
 @pytest.mark.parametrize("form", FORMATS)
 def test_the_bytes_do_not_depend_on_the_blocks(form, monkeypatch):
-    monkeypatch.setattr("rankkern.storage.parquet._LIST_GROUP_BYTES", 8 * 600 * 100)
+    monkeypatch.setattr("rankkern.storage.parquet_writer._LIST_GROUP_BYTES", 8 * 600 * 100)
     values = np.random.default_rng(1).integers(9, size=(500, 600)).astype(float)
     whole = stored(values, form)
     assert len({whole, stored(values, form, cuts=[1, 2, 250, 499])}) == 1
@@ -121,6 +121,24 @@ def test_arrow_alone_reads_parquet():
     assert table.schema.types == [pa.string(), pa.list_(pa.float32(), 2)]
     assert table.to_pydict() == {"id": ["r0", "r1"], "values": [[1, 0], [0, 1]]}
     assert json.loads(table.schema.metadata[b"rankkern"])["items"] == ["é", "b"]
+
+
+@pytest.mark.parametrize("kind", ["gram", "features"])
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("shape", [(0, 3), (1, 1), (70, 1), (3, 14), (20, 65), (150, 200)])
+def test_other_readers_find_what_arrow_would_have_written(kind, dtype, shape, monkeypatch):
+    polars = pytest.importorskip("polars")
+    for name in ("_LIST_GROUP_BYTES", "_COLUMNS_GROUP_BYTES"):
+        monkeypatch.setattr(f"rankkern.storage.parquet_writer.{name}", 8 * 200 * 9)
+    values = np.random.default_rng(3).normal(size=shape).astype(dtype)
+    ids, names = ([f"{mark}{at}" for at in range(n)] for mark, n in zip("é日", shape, strict=True))
+    lists = pa.FixedSizeListArray.from_arrays(values.ravel(), shape[1])
+    columns = dict(zip(names, values.T, strict=True)) if kind == "features" else {"values": lists}
+    theirs = io.BytesIO()
+    pq.write_table(pa.table({"id": pa.array(ids, pa.string()), **columns}), theirs)
+    ours = stored(values, "parquet", ids, names, {"kind": kind})
+    for read in (pq.read_table, polars.read_parquet):
+        assert read(pa.BufferReader(ours)).equals(read(pa.BufferReader(theirs.getvalue())))
 
 
 def test_libsvm_writes_zeros_and_no_subnormal_number():
@@ -170,7 +188,7 @@ def test_parquet_that_broke_off_gets_no_footer(monkeypatch):
         yield np.ones((1, 2))
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("rankkern.storage.parquet._LIST_GROUP_BYTES", 16)
+    monkeypatch.setattr("rankkern.storage.parquet_writer._LIST_GROUP_BYTES", 16)
     stream, header = io.BytesIO(), Header(["a", "b"], ["a", "b"], np.dtype("f8"), ABOUT)
     with pytest.raises(KeyboardInterrupt):
         write(header, failing(), "parquet", stream)
