@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench reproduce fuzz clean
+.PHONY: demo test test-oldest lint bench reproduce fuzz clean
 
 demo: $(VENV)/.installed
 	@mkdir -p build
@@ -11,6 +11,13 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	@$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
+
+# Every >= in pyproject.toml becomes ==, in an environment of its own.
+test-oldest:
+	$(PYTHON) -m venv --clear build/oldest
+	grep -oE '"[a-z_-]+>=[0-9.]+' pyproject.toml | tr -d '"' | sed 's/>=/==/' > build/oldest/pins.txt
+	build/oldest/bin/python -m pip install --quiet --constraint build/oldest/pins.txt --editable '.[dev]'
+	build/oldest/bin/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

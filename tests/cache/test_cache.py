@@ -1,3 +1,4 @@
+import errno
 import hashlib
 import json
 import os
@@ -6,6 +7,7 @@ import shutil
 import struct
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -180,6 +182,16 @@ def test_two_processes_build_read_and_clear_one_cache(cache_dir):
     assert (one.returncode, two.returncode) == (0, 0)
     assert contents(cache_dir).items() <= intact.items()
     assert not list(cache_dir.glob("*.partial"))
+
+
+@pytest.mark.parametrize("cause", [errno.ENOSYS, errno.ENOLCK])
+def test_a_file_system_without_locks_neither_stops_nor_stalls_a_job(cause, monkeypatch):
+    def flock(*_):
+        raise OSError(cause, os.strerror(cause))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
+    with warnings.catch_warnings(action="ignore"):
+        assert np.array_equal(rankkern.gram(DATA), rankkern.gram(DATA, cache=False))
 
 
 def test_clear_removes_its_own_files_and_no_others(cache_dir):

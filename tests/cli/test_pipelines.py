@@ -57,6 +57,21 @@ def test_a_pipe_that_closed_before_a_short_report_is_quiet_too():
     assert process.returncode == 141
 
 
+def test_a_name_that_the_output_cannot_encode_is_escaped():
+    write_table("names.csv", ["寿司 > é", "é > 寿司"])
+    narrow = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    shown, errors = start("inspect", "names.csv", env=narrow).communicate()
+    assert b"\\u5bff\\u53f8 > \xe9" in shown, errors
+
+
+def test_windows_leaves_a_pattern_of_columns_alone():
+    Path("scores.csv").write_text("m1,m2,other\n1,2,3\n")
+    windows = "import click.core, os, types\nclick.core.os = types.SimpleNamespace(**vars(os))"
+    call = ["inspect", "scores.csv", "--layout", "scores", "--columns", "m*", "-o", "-"]
+    shown, errors = start(*call, prelude=f"{windows}\nclick.core.os.name = 'nt'").communicate()
+    assert b"m2 > m1" in shown, errors
+
+
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal_leaves_the_earlier_file_and_no_other(name):
     number = getattr(signal, name)

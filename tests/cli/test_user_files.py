@@ -53,15 +53,6 @@ def test_the_standard_streams_count_as_the_files_behind_them():
 
 def test_merge_expands_its_own_patterns_on_windows(monkeypatch):
     for number in (1, 2):
-        run(
-            "gram",
-            "mixed.csv",
-            "--kernel",
-            "kendall",
-            "--shard",
-            f"{number}/2",
-            "-o",
-            f"{number}.npy",
-        )
+        run(*f"gram mixed.csv --kernel kendall --shard {number}/2 -o {number}.npy".split())
     monkeypatch.setattr(sys.modules["rankkern.cli.merge"], "_SHELL_EXPANDS", False)
     assert "7 x 7" in run("merge", "?.npy", "-o", "whole.npy").stderr
