@@ -168,7 +168,16 @@ def _high_order(n, weights):
     return tensor_kernel(tensor)
 
 
+def _independent(texts, n, beta, swap_weights=None):
+    """Not a mean over both sets: a product over the items, from the law of each one's place."""
+    rates = np.diag(swap_weights or [1.0] * (n - 1), 1)
+    walk = expm(beta * (rates + rates.T - np.diag((rates + rates.T).sum(axis=1))))
+    laws = np.einsum("rs,sip->rip", [uniform(text, n) for text in texts], np.eye(n)[group(n)])
+    return np.prod(n * np.einsum("rip,pq,tiq->rti", laws, walk, laws), axis=2)
+
+
 DEFINITIONS = {
+    "adjacent-independent": _independent,
     "adjacent": _adjacent,
     "transposition": _transposition,
     "diffusion": _diffusion,
@@ -194,7 +203,16 @@ def mean_over_sets(on_orders, texts, n, scale):
     return raw
 
 
-def gram(texts, n, kernel, scale="raw", max_order=None, **options):
+def gram(texts, n, kernel, scale="raw", max_order=None, outer=None, **options):
+    if outer:
+        gamma, degree = options.pop("gamma"), options.pop("degree", None)
+        inner = gram(texts, n, kernel, scale, max_order, **options)
+        squares = np.add.outer(inner.diagonal(), inner.diagonal()) - 2 * inner
+        return np.exp(-gamma * squares) if outer == "gaussian" else (1 + gamma * inner) ** degree
+    if kernel == "adjacent-independent":
+        values = _independent(texts, n, **options)
+        roots = np.sqrt(values.diagonal())
+        return values / np.outer(roots, roots) if scale == "cosine" else values
     on_orders = DEFINITIONS[kernel](n, **options)
     if max_order:
         on_orders = projected(on_orders, n, max_order)

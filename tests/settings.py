@@ -15,9 +15,14 @@ SETTINGS = {
     "transposition": [{"beta": 0.15}],
     "diffusion": [{"beta": 0.6, "steps": {"(1 2 4)": 1.0, "(1 4 2)": 1.0, "(1 3)(2 5)": 0.5}}],
     "adjacent-limit": [{"beta": 1.25}],
+    "adjacent-independent": [
+        {"beta": 0.3},
+        {"beta": 4.0},
+        {"beta": 2.0, "swap_weights": [2.0, 1.0, 0.0, 0.3]},
+    ],
     "mallows": [{"dispersion": 0.4}, {"dispersion": 0.7, "max_order": 1}],
-    "kendall": [{}],
-    "spearman": [{}],
+    "kendall": [{}, {"outer": "gaussian", "gamma": 0.8}],
+    "spearman": [{}, {"outer": "polynomial", "gamma": 0.5, "degree": 3}],
     "weighted-kendall": [
         {"weights": "top:3"},
         {"weights": "average"},

@@ -52,7 +52,7 @@ def test_is_symmetric_and_positive_semi_definite_with_a_unit_diagonal(kernel, op
     matrix = rankkern.gram(taken_by(kernel, TEXTS), kernel=kernel, **options)
     assert_array_equal(matrix, matrix.T)
     assert np.linalg.eigvalsh(matrix)[0] > -1e-13
-    assert set(matrix.diagonal()) <= {0.0, 1.0}
+    assert set(matrix.diagonal()) <= ({1.0, 1.5**3} if "degree" in options else {0.0, 1.0})
 
 
 @every_setting

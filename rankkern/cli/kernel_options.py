@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rankkern.kernels.base import Kernel
 
 KERNEL_LIST = "\b\nKernels:\n" + "\n".join(
-    f"  {name:<18}{entry.summary}" for name, entry in KERNELS.items()
+    f"  {name:<22}{entry.summary}" for name, entry in KERNELS.items()
 )
 
 kernel_options = OptionGroup(

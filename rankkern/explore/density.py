@@ -10,8 +10,8 @@ from rankkern.explore.smoothing import smooth, spread
 from rankkern.explore.terms import terms_of
 from rankkern.fourier.transform import fft, permutations
 from rankkern.kernels.base import LONGEST_SETUP, Job, Resources, Route
+from rankkern.kernels.scaling import warn_empty
 from rankkern.matrices.planning import choose_route, make_job
-from rankkern.matrices.scaling import warn_empty
 from rankkern.rankings.collection import Rankings, row_numbers
 from rankkern.rankings.rows import Rows, with_unnamed
 from rankkern.rankings.shapes import Shape
@@ -48,7 +48,7 @@ def density_of(
     `quick` refuses a search that would have to go back to the data at every step.
     """
     with serial_blas():
-        if population.n <= MOST_LISTED:
+        if population.n <= MOST_LISTED and scaled.kernel.averages:
             return Listed(population, scaled, resources)
         return Searched(population, scaled, resources, quick)
 
@@ -56,7 +56,7 @@ def density_of(
 class _Density:
     def __init__(self, population: Population, scaled: ScaledKernel, resources: Resources) -> None:
         self._population, self._n, self._resources = population, population.n, resources
-        self._cosine = scaled.scale == "cosine"
+        self._cosine = scaled.scale == "cosine" and scaled.kernel.averages
         self._scaled = (
             replace(scaled, scale=linear_scale(scaled.kernel)) if self._cosine else scaled
         )

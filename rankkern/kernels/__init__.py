@@ -10,10 +10,12 @@ _LAZY = {entry.class_name: entry.module for entry in KERNELS.values()} | {
     "FunctionKernel": "spectral.custom",
     "Kernel": "base",
     "LowOrder": "low_order.kernel",
+    "Outer": "outer",
 }
 
 if TYPE_CHECKING:
     from rankkern.kernels.base import Kernel as Kernel
+    from rankkern.kernels.independent.kernel import AdjacentIndependent as AdjacentIndependent
     from rankkern.kernels.kendall.high_order import HighOrder as HighOrder
     from rankkern.kernels.kendall.high_order import Spearman as Spearman
     from rankkern.kernels.kendall.pairwise import Kendall as Kendall
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from rankkern.kernels.limit.kernel import AdjacentLimit as AdjacentLimit
     from rankkern.kernels.low_order.kernel import LowOrder as LowOrder
     from rankkern.kernels.mallows import Mallows as Mallows
+    from rankkern.kernels.outer import Outer as Outer
     from rankkern.kernels.spectral.custom import FourierKernel as FourierKernel
     from rankkern.kernels.spectral.custom import FunctionKernel as FunctionKernel
     from rankkern.kernels.spectral.diffusion import Adjacent as Adjacent

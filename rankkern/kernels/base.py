@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from rankkern.kernels.cache import Cache
 from rankkern.rankings.canonical import identities
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
-from rankkern.support.arrays import Floats, Ints, extent
+from rankkern.support.arrays import Flags, Floats, Ints, extent
 from rankkern.support.prices import STEP
 
 Progress = Callable[[str, int, int], None]  # the stage, how much of it is done, and its size
@@ -83,6 +83,7 @@ class Evaluator(ABC):
     divisor: float = 1.0  # turns values into the job's raw or relative scale
     negligible: float = 0.0  # a diagonal this small is a zero that rounding has touched
     scaled: bool = False  # the values are on the job's scale already, even if that is cosine
+    empty: Flags | None = None  # the rankings of zero length, if `diagonal` does not show them
 
     @abstractmethod
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
@@ -160,10 +161,11 @@ class NamedEmbedding(Embedding):
 
 
 class Kernel(ABC):
-    """A right-invariant kernel on total orders, extended to rankings as the mean over both sets."""
+    """A right-invariant kernel on rankings."""
 
     name: str
-    scales: ClassVar[tuple[str, ...]] = ("cosine", "raw")
+    scales: tuple[str, ...] = ("cosine", "raw")
+    averages = True  # between two rankings it is the mean over both sets
     has_features = False  # `embedding` gives them, with names
     has_spectrum = False  # it is given by Fourier matrices, so --max-order can project it
     smooths = False  # its relative scale spreads a ranking into a density on the total orders

@@ -19,6 +19,7 @@ import platformdirs
 
 from rankkern.errors import CostWarning, OutputError
 from rankkern.support.files import PARTIAL_SUFFIX, replacing
+from rankkern.support.results import Result
 
 if TYPE_CHECKING:
     from rankkern.support.arrays import Floats
@@ -46,7 +47,7 @@ class Key:
 
 
 @dataclass(frozen=True)
-class CacheEntry:
+class CacheEntry(Result):
     """One file of the cache. `built` tells whether this run wrote it."""
 
     kind: str

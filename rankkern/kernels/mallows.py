@@ -1,25 +1,31 @@
 """The Mallows kernel, exp(-dispersion · discordant pairs) (Jiao & Vert, 2015)."""
 
 import math
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from rankkern.errors import ReachError
 from rankkern.fourier.diagrams import Partition, count_tableaux
 from rankkern.fourier.representation import Swaps, apply_word
 from rankkern.kernels.base import Job, Route, non_negative
 from rankkern.kernels.kendall.discordance import discordance_routes
+from rankkern.kernels.kendall.pairwise import Kendall
+from rankkern.kernels.mallows_groups import group_routes
 from rankkern.kernels.spectral.kernel import SpectralKernel
 from rankkern.kernels.spectral.spectrum import Factorise, Spectrum, exp_divisor
 from rankkern.support.arrays import Floats, Ints, chunks
 from rankkern.support.compiled import compiled
 from rankkern.support.prices import VECTOR
 
+_FEW_ITEMS, _FEW_SHAPES = 100, 32
+
 
 @dataclass(frozen=True)
 class Mallows(SpectralKernel):
-    """Total orders need only their discordant pairs, at any n. Others go through Fourier space.
+    """Lists, ties and ratings have a closed form, at any n. Others go through Fourier space.
 
     `dispersion` defaults to 2/C(n,2), which gives two unrelated orders about 1/e.
     """
@@ -40,17 +46,23 @@ class Mallows(SpectralKernel):
         return _MallowsSpectrum(n, self.name, self.options(n))
 
     def routes(self, job: Job, memory: int) -> list[Route]:
-        if not job.total:
+        if not job.complete:
             return super().routes(job, memory)
-        spectrum = self.spectrum(job.n)
-        peak = 1.0
-        if job.scale == "relative":
-            peak = exp_divisor(-spectrum.log_mean, "relative", self.name, job.n)
-        dispersion = min(spectrum.dispersion, 1e4)  # anything more is 0 too, but may overflow
-        return discordance_routes(job, lambda discordant: peak * np.exp(-dispersion * discordant))
+        dispersion = min(self.options(job.n)["dispersion"], 1e4)  # more is 0 too, but may overflow
+        if job.total:
+            log_peak = -self.spectrum(job.n).log_mean * (job.scale == "relative")
+            peak = exp_divisor(log_peak, "relative", self.name, job.n)
+            return discordance_routes(job, lambda count: peak * np.exp(-dispersion * count))
+        routes = group_routes(job, dispersion, memory)
+        if job.n <= _FEW_ITEMS and len(job.pool.shapes) <= _FEW_SHAPES:  # a look-up is quicker yet
+            with suppress(ReachError):
+                routes += [replace(route, cached=False) for route in super().routes(job, memory)]
+        return routes
 
     def advice(self, job: Job, memory: int) -> str:
-        return super().advice(job, memory) + " A file of total orders alone fits at any n."
+        if job.complete:
+            return Kendall().advice(job, memory)
+        return super().advice(job, memory) + " Lists, ties and ratings alone fit at any n."
 
 
 class _MallowsSpectrum(Spectrum):

@@ -8,7 +8,7 @@ import numpy as np
 
 from rankkern.rankings.rows import Rows
 from rankkern.support.arrays import Flags, Ints, extent, offsets_of
-from rankkern.support.compiled import compiled
+from rankkern.support.compiled import compiled, inlined
 
 BATCH_ITEMS = 2**13
 
@@ -90,6 +90,17 @@ def batch_spans(sizes: Ints) -> Iterator[tuple[slice, Ints]]:
         yield slice(start, stop), ends[start : stop + 1] - ends[start]
 
 
+@inlined
+def first_holder(starts: Ints, holders: Ints, item: int, row: int) -> int:
+    """Where an item's holders from this row on begin."""
+    low, size = starts[item], starts[item + 1] - starts[item]
+    while size:
+        half = size >> 1
+        low += (size - half) * (holders[np.uint64(low + half)] < row)
+        size = half
+    return low  # type: ignore[no-any-return]
+
+
 @compiled
 def _count(
     offsets: Ints,
@@ -102,14 +113,8 @@ def _count(
 ) -> None:
     for row in range(len(counts)):
         for at in range(offsets[row_start + row], offsets[row_start + row + 1]):
-            low, end = holder_starts[members[at]], holder_starts[members[at] + 1]
-            high = end
-            while low < high:  # find the first holder in the block
-                middle = (low + high) >> 1
-                if holders[middle] < column_start:
-                    low = middle + 1
-                else:
-                    high = middle
+            low = first_holder(holder_starts, holders, members[at], column_start)
+            end = holder_starts[members[at] + 1]
             while low < end and holders[low] < column_start + counts.shape[1]:
                 counts[row, np.uint64(holders[low] - column_start)] += 1
                 low += 1

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 DEFAULT_KERNEL = "adjacent"
 SCALES = ("cosine", "relative", "raw")
+OUTER_FUNCTIONS = ("gaussian", "polynomial")
+OUTER_OPTIONS = ("outer", "gamma", "degree")  # every kernel takes them
 
 
 class KernelOptions(TypedDict, total=False):
@@ -25,6 +27,9 @@ class KernelOptions(TypedDict, total=False):
     dispersion: float | None
     max_order: int | None
     weights: Any
+    outer: str | None
+    gamma: float | None
+    degree: int | None
 
 
 @dataclass(frozen=True)
@@ -39,14 +44,19 @@ class Entry:
     summary: str
     module: str
     class_name: str
-    options: tuple[str, ...] = ()
+    own_options: tuple[str, ...] = ()
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return self.own_options + OUTER_OPTIONS
 
 
 OPTIONS = {
     "beta": Option(
         "B",
         "How long to diffuse, at least 0. Default: n²/20 for adjacent (4 above 100 items), "
-        "ln(n)/n for transposition, n²/100 for adjacent-limit, 1 for diffusion.",
+        "ln(n)/n for transposition, n²/100 for adjacent-limit, n² ln(n)/15 for "
+        "adjacent-independent, 1 for diffusion.",
         float,
     ),
     "swap_weights": Option("W1,W2,...", "The n - 1 swap rates; W1 joins first and second place."),
@@ -61,6 +71,13 @@ OPTIONS = {
         "high-order: triples (default), triples:D or FILE.npy. "
         "D is hyperbolic, logarithmic or a file of n numbers.",
     ),
+    "outer": Option(
+        "NAME",
+        "A function of any kernel K on its --scale: gaussian is exp(-gamma * squared distance), "
+        "and polynomial is (1 + gamma * K)^degree.",
+    ),
+    "gamma": Option("G", "For --outer. Default: 1.", float),
+    "degree": Option("D", "For --outer polynomial. Default: 2.", int),
 }
 
 KERNELS = {
@@ -87,6 +104,12 @@ KERNELS = {
         "limit.kernel",
         "AdjacentLimit",
         ("beta", "max_order"),
+    ),
+    "adjacent-independent": Entry(
+        "adjacent with each item walking alone; any ranking, any n",
+        "independent.kernel",
+        "AdjacentIndependent",
+        ("beta", "swap_weights"),
     ),
     "mallows": Entry(
         "exp(-dispersion * discordant pairs)", "mallows", "Mallows", ("dispersion", "max_order")
@@ -119,8 +142,14 @@ def make_kernel(kernel: "str | Kernel" = DEFAULT_KERNEL, **options: Any) -> "Ker
     entry = KERNELS[kernel]
     for name in given:
         if name not in entry.options:
-            takes = ", ".join(map(flag, entry.options)) or "no options"
+            takes = ", ".join(map(flag, entry.own_options + OUTER_OPTIONS[:1]))
             raise OptionError(f"the {kernel} kernel does not take {flag(name)}; it takes {takes}")
+    if outer := {name: given.pop(name) for name in OUTER_OPTIONS if name in given}:
+        from rankkern.kernels.outer import Outer
+
+        if "outer" not in outer:
+            raise OptionError(f"{flag(min(outer))} needs --outer {' or '.join(OUTER_FUNCTIONS)}")
+        return Outer(make_kernel(kernel, **given), **outer)
     kind = getattr(importlib.import_module(f"rankkern.kernels.{entry.module}"), entry.class_name)
     if "max_order" in given and kind.has_spectrum:
         from rankkern.kernels.low_order.kernel import LowOrder

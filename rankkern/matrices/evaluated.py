@@ -8,6 +8,7 @@ import numpy as np
 
 from rankkern.kernels.base import Embedding, Evaluator, Job
 from rankkern.kernels.cosines import Norms
+from rankkern.kernels.scaling import Scaling, warn_empty
 from rankkern.matrices.blocks import (
     STRIP_ENTRIES,
     Blocks,
@@ -17,7 +18,6 @@ from rankkern.matrices.blocks import (
     counted_from,
     part_of,
 )
-from rankkern.matrices.scaling import Scaling, warn_empty
 from rankkern.support.arrays import Array, Floats, chunks, extent
 from rankkern.support.compiled import compiled
 

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import LONGEST_SETUP, Job, Kernel, Resources, Route
+from rankkern.kernels.scaling import Scaling, warn_empty
 from rankkern.matrices.alternatives import offering_alternatives
 from rankkern.matrices.blocks import STRIP_ENTRIES, Empty, Matrix
 from rankkern.matrices.contrast import warn_of_low_contrast
@@ -15,7 +16,6 @@ from rankkern.matrices.evaluated import ByRows, ByTiles, Embedded, Evaluated
 from rankkern.matrices.long_jobs import Workload, announce_matrix
 from rankkern.matrices.planning import Plan, make_job, memory_need
 from rankkern.matrices.repeats import Expanded
-from rankkern.matrices.scaling import Scaling, warn_empty
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.notation import quote
 from rankkern.support.arrays import extent

@@ -85,7 +85,10 @@ def test_the_example_in_each_help_runs(name, tmp_path, monkeypatch):
     ("words", "expected"),
     [
         ("rankkern c", {"cache", "cluster", "compare", "consensus"}),
-        ("rankkern gram x.csv --kernel adj", {"adjacent", "adjacent-limit"}),
+        (
+            "rankkern gram x.csv --kernel adj",
+            {"adjacent", "adjacent-limit", "adjacent-independent"},
+        ),
         ("rankkern evaluate --landm", {"--landmarks"}),
         ("rankkern gram --config absent.toml --unranked l", {"last"}),
     ],

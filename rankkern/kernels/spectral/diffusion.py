@@ -18,6 +18,7 @@ from rankkern.kernels.spectral.steps import Steps, StepSource
 from rankkern.kernels.spectral.table_routes import table_route
 from rankkern.kernels.spectral.tables import table_price
 from rankkern.kernels.spectral.window import WindowTables, window
+from rankkern.kernels.swap_weights import checked_for, parse_swap_weights
 from rankkern.support.arrays import Floats
 
 _STIFFEST = 1e6  # costs six of a float's sixteen digits
@@ -46,17 +47,12 @@ class Adjacent(_Heat):
         self, beta: float | None = None, swap_weights: str | Sequence[float] | None = None
     ) -> None:
         super().__init__(beta)
-        self.swap_weights = None if swap_weights is None else _rates(swap_weights)
+        self.swap_weights = parse_swap_weights(swap_weights)
 
     def options(self, n: int) -> dict[str, Any]:
-        if self.swap_weights is not None and len(self.swap_weights) != n - 1:
-            raise OptionError(
-                f"--swap-weights needs {n - 1} numbers for {n} items, one for each two "
-                f"neighbouring places, but has {len(self.swap_weights)}"
-            )
         return {
             "beta": self._beta(n * n / 20 if n <= 100 else 4.0),
-            "swap_weights": self.swap_weights,
+            "swap_weights": checked_for(self.swap_weights, n),
         }
 
     def spectrum(self, n: int) -> Spectrum:
@@ -159,13 +155,3 @@ class _Central(Spectrum):
     def factorise(self, partition: Partition) -> Factorise:
         weight = math.exp(-self.identity["beta"] * (math.comb(self.n, 2) - content_sum(partition)))
         return lambda columns: (columns, weight * columns)
-
-
-def _rates(given: str | Sequence[float]) -> list[float]:
-    try:
-        rates = [float(rate) for rate in (given.split(",") if isinstance(given, str) else given)]
-    except (TypeError, ValueError):
-        raise OptionError(f"--swap-weights must be a list of numbers, not {given!r}") from None
-    if max(rates, default=0.0) > 1e60:
-        raise OptionError(f"each of --swap-weights must be finite, up to 1e60, not {max(rates)}")
-    return [non_negative(rate, "each of --swap-weights") for rate in rates]

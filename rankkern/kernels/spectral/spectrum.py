@@ -57,9 +57,11 @@ class Spectrum(KernelSpec, ABC):
 def exp_divisor(logarithm: float, scale: str, name: str, n: int) -> float:
     """The ratio of the relative scale to the raw one, if a float can hold values on both."""
     if logarithm > _LOG_LARGEST:
-        sign, fate, other = ("-", "under", "relative") if scale == "raw" else ("", "over", "raw")
+        sign, fate, other = (
+            ("-", "under", " or --scale relative") if scale == "raw" else ("", "over", "")
+        )
         raise ReachError(
             f"{name} on the {scale} scale has values near 10^{sign}{logarithm / math.log(10):.0f} "
-            f"at n = {n}, which {fate}flow a float; use --scale cosine or --scale {other}"
+            f"at n = {n}, which {fate}flow a float; use --scale cosine{other}"
         )
     return math.exp(logarithm)

@@ -66,6 +66,11 @@ def make_grids(
             grids.append(KernelGrid.only(name, kernel.name, options, one))
             continue
         given = {name: shared[name] for name in shared if takes(kernel, name)} | own
+        if len(parsed) > 1:  # --gamma and --degree go to those that have such an outer function
+            unused = {None: ("gamma", "degree"), "gaussian": ("degree",)}.get(
+                given.get("outer"), ()
+            )
+            given = {name: given[name] for name in given if name in own or name not in unused}
         if _is_learned(given):
             grids.append(_learned(kernel, given, n))
         else:

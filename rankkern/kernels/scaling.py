@@ -23,13 +23,15 @@ class Scaling:
         self._cosine = job.scale == "cosine" and not evaluator.scaled
         self.needed = distance or not evaluator.scaled
         self.empty = (lengths <= evaluator.negligible) & (job.scale == "cosine")
-        self._own = 1.0 - self.empty if self._cosine else lengths / self._divisor
+        self.own: Floats = 1.0 - self.empty if self._cosine else lengths / self._divisor
+        if evaluator.empty is not None:
+            self.empty = evaluator.empty
         checked = lengths if self._cosine or distance else np.ones(len(lengths))
         norms = Norms.of(checked, evaluator.negligible, job.place)
-        self._arrays: tuple[Array, ...] = (job.identities, self._own, *norms) if self.needed else ()
+        self._arrays: tuple[Array, ...] = (job.identities, self.own, *norms) if self.needed else ()
 
     def check_range(self, dtype: np.dtype[Any]) -> None:
-        sizes = np.abs(self._own)
+        sizes = np.abs(self.own)
         check_range(np.sqrt(sizes) if self._distance else sizes, dtype)
 
     def apply(self, rows: slice, columns: slice, out: Floats) -> None:

@@ -1,0 +1,1 @@
+"""`adjacent-independent`: each item walks on the places by itself."""

@@ -1,0 +1,85 @@
+"""The distinct laws of an item's place in a pool of rankings."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from rankkern.kernels.base import Job
+from rankkern.positions.decomposition import Decomposition
+from rankkern.positions.pair_weights import tangle_price, tie_means
+from rankkern.rankings.shapes import Shape
+from rankkern.support.arrays import Floats, Ints, offsets_of, ranges
+from rankkern.support.prices import CALL, FETCH
+
+
+class Laws:
+    """The first laws are uniform on `intervals`, and the others belong to the `loose` shapes.
+
+    A loose shape is not complete. It has a law for each group, and then one for its unnamed items.
+    """
+
+    def __init__(self, job: Job) -> None:
+        self.n, shapes = job.n, job.pool.shapes
+        self._job, self.loose = job, [shape for shape in shapes if not shape.complete]
+        bounds = [_intervals(shape, job.n) for shape in shapes if shape.complete]
+        codes = np.concatenate([np.empty(0, np.int64), *bounds])
+        codes, numbers = np.unique(codes, return_inverse=True)
+        self.intervals = np.column_stack(np.divmod(codes, job.n + 1))
+        self.count, taken, own = len(codes), 0, []
+        for shape in shapes:
+            size = len(shape.sizes) + 1
+            own.append(numbers[taken : taken + size] if shape.complete else self._added(size))
+            taken += size * shape.complete
+        self.rests = np.array([laws[-1] for laws in own])  # for each shape
+        self.slots = [np.repeat(a[:-1], s.size_array) for a, s in zip(own, shapes, strict=True)]
+
+    def _added(self, size: int) -> Ints:
+        self.count += size
+        return np.arange(self.count - size, self.count)
+
+    def of_members(self) -> Ints:
+        """The law of each member of the pool."""
+        pool, starts = self._job.pool, offsets_of([len(laws) for laws in self.slots])
+        slots = ranges(starts[pool.shape_ids], pool.lengths)
+        return np.concatenate(self.slots).astype(np.int32)[slots]
+
+    def mixing_price(self) -> tuple[float, float]:
+        """The seconds and bytes that `chains` takes."""
+        tangled = [shape for shape in self.loose if not shape.layered]
+        seconds = sum(tangle_price(self._job, shape, self.n, 1)[0] for shape in tangled)
+        seconds += 12 * CALL * len(self.slots) + 10 * FETCH * sum(map(len, self.slots))
+        return seconds, 32.0 * max((shape.k**2 for shape in tangled), default=0)
+
+    def chains(self) -> Iterator[tuple[Shape, "Chain"]]:
+        for shape in self.loose:
+            yield shape, Chain.of(shape, self.n)
+
+
+def _intervals(shape: Shape, n: int) -> Ints:
+    """Each group's first place and end as one number, and last those of the unnamed items."""
+    ends = offsets_of(shape.layers(n))
+    codes = ends[:-1] * (n + 1) + ends[1:]
+    return np.append(np.delete(codes, shape.above), codes[shape.above])
+
+
+class Chain(NamedTuple):
+    """A loose shape's items fill its `top` and `bottom` places, and `free` of those between."""
+
+    top: int
+    free: int
+    bottom: int
+
+    @classmethod
+    def of(cls, shape: Shape, n: int) -> "Chain":
+        top, free, bottom = shape.zones
+        return cls(top, free + (not shape.layered and shape.k < n), bottom)
+
+
+def group_means(shape: Shape, n: int, by_place: Floats) -> Floats:
+    """Values for the places of a shape's `Chain` to their means for each of its groups."""
+    if not shape.layered:
+        by_place = Decomposition(shape, min(1, n - shape.k)).positions() @ by_place
+    elif shape.tied:
+        by_place = tie_means(by_place, shape.size_array)
+    return by_place[offsets_of(shape.size_array)[:-1]]

@@ -1,0 +1,157 @@
+"""The product over all items of one factor for each two laws."""
+
+import numpy as np
+
+from rankkern.kernels.base import Job
+from rankkern.kernels.exponentials import LogCosines
+from rankkern.kernels.independent.laws import Laws
+from rankkern.kernels.overlaps import Holders, first_holder
+from rankkern.support import simd
+from rankkern.support.arrays import Floats, Ints
+from rankkern.support.compiled import compiled
+
+NAME = "adjacent-independent"
+
+_VANISHED = -1500.0  # a log-cosine that gives 0 on every scale
+_GRID = 2.0**16
+
+
+class _Product(LogCosines):
+    def __init__(self, job: Job, laws: Laws, own: Floats) -> None:
+        """`own` is the logarithm of each law against itself."""
+        named = np.array([own[slots].sum() for slots in laws.slots])
+        unnamed = job.n - np.array([len(slots) for slots in laws.slots])
+        super().__init__(job, NAME, (named + unnamed * own[laws.rests]) * (job.scale != "cosine"))
+        pool = job.pool
+        self._n = job.n
+        self._rankings = pool.offsets, pool.members, laws.of_members(), laws.rests[pool.shape_ids]
+
+
+class ByTable(_Product):
+    """A constant of the two shapes, plus four look-ups for each shared item.
+
+    Large logarithms cancel in that sum, so each is held as a part that adds exactly and the rest.
+    """
+
+    def __init__(self, job: Job, laws: Laws, logs: Floats) -> None:
+        own, pool = logs.diagonal().copy(), job.pool
+        super().__init__(job, laws, own)
+        logs = np.maximum((logs + logs.T - np.add.outer(own, own)) / 2, _VANISHED)
+        self._table = np.empty((*logs.shape, 2))
+        self._table[..., 0] = np.rint(logs * _GRID) / _GRID
+        self._table[..., 1] = logs - self._table[..., 0]
+        rests, kinds = np.unique(laws.rests, return_inverse=True)
+        with_rests = self._table[:, rests]
+        alone = np.array([with_rests[slots].sum(axis=0) for slots in laws.slots])
+        self._shapes = pool.shape_ids, kinds[pool.shape_ids], alone
+        starts, holders, slots = Holders.of(pool, slice(0, len(pool)))
+        self._index = starts, holders, self._rankings[2][pool.offsets[holders] + slots]
+
+    def fill(self, rows: slice, columns: slice, out: Floats) -> None:
+        corner = rows.start, columns.start
+        _by_table(self._n, self._rankings, self._shapes, self._index, self._table, corner, out)
+        self.to_values(rows, columns, out)
+
+
+@compiled
+def _by_table(
+    n: int,
+    rankings: tuple[Ints, Ints, Ints, Ints],
+    shapes: tuple[Ints, Ints, Floats],
+    index: tuple[Ints, Ints, Ints],
+    table: Floats,
+    corner: tuple[int, int],
+    out: Floats,
+) -> None:
+    (offsets, members, laws, rests), (shape_ids, kinds, alone) = rankings, shapes
+    (starts, holders, held_as), (first_row, first) = index, corner
+    width, stride, shape = out.shape[1], 2 * len(table), -1
+    constants, sums, theirs = np.empty(2 * width), np.empty(2 * width), 2 * rests[first:][:width]
+    for row in range(first_row, first_row + len(out)):
+        rest = rests[row]
+        if shape_ids[row] != shape:
+            shape = shape_ids[row]
+            left = n - (offsets[row + 1] - offsets[row])
+            for at in range(width):
+                column = first + at
+                both = simd.load(table, rest * stride + theirs[at], 2)
+                both = both * simd.splat(left - (offsets[column + 1] - offsets[column]), both)
+                ours = simd.load(alone, 2 * (shape * alone.shape[1] + kinds[column]), 2)
+                other = simd.load(alone, 2 * (shape_ids[column] * alone.shape[1] + kinds[row]), 2)
+                simd.store(constants, 2 * at, both + ours + other)
+        for at in range(2 * width):
+            sums[at] = constants[at]
+        for member in range(offsets[row], offsets[row + 1]):
+            item, named, unnamed = members[member], laws[member] * stride, rest * stride
+            for at in range(first_holder(starts, holders, item, first), starts[item + 1]):
+                column = holders[np.uint64(at)] - first
+                if column >= width:
+                    break
+                law, other = 2 * held_as[np.uint64(at)], theirs[np.uint64(column)]
+                gained = simd.load(table, named + law, 2) + simd.load(table, unnamed + other, 2)
+                lost = simd.load(table, named + other, 2) + simd.load(table, unnamed + law, 2)
+                simd.store(sums, 2 * column, simd.load(sums, 2 * column, 2) + (gained - lost))
+        line = out[row - first_row]
+        for at in range(width):
+            line[at] = sums[2 * at] + sums[2 * at + 1]
+
+
+class ByModes(_Product):
+    """For too many laws to tabulate: an inner product for each item that either ranking names."""
+
+    def __init__(self, job: Job, laws: Laws, features: Floats) -> None:
+        self._features, self._own = features, np.log1p(np.vecdot(features, features))
+        self._items = job.pool.item_bound
+        super().__init__(job, laws, self._own)
+
+    def fill(self, rows: slice, columns: slice, out: Floats) -> None:
+        laws, corner = (
+            (self._features, self._own, np.exp(-self._own / 2)),
+            (rows.start, columns.start),
+        )
+        _by_modes(self._n, self._items, self._rankings, laws, corner, rows == columns, out)
+        self.to_values(rows, columns, out)
+
+
+@compiled
+def _by_modes(
+    n: int,
+    items: int,
+    rankings: tuple[Ints, Ints, Ints, Ints],
+    of_laws: tuple[Floats, Floats, Floats],
+    corner: tuple[int, int],
+    upper: bool,
+    out: Floats,
+) -> None:
+    (offsets, members, laws, rests), (features, own, scales) = rankings, of_laws
+    law_of, seen = np.empty(items, np.int64), np.full(items, -1)
+
+    def excess(a: int, b: int) -> float:
+        total = 0.0
+        for mode in range(features.shape[1]):
+            total += features[a, mode] * features[b, mode]
+        return total
+
+    law_of[:], out[:] = -1, 0.0
+    for at in range(len(out)):
+        row = corner[0] + at
+        for member in range(offsets[row], offsets[row + 1]):
+            law_of[members[member]] = laws[member]
+        for place in range(at if upper else 0, out.shape[1]):
+            column, product, neither = corner[1] + place, 1.0, n
+            visit = at * out.shape[1] + place
+            for member in range(offsets[column], offsets[column + 1]):
+                a, b = law_of[members[member]], laws[member]
+                a = rests[row] if a < 0 else a
+                product *= max(0.0, 1 + excess(a, b)) * scales[a] * scales[b]
+                seen[members[member]], neither = visit, neither - 1
+            for member in range(offsets[row], offsets[row + 1]):
+                if seen[members[member]] != visit:
+                    a, b = laws[member], rests[column]
+                    product *= max(0.0, 1 + excess(a, b)) * scales[a] * scales[b]
+                    neither -= 1
+            a, b = rests[row], rests[column]
+            unnamed = np.log1p(max(excess(a, b), -1 + 1e-16)) - (own[a] + own[b]) / 2
+            out[at, place] = np.log(product) + neither * unnamed
+        for member in range(offsets[row], offsets[row + 1]):
+            law_of[members[member]] = -1

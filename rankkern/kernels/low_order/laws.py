@@ -1,1 +1,0 @@
-from rankkern.positions.laws import position_law as position_law

@@ -1,0 +1,198 @@
+"""Mallows in closed form, between rankings that sort all the items into ordered groups.
+
+With group sizes a and b, c items in a group of each, and d pairs ordered strictly and oppositely,
+
+    log K = -dispersion · d + Σ f(a) + Σ f(b) - Σ f(c),
+
+where f(m) is the logarithm of the kernel's mean over S_m. Any route of `kendall` gives the
+concordant pairs less d, so all that is left is to count the items that both rankings tie.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from rankkern.kernels.base import Evaluator, Job, Resources, Route, tile_for
+from rankkern.kernels.exponentials import EXP_SECONDS, LogCosines
+from rankkern.kernels.kendall.pairwise import Kendall
+from rankkern.kernels.overlaps import Holders, first_holder, mean_shared
+from rankkern.support import simd
+from rankkern.support.arrays import Floats, Ints, chunks, offsets_of, ranges
+from rankkern.support.compiled import borrowing, compiled, inlined
+from rankkern.support.prices import FETCH, STEP
+
+_CACHED_ENTRIES = 2**15
+
+
+def group_routes(job: Job, dispersion: float, memory: int) -> list[Route]:
+    held = 60.0 * len(job.pool.members) + 8.0 * job.pool.item_bound
+    tied = any(shape.tied for shape in job.pool.shapes)
+    own = EXP_SECONDS + STEP
+    if not _by_masks(job):
+        own += STEP + mean_shared(job.pool) * (5 if tied else 1) * STEP + job.mean_length * STEP / 8
+
+    def build(kendall: Route, resources: Resources) -> Evaluator:
+        return _Groups(job, dispersion, kendall.build(resources), by_rows=not kendall.tile)
+
+    return [
+        replace(
+            route,
+            build=partial(build, route),
+            memory=route.memory + held,
+            setup_seconds=route.setup_seconds + (job.scale == "raw") * job.n * 2 * FETCH,
+            entry_seconds=route.entry_seconds + own,
+            tile=route.tile or (0 if _by_masks(job) else tile_for(route.entry_seconds + own)),
+        )
+        for route in Kendall().routes(replace(job, scale="raw"), int(memory - held))
+    ]
+
+
+def _by_masks(job: Job) -> bool:
+    return job.pool.item_bound <= 64 and not any(shape.tied for shape in job.pool.shapes)
+
+
+def _steps(dispersion: float, sizes: Ints) -> Floats:
+    """f(m) - f(m - 1), which is log((1 - q^m) / (m (1 - q))), accurate as q nears 1."""
+
+    def log_mean(x: Floats) -> Floats:  # of exp(-x u), for u uniform in [0, 1]
+        small, large = np.minimum(x, 0.02), np.maximum(x, 0.02)
+        series = small * (small * (1 / 24 - small**2 * (1 / 2880 - small**2 / 181440)) - 0.5)
+        return np.where(x < 0.02, series, np.log(-np.expm1(-large) / large))
+
+    return log_mean(dispersion * sizes.astype(np.float64)) - log_mean(np.array([dispersion]))
+
+
+class _Groups(LogCosines):
+    def __init__(self, job: Job, dispersion: float, kendall: Evaluator, by_rows: bool) -> None:
+        pool, n = job.pool, job.n
+        self._kendall, self._pool = kendall, pool
+        self._by_rows = by_rows and _by_masks(job)
+        self._constants = float(n), dispersion, n * (n - 1) / 2 / kendall.divisor
+        longest = max(shape.k for shape in pool.shapes)
+        self._steps = _steps(dispersion, np.arange(longest + 2))
+        self._steps[0] = 0.0
+        # f(n - j) - f(n). The unnamed items enter by these differences alone.
+        self._rests = np.append(0.0, -_steps(dispersion, n - np.arange(min(n, 2 * longest))))
+        self._rests = np.cumsum(self._rests)
+        f = np.cumsum(self._steps)
+        named = np.array([f[shape.size_array].sum() for shape in pool.shapes])
+        rests = self._rests[[shape.k for shape in pool.shapes]]
+        log_lengths = (named + rests) * (job.scale != "cosine")
+        if job.scale == "raw":
+            spans = chunks(slice(1, n + 1), 2**16)
+            log_lengths += sum(_steps(dispersion, np.r_[span]).sum() for span in spans)
+        super().__init__(job, "mallows", log_lengths)
+        self._lengths, self._shifts = pool.lengths, ((rests - named) / 2)[pool.shape_ids]
+        self._masks = None
+        if _by_masks(job):
+            self._masks = np.zeros(len(pool), np.uint64)
+            owners = np.repeat(np.arange(len(pool)), pool.lengths)
+            np.bitwise_or.at(self._masks, owners, np.uint64(1) << pool.members.astype(np.uint64))
+            return
+        # Groups are numbered through the pool, in the order of its members.
+        counts = np.array([len(shape.sizes) for shape in pool.shapes])
+        sizes = np.concatenate([shape.size_array for shape in pool.shapes])
+        sizes = sizes[ranges(offsets_of(counts)[pool.shape_ids], counts[pool.shape_ids])]
+        starts, holders, slots = Holders.of(pool, slice(0, len(pool)))
+        groups = np.repeat(np.arange(len(sizes)), sizes)[pool.offsets[holders] + slots]
+        self._index = starts, holders, groups
+        self._groups = offsets_of(counts[pool.shape_ids]), sizes, bool((sizes > 1).any())
+
+    def fill(self, rows: slice, columns: slice, out: Floats) -> None:
+        height = max(4, _CACHED_ENTRIES // out.shape[1]) if self._by_rows else len(out)
+        for part in chunks(rows, height):
+            block = out[part.start - rows.start : part.stop - rows.start]
+            self._kendall.fill(part, columns, block)
+            ours, theirs = ((self._lengths[span], self._shifts[span]) for span in (part, columns))
+            common = ours, theirs, self._constants, self._rests, block
+            if self._masks is None:
+                named = self._pool.offsets, self._pool.members, part.start, columns.start
+                _by_index(named, self._index, self._groups, self._steps, *common)
+            else:
+                _by_bits(self._masks[part], self._masks[columns], *common)
+            self.to_values(part, columns, block)
+
+
+_Side = tuple[Ints, Floats]  # how many items each ranking names, and its part of a log-cosine
+
+
+@inlined
+def _discordant(n: float, k: float, other: float, either: float, balance: float) -> float:
+    """From concordant less discordant pairs, where only the unnamed items tie."""
+    shared = k + other - either
+    untied = shared * (n - 0.5) + (either * either - k * k - other * other) / 2
+    return float(np.rint((untied - balance) / 2))
+
+
+@borrowing
+def _by_bits(
+    row_masks: Ints,
+    masks: Ints,
+    rows: _Side,
+    columns: _Side,
+    constants: tuple[float, float, float],
+    rests: Floats,
+    out: Floats,
+) -> None:
+    (n, dispersion, pairs), (lengths, shifts) = constants, columns
+    for row in range(len(out)):
+        line, mask, k, shift = out[row], row_masks[row], float(rows[0][row]), rows[1][row]
+        for at in range(len(line)):
+            either = simd.popcount(mask | masks[at])
+            other, named = float(np.int32(lengths[at])), float(np.int32(either))
+            discordant = _discordant(n, k, other, named, line[at] * pairs)
+            line[at] = (shift + shifts[at]) - rests[either] - dispersion * discordant
+
+
+@compiled
+def _by_index(
+    named: tuple[Ints, Ints, int, int],
+    index: tuple[Ints, Ints, Ints],
+    groups: tuple[Ints, Ints, bool],
+    steps: Floats,
+    rows: _Side,
+    columns: _Side,
+    constants: tuple[float, float, float],
+    rests: Floats,
+    out: Floats,
+) -> None:
+    """Start from rankings that share nothing. A shared item then leaves the two cells in which a
+    group meets the other ranking's unnamed items, and joins the cell of its two groups.
+    """
+    (offsets, members, first_row, first), (starts, holders, held_in) = named, index
+    (group_starts, sizes, tied), (n, dispersion, pairs) = groups, constants
+    width = out.shape[1]
+    base, end = group_starts[first], group_starts[first + width if tied else first]
+    shared, ties, logs = np.empty(width, np.int64), np.empty(width, np.int64), np.empty(width)
+    theirs, cells = np.empty(end - base, np.int64), np.empty(end - base, np.int64)
+    ours = np.empty(width, np.int64)
+    cell_owners, our_owners = np.full(end - base, -1), np.full(width, -1)
+    for row in range(len(out)):
+        shared[:], ties[:], logs[:] = 0, 0, 0.0
+        for h in range(end - base):
+            theirs[h] = sizes[base + h]
+        member = offsets[first_row + row]
+        for g in range(group_starts[first_row + row], group_starts[first_row + row + 1]):
+            for item in members[member : member + sizes[g]]:
+                for held in range(first_holder(starts, holders, item, first), starts[item + 1]):
+                    column = np.uint64(holders[held] - first)
+                    if column >= width:
+                        break
+                    shared[column] += 1
+                    if tied:
+                        h = held_in[held] - base
+                        cell = cells[h] if cell_owners[h] == g else 0
+                        own = ours[column] if our_owners[column] == g else sizes[g]
+                        ties[column] += cell + 2 - own - theirs[h]
+                        logs[column] += steps[cell + 1] - steps[own] - steps[theirs[h]]
+                        cells[h], ours[column], theirs[h] = cell + 1, own - 1, theirs[h] - 1
+                        cell_owners[h] = our_owners[column] = g
+            member += sizes[g]
+        line, k, shift = out[row], rows[0][row], rows[1][row]
+        for at in range(width):
+            other = columns[0][at]
+            either = k + other - shared[at]
+            balance = line[at] * pairs - ties[at]
+            discordant = _discordant(n, float(k), float(other), float(either), balance)
+            line[at] = (shift + columns[1][at]) - rests[either] - logs[at] - dispersion * discordant

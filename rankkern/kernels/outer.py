@@ -1,0 +1,120 @@
+"""`--outer`: a Gaussian or a polynomial of any kernel, taken on that kernel's scale."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rankkern.errors import OptionError, ReachError
+from rankkern.kernels.base import Evaluator, Job, Kernel, Resources, Route, non_negative
+from rankkern.kernels.exponentials import EXP_SECONDS, exp
+from rankkern.kernels.registry import OUTER_FUNCTIONS
+from rankkern.kernels.scaling import Scaling
+from rankkern.support.arrays import Floats, chunks
+from rankkern.support.checks import positive_whole
+from rankkern.support.compiled import borrowing
+
+_CACHED_ENTRIES = 2**15  # a block that is passed over again should stay in the processor's cache
+_LARGEST = 1e290
+
+
+class Outer(Kernel):
+    """exp(-γ (K(x,x) + K(y,y) - 2K(x,y))) for "gaussian", or (1 + γK)^degree for "polynomial".
+
+    The job's scale is that of K, and the result is not scaled again. `gamma` defaults to 1 and
+    `degree` to 2.
+    """
+
+    averages = False
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        outer: str = "gaussian",
+        gamma: float | None = None,
+        degree: int | None = None,
+    ) -> None:
+        if outer not in OUTER_FUNCTIONS:
+            raise OptionError(f"--outer must be {' or '.join(OUTER_FUNCTIONS)}, not {outer!r}")
+        if isinstance(kernel, Outer):
+            raise OptionError("this kernel has an --outer function already")
+        if outer == "gaussian" and degree is not None:
+            raise OptionError("--degree is for --outer polynomial")
+        self.kernel, self.outer = kernel, outer
+        self.name, self.scales = kernel.name, kernel.scales
+        self.gamma = 1.0 if gamma is None else non_negative(gamma, "--gamma")
+        self.degree = positive_whole(2 if degree is None else degree, "--degree")
+
+    def options(self, n: int) -> dict[str, Any]:
+        degree = {"degree": self.degree} if self.outer == "polynomial" else {}
+        return self.kernel.options(n) | {"outer": self.outer, "gamma": self.gamma} | degree
+
+    def routes(self, job: Job, memory: int) -> list[Route]:
+        def build(inner: Route, resources: Resources) -> Evaluator:
+            return _Outer(self, job, inner.build(resources), by_rows=not inner.tile)
+
+        return [
+            replace(
+                route, build=partial(build, route), entry_seconds=route.entry_seconds + EXP_SECONDS
+            )
+            for route in self.kernel.routes(job, memory)
+        ]
+
+    def advice(self, job: Job, memory: int) -> str:
+        return self.kernel.advice(job, memory)
+
+
+class _Outer(Evaluator):
+    scaled = True
+
+    def __init__(self, kernel: Outer, job: Job, inner: Evaluator, by_rows: bool) -> None:
+        self._kernel, self._inner, self._by_rows = kernel, inner, by_rows
+        self._scaling = Scaling(inner, job, distance=False)
+        self.empty = self._scaling.empty
+        self.diagonal = np.ones(len(job.pool))
+        if kernel.outer == "polynomial":
+            self.diagonal[:] = self._scaling.own
+            _polynomial(kernel.gamma, kernel.degree, self.diagonal[None], np.empty(len(job.pool)))
+            if not self.diagonal.max() < _LARGEST:
+                raise ReachError(
+                    f"--outer polynomial of {kernel.name} on the {job.scale} scale would overflow "
+                    "a float; lower --gamma or --degree"
+                )
+
+    def fill(self, rows: slice, columns: slice, out: Floats) -> None:
+        kernel, own = self._kernel, self._scaling.own
+        height = max(4, _CACHED_ENTRIES // out.shape[1]) if self._by_rows else len(out)
+        for part in chunks(rows, height):
+            block = out[part.start - rows.start : part.stop - rows.start]
+            self._inner.fill(part, columns, block)
+            if self._scaling.needed:
+                self._scaling.apply(part, columns, block)
+            if kernel.outer == "gaussian":
+                _gaussian(kernel.gamma, own[part], own[columns], block)
+            else:
+                _polynomial(kernel.gamma, kernel.degree, block, np.empty(out.shape[1]))
+
+
+@borrowing
+def _gaussian(gamma: float, rows: Floats, columns: Floats, out: Floats) -> None:
+    for row in range(len(out)):
+        line, own = out[row], rows[row]
+        for at in range(len(line)):
+            square = own + columns[at] - 2 * line[at]
+            line[at] = exp(-gamma * (square if square > 0.0 else 0.0))
+
+
+@borrowing
+def _polynomial(gamma: float, degree: int, out: Floats, powers: Floats) -> None:
+    """By repeated squaring of a whole row, so that each step is a vector loop."""
+    for line in out:
+        for at in range(len(line)):
+            powers[at] = 1.0 + gamma * line[at]
+            line[at] = powers[at] if degree & 1 else 1.0
+        left = degree >> 1
+        while left:
+            for at in range(len(line)):
+                powers[at] *= powers[at]
+                line[at] *= powers[at] if left & 1 else 1.0
+            left >>= 1
