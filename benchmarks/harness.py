@@ -25,7 +25,12 @@ def measured(module: str, *arguments: object) -> tuple[str, int]:
     return printed, int(peak) * (1 if sys.platform == "darwin" else 1024)
 
 
-def race(ours: Callable[[], object], **baselines: Callable[[], object]) -> dict[str, float]:
+def race(
+    ours: Callable[[], object],
+    patience: float = _SECONDS_EACH,
+    /,
+    **baselines: Callable[[], object],
+) -> dict[str, float]:
     """The best seconds of "ours" and of each baseline. Taking turns shares the noise out."""
     ours()  # compiles, and fills the cache
     running = {"ours": ours, **baselines}
@@ -40,7 +45,7 @@ def race(ours: Callable[[], object], **baselines: Callable[[], object]) -> dict[
         running = {
             name: work
             for name, work in running.items()
-            if (rounds < _LEAST_ROUNDS or sum(times[name]) < _SECONDS_EACH)
+            if (rounds < _LEAST_ROUNDS or sum(times[name]) < patience)
             and (name == "ours" or min(times[name]) < _HOPELESS * best_baseline)
         }
     return {name: min(seconds) for name, seconds in times.items()}
