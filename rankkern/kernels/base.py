@@ -21,6 +21,7 @@ from rankkern.support.prices import STEP
 Progress = Callable[[str, int, int], None]  # the stage, how much of it is done, and its size
 
 LONGEST_SETUP = 3600  # seconds; a route whose estimate is longer is out of reach
+_FEW_ENTRIES = 512**2
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class Job:
     @property
     def entries(self) -> int:
         return extent(self.rows) * extent(self.columns)
+
+    @property
+    def small(self) -> bool:
+        """NumPy would finish a pass over the matrix long before numba had loaded."""
+        return self.entries <= _FEW_ENTRIES
 
     @cached_property
     def identities(self) -> Ints:
@@ -87,7 +93,7 @@ class Evaluator(ABC):
 
     @abstractmethod
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
-        """Write a C-contiguous block. If `rows == columns`, its upper triangle is enough."""
+        """Write a C-contiguous block. A tile with `rows == columns` needs only its upper half."""
 
     def length_of(self, row: int) -> float:
         """One ranking of the pool against itself."""
@@ -108,8 +114,8 @@ class Route:
     setup_seconds: float = 0.0
     entry_seconds: float = 0.0
     scratch: float = 0.0  # bytes for each worker
-    # The side of a square block. 0 asks for whole rows, and promises that an entry's bits depend
-    # only on its two rankings, taken in either order.
+    # The side of a square block. 0 asks for whole rows, and promises that `fill` writes every
+    # entry, whose bits depend only on its two rankings, taken in either order.
     tile: int = 0
     cached: bool = False  # later jobs reuse the set-up, so it does not count against the route
     precompute: Callable[[Resources], object] | None = None  # caches what `build` would read

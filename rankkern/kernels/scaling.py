@@ -19,6 +19,7 @@ class Scaling:
     def __init__(self, evaluator: Evaluator, job: Job, distance: bool) -> None:
         lengths = evaluator.diagonal
         self._distance = distance
+        self._loop = _apply_by_numpy if job.small else _apply
         self._divisor = float(evaluator.divisor)
         self._cosine = job.scale == "cosine" and not evaluator.scaled
         self.needed = distance or not evaluator.scaled
@@ -36,7 +37,7 @@ class Scaling:
 
     def apply(self, rows: slice, columns: slice, out: Floats) -> None:
         left, right = (tuple(array[span] for array in self._arrays) for span in (rows, columns))
-        _apply(left, right, self._cosine, self._divisor, self._distance, out)
+        self._loop(left, right, self._cosine, self._divisor, self._distance, out)
 
 
 def check_range(sizes: Floats, dtype: np.dtype[Any]) -> None:
@@ -59,6 +60,22 @@ def warn_empty(empty: Flags, job: Job) -> None:
             ZeroLengthWarning,
             stacklevel=2,
         )
+
+
+def _apply_by_numpy(
+    rows: Any, columns: Any, divide: bool, divisor: float, distance: bool, out: Floats
+) -> None:
+    """The same bits as `_apply` gives, in several passes."""
+    identity, own, length, root = (array[:, None] for array in rows)
+    numbers, owns, lengths, roots = columns
+    if divide:
+        out /= np.where(length == lengths, length, root * roots)
+        np.add(out.clip(-1.0, 1.0), 0.0, out=out)
+    else:
+        out /= divisor
+    np.copyto(out, own, where=identity == numbers)
+    if distance:
+        np.sqrt(np.maximum(0.0, own + owns - 2 * out), out=out)
 
 
 @compiled

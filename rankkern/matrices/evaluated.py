@@ -19,7 +19,6 @@ from rankkern.matrices.blocks import (
     part_of,
 )
 from rankkern.support.arrays import Array, Floats, chunks, extent
-from rankkern.support.compiled import compiled
 
 _CACHED_ENTRIES = 2**16  # a block that is passed over twice should stay in the processor's cache
 _TILES_IN_PIECE = 16
@@ -37,9 +36,12 @@ class Evaluated(Matrix):
         columns = slice(first + columns.start, first + columns.stop)
         self.evaluator.fill(rows, columns, out)
         if rows == columns:
-            _reflect(out)
+            self._complete(out)
         if self.scaling.needed:
             self.scaling.apply(rows, columns, out)
+
+    def _complete(self, square: Floats) -> None:
+        """Add what the evaluator may have left out of a block on the diagonal."""
 
 
 @dataclass
@@ -81,6 +83,9 @@ class ByTiles(Evaluated):
                 target[:] = self._tile(part, strip).T[kept]
             else:
                 target[:] = self._tile(strip, part)[kept]
+
+    def _complete(self, square: Floats) -> None:
+        np.copyto(square, square.T, where=np.tri(len(square), dtype=np.bool_))
 
     def _tile(self, rows: slice, columns: slice) -> Floats:
         out = np.empty((extent(rows), extent(columns)))
@@ -147,10 +152,3 @@ class Embedded(Matrix):
         if self.job.scale == "cosine":
             block = replace(self.job, place=lambda index: self.job.place(rows.start + index))
             warn_empty(np.asarray(~values.any(axis=1)), block)
-
-
-@compiled
-def _reflect(square: Floats) -> None:
-    for row in range(len(square)):
-        for column in range(row):
-            square[row, column] = square[column, row]

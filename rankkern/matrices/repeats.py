@@ -30,7 +30,10 @@ class Expanded(Matrix):
         self._known: Flags = np.zeros(int(self._strip_of.max()) + 1, dtype=bool)
 
     def fill(self, rows: slice, columns: slice, out: Array) -> None:
-        _gather(self._values, self.rows[rows], self._columns, out)
+        if self.distinct.job.small:
+            np.take(self._values[self.rows[rows]], self.columns, axis=1, out=out, mode="clip")
+        else:
+            _gather(self._values, self.rows[rows], self._columns, out)
 
     def to_array(self) -> Array:
         for _ in self._computing(slice(0, self.shape[0])):

@@ -5,6 +5,7 @@ axis of every array here is a channel: several sets of weights go through togeth
 """
 
 import functools
+import math
 from itertools import product
 
 import numpy as np
@@ -13,6 +14,7 @@ from rankkern.support.arrays import Floats
 from rankkern.support.compiled import compiled
 
 _UNDERFLOW = 1e-290
+_FEW_POSITIONS = 20  # not worth loading a compiled loop for
 
 
 def rung_above(k: int, m: int) -> int:
@@ -68,9 +70,16 @@ def _thin_values(values: Floats, k: int) -> Floats:
     return thinned
 
 
-@compiled
 def slot_laws(k: int, m: int) -> Floats:
     """The probability of each slot's being at each position."""
+    if m > _FEW_POSITIONS:
+        return _slot_laws(k, m)
+    before = np.array([[math.comb(at, slot) for at in range(m)] for slot in range(k)])
+    return np.asarray(before * np.flip(before) / math.comb(m, k)).reshape(k, m)
+
+
+@compiled
+def _slot_laws(k: int, m: int) -> Floats:
     laws = np.zeros((k, m))
     for slot in range(k):
         _slot_law(slot, k, laws[slot])
@@ -111,6 +120,8 @@ def thin_matrix(weights: Floats, k: int) -> Floats:
         pair = np.zeros((2, 2, weights.shape[2]))
         pair[0, 1], pair[1, 0] = weights[above].mean(axis=0), weights[above.T].mean(axis=0)
         return pair
+    if len(weights) <= _FEW_POSITIONS and weights.shape[2] == 1:
+        return thin_tensor(weights[:, :, 0], 0, k, 0)[:, :, None]
     thinned = np.array(np.moveaxis(weights, 2, 0), order="C")
     _drop_positions(thinned, k, np.empty(len(weights)))
     return np.moveaxis(thinned[:, :k, :k], 0, 2).copy()

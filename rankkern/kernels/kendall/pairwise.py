@@ -1,6 +1,7 @@
 """The Kendall kernel and its weighted forms (Jiao & Vert, 2015 and 2018)."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats
 
 _MOST_THRESHOLDS = 400  # `average` has n³ features
+_WORTH_COMPILING = 0.03  # seconds that a loop must save: loading it takes more, but only once
 
 
 class Kendall(Kernel):
@@ -51,6 +53,8 @@ class Kendall(Kernel):
         if job.complete:
             routes += discordance_routes(job)
         routes.append(sparse_route(job, self._weights(job.n), pairs / 2, memory))
+        if job.small:  # the product alone needs nothing compiled
+            routes = [replace(r, setup_seconds=r.setup_seconds + _WORTH_COMPILING) for r in routes]
         return [*routes, product_route(job, self.embedding(job.n), memory)]
 
     def advice(self, job: Job, memory: int) -> str:
