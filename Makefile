@@ -16,7 +16,7 @@ test: $(VENV)/.installed-dev
 test-oldest:
 	$(PYTHON) -m venv --clear build/oldest
 	grep -oE '"[a-z_-]+>=[0-9.]+' pyproject.toml | tr -d '"' | sed 's/>=/==/' > build/oldest/pins.txt
-	build/oldest/bin/python -m pip install --quiet --constraint build/oldest/pins.txt --editable '.[dev]'
+	build/oldest/bin/python -m pip install --quiet --constraint build/oldest/pins.txt --editable '.[test]'
 	build/oldest/bin/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.installed-dev
