@@ -11,13 +11,13 @@ from rankkern.cli.inputs import read_input
 from rankkern.cli.reporting import say
 from rankkern.errors import DataError, OptionError, RowError
 from rankkern.rankings.collection import Rankings
-from rankkern.readers.columns import find_column, simplified, some
+from rankkern.readers.columns import columns_aside, find_column, simplified, some
 from rankkern.readers.containers import open_container, source_name
-from rankkern.readers.numbers import read_counts
+from rankkern.readers.numbers import read_counts, read_weights
 from rankkern.readers.options import Options
 from rankkern.readers.tables import Table, as_texts
 from rankkern.spaces.labels import rows_for
-from rankkern.support.arrays import Array, Ints
+from rankkern.support.arrays import Array, Floats, Ints
 
 Aside = Sequence[tuple[str, str]]  # options, each with a column that is no item
 
@@ -33,6 +33,8 @@ class InputFile:
     others: Mapping[str, Array] | None = None
     table: Table | None = None
     places: Ints | None = None  # each row's place in `table` or `others`
+    with_columns: Sequence[str] = ()  # the names that --with-columns comes to
+    survey_weights: Floats | None = None
 
     def column(self, name: str, option: str) -> Array:
         if self.table is not None:
@@ -52,7 +54,7 @@ class InputFile:
     def settings(self, arguments: dict[str, Any]) -> dict[str, Any]:
         """The labels, groups and other inputs, as `evaluate` and `fit` take them."""
         label, group = arguments["label"], arguments["group"]
-        names = _listed(arguments["with_columns"])
+        names, weights = self.with_columns, self.survey_weights
         if label is not None and any(self._is_same(label, name) for name in names):
             raise OptionError(f"--with-columns names the label {label!r}, which gives it away")
         if group is None and not arguments["expand_counts"] and len(set(self.ids)) < len(self.ids):
@@ -62,6 +64,9 @@ class InputFile:
             "groups": None if group is None else self.column(group, "--group"),
             "columns": {name: self.column(name, "--with-columns") for name in names},
             "second": self.second,
+            "survey_weights": weights
+            if weights is None or self.places is None
+            else weights[self.places],
         }
 
     def _is_same(self, label: str, name: str) -> bool:
@@ -73,11 +78,10 @@ class InputFile:
     def counts(self, name: str) -> Ints:
         assert self.table is not None
         column = self.table.columns[find_column(self.table, name, "--count-column")]
+        return read_counts(column, None, self.reject)[self.places]
 
-        def reject(row: int, cause: str) -> None:
-            raise DataError(f"{self.source}, row {row + 1}: {cause}")
-
-        return read_counts(column, None, reject)[self.places]
+    def reject(self, row: int, cause: str) -> None:
+        raise DataError(f"{self.source}, row {row + 1}: {cause}")
 
     def matched(self, ids: Sequence[str] | None, count: int, label: str | None) -> "InputFile":
         """The rows that go with these ids, or with `count` rows that have none."""
@@ -87,8 +91,8 @@ class InputFile:
         return replace(self, ids=[self.ids[at] for at in places], rankings=rankings, places=places)
 
 
-def _listed(names: str | None) -> list[str]:
-    return [name.strip() for name in (names or "").split(",") if name.strip()]
+def _with_columns(arguments: dict[str, Any]) -> list[tuple[str, str]]:
+    return [("with_columns", arguments["with_columns"])] * bool(arguments["with_columns"])
 
 
 def _can_be_reread(path: str) -> bool:
@@ -102,7 +106,7 @@ def read_rows(
     if arguments["second_ranking"] is not None and not _can_be_reread(path):
         raise OptionError("--second-ranking reads the data twice, so it needs a file")
     columns, group = arguments["second_ranking"], arguments["group"]
-    aside = [("with_columns", name) for name in _listed(arguments["with_columns"])]
+    aside = _with_columns(arguments)
     aside += known if group is None else [*known, ("group", group)]
     both = aside if columns is None else [*aside, ("second_ranking", columns)]
     try:
@@ -117,8 +121,9 @@ def read_rows(
         second = read_input(path, arguments | own, data.n_items, aside).rankings
         if lone := set(data.ids.tolist()) ^ set(second.ids.tolist()):
             raise DataError(f"the row with id {min(lone)!r} has only one of the two rankings")
-    ids = data.ids.tolist()
-    return InputFile(source_name(path), ids, data, second, reading.other_columns)
+    rows = InputFile(source_name(path), data.ids.tolist(), data, second, reading.other_columns)
+    names = list(reading.set_aside("with_columns"))
+    return replace(rows, with_columns=names, survey_weights=reading.survey_weights)
 
 
 def _options(arguments: dict[str, Any]) -> Options:
@@ -134,17 +139,22 @@ def read_table(path: str, arguments: dict[str, Any]) -> InputFile:
             raise DataError("it holds no table")
         for row, cause in table.broken.items():
             raise DataError(f"{table.place(row)}: {cause}")
+        beside = columns_aside(table, _with_columns(arguments), ()).get("with_columns", [])
     except DataError as error:
         raise DataError(f"{name}: {error}") from None
     numbered = [str(row + 1) for row in range(len(table))]
     rows = InputFile(name, numbered, table=table, places=np.arange(len(table)))
+    rows = replace(rows, with_columns=[table.names[at] for at in beside])
+    if (weights := arguments["weight_column"]) is not None:
+        column = table.columns[find_column(table, weights, "--weight-column")]
+        rows = replace(rows, survey_weights=read_weights(column, arguments["decimal"], rows.reject))
     named = arguments["id_column"] or next((n for n in table.names if n.lower() == "id"), None)
     return rows if named is None else replace(rows, ids=rows.column(named, "--id-column").tolist())
 
 
 def read_new(path: str, ranked: bool, n: int, arguments: dict[str, Any], known: Aside) -> InputFile:
     """Rows to predict. They may lack the label and the counts, which are never items if there."""
-    roles = {role: arguments[role] for role in ("label", "count_column")}
+    roles = {role: arguments[role] for role in ("label", "count_column", "weight_column")}
     if not ranked:
         return read_table(path, arguments | dict.fromkeys(roles))
     # A position counts the training file's columns, so here it can only be a name.

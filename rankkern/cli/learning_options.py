@@ -8,7 +8,15 @@ from click.core import ParameterSource
 from rankkern.cli.options import OptionGroup
 from rankkern.cli.reporting import say
 from rankkern.kernels.registry import DEFAULT_KERNEL, OPTIONS, SCALES, Option
-from rankkern.learn import COMBINATIONS, LEARNED_WEIGHTS, TASKS
+from rankkern.learn import (
+    CLASS_METRICS,
+    CLASS_WEIGHTS,
+    COMBINATIONS,
+    LEARNED_WEIGHTS,
+    MACHINES,
+    NUMBER_METRICS,
+    TASKS,
+)
 from rankkern.support.units import flag
 
 
@@ -25,7 +33,8 @@ grid_options = OptionGroup(
         "multiple": True,
         "metavar": "NAME",
         "help": "One of the kernels below, perhaps with options of its own, as in "
-        f"'adjacent beta=1,2'. May be repeated. Default: {DEFAULT_KERNEL}.",
+        f"'adjacent beta=1,2'. May be repeated. "
+        f"Default: {DEFAULT_KERNEL} if it fits, else kendall.",
     },
     scale={"type": click.Choice(SCALES), "help": "Default: cosine."},
     penalty={
@@ -41,6 +50,20 @@ task_options = OptionGroup(
     task={
         "type": click.Choice(TASKS),
         "help": "Default: classify a --label that is text or has two values, regress any other.",
+    },
+    metric={
+        "type": click.Choice(CLASS_METRICS + NUMBER_METRICS),
+        "help": "What is tuned and reported for a label. Default: accuracy, or r2 for numbers.",
+    },
+    class_weights={
+        "type": click.Choice(CLASS_WEIGHTS),
+        "help": "balanced: each class weighs the same in training. Default: only for "
+        "--metric balanced-accuracy.",
+    },
+    machine={
+        "type": click.Choice(MACHINES),
+        "help": "For classes. Default: svm, but for --probabilities. "
+        "least-squares needs no matrix, so it takes any size.",
     },
     shape={
         "metavar": "GIVEN+ASKED",
@@ -59,7 +82,7 @@ task_options = OptionGroup(
 
 column_options = OptionGroup(
     "Other columns",
-    with_columns={"metavar": "LIST", "help": "Columns to learn from too, such as age,region."},
+    with_columns={"metavar": "LIST", "help": "Columns to learn from too: age,'x*',10-15."},
     second_ranking={"metavar": "LIST", "help": "The columns of a second ranking to learn from."},
     group={"metavar": "COL", "help": "Rows with one value here stay in one fold."},
 )
@@ -74,6 +97,12 @@ sampling_options = OptionGroup(
         "metavar": "M",
         "help": "Hold no full matrix: learn from Nyström features of M training rows.",
     },
+)
+
+uncertainty_options = OptionGroup(
+    "Uncertainty",
+    probabilities={"is_flag": True, "help": "Give each class's calibrated probability."},
+    sd={"is_flag": True, "help": "Give the SD of each number about its prediction."},
 )
 
 explaining_options = OptionGroup(

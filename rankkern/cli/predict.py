@@ -1,5 +1,6 @@
 """`rankkern predict`."""
 
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ from rankkern.cli.learning_options import (
     learning_settings,
     sampling_options,
     task_options,
+    uncertainty_options,
 )
 from rankkern.cli.options import INPUT_FILE, OUTPUT_FILE, running_options, table_format_option
 from rankkern.cli.reporting import Command, progress_bar, say
@@ -48,6 +50,7 @@ if TYPE_CHECKING:
 @column_options
 @sampling_options
 @grid_options
+@uncertainty_options
 @explaining_options
 @input_options
 @running_options
@@ -62,7 +65,7 @@ def predict(data: str | None, output: str | None, **arguments: Any) -> None:
     from rankkern.reports.tables import rules_sheet
     from rankkern.reports.terminal import print_sheet
     from rankkern.storage.destination import check_outputs, format_of, opened
-    from rankkern.storage.tables import write_table
+    from rankkern.storage.tables import write_batches
 
     new, saved, weights = arguments["on"], arguments["save_model"], arguments["save_weights"]
     _check_call(data, output, arguments)
@@ -85,15 +88,18 @@ def predict(data: str | None, output: str | None, **arguments: Any) -> None:
             weights, "learn:" in f"{settings['kernel']}{settings['weights']}"
         )
         training = read_rows(data, arguments)
-        settings |= training.settings(arguments)
+        settings |= training.settings(arguments) | uncertainty_options.pick(arguments)
         settings |= {name: arguments[name] for name in ("truncate", "second_ranking")}
-        roles = (arguments[role] for role in ("label", "group", "count_column"))
+        roles = (arguments[role] for role in ("label", "group", "count_column", "weight_column"))
         settings["unranked_columns"] = [name for name in roles if name is not None]
         assert training.rankings is not None
-        known, n = [], training.rankings.n_items
+        n = training.rankings.n_items
+        known = [("with_columns", name) for name in settings["columns"]]
         ranked = not (str(arguments["shape"]).startswith("0+") and settings["columns"])
     ranked = ranked or arguments["second_ranking"] is not None
-    rows = None if new is None else read_new(new, ranked, n, arguments, known)
+    rows = (
+        None if new is None else read_new(new, ranked, n, arguments | {"with_columns": None}, known)
+    )
 
     with ExitStack() as stack:
         table = None if output is None else stack.enter_context(opened(output))
@@ -109,7 +115,7 @@ def predict(data: str | None, output: str | None, **arguments: Any) -> None:
         if weights is not None:
             outputs.save_weights([model], weights)
         if table is not None and rows is not None and form:
-            write_table(_predictions(model, rows, arguments), form, table)
+            write_batches(_predictions(model, rows, arguments), form, table)
     if saved not in (None, "-"):
         say(f"Wrote the model to {saved}.")
     if rows is not None and output != "-":
@@ -127,7 +133,7 @@ def _check_call(data: str | None, output: str | None, arguments: dict[str, Any])
         return
     if is_flagged("data") or arguments["save_model"]:
         raise OptionError("--model is fitted already, so it takes no TRAIN and no --save-model")
-    groups = (grid_options, task_options, sampling_options)
+    groups = (grid_options, task_options, sampling_options, uncertainty_options)
     for name in ("with_columns", "group", *(name for g in groups for name in g.pick(arguments))):
         if is_flagged(name):
             raise OptionError(f"--model is fitted already, so it takes no {flag(name)}")
@@ -162,18 +168,17 @@ def _fit(training: "InputFile", settings: dict[str, Any], shown: bool | None) ->
 
 def _predictions(
     model: "Model", rows: "InputFile", arguments: dict[str, Any]
-) -> dict[str, list[Any]]:
+) -> Iterator[dict[str, list[Any]]]:
+    from rankkern.matrices.planning import make_resources
+
     columns = {name: rows.column(name, "the model's column") for name in model.support.columns}
+    running = arguments["jobs"], arguments["max_memory"], True, arguments["cache_dir"], None
+    done = 0
     try:
-        found = model.predict(
-            rows.rankings,
-            columns=columns,
-            second=rows.second,
-            n_jobs=arguments["jobs"],
-            max_memory=arguments["max_memory"],
-            cache_dir=arguments["cache_dir"],
-        )
+        for found in model.predict_in_batches(
+            rows.rankings, columns, rows.second, make_resources(*running)
+        ):
+            yield {"id": rows.ids[done : (done := done + len(found.values))], **found.to_columns()}
     except DataError as error:
         joint = "," if isinstance(error, RowError) else ":"
         raise DataError(f"{rows.source}{joint} {error}") from None
-    return {"id": rows.ids, **found.to_columns()}

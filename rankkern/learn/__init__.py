@@ -3,3 +3,8 @@
 TASKS = ("classify", "regress", "conditional")
 COMBINATIONS = ("sum", "product")
 LEARNED_WEIGHTS = ("learn:svd", "learn:alternating")
+CLASS_METRICS = ("accuracy", "balanced-accuracy", "auc")
+NUMBER_METRICS = ("r2", "mae")
+MACHINES = ("svm", "least-squares")
+CLASS_WEIGHTS = ("none", "balanced")
+LOWER_IS_BETTER = ("mae",)

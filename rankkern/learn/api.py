@@ -3,8 +3,11 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
+import numpy as np
+
+from rankkern.errors import OptionError
 from rankkern.kernels.base import Progress
 from rankkern.learn.evaluation import Evaluation, Outcome, add_comparisons
 from rankkern.learn.model import Model
@@ -13,14 +16,21 @@ from rankkern.learn.selection.attempts import solving
 from rankkern.learn.selection.grids import KernelGrid
 from rankkern.learn.selection.trainers import TrainerFactory
 from rankkern.learn.selection.validation import make_folds, run_trials
+from rankkern.learn.spread import bind_for_spread
 from rankkern.learn.study import Settings, Study
-from rankkern.learn.training import best_choice, fit_choice
+from rankkern.learn.tasks.base import Cases
+from rankkern.learn.training import best_choice, calibrate, fit_choice
 from rankkern.matrices.blocks import no_progress
 from rankkern.matrices.planning import make_resources
 from rankkern.rankings.collection import Rankings
 from rankkern.spaces.kernel import ScaledKernel
+from rankkern.spelling import spelled
+from rankkern.support.job_files import one_job
+
+_UNEVEN = 1.5  # the largest class over the smallest
 
 
+@one_job()
 def evaluate(
     data: Rankings | None,
     labels: Any = None,
@@ -53,9 +63,9 @@ def evaluate(
     """
     protocol = Protocol(folds, repeats, inner_folds, holdout, sample, balance, seed, landmarks)
     resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
-    study = Study(data, labels, gram, truncate, protocol, settings)
+    study = Study(data, labels, gram, truncate, protocol, settings, resources, for_model=False)
     dataset, grids, penalties = study.dataset, study.grids, study.penalties
-    trainers = TrainerFactory(resources, protocol := dataset.affordable(protocol, for_model=False))
+    trainers = TrainerFactory(resources, protocol := study.protocol)
     spearman = ScaledKernel("spearman", {}, "cosine", study.combine)
     correlation = [] if data is None else [KernelGrid.only("correlation", "spearman", {}, spearman)]
     outer = make_folds(dataset, protocol, len(penalties) * max(len(g.points) for g in grids) > 1)
@@ -68,10 +78,21 @@ def evaluate(
     baselines = [Outcome(dataset.task.plain_name, scores, guesses), *found[len(grids) :]]
     add_comparisons(results, baselines, outer)
     costs = replace(resources, progress=no_progress), trainers.gram_seconds
-    about = dataset.notes, dataset.inputs.ids
+    about = dataset.notes + _uneven_classes(outer[0].cases, settings), dataset.inputs.ids
     return Evaluation(dataset.task, protocol, penalties, outer, results, baselines, *costs, *about)
 
 
+def _uneven_classes(cases: Cases, settings: Settings) -> list[str]:
+    if not cases.task.classes or settings.get("metric"):
+        return []
+    shares = np.bincount(cases.targets, cases.weights) / cases.weights.sum()
+    return [
+        f"The classes hold from {shares.min():.0%} to {shares.max():.0%} of the people. Accuracy "
+        f"favours the large ones; {spelled('--metric balanced-accuracy')} does not."
+    ] * bool(shares.max() > _UNEVEN * shares.min())
+
+
+@one_job()
 def fit(
     data: Rankings,
     labels: Any = None,
@@ -82,6 +103,8 @@ def fit(
     landmarks: int | None = None,
     truncate: int | None = None,
     seed: int = 0,
+    probabilities: bool = False,
+    sd: bool = False,
     notes: list[str] | None = None,
     unranked_columns: Sequence[str] | None = None,
     second_ranking: str | None = None,
@@ -97,31 +120,48 @@ def fit(
     Cross-validation in `folds` chooses among the kernels, their grids and the values of `penalty`.
     `sample` draws so many people by `seed`, and `balance` equally many from each class. `landmarks`
     approximates the kernel. With `truncate`, the model cuts new rankings as it cuts these.
+    With `probabilities` it also predicts each class's probability, and with `sd` a number's SD.
     Sentences on any rows that were left out are appended to `notes`.
 
     For `rankkern predict --model`, the model remembers the names of the file's `unranked_columns`
     (by default those of `labels` and `groups`, if they are pandas Series) and `second_ranking`.
 
     The settings, which docs/learning.md explains, are `kernel`, `scale`, `penalty`, `task`,
-    `groups`, `counts`, `columns`, `second`, `combine`, `shape`, `order`, `given`, `draws`,
-    `skip_unlabelled`, `weight_order` and the kernels' own. `n_jobs`, `max_memory`, `cache`,
-    `cache_dir` and `progress` are those of `gram`.
+    `metric`, `class_weights`, `machine`, `groups`, `counts`, `survey_weights`, `columns`, `second`,
+    `combine`, `shape`, `order`, `given`, `draws`, `skip_unlabelled`, `weight_order` and the
+    kernels' own. `n_jobs`, `max_memory`, `cache`, `cache_dir` and `progress` are those of `gram`.
     """
     protocol = Protocol(folds, sample=sample, balance=balance, seed=seed, landmarks=landmarks)
     resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
-    study = Study(data, labels, None, truncate, protocol, settings)
-    trainers = TrainerFactory(resources, study.dataset.affordable(protocol, for_model=True))
+    study = Study(data, labels, None, truncate, protocol, settings, resources, True, probabilities)
+    dataset, trainers = study.dataset, TrainerFactory(resources, study.protocol)
+    if probabilities and not dataset.task.classes:
+        raise OptionError(
+            "--probabilities is for classes; numbers have --sd, and orders --task rank"
+        )
+    if sd and (dataset.task.name != "regress" or landmarks):
+        raise OptionError("--sd is for numbers, without --landmarks; classes have --probabilities")
     if notes is not None:
-        notes += study.dataset.notes
+        notes += dataset.notes
     if unranked_columns is None:
-        names = (getattr(each, "name", None) for each in (labels, settings.get("groups")))
+        beside = labels, settings.get("groups"), settings.get("survey_weights")
+        names = (getattr(each, "name", None) for each in beside)
         unranked_columns = [name for name in names if isinstance(name, str) and name]
     with solving():
-        cases = study.dataset.draw(trainers.protocol, 0)
+        cases = dataset.draw(study.protocol, 0)
+        for grid in study.grids if sd else ():
+            bind_for_spread(cast(ScaledKernel, grid.points[0].method), cases.inputs, resources)
+        grid, point, penalty = best_choice(dataset, cases, study.grids, study.penalties, trainers)
         return fit_choice(
             cases,
-            *best_choice(study.dataset, cases, study.grids, study.penalties, trainers),
+            grid,
+            point,
+            penalty,
             trainers,
+            sd,
+            calibration=calibrate(dataset, cases, point, penalty, trainers)
+            if probabilities
+            else None,
             truncate=None if truncate is None else int(truncate),
             unranked_columns=tuple(unranked_columns),
             second_ranking=second_ranking,

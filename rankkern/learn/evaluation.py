@@ -9,6 +9,7 @@ import numpy as np
 
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import Resources
+from rankkern.learn import LOWER_IS_BETTER
 from rankkern.learn.model import Model
 from rankkern.learn.protocol import Protocol
 from rankkern.learn.selection.attempts import solving
@@ -40,7 +41,7 @@ class Outcome:
     @classmethod
     def of(cls, trials: Trials, folds: Sequence[Fold]) -> "Outcome":
         settings = trials.grid.points
-        scores = [[fold.score(each.predictions) for each in trials.of_fold[fold]] for fold in folds]
+        scores = [[each.score for each in trials.of_fold[fold]] for fold in folds]
         winners = [trials.chosen(fold) for fold in folds]
         curve = [
             {"setting": setting.tuned, **_spread([row[at] for row in scores])}
@@ -86,12 +87,16 @@ def _spread(scores: Sequence[float]) -> dict[str, float]:
     return {"mean": float(np.mean(scores)), "sd": sd}
 
 
+def _best(results: Sequence[Outcome], task: Task) -> Outcome:
+    return (min if task.metric in LOWER_IS_BETTER else max)(results, key=lambda each: each.mean)
+
+
 def add_comparisons(
     results: list[Outcome], baselines: list[Outcome], folds: Sequence[Fold]
 ) -> None:
     """Each kernel against each baseline, and against the best kernel."""
     share = sum(len(f.split.test) for f in folds) / sum(len(f.split.train) for f in folds)
-    best = max(results, key=lambda result: result.mean)
+    best = _best(results, folds[0].cases.task)
     for result in results:
         for other in baselines if result is best else [*baselines, best]:
             differences = np.subtract(result.scores, other.scores)
@@ -121,7 +126,7 @@ class Evaluation(Tabular, Plotted):
 
     @property
     def best(self) -> Outcome:
-        return max(self.results, key=lambda result: result.mean)
+        return _best(self.results, self.task)
 
     def to_record(self) -> dict[str, Any]:
         """What `evaluate --json` prints. The same seed gives the same record."""
@@ -140,13 +145,14 @@ class Evaluation(Tabular, Plotted):
     def predictions(self) -> dict[str, list[Any]]:
         """Columns with an entry for each time that a row was tested."""
         table: dict[str, list[Any]] = {}
+        whole = not any((fold.cases.weights % 1).any() for fold in self.folds)
         for at, fold in enumerate(self.folds):
             cases, test = fold.cases, fold.split.test
             columns: dict[str, list[Any]] = {
                 "id": [str(name) for name in self.ids[cases.rows[test]]],
                 "repeat": [fold.repeat + 1] * len(test),
                 "fold": [fold.number + 1] * len(test),
-                "weight": cases.weights[test].astype(np.int64).tolist(),
+                "weight": cases.weights[test].astype(np.int64 if whole else np.float64).tolist(),
                 "truth": self.task.spell(cases, test, cases.targets[test]),
             }
             for result in self.results + self.baselines:

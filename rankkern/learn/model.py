@@ -1,14 +1,15 @@
 """A fitted model, and its predictions for new rows."""
 
+import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from rankkern.errors import DataError, OptionError
-from rankkern.kernels.base import Progress
+from rankkern.kernels.base import Progress, Resources
 from rankkern.learn.model_file import StoredModel
 from rankkern.learn.rules import Rule, strongest_pairs
 from rankkern.learn.tasks.base import Prediction, Task
@@ -21,8 +22,10 @@ from rankkern.rankings.collection import Rankings
 from rankkern.spaces.labels import as_labels
 from rankkern.spaces.points import Points, with_rows
 from rankkern.storage.destination import opened
-from rankkern.support.arrays import Floats
+from rankkern.support.arrays import Floats, chunks
 from rankkern.support.results import Result, plain
+
+_CELL_BYTES = 256  # a score as a Python number on its way to a file, with room for all else
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -47,8 +50,10 @@ class Model(StoredModel, Result):
     @property
     def _task(self) -> Task:
         if self.question is not None:
-            return Ordering(self.question)
-        return Classification(self.classes, self.learned) if self.classes else Regression()
+            return Ordering(self.question, apart=self.support.condition is not None)
+        if not self.classes:
+            return Regression()
+        return Classification(self.classes, self.against_rest, calibration=self.calibration)
 
     def predict(
         self,
@@ -67,10 +72,33 @@ class Model(StoredModel, Result):
         `n_jobs`, `max_memory`, `cache`, `cache_dir` and `progress` are those of `gram`.
         """
         resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
-        return self._task.predict(
-            self._inputs(data, {} if columns is None else dict(columns), second),
-            lambda new: np.hstack([part.at(new, self.support, resources) for part in self.parts]),
-        )
+        new = self._inputs(data, {} if columns is None else dict(columns), second)
+        return next(self._predictions([new], resources))
+
+    def predict_in_batches(
+        self,
+        data: Rankings | None,
+        columns: Mapping[str, Any],
+        second: Rankings | None,
+        resources: Resources,
+    ) -> Iterator[Prediction]:
+        """For a writer: consecutive rows, so few at a time that their cells fit the memory."""
+        new = self._inputs(data, dict(columns), second)
+        orders = 0 if self.question is None else math.factorial(self.question.size)
+        cells = 8 * orders + sum(len(part.intercepts) for part in self.parts) + len(self.classes)
+        spans = chunks(slice(0, len(new)), max(1, resources.memory // (_CELL_BYTES * cells)))
+        batches = [new] if len(spans) < 2 else (new.take(np.r_[span]) for span in spans)
+        return self._predictions(batches, resources)
+
+    def _predictions(self, batches: Iterable[Points], resources: Resources) -> Iterator[Prediction]:
+        def scored(new: Points) -> Floats:
+            return np.hstack([part.at(new, self.support, resources) for part in self.parts])
+
+        spread, kernel = self.spread, self.parts[0].kernel
+        sds = None if spread is None else spread.of_rows(kernel, self.support, resources)
+        for new in batches:
+            found = self._task.predict(new, scored)
+            yield found if sds is None else Prediction(*found, sd=sds(new))
 
     def _inputs(
         self, data: Rankings | None, columns: dict[str, Any], second: Rankings | None

@@ -7,6 +7,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from rankkern.errors import DataError, OptionError
+from rankkern.kernels.base import Resources
 from rankkern.kernels.registry import DEFAULT_KERNEL, OPTIONS
 from rankkern.learn import COMBINATIONS, TASKS
 from rankkern.learn.protocol import Protocol
@@ -15,13 +16,15 @@ from rankkern.learn.solvers.weights import Learning
 from rankkern.learn.tasks.base import Dataset
 from rankkern.learn.tasks.conditional import Conditional
 from rankkern.learn.tasks.labelled import Labelled
-from rankkern.learn.tasks.questions import Question
 from rankkern.rankings.collection import Rankings
+from rankkern.spaces.default import CANDIDATES, fitting_kernel
 from rankkern.spaces.kernel import ScaledKernel
 from rankkern.spaces.points import Points
 from rankkern.spaces.stored import check_gram
-from rankkern.spelling import either
+from rankkern.spaces.weights import as_weights, effective_size
+from rankkern.spelling import either, spelled
 from rankkern.storage.contents import StoredMatrix
+from rankkern.support.arrays import Floats, Ints
 from rankkern.support.units import counted, flag
 
 Grid = float | str | Sequence[float] | None
@@ -34,6 +37,7 @@ class Settings(TypedDict, total=False):
     task: str | None
     groups: Any
     counts: Any
+    survey_weights: Any
     columns: Mapping[str, Any] | None
     second: Rankings | None
     combine: str | None
@@ -42,6 +46,9 @@ class Settings(TypedDict, total=False):
     given: str | Sequence[Any] | None
     draws: int | None
     skip_unlabelled: bool
+    metric: str | None
+    class_weights: str | None
+    machine: str | None
     # The kernels' own options.
     beta: Grid
     dispersion: Grid
@@ -53,6 +60,7 @@ class Settings(TypedDict, total=False):
 
 
 _OWN = Settings.__optional_keys__ - {*OPTIONS, "weight_order"}
+_MOST_DIFFUSED = 100  # among more items, adjacent's default β finds only equal lists alike
 
 
 class Study:
@@ -64,6 +72,9 @@ class Study:
         truncate: int | None,
         protocol: Protocol,
         settings: Mapping[str, Any],
+        resources: Resources,
+        for_model: bool,
+        probabilities: bool = False,
     ) -> None:
         data = data if data is None or truncate is None else data.truncate(truncate)
         given = {name: value for name, value in settings.items() if value is not None}
@@ -95,20 +106,29 @@ class Study:
         if counts.shape != (len(inputs),) or counts.dtype.kind not in "iu" or (counts < 0).any():
             raise DataError("the counts must be whole numbers of at least 0, one for each row")
 
+        weights = as_weights(given.get("survey_weights"), inputs.ids, counts)
+
+        learning = any(isinstance(each.points[0].method, Learning) for each in self.grids)
         self.dataset: Dataset
         if conditional:
             if inputs.joined and self.combine == "sum":
                 raise OptionError("a sum adds the same to every order; use --combine product")
+            for name in sorted(given.keys() & {"metric", "class_weights", "machine"}):
+                raise OptionError(f"{flag(name)} is for a label, and an order has none")
             inputs = replace(inputs, rankings=replace(inputs.ranked, counts=counts))
-            question = Question.parse(inputs.ranked, *map(given.get, ("shape", "order", "given")))
-            self.dataset = Conditional(inputs, question, given.get("groups"), given.get("draws", 1))
+            self.dataset = Conditional(inputs, weights, given, resources.memory)
         else:
-            groups, skip = given.get("groups"), bool(given.get("skip_unlabelled"))
-            self.dataset = Labelled(inputs, labels, counts, groups, given.get("task"), skip)
+            if probabilities and not learning:  # an SVM's scores pile up on its margins
+                given.setdefault("machine", "least-squares")
+            self.dataset = Labelled(inputs, labels, counts, weights, given)
         task, notes = self.dataset.task, self.dataset.notes
-        if any(isinstance(each.points[0].method, Learning) for each in self.grids):
+        if "survey_weights" in given:
+            notes += _weight_notes(weights, counts)
+        if learning:
             if not task.classes or inputs.joined:
                 raise OptionError("weights are learned from classes and one ranking alone")
+            if given.get("machine", "svm") != "svm":
+                raise OptionError("weights are learned by an SVM, so they take no other --machine")
             if given.get("scale", "raw") != "raw":
                 notes.append("Learned weights set their own scale, which is raw.")
         if protocol.landmarks:
@@ -118,6 +138,26 @@ class Study:
         self.penalties: list[float] = parse_grid(grid, "--penalty")
         if not all(1e-30 <= each <= 1e30 for each in self.penalties):
             raise OptionError(f"each --penalty must be from 1e-30 to 1e30, not {grid!r}")
+
+        self.protocol = self.dataset.affordable(protocol, for_model)
+        if gram is None and not options and "kernel" not in given and scale == "cosine":
+            self._choose_kernel(resources)
+
+    def _choose_kernel(self, resources: Resources) -> None:
+        cases = self.dataset.draw(self.protocol, 0)
+        use = replace(cases.task.use(cases.training_points), landmarks=self.protocol.landmarks)
+        n = cases.inputs.ranked.n_items
+        name, note = fitting_kernel(cases.inputs, resources, use, CANDIDATES[n > _MOST_DIFFUSED :])
+        self.grids = make_grids(name, {}, n, "cosine", self.combine)
+        self.dataset.notes.append(spelled(note))
+
+
+def _weight_notes(weights: Floats, counts: Ints) -> list[str]:
+    size, people = effective_size(weights, counts), int(counts[weights > 0].sum())
+    notes = [f"With their survey weights, the {people:,} people are worth a sample of {size:,.0f}."]
+    if weightless := int((weights == 0).sum()):
+        notes.append(f"Left out for a weight of 0: {counted(weightless, 'row')}.")
+    return notes
 
 
 def _is_conditional(task: str | None, labelled: bool, asked: Sequence[str]) -> bool:

@@ -9,8 +9,10 @@ from rankkern.reports.page import Block, Page, Sheet
 from rankkern.reports.plot import BLUE, GREY, Plot
 from rankkern.reports.tables import (
     METRICS,
+    best_first,
     comparison_sheet,
     rules_sheet,
+    sign_of,
     spell_choice,
     spell_difference,
 )
@@ -26,7 +28,7 @@ def plots(found: Evaluation) -> list[Plot]:
 
 
 def _scores_plot(record: Mapping[str, Any]) -> Plot:
-    results = sorted(record["results"], key=lambda result: -result["mean"])
+    results = best_first(record)
     samples = [(each["name"], each["scores"], BLUE) for each in results]
     samples += [(each["name"], each["scores"], GREY) for each in record["baselines"]]
     caption = "Each test fold, and their mean with one SD."
@@ -41,8 +43,8 @@ def evaluation_page(
 ) -> str:
     """`tensors` are the learned weights, each with its kernel's name and its class."""
     page, metric = Page(f"Predicting {subject}"), METRICS[record["metric"]]
-    results = sorted(record["results"], key=lambda result: -result["mean"])
-    page.paragraph(_verdict(results[0], record["baselines"], metric))
+    results = best_first(record)
+    page.paragraph(_verdict(results[0], record["baselines"], metric, sign_of(record)))
     for note in record["notes"]:
         page.paragraph(note)
 
@@ -76,14 +78,19 @@ def evaluation_page(
     return page.html()
 
 
-def _verdict(best: Mapping[str, Any], baselines: Sequence[Mapping[str, Any]], metric: str) -> str:
-    sentences = [f"{metric} is highest with {best['name']}, at {best['mean']:.3f}."]
+def _verdict(
+    best: Mapping[str, Any], baselines: Sequence[Mapping[str, Any]], metric: str, sign: int
+) -> str:
+    extreme = "highest" if sign > 0 else "lowest"
+    sentences = [f"{metric} is {extreme} with {best['name']}, at {best['mean']:.3f}."]
     for baseline, found in zip(baselines, best["comparisons"], strict=False):
         name = f"the {baseline['name']} baseline ({baseline['mean']:.3f})"
         if found["p_value"] is None or found["p_value"] >= 0.05:
             sentences.append(f"These folds cannot tell it from {name}.")
         else:
-            sentences.append(f"It {'beats' if found['difference'] > 0 else 'loses to'} {name}.")
+            sentences.append(
+                f"It {'beats' if sign * found['difference'] > 0 else 'loses to'} {name}."
+            )
     return " ".join(sentences)
 
 

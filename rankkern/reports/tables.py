@@ -3,10 +3,25 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rankkern.learn import LOWER_IS_BETTER
 from rankkern.reports.page import Sheet
 from rankkern.support.units import counted
 
-METRICS = {"accuracy": "Accuracy", "r2": "R²"}
+METRICS = {
+    "accuracy": "Accuracy",
+    "balanced-accuracy": "Balanced accuracy",
+    "auc": "AUC",
+    "r2": "R²",
+    "mae": "Mean absolute error",
+}
+
+
+def best_first(record: Mapping[str, Any]) -> list[dict[str, Any]]:
+    return sorted(record["results"], key=lambda result: -sign_of(record) * result["mean"])
+
+
+def sign_of(record: Mapping[str, Any]) -> int:
+    return -1 if record["metric"] in LOWER_IS_BETTER else 1
 
 
 def spell_choice(choice: Mapping[str, Any]) -> str:
@@ -23,7 +38,7 @@ def spell_difference(comparison: Mapping[str, Any]) -> str:
 
 def comparison_sheet(record: Mapping[str, Any]) -> Sheet:
     """The kernels from the best down, then the baselines."""
-    results = sorted(record["results"], key=lambda result: -result["mean"])
+    results = best_first(record)
     baselines, protocol = record["baselines"], record["protocol"]
     rows: list[list[str]] = []
     for result in results + baselines:

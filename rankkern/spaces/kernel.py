@@ -1,6 +1,6 @@
 """A kernel on its scale, joined with the kernels on whatever else a row holds."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -92,8 +92,21 @@ class ScaledKernel:
             if left.second is not None:
                 second = self.matrix(left.second, right.second if right else None, resources)
                 join(values, second.to_array(), out=values)
+        if left.condition is not None:
+            values *= self._likeness(left.condition, right.condition if right else None, resources)
         if other.columns:
             join(values, column_kernel(left.columns, other.columns), out=values)
+        return values
+
+    def _likeness(self, left: Rankings, right: Rankings | None, resources: Resources) -> Floats:
+        """(1 + cosine) / 2. A condition may well say nothing, which is no cause for a warning."""
+        sides = left, left if right is None else right
+        said = [np.flatnonzero(np.diff(each.rows.offsets)) for each in sides]
+        against = None if right is None else right[said[1]]
+        cosines = replace(self, scale="cosine").matrix(left[said[0]], against, resources)
+        values, done = np.full([len(each) for each in sides], 0.5), 0
+        for block in cosines.blocks():
+            values[np.ix_(said[0][done : (done := done + len(block))], said[1])] += block / 2
         return values
 
     def times(self, left: Points, right: Points, columns: Floats, resources: Resources) -> Floats:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any, BinaryIO
 
@@ -21,19 +21,30 @@ def write_table(
     columns: Mapping[str, Sequence[Any]], form: str, stream: BinaryIO, **about: Any
 ) -> None:
     """Parquet keeps `about`. With `kind="rankings"`, `id` and `ranking` are text for `read`."""
+    write_batches([columns], form, stream, **about)
+
+
+def write_batches(
+    batches: Iterable[Mapping[str, Sequence[Any]]], form: str, stream: BinaryIO, **about: Any
+) -> None:
+    """One table from at least one batch of rows, of which only one is held at a time."""
     if form == "parquet":
         import pyarrow as pa
         import pyarrow.parquet as pq
 
         record = {"format": FORMAT_VERSION, **(about or {"written_by": f"rankkern {__version__}"})}
-        pq.write_table(pa.table(dict(columns), metadata={"rankkern": json.dumps(record)}), stream)
+        tables = (pa.table(dict(x), metadata={"rankkern": json.dumps(record)}) for x in batches)
+        with pq.ParquetWriter(stream, (first := next(tables)).schema) as writer:
+            for table in chain([first], tables):
+                writer.write_table(table)
         return
     own: dict[str, Any] = (
         {"id": guard, "ranking": _ranking} if about.get("kind") == "rankings" else {}
     )
-    texts = (map(own.get(name, _text), cells) for name, cells in columns.items())
-    for row in chain([map(_text, columns)], zip(*texts, strict=True)):
-        stream.write(",".join(map(csv_cell, row)).encode() + b"\n")
+    for number, columns in enumerate(batches):
+        texts = (map(own.get(name, _text), cells) for name, cells in columns.items())
+        for row in chain([map(_text, columns)] * (number == 0), zip(*texts, strict=True)):
+            stream.write(",".join(map(csv_cell, row)).encode() + b"\n")
 
 
 def write_rankings(

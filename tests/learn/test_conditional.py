@@ -5,7 +5,8 @@ import pytest
 from sklearn.svm import SVC
 
 import rankkern
-from rankkern import DataError, OptionError
+from rankkern import DataError, OptionError, ReachError
+from rankkern.errors import SampleWarning
 from rankkern.learn.tasks.relations import Relations
 from tests import oracle
 from tests.learn.planted import camps, places, spell, uniform
@@ -131,7 +132,8 @@ def test_the_majority_order_comes_from_the_training_people():
 
 def test_rows_that_say_too_little_are_counted_and_many_people_are_sampled():
     texts = ["a > b > c & d > e", "a > b", "c > b > a & e > d"] * 300
-    found = rankkern.evaluate(parsed(texts, 5), shape="3+2", **QUICK).to_record()
+    with pytest.warns(SampleWarning, match="--task rank learns from all rows.*--sample 600"):
+        found = rankkern.evaluate(parsed(texts, 5), shape="3+2", **QUICK).to_record()
     assert (found["rows"], found["results"][0]["mean"]) == (500, 1)
     assert "300 rows (first: row 2)" in found["notes"][0]
     assert "500 of the 600 people" in found["notes"][1]
@@ -162,5 +164,38 @@ def test_a_model_takes_everyone_who_fits_and_says_when_it_draws(monkeypatch):
     notes = []
     rankkern.fit(uniform(0, 200, n=3)[1], order="a,b,c", notes=notes, **QUICK)
     assert notes == []  # there are only six different people
-    rankkern.fit(uniform(0, 200)[1], order="a,b,c", notes=notes, **QUICK)
-    assert notes == ["Drew 10 of the 200 people; --sample sets the number."]
+    with pytest.warns(SampleWarning, match="only 10 of the 200 people"):
+        rankkern.fit(uniform(0, 200)[1], order="a,b,c", notes=notes, **QUICK)
+    assert notes == ["Drew 10 of the 200 people."]
+
+
+CAMPS = parsed(["a > b > c > d > e", "e > d > c > b > a"] * 30, 5)
+
+
+@pytest.mark.parametrize(
+    "kernel", ["kendall", "spearman", "weighted-kendall", "adjacent beta=1 max-order=1"]
+)
+def test_a_linear_kernel_sees_the_condition(kernel):
+    found = rankkern.evaluate(CAMPS, order="a,b", kernel=kernel, penalty=10, n_jobs=1)
+    assert [each.mean for each in (found.best, found.baselines[1])] == [1, 1]
+    assert found.baselines[0].mean <= 0.5
+
+
+def test_a_linear_kernel_multiplies_the_condition_and_the_order():
+    rankkern.fit(CAMPS, order="a,b", kernel="kendall", penalty=10).save("model.json")
+    model, conditions = rankkern.load_model("model.json"), ["c > d > e", "e > c", "a > b"]
+    found = model.predict(parsed(conditions, 5))
+    known, part = model.support, model.parts[0]
+    alike = np.zeros((3, len(known)))  # the last says nothing but of a and b
+    alike[:2] = rankkern.gram(parsed(conditions[:2], 5), known.condition, kernel="kendall")
+    orders = rankkern.gram(parsed(["a > b", "b > a"], 5), known.rankings, kernel="kendall")
+    expected = ((1 + alike) / 2 * part.coefficients[:, 0]) @ orders.T + part.intercepts
+    np.testing.assert_allclose(found.scores, expected, atol=1e-12)
+    assert found.values[:2] == ["a > b", "b > a"]
+
+
+@pytest.mark.parametrize("size", [{"sample": 2000}, {"draws": 10**9}])
+def test_too_many_twins_are_refused_before_any_is_built(size, monkeypatch):
+    monkeypatch.delattr("rankkern.learn.tasks.conditional.twins")
+    with pytest.raises(ReachError, match="--task rank lists no orders"):
+        rankkern.evaluate(uniform(0, 2000, n=10)[1], shape="5+5", **size)

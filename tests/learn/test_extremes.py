@@ -31,9 +31,17 @@ def test_each_way_round_a_refusal_finds_a_signal_among_a_thousand_items(options)
     assert json.loads(run(*CALL, *options.split()).stdout)["results"][0]["mean"] == 1
 
 
+@pytest.mark.parametrize("n", [60, 1000])
+def test_with_no_kernel_named_one_that_fits_is_used_and_named(n):
+    write_lists(5)
+    result = run(*CALL, "--n-items", n)
+    assert "The kernel is kendall" in result.stderr
+    assert json.loads(result.stdout)["results"][0]["mean"] == 1
+
+
 def test_a_refusal_does_not_claim_to_have_left_settings_out():
     write_lists(5)
-    said = run(*CALL, code=1).stderr
+    said = run(*CALL, "--kernel", "adjacent", code=1).stderr
     assert "out of reach" in said
     assert "left out of the default grid" not in said
 
@@ -42,7 +50,7 @@ def test_only_the_middle_of_a_default_grid_is_warned_about():
     rng = np.random.default_rng(0)
     lists = [" > ".join(map(str, rng.permutation(8)[:3])) + " > *" for _ in range(40)]
     write_table("p.csv", lists, y=["u", "v"] * 20)
-    assert run(*CALL, "--penalty", "1").stderr.count("hardly tells") == 1
+    assert run(*CALL, "--kernel", "adjacent", "--penalty", "1").stderr.count("hardly tells") == 1
 
 
 def test_an_svm_ends_and_says_so_when_its_costs_outgrow_the_precision():

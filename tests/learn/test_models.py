@@ -1,4 +1,4 @@
-"""Saved models. `version_1` holds files that every later release must still read."""
+"""Saved models. `version_1` and `version_2` hold files that every later release must still read."""
 
 import json
 from pathlib import Path
@@ -15,6 +15,7 @@ from tests.learn.planted import camps, uniform
 from tests.samples import parsed, random_rankings
 
 VERSION_1 = Path(__file__).parent / "version_1"
+VERSION_2 = VERSION_1.with_name("version_2")
 MIXED = parsed([text for text in random_rankings(1, 5, 40) if ">" in text][:30], 5)
 COLUMNS = {"age": [None, *range(29)], "region": ["hill", "dale", ""] * 10}
 
@@ -31,6 +32,7 @@ COLUMNS = {"age": [None, *range(29)], "region": ["hill", "dale", ""] * 10}
         {"labels": np.arange(30) % 2, "beta": 1, "max_order": 2},
         {"labels": list("xyz") * 10, "kernel": "high-order", "weights": "learn:svd"},
         {"order": "a,b,c", "beta": 1, "columns": COLUMNS},
+        {"labels": list("xyz") * 10, "kernel": "kendall", "machine": "least-squares"},
     ],
 )
 def test_a_saved_model_predicts_the_same_with_no_other_file(settings):
@@ -56,6 +58,23 @@ def test_a_version_1_label_model_gives_the_scores_of_the_definition():
     assert found.values == ["new", "old"]
 
 
+def test_version_2_models_give_the_probabilities_and_sds_of_the_definition():
+    new = Rankings.parse(["a > b > c"])  # its τ with the two support rows is 1 and -1/3
+    found = rankkern.load_model(VERSION_2 / "probabilities.json").predict(new)
+    odds = np.exp(3 * (np.array([1, -1 / 3, 0]) + 0.25) + [0, 1, 2])
+    assert np.ravel(list(found.probabilities.values())) == pytest.approx(odds / odds.sum())
+    found = rankkern.load_model(VERSION_2 / "sd.json").predict(new)
+    k, system = np.array([1, -1 / 3]), [[1 + 1 / 2, -1 / 3], [-1 / 3, 1 + 1 / 6]]
+    assert found.sd == pytest.approx([np.sqrt(4 * (1 - k @ np.linalg.solve(system, k) + 1 / 2))])
+
+
+def test_a_version_2_order_model_multiplies_by_the_likeness_of_conditions():
+    found = rankkern.load_model(VERSION_2 / "order.json").predict(
+        Rankings.parse(["c > d", "d > c"])
+    )
+    assert found.scores == pytest.approx(np.array([[1, -1], [0, 0]]))
+
+
 def test_a_version_1_order_model_gives_the_scores_of_the_definition():
     found = rankkern.load_model(VERSION_1 / "order.json").predict(Rankings.parse(["c"]))
     assert found.values == ["b > a"]
@@ -65,7 +84,10 @@ def test_a_version_1_order_model_gives_the_scores_of_the_definition():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda r: r.update(version=2), "has version 2, and this release reads 1"),
+        (lambda r: r.update(version=9), "has version 9, and this release reads 1"),
+        (lambda r: r["parts"][0].update(intercepts=[[]]), "model.json is damaged: its intercepts"),
+        (lambda r: r.update(calibration={"slope": 1, "offsets": [0], "worths": [1]}), "probabilit"),
+        (lambda r: r.update(spread={"variance": 1, "penalty": 1, "weights": [1, 1]}), "spread"),
         (lambda r: r.update(format="other"), "not a rankkern model"),
         (lambda r: r.pop("parts"), "lacks 'parts'"),
         (lambda r: r["classes"].append("third"), "outputs"),

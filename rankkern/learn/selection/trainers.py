@@ -2,13 +2,14 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import Resources
+from rankkern.learn.metrics import METRICS, Tested
 from rankkern.learn.protocol import Protocol, Split
 from rankkern.learn.solvers.placements import Placements
 from rankkern.learn.solvers.weights import Learning
@@ -16,11 +17,11 @@ from rankkern.learn.tasks.base import Cases, Task
 from rankkern.learn.tasks.classify import Classification
 from rankkern.matrices.blocks import no_progress
 from rankkern.matrices.planning import memory_need
-from rankkern.spaces.choice import Binding, Use, bind
+from rankkern.spaces.choice import Binding, bind
 from rankkern.spaces.kernel import ScaledKernel
 from rankkern.spaces.landmarks import LandmarkSpace
 from rankkern.spaces.space import Space
-from rankkern.support.arrays import Array, Floats, Ints
+from rankkern.support.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -43,26 +44,20 @@ class Trainer(ABC):
         return self.cases.task
 
     @abstractmethod
-    def fit(self, train: Ints, penalties: Sequence[float]) -> list[Fit]:
-        """One fit for each penalty, in ascending order, all on the same support."""
+    def fit(self, train: Ints, penalties: Sequence[float]) -> Iterator[Fit]:
+        """One fit for each penalty, in ascending order."""
 
     @abstractmethod
-    def scores(self, fits: list[Fit], points: Ints) -> Floats:
-        """[point, output], with the fits' outputs side by side and without their intercepts."""
+    def scores(self, fit: Fit, points: Ints) -> Floats:
+        """[point, output], without the intercepts."""
 
-    def predict(self, split: Split, penalties: Sequence[float]) -> list[Array]:
-        fits = self.fit(split.train, penalties)
-        found = np.hsplit(self.scores(fits, self.cases.points[split.test].ravel()), len(fits))
-        return [
-            self.task.decide((scores + fit.intercepts).reshape(len(split.test), -1))
-            for scores, fit in zip(found, fits, strict=True)
-        ]
+    def test(self, split: Split, penalties: Sequence[float]) -> Iterator[Tested]:
+        for fit in self.fit(split.train, penalties):
+            scores = self.scores(fit, self.cases.points[split.test].ravel()) + fit.intercepts
+            yield self.cases.tested(split.test, scores.reshape(len(split.test), -1), self.task)
 
     def losses(self, split: Split, penalties: Sequence[float]) -> Floats:
-        losses = self.task.losses(
-            self.cases.targets[split.test], np.array(self.predict(split, penalties))
-        )
-        return np.asarray(losses @ self.cases.weights[split.test], dtype=np.float64)
+        return np.array([METRICS[self.task.metric].loss(x) for x in self.test(split, penalties)])
 
 
 @dataclass
@@ -70,16 +65,14 @@ class SpaceTrainer(Trainer):
     cases: Cases
     space: Space
 
-    def fit(self, train: Ints, penalties: Sequence[float]) -> list[Fit]:
+    def fit(self, train: Ints, penalties: Sequence[float]) -> Iterator[Fit]:
         batch = self.cases.merged(train)
         support = batch.points.ravel()
-        return [
-            Fit(support, *x) for x in self.task.solve(self.space.take(support), batch, penalties)
-        ]
+        path = self.task.solve(self.space.take(support), batch, penalties)
+        return (Fit(support, *solution) for solution in path)
 
-    def scores(self, fits: list[Fit], points: Ints) -> Floats:
-        coefficients = np.hstack([fit.coefficients for fit in fits])
-        return self.space.part_times(points, fits[0].support, coefficients)
+    def scores(self, fit: Fit, points: Ints) -> Floats:
+        return self.space.part_times(points, fit.support, fit.coefficients)
 
 
 @dataclass
@@ -87,14 +80,13 @@ class LandmarkTrainer(Trainer):
     cases: Cases
     space: LandmarkSpace
 
-    def fit(self, train: Ints, penalties: Sequence[float]) -> list[Fit]:
+    def fit(self, train: Ints, penalties: Sequence[float]) -> Iterator[Fit]:
         space = self.space
         path = self.task.solve_linear(space, self.cases.merged(train), penalties)
-        return [Fit(space.landmarks, space.projection @ slopes, levels) for slopes, levels in path]
+        return (Fit(space.landmarks, space.projection @ slopes, levels) for slopes, levels in path)
 
-    def scores(self, fits: list[Fit], points: Ints) -> Floats:
-        slopes = self.space.of_landmarks.T @ np.hstack([fit.coefficients for fit in fits])
-        return self.space.features_times(slopes)[points]
+    def scores(self, fit: Fit, points: Ints) -> Floats:
+        return self.space.features_times(self.space.of_landmarks.T @ fit.coefficients)[points]
 
 
 class WeightTrainer(Trainer):
@@ -106,16 +98,16 @@ class WeightTrainer(Trainer):
 
     @property
     def task(self) -> Task:
-        return Classification(self.cases.task.classes, against_rest=True)
+        return Classification(self.cases.task.classes, True, self.cases.task.metric)
 
-    def fit(self, train: Ints, penalties: Sequence[float]) -> list[Fit]:
+    def fit(self, train: Ints, penalties: Sequence[float]) -> Iterator[Fit]:
         points, targets, weights = self.cases.merged(train)
         paths = [
             self._learning.path(self._placed, points[:, 0], targets == each, weights, penalties)
             for each in map(self.task.classes.index, self.task.sides)
         ]
         shape = (self._learning.n,) * self._learning.order
-        return [
+        return (
             Fit(
                 points[:, 0],
                 np.column_stack([model.coefficients for model in models]),
@@ -123,14 +115,13 @@ class WeightTrainer(Trainer):
                 tuple(model.tensor.reshape(shape) for model in models),
             )
             for models in zip(*paths, strict=True)
-        ]
+        )
 
-    def scores(self, fits: list[Fit], points: Ints) -> Floats:
+    def scores(self, fit: Fit, points: Ints) -> Floats:
         on_items = self._placed.on_items
         return np.column_stack(
             [
                 on_items(tensor.ravel(), points) @ (own @ on_items(tensor.ravel(), fit.support))
-                for fit in fits
                 for tensor, own in zip(fit.tensors, fit.coefficients.T, strict=True)
             ]
         )
@@ -154,7 +145,7 @@ class TrainerFactory:
 
     def _need(self, method: ScaledKernel | Learning, cases: Cases) -> tuple[float, float]:
         if isinstance(method, ScaledKernel):
-            binding = self._bind(method, cases)
+            binding = self._bind(method, cases.seen_by(method))
             return binding.shared_bytes, binding.worker_bytes
         if self.protocol.landmarks:
             raise OptionError("learned weights take no --landmarks")
@@ -169,14 +160,25 @@ class TrainerFactory:
         return held, each
 
     def _bind(self, kernel: ScaledKernel, cases: Cases) -> Binding:
-        protocol, unwatched = self.protocol, replace(self.resources, progress=no_progress)
-        use = Use(
-            cases.training_points, cases.task.reads_entries, protocol.landmarks, protocol.seed
+        protocol, task, memory = self.protocol, cases.task, self.resources.memory
+        use = replace(
+            task.use(cases.training_points), landmarks=protocol.landmarks, seed=protocol.seed
         )
-        return bind(kernel, cases.inputs, unwatched, use)
+        # Beyond one output: the coefficients, and the scores of the rows that test them.
+        outputs = 16.0 * len(task.sides[1:]) * len(cases)
+        if outputs >= memory:
+            instead = f", or use {use.instead}" * bool(use.instead)
+            raise ReachError(
+                f"{len(task.sides):,} scores for each of {len(cases):,} rows need "
+                f"{memory_need(outputs, memory)}. Raise it{instead}."
+            )
+        spare = replace(self.resources, memory=memory - int(outputs), progress=no_progress)
+        binding = bind(kernel, cases.inputs, spare, use)
+        return replace(binding, worker_bytes=binding.worker_bytes + outputs)
 
     def of(self, method: ScaledKernel | Learning, cases: Cases) -> Callable[[Ints], Trainer]:
         """Takes a fold's training cases, since landmarks come from those alone."""
+        cases = cases if isinstance(method, Learning) else cases.seen_by(method)
 
         def trainer(train: Ints) -> Trainer:
             if isinstance(method, Learning):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rankkern.learn.metrics import METRICS, Tested
 from rankkern.learn.protocol import Protocol, Split, make_splits
 from rankkern.learn.selection.attempts import attempting
 from rankkern.learn.selection.grids import GridPoint, KernelGrid
@@ -23,9 +24,11 @@ class Fold:
     split: Split
     inner: list[Split]  # of the training rows
 
-    def score(self, predictions: Array) -> float:
-        truths, weights = self.cases.targets[self.split.test], self.cases.weights[self.split.test]
-        return self.cases.task.score(truths, predictions, weights)
+    def score(self, answers: Array) -> float:
+        """Of answers that come with no scores."""
+        cases, test = self.cases, self.split.test
+        tested = Tested(cases.targets[test], cases.weights[test], answers)
+        return METRICS[cases.task.metric].score(tested)
 
 
 class Trial(NamedTuple):
@@ -34,6 +37,7 @@ class Trial(NamedTuple):
     inner_loss: float
     penalty: float
     predictions: Array
+    score: float
 
 
 @dataclass
@@ -107,4 +111,6 @@ def _trial(
     for split in fold.inner if choosing else ():
         losses += trainer.losses(split, penalties)
     penalty = penalties[int(losses.argmin())]
-    return Trial(float(losses.min()), penalty, trainer.predict(fold.split, [penalty])[0])
+    tested = next(trainer.test(fold.split, [penalty]))
+    score = METRICS[trainer.task.metric].score(tested)
+    return Trial(float(losses.min()), penalty, tested.answers, score)

@@ -35,12 +35,12 @@ class Design:
 
     def moments(self, chosen: Ints, weights: Floats, targets: Floats) -> tuple[Floats, Floats]:
         """Σ weight · x xᵀ and Σ weight · target · x over the chosen rows."""
-        second, first = np.zeros((self.width, self.width)), np.zeros(self.width)
+        second, first = np.zeros((self.width,) * 2), np.zeros((self.width, *targets.shape[1:]))
         for part in chunks(slice(0, len(chosen)), max(256, _BLOCK_VALUES // self.width)):
             roots = np.sqrt(weights[chosen[part]])
             block = self.rows(chosen[part]) * roots[:, None]
             second += block.T @ block
-            first += (roots * targets[chosen[part]]) @ block
+            first += ((roots * targets[chosen[part]].T) @ block).T
         return second, first
 
     @property
@@ -54,11 +54,12 @@ class Design:
 
 
 def ridge_path(
-    design: Design, targets: Floats, weights: Floats, penalties: Sequence[float]
-) -> list[Floats]:
-    """Minimise ‖w‖² + penalty · Σ weight · (x · w - target)²."""
-    moments = design.moments(np.arange(len(targets)), weights, targets)
-    return [design.solve(*moments, 1 / penalty) for penalty in penalties]
+    space: LandmarkSpace, points: Ints, targets: Floats, weights: Floats, penalties: Sequence[float]
+) -> Iterator[tuple[Floats, Floats]]:
+    """Minimise ‖w‖² + penalty · Σ weight · (mean + x · w - target)², for each column of targets."""
+    design, means = Design.of(space, points, False), np.average(targets, axis=0, weights=weights)
+    moments = design.moments(np.arange(len(targets)), weights, targets - means)
+    return ((design.solve(*moments, 1 / penalty), means) for penalty in penalties)
 
 
 def squared_hinge_path(

@@ -1,22 +1,26 @@
 """What a task must provide, and the cases that it is given."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from types import MappingProxyType
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from rankkern.errors import DataError
+from rankkern.learn.metrics import Tested
 from rankkern.learn.protocol import Protocol, Split
 from rankkern.learn.tasks.questions import Question
+from rankkern.spaces.choice import Use
+from rankkern.spaces.kernel import ScaledKernel
 from rankkern.spaces.labels import as_labels
 from rankkern.spaces.landmarks import LandmarkSpace
 from rankkern.spaces.points import Points
 from rankkern.spaces.space import Space
 from rankkern.support.arrays import Array, Floats, Ints
-from rankkern.support.results import Tabular
+from rankkern.support.results import Tabular, plain
 from rankkern.support.units import counted
 
 Solution = tuple[Floats, Floats]  # coefficients [point or feature, output], and the intercepts
@@ -29,16 +33,37 @@ class _Predicted(NamedTuple):
 
 
 class Prediction(_Predicted, Tabular):
-    """A class, number or order for each row, and its `scores`, one for each of `names`."""
+    """A class, number or order for each row, and its `scores`, one for each of `names`.
+
+    A model that was fitted for them also gives `probabilities`, by class, or each number's `sd`.
+    """
+
+    probabilities: Mapping[str, Floats] = MappingProxyType({})
+    sd: Floats | None = None
+
+    def __new__(
+        cls,
+        values: list[Any],
+        scores: Floats,
+        names: list[str],
+        probabilities: dict[str, Floats] | None = None,
+        sd: Floats | None = None,
+    ) -> Self:
+        made = super().__new__(cls, values, scores, names)
+        made.probabilities, made.sd = probabilities or {}, sd
+        return made
 
     def __repr__(self) -> str:
         return f"<Prediction for {counted(len(self.values), 'row')}>"
 
+    def to_dict(self) -> dict[str, Any]:
+        return dict(plain(self._asdict() | {"probabilities": self.probabilities, "sd": self.sd}))
+
     def to_columns(self) -> dict[str, list[Any]]:
-        scores = {
-            f"score {name}": self.scores[:, at].tolist() for at, name in enumerate(self.names)
-        }
-        return {"prediction": self.values, **scores}
+        numbers = {} if self.sd is None else {"sd": self.sd}
+        numbers |= {f"probability {name}": each for name, each in self.probabilities.items()}
+        numbers |= {f"score {name}": self.scores[:, at] for at, name in enumerate(self.names)}
+        return {"prediction": self.values} | {name: x.tolist() for name, x in numbers.items()}
 
 
 class Batch(NamedTuple):
@@ -61,6 +86,7 @@ class Cases:
     rows: Ints  # where in the data each case came from
     groups: Ints | None = None
     items: Ints | None = None  # [case, place]: the items to order, as the first alternative has it
+    apart: "Cases | None" = None  # the same cases, with each condition beside its order
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -68,6 +94,18 @@ class Cases:
     @property
     def strata(self) -> Ints | None:
         return self.targets if self.task.classes else None
+
+    def seen_by(self, kernel: ScaledKernel) -> "Cases":
+        """A kernel that is linear in pairs or places would add a condition to its order, and so
+        learn no link between the two. It multiplies them."""
+        if self.apart is None:
+            return self
+        order = kernel.kernel.options(self.inputs.ranked.n_items).get("max_order")
+        return self.apart if kernel.kernel.has_features or order in (1, 2) else self
+
+    def tested(self, chosen: Ints, scores: Floats, task: "Task") -> Tested:
+        answers, by_class = task.decide(scores), task.class_scores(scores)
+        return Tested(self.targets[chosen], self.weights[chosen], answers, by_class)
 
     @cached_property
     def _kinds(self) -> Ints:
@@ -85,7 +123,8 @@ class Cases:
     def merged(self, chosen: Ints) -> Batch:
         _, firsts, numbers = np.unique(self._kinds[chosen], True, True)
         weights = np.bincount(numbers, self.weights[chosen]).astype(np.float64)
-        return Batch(self.points[chosen[firsts]], self.targets[chosen[firsts]], weights)
+        targets = self.targets[chosen[firsts]]
+        return Batch(self.points[chosen[firsts]], targets, self.task.costs(targets, weights))
 
 
 class Task(ABC):
@@ -93,16 +132,22 @@ class Task(ABC):
 
     name: ClassVar[str]
     subject: ClassVar[str] = "a label"
-    plain_name: ClassVar[str] = "majority"
     default_penalties: ClassVar[tuple[float, ...]] = (0.01, 0.1, 1.0, 10.0, 100.0)
     metric = "accuracy"
     classes: tuple[str, ...] = ()
     question: Question | None = None
 
     @property
-    def reads_entries(self) -> bool:
-        """Whether `solve` needs the matrix itself."""
-        return False
+    def plain_name(self) -> str:
+        return "majority"
+
+    @abstractmethod
+    def use(self, rows: int) -> Use:
+        """What `solve` asks of a space of so many rows."""
+
+    def costs(self, targets: Array, weights: Floats) -> Floats:
+        """What each training case weighs in `solve`."""
+        return weights
 
     @property
     def sides(self) -> list[str]:
@@ -123,11 +168,9 @@ class Task(ABC):
     def decide(self, scores: Floats) -> Array:
         """A target for each row of scores."""
 
-    def losses(self, truths: Array, answers: Array) -> Array:
-        return np.asarray(answers != truths)
-
-    def score(self, truths: Array, answers: Array, weights: Floats) -> float:
-        return float(np.average(answers == truths, weights=weights))
+    def class_scores(self, scores: Floats) -> Floats | None:
+        """[row, class], higher for a likelier class."""
+        return None
 
     @abstractmethod
     def spell(self, cases: Cases, chosen: Ints, answers: Array) -> list[Any]:
@@ -153,6 +196,7 @@ class Dataset(ABC):
         """What doing nothing clever predicts for the test cases."""
 
     def affordable(self, protocol: Protocol, for_model: bool) -> Protocol:
+        """With a sample, and a warning that says so, if all the rows would be too many."""
         return protocol
 
     def check_folds(self, cases: Cases, folds: int) -> None:

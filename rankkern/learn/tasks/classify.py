@@ -1,4 +1,4 @@
-"""Classes: an SVM for each pair of them, and a vote."""
+"""Classes: an SVM for each pair of them and a vote, or a ridge for each against the rest."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from rankkern.learn.solvers.linear import Design, squared_hinge_path
+from rankkern.learn.calibration import Calibration
+from rankkern.learn.solvers.linear import Design, ridge_path, squared_hinge_path
+from rankkern.learn.solvers.ridge import kernel_ridge_path
 from rankkern.learn.solvers.svm import svm_path
 from rankkern.learn.tasks.base import Batch, Cases, Prediction, Solution, Task
+from rankkern.spaces.choice import Use
 from rankkern.spaces.landmarks import LandmarkSpace
 from rankkern.spaces.points import Points
 from rankkern.spaces.space import Space
@@ -22,6 +25,9 @@ class Classification(Task):
 
     classes: tuple[str, ...]
     against_rest: bool = False  # an output for each class, as learned weights have
+    metric: str = "accuracy"
+    balanced: bool = False  # each class weighs the same in training
+    calibration: Calibration | None = None
 
     @property
     def _pairs(self) -> list[tuple[int, int]]:
@@ -34,16 +40,30 @@ class Classification(Task):
             return list(self.classes[len(self.classes) == 2 :])
         return [f"{self.classes[b]} over {self.classes[a]}" for a, b in self._pairs]
 
+    def use(self, rows: int) -> Use:
+        return Use(rows, direct=True, instead="--machine least-squares")
+
+    def class_weights(self, targets: Ints, weights: Floats) -> Floats:
+        totals = np.bincount(targets, weights, len(self.classes))
+        if not self.balanced:
+            return np.ones(len(totals))
+        return np.asarray(totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf))
+
+    def costs(self, targets: Array, weights: Floats) -> Floats:
+        return np.asarray(weights * self.class_weights(targets, weights)[targets])
+
     def solve(self, space: Space, batch: Batch, penalties: Sequence[float]) -> Iterator[Solution]:
-        coefficients = np.zeros((len(penalties), len(space), len(self._pairs)))
-        intercepts = np.zeros((len(penalties), len(self._pairs)))
-        for output, pair in enumerate(self._pairs):
+        paths = []
+        for pair in self._pairs:
             rows = np.flatnonzero(np.isin(batch.targets, pair))
             part = space if len(rows) == len(space) else space.take(rows)
             path = svm_path(part, batch.targets[rows] == pair[1], batch.weights[rows], penalties)
-            for at, solution in enumerate(path):
-                coefficients[at, rows, output], intercepts[at, output] = solution
-        return zip(coefficients, intercepts, strict=True)
+            paths.append((rows, list(path)))
+        for at in range(len(penalties)):  # one at a time, since many classes leave it mostly 0
+            coefficients, intercepts = np.zeros((len(space), len(paths))), np.zeros(len(paths))
+            for output, (rows, solutions) in enumerate(paths):
+                coefficients[rows, output], intercepts[output] = solutions[at]
+            yield coefficients, intercepts
 
     def solve_linear(
         self, space: LandmarkSpace, batch: Batch, penalties: Sequence[float]
@@ -66,9 +86,46 @@ class Classification(Task):
             votes[np.arange(len(scores)), np.where(scores[:, output] > 0, second, first)] += 1
         return np.asarray(votes.argmax(axis=1))
 
+    def class_scores(self, scores: Floats) -> Floats:
+        """Among pairs, a class's worst margin: for log-odds, that is how far it trails the best."""
+        if self.against_rest and len(self.classes) > 2:
+            return scores
+        worst = np.zeros((len(self.classes), len(scores)))
+        for margins, (first, second) in zip(scores.T, self._pairs, strict=True):
+            np.minimum(worst[first], -margins, out=worst[first])
+            np.minimum(worst[second], margins, out=worst[second])
+        return worst.T
+
     def spell(self, cases: Cases, chosen: Ints, answers: Array) -> list[Any]:
         return [self.classes[at] for at in answers]
 
     def predict(self, new: Points, scored: Callable[[Points], Floats]) -> Prediction:
         scores = scored(new)
-        return Prediction([self.classes[at] for at in self.decide(scores)], scores, self.sides)
+        if self.calibration is None:
+            return Prediction([self.classes[at] for at in self.decide(scores)], scores, self.sides)
+        chances = self.calibration.probabilities(self.class_scores(scores))
+        values = [self.classes[at] for at in self.calibration.decide(chances)]
+        by_class = dict(zip(self.classes, chances.T, strict=True))
+        return Prediction(values, scores, self.sides, by_class)
+
+
+@dataclass(frozen=True)
+class LeastSquares(Classification):
+    """Regresses +1 for a class and -1 for the rest, which needs only products with the kernel."""
+
+    against_rest: bool = True
+
+    def use(self, rows: int) -> Use:
+        return Use(rows)
+
+    def _signs(self, batch: Batch) -> Floats:
+        numbers = [self.classes.index(side) for side in self.sides]
+        return np.where(batch.targets[:, None] == numbers, 1.0, -1.0)
+
+    def solve(self, space: Space, batch: Batch, penalties: Sequence[float]) -> Iterator[Solution]:
+        return kernel_ridge_path(space, self._signs(batch), batch.weights, penalties)
+
+    def solve_linear(
+        self, space: LandmarkSpace, batch: Batch, penalties: Sequence[float]
+    ) -> Iterator[Solution]:
+        return ridge_path(space, batch.points[:, 0], self._signs(batch), batch.weights, penalties)

@@ -2,13 +2,14 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from rankkern.errors import DataError, OptionError
+from rankkern.errors import DataError, OptionError, ReachError, SampleWarning
 from rankkern.learn.protocol import Protocol, Split, draw_people
 from rankkern.learn.solvers.hinge import solve_hinge
 from rankkern.learn.solvers.linear import Design, squared_hinge_path
@@ -24,8 +25,13 @@ from rankkern.learn.tasks.base import (
 )
 from rankkern.learn.tasks.questions import Question
 from rankkern.learn.tasks.relations import Relations, rows_of
+from rankkern.matrices.planning import memory_need
+from rankkern.rankings.collection import Rankings
 from rankkern.rankings.notation import quote
 from rankkern.rankings.relations import Parts
+from rankkern.rankings.rows import Rows
+from rankkern.rankings.unnamed import item_names
+from rankkern.spaces.choice import Use
 from rankkern.spaces.landmarks import LandmarkSpace
 from rankkern.spaces.points import Points
 from rankkern.spaces.space import Space
@@ -34,6 +40,7 @@ from rankkern.support.units import counted
 
 _PEOPLE_IN_A_REPEAT = 500  # as in Kondor & Barbosa
 _USUAL_POINTS = 4000  # multirankings to train on, unless a sample is asked for
+_TWIN_BYTES = 400  # of a multiranking while it is built
 
 
 @functools.cache
@@ -42,17 +49,24 @@ def alternatives(size: int) -> Ints:
     return np.array(list(itertools.permutations(range(size))))
 
 
-def twins(people: Points, conditions: Sequence[Parts], items: Ints) -> Points:
-    """For each person in turn, their condition joined with each order of their `items`."""
+def twins(people: Points, conditions: Sequence[Parts], items: Ints, apart: bool) -> Points:
+    """For each person in turn, each order of their `items`: joined with their condition, or not."""
     orders = items[:, alternatives(items.shape[1]), None]
-    joined = zip(conditions, orders.tolist(), strict=True)
+    owners = np.repeat(np.arange(len(people)), orders.shape[1])
+    repeated = people.take(owners)
+
+    def as_rankings(rows: Rows) -> Rankings:
+        return replace(repeated.ranked, rows=rows, must_be_complete=False)
+
+    joined = zip([[]] * len(people) if apart else conditions, orders.tolist(), strict=True)
     rows = rows_of([*parts, order] for parts, own in joined for order in own)
-    repeated = people.take(np.repeat(np.arange(len(people)), orders.shape[1]))
-    return replace(repeated, rankings=replace(repeated.ranked, rows=rows, must_be_complete=False))
+    condition = as_rankings(rows_of(conditions).take(owners)) if apart else None
+    return replace(repeated, rankings=as_rankings(rows), condition=condition)
 
 
 def spell_order(items: Sequence[str], order: Sequence[int]) -> str:
-    return " > ".join(quote(items[at]) if at < len(items) else f"#{at + 1}" for at in order)
+    names = zip(order, item_names(items, order), strict=True)
+    return " > ".join(quote(name) if at < len(items) else name for at, name in names)
 
 
 @dataclass(frozen=True)
@@ -60,14 +74,14 @@ class Ordering(Task):
     name, subject, default_penalties = "conditional", "an order", (0.01, 0.1, 1.0, 10.0)
 
     question: Question = field()  # no default, although other tasks have None
+    apart: bool = False  # how `predict` builds its twins
 
-    @property
-    def reads_entries(self) -> bool:
-        return self.question.size > 2
+    def use(self, rows: int) -> Use:
+        return Use(rows, whole=self.question.size > 2, direct=True, instead="--task rank")
 
     def solve(self, space: Space, batch: Batch, penalties: Sequence[float]) -> Iterator[Solution]:
         """A pair is an SVM of true rankings against their twins; more need the joint hinge."""
-        if not self.reads_entries:
+        if self.question.size == 2:
             true = (np.arange(2) == batch.targets[:, None]).ravel()
             for found, intercept in svm_path(space, true, batch.weights.repeat(2), penalties):
                 yield found[:, None], np.array([intercept])
@@ -106,7 +120,7 @@ class Ordering(Task):
         targets, people = self.question.targets, range(len(new))
         conditions = [self.question.condition(Relations(new.ranked, at), targets) for at in people]
         orders = np.array(targets)[alternatives(len(targets))].tolist()
-        scores = scored(twins(new, conditions, np.tile(targets, (len(new), 1))))
+        scores = scored(twins(new, conditions, np.tile(targets, (len(new), 1)), self.apart))
         scores = scores.reshape(len(new), len(orders))
         names = [spell_order(new.ranked.items, order) for order in orders]
         return Prediction([names[at] for at in self.decide(scores)], scores, names)
@@ -115,17 +129,21 @@ class Ordering(Task):
 class Conditional(Dataset):
     """People, each with a condition and with every order of the items that they are asked."""
 
-    def __init__(self, inputs: Points, question: Question, groups: Any, draws: int = 1) -> None:
-        if not isinstance(draws, int) or draws < 1:
+    def __init__(
+        self, inputs: Points, weights: Floats, given: Mapping[str, Any], memory: int
+    ) -> None:
+        question = Question.parse(inputs.ranked, *map(given.get, ("shape", "order", "given")))
+        if not isinstance(draws := given.get("draws", 1), int) or draws < 1:
             raise OptionError(f"--draws must be a whole number of at least 1, not {draws!r}")
         self.inputs, self.question, self.notes = inputs, question, []
         self.task = Ordering(question)
-        self._data, self._draws = inputs.ranked, draws
-        self._groups = group_numbers(groups, inputs)
+        self._data, self._weights, self._draws, self._memory = inputs.ranked, weights, draws, memory
+        self._groups = group_numbers(given.get("groups"), inputs)
+        self._drawn: dict[tuple[Protocol, int], Cases] = {}
         self._people = [Relations(self._data, row) for row in range(len(inputs))]
         rng = np.random.default_rng(0)  # whether a draw succeeds does not depend on it
         able = np.array([question.draw(person, rng) is not None for person in self._people])
-        self._rows = np.flatnonzero(able & (self._data.counts > 0))
+        self._rows = np.flatnonzero(able & (self._data.counts * weights > 0))
         if not len(self._rows):
             raise DataError("no ranking orders enough of the items that the prediction needs")
         if not able.all():
@@ -139,7 +157,6 @@ class Conditional(Dataset):
         return int(self._data.counts[self._rows].sum())
 
     def affordable(self, protocol: Protocol, for_model: bool) -> Protocol:
-        """With a sample, and a note that says so, if everyone's twins would be too many."""
         if for_model and not self.question.targets:
             raise OptionError("a model orders certain items; name them with --order a,b,c")
         each = len(alternatives(self.question.size)) * self._draws
@@ -147,33 +164,76 @@ class Conditional(Dataset):
         if protocol.sample is not None or self.people <= size:
             return protocol
         countable = for_model and len(self._rows) * each <= 50 * _USUAL_POINTS
-        if countable and self.draw(protocol, 0).training_points <= _USUAL_POINTS:
+        if countable and self._different(*self._asked(protocol, 0)[:2]) <= _USUAL_POINTS:
             return protocol  # most of them repeat
-        self.notes.append(f"Drew {size:,} of the {self.people:,} people; --sample sets the number.")
+        self._check_room(size * each * _TWIN_BYTES, size)
+        self.notes.append(f"Drew {size:,} of the {self.people:,} people.")
+        warnings.warn(
+            f"only {size:,} of the {self.people:,} people are used, since each makes {each:,} "
+            f"multirankings. --task rank learns from all rows; so does --sample {self.people}, "
+            "given the memory",
+            SampleWarning,
+            stacklevel=2,
+        )
         return replace(protocol, sample=size)
 
-    def draw(self, protocol: Protocol, repeat: int) -> Cases:
+    def _check_room(self, needed: float, rows: int) -> None:
+        if needed > self._memory:
+            draws = f", with --draws {self._draws}," * (self._draws > 1)
+            raise ReachError(
+                f"every order of {self.question.size} items for {rows:,} rows{draws} needs "
+                f"{memory_need(needed, self._memory)}. --task rank lists no orders, and learns "
+                "from all rows. Or draw fewer with --sample."
+            )
+
+    def _asked(
+        self, protocol: Protocol, repeat: int
+    ) -> tuple[Ints, list[tuple[Parts, list[int]]], Floats, np.random.Generator]:
+        """Each case's row, its condition and true order, and its weight."""
         if protocol.balance:
             raise OptionError("--balance draws equally from each class, so it needs classes")
         rows, rng = self._rows, protocol.random(repeat)
-        weights = self._data.counts[rows].astype(np.float64)
+        counts = self._data.counts[rows]
         if protocol.sample is not None and protocol.sample < self.people:
-            rows = rows[draw_people(self._data.counts[rows], protocol.sample, rng)]
-            weights = np.ones(len(rows))
-        groups = np.arange(len(rows)) if self._groups is None else self._groups[rows]
-        people = np.repeat(np.arange(len(rows)), self._draws)
-        rows, weights, groups = rows[people], weights[people], groups[people]
-
+            rows = rows[draw_people(counts, protocol.sample, rng)]
+            counts = np.ones(len(rows), dtype=np.int64)
+        each = len(alternatives(self.question.size)) * self._draws
+        self._check_room(len(rows) * each * _TWIN_BYTES, len(rows))
+        rows, counts = rows.repeat(self._draws), counts.repeat(self._draws)
         drawn = [found for row in rows if (found := self.question.draw(self._people[row], rng))]
+        return rows, drawn, counts * self._weights[rows], rng
+
+    def _different(self, rows: Ints, drawn: Sequence[tuple[Parts, list[int]]]) -> int:
+        """The multirankings that a solver would be given, without building them."""
+        others = replace(self.inputs, rankings=None, stored=np.zeros(len(self.inputs), np.int64))
+        kinds = others.distinct()[1][rows].tolist()
+        cases = set(zip(kinds, map(repr, drawn), strict=True))
+        return len(cases) * len(alternatives(self.question.size))
+
+    def draw(self, protocol: Protocol, repeat: int) -> Cases:
+        if (protocol, repeat) not in self._drawn:
+            self._drawn[protocol, repeat] = self._cases(protocol, repeat)
+        return self._drawn[protocol, repeat]
+
+    def _cases(self, protocol: Protocol, repeat: int) -> Cases:
+        rows, drawn, weights, rng = self._asked(protocol, repeat)
+        if not protocol.landmarks:  # a fold's part of the matrix, and a copy for the solver
+            self._check_room(16.0 * self._different(rows, drawn) ** 2, len(rows) // self._draws)
+        people = np.arange(len(rows)) // self._draws
+        groups = people if self._groups is None else self._groups[rows]
         truths = np.array([truth for _, truth in drawn])
         # The alternatives start from a random order, so that a tie between scores tells nothing.
         orders = alternatives(self.question.size)
         targets = rng.integers(len(orders), size=len(rows))
         items = np.take_along_axis(truths, orders[targets].argsort(axis=1), axis=1)
-        joined = twins(self.inputs.take(rows), [parts for parts, _ in drawn], items)
-        inputs, points = joined.distinct()
-        points = points.reshape(len(rows), -1)
-        return Cases(self.task, inputs, points, targets, weights, rows, groups, items)
+        asked = self.inputs.take(rows), [parts for parts, _ in drawn], items
+
+        def cases(apart: bool) -> Cases:
+            inputs, points = twins(*asked, apart).distinct()
+            points = points.reshape(len(rows), -1)
+            return Cases(self.task, inputs, points, targets, weights, rows, groups, items)
+
+        return replace(cases(False), apart=cases(True) if self.question.uses_rankings else None)
 
     def plain_guess(self, cases: Cases, split: Split) -> Array:
         """The order that agrees with most pairs in the training people's whole rankings."""

@@ -1,18 +1,20 @@
 """Rows with a label, which is classified or regressed."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from rankkern.errors import DataError, OptionError
+from rankkern.learn import CLASS_METRICS, CLASS_WEIGHTS, MACHINES, NUMBER_METRICS
 from rankkern.learn.protocol import Protocol, Split, draw_people
 from rankkern.learn.tasks.base import Cases, Dataset, group_numbers
-from rankkern.learn.tasks.classify import Classification
+from rankkern.learn.tasks.classify import Classification, LeastSquares
 from rankkern.learn.tasks.regress import Regression
 from rankkern.spaces.labels import as_labels, as_number, as_numbers
 from rankkern.spaces.points import Points
-from rankkern.support.arrays import Array, Ints
-from rankkern.support.units import counted
+from rankkern.support.arrays import Array, Floats, Ints
+from rankkern.support.units import counted, flag
 
 _MOST_CLASSES = 100
 
@@ -21,16 +23,10 @@ class Labelled(Dataset):
     """A label that is text or has two values is classified, and any other regressed."""
 
     def __init__(
-        self,
-        inputs: Points,
-        labels: Any,
-        counts: Ints,
-        groups: Any = None,
-        task: str | None = None,
-        skip_unlabelled: bool = False,
+        self, inputs: Points, labels: Any, counts: Ints, weights: Floats, given: Mapping[str, Any]
     ) -> None:
-        self.inputs, self.notes, self._counts = inputs, [], counts
-        self._groups = group_numbers(groups, inputs)
+        self.inputs, self.notes, self._counts, self._weights = inputs, [], counts, weights
+        self._groups, task = group_numbers(given.get("groups"), inputs), given.get("task")
         self._whole: Cases | None = None
         texts = as_labels(labels, inputs.ids, "the label")
         numbers = as_numbers(texts)
@@ -38,12 +34,12 @@ class Labelled(Dataset):
         if missing.any():
             first = inputs.place(int(missing.argmax()))
             where = f"{counted(int(missing.sum()), 'row')} (first: {first})"
-            if not skip_unlabelled:
+            if not given.get("skip_unlabelled"):
                 raise DataError(f"the label is missing in {where}; --skip-unlabelled goes on")
             self.notes.append(f"Left out for want of a label: {where}.")
         if nobody := int((counts == 0).sum()):
             self.notes.append(f"Left out for a count of 0: {counted(nobody, 'row')}.")
-        self._rows = np.flatnonzero(~missing & (counts > 0))
+        self._rows = np.flatnonzero(~missing & (counts * weights > 0))
 
         values = texts if numbers is None else numbers
         distinct, firsts, codes = np.unique(values[self._rows], True, True)
@@ -59,12 +55,12 @@ class Labelled(Dataset):
                     f"the label has {len(distinct):,} different values, and at most "
                     f"{_MOST_CLASSES} classes can be told apart{_first_text(texts, inputs)}"
                 )
-            self.task = Classification(tuple(texts[self._rows[firsts]].tolist()))
+            self.task = _classification(tuple(texts[self._rows[firsts]].tolist()), given)
             self._targets[self._rows] = codes
         elif numbers is None:
             raise DataError(f"--task regress needs numbers{_first_text(texts, inputs)}")
         else:
-            self.task, self._targets = Regression(), numbers
+            self.task, self._targets = _regression(given), numbers
 
     def draw(self, protocol: Protocol, repeat: int) -> Cases:
         rows, rng = self._rows, protocol.random(repeat)
@@ -95,7 +91,7 @@ class Labelled(Dataset):
     def _cases(self, rows: Ints, counts: Ints) -> Cases:
         inputs, points = self.inputs.take(rows).distinct()
         groups = None if self._groups is None else self._groups[rows]
-        targets, weights = self._targets[rows], counts.astype(np.float64)
+        targets, weights = self._targets[rows], counts * self._weights[rows]
         return Cases(self.task, inputs, points[:, None], targets, weights, rows, groups)
 
     def check_folds(self, cases: Cases, folds: int) -> None:
@@ -114,7 +110,35 @@ class Labelled(Dataset):
         targets, weights = cases.targets[split.train], cases.weights[split.train]
         if self.task.classes:
             return np.full(len(split.test), np.bincount(targets, weights).argmax())
+        if self.task.plain_name == "median":
+            middle = np.quantile(targets, 0.5, weights=weights, method="inverted_cdf")
+            return np.full(len(split.test), middle)
         return np.full(len(split.test), np.average(targets, weights=weights))
+
+
+def _classification(classes: tuple[str, ...], given: Mapping[str, Any]) -> Classification:
+    metric = _choice(given, "metric", CLASS_METRICS, "classes")
+    usual = CLASS_WEIGHTS[::-1] if metric == "balanced-accuracy" else CLASS_WEIGHTS
+    balanced = _choice(given, "class_weights", usual, "classes") == "balanced"
+    machine = _choice(given, "machine", MACHINES, "classes")
+    kind = Classification if machine == "svm" else LeastSquares
+    return kind(classes, metric=metric, balanced=balanced)
+
+
+def _regression(given: Mapping[str, Any]) -> Regression:
+    _choice(given, "class_weights", ("none",), "numbers")
+    _choice(given, "machine", ("least-squares",), "numbers")
+    return Regression(_choice(given, "metric", NUMBER_METRICS, "numbers"))
+
+
+def _choice(given: Mapping[str, Any], name: str, allowed: tuple[str, ...], label: str) -> str:
+    """The first is the default."""
+    if (value := str(given.get(name, allowed[0]))) not in allowed:
+        raise OptionError(
+            f"the label holds {label}, so {flag(name)} must be {' or '.join(allowed)}, "
+            f"not {value!r}"
+        )
+    return value
 
 
 def _first_text(texts: Array, inputs: Points) -> str:

@@ -1,0 +1,22 @@
+"""Kernel ridge about the mean, on any space."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from rankkern.spaces.space import Space
+from rankkern.support.arrays import Array, Floats
+
+
+def kernel_ridge_path(
+    space: Space, targets: Floats, weights: Floats, penalties: Sequence[float]
+) -> Iterator[tuple[Floats, Floats]]:
+    """Minimise ‖f‖² + penalty · Σ weight · (mean + f - target)², for each column of targets."""
+    means = np.average(targets, axis=0, weights=weights)
+    for penalty in penalties:
+        shifts, centred = 1 / (penalty * weights), targets - means
+        try:
+            coefficients: Array = space.solver(shifts)(centred)
+        except np.linalg.LinAlgError:  # the ridge is lost in the rounding
+            coefficients = np.linalg.lstsq(space.whole() + np.diag(shifts), centred)[0]
+        yield coefficients, means

@@ -1,0 +1,61 @@
+"""How far a new label may lie from its prediction: kernel ridge, read as a Gaussian process.
+
+Labels are f + noise, where f has the covariance `variance` · K and the noise `variance` / C.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rankkern.kernels.base import Resources
+from rankkern.matrices.blocks import no_progress
+from rankkern.spaces.choice import Binding, Use, bind
+from rankkern.spaces.kernel import ScaledKernel
+from rankkern.spaces.points import Points
+from rankkern.spaces.space import FeatureSpace
+from rankkern.support.arrays import Floats, chunks
+
+_ROWS_AT_ONCE = 256  # their own kernel values come from a square block
+
+
+def bind_for_spread(kernel: ScaledKernel, support: Points, resources: Resources) -> Binding:
+    """Never an iterative solver, which would start afresh for each new row."""
+    return bind(kernel, support, resources, Use(len(support), direct=True, instead="no --sd"))
+
+
+@dataclass(frozen=True)
+class Spread:
+    variance: float  # the one of highest marginal likelihood
+    penalty: float
+    weights: Floats  # of the model's rows
+
+    def of_rows(
+        self, kernel: ScaledKernel, support: Points, resources: Resources
+    ) -> Callable[[Points], Floats]:
+        """A function from new rows to the SDs of their labels."""
+        from scipy.linalg import cho_factor, cho_solve
+
+        quiet, precisions = replace(resources, progress=no_progress), self.penalty * self.weights
+        space = bind_for_spread(kernel, support, quiet).build(self.weights)
+        if isinstance(space, FeatureSpace):
+            known = space.features
+            root = cho_factor((known.T * precisions) @ known + np.eye(known.shape[1]))
+
+            def unexplained(new: Points) -> Floats:
+                features = kernel.features(new, quiet).to_array()
+                return np.asarray(np.vecdot(features, cho_solve(root, features.T).T))
+        else:
+            solve = space.solver(1 / precisions)
+
+            def unexplained(new: Points) -> Floats:
+                values = kernel.between(new, support, quiet)
+                own = kernel.between(new, None, quiet).diagonal()
+                return np.asarray(np.maximum(own - np.vecdot(values, solve(values.T).T), 0.0))
+
+        def sds(new: Points) -> Floats:
+            spans = chunks(slice(0, len(new)), _ROWS_AT_ONCE)
+            left = np.concatenate([[], *(unexplained(new.take(np.r_[span])) for span in spans)])
+            return np.asarray(np.sqrt(self.variance * (left + 1 / self.penalty)))
+
+        return sds
