@@ -1,8 +1,6 @@
 """`RankingKernel`, which feeds any scikit-learn estimator that has `kernel="precomputed"`."""
 
-import inspect
 import os
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -12,24 +10,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from rankkern.errors import DataError, OptionError
 from rankkern.kernels.base import Kernel
-from rankkern.kernels.registry import DEFAULT_KERNEL, OPTIONS, make_kernel
+from rankkern.kernels.registry import DEFAULT_KERNEL, make_kernel
 from rankkern.matrices.api import gram
 from rankkern.matrices.planning import check_scale
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
+from rankkern.sklearn.parameters import keep_options, options_of, with_kernel_options
 from rankkern.support.arrays import Array
 
-__all__ = ["RankingKernel"]
-
 _LAYOUTS = ("text", "order", "ranks", "scores")
-
-
-def _with_kernel_options(function: Callable[..., None]) -> inspect.Signature:
-    """The signature with each of the registry's options in place of `**options`."""
-    *own, _ = inspect.signature(function).parameters.values()
-    options = (inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None) for n in OPTIONS)
-    return inspect.Signature([*own, *options])
 
 
 class RankingKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -40,6 +30,7 @@ class RankingKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     search can set it. Give `items` or `n_items` if a training fold might not name every item.
     """
 
+    @with_kernel_options
     def __init__(
         self,
         kernel: str | Kernel = DEFAULT_KERNEL,
@@ -63,13 +54,7 @@ class RankingKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
         self.max_memory = max_memory
         self.cache_dir = cache_dir
-        for name in OPTIONS:
-            setattr(self, name, options.pop(name, None))
-        if options:
-            raise TypeError(f"RankingKernel has no parameter {min(options)!r}")
-
-    # scikit-learn finds an estimator's parameters in its signature.
-    vars(__init__)["__signature__"] = _with_kernel_options(__init__)
+        keep_options(self, options)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -78,7 +63,7 @@ class RankingKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any = None) -> "RankingKernel":
-        self.kernel_ = make_kernel(self.kernel, **{name: getattr(self, name) for name in OPTIONS})
+        self.kernel_ = make_kernel(self.kernel, **options_of(self))
         check_scale(self.kernel_, self.scale)
         data = self._rankings(X, reset=True)
         if self.items is not None or self.n_items is not None:
