@@ -56,8 +56,8 @@ def test_a_grid_search_over_a_pipeline_clones_and_pickles(as_text):
 
 def test_each_kernel_option_is_a_parameter_and_nothing_else_is():
     assert set(OPTIONS) < set(RankingKernel().get_params())
-    with pytest.raises(TypeError, match="no parameter 'gamma'"):
-        RankingKernel(gamma=1)
+    with pytest.raises(TypeError, match="no parameter 'sigma'"):
+        RankingKernel(sigma=1)
     with pytest.raises(OptionError, match="does not take --beta"):
         RankingKernel("kendall", beta=1).fit(["a > b"])
     with pytest.raises(OptionError, match="needs layout="):
