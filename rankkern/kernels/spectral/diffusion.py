@@ -12,6 +12,7 @@ from rankkern.fourier.diagrams import Partition, content_sum, dimension
 from rankkern.fourier.exponential import Laplacian
 from rankkern.kernels.base import Job, Route, non_negative
 from rankkern.kernels.spectral.kernel import SpectralKernel
+from rankkern.kernels.spectral.long_lists import LONG_LIST_ITEMS, long_list_route
 from rankkern.kernels.spectral.relabelling import MOST_NAMED, RelabelledTables, relabelling_price
 from rankkern.kernels.spectral.spectrum import Factorise, KernelSpec, Spectrum
 from rankkern.kernels.spectral.steps import Steps, StepSource
@@ -63,10 +64,14 @@ class Adjacent(_Heat):
     def routes(self, job: Job, memory: int) -> list[Route]:
         options, rates = self.options(job.n), self.swap_weights
         time = options["beta"] * (1.0 if rates is None else max(rates))
+        spec = KernelSpec(job.n, self.name, options)
         kept = window(job.pool.shapes, job.n, time, uniform=rates is None)
         if kept is None or max(shape.k for shape in job.pool.shapes) > MOST_NAMED:
-            return super().routes(job, memory)
-        spec = KernelSpec(job.n, self.name, options)
+            routes = super().routes(job, memory)
+            if job.n in LONG_LIST_ITEMS and all(shape.is_top for shape in job.pool.shapes):
+                times = options["beta"] * np.array(rates or [1.0] * (job.n - 1))
+                routes.append(long_list_route(job, spec, times))
+            return routes
         within = Adjacent(options["beta"], rates and [rates[swap] for swap in kept])
         spectrum = within.spectrum(len(kept) + 1)
         price, maker = partial(table_price, spectrum), partial(WindowTables, spectrum, job.n)

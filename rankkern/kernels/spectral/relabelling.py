@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from rankkern.fourier.patterns import Patterns
+from rankkern.fourier.poisson import poisson_law
 from rankkern.kernels.spectral.spectrum import KernelSpec
 from rankkern.kernels.spectral.tables import FormulaTables, Pair, Price, patterns_of
 from rankkern.positions.extensions import agreement_table
@@ -61,12 +62,7 @@ def _step_chances(patterns: Patterns, beta: float) -> Floats:
     if patterns.k == 0 or beta * (n - k + 1) > math.log(2.0**60 * k * k * n):
         return np.zeros(0)
     mean = beta * _clock(patterns)
-    if mean == 0:
-        return np.ones(1)
-    mode, last = int(mean), int(mean + 9.5 * math.sqrt(mean)) + 20 + k
-    fewer = np.cumprod(np.arange(mode, 0, -1) / mean)[::-1]
-    chances = np.concatenate([fewer, [1.0], np.cumprod(mean / np.arange(mode + 1, last))])
-    return np.asarray(chances / chances.sum())
+    return poisson_law(mean, k) if mean else np.ones(1)
 
 
 def _step_matrix(patterns: Patterns) -> Any:
