@@ -132,14 +132,14 @@ def _start_of(ranking: int, words: int) -> int:
 
 
 @inlined
-def _unlike(packed: Ints, own: int, others: int, word: int) -> Ints:
+def _unlike(packed: Ints, own: int, others: int, word: int) -> Any:
     """The bits of one word in which a ranking differs from each of a panel."""
     panel = simd.load(packed, others + word * LANES, LANES)
     return panel ^ simd.splat(packed.flat[own + word * LANES], panel)
 
 
 @inlined
-def _differing(packed: Ints, own: int, others: int, words: int) -> Ints:
+def _differing(packed: Ints, own: int, others: int, words: int) -> Any:
     """Where a popcount is dear, full adders first reduce eight words to one (Harley and Seal)."""
     total = ones = twos = fours = simd.splat(0, simd.load(packed, others, LANES))
     added = 0 if simd.has_popcount() else words & -_ADDED
