@@ -26,7 +26,7 @@ def only_by_group():
     with (
         mock.patch.object(diffusion, "LONG_LIST_ITEMS", range(13)),
         mock.patch.object(diffusion, "window", return_value=None),
-        mock.patch.object(SpectralKernel, "routes", lambda *_: []),
+        mock.patch.object(SpectralKernel, "routes", side_effect=lambda *_: []),
     ):
         yield
 
