@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from rankkern.learn.model import Model, load_model
     from rankkern.matrices.api import Features, features, gram, precompute
     from rankkern.matrices.estimates import Estimate, estimate
+    from rankkern.products.api import KernelOperator, operator
     from rankkern.rankings.collection import Rankings
     from rankkern.readers.reading import read, read_with_report
     from rankkern.readers.report import Problem, Reading
@@ -50,6 +51,7 @@ __all__ = [
     "Evaluation",
     "Features",
     "Inspection",
+    "KernelOperator",
     "Model",
     "OptionError",
     "OutputError",
@@ -77,6 +79,7 @@ __all__ = [
     "load",
     "load_model",
     "merge",
+    "operator",
     "precompute",
     "probability",
     "read",
@@ -94,6 +97,7 @@ __getattr__ = lazy_names(
         "Evaluation": "learn.evaluation",
         "Features": "matrices.api",
         "Inspection": "inspection.result",
+        "KernelOperator": "products.api",
         "Model": "learn.model",
         "Problem": "readers.report",
         "RankingMap": "explore.embed",
@@ -116,6 +120,7 @@ __getattr__ = lazy_names(
         "load": "storage.formats",
         "load_model": "learn.model",
         "merge": "jobs.shards",
+        "operator": "products.api",
         "precompute": "matrices.api",
         "probability": "explore.consensus",
         "read": "readers.reading",

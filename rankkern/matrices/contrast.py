@@ -11,14 +11,14 @@ from rankkern.matrices.alternatives import scale_flags, settings_for
 from rankkern.rankings.canonical import identities
 from rankkern.support.arrays import Floats
 
-_FEWEST_ITEMS = 30  # among fewer, any β of a sensible size serves every shape
+FEWEST_ITEMS = 30  # among fewer, any β of a sensible size serves every shape
 _FEWEST_PAIRS, _MOST_PAIRS = 5, 100
 _NEARLY = 0.01
 _SHARE = 0.9
 
 
 def warn_of_low_contrast(kernel: Kernel, job: Job, evaluator: Evaluator, memory: int) -> None:
-    if job.n < _FEWEST_ITEMS or "beta" not in (options := kernel.options(job.n)):
+    if job.n < FEWEST_ITEMS or "beta" not in (options := kernel.options(job.n)):
         return
     cosines = _sampled_cosines(job, evaluator)
     low, high = (np.abs(cosines) < _NEARLY).sum(), (cosines > 1 - _NEARLY).sum()

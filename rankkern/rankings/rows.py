@@ -66,7 +66,8 @@ class Rows:
 
     def take(self, rows: Ints) -> "Rows":
         used, shape_ids = np.unique(self.shape_ids[rows], return_inverse=True)
-        members = self.members[ranges(self.offsets[rows], self.lengths[rows])]
+        lengths = self.offsets[1:][rows] - self.offsets[:-1][rows]
+        members = self.members[ranges(self.offsets[rows], lengths)]
         return Rows.of([self.shapes[shape] for shape in used], shape_ids, members)
 
     def followed_by(self, other: "Rows") -> "Rows":

@@ -1,7 +1,6 @@
 """Choose, by cost, how a kernel is bound to rows."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,66 +8,51 @@ from rankkern.errors import ReachError
 from rankkern.kernels.base import Resources
 from rankkern.matrices.landmarks import whitening_bytes
 from rankkern.matrices.planning import memory_need
+from rankkern.spaces.binding import BYTES_PER_SOLVED, MULTIPLY_ADD, array_seconds, feature_seconds
+from rankkern.spaces.binding import Binding as Binding
+from rankkern.spaces.binding import Use as Use
 from rankkern.spaces.kernel import ScaledKernel
 from rankkern.spaces.landmarks import BLOCK_VALUES, LandmarkSpace
+from rankkern.spaces.matrix_free import iterative_bindings
 from rankkern.spaces.points import Points
-from rankkern.spaces.space import FeatureSpace, HeldSpace, Space
-from rankkern.support.arrays import Floats
+from rankkern.spaces.space import FeatureSpace, HeldSpace
 from rankkern.support.checks import positive_whole
+from rankkern.support.prices import FETCH, STEP, VECTOR
 
 # Up to so many features, a solve through them beats one on a matrix of any size that fits.
 THIN_WIDTH = 128
 
-_BYTES_PER_SOLVED = 160  # a solver's vectors and the folds' indices
-
-
-@dataclass(frozen=True)
-class Use:
-    """What an analysis will ask of its space."""
-
-    solved: int = 0  # the most rows in one solve; 0 if products are all that it needs
-    whole: bool = False  # its solver reads single entries, so it needs the matrix of those rows
-    landmarks: int | None = None
-    seed: int = 0
-    direct: bool = False  # its solver needs features or the matrix; products alone will not do
-    instead: str = ""  # flags for a solver that needs less, which a refusal offers first
-
-
-@dataclass(frozen=True)
-class Binding:
-    """A space that fits. `build` takes the rows' weights, which matter to landmarks alone."""
-
-    build: Callable[[Floats], Space]
-    shared_bytes: float
-    worker_bytes: float  # of one solve
+_FEW_ROWS = 4000  # up to here a direct solve is quick, and no penalty can slow it
+_SOLVES = 20  # of a typical cross-validation
+_MODEST_BYTES, _WORTH_HOLDING = 2**28, 3  # a larger space must be so many times as quick
 
 
 def bind(kernel: ScaledKernel, points: Points, resources: Resources, use: Use) -> Binding:
-    """Landmarks if they were asked for; else exact features where cheaper; else the matrix."""
+    """Landmarks if they were asked for. Else exact: features, the matrix, or products alone."""
     size, memory = len(points), resources.memory
     if use.landmarks is not None:
         return _by_landmarks(kernel, points, resources, use)
-    spare = replace(resources, memory=memory - 8 * size**2)
-    held = Binding(
-        lambda _: HeldSpace(kernel.between(points, None, spare), resources.workers),
-        8.0 * size**2,
-        16.0 * use.solved**2,  # a slice and its factor
-    )
-    options = [held]
+    options = [held := _held(kernel, points, resources, use)]
     if width := kernel.width(points):
-        solving = use.solved * (24.0 * width + _BYTES_PER_SOLVED)
-        features = Binding(
-            lambda _: FeatureSpace(kernel.features(points, resources).to_array()),
-            8.0 * width * size,
-            solving + use.whole * held.worker_bytes,
-        )
+        features = _by_features(kernel, points, resources, use, width)
         options.insert(bool(use.solved and width > THIN_WIDTH), features)
-    needs = [each.shared_bytes + each.worker_bytes for each in options]
-    for binding, needed in zip(options, needs, strict=True):
-        if needed < memory:
-            return binding
+    fitting = [each for each in options if _need(each) < memory]
+    if fitting and (size <= _FEW_ROWS or use.direct or use.whole):
+        return fitting[0]
+    if not use.direct and not use.whole:
+        options += iterative_bindings(kernel, points, resources, use, held)
+
+    def cost(binding: Binding) -> float:
+        if use.solved:
+            return binding.seconds + _SOLVES * binding.solve_seconds
+        large = binding.shared_bytes > _MODEST_BYTES
+        return (binding.seconds + binding.solve_seconds) * (_WORTH_HOLDING if large else 1)
+
+    if fitting := [each for each in options if _need(each) < memory]:
+        return min(fitting, key=cost)
     raise ReachError(
-        f"the kernel on {size:,} distinct rankings needs {memory_need(min(needs), memory)}. Raise "
+        f"the kernel on {size:,} distinct rankings needs "
+        f"{memory_need(min(map(_need, options)), memory)}. Raise "
         "it, or use --kernel kendall or spearman, which need no matrix among few items. "
         + f"Or use {use.instead}. " * bool(use.instead)
         + ("Or use --landmarks 256, or draw fewer with --sample." if use.solved else _EXPLORING)
@@ -78,12 +62,41 @@ def bind(kernel: ScaledKernel, points: Points, resources: Resources, use: Use) -
 _EXPLORING = "embed and cluster also take --landmarks 256."
 
 
+def _need(binding: Binding) -> float:
+    return binding.shared_bytes + binding.worker_bytes
+
+
+def _held(kernel: ScaledKernel, points: Points, resources: Resources, use: Use) -> Binding:
+    entries, rows = float(len(points)) ** 2, float(use.solved)
+    spare = replace(resources, memory=resources.memory - int(8 * entries))
+    solving = rows**2 * (rows * VECTOR / 8 + 4 * STEP + use.demand.width * VECTOR)
+    return Binding(
+        lambda _: HeldSpace(kernel.between(points, None, spare), resources.workers),
+        8 * entries,
+        16 * rows**2,  # a slice and its factor
+        solving or array_seconds(entries, use.demand),
+        lambda: kernel.seconds(points, entries, spare.memory) + entries * STEP,
+    )
+
+
+def _by_features(
+    kernel: ScaledKernel, points: Points, resources: Resources, use: Use, width: int
+) -> Binding:
+    return Binding(
+        lambda _: FeatureSpace(kernel.features(points, resources).to_array()),
+        8.0 * width * len(points),
+        use.solved * (24.0 * width + BYTES_PER_SOLVED) + use.whole * 16.0 * use.solved**2,
+        feature_seconds(len(points), width, use),
+        lambda: len(points) * width * FETCH,
+    )
+
+
 def _by_landmarks(kernel: ScaledKernel, points: Points, resources: Resources, use: Use) -> Binding:
     size = len(points)
     count = min(positive_whole(use.landmarks, "--landmarks"), size)
     dtype = np.dtype(np.float32 if use.solved else np.float64)  # each fold has its own, so halve it
     needed = dtype.itemsize * size * count + whitening_bytes(count)
-    needed += 24.0 * min(BLOCK_VALUES, size * count) + _BYTES_PER_SOLVED * use.solved
+    needed += 24.0 * min(BLOCK_VALUES, size * count) + BYTES_PER_SOLVED * use.solved
     if needed > resources.memory:
         raise ReachError(
             f"--landmarks {use.landmarks} on {size:,} distinct rankings needs "
@@ -93,4 +106,8 @@ def _by_landmarks(kernel: ScaledKernel, points: Points, resources: Resources, us
         lambda weights: LandmarkSpace(kernel, points, weights, count, use.seed, resources, dtype),
         0.0,
         needed,
+        feature_seconds(size, count, use),
+        lambda: (
+            kernel.seconds(points, size * count, resources.memory) + size * count**2 * MULTIPLY_ADD
+        ),
     )

@@ -10,15 +10,19 @@ from rankkern.errors import OptionError
 from rankkern.kernels.base import Kernel, Resources
 from rankkern.kernels.registry import make_kernel
 from rankkern.matrices.blocks import Matrix
-from rankkern.matrices.planning import check_scale
+from rankkern.matrices.planning import check_scale, choose_route, make_job
 from rankkern.matrices.prepare import prepare_features, prepare_gram
+from rankkern.products.base import Demand
+from rankkern.products.planning import ProductPlan, reviewed_diagonal
 from rankkern.rankings.collection import Rankings
 from rankkern.spaces.columns import column_kernel
 from rankkern.spaces.points import Points
 from rankkern.support.arrays import Array, Floats, chunks
 from rankkern.support.parallel import serial_blas
+from rankkern.support.prices import FETCH
 
 _FLOAT = np.dtype(np.float64)
+_FEW_ENTRIES = 2**22  # fewer take less time than choosing a better way would
 
 
 def linear_scale(kernel: Kernel) -> str:
@@ -109,20 +113,44 @@ class ScaledKernel:
             values[np.ix_(said[0][done : (done := done + len(block))], said[1])] += block / 2
         return values
 
+    def diagonal(self, points: Points, resources: Resources) -> Floats:
+        if self.stored or points.joined:
+            parts = (points.take(np.r_[span]) for span in chunks(slice(0, len(points)), 512))
+            return np.concatenate(
+                [self.between(p, None, resources).diagonal().copy() for p in parts]
+            )
+        job = make_job(points.ranked, None, self.kernel, self.scale)
+        return reviewed_diagonal(self.kernel, job, resources)
+
+    def seconds(self, points: Points, entries: float, memory: int) -> float:
+        """For so many entries among the points, on one core and from an empty cache."""
+        seconds = entries * FETCH * (self.stored + 2 * len(points.columns))
+        for data in filter(
+            None, () if self.stored else (points.rankings, points.second, points.condition)
+        ):
+            job = make_job(data, None, self.kernel, self.scale)
+            route = choose_route(self.kernel, job, memory)
+            filling = replace(route, cached=True).seconds(job)
+            seconds += route.setup_seconds + filling * entries / job.entries
+        return float(seconds)
+
     def times(self, left: Points, right: Points, columns: Floats, resources: Resources) -> Floats:
         """`between(left, right) @ columns`, without holding that matrix."""
-        width = self.width(right)
         with serial_blas():
-            if width and 2 * width < len(left):
-                slopes = self.slopes(right, columns, resources)
-                pieces = [block @ slopes for block in self.features(left, resources).blocks()]
-            elif right.joined:
-                spans = chunks(slice(0, len(left)), max(1, resources.memory // (64 * len(right))))
+            if self.stored or right.joined:
+                spans = chunks(slice(0, len(left)), max(1, resources.memory // (128 * len(right))))
                 parts = (left.take(np.r_[span]) for span in spans)
                 pieces = [self.between(part, right, resources) @ columns for part in parts]
-            else:
+            elif len(left) * len(right) <= _FEW_ENTRIES:
                 blocks = self.matrix(left.ranked, right.ranked, resources).blocks()
                 pieces = [block @ columns for block in blocks]
+            else:
+                rows, demand = (left.ranked, right.ranked), Demand(1, columns[0].size)
+                plan = ProductPlan.of(
+                    *rows, self.kernel, self.scale, resources.memory, demand, repeated=True
+                )
+                reviewed_diagonal(self.kernel, make_job(*rows, self.kernel, self.scale), resources)
+                pieces = [plan.build(resources).times(columns)]
         return np.concatenate([np.empty((0, *columns.shape[1:])), *pieces])
 
 

@@ -63,7 +63,7 @@ class Space(ABC):
         return variance if variance > self.negligible else 0.0
 
 
-def _cholesky(system: Floats, shifts: Floats | float) -> Solver:
+def cholesky(system: Floats, shifts: Floats | float) -> Solver:
     from scipy.linalg import cho_factor, cho_solve
 
     system.flat[:: len(system) + 1] += shifts
@@ -86,7 +86,7 @@ class FeatureSpace(Space):
     def solver(self, shifts: Floats) -> Solver:
         """Woodbury's identity leaves a small system."""
         scaled = self.features.T / shifts
-        inner = _cholesky(scaled @ self.features, 1.0)
+        inner = cholesky(scaled @ self.features, 1.0)
 
         def roughly(right: Floats) -> Floats:
             return np.asarray((right.T / shifts).T - scaled.T @ inner(scaled @ right))
@@ -140,7 +140,7 @@ class HeldSpace(Space):
         return self._values
 
     def solver(self, shifts: Floats) -> Solver:
-        return _cholesky(self._values.copy(), shifts)
+        return cholesky(self._values.copy(), shifts)
 
     def take(self, chosen: Ints) -> Space:
         return HeldSpace(self._values[np.ix_(chosen, chosen)])

@@ -1,0 +1,1 @@
+"""Products K·v without the matrix K."""

@@ -1,0 +1,107 @@
+"""A space that has only products with K, and solves by conjugate gradients."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from rankkern.errors import ReachError
+from rankkern.products.planning import Multiplier, summed
+from rankkern.spaces.space import Solver, Space, cholesky
+from rankkern.support.arrays import Floats, Ints, chunks
+
+TOLERANCE = 1e-10  # a solve's residual, as a share of the right-hand side
+MOST_ITERATIONS = 5000
+
+STRIP_ROWS = 2**15
+_LEAST_REST = 1e-6  # of the diagonal; with less, Woodbury's identity could lose every digit
+
+
+@dataclass
+class IterativeSpace(Space):
+    """K among the `chosen` of some rows, or all. A product always costs that of all the rows."""
+
+    diagonal: Floats
+    multiplier: Multiplier
+    entries: Callable[[Ints, Ints], Floats]
+    leading: Callable[[], Any]  # a dense or sparse F, where F Fᵀ has K's largest eigenvalues
+    chosen: Ints | None = None
+
+    @property
+    def size(self) -> int:
+        return self.multiplier.shape[0]
+
+    def _among_all(self, rows: Ints) -> Ints:
+        return rows if self.chosen is None else self.chosen[rows]
+
+    def _padded(self, columns: Floats) -> Floats:
+        return columns if self.chosen is None else summed(columns, self.chosen, self.size)
+
+    def _cut(self, columns: Floats) -> Floats:
+        return columns if self.chosen is None else columns[self.chosen]
+
+    def times(self, columns: Floats) -> Floats:
+        return self._cut(self.multiplier.times(self._padded(columns)))
+
+    def squared_lengths(self, columns: Floats) -> Floats:
+        return self.multiplier.squared_lengths(self._padded(columns))
+
+    def rows(self, chosen: Ints) -> Floats:
+        return self.entries(self._among_all(chosen), self._among_all(np.arange(len(self))))
+
+    def take(self, chosen: Ints) -> Space:
+        return replace(self, diagonal=self.diagonal[chosen], chosen=self._among_all(chosen))
+
+    def part_times(self, rows: Ints, chosen: Ints, columns: Floats) -> Floats:
+        padded = summed(columns, self._among_all(chosen), self.size)
+        return self.multiplier.times(padded)[self._among_all(rows)]
+
+    def solver(self, shifts: Floats) -> Solver:
+        """Several right-hand sides go as one long vector, so that they share each product."""
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        rows, inverse = len(self), self._preconditioner(shifts)
+
+        def solve(right: Floats) -> Floats:
+            def flat(apply: Solver) -> Any:
+                shape = (right.size, right.size)
+                return LinearOperator(shape, lambda v: apply(v.reshape(rows, -1)), dtype=float)
+
+            columns = right.reshape(rows, -1)
+            norms = np.linalg.norm(columns, axis=0)
+            found, failed = cg(
+                flat(lambda vectors: self.times(vectors) + shifts[:, None] * vectors),
+                (columns / np.where(norms > 0, norms, 1.0)).ravel(),
+                rtol=0.0,
+                atol=TOLERANCE,
+                maxiter=MOST_ITERATIONS,
+                M=flat(inverse),
+            )
+            if failed:
+                raise ReachError(
+                    f"the ridge on {rows:,} rows did not reach a residual of {TOLERANCE:g} in "
+                    f"{MOST_ITERATIONS:,} steps; lower --penalty, or use --scale cosine"
+                )
+            return np.asarray(found.reshape(rows, -1) * norms).reshape(right.shape)
+
+        return solve
+
+    def _preconditioner(self, shifts: Floats) -> Solver:
+        """Inverts F Fᵀ + D by Woodbury's identity. D restores the diagonal of K + diag(shifts)."""
+        features = self.leading()
+        strips = chunks(slice(0, self.size), STRIP_ROWS)
+        explained = np.concatenate([(features[span] ** 2).sum(axis=1) for span in strips])
+        rest = np.maximum(self.diagonal - self._cut(explained), _LEAST_REST * self.diagonal)
+        weights = 1 / (shifts + rest)[:, None]
+        roots, inner = np.sqrt(self._padded(weights)), np.zeros((features.shape[1],) * 2)
+        for span in strips:
+            scaled = features[span] * roots[span]
+            inner += scaled.T @ scaled
+        small = cholesky(inner, 1.0)
+
+        def inverse(vectors: Floats) -> Floats:
+            slopes = small(features.T @ self._padded(weights * vectors))
+            return weights * (vectors - self._cut(features @ slopes))
+
+        return inverse

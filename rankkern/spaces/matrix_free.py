@@ -1,0 +1,120 @@
+"""The ways to bind a kernel by its products alone, each with its price."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from rankkern.errors import RankkernWarning, ReachError
+from rankkern.kernels.base import Resources
+from rankkern.products.base import Demand, Method, Product
+from rankkern.products.planning import Multiplier, ProductPlan, announce_products
+from rankkern.spaces.binding import BYTES_PER_SOLVED, Binding, Use, array_seconds, feature_seconds
+from rankkern.spaces.iterative import STRIP_ROWS, IterativeSpace
+from rankkern.spaces.kernel import ScaledKernel
+from rankkern.spaces.landmarks import BLOCK_VALUES, LandmarkSpace
+from rankkern.spaces.points import Points
+from rankkern.spaces.space import Space
+from rankkern.support.arrays import Floats, Ints
+from rankkern.support.prices import FETCH, VECTOR
+
+_ITERATIONS = 150  # of a typical solve: about 30 at a penalty of 1, and 300 at 100
+_LEAST_RANK, _MOST_RANK = 32, 1024  # of a preconditioner from landmarks
+
+
+def iterative_bindings(
+    kernel: ScaledKernel, points: Points, resources: Resources, use: Use, held: Binding
+) -> Iterator[Binding]:
+    """Without the matrix; and for solves also with it, since they then need no copy of it."""
+    demand = Demand(_ITERATIONS, use.demand.width) if use.solved else use.demand
+    entries, memory = float(len(points)) ** 2, resources.memory
+    methods = []
+    with suppress(ReachError) if held.shared_bytes < memory else nullcontext():
+        if kernel.stored or points.joined:
+            seconds = kernel.seconds(points, entries, memory)
+            methods.append(
+                Method(
+                    "streaming",
+                    lambda _: _Joined(kernel, points, resources),
+                    *(0.0, memory / 4, 0.0, seconds, entries * VECTOR),
+                )
+            )
+        else:
+            ranked, named = points.ranked, (kernel.kernel, kernel.scale)
+            methods.append(ProductPlan.of(ranked, None, *named, memory // 2, demand).method)
+    if use.solved and held.shared_bytes < memory:
+        methods.append(
+            Method(
+                "its matrix",
+                lambda _: _Held(held.build(np.ones(len(points)))),
+                *(held.shared_bytes, 0.0, held.seconds),
+                *(array_seconds(entries, Demand(1, 0)), entries * VECTOR),
+            )
+        )
+    return (_binding(kernel, points, resources, use, method, demand) for method in methods)
+
+
+def _binding(
+    kernel: ScaledKernel,
+    points: Points,
+    resources: Resources,
+    use: Use,
+    method: Method,
+    demand: Demand,
+) -> Binding:
+    size, seconds = len(points), method.seconds(demand)
+    each = method.scratch + use.solved * (BYTES_PER_SOLVED + 96.0 * demand.width)
+    # As many landmarks as take no longer than the product itself, and leave room for it.
+    rank = min(seconds / array_seconds(2.0 * size, demand), size / 4, _MOST_RANK)
+    room = resources.memory - method.memory - each
+    rank = max(1, int(min(max(rank, _LEAST_RANK), room / 48 / size)))
+    leading_bytes = bool(use.solved) * (method.leading_bytes or 8.0 * size * rank)
+    seconds += array_seconds(leading_bytes / 4, demand)
+    if use.solved and not method.leading_bytes:
+        each += 8.0 * rank * min(size, STRIP_ROWS) + 16.0 * min(BLOCK_VALUES, size * rank)
+        seconds += feature_seconds(size, rank, use)
+
+    def build(_: Floats) -> Space:
+        if not use.solved:
+            announce_products((size, size), method, demand, resources.workers)
+        multiplier = Multiplier.of(method, (size, size), resources)
+
+        @cache
+        def leading() -> Any:
+            if method.leading_bytes:
+                return multiplier.product.leading()
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", RankkernWarning)  # the diagonal has given them
+                return LandmarkSpace(kernel, points, np.ones(size), rank, 0, resources).features
+
+        def entries(rows: Ints, columns: Ints) -> Floats:
+            return kernel.between(points.take(rows), points.take(columns), resources)
+
+        if use.solved:
+            leading()  # before several threads ask for it
+        return IterativeSpace(kernel.diagonal(points, resources), multiplier, entries, leading)
+
+    setup = method.setup_seconds + leading_bytes / 8 * FETCH
+    return Binding(build, method.memory + leading_bytes, each, seconds, lambda: setup)
+
+
+@dataclass
+class _Held(Product):
+    space: Space
+
+    def times(self, vectors: Floats, workers: int) -> Floats:
+        return self.space.times(vectors)
+
+
+@dataclass
+class _Joined(Product):
+    kernel: ScaledKernel
+    points: Points
+    resources: Resources
+
+    def times(self, vectors: Floats, workers: int) -> Floats:
+        return self.kernel.times(self.points, self.points, vectors, self.resources)
