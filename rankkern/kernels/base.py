@@ -174,7 +174,7 @@ class Kernel(ABC):
     averages = True  # between two rankings it is the mean over both sets
     has_features = False  # `embedding` gives them, with names
     has_spectrum = False  # it is given by Fourier matrices, so --max-order can project it
-    degree: int | None = None  # an entry is a sum of terms in at most so many shared items
+    most_interacting: int | None = None  # an entry is a sum of terms in up to so many shared items
     smooths = False  # its relative scale spreads a ranking into a density on the total orders
 
     @abstractmethod

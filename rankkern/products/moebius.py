@@ -111,7 +111,7 @@ def _tables(kernel: Kernel, job: Job, levels: list[Sites], resources: Resources)
         for shape, slots in zip(level.shapes, level.choices[level.ranks], strict=True):
             k = lengths[shape]
             fresh = np.arange(end - (k - level.size), end)
-            possible.append(allowed := (level.choices < end - len(fresh)).all(axis=1))
+            possible.append(allowed := np.asarray((level.choices < end - len(fresh)).all(axis=1)))
             members = np.empty((allowed.sum(), len(level.orders), k), dtype=np.int32)
             members[:, :, np.delete(np.arange(k), slots)] = fresh
             members[:, :, slots] = level.choices[allowed][:, level.orders.argsort(axis=1)]

@@ -35,8 +35,8 @@ _VISITS_IN_TASK = 3  # for each ranking, since every task has a result of its ow
 def subset_method(kernel: Kernel, job: Job, memory: int) -> Method:
     pool, lengths = job.pool, tuple(shape.k for shape in job.pool.shapes)
     largest = longest = max(lengths)
-    if kernel.degree is not None and 2 * longest <= job.n:
-        largest = min(longest, kernel.degree)
+    if kernel.most_interacting is not None and 2 * longest <= job.n:
+        largest = min(longest, kernel.most_interacting)
     if largest > _LARGEST_SET or longest**largest > 2**24:
         raise ReachError(f"rankings of {longest} items have too many subsets")
     # Among few items two rankings must share some, and no smaller set needs a term.

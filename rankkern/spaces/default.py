@@ -6,7 +6,6 @@ from typing import NamedTuple
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import Resources
 from rankkern.kernels.registry import DEFAULT_KERNEL
-from rankkern.matrices.planning import Plan, make_job
 from rankkern.spaces.choice import Use, bind
 from rankkern.spaces.kernel import ScaledKernel
 from rankkern.spaces.points import Points
@@ -14,8 +13,6 @@ from rankkern.support.notices import LONG_SECONDS
 from rankkern.support.units import format_seconds
 
 CANDIDATES = DEFAULT_KERNEL, "kendall", "spearman"
-
-_MOST_HELD = 15_000  # rows; more are never all compared with each other
 
 
 class Fitting(NamedTuple):
@@ -47,8 +44,6 @@ def fitting_kernel(
 
 
 def _seconds(scaled: ScaledKernel, points: Points, resources: Resources, use: Use) -> float:
-    bind(scaled, points, resources, use)
-    job = make_job(points.ranked, None, scaled.kernel, scaled.scale)
-    plan = Plan.of(scaled.kernel, job, 8, resources.memory, 0)
-    share = min(1.0, _MOST_HELD**2 / job.entries, (use.landmarks or len(points)) / len(points))
-    return float(plan.route.setup_seconds + (plan.seconds - plan.route.setup_seconds) * share)
+    """To build the space, and to use it once."""
+    binding = bind(scaled, points, resources, use)
+    return binding.price() + binding.solve_seconds

@@ -71,6 +71,7 @@ LONG = " > ".join(["{}"] * 9)
         ("transposition", {}, ["{} > {} > {} > {} > {} > *"], 10**5),  # keys pass 64 bits
         ("mallows", {}, [CHAIN + " > {} > *"], 7),  # any two rankings share three items
         ("kendall", {}, [LONG, LONG + " > *", "{} = {} > {} > *"], 40),
+        ("kendall", {"outer": "polynomial", "degree": 2}, [CHAIN, CHAIN + " > *"], 12),
         ("spearman", {}, [LONG, "* > {} > {}"], 18),
         ("weighted-kendall", {}, [LONG, CHAIN + " > *"], 18),
         ("high-order", {}, [CHAIN, CHAIN + " > {} > *"], 10),

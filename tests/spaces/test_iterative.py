@@ -87,7 +87,7 @@ def test_the_analyses_give_what_they_give_on_the_matrix(monkeypatch):
         mapped = rankkern.embed(CHAINS, **options)
         return [
             tried.results[0].predictions[0],
-            model.predict(CHAINS[:50]),
+            model.predict(CHAINS[:50])[0],
             mapped.coordinates,
             mapped.project(CHAINS[:50]),
             rankkern.cluster(CHAINS, k=2, starts=2, **options).silhouette,

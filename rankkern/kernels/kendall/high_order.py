@@ -64,7 +64,7 @@ class Spearman(_TensorKernel):
     """Spearman's ρ: centred mean positions, scaled so that a total order has length 1."""
 
     name = "spearman"
-    degree = 1
+    most_interacting = 1
 
     def options(self, n: int) -> dict[str, Any]:
         return {}
@@ -97,7 +97,7 @@ class HighOrder(_TensorKernel):
     def __init__(self, weights: Any = "triples") -> None:
         kind, argument = split_spec(weights)
         self._given = load_weights(argument) if kind is None else None
-        self.degree = 3 if self._given is None else self._given.ndim
+        self.most_interacting = 3 if self._given is None else self._given.ndim
         self._discount = None
         if self._given is not None:
             self._label = fingerprint(self._given)

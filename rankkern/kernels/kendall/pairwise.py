@@ -31,7 +31,7 @@ class Kendall(Kernel):
 
     name = "kendall"
     has_features = True
-    degree = 2
+    most_interacting = 2
 
     def options(self, n: int) -> dict[str, Any]:
         return {}
@@ -72,7 +72,7 @@ class WeightedKendall(Kernel):
 
     name = "weighted-kendall"
     has_features = True
-    degree = 2
+    most_interacting = 2
 
     def __init__(self, weights: Any = "average") -> None:
         self._kind, argument = split_spec(weights)

@@ -32,7 +32,7 @@ class LowOrder(SpectralKernel):
         self.kernel, self.max_order = kernel, positive_whole(max_order, "--max-order")
         if isinstance(kernel, LowOrder):  # the cache knows a projection by one order
             self.kernel, self.max_order = kernel.kernel, min(self.max_order, kernel.max_order)
-        self.name, self.degree = kernel.name, self.max_order
+        self.name, self.most_interacting = kernel.name, self.max_order
 
     def options(self, n: int) -> dict[str, Any]:
         return self.kernel.options(n) | {"max_order": self.max_order}
