@@ -35,17 +35,27 @@ _KINDS = {
     expose_value=False,
     help="Accepted as in gram. The entries serve every scale.",
 )
+@click.option(
+    "--compile",
+    "compiling",
+    is_flag=True,
+    help="Also compile every loop that any command may need, for an image or a cluster.",
+)
 @kernel_options
 @input_options
 @running_options
-def precompute(data: str | None, shape: tuple[str, ...], **arguments: Any) -> None:
+def precompute(data: str | None, shape: tuple[str, ...], compiling: bool, **arguments: Any) -> None:
     """Fill the cache with what gram needs, and say what it holds.
 
-    Give DATA, or --n-items with one or more --shape, or both.
+    Give DATA, or --n-items with one or more --shape, or both. --compile needs neither.
     """
     from rankkern.matrices import api
 
     kernel = chosen_kernel(arguments)
+    if compiling:
+        _compile(arguments["progress"])
+        if data is None and not shape:
+            return
     rankings = None if data is None else read_input(data, arguments).rankings
     with progress_bar(arguments["progress"]) as progress:
         entries = api.precompute(
@@ -69,6 +79,14 @@ def precompute(data: str | None, shape: tuple[str, ...], **arguments: Any) -> No
     total = format_bytes(sum(entry.size for entry in entries))
     where = printable(str(entries[0].path.parent))
     click.echo(f"{counted(len(entries), 'entry', 'entries')}, {total}, in {where}")
+
+
+def _compile(wanted: bool | None) -> None:
+    from rankkern.rehearsal import compile_everything
+
+    with progress_bar(wanted) as progress:
+        folder = compile_everything(progress)
+    click.echo(f"Compiled loops are in {printable(str(folder))}")
 
 
 def _n_items(arguments: dict[str, Any]) -> int | None:

@@ -136,8 +136,10 @@ def _note_files(context: click.Context) -> None:
 
 
 def _tell_of_compiling(context: click.Context) -> None:
-    if sys.stderr.isatty() and not _is_set("quiet"):
-        text = "Compiling, which later runs need not; see rankkern precompute --compile."
+    if sys.stderr.isatty() and not _is_set("quiet") and not context.params.get("compiling"):
+        text = (
+            "Compiling loops, which later runs reuse. rankkern precompute --compile does it ahead."
+        )
         token = on_compiling.set(functools.cache(lambda: click.echo(text, err=True)))
         context.call_on_close(lambda: on_compiling.reset(token))
 

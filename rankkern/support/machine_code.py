@@ -8,6 +8,7 @@ import hashlib
 import importlib
 import pickle
 import sys
+import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -19,10 +20,11 @@ from numba.core import caching, compiler, serialize
 from numba.core.runtime import rtsys
 
 from rankkern import __version__
-from rankkern.errors import RankkernError
+from rankkern.errors import OutputError, RankkernError
 from rankkern.support.files import replacing
 from rankkern.support.notices import on_compiling
 
+_PACKAGE = Path(__file__).parent.parent
 _DIGEST_BYTES = 32
 
 
@@ -34,12 +36,21 @@ def dispatcher_of(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     return dispatcher
 
 
-def folders_for(source: Path) -> list[Path]:
+def writable_folder() -> Path:
+    for folder in _folders():
+        with suppress(OSError):
+            folder.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return folder
+    raise OutputError(f"cannot write compiled loops to {folder}; set NUMBA_CACHE_DIR")
+
+
+def _folders() -> list[Path]:
     """Each is searched, and the first that can be written takes new code."""
-    own = f"rankkern-{_digest(str(source.parent)).hex()[:16]}"
+    own = f"rankkern-{_digest(str(_PACKAGE)).hex()[:16]}"
     if numba.config.CACHE_DIR:
         return [Path(numba.config.CACHE_DIR, own)]
-    return [source.parent / "__pycache__", platformdirs.user_cache_path("numba") / own]
+    return [_PACKAGE / "__pycache__", platformdirs.user_cache_path("numba") / own]
 
 
 class _Files(caching.NullCache):  # type: ignore[misc]
@@ -54,9 +65,9 @@ class _Files(caching.NullCache):  # type: ignore[misc]
     def load_overload(self, types: Any, context: Any) -> Any:
         # numba would first import its whole compiler. Finished code needs only the runtime.
         rtsys.initialize(context)
-        for path in self._paths(types, context.codegen()):
+        for folder in _folders():
             with suppress(OSError):
-                content = path.read_bytes()
+                content = (folder / self._name(types, context.codegen())).read_bytes()
                 if content[:_DIGEST_BYTES] == self._checksum(code := content[_DIGEST_BYTES:]):
                     return compiler.CompileResult._rebuild(context, *pickle.loads(code))
         on_compiling.get()()
@@ -67,18 +78,14 @@ class _Files(caching.NullCache):  # type: ignore[misc]
         if result.library.has_dynamic_globals:  # addresses, which only this process can use
             return
         code = serialize.dumps(result._reduce())
-        for path in self._paths(types, result.codegen):
-            with suppress(OSError):
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with replacing(path) as stream:
-                    stream.write(self._checksum(code) + code)
-                return
+        name = self._name(types, result.codegen)
+        with suppress(OSError, OutputError), replacing(writable_folder() / name) as stream:
+            stream.write(self._checksum(code) + code)
 
-    def _paths(self, types: Any, codegen: Any) -> list[Path]:
+    def _name(self, types: Any, codegen: Any) -> str:
         constants = [cell.cell_contents for cell in self._function.__closure__ or ()]
         variant = _digest(*map(str, types), constants, codegen.magic_tuple(), sys.version_info[:2])
-        name = f"{self._source.stem}.{self._function.__name__}.{variant.hex()[:16]}.code"
-        return [folder / name for folder in folders_for(self._source)]
+        return f"{self._function.__module__}.{self._function.__name__}.{variant.hex()[:16]}.code"
 
     def _checksum(self, code: bytes) -> bytes:
         return hashlib.sha256(self._origin + code).digest()

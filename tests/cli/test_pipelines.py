@@ -161,3 +161,10 @@ def test_cleaned_rankings_send_no_control_character_to_the_terminal():
     write_table("odd.csv", ["a\x1b[2J > b"])
     shown, _, _ = on_terminal("inspect", "odd.csv", "-o", "-", stream="stdout")
     assert shown.splitlines() == [b"id,ranking", b"r1,a\\x1b[2J > b"]
+
+
+def test_a_terminal_is_told_of_compiling_when_it_happens(monkeypatch, tmp_path):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "code"))
+    call = ["gram", "mixed.csv", "--kernel", "kendall", "--outer", "gaussian", "-o", "k.npy"]
+    shown = [on_terminal(*call, stream="stderr")[0] for _ in range(2)]
+    assert [text.count(b"Compiling") for text in shown] == [1, 0]
