@@ -161,6 +161,8 @@ def _weighted_kendall(n, weights):
 def _high_order(n, weights):
     if isinstance(weights, np.ndarray):
         return tensor_kernel(weights)
+    if weights == "neighbours":
+        return tensor_kernel(np.eye(n, k=1))
     _, _, spec = weights.partition(":")
     u, tensor = discount(spec, n) if spec else np.ones(n), np.zeros((n, n, n))
     for a, b, c in itertools.combinations(range(n), 3):

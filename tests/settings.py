@@ -30,7 +30,11 @@ SETTINGS = {
         {"weights": "multiplicative:logarithmic"},
         {"weights": _rng.normal(size=(N, N))},
     ],
-    "high-order": [{"weights": "triples"}, {"weights": _rng.normal(size=(N, N, N))}],
+    "high-order": [
+        {"weights": "triples"},
+        {"weights": "neighbours"},
+        {"weights": _rng.normal(size=(N, N, N))},
+    ],
 }
 
 EVERY_SETTING = {

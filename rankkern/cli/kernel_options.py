@@ -7,7 +7,7 @@ from click.core import ParameterSource
 
 from rankkern.cli.options import OptionGroup
 from rankkern.cli.reporting import say
-from rankkern.kernels.registry import DEFAULT_KERNEL, KERNELS, OPTIONS, make_kernel
+from rankkern.kernels.registry import AUTO, DEFAULT_KERNEL, KERNELS, OPTIONS, WIDTHS, make_kernel
 from rankkern.support.units import flag
 
 if TYPE_CHECKING:
@@ -16,6 +16,14 @@ if TYPE_CHECKING:
 KERNEL_LIST = "\b\nKernels:\n" + "\n".join(
     f"  {name:<22}{entry.summary}" for name, entry in KERNELS.items()
 )
+
+
+class _Width(click.types.FloatParamType):
+    name = "number or auto"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return value if value == AUTO else super().convert(value, param, ctx)
+
 
 kernel_options = OptionGroup(
     "Kernel options",
@@ -26,7 +34,11 @@ kernel_options = OptionGroup(
         "help": f"One of the kernels below. Default: {DEFAULT_KERNEL}.",
     },
     **{
-        name: {"type": option.kind, "metavar": option.metavar, "help": option.help}
+        name: {
+            "type": _Width() if name in WIDTHS else option.kind,
+            "metavar": option.metavar,
+            "help": option.help,
+        }
         for name, option in OPTIONS.items()
     },
 )

@@ -21,6 +21,7 @@ from rankkern.matrices.blocks import Remote
 from rankkern.matrices.landmarks import Landmarks
 from rankkern.matrices.long_jobs import Workload
 from rankkern.matrices.planning import align, check_scale, make_resources
+from rankkern.matrices.widths import settle
 from rankkern.rankings.collection import Rankings
 from rankkern.storage import BINARY_FORMATS, FORMATS
 from rankkern.storage.contents import Header, Written
@@ -84,6 +85,7 @@ def write_gram(
     data = align(data, against)
     reserve = reserve_for(data, against)
     resources = make_resources(n_jobs, limit.size, cache, cache_dir, progress, reserve=reserve)
+    chosen = settle(chosen, data if against is None else against, scale, resources)
 
     about: dict[str, Any] = {
         "written_by": f"rankkern {__version__}",

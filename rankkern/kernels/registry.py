@@ -3,7 +3,7 @@
 import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from rankkern.errors import OptionError
 from rankkern.support.units import flag
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 DEFAULT_KERNEL = "adjacent"
 SCALES = ("cosine", "relative", "raw")
+AUTO = "auto"
+WIDTHS = ("beta", "dispersion", "gamma")  # the options that may be `auto`
 OUTER_FUNCTIONS = ("gaussian", "polynomial")
 OUTER_OPTIONS = ("outer", "gamma", "degree")  # every kernel takes them
 
@@ -21,14 +23,14 @@ OUTER_OPTIONS = ("outer", "gamma", "degree")  # every kernel takes them
 class KernelOptions(TypedDict, total=False):
     """The keywords that go with a kernel's name. None counts as not given."""
 
-    beta: float | None
+    beta: float | Literal["auto"] | None
     swap_weights: str | Sequence[float] | None
     steps: "StepSource | None"
-    dispersion: float | None
+    dispersion: float | Literal["auto"] | None
     max_order: int | None
     weights: Any
     outer: str | None
-    gamma: float | None
+    gamma: float | Literal["auto"] | None
     degree: int | None
 
 
@@ -54,21 +56,22 @@ class Entry:
 OPTIONS = {
     "beta": Option(
         "B",
-        "How long to diffuse, at least 0. Default: n²/20 for adjacent (4 above 100 items), "
+        "How long to diffuse: at least 0, or auto to choose from the training rows. "
+        "Default: n²/20 for adjacent (4 above 100 items), "
         "ln(n)/n for transposition, n²/100 for adjacent-limit, n² ln(n)/15 for "
         "adjacent-independent, 1 for diffusion.",
         float,
     ),
     "swap_weights": Option("W1,W2,...", "The n - 1 swap rates; W1 joins first and second place."),
     "steps": Option("FILE", "Per line, cycles of positions and a weight: (1 3)(2 4) 0.5"),
-    "dispersion": Option("L", "The price of a discordant pair. Default: 2/C(n,2).", float),
+    "dispersion": Option("L", "The price of a discordant pair, or auto. Default: 2/C(n,2).", float),
     "max_order": Option(
         "D", "Keep only what D items at a time show, so that long rankings fit.", int
     ),
     "weights": Option(
         "SPEC",
         "weighted-kendall: average (default), top:K, additive:D, multiplicative:D or FILE.npy. "
-        "high-order: triples (default), triples:D or FILE.npy. "
+        "high-order: triples (default), triples:D, neighbours or FILE.npy. "
         "D is hyperbolic, logarithmic or a file of n numbers.",
     ),
     "outer": Option(
@@ -76,7 +79,7 @@ OPTIONS = {
         "A function of any kernel K on its --scale: gaussian is exp(-gamma * squared distance), "
         "and polynomial is (1 + gamma * K)^degree.",
     ),
-    "gamma": Option("G", "For --outer. Default: 1.", float),
+    "gamma": Option("G", "For --outer: a number, or auto. Default: 1.", float),
     "degree": Option("D", "For --outer polynomial. Default: 2.", int),
 }
 
@@ -144,6 +147,11 @@ def make_kernel(kernel: "str | Kernel" = DEFAULT_KERNEL, **options: Any) -> "Ker
         if name not in entry.options:
             takes = ", ".join(map(flag, entry.own_options + OUTER_OPTIONS[:1]))
             raise OptionError(f"the {kernel} kernel does not take {flag(name)}; it takes {takes}")
+    if texts := [given[name] for name in WIDTHS if isinstance(given.get(name), str)]:
+        from rankkern.kernels.unsettled import Unsettled
+
+        if set(texts) == {AUTO}:
+            return Unsettled(kernel, given)
     if outer := {name: given.pop(name) for name in OUTER_OPTIONS if name in given}:
         from rankkern.kernels.outer import Outer
 

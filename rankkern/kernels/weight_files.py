@@ -1,6 +1,7 @@
 """Read and check the numbers that users give to a kernel."""
 
 import hashlib
+import io
 import os
 import re
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.support.arrays import Floats
+from rankkern.support.job_files import read_once
 from rankkern.support.units import counted
 
 LARGEST = 1e60  # the fourth power, summed over all pairs, must still be a float
@@ -17,17 +19,27 @@ LARGEST = 1e60  # the fourth power, summed over all pairs, must still be a float
 
 def _read_numbers(path: str | os.PathLike[str]) -> Any:
     try:
-        if Path(path).suffix.lower() != ".npy":
-            return _parse_lines(Path(path).read_text("utf-8-sig").splitlines())
-        with open(path, "rb") as file:
-            if file.read(len(np.lib.format.MAGIC_PREFIX)) != np.lib.format.MAGIC_PREFIX:
-                raise ValueError("it is not an array that NumPy saved")
-        return np.load(path, allow_pickle=False)
+        content = read_once(path)
+        if content.startswith(np.lib.format.MAGIC_PREFIX):
+            return _parse_array(content)
+        if Path(path).suffix.lower() == ".npy":
+            raise ValueError("it is not an array that NumPy saved")
+        return _parse_lines(content.decode("utf-8-sig").splitlines())
     except UnicodeDecodeError:
-        cause: object = "it is neither UTF-8 text nor named .npy"
-    except (OSError, ValueError, EOFError) as error:
+        cause: object = "it is neither UTF-8 text nor an array that NumPy saved"
+    except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
     raise DataError(f"cannot read weights from {os.fspath(path)}: {cause}")
+
+
+def _parse_array(content: bytes) -> Any:
+    try:
+        array = np.load(io.BytesIO(content), allow_pickle=False)
+    except Exception as error:  # NumPy's header goes through Python's own parser, and all it raises
+        raise ValueError(f"it is damaged ({str(error)[:80]})") from None
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"it holds {array.dtype}, and weights must be an array of real numbers")
+    return array
 
 
 def _parse_lines(lines: list[str]) -> Floats:

@@ -1,7 +1,7 @@
 """When a job is refused, find the flags that would bring it within reach."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -9,7 +9,7 @@ from typing import Any
 
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import Job, Kernel
-from rankkern.kernels.registry import KERNELS, make_kernel
+from rankkern.kernels.registry import AUTO, KERNELS, make_kernel
 from rankkern.matrices.planning import make_job
 from rankkern.rankings.collection import Rankings
 from rankkern.support.units import flag
@@ -28,12 +28,16 @@ class Suggestion:
     options: dict[str, Any]
 
     def __str__(self) -> str:
-        flags = (f"{flag(name)} {value:.12g}" for name, value in self.options.items())
+        flags = (
+            f"{flag(name)} {value:{'' if isinstance(value, str) else '.12g'}}"
+            for name, value in self.options.items()
+        )
         return " ".join([f"--kernel {self.name}", *flags])
 
     @property
     def kernel(self) -> Kernel:
-        return make_kernel(self.name, **self.options)
+        """A default stands in for `auto`, since it is only priced."""
+        return make_kernel(self.name, **{k: v for k, v in self.options.items() if v != AUTO})
 
 
 def settings_for(n: int) -> list[Suggestion]:
@@ -43,6 +47,27 @@ def settings_for(n: int) -> list[Suggestion]:
         Suggestion("transposition", {"beta": float(f"{math.log(n) / n:.3g}")}),
         Suggestion("kendall", {}),
     ]
+
+
+def nearest(kernel: Kernel) -> list[Suggestion]:
+    """Other kernels that reach far, the most like this one first."""
+    independent = Suggestion("adjacent-independent", {"beta": AUTO})
+    gaussian = Suggestion("kendall", {"outer": "gaussian", "gamma": AUTO})
+    linear = Suggestion("kendall", {}), Suggestion("spearman", {})
+    like = {
+        "mallows": [gaussian, independent],
+        "high-order": [Suggestion("weighted-kendall", {}), *linear],
+        "weighted-kendall": [*linear],
+        "kendall": [*linear],
+        "spearman": [*linear],
+    }
+    return [s for s in like.get(kernel.name, [independent, gaussian]) if s.name != kernel.name]
+
+
+def fitting(settings: Iterable[Suggestion], job: Job, memory: int) -> Iterator[str]:
+    for setting in settings:
+        if (scale := scale_flags(setting.kernel, job, memory)) is not None:
+            yield f"{setting}{scale}"
 
 
 def scale_flags(kernel: Kernel, job: Job, memory: int) -> str | None:
@@ -65,20 +90,18 @@ def offering_alternatives(
     try:
         yield
     except ReachError as error:
+        message = str(error).rstrip(".") + "."
         if job.scale != "cosine" and (own := scale_flags(kernel, job, memory)):
             added = [own.strip()]  # the scale alone is at fault, so nothing need be given up
         else:
+            for setting in islice(fitting(nearest(kernel), job, memory), 1):
+                message += f" The nearest kernel that fits: {setting}."
             added = [
                 *islice(_other_options(kernel, job, memory, "beta"), 1),
                 *islice(_other_options(kernel, job, memory, "max_order"), 1),
                 *islice(_truncations(data, against, kernel, job, memory), 1),
             ]
-        others = [
-            f"{setting}{scale}"
-            for setting in settings_for(job.n)
-            if (scale := scale_flags(setting.kernel, job, memory)) is not None
-        ]
-        message = str(error).rstrip(".") + "."
+        others = list(fitting(settings_for(job.n), job, memory))
         if added:
             message += f" Add one of these to make it fit: {'; '.join(added)}."
         if others:
@@ -106,15 +129,13 @@ def _truncations(
     data: Rankings, against: Rankings | None, kernel: Kernel, job: Job, memory: int
 ) -> Iterator[str]:
     """The longest cut that fits. Shorter ones are cheaper, so a bisection finds it."""
-    fitting, refused = 1, min(_LONGEST_CUT, max(s.k for s in job.pool.shapes) - 1) + 1
+    fits, refused = 1, min(_LONGEST_CUT, max(s.k for s in job.pool.shapes) - 1) + 1
     scale = None
-    while refused - fitting > 1:
-        length = (fitting + refused) // 2
+    while refused - fits > 1:
+        length = (fits + refused) // 2
         train = None if against is None else against.truncate(length)
         shorter = make_job(data.truncate(length), train, kernel, job.scale)
         found = scale_flags(kernel, shorter, memory)
-        fitting, refused, scale = (
-            (fitting, length, scale) if found is None else (length, refused, found)
-        )
+        fits, refused, scale = (fits, length, scale) if found is None else (length, refused, found)
     if scale is not None:
-        yield f"--truncate {fitting}{scale}"
+        yield f"--truncate {fits}{scale}"

@@ -8,21 +8,25 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 from numpy.typing import DTypeLike
 
-from rankkern.errors import OptionError
+from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import Kernel, Progress
 from rankkern.kernels.cache import CacheEntry
 from rankkern.kernels.registry import DEFAULT_KERNEL, KernelOptions, make_kernel
+from rankkern.kernels.unsettled import Unsettled
 from rankkern.matrices.alternatives import offering_alternatives
 from rankkern.matrices.landmarks import Landmarks
-from rankkern.matrices.planning import align, choose_route, make_job, make_resources
+from rankkern.matrices.planning import align, choose_route, make_job, make_resources, memory_need
 from rankkern.matrices.prepare import as_dtype, prepare_features, prepare_gram
+from rankkern.matrices.widths import settle
 from rankkern.rankings.collection import Rankings
-from rankkern.rankings.notation import parse_shape
+from rankkern.rankings.notation import parse_shape, shape_length
 from rankkern.rankings.rows import Rows
 from rankkern.support.arrays import Array
 from rankkern.support.parallel import serial_blas
 from rankkern.support.results import Tabular
 from rankkern.support.units import counted
+
+_SLOT_BYTES = 400.0  # of a shape while it is parsed and priced
 
 
 def gram(
@@ -43,7 +47,8 @@ def gram(
     """The exact kernel between each row of `data` and each of `against`, or of `data` itself.
 
     `kernel` is a kernel object, or a name followed by its options: `beta`, `swap_weights`, `steps`,
-    `dispersion`, `max_order` or `weights`. `dtype` is float64 or float32.
+    `dispersion`, `max_order`, `weights`, `outer`, `gamma` or `degree`. A width of "auto" is chosen
+    from the rows of `against`, or else of `data`. `dtype` is float64 or float32.
     `scale` is "cosine", "relative" or "raw". With `distance`, an entry is √(K_ii + K_jj - 2K_ij)
     on that scale. `against` fixes the items and n, and items are matched by name.
 
@@ -54,6 +59,7 @@ def gram(
     chosen = make_kernel(kernel, **options)
     resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
     data = align(data, against)
+    chosen = settle(chosen, data if against is None else against, scale, resources)
     matrix = prepare_gram(data, against, chosen, scale, distance, as_dtype(dtype), resources)
     return matrix.to_array()
 
@@ -103,6 +109,7 @@ def features(
     chosen = make_kernel(kernel, **options)
     resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
     data = align(data, against)
+    chosen = settle(chosen, data if against is None else against, scale, resources)
     if landmarks is not None:
         source = data if against is None else against
         drawn = Landmarks.drawn(source, landmarks, seed, chosen, scale, resources)
@@ -138,8 +145,11 @@ def precompute(
         raise OptionError("precompute needs DATA, or --n-items with at least one --shape")
     data = align(Rankings.parse([]) if data is None else data, None)
     data = data.over(None, data.n_items if n_items is None else n_items)
+    if isinstance(chosen, Unsettled) and not len(data):
+        raise OptionError(f"--{chosen.open[0]} auto needs DATA to choose from")
+    chosen = settle(chosen, data, "cosine", resources)
     if shapes:
-        data = _with_examples(data, shapes)
+        data = _with_examples(data, shapes, resources.memory)
     if not len(data):
         return []
     job = make_job(data, None, chosen, "cosine")
@@ -151,10 +161,15 @@ def precompute(
     return list(resources.cache.used.values())
 
 
-def _with_examples(data: Rankings, shapes: list[str]) -> Rankings:
+def _with_examples(data: Rankings, shapes: list[str], memory: int) -> Rankings:
     """Add one ranking of each shape."""
     rows = data.rows
     for text in shapes:
+        if (size := _SLOT_BYTES * shape_length(text, data.n_items)) > memory:
+            raise ReachError(
+                f"--shape {text} among {data.n_items:,} items is out of reach: one such ranking "
+                f"needs {memory_need(size, memory)}. No kernel has tables for so long a ranking."
+            )
         shape = parse_shape(text, data.n_items)
         rows = rows.followed_by(Rows.of([shape], [0], np.arange(shape.k)))
     ids = np.concatenate([data.ids, [f"--shape {text}" for text in shapes]])

@@ -1,63 +1,129 @@
-"""Warn when a diffusion's β leaves rankings that share items all alike or all unrelated."""
+"""Warn when a kernel leaves the rankings all alike, or its width leaves them all unrelated."""
 
 import warnings
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from rankkern.errors import ContrastWarning
 from rankkern.kernels.base import Evaluator, Job, Kernel, spell_options
 from rankkern.kernels.overlaps import Holders
-from rankkern.matrices.alternatives import scale_flags, settings_for
-from rankkern.rankings.canonical import identities
-from rankkern.support.arrays import Floats
+from rankkern.kernels.registry import WIDTHS
+from rankkern.matrices.alternatives import fitting, nearest, settings_for
+from rankkern.support.arrays import Floats, extent
 
-FEWEST_ITEMS = 30  # among fewer, any β of a sensible size serves every shape
+MANY_ITEMS = 30  # from here on a default can be at fault, so a few pairs are evidence
 _FEWEST_PAIRS, _MOST_PAIRS = 5, 100
 _NEARLY = 0.01
 _SHARE = 0.9
 
+Pairs = Iterator[tuple[int, int]]
+
+
+def cosines_of(evaluator: Evaluator, rows: slice, columns: slice) -> Floats:
+    """A block of whatever the evaluator computes, with 0 for a ranking of zero length."""
+    values = np.zeros((extent(rows), extent(columns)))
+    evaluator.fill(rows, columns, values)
+    lengths = (evaluator.diagonal[span] for span in (rows, columns))
+    left, right = (np.sqrt(np.where(own > evaluator.negligible, own, np.inf)) for own in lengths)
+    return np.asarray(values / left[:, None] / right)
+
 
 def warn_of_low_contrast(kernel: Kernel, job: Job, evaluator: Evaluator, memory: int) -> None:
-    if job.n < FEWEST_ITEMS or "beta" not in (options := kernel.options(job.n)):
+    options = kernel.options(job.n)
+    widths = [name for name in WIDTHS if name in options]
+    fewest = _FEWEST_PAIRS if job.n >= MANY_ITEMS else _MOST_PAIRS
+    if job.entries <= fewest and job.n < MANY_ITEMS:
         return
-    cosines = _sampled_cosines(job, evaluator)
-    low, high = (np.abs(cosines) < _NEARLY).sum(), (cosines > 1 - _NEARLY).sum()
-    if len(cosines) < _FEWEST_PAIRS or low + high < _SHARE * len(cosines):
+    (pairs, low, high), which = _extremes(job, evaluator, _any_pairs(job), bool(widths)), ""
+    if low > high:  # as rankings with no item in common should be
+        pairs, low, high = _extremes(job, evaluator, _pairs_that_share(job), True)
+        which = " that share items"
+    if low + high < max(1, _SHARE * len(pairs)):
         return
-    advice = [
-        f"{setting}{scale}"
+    if len(pairs) < fewest and (job.n < MANY_ITEMS or all(_share(job, *p) for p in pairs)):
+        return
+    value = " or ".join(name for name, count in (("0", low), ("1", high)) if count)
+    message = (
+        f"{spell_options(kernel.name, options)} hardly tells these rankings apart: the cosine is "
+        f"nearly {value} in {low + high} of {len(pairs)} sampled pairs{which}."
+    )
+    advice = _advice(kernel, options, widths, job, memory)
+    warnings.warn(message + advice, ContrastWarning, stacklevel=2)
+
+
+def _advice(
+    kernel: Kernel, options: dict[str, Any], widths: list[str], job: Job, memory: int
+) -> str:
+    if kernel.name == "weighted-kendall" and not widths and "hyperbolic" not in options["weights"]:
+        return " --weights multiplicative:hyperbolic puts the weight on the first places."
+    if not widths:
+        return " --outer gaussian --gamma auto would spread them out."
+    if job.n < MANY_ITEMS or widths != ["beta"] or not kernel.averages:
+        return f" --{widths[-1]} auto chooses a width from the rows."
+    settings = [
+        setting
         for setting in settings_for(job.n)
         # At that β, transposition sees only which items a ranking names at its ends.
         if (setting.name != "transposition" or job.starred)
         and not (setting.name == kernel.name and _is_near(setting.options["beta"], options["beta"]))
-        and (scale := scale_flags(setting.kernel, job, memory)) is not None
     ]
-    advice = advice if job.starred else advice[:1]  # kendall is only second best for chains
-    value = " or ".join(name for name, count in (("0", low), ("1", high)) if count)
-    message = (
-        f"{spell_options(kernel.name, options)} hardly tells these rankings apart: the cosine is "
-        f"nearly {value} in {low + high} of {len(cosines)} sampled pairs that share items."
+    offers = list(islice(fitting(settings, job, memory), None if job.starred else 1))
+    offers += islice(fitting(nearest(kernel), job, memory), 1)
+    return f" Put one of these in place of the kernel's options: {'; '.join(offers)}." * bool(
+        offers
     )
-    if advice:
-        message += f" Put one of these in place of the kernel's options: {'; '.join(advice)}."
-    warnings.warn(message, ContrastWarning, stacklevel=2)
 
 
 def _is_near(a: float, b: float) -> bool:
     return b / 1.5 <= a <= b * 1.5
 
 
-def _sampled_cosines(job: Job, evaluator: Evaluator) -> Floats:
-    cosines, value = [], np.empty((1, 1))
-    for row, column in _pairs_that_share(job):
-        evaluator.fill(slice(row, row + 1), slice(column, column + 1), value)
-        roots = np.sqrt(evaluator.diagonal[[row, column]])
-        cosines.append(value[0, 0] / roots[0] / roots[1])
-    return np.array(cosines)
+def _extremes(
+    job: Job, evaluator: Evaluator, drawn: Pairs, zeros: bool
+) -> tuple[list[tuple[int, int]], int, int]:
+    """Some pairs, and how many of their cosines are nearly 0 and nearly 1; or none, once too many
+    are neither. Without a width, 0 only means uncorrelated, and `zeros` is false.
+    """
+    pairs, low, high = [], 0, 0
+    for row, column in islice(_different(job, drawn), _MOST_PAIRS):
+        pairs.append((row, column))
+        cosine = float(cosines_of(evaluator, slice(row, row + 1), slice(column, column + 1))[0, 0])
+        low, high = low + (zeros and abs(cosine) < _NEARLY), high + (cosine > 1 - _NEARLY)
+        if len(pairs) - low - high > _MOST_PAIRS - _SHARE * _MOST_PAIRS:
+            return [], 0, 0
+    return pairs, low, high
 
 
-def _pairs_that_share(job: Job) -> list[tuple[int, int]]:
-    """A seeded sample of rows and columns that differ but name a common item."""
+def _members(job: Job, row: int) -> Any:
+    return job.pool.members[job.pool.offsets[row] : job.pool.offsets[row + 1]]
+
+
+def _share(job: Job, row: int, column: int) -> bool:
+    return bool(np.isin(_members(job, row), _members(job, column)).any())
+
+
+def _different(job: Job, pairs: Pairs) -> Pairs:
+    """Those that are two different rankings, and each such two once."""
+    seen = set()
+    for pair in pairs:
+        both = frozenset((job.pool.shape_ids[row], _members(job, row).tobytes()) for row in pair)
+        if len(both) == 2 and hash(both) not in seen:
+            seen.add(hash(both))
+            yield pair
+
+
+def _any_pairs(job: Job) -> Pairs:
+    rng = np.random.default_rng(0)
+    sides = (
+        rng.integers(s.start, s.stop, 5 * _MOST_PAIRS).tolist() for s in (job.rows, job.columns)
+    )
+    return zip(*sides, strict=True)
+
+
+def _pairs_that_share(job: Job) -> Pairs:
     pool, rng = job.pool, np.random.default_rng(0)
     starts, holders, _ = Holders.of(pool, job.columns)
     own = np.arange(*pool.offsets[[job.rows.start, job.rows.stop]])
@@ -65,7 +131,4 @@ def _pairs_that_share(job: Job) -> list[tuple[int, int]]:
     own = own[np.diff(starts)[pool.members[own]] > 0]
     columns = holders[rng.integers(starts[pool.members[own]], starts[pool.members[own] + 1])]
     rows = np.searchsorted(pool.offsets, own, "right") - 1
-    kinds = np.sort(identities(pool.take(np.r_[rows, columns])).reshape(2, -1), axis=0)
-    firsts = np.sort(np.unique(kinds, axis=1, return_index=True)[1])
-    kept = firsts[kinds[0, firsts] != kinds[1, firsts]][:_MOST_PAIRS]
-    return list(zip(rows[kept].tolist(), columns[kept].tolist(), strict=True))
+    return zip(rows.tolist(), columns.tolist(), strict=True)

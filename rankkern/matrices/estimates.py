@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import Job, Kernel, Progress
 from rankkern.kernels.registry import KERNELS, make_kernel
+from rankkern.kernels.unsettled import Unsettled
 from rankkern.matrices.alternatives import offering_alternatives
 from rankkern.matrices.planning import Plan, align, make_job, make_resources
 from rankkern.matrices.prepare import as_dtype
@@ -78,6 +79,8 @@ def estimate(
         found = Estimate(name, "in reach", size, seconds=0.0, memory_bytes=0)
         try:
             kernel = make_kernel(given)
+            if isinstance(kernel, Unsettled):  # choosing a width is computing
+                kernel = kernel.with_defaults
             if size:
                 job = job or make_job(data, against, kernel, "cosine")  # the same for every kernel
                 found = replace(found, options=kernel.options(data.n_items))

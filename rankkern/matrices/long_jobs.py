@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import Kernel, Resources
-from rankkern.matrices.alternatives import settings_for
+from rankkern.matrices.alternatives import nearest, settings_for
 from rankkern.matrices.planning import Plan
 from rankkern.support.arrays import extent
 from rankkern.support.notices import announce
@@ -47,7 +47,7 @@ def announce_matrix(
             if wait := better(kernel, times * memory):
                 yield f"{times} times the --max-memory {wait}"
                 break
-        for setting in settings_for(job.n):
+        for setting in [*nearest(kernel)[:1], *settings_for(job.n)]:
             if wait := better(setting.kernel, memory):
                 yield f"{setting} {wait}"
         computing = waiting(plan) - plan.route.setup_seconds

@@ -15,6 +15,7 @@ from rankkern.kernels.registry import DEFAULT_KERNEL, KernelOptions, make_kernel
 from rankkern.kernels.scaling import check_range
 from rankkern.matrices.planning import align, make_job, make_resources
 from rankkern.matrices.prepare import as_dtype
+from rankkern.matrices.widths import settle
 from rankkern.products.base import USUAL_DEMAND, Demand, Method
 from rankkern.products.planning import Multiplier, ProductPlan, reviewed_diagonal
 from rankkern.rankings.collection import Rankings
@@ -95,6 +96,7 @@ def operator(
     chosen, number_type = make_kernel(kernel, **options), as_dtype(dtype)
     resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
     data = align(data, against)
+    chosen = settle(chosen, data if against is None else against, scale, resources)
     shape = len(data), len(data if against is None else against)
     if 0 in shape:
         raise DataError("there are no rankings, so there is nothing to multiply")

@@ -9,7 +9,7 @@ from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import Job, Kernel, Resources
 from rankkern.kernels.scaling import warn_empty
 from rankkern.matrices.alternatives import offering_alternatives
-from rankkern.matrices.contrast import FEWEST_ITEMS, warn_of_low_contrast
+from rankkern.matrices.contrast import MANY_ITEMS, warn_of_low_contrast
 from rankkern.matrices.planning import Distinct, make_job
 from rankkern.products.base import Demand, Method, Product
 from rankkern.products.entries import Entries, among, own_values
@@ -123,7 +123,7 @@ def reviewed_diagonal(kernel: Kernel, job: Job, resources: Resources) -> Floats:
     with serial_blas():
         diagonal, empty = own_values(kernel, job, resources)
         warn_empty(empty, job)
-        if job.n >= FEWEST_ITEMS and "beta" in kernel.options(job.n):
+        if job.n >= MANY_ITEMS:
             sample = among(job, np.arange(0, len(job.pool), -(-len(job.pool) // _SAMPLED)))
             with suppress(ReachError):
                 evaluator = Entries.of(kernel, sample, resources).evaluator

@@ -93,6 +93,15 @@ def parse_rows(
     return Rows(rows.shapes, rows.shape_ids, rows.offsets, members), items
 
 
+def shape_length(text: str, n: int) -> int:
+    """At most how many items `parse_shape` would name, without building them."""
+    if text.strip() == "total":
+        return n
+    lengths = re.fullmatch(r"\s*(?:[a-z]+-)?([0-9]{1,10}(?:\+[0-9]{1,10})*)\s*", text)
+    count = sum(map(int, lengths[1].split("+"))) if lengths else len(text)
+    return count if count <= n else 0  # more is an error at once
+
+
 def parse_shape(text: str, n: int) -> Shape:
     """`total`, `top-3`, `bottom-2`, `chain-5`, `3+2`, or any ranking in the notation."""
     text = text.strip()

@@ -12,7 +12,8 @@ from rankkern.errors import DataError, OptionError
 from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import DEFAULT_KERNEL, make_kernel
 from rankkern.matrices.api import gram
-from rankkern.matrices.planning import check_scale
+from rankkern.matrices.planning import check_scale, make_resources
+from rankkern.matrices.widths import settle
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
@@ -68,7 +69,8 @@ class RankingKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         data = self._rankings(X, reset=True)
         if self.items is not None or self.n_items is not None:
             data = data.over(self.items, self.n_items)
-        self.rankings_ = data
+        resources = make_resources(self.n_jobs, self.max_memory, True, self.cache_dir, None)
+        self.kernel_, self.rankings_ = settle(self.kernel_, data, self.scale, resources), data
         return self
 
     def transform(self, X: Any) -> Array:

@@ -9,9 +9,11 @@ import numpy as np
 from rankkern.errors import OptionError
 from rankkern.kernels.base import Kernel, Resources
 from rankkern.kernels.registry import make_kernel
+from rankkern.kernels.unsettled import Unsettled
 from rankkern.matrices.blocks import Matrix
 from rankkern.matrices.planning import check_scale, choose_route, make_job
 from rankkern.matrices.prepare import prepare_features, prepare_gram
+from rankkern.matrices.widths import settle, widths_for
 from rankkern.products.base import Demand
 from rankkern.products.planning import ProductPlan, reviewed_diagonal
 from rankkern.rankings.collection import Rankings
@@ -45,6 +47,15 @@ class ScaledKernel:
         chosen = make_kernel(kernel, **options)
         check_scale(chosen, scale := linear_scale(chosen) if scale is None else scale)
         return cls(chosen, {}, scale)
+
+    def settled(self, training: Rankings, resources: Resources) -> "ScaledKernel":
+        """With a number for each width that is `auto`."""
+        if self.stored or not isinstance(self.kernel, Unsettled):
+            return self
+        if not isinstance(self.source, str):
+            return replace(self, source=settle(self.kernel, training, self.scale, resources))
+        widths = widths_for(self.kernel, training, self.scale, resources)
+        return replace(self, options=self.options | widths)
 
     @property
     def stored(self) -> bool:

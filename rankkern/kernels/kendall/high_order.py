@@ -12,6 +12,7 @@ from rankkern.kernels.kendall.discounts import Discount, split_spec
 from rankkern.kernels.kendall.embeddings import TupleEmbedding
 from rankkern.kernels.kendall.places import check_features, check_places
 from rankkern.kernels.kendall.single_items import single_item_route
+from rankkern.kernels.kendall.successions import succession_route
 from rankkern.kernels.kendall.tuple_means import tuple_features
 from rankkern.kernels.product import product_route
 from rankkern.kernels.weight_files import check_weights, fingerprint, load_weights
@@ -21,6 +22,7 @@ from rankkern.support.arrays import Floats
 from rankkern.support.units import format_bytes
 
 _MOST_FOR_TRIPLES = 240  # the features of two rankings then fit the default memory
+_MOST_FOR_PAIRS = 3000
 _LARGEST_FOR_TRIPLES = 1e40  # the kernel sums sixth powers
 _AXES = "abcdefgh"
 _HIGHEST_ORDER = len(_AXES)
@@ -89,7 +91,8 @@ class HighOrder(_TensorKernel):
 
     `weights` is a tensor with n along each axis, or its file. "triples" is U_abc = 1 for a < b < c,
     which counts the triples of items that two orders arrange alike. "triples:D" weighs them by
-    u_a u_b u_c, for a discount D as in `WeightedKendall`.
+    u_a u_b u_c, for a discount D as in `WeightedKendall`. "neighbours" is U_ab = 1 for b = a + 1,
+    which counts the items that have the same successor in both.
     """
 
     name = "high-order"
@@ -104,14 +107,21 @@ class HighOrder(_TensorKernel):
         elif kind == "triples":
             self._discount = None if argument is None else Discount(argument)
             self._label = f"triples:{self._discount.label}" if self._discount else "triples"
+        elif kind == "neighbours" and argument is None:
+            self._label = kind
         else:
             raise OptionError(
-                f"high-order has no --weights {weights!r}: write triples, triples:D "
+                f"high-order has no --weights {weights!r}: write neighbours, triples, triples:D "
                 "(D: hyperbolic, logarithmic or a file) or FILE.npy"
             )
 
     def options(self, n: int) -> dict[str, Any]:
         return {"weights": self._label}
+
+    def routes(self, job: Job, memory: int) -> list[Route]:
+        if self._label == "neighbours" and job.total:
+            return [succession_route(job)]
+        return super().routes(job, memory)
 
     def _tensor(self, n: int) -> Floats:
         if self._given is not None:
@@ -119,6 +129,13 @@ class HighOrder(_TensorKernel):
                 raise DataError(f"expected a tensor of order {_HIGHEST_ORDER} at most")
             shape = (n,) * max(1, self._given.ndim)
             return check_weights(self._given, shape, "a tensor with n along each axis")
+        if self._label == "neighbours":
+            if n > _MOST_FOR_PAIRS:
+                raise ReachError(
+                    f"neighbours has n² features for each ranking, so n up to {_MOST_FOR_PAIRS:,} "
+                    f"would fit, but not {n:,}; the matrix of total orders alone fits at any n"
+                )
+            return np.eye(n, k=1)
         if n > _MOST_FOR_TRIPLES:
             raise ReachError(
                 f"triples takes {format_bytes(8.0 * n**3)} of features for each ranking of {n:,} "

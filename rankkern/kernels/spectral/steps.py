@@ -4,12 +4,12 @@ import math
 import os
 import re
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 import numpy as np
 
 from rankkern.errors import DataError, OptionError
 from rankkern.support.arrays import Floats, Ints
+from rankkern.support.job_files import read_once
 
 StepSource = str | os.PathLike[str] | Iterable[str] | Mapping[str, float]
 Moves = tuple[tuple[int, int], ...]  # (position, where it goes), for the positions that move
@@ -63,7 +63,7 @@ def _lines(source: StepSource) -> tuple[str, list[str]]:
         return "steps", [f"{cycles} {weight}" for cycles, weight in source.items()]
     if isinstance(source, str | os.PathLike):
         try:
-            return os.fspath(source), Path(source).read_text("utf-8-sig").splitlines()
+            return os.fspath(source), read_once(source).decode("utf-8-sig").splitlines()
         except (OSError, UnicodeError) as error:
             cause = getattr(error, "strerror", None) or error
             raise DataError(f"cannot read steps from {os.fspath(source)}: {cause}") from None

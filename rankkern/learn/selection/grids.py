@@ -3,17 +3,18 @@
 import itertools
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from rankkern.errors import OptionError
-from rankkern.kernels.base import Kernel, spell_options
-from rankkern.kernels.registry import KERNELS, OPTIONS, make_kernel
+from rankkern.kernels.base import Kernel, Resources, spell_options
+from rankkern.kernels.registry import AUTO, KERNELS, OPTIONS, WIDTHS, make_kernel
 from rankkern.learn import LEARNED_WEIGHTS
 from rankkern.learn.solvers.weights import Learning
 from rankkern.matrices.planning import check_scale
+from rankkern.rankings.collection import Rankings
 from rankkern.spaces.kernel import ScaledKernel
 from rankkern.support.units import flag
 
@@ -88,6 +89,19 @@ def make_grids(
     if len(set(names)) < len(names):
         raise OptionError(f"--kernel lists {max(names, key=names.count)} twice")
     return grids
+
+
+def settled(grid: KernelGrid, training: Rankings, resources: Resources) -> KernelGrid:
+    """With a number for each width that is `auto`, reported as a chosen setting."""
+    points = []
+    for point in grid.points:
+        if isinstance(before := point.method, ScaledKernel):
+            after = before.settled(training, resources)
+            widths = {k: v for k, v in after.options.items() if v is not before.options[k]}
+            point = replace(point, tuned=point.tuned | widths, method=after)
+        points.append(point)
+    options = {name: value for name, value in grid.options.items() if name not in points[0].tuned}
+    return replace(grid, options=options, points=tuple(points))
 
 
 def takes(kernel: str | Kernel, option: str) -> bool:
@@ -181,6 +195,8 @@ def _name(kernel: str, options: Mapping[str, Any]) -> str:
 
 def _values(option: str, given: Any, n: int) -> list[Any]:
     kind = OPTIONS[option].kind if option in OPTIONS else str
+    if option in WIDTHS and isinstance(given, str) and given == AUTO:
+        return [given]
     if kind in (int, float):
         return parse_grid(given, flag(option), kind)
     if kind is bool and isinstance(given, str):
