@@ -24,7 +24,7 @@ class Scaling:
         self._cosine = job.scale == "cosine" and not evaluator.scaled
         self.needed = distance or not evaluator.scaled
         self.empty = (lengths <= evaluator.negligible) & (job.scale == "cosine")
-        self.own: Floats = 1.0 - self.empty if self._cosine else lengths / self._divisor
+        self.own = np.where(self.empty, 0.0, 1.0) if self._cosine else lengths / self._divisor
         if evaluator.empty is not None:
             self.empty = evaluator.empty
         checked = lengths if self._cosine or distance else np.ones(len(lengths))

@@ -19,7 +19,7 @@ LARGEST = 1e60  # the fourth power, summed over all pairs, must still be a float
 
 def _read_numbers(path: str | os.PathLike[str]) -> Any:
     try:
-        content = read_once(path)
+        content: bytes = read_once(path)
         if content.startswith(np.lib.format.MAGIC_PREFIX):
             return _parse_array(content)
         if Path(path).suffix.lower() == ".npy":
@@ -35,8 +35,8 @@ def _read_numbers(path: str | os.PathLike[str]) -> Any:
 def _parse_array(content: bytes) -> Any:
     try:
         array = np.load(io.BytesIO(content), allow_pickle=False)
-    except Exception as error:  # NumPy's header goes through Python's own parser, and all it raises
-        raise ValueError(f"it is damaged ({str(error)[:80]})") from None
+    except Exception:  # the header goes through Python's own parser, and all that it raises
+        raise ValueError("it is damaged, cut short, or not an array of numbers") from None
     if array.dtype.kind not in "biuf":
         raise ValueError(f"it holds {array.dtype}, and weights must be an array of real numbers")
     return array

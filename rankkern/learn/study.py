@@ -11,7 +11,7 @@ from rankkern.kernels.base import Resources
 from rankkern.kernels.registry import DEFAULT_KERNEL, OPTIONS
 from rankkern.learn import COMBINATIONS, TASKS
 from rankkern.learn.protocol import Protocol
-from rankkern.learn.selection.grids import KernelGrid, KernelSpec, make_grids, parse_grid
+from rankkern.learn.selection.grids import KernelGrid, KernelSpec, make_grids, parse_grid, settled
 from rankkern.learn.solvers.weights import Learning
 from rankkern.learn.tasks.base import Dataset
 from rankkern.learn.tasks.conditional import Conditional
@@ -57,6 +57,9 @@ class Settings(TypedDict, total=False):
     swap_weights: Any
     steps: Any
     weights: Any
+    outer: str | None
+    gamma: Grid
+    degree: Grid
 
 
 _OWN = Settings.__optional_keys__ - {*OPTIONS, "weight_order"}
@@ -99,7 +102,8 @@ class Study:
         else:
             inputs = Points.of(data, given.get("second"), given.get("columns"))
             specs, scale = given.get("kernel", DEFAULT_KERNEL), given.get("scale") or "cosine"
-            self.grids = make_grids(specs, options, data.n_items, scale, self.combine)
+            grids = make_grids(specs, options, data.n_items, scale, self.combine)
+            self.grids = [settled(grid, data, resources) for grid in grids]
         if counts is None:
             counts = np.ones(len(inputs), dtype=np.int64) if data is None else data.counts
         counts = np.asarray(counts)

@@ -58,7 +58,7 @@ def _advice(
     kernel: Kernel, options: dict[str, Any], widths: list[str], job: Job, memory: int
 ) -> str:
     if kernel.name == "weighted-kendall" and not widths and "hyperbolic" not in options["weights"]:
-        return " --weights multiplicative:hyperbolic puts the weight on the first places."
+        return " --weights additive:hyperbolic puts the weight on the first places."
     if not widths:
         return " --outer gaussian --gamma auto would spread them out."
     if job.n < MANY_ITEMS or widths != ["beta"] or not kernel.averages:

@@ -83,7 +83,7 @@ def _search(typical: Callable[[float], float], default: float, rising: bool) -> 
     """
     tried: dict[float, float] = {}
     ends: dict[bool, tuple[float, float]] = {}  # the nearest trial on each side of one half
-    width, stride, last = default, math.log(4), math.nan
+    width, stride, last = float(f"{default:.3g}"), math.log(4), math.nan
     while len(tried) < _MOST_TRIALS and width not in tried:
         try:
             tried[width] = cosine = typical(width)

@@ -14,6 +14,7 @@ from rankkern.rankings import from_arrays, notation
 from rankkern.rankings.faults import Faults
 from rankkern.rankings.from_arrays import Missing, name_of
 from rankkern.rankings.rows import Rows
+from rankkern.rankings.shapes import Exhaustive
 from rankkern.rankings.truncation import truncate
 from rankkern.support.arrays import Array, Flags, Ints
 from rankkern.support.units import counted
@@ -145,6 +146,9 @@ class Rankings:
             rows, names = replace(rows, members=renumbered[rows.members]), tuple(number)
         if len(names) > n:
             raise _too_many_items(rows, names, n)
+        for at, shape in enumerate(rows.shapes):
+            if isinstance(shape, Exhaustive) and shape.k < n:
+                raise RowError(int(np.argmax(rows.shape_ids == at)), shape.cause)
         if self.must_be_complete and (rows.lengths < n).any():
             row = int(np.argmax(rows.lengths < n))
             raise RowError(

@@ -17,7 +17,7 @@ from rankkern.rankings.faults import Faults, shown
 from rankkern.rankings.from_arrays import by_first_appearance, name_of, rows_with_repeats
 from rankkern.rankings.relations import STAR, Parts, shape_of, spell_cycle
 from rankkern.rankings.rows import Rows
-from rankkern.rankings.shapes import Shape
+from rankkern.rankings.shapes import Exhaustive, Shape
 from rankkern.rankings.texts import Texts, decoded, number_runs, runs_of
 from rankkern.support.arrays import Ints, offsets_of, ranges
 
@@ -87,6 +87,10 @@ def parse_rows(
         plan_ids[row], starts[row] = number, len(terms) + len(added)
         added += [numbers.setdefault(name, len(numbers)) for name in names]
 
+    for number, own in enumerate(plans):
+        if own and isinstance(own.shape, Exhaustive) and own.shape.k < len(numbers) - 1:
+            for row in np.flatnonzero(plan_ids == number).tolist():
+                faults.reject(row, own.shape.cause)
     kept = faults.kept(len(lengths))
     rows = _fill(plans, plan_ids[kept], np.append(terms, np.array(added, np.int32)), starts[kept])
     members, items = by_first_appearance(rows.members, [name or "" for name in numbers])

@@ -11,7 +11,7 @@ import numpy as np
 from rankkern.errors import DataError
 from rankkern.rankings.arrange import arrange
 from rankkern.rankings.posets import Poset, bits, closure, mask_of
-from rankkern.rankings.shapes import Shape
+from rankkern.rankings.shapes import Exhaustive, Shape
 
 STAR = -1
 MAX_PARTS = 100_000
@@ -64,8 +64,16 @@ def _merge(parts: Parts, count: int, repair: bool) -> tuple[Shape, list[int]]:
         for higher, lower in statements:
             for node in bits(lower):
                 parents[node] |= higher
+    try:
+        above = closure(parents)
+    except CycleError:  # if it runs through the rest alone, then the rest may be empty
+        named = closure([mask & everything >> 1 for mask in parents[:count]])
+        shape, order, _ = arrange(Poset((1,) * count + (sys.maxsize,), (*named, 0)))
+        if shape.k < count:
+            raise
+        return Exhaustive(shape.sizes, shape.above, shape.below, shape.edges), order
     # An endless rest is the group that stays unnamed, so the shape holds for any n.
-    shape, order, _ = arrange(Poset((1,) * count + (sys.maxsize,), closure(parents)))
+    shape, order, _ = arrange(Poset((1,) * count + (sys.maxsize,), above))
     return shape, order
 
 

@@ -131,6 +131,12 @@ class Shape:
         return self.spell([str(slot + 1) for slot in range(self.k)])
 
 
+class Exhaustive(Shape):
+    """As it was written, it holds only while there is no unnamed item: `* > a & a = b > *`."""
+
+    cause = "its parts form a cycle through `*`, unless it names every item"
+
+
 def _paths(edges: tuple[tuple[int, int], ...]) -> list[list[int]]:
     """Join edges end to end."""
     paths: list[list[int]] = []

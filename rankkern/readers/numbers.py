@@ -161,7 +161,13 @@ def read_counts(column: Column, decimal: str | None, reject: Callable[[int, str]
             "survey weights, pass it as --weight-column",
         )
     for row in np.flatnonzero(~valid[codes]).tolist():
-        reject(row, f"the count {shown(cells[codes[row]])} is not a whole number of at least 0")
+        past = numbers[codes[row]] > 0
+        fault = (
+            "is past the limit: it must be below 10^15"
+            if past
+            else "is not a whole number of at least 0"
+        )
+        reject(row, f"the count {shown(cells[codes[row]])} {fault}")
     return np.where(valid, numbers, 0).astype(np.int64)[codes]
 
 

@@ -87,3 +87,11 @@ def test_a_shapes_label_parses_to_it(label):
 def test_a_wrong_shape(label):
     with pytest.raises(OptionError, match="--shape"):
         parse_shape(label, 8)
+
+
+def test_a_cycle_through_an_empty_star_is_no_cycle():
+    text = "* > b = a & b = c > *"
+    assert Rankings.parse([text]).to_text() == ["c > b > a"]
+    for rows, n_items in ([text], 4), ([text, "d > a"], None):
+        with pytest.raises(DataError, match=r"row 1: .* cycle through"):
+            Rankings.parse(rows, n_items)

@@ -111,7 +111,7 @@ class HighOrder(_TensorKernel):
             self._label = kind
         else:
             raise OptionError(
-                f"high-order has no --weights {weights!r}: write neighbours, triples, triples:D "
+                f"high-order has no --weights {weights!r}: write triples, neighbours, triples:D "
                 "(D: hyperbolic, logarithmic or a file) or FILE.npy"
             )
 
