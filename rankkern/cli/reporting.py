@@ -25,6 +25,8 @@ from rankkern.support.units import printable as printable
 _INTERRUPTED = 130
 _CLOSED_PIPE = 141
 
+_SMALL_JOB_SECONDS = 3.0
+
 
 def _remember(context: click.Context, parameter: click.Parameter, value: bool) -> None:
     if value:
@@ -61,12 +63,17 @@ class Group(click.Group):
         """Set up a process that is ours alone."""
         if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a name's letters
             sys.stdout.reconfigure(errors="backslashreplace")
-        gc.set_threshold(10_000)  # imports make many objects and no garbage
+        # Imports make many objects and no garbage, and a small job is little else.
+        gc.disable()
+        collecting = threading.Timer(_SMALL_JOB_SECONDS, gc.enable)
+        collecting.start()
         try:
             # On Windows, click would expand even a quoted pattern, as in --columns 'g*'.
             return self.main(*arguments, windows_expand_args=False, **settings)
         finally:
-            gc.freeze()  # or the interpreter would search them all again as it exits
+            collecting.cancel()
+            gc.freeze()  # or the interpreter would search them all as it exits
+            gc.enable()
 
 
 class Command(click.Command):

@@ -22,6 +22,7 @@ from rankkern.rankings.collection import Rankings
 from rankkern.rankings.notation import parse_shape, shape_length
 from rankkern.rankings.rows import Rows
 from rankkern.support.arrays import Array
+from rankkern.support.notices import announce
 from rankkern.support.parallel import serial_blas
 from rankkern.support.results import Tabular
 from rankkern.support.units import counted
@@ -156,6 +157,7 @@ def precompute(
     with offering_alternatives(data, None, chosen, job, resources.memory):
         route = choose_route(chosen, job, resources.memory)
     if route.precompute and cache:
+        announce(f"the tables of {chosen.name}, unless they are cached,", route.setup_seconds)
         with serial_blas():
             route.precompute(resources)
     return list(resources.cache.used.values())

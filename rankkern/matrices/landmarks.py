@@ -25,7 +25,7 @@ _STRIP_ENTRIES = 2**21
 _NEGLIGIBLE = 1e-10  # of the largest eigenvalue; dividing by less would magnify the rounding
 
 
-def draw_landmarks(weights: Floats, count: int, rng: np.random.Generator) -> Ints:
+def draw_landmarks(weights: Floats, count: int, rng: "np.random.Generator") -> Ints:
     """Up to `count` different indices, ascending, drawn in proportion to their weights."""
     (present,) = np.nonzero(weights)
     waits = rng.exponential(size=len(present)) / weights[present]

@@ -19,6 +19,7 @@ from rankkern.matrices.repeats import Expanded
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.notation import quote
 from rankkern.support.arrays import extent
+from rankkern.support.notices import announce
 from rankkern.support.parallel import serial_blas
 from rankkern.support.units import format_bytes, format_count, format_seconds
 
@@ -119,6 +120,7 @@ def prepare_features(
             f"which need {need if needed > resources.memory else format_seconds(seconds)}. "
             "The Gram matrix needs no features."
         )
+    announce(f"the features of {kernel.name}", seconds / resources.workers)
 
     shape = len(data), embedding.dimension
     matrix = Embedded(

@@ -18,5 +18,5 @@ def positive_whole(value: Any, option: str) -> int:
     return as_whole(value, option, 1)
 
 
-def generator(seed: int) -> np.random.Generator:
+def generator(seed: int) -> "np.random.Generator":
     return np.random.default_rng(as_whole(seed, "--seed", 0))
