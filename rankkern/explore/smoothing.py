@@ -11,9 +11,9 @@ import numpy as np
 from rankkern.fourier.transform import fft, ifft
 from rankkern.positions.extensions import share_of_orders, slots_above
 from rankkern.rankings.rows import Rows, with_unnamed
+from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints, offsets_of
 from rankkern.support.compiled import compiled
-from rankkern.support.simd import popcount
 
 
 def smooth(masses: Floats, transform: dict[tuple[int, ...], Floats]) -> Floats:
@@ -57,14 +57,14 @@ def _add_beginnings(
         while height:
             height -= 1
             placed, left, rank = stack[height, 0], stack[height, 1], stack[height, 2]
-            choices, remaining = ready[placed], popcount(left)
+            choices, remaining = ready[placed], simd.popcount(left)
             if choices | placed == everything:
                 beginnings[starts[n - remaining] + rank] += weights[row]
                 continue
             while choices:
                 lowest = choices & -choices
                 choices ^= lowest
-                item = 1 << items[row, popcount(lowest - 1)]
+                item = 1 << items[row, simd.popcount(lowest - 1)]
                 stack[height, 0], stack[height, 1] = placed | lowest, left ^ item
-                stack[height, 2] = rank * remaining + popcount(left & (item - 1))
+                stack[height, 2] = rank * remaining + simd.popcount(left & (item - 1))
                 height += 1

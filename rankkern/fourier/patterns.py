@@ -39,26 +39,20 @@ class Patterns:
 
     def listing(self) -> Ints:
         """Every pattern, in index order."""
-        patterns = np.full((self.starts[-1], self.k), -1, dtype=np.int8)
-        _list(self.starts, np.empty(self.other, dtype=np.int8), patterns)
-        return patterns
+        return _list(self.starts, self.k, self.other)
 
     def index(self, patterns: Ints) -> Ints:
-        indices = np.empty(len(patterns), dtype=np.int64)
-        _index(self.starts, np.ascontiguousarray(patterns, dtype=np.int8), self.other, indices)
-        return indices
+        return _index(self.starts, np.ascontiguousarray(patterns, dtype=np.int8), self.other)
 
     def seen_from_other(self) -> Ints:
         """Each pattern's index when the two rankings change places."""
-        inverse = np.full((self.starts[-1], self.other), -1, dtype=np.int8)
-        _invert(self.listing(), inverse)
-        return Patterns(self.n, self.other, self.k).index(inverse)
+        return Patterns(self.n, self.other, self.k).index(_invert(self.listing(), self.other))
 
 
-# These allocate nothing, since a loop that does needs more of numba to load.
 @compiled
-def _list(starts: Ints, order: Ints, patterns: Ints) -> None:
-    k, other = patterns.shape[1], len(order)
+def _list(starts: Ints, k: int, other: int) -> Ints:
+    patterns = np.full((starts[-1], k), -1, dtype=np.int8)
+    order = np.empty(other, dtype=np.int8)
     for mask in range(len(starts) - 1):
         for slot in range(other):
             order[slot] = slot
@@ -79,6 +73,7 @@ def _list(starts: Ints, order: Ints, patterns: Ints) -> None:
                     larger -= 1
                 order[pivot], order[larger] = order[larger], order[pivot]
                 _reverse(order, pivot + 1)
+    return patterns
 
 
 @compiled
@@ -89,15 +84,18 @@ def _reverse(order: Ints, start: int) -> None:
 
 
 @compiled
-def _invert(patterns: Ints, inverse: Ints) -> None:
+def _invert(patterns: Ints, other: int) -> Ints:
+    inverse = np.full((len(patterns), other), -1, dtype=np.int8)
     for row in range(len(patterns)):
         for slot in range(patterns.shape[1]):
             if patterns[row, slot] >= 0:
                 inverse[row, patterns[row, slot]] = slot
+    return inverse
 
 
 @compiled
-def _index(starts: Ints, patterns: Ints, other: int, indices: Ints) -> None:
+def _index(starts: Ints, patterns: Ints, other: int) -> Ints:
+    indices = np.empty(len(patterns), dtype=np.int64)
     for row in range(len(patterns)):
         mask, rank, unmatched = 0, 0, (1 << other) - 1
         for slot in range(patterns.shape[1]):
@@ -107,3 +105,4 @@ def _index(starts: Ints, patterns: Ints, other: int, indices: Ints) -> None:
                 unmatched ^= bit
                 mask |= 1 << slot
         indices[row] = starts[mask] + rank
+    return indices

@@ -11,10 +11,10 @@ import numpy as np
 
 from rankkern.positions.extensions import share_of_orders, slots_above
 from rankkern.rankings.rows import Rows, with_unnamed
+from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints, offsets_of
 from rankkern.support.compiled import compiled
 from rankkern.support.prices import CALL, FETCH
-from rankkern.support.simd import popcount
 
 
 def spreading_seconds(rows: Rows, n: int) -> float:
@@ -84,7 +84,7 @@ def _walk(
         while height:
             height -= 1
             placed, left, rank = stack[height, 0], stack[height, 1], stack[height, 2]
-            choices, remaining = ready[placed], popcount(left)
+            choices, remaining = ready[placed], simd.popcount(left)
             if choices | placed == everything:
                 at = starts[n - remaining] + rank
                 for column in range(len(beginnings)):
@@ -96,7 +96,7 @@ def _walk(
             while choices:
                 lowest = choices & -choices
                 choices ^= lowest
-                item = 1 << items[row, popcount(lowest - 1)]
+                item = 1 << items[row, simd.popcount(lowest - 1)]
                 stack[height, 0], stack[height, 1] = placed | lowest, left ^ item
-                stack[height, 2] = rank * remaining + popcount(left & (item - 1))
+                stack[height, 2] = rank * remaining + simd.popcount(left & (item - 1))
                 height += 1
