@@ -30,6 +30,9 @@ if TYPE_CHECKING:
     from rankkern.learn.api import evaluate, fit
     from rankkern.learn.evaluation import Evaluation
     from rankkern.learn.model import Model, load_model
+    from rankkern.learn.rank.model import RankModel
+    from rankkern.learn.rank.request import RankPrediction
+    from rankkern.learn.rank.result import RankEvaluation
     from rankkern.matrices.api import Features, features, gram, precompute
     from rankkern.matrices.estimates import Estimate, estimate
     from rankkern.products.api import KernelOperator, operator
@@ -56,6 +59,9 @@ __all__ = [
     "OptionError",
     "OutputError",
     "Problem",
+    "RankEvaluation",
+    "RankModel",
+    "RankPrediction",
     "RankingMap",
     "Rankings",
     "RankkernError",
@@ -100,6 +106,9 @@ __getattr__ = lazy_names(
         "KernelOperator": "products.api",
         "Model": "learn.model",
         "Problem": "readers.report",
+        "RankEvaluation": "learn.rank.result",
+        "RankModel": "learn.rank.model",
+        "RankPrediction": "learn.rank.request",
         "RankingMap": "explore.embed",
         "Rankings": "rankings.collection",
         "Reading": "readers.report",

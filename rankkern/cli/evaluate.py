@@ -61,11 +61,13 @@ _repeating_options = OptionGroup(
 def evaluate(data: str | None, as_json: bool, **arguments: Any) -> None:
     """Which kernel predicts best, and does it beat the baselines?
 
-    Runs nested cross-validation on the rankings in DATA, to predict a --label, or how people order
-    some items given their ranking of others (--task conditional --shape 3+2).
+    Runs nested cross-validation on the rankings in DATA, to predict a --label, or people's rankings
+    (--task rank) from their columns or from the part that --shape shows.
     """
     from rankkern.cli import learning_outputs as outputs
+    from rankkern.cli.ranking import finish_evaluation, refuse_explaining
     from rankkern.learn import api
+    from rankkern.learn.evaluation import Evaluation
     from rankkern.reports.tables import comparison_sheet, rules_sheet
     from rankkern.reports.terminal import print_sheet
     from rankkern.storage.destination import check_outputs, format_of, opened
@@ -74,6 +76,7 @@ def evaluate(data: str | None, as_json: bool, **arguments: Any) -> None:
     report, table, weights = (arguments[o] for o in ("report", "predictions", "save_weights"))
     form = None if table is None else format_of(table, None, TABLE_FORMATS)
     check_outputs([report, table, weights, "-" if as_json else None])
+    refuse_explaining(arguments)
     settings = learning_settings(arguments, stored=arguments["gram"] is not None)
     outputs.check_weights_path(weights, "learn:" in f"{settings['kernel']} {settings['weights']}")
     settings |= _repeating_options.pick(arguments) | _read(data, arguments)
@@ -83,6 +86,9 @@ def evaluate(data: str | None, as_json: bool, **arguments: Any) -> None:
         rows = None if table is None else stack.enter_context(opened(table))
         with progress_bar(arguments["progress"]) as progress:
             evaluation = api.evaluate(**settings, progress=progress)
+        if not isinstance(evaluation, Evaluation):
+            finish_evaluation(evaluation, page, rows, form, as_json, arguments)
+            return
         record, models = evaluation.to_record(), list[Any]()
         if (rules := arguments["rules"]) or report or weights:
             count = rules or _RULES_IN_REPORT * bool(report)

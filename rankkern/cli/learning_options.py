@@ -5,7 +5,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from rankkern.cli.options import OptionGroup
+from rankkern.cli.options import OUTPUT_FILE, OptionGroup
 from rankkern.cli.reporting import say
 from rankkern.kernels.registry import DEFAULT_KERNEL, OPTIONS, SCALES, Option
 from rankkern.learn import (
@@ -49,7 +49,8 @@ task_options = OptionGroup(
     "What to predict",
     task={
         "type": click.Choice(TASKS),
-        "help": "Default: classify a --label that is text or has two values, regress any other.",
+        "help": "Default: classify a --label that is text or has two values, regress any other. "
+        "rank predicts whole rankings.",
     },
     metric={
         "type": click.Choice(CLASS_METRICS + NUMBER_METRICS),
@@ -67,12 +68,12 @@ task_options = OptionGroup(
     },
     shape={
         "metavar": "GIVEN+ASKED",
-        "help": "Conditional: 3+2 orders a pair given a triple, rest+2 given all other items, "
+        "help": "For rankings: 3+2 orders a pair given a triple, rest+2 given all other items, "
         "0+2 given --with-columns alone.",
     },
-    order={"metavar": "A,B,...", "help": "Conditional: the items to order. Default: random ones."},
-    given={"metavar": "C,D,...", "help": "Conditional: the items of the condition."},
-    draws={"type": int, "metavar": "N", "help": "Conditional: item sets for each person."},
+    order={"metavar": "A,B,...", "help": "The items to order. Default: random ones, or all."},
+    given={"metavar": "C,D,...", "help": "The items of the condition."},
+    draws={"type": int, "metavar": "N", "help": "Questions for each person."},
     combine={
         "type": click.Choice(COMBINATIONS),
         "help": "How other inputs join the kernel. Default: sum; product for an order.",
@@ -96,6 +97,20 @@ sampling_options = OptionGroup(
         "type": click.IntRange(min=1),
         "metavar": "M",
         "help": "Hold no full matrix: learn from Nyström features of M training rows.",
+    },
+)
+
+ranking_options = OptionGroup(
+    "With --task rank",
+    top={
+        "type": click.IntRange(min=1),
+        "metavar": "K",
+        "help": "Only the best K items that the row does not name.",
+    },
+    pair_probabilities={
+        "type": OUTPUT_FILE,
+        "metavar": "OUT2",
+        "help": "Write the probability of each wanted pair that the row leaves open.",
     },
 )
 

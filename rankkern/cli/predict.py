@@ -15,6 +15,7 @@ from rankkern.cli.learning_options import (
     grid_options,
     is_flagged,
     learning_settings,
+    ranking_options,
     sampling_options,
     task_options,
     uncertainty_options,
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="Use a saved model in place of TRAIN.",
 )
+@ranking_options
 @task_options
 @column_options
 @sampling_options
@@ -55,13 +57,14 @@ if TYPE_CHECKING:
 @input_options
 @running_options
 def predict(data: str | None, output: str | None, **arguments: Any) -> None:
-    """Fit a model to TRAIN, and predict a --label or an --order for new rows.
+    """Fit a model to TRAIN, and predict a --label or a ranking (--task rank) for new rows.
 
     Cross-validation on TRAIN chooses among the kernels and their grids.
     """
     from rankkern.cli import learning_outputs as outputs
     from rankkern.cli.learning_inputs import read_new, read_rows
-    from rankkern.learn.model import load_model
+    from rankkern.cli.ranking import predict_rankings
+    from rankkern.learn.model import Model, load_model
     from rankkern.reports.tables import rules_sheet
     from rankkern.reports.terminal import print_sheet
     from rankkern.storage.destination import check_outputs, format_of, opened
@@ -69,12 +72,19 @@ def predict(data: str | None, output: str | None, **arguments: Any) -> None:
 
     new, saved, weights = arguments["on"], arguments["save_model"], arguments["save_weights"]
     _check_call(data, output, arguments)
+    loaded = None if arguments["model"] is None else load_model(arguments["model"])
+    ranks = (loaded.task if loaded else arguments["task"]) == "rank"
+    _check_task(ranks, arguments)
     output = None if new is None else output or "-"
     form = output and format_of(output, arguments["form"], TABLE_FORMATS)
-    check_outputs([output, saved, weights])
+    check_outputs([output, saved, weights, arguments["pair_probabilities"]])
+    if ranks:
+        assert not isinstance(loaded, Model)
+        predict_rankings(data, loaded, output, form, arguments)
+        return
 
-    if arguments["model"] is not None:
-        model, training = load_model(arguments["model"]), None
+    if isinstance(loaded, Model):
+        model, training = loaded, None
         outputs.check_weights_path(weights, model.learned)
         arguments |= _as_in_training(model, arguments)
         n = model.rankings.n_items
@@ -122,6 +132,16 @@ def predict(data: str | None, output: str | None, **arguments: Any) -> None:
         say(f"Wrote {counted(len(rows.ids), 'prediction')} to {output}.")
 
 
+def _check_task(ranks: bool, arguments: dict[str, Any]) -> None:
+    for name, value in ranking_options.pick(arguments).items():
+        if value is not None and not (ranks and arguments["on"]):
+            raise OptionError(f"{flag(name)} needs --task rank and --on NEW")
+    # A model of rankings is told only now which items to order.
+    for name in ("task", "order") if arguments["model"] else ():
+        if is_flagged(name) and not (ranks and arguments["task"] in (None, "rank")):
+            raise OptionError(f"--model is fitted already, so it takes no {flag(name)}")
+
+
 def _check_call(data: str | None, output: str | None, arguments: dict[str, Any]) -> None:
     if not any(arguments[name] for name in ("on", "save_model", "rules", "save_weights")):
         raise OptionError("say what to do with the model: --on NEW, --save-model or --rules")
@@ -135,7 +155,7 @@ def _check_call(data: str | None, output: str | None, arguments: dict[str, Any])
         raise OptionError("--model is fitted already, so it takes no TRAIN and no --save-model")
     groups = (grid_options, task_options, sampling_options, uncertainty_options)
     for name in ("with_columns", "group", *(name for g in groups for name in g.pick(arguments))):
-        if is_flagged(name):
+        if is_flagged(name) and name not in ("task", "order"):
             raise OptionError(f"--model is fitted already, so it takes no {flag(name)}")
 
 
@@ -154,12 +174,14 @@ def _as_in_training(model: "Model", arguments: dict[str, Any]) -> dict[str, Any]
 
 def _fit(training: "InputFile", settings: dict[str, Any], shown: bool | None) -> "Model":
     from rankkern.learn.api import fit
+    from rankkern.learn.model import Model
     from rankkern.reports.tables import spell_choice
 
     assert training.rankings is not None
     notes: list[str] = []
     with progress_bar(shown) as progress:
         model = fit(training.rankings, **settings, notes=notes, progress=progress)
+    assert isinstance(model, Model)
     for note in notes:
         say(note)
     say(f"Fitted {model.name} with {spell_choice(model.chosen)}.")

@@ -1,6 +1,6 @@
 """Learning from rankings: cross-validation, fitted models and learned weights."""
 
-TASKS = ("classify", "regress", "conditional")
+TASKS = ("classify", "regress", "conditional", "rank")
 COMBINATIONS = ("sum", "product")
 LEARNED_WEIGHTS = ("learn:svd", "learn:alternating")
 CLASS_METRICS = ("accuracy", "balanced-accuracy", "auc")

@@ -12,6 +12,10 @@ from rankkern.kernels.base import Progress
 from rankkern.learn.evaluation import Evaluation, Outcome, add_comparisons
 from rankkern.learn.model import Model
 from rankkern.learn.protocol import Protocol
+from rankkern.learn.rank.evaluation import evaluate_ranking
+from rankkern.learn.rank.model import RankModel, fit_ranking
+from rankkern.learn.rank.result import RankEvaluation
+from rankkern.learn.rank.study import RankStudy
 from rankkern.learn.selection.attempts import solving
 from rankkern.learn.selection.grids import KernelGrid
 from rankkern.learn.selection.trainers import TrainerFactory
@@ -51,7 +55,7 @@ def evaluate(
     cache_dir: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
     **settings: Unpack[Settings],
-) -> Evaluation:
+) -> Evaluation | RankEvaluation:
     """Compare kernels with each other and with baselines, by repeated nested cross-validation.
 
     Each of `repeats` cuts the rows into `folds`, and tests them all or, with `holdout`, the first.
@@ -63,6 +67,9 @@ def evaluate(
     """
     protocol = Protocol(folds, repeats, inner_folds, holdout, sample, balance, seed, landmarks)
     resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
+    if settings.get("task") == "rank":
+        given = {"labels": labels, "gram": gram, **settings}
+        return evaluate_ranking(RankStudy(data, truncate, protocol, given, resources, False))
     study = Study(data, labels, gram, truncate, protocol, settings, resources, for_model=False)
     dataset, grids, penalties = study.dataset, study.grids, study.penalties
     trainers = TrainerFactory(resources, protocol := study.protocol)
@@ -114,8 +121,10 @@ def fit(
     cache_dir: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
     **settings: Unpack[Settings],
-) -> Model:
+) -> Model | RankModel:
     """Fit a model of `labels`, or of the `order` in which people put some items.
+
+    With `task="rank"` it is one model of whole rankings; see docs/predicting-rankings.md.
 
     Cross-validation in `folds` chooses among the kernels, their grids and the values of `penalty`.
     `sample` draws so many people by `seed`, and `balance` equally many from each class. `landmarks`
@@ -133,6 +142,14 @@ def fit(
     """
     protocol = Protocol(folds, sample=sample, balance=balance, seed=seed, landmarks=landmarks)
     resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
+    if unranked_columns is None:
+        beside = labels, settings.get("groups"), settings.get("survey_weights")
+        names = (getattr(each, "name", None) for each in beside)
+        unranked_columns = [name for name in names if isinstance(name, str) and name]
+    if settings.get("task") == "rank":
+        given = {"labels": labels, "probabilities": probabilities, "sd": sd, **settings}
+        ranking = RankStudy(data, truncate, protocol, given, resources, True)
+        return fit_ranking(ranking, unranked_columns, [] if notes is None else notes)
     study = Study(data, labels, None, truncate, protocol, settings, resources, True, probabilities)
     dataset, trainers = study.dataset, TrainerFactory(resources, study.protocol)
     if probabilities and not dataset.task.classes:
@@ -143,10 +160,6 @@ def fit(
         raise OptionError("--sd is for numbers, without --landmarks; classes have --probabilities")
     if notes is not None:
         notes += dataset.notes
-    if unranked_columns is None:
-        beside = labels, settings.get("groups"), settings.get("survey_weights")
-        names = (getattr(each, "name", None) for each in beside)
-        unranked_columns = [name for name in names if isinstance(name, str) and name]
     with solving():
         cases = dataset.draw(study.protocol, 0)
         for grid in study.grids if sd else ():

@@ -11,6 +11,8 @@ import numpy as np
 from rankkern.errors import DataError, OptionError
 from rankkern.kernels.base import Progress, Resources
 from rankkern.learn.model_file import StoredModel
+from rankkern.learn.model_parts import read_model
+from rankkern.learn.rank.model import RankModel
 from rankkern.learn.rules import Rule, strongest_pairs
 from rankkern.learn.tasks.base import Prediction, Task
 from rankkern.learn.tasks.classify import Classification
@@ -144,6 +146,10 @@ class Model(StoredModel, Result):
             stream.write(self.dumped())
 
 
-def load_model(path: str | os.PathLike[str]) -> Model:
+def load_model(path: str | os.PathLike[str]) -> Model | RankModel:
     """Read what `Model.save` or `rankkern predict --save-model` wrote to `path`."""
-    return Model.loaded(path)
+
+    def build(record: dict[str, Any]) -> Model | RankModel:
+        return RankModel.of(record) if record["task"] == "rank" else Model.of(record)
+
+    return read_model(path, build)

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from itertools import chain, count
 from typing import Any, BinaryIO
 
 from rankkern import __version__
@@ -11,6 +12,8 @@ from rankkern.errors import OptionError
 from rankkern.rankings.collection import Rankings
 from rankkern.storage.contents import FORMAT_VERSION
 from rankkern.support.cells import csv_cell, guard
+
+Batch = Mapping[str, Sequence[Any]]
 
 _NUMBER = re.compile(r"[-+]?[\d.]+(e[-+]?\d+)?")  # a class such as -1 is no formula
 # The first name of a ranking, if a spreadsheet would take it for the start of a formula.
@@ -24,27 +27,50 @@ def write_table(
     write_batches([columns], form, stream, **about)
 
 
-def write_batches(
-    batches: Iterable[Mapping[str, Sequence[Any]]], form: str, stream: BinaryIO, **about: Any
-) -> None:
+def write_batches(batches: Iterable[Batch], form: str, stream: BinaryIO, **about: Any) -> None:
     """One table from at least one batch of rows, of which only one is held at a time."""
-    if form == "parquet":
-        import pyarrow as pa
-        import pyarrow.parquet as pq
+    with table_writer(form, stream, **about) as write:
+        for columns in batches:
+            write(columns)
 
-        record = {"format": FORMAT_VERSION, **(about or {"written_by": f"rankkern {__version__}"})}
-        tables = (pa.table(dict(x), metadata={"rankkern": json.dumps(record)}) for x in batches)
-        with pq.ParquetWriter(stream, (first := next(tables)).schema) as writer:
-            for table in chain([first], tables):
-                writer.write_table(table)
+
+@contextmanager
+def table_writer(form: str, stream: BinaryIO, **about: Any) -> Iterator[Callable[[Batch], None]]:
+    """A function to call with each batch of rows, at least once."""
+    if form == "parquet":
+        yield from _parquet_writer(stream, about)
         return
     own: dict[str, Any] = (
         {"id": guard, "ranking": _ranking} if about.get("kind") == "rankings" else {}
     )
-    for number, columns in enumerate(batches):
+    calls = count()
+
+    def write(columns: Batch) -> None:
         texts = (map(own.get(name, _text), cells) for name, cells in columns.items())
-        for row in chain([map(_text, columns)] * (number == 0), zip(*texts, strict=True)):
+        for row in chain([map(_text, columns)] * (next(calls) == 0), zip(*texts, strict=True)):
             stream.write(",".join(map(csv_cell, row)).encode() + b"\n")
+
+    yield write
+
+
+def _parquet_writer(stream: BinaryIO, about: dict[str, Any]) -> Iterator[Callable[[Batch], None]]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    record = {"format": FORMAT_VERSION, **(about or {"written_by": f"rankkern {__version__}"})}
+    writer = table = None
+    with ExitStack() as stack:
+
+        def write(columns: Batch) -> None:
+            nonlocal writer, table
+            table = pa.table(dict(columns), metadata={"rankkern": json.dumps(record)})
+            if len(table):  # a batch without rows has no types
+                writer = writer or stack.enter_context(pq.ParquetWriter(stream, table.schema))
+                writer.write_table(table)
+
+        yield write
+        if writer is None:
+            pq.write_table(table, stream)
 
 
 def write_rankings(

@@ -22,7 +22,7 @@ COMMANDS = dict(commands())
 # Beside commands.md, the pages that explain a command's options.
 TOPICS = {
     **dict.fromkeys(["gram", "precompute", "inspect"], ("kernels", "large-jobs")),
-    **dict.fromkeys(["evaluate", "predict"], ("kernels", "learning")),
+    **dict.fromkeys(["evaluate", "predict"], ("kernels", "learning", "predicting-rankings")),
     **dict.fromkeys(
         ["consensus", "embed", "cluster", "compare", "report"], ("kernels", "exploring")
     ),

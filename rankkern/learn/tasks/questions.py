@@ -26,10 +26,12 @@ class Question:
     given: tuple[int, ...] = ()  # a fixed condition, in place of `chains`
 
     @classmethod
-    def parse(cls, data: Rankings, shape: str | None, order: Any, given: Any) -> "Question":
+    def parse(
+        cls, data: Rankings, shape: str | None, order: Any, given: Any, *, most: int = MOST_TARGETS
+    ) -> "Question":
         targets, known = (
-            _item_numbers(data, order, "--order"),
-            _item_numbers(data, given, "--given"),
+            item_numbers(data, order, "--order"),
+            item_numbers(data, given, "--given"),
         )
         if shape is None and not targets:
             raise OptionError("conditional prediction needs --shape, such as 3+2, or --order a,b")
@@ -41,8 +43,8 @@ class Question:
             )
         *parts, last = shape.split("+")
         size, lengths = int(last), [int(part) for part in parts if part != "rest"]
-        if not 2 <= size <= MOST_TARGETS:
-            raise OptionError(f"from 2 to {MOST_TARGETS} items can be ordered, not {size}")
+        if not 2 <= size <= most:
+            raise OptionError(f"from 2 to {most} items can be ordered, not {size}")
         if sum(lengths) + size > data.n_items:
             raise OptionError(f"--shape {shape} needs more than the {data.n_items} items there are")
         if (targets and len(targets) != size) or (known and lengths != [len(known)]):
@@ -74,7 +76,7 @@ class Question:
         return person.restricted(self.given or None, targets) if self.uses_rankings else []
 
 
-def _item_numbers(data: Rankings, names: Any, option: str) -> tuple[int, ...]:
+def item_numbers(data: Rankings, names: Any, option: str) -> tuple[int, ...]:
     if names is None:
         return ()
     if isinstance(names, str):  # a name that holds a comma goes in double quotes
