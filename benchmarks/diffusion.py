@@ -25,7 +25,7 @@ _THREE_AND_TWO = "{} > {} > {} & {} > {}"
 
 def run() -> Iterator[Result]:
     yield look_ups("3+2", _THREE_AND_TWO, 10_000, at_most=2)
-    yield look_ups("total orders", simulated.chain(10), 5_000, at_most=20)
+    yield look_ups("total orders", simulated.chain(10), 5_000, at_most=8)
     yield whole_command()
     yield fourier_blocks()
     yield from two_workers()

@@ -22,6 +22,7 @@ _JOBS: dict[str, tuple[list[str], int, dict[str, object]]] = {
         10,
         {},
     ),
+    "adjacent, every top-k, n = 11": ([chain(k) + " > *" for k in range(1, 11)], 11, {}),
     "adjacent, chain-7, n = 14": ([chain(7)], 14, {}),
     "adjacent, chain-5, n = 30": ([chain(5)], 30, {}),
     "adjacent, chain-3, n = 100": ([chain(3)], 100, {}),

@@ -117,6 +117,7 @@ class Route:
     # The side of a square block. 0 asks for whole rows, and promises that `fill` writes every
     # entry, whose bits depend only on its two rankings, taken in either order.
     tile: int = 0
+    steady: bool = False  # although it has tiles, an entry's bits depend only on its two rankings
     cached: bool = False  # later jobs reuse the set-up, so it does not count against the route
     precompute: Callable[[Resources], object] | None = None  # caches what `build` would read
 

@@ -143,7 +143,8 @@ class Plan:
         entries = math.prod(int(np.count_nonzero(side)) for side in sides)
         saved, size = route.seconds(job) * (1 - entries / job.entries), entries * entry_bytes
         # Repeats also go when the route's rounding could tell two copies of a ranking apart.
-        worthwhile = saved > job.entries * _GATHER_SECONDS or (route.tile and saved > 0)
+        unsteady = route.tile and not route.steady
+        worthwhile = saved > (0 if unsteady else job.entries * _GATHER_SECONDS)
         if not worthwhile or size > (memory - route.memory - route.scratch) / 2:
             return cls(job, route)
         distinct = Distinct.of(job)

@@ -70,3 +70,11 @@ def test_neither_workers_nor_the_cache_change_a_bit():
     rankkern.gram(data[:5], n_jobs=2)  # leaves some of the entries
     assert np.array_equal(rankkern.gram(data, n_jobs=2), first)
     assert np.array_equal(rankkern.gram(data, n_jobs=1), first)
+
+
+def test_a_large_table_is_mirrored_to_the_same_bits_as_it_is_looked_up():
+    scores = np.random.default_rng(0).random((300, 10))
+    data = rankkern.Rankings.from_scores(np.vstack([scores, scores[:2]]))
+    square = rankkern.gram(data, beta=1.0)
+    assert (square[260:, :40] == rankkern.gram(data[260:], data[:40], beta=1.0)).all()
+    assert (square[300:] == square[:2]).all()

@@ -46,6 +46,7 @@ def discordance_routes(job: Job, value: OfDiscordant | None = None) -> list[Rout
         setup_seconds=ordering_seconds + padded * pairs * planes * VECTOR + tabled * FETCH,
         entry_seconds=packed_seconds,
         tile=0 if words < 8 else tile_for(packed_seconds),
+        steady=True,
     )
     return [by_bits, by_counting]
 

@@ -32,7 +32,9 @@ def lookup_price(job: Job) -> tuple[float, float]:
         return 48.0 * len(job.pool.members) + 8 * compact, 4 * VECTOR + 2 * FETCH * shared
     if _use_direct(job, direct):
         return _code_bytes(job) + 8 * direct, 6 * VECTOR
-    return _code_bytes(job) + 8 * compact, 2 * STEP if compact < 2**17 else 5 * STEP
+    # Most of a look-up is the wait for whichever cache holds the tables, or for the memory.
+    steps = 3 if compact < 2**17 else 6 if compact < 2**21 else 15
+    return _code_bytes(job) + 8 * compact, steps * STEP
 
 
 def lookup_evaluator(

@@ -70,14 +70,15 @@ def fill_compact(
     starts: Ints,
 ) -> None:
     width = out.shape[1]
-    ranks = np.empty(_CHUNK, dtype=np.uint32)
-    masks = np.empty(_CHUNK, dtype=np.uint16)
+    ranks = np.empty(LANES, dtype=np.uint32)
+    masks = np.empty(LANES, dtype=np.uint16)
     indices = np.empty(_CHUNK, dtype=np.uint64)
     for start in range(0, width, _CHUNK):
         count = min(_CHUNK, width - start)
         shapes = column_shapes[start : start + count]
         for row in range(len(out)):
             items = members[offsets[row] : offsets[row + 1]]
+            entrance = entrances[row_shapes[row]]
             for at in range(0, count, LANES):
                 unmatched = simd.load(lengths, start + at, LANES)
                 one = simd.splat(1, unmatched)
@@ -93,12 +94,12 @@ def fill_compact(
                     free = free ^ bit
                     mask = mask + matched * weight
                     weight = weight + weight
-                simd.store(ranks, at, rank)
-                simd.store(masks, at, mask)
-            entrance = entrances[row_shapes[row]]
-            for column in range(count):
-                indices[column] = starts[entrance[shapes[column]] + masks[column]] + ranks[column]
-            # Apart from the loop above, so that many cache misses can be under way at once.
+                simd.store(ranks, 0, rank)
+                simd.store(masks, 0, mask)
+                for lane in range(np.uint64(min(LANES, count - at))):
+                    column = np.uint64(at) + lane
+                    indices[column] = starts[entrance[shapes[column]] + masks[lane]] + ranks[lane]
+                    simd.prefetch(values, indices[column])  # it arrives while the next are ranked
             target = out[row, start : start + count]
             for column in range(count):
                 target[column] = values[indices[column]]

@@ -9,7 +9,9 @@ from rankkern.kernels.base import Job, Resources, Route, unreachable
 from rankkern.kernels.spectral.lookup import lookup_evaluator, lookup_price
 from rankkern.kernels.spectral.spectrum import KernelSpec
 from rankkern.kernels.spectral.tables import Pair, Price, Tables, ordered
+from rankkern.support.prices import FETCH
 
+_TILE = 256
 _MOST_PAIRS = 50_000
 _FEW_PAIRS = 300  # tables for so many pairs of shapes are always worth keeping
 
@@ -35,6 +37,8 @@ def table_route(
         memory=max(set_up.before, set_up.delivering + held),
         setup_seconds=set_up.seconds,
         entry_seconds=entry_seconds,
+        tile=_TILE if entry_seconds > FETCH else 0,  # then mirroring is quicker than looking up
+        steady=True,
         cached=len(pairs) <= _FEW_PAIRS,
         precompute=lambda resources: source(resources, 0.0).ensure(pairs),
     )
