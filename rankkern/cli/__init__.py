@@ -17,11 +17,12 @@ from rankkern.cli.inspect import inspect
 from rankkern.cli.merge import merge
 from rankkern.cli.precompute import precompute
 from rankkern.cli.predict import predict
-from rankkern.cli.reporting import Group, debug_option
+from rankkern.cli.process import Program
+from rankkern.cli.reporting import debug_option
 
 
 @click.group(
-    cls=Group,
+    cls=Program,
     commands=[
         inspect,
         precompute,

@@ -1,12 +1,8 @@
 """Messages, warnings, errors and progress. All of them go to standard error."""
 
 import functools
-import gc
-import io
 import os
-import signal
 import sys
-import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,6 +10,7 @@ from typing import Any
 
 import click
 
+from rankkern.cli.process import exit_on_termination
 from rankkern.errors import OptionError, RankkernError, RankkernWarning
 from rankkern.spelling import as_flags
 from rankkern.storage.destination import check_outputs
@@ -24,8 +21,6 @@ from rankkern.support.units import printable as printable
 # As a shell reports a process that SIGINT or SIGPIPE has ended.
 _INTERRUPTED = 130
 _CLOSED_PIPE = 141
-
-_SMALL_JOB_SECONDS = 3.0
 
 
 def _remember(context: click.Context, parameter: click.Parameter, value: bool) -> None:
@@ -58,24 +53,6 @@ class TitledOption(click.Option):
         self.title = title
 
 
-class Group(click.Group):
-    def __call__(self, *arguments: Any, **settings: Any) -> Any:
-        """Set up a process that is ours alone."""
-        if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a name's letters
-            sys.stdout.reconfigure(errors="backslashreplace")
-        # Imports make many objects and no garbage, and a small job is little else.
-        gc.disable()
-        collecting = threading.Timer(_SMALL_JOB_SECONDS, gc.enable)
-        collecting.start()
-        try:
-            # On Windows, click would expand even a quoted pattern, as in --columns 'g*'.
-            return self.main(*arguments, windows_expand_args=False, **settings)
-        finally:
-            collecting.cancel()
-            gc.freeze()  # or the interpreter would search them all as it exits
-            gc.enable()
-
-
 class Command(click.Command):
     """Exits with 2 for a wrong call and 1 for bad data or a refused job, without a traceback."""
 
@@ -100,7 +77,7 @@ class Command(click.Command):
     @as_flags()
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with warnings.catch_warnings(), _exit_on_termination(), one_job():
+            with warnings.catch_warnings(), exit_on_termination(), one_job():
                 warnings.simplefilter("always", RankkernWarning)
                 warnings.showwarning = _show_warning
                 _note_files(ctx)
@@ -170,22 +147,6 @@ def _abandon_standard_output() -> None:
     except OSError:
         with open(os.devnull, "wb") as sink:
             os.dup2(sink.fileno(), sys.stdout.fileno())
-
-
-@contextmanager
-def _exit_on_termination() -> Iterator[None]:
-    """Unwind on SIGTERM and SIGHUP, so that no temporary file stays behind."""
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
-    if threading.current_thread() is not threading.main_thread():
-        numbers = []
-    numbers = [n for n in numbers if signal.getsignal(n) == signal.SIG_DFL]  # nohup ignores one
-    for number in numbers:
-        signal.signal(number, lambda received, _: sys.exit(128 + received))
-    try:
-        yield
-    finally:
-        for number in numbers:
-            signal.signal(number, signal.SIG_DFL)
 
 
 @contextmanager

@@ -85,6 +85,24 @@ def test_a_signal_leaves_the_earlier_file_and_no_other(name):
     assert nothing_changed()
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_that_lands_in_a_finaliser_still_ends_the_job(number):
+    prelude = f"""{PAUSE}
+class Garbage:
+    def __del__(self):
+        signal.raise_signal({int(number)})
+def paused(blocks):
+    Garbage()
+    for _ in range(200):
+        time.sleep(0.1)
+    yield from blocks
+"""
+    process = start(*JOB, "-o", "k.npy", prelude=prelude)
+    assert process.communicate()[1] in (b"", b"Interrupted.\n")
+    assert process.returncode == 128 + number
+    assert nothing_changed()
+
+
 @pytest.mark.parametrize("form", ["npy", "parquet", "csv", "libsvm"])
 def test_a_write_that_fails_midway_leaves_the_earlier_file(form):
     import resource
