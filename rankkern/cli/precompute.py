@@ -16,6 +16,7 @@ _KINDS = {
     "riffle": "Riffle matrices",
     "blocks": "Kernel blocks",
     "table": "Look-up tables",
+    "words": "Diffused words",
 }
 
 

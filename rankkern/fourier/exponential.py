@@ -116,7 +116,7 @@ class Laplacian:
         # Map the spectrum [-radius, -gap] onto [-1, 1].
         gap = min(self.gap, radius / 2)
         half_width = (radius - gap) / 2
-        series = _series(time * half_width, math.exp(-time * gap))
+        series = chebyshev_series(time * half_width, math.exp(-time * gap))
         scale, shift = 1 / half_width, 1 + gap / half_width
         if not self._is_adjacent:
             return lambda columns: self._by_words(swaps, scale, shift, series, columns)
@@ -173,7 +173,7 @@ def _gap(edges: Ints, weights: Floats, n: int) -> float:
     return max(0.0, float(values[1] - 1e-12 * values[-1]))
 
 
-def _series(x: float, factor: float) -> Floats:
+def chebyshev_series(x: float, factor: float) -> Floats:
     """The Chebyshev coefficients of factor · exp(x (y - 1)) on [-1, 1].
 
     They are the Bessel values 2 I_j(x) exp(-x), the first halved. The continued fraction for their

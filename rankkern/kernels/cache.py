@@ -29,7 +29,7 @@ FORMAT_VERSION = 1
 _MAGIC = b"RANKKERN"
 _PREAMBLE = struct.Struct("<8sII")  # magic, format version, header length
 _CHECKSUM_BYTES = 32
-_ENTRY_NAME = r"(riffle|blocks|table)-[0-9a-f]{32}\.v\d+\.rkc"
+_ENTRY_NAME = r"(riffle|blocks|table|words)-[0-9a-f]{32}\.v\d+\.rkc"
 _LOCK_NAME = "rankkern.lock"
 
 

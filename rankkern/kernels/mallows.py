@@ -15,6 +15,7 @@ from rankkern.kernels.kendall.discordance import discordance_routes
 from rankkern.kernels.kendall.pairwise import Kendall
 from rankkern.kernels.mallows_groups import group_routes
 from rankkern.kernels.spectral.kernel import SpectralKernel
+from rankkern.kernels.spectral.mixed import with_mixed_route
 from rankkern.kernels.spectral.spectrum import Factorise, Spectrum, exp_divisor
 from rankkern.support.arrays import Floats, Ints, chunks
 from rankkern.support.compiled import compiled
@@ -47,7 +48,7 @@ class Mallows(SpectralKernel):
 
     def routes(self, job: Job, memory: int) -> list[Route]:
         if not job.complete:
-            return super().routes(job, memory)
+            return with_mixed_route(self, job, memory, super().routes(job, memory))
         dispersion = min(self.options(job.n)["dispersion"], 1e4)  # more is 0 too, but may overflow
         if job.total:
             log_peak = -self.spectrum(job.n).log_mean * (job.scale == "relative")

@@ -84,7 +84,7 @@ def test_steps_that_do_not_connect_the_group_end_in_a_projection(name, time):
 
 @pytest.mark.parametrize("x", [1e-8, 0.5, 30.0, 1e4, 1e7])
 def test_the_series_holds_bessel_values(x):
-    series = exponential._series(x, 1.0)
+    series = exponential.chebyshev_series(x, 1.0)
     expected = 2 * ive(np.arange(len(series) + 1), x)
     expected[0] /= 2
     assert_allclose(series, expected[:-1], rtol=1e-10)

@@ -20,7 +20,8 @@ def by_route(data, kernel, scale="cosine", only=None, **options):
             continue
 
         def one(_, job, memory, name=route.name):
-            return [each for each in every_route(job, memory) if each.name == name]
+            routes = every_route(job, memory)  # a mixed job's parts come here too
+            return [each for each in routes if each.name == name] or routes
 
         with mock.patch.object(type(chosen), "routes", one):
             run = {"kernel": chosen, "scale": scale, "cache": False, "n_jobs": 1}

@@ -1,7 +1,9 @@
 """Diffusion kernels, κ = exp(βΔ) (Kondor & Barbosa, 2010)."""
 
 import math
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +15,7 @@ from rankkern.fourier.exponential import Laplacian
 from rankkern.kernels.base import Job, Route, non_negative
 from rankkern.kernels.spectral.kernel import SpectralKernel
 from rankkern.kernels.spectral.long_lists import LONG_LIST_ITEMS, long_list_route
+from rankkern.kernels.spectral.mixed import with_mixed_route
 from rankkern.kernels.spectral.relabelling import MOST_NAMED, RelabelledTables, relabelling_price
 from rankkern.kernels.spectral.spectrum import Factorise, KernelSpec, Spectrum
 from rankkern.kernels.spectral.steps import Steps, StepSource
@@ -20,9 +23,14 @@ from rankkern.kernels.spectral.table_routes import table_route
 from rankkern.kernels.spectral.tables import table_price
 from rankkern.kernels.spectral.window import WindowTables, window
 from rankkern.kernels.swap_weights import checked_for, parse_swap_weights
-from rankkern.support.arrays import Floats
+from rankkern.kernels.words.route import has_words, word_route
+from rankkern.kernels.words.walks import Walk
+from rankkern.support.arrays import Floats, Ints
 
 _STIFFEST = 1e6  # costs six of a float's sixteen digits
+_MOST_TABLED = 100  # shapes; even pricing the tables of more is slow
+_QUICK_TABLES = 2.0  # seconds
+_WORTH_WAITING = 5  # times as long as words take
 
 
 class _Heat(SpectralKernel):
@@ -33,6 +41,37 @@ class _Heat(SpectralKernel):
 
     def _beta(self, default: float) -> float:
         return default if self.beta is None else self.beta
+
+    @abstractmethod
+    def _walk(self, n: int) -> Walk: ...
+
+    def _by_tables(self, job: Job, memory: int) -> list[Route]:
+        return super().routes(job, memory)
+
+    def routes(self, job: Job, memory: int) -> list[Route]:
+        if not has_words(job):
+            return with_mixed_route(self, job, memory, self._by_tables(job, memory))
+        spec = KernelSpec(job.n, self.name, self.options(job.n))
+
+        def words() -> Route:
+            return word_route(job, spec, self._walk(job.n))
+
+        if len(job.pool.shapes) > _MOST_TABLED and (route := words()).fits(memory):
+            return [route]
+        routes = self._by_tables(job, memory)
+        # Tables are far quicker to read, and later jobs reuse them. The shapes alone decide
+        # whether they are worth building, so that `precompute` builds what `gram` will read.
+        least = min(
+            (r.setup_seconds for r in routes if r.cached and r.fits(memory)), default=math.inf
+        )
+        if least < _QUICK_TABLES or (least < math.inf and not any(s.tied for s in job.pool.shapes)):
+            return routes
+        route = words()
+        if least < _WORTH_WAITING * route.setup_seconds or (
+            least < math.inf and not route.fits(memory)
+        ):
+            return routes
+        return [*(replace(each, cached=False) for each in routes), route]
 
 
 class Adjacent(_Heat):
@@ -56,18 +95,22 @@ class Adjacent(_Heat):
             "swap_weights": checked_for(self.swap_weights, n),
         }
 
-    def spectrum(self, n: int) -> Spectrum:
+    def spectrum(self, n: int) -> "_Exponential":
         options = self.options(n)
         rates = np.ones(n - 1) if self.swap_weights is None else np.array(self.swap_weights[::-1])
         return _Exponential(n, self.name, options, Laplacian.adjacent(rates))
 
-    def routes(self, job: Job, memory: int) -> list[Route]:
+    def _walk(self, n: int) -> Walk:
+        pairs = np.column_stack([np.arange(n - 1), np.arange(1, n)])
+        return self.spectrum(n).walk(partial(_swaps, pairs, n), 2.0)
+
+    def _by_tables(self, job: Job, memory: int) -> list[Route]:
         options, rates = self.options(job.n), self.swap_weights
         time = options["beta"] * (1.0 if rates is None else max(rates))
         spec = KernelSpec(job.n, self.name, options)
         kept = window(job.pool.shapes, job.n, time, uniform=rates is None)
         if kept is None or max(shape.k for shape in job.pool.shapes) > MOST_NAMED:
-            routes = super().routes(job, memory)
+            routes = super()._by_tables(job, memory)
             if job.n in LONG_LIST_ITEMS and all(shape.is_top for shape in job.pool.shapes):
                 times = options["beta"] * np.array(rates or [1.0] * (job.n - 1))
                 routes.append(long_list_route(job, spec, times))
@@ -89,10 +132,15 @@ class Transposition(_Heat):
     def spectrum(self, n: int) -> Spectrum:
         return _Central(n, self.name, self.options(n))
 
-    def routes(self, job: Job, memory: int) -> list[Route]:
+    def _walk(self, n: int) -> Walk:
+        pairs, beta = np.column_stack(np.triu_indices(n, 1)), self.options(n)["beta"]
+        swaps, degrees = partial(_swaps, pairs, n), np.full(n, n - 1.0)
+        return Walk(swaps, np.ones(len(pairs)), degrees, n, beta, 2.0, central=True)
+
+    def _by_tables(self, job: Job, memory: int) -> list[Route]:
         longest = max(shape.k for shape in job.pool.shapes)
         if longest > MOST_NAMED or job.n <= 2 * longest:
-            return super().routes(job, memory)
+            return super()._by_tables(job, memory)
         spec = KernelSpec(job.n, self.name, self.options(job.n))
         price, maker = partial(relabelling_price, spec), partial(RelabelledTables, spec)
         return [table_route("patterns", job, spec, price, maker)]
@@ -115,9 +163,16 @@ class Diffusion(_Heat):
     def options(self, n: int) -> dict[str, Any]:
         return {"beta": self._beta(1.0), "steps": self._steps.spelled()}
 
-    def spectrum(self, n: int) -> Spectrum:
+    def spectrum(self, n: int) -> "_Exponential":
         laplacian = Laplacian.of_steps(*self._steps.on_letters(n))
         return _Exponential(n, self.name, self.options(n), laplacian)
+
+    def _walk(self, n: int) -> Walk:
+        steps = self._steps.on_letters(n)[0]
+        moved = (steps != np.arange(n)).sum(axis=1)
+        return self.spectrum(n).walk(
+            lambda: steps[moved > 0], moved.sum() / max(1, np.count_nonzero(moved))
+        )
 
 
 class _Exponential(Spectrum):
@@ -134,6 +189,12 @@ class _Exponential(Spectrum):
                 f"swamp the lightest; keep those above 0 within a factor of {_STIFFEST:,.0f}, or "
                 f"--beta at most {_STIFFEST / fastest:.3g}"
             )
+
+    def walk(self, steps: Callable[[], Ints], moved: float) -> Walk:
+        """`steps` are the Laplacian's, which count places from the worst."""
+        own, last = self._laplacian, self.n - 1
+        weights, degrees, beta = own.weights, own.degrees, 2 * self._time
+        return Walk(lambda: last - steps()[:, ::-1], weights, degrees, own.gap, beta, moved)
 
     def seconds(self, partition: Partition, columns: int) -> float:
         return self._laplacian.seconds(partition, self._time, columns)
@@ -160,3 +221,9 @@ class _Central(Spectrum):
     def factorise(self, partition: Partition) -> Factorise:
         weight = math.exp(-self.identity["beta"] * (math.comb(self.n, 2) - content_sum(partition)))
         return lambda columns: (columns, weight * columns)
+
+
+def _swaps(pairs: Ints, n: int) -> Ints:
+    steps = np.tile(np.arange(n, dtype=np.int16), (len(pairs), 1))
+    np.put_along_axis(steps, pairs, pairs[:, ::-1], axis=1)
+    return steps

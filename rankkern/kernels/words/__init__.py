@@ -1,0 +1,1 @@
+"""Diffusions between rankings that sort all the items into ordered groups."""
