@@ -1,10 +1,13 @@
 """From files and data frames to `Rankings`. Knows no kernel.
 
-A container (`delimited`, `workbooks`, `frames`, `plain`) gives a `Table`; `detection` says which
-of its columns hold which layout; `wide` or `grouped` turns those into rows, and `odd_columns`
-and `odd_names` look for signs of a misreading. `preflib` does all this for its own format, and
-`reading` joins the steps.
+1. `containers` opens a source as a `Table`. `tallies` and sparse matrices go straight to step 4.
+2. `detection` gives its `Schema`: the layout, and what each column is for.
+3. `layouts` turns those columns into rows, and `checks` stops a reading that the data contradicts.
+4. `reading` joins the steps, and makes `Rankings` of what was `Parsed`.
 """
 
-LAYOUTS = ("text", "order", "ranks", "scores", "long", "pairs", "preflib", "trec")
+LAYOUTS = (
+    *("text", "order", "ranks", "scores", "grid", "long", "pairs", "best-worst"),
+    *("preflib", "blt", "abif", "trec"),
+)
 POLICIES = ("error", "skip", "repair")

@@ -4,12 +4,32 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from itertools import groupby
 
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.readers.tables import Table
 from rankkern.support.units import flag
 
+# Headers that say what a column is in a layout of several rows, in order of preference.
+TELLING = {
+    "item_column": ("item", "itemid", "choice", "candidate", "alternative", "doc", "docid"),
+    "rank_column": ("rank", "position", "place", "ranking"),
+    "score_column": ("score", "rating"),
+    "left_column": ("left", "modela"),
+    "right_column": ("right", "modelb"),
+    "outcome_column": ("outcome", "winner"),
+    "winner_column": ("winner", "topitem"),
+    "loser_column": ("loser", "bottomitem"),
+    "best_column": ("best", "bestitem", "most"),
+    "worst_column": ("worst", "worstitem", "least"),
+}
+ITEM_HEADERS = (
+    *("item", "items", "candidate", "alternative", "feature", "probe", "probeid", "idref"),
+    *("gene", "genes", "geneid", "genename", "genesymbol", "symbol"),
+)
+
+_STEM = re.compile(r"(.+?)[_.:!|\s-]+(.+)", re.DOTALL)
 _INDEX_NAMES = ("", "...1")  # as pandas and R write and reread their row names
 _REREAD_INDEX = re.compile(r"unnamed: 0(\.[0-9]+)?")
 _SEVERAL = ("second_ranking", "with_columns", "covariates")  # written as --columns is
@@ -90,12 +110,59 @@ def pick_columns(
         elif term not in uses and (span := re.fullmatch("([0-9]{1,9})-([0-9]{1,9})", term)):
             if not 1 <= int(span[1]) <= int(span[2]) <= len(table.names):
                 raise DataError(f"{option}: {term} is not within columns 1-{len(table.names)}")
-            picked += without_write_ins(table, [*range(int(span[1]) - 1, int(span[2]))], notes)
+            picked += without_extras(table, [*range(int(span[1]) - 1, int(span[2]))], notes)
         elif term not in uses and (group := _group(table, term, option)):
-            picked += without_write_ins(table, group, notes)
+            picked += without_extras(table, group, notes)
         else:
             picked.append(find_column(table, term, option))
     return list(dict.fromkeys(picked))
+
+
+def is_listed(wanted: str | Sequence[str | int] | None) -> bool:
+    """Whether the user has spelt the columns out, which a pattern does not."""
+    return wanted is not None and not set(str(wanted)) & set("*?")
+
+
+def id_columns(table: Table, wanted: str | None) -> list[int]:
+    """Those of `--id-column`, where a column's own name comes before a list; or else `id`."""
+    if wanted is None:
+        return [at for at, name in enumerate(table.names) if name.lower() == "id"][:1]
+    parts = [wanted] if has_column(table, wanted) else str(wanted).split(",")
+    return list(
+        dict.fromkeys(find_column(table, str(part).strip(), "--id-column") for part in parts)
+    )
+
+
+def span_of(columns: Sequence[int]) -> str:
+    """As `--columns` takes them: `2-4,7`."""
+    runs = [
+        [at for _, at in run] for _, run in groupby(enumerate(columns), lambda own: own[1] - own[0])
+    ]
+    return ",".join(f"{run[0] + 1}" + f"-{run[-1] + 1}" * (len(run) > 1) for run in runs)
+
+
+def spans(columns: Sequence[int], labels: Sequence[str]) -> dict[str, str]:
+    """For each label, the span of its columns."""
+    found: dict[str, list[int]] = {}
+    for at, label in zip(columns, labels, strict=True):
+        found.setdefault(label, []).append(at)
+    return {label: span_of(own) for label, own in found.items()}
+
+
+def screens_of(table: Table, picked: list[int]) -> list[dict[str, int]] | None:
+    """For each question or common stem, its items and where in `picked` they are."""
+    heading, names = table.heading, [table.names[at] for at in picked]
+    period = len(set(names))
+    if all(at in heading.questions for at in picked):
+        keys = [(heading.questions[at], heading.captions.get(at, table.names[at])) for at in picked]
+    elif period < len(names) and names == names[:period] * (len(names) // period):
+        keys = [(str(at // period), name) for at, name in enumerate(names)]
+    else:
+        keys = [(stem[1], stem[2]) for stem in map(_STEM.fullmatch, names) if stem]
+    screens: dict[str, dict[str, int]] = {}
+    for at, (screen, item) in enumerate(keys):
+        screens.setdefault(screen, {})[item] = at
+    return list(screens.values()) if len(set(keys)) == len(picked) else None
 
 
 def columns_aside(
@@ -131,15 +198,24 @@ def _group(table: Table, term: str, option: str) -> list[int]:
     raise DataError(f"{option}: none of {some(table.names)} matches {term!r}")
 
 
-def without_write_ins(table: Table, picked: list[int], notes: list[str]) -> list[int]:
-    """Beside a write-in's rank, Qualtrics has a column with what was written."""
-    names = set(table.names)
+def without_extras(table: Table, picked: list[int], notes: list[str]) -> list[int]:
+    """Beside a question, Qualtrics has what was written in and the order of display."""
+    names, asked = set(table.names), set(table.heading.questions.values())
     texts = [
         at for at in picked if (own := table.names[at]).endswith("_TEXT") and own[:-5] in names
     ]
     if texts:
         notes.append(f"Set aside the written-in text {some(table.names[at] for at in texts)}.")
-    return [at for at in picked if at not in texts]
+    stems = {at: re.fullmatch(r"(.+)_DO(?:_\d+)?", table.names[at]) for at in picked}
+    if any(stems.values()):
+        asked |= {table.names[at].rpartition("_")[0] for at in picked}
+    orders = [
+        at for at, stem in stems.items() if stem and stem[1] in asked and not all(stems.values())
+    ]
+    if orders:
+        notes.append(f"Set aside the order of display, {some(table.names[at] for at in orders)}.")
+    extras = {*texts, *orders}
+    return [at for at in picked if at not in extras]
 
 
 def without_old_indices(table: Table, picked: list[int], notes: list[str]) -> list[int]:
@@ -150,14 +226,16 @@ def without_old_indices(table: Table, picked: list[int], notes: list[str]) -> li
     return [at for at in picked if at not in old]
 
 
-def index_column(table: Table) -> int | None:
-    """A first column of row names, as R and pandas add."""
+def index_columns(table: Table) -> list[int]:
+    """A data frame's index, or a first column of row names, as R and pandas write."""
+    if table.heading.index:
+        return list(table.heading.index)
     name, cells = table.names[0].lower(), table.sample(0)
     if name in _INDEX_NAMES or _REREAD_INDEX.fullmatch(name):
-        return 0 if cells else None
+        return [0] if cells else []
     counts = cells in ([str(at + base) for at in range(len(cells))] for base in (0, 1))
     # A rank cannot exceed the number of columns, so a longer count is no item.
-    return 0 if name in ("x", "index", "#") and counts and len(cells) > len(table.names) else None
+    return [0] * (name in ("x", "index", "#") and counts and len(cells) > len(table.names))
 
 
 def item_names(table: Table, picked: list[int]) -> list[str]:

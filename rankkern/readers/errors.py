@@ -1,10 +1,10 @@
 """The error of reading, whose fields say where it arose and which options would settle it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from rankkern.errors import DataError
+from rankkern.errors import DataError, RowError
 
 Offers = Sequence[Mapping[str, Any]]
 
@@ -18,6 +18,14 @@ class ReadError(DataError):
         where = ", ".join(filter(None, (source, place)))
         super().__init__(f"{where}: {cause}" if where else cause)
         self.cause, self.offers, self.place, self.source = cause, offers, place, source
+
+
+@contextmanager
+def placed(place: Callable[[int], str], offers: Offers = ()) -> Iterator[None]:
+    try:
+        yield
+    except RowError as error:
+        raise ReadError(error.cause, offers, place(error.row)) from None
 
 
 @contextmanager

@@ -1,9 +1,9 @@
 """Find the header among a sheet's first rows: below any title, and up to three rows deep."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
@@ -32,6 +32,8 @@ class Heading:
     assumed: bool = False  # nobody has said that there is a header
     numbered: bool = False  # there is none
     tool: str = ""
+    index: tuple[int, ...] = ()  # the columns of a data frame's index
+    annotations: tuple[int, ...] = ()  # columns that the format says are no items
 
     @classmethod
     def of(cls, names: Sequence[object], assumed: bool = False) -> "Heading":
@@ -70,6 +72,9 @@ def find_heading(records: Records, options: Options, notes: list[str]) -> tuple[
     if not records:
         raise DataError("it is empty")
     rows = [cells for _, cells in records]
+    if options.header_rows is None and (found := _ballot_grid(rows)):
+        notes.append(f"Read a header of {found[1]} rows; --header-rows overrides.")
+        return found
     titles = 0 if options.skip_lines is not None else _title_rows(records)
     if titles and (options.header_rows or 1) > 1:  # a narrow first row is the header's own
         titles -= records[titles][0] == records[titles - 1][0] + 1
@@ -87,6 +92,21 @@ def find_heading(records: Records, options: Options, notes: list[str]) -> tuple[
     if _lacks_index_name(names, rows[1:]):
         names = ["", *names]
     return Heading.of(names, options.header is None and not options.header_rows), titles + 1
+
+
+def _ballot_grid(rows: Sequence[list[str]]) -> tuple[Heading, int] | None:
+    """Dominion's: a row of contests, one of candidates, and one for the columns before them."""
+    for at, (contests, candidates, first) in enumerate(
+        zip(rows[:3], rows[1:], rows[2:], strict=False)
+    ):
+        start = next(place for place, cell in enumerate(candidates) if cell)
+        aligned = start and not any(contests[:start]) and any(contests[start : start + 1])
+        if aligned and all(first[:start]) and any(cell.endswith("(1)") for cell in candidates):
+            merged: Iterable[str] = accumulate(contests[start:], lambda left, own: own or left)
+            questions = dict(enumerate(merged, start))
+            names = Heading.of([*first[:start], *candidates[start:]]).names
+            return Heading(names, questions, tool="Dominion"), at + 3
+    return None
 
 
 def _title_rows(records: Records) -> int:
@@ -178,7 +198,7 @@ def _two_rows(first: list[str], second: list[str]) -> Heading:
         for at, question in questions.items():
             beside = [second[o] for o in (at - 1, at + 1) if questions.get(o) == question]
             worded = second[at] and not second[at].startswith("{")
-            captions[at] = _item_in(second[at], beside) if worded else first[at]
+            captions[at] = item_in(second[at], beside) if worded else first[at]
         return Heading(first, questions, captions, tool="Qualtrics" if questions else "")
     names, questions, question = [], {}, ""
     for at, (above, caption) in enumerate(zip(first, second, strict=True)):
@@ -189,7 +209,7 @@ def _two_rows(first: list[str], second: list[str]) -> Heading:
     return Heading(names, questions, tool="SurveyMonkey" if "Response" in second else "")
 
 
-def _item_in(caption: str, neighbours: list[str]) -> str:
+def item_in(caption: str, neighbours: list[str]) -> str:
     """Drop the question, which the neighbours share. Either may have a dash of its own."""
     parts = _DASH.split(caption)
     shared = len(parts) - 1
@@ -200,8 +220,19 @@ def _item_in(caption: str, neighbours: list[str]) -> str:
 
 
 def _lacks_index_name(names: list[str], rows: Sequence[list[str]]) -> bool:
-    """R's write.table gives the row numbers no place in the header."""
+    """R's write.table gives the rows' names no place in the header."""
     if len(rows) < 2 or any(len(cells) != len(names) + 1 for cells in rows):
         return False
-    labels = [cells[0] for cells in rows]
-    return any(cells[-1] for cells in rows) and labels == [str(at + 1) for at in range(len(rows))]
+    labels, rest = [cells[0] for cells in rows], [c for cells in rows for c in cells[1:]]
+    if not any(cells[-1] for cells in rows) or len({*labels, ""}) <= len(labels):
+        return False
+    if labels == [str(at + 1) for at in range(len(rows))]:
+        return True
+    # Otherwise a stray delimiter in every row would do the same, as in `u,1,5` under `id,a`.
+    if names[0].lower() in (*_TELLING, "name") or len(names) < 2:
+        return False
+    if all(label.isdecimal() and len(label) < 20 for label in labels):  # a subset's row numbers
+        return len(rows) > 2 and labels == sorted(labels, key=int)
+    numeric = all(_are_numbers(rows, at) for at in (1, 2))
+    shared = len(rows) > 2 and 2 * len(set(rest)) <= len(rest) and set(rest).isdisjoint(labels)
+    return not any(map(is_number, labels)) and (numeric or shared)

@@ -8,6 +8,7 @@ LIMITS = {
     "columns": 200_000,
     "cells": 200_000_000,
     "named items": 2_000_000,
+    "rows or columns of a sparse matrix": 2_000_000,
 }
 
 

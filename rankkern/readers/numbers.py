@@ -26,8 +26,7 @@ def read_numbers(
     reject: Callable[[int, str], None],
 ) -> tuple[Array, Flags]:
     """A row that has a cell which is no number goes to `reject`."""
-    spelt = (number_in(marker, ".") or number_in(marker, ",") for marker in options.markers)
-    markers = [float(marker) for marker in spelt if marker]
+    markers = numeric_markers(options)
     values = _typed(columns)
     if values is None and options.decimal != ",":
         values = _plain_decimals(columns)
@@ -37,6 +36,11 @@ def read_numbers(
     if are_ranks and not options.markers:
         reject_markers(values, present, names)
     return values, present
+
+
+def numeric_markers(options: Options) -> list[float]:
+    spelt = (number_in(marker, ".") or number_in(marker, ",") for marker in options.markers)
+    return [float(marker) for marker in spelt if marker]
 
 
 def _typed(columns: Sequence[Column]) -> Array | None:

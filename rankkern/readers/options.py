@@ -15,9 +15,12 @@ from rankkern.support.units import flag
 
 LONG_ROLES = ("item_column", "rank_column", "score_column")
 PAIR_ROLES = ("winner_column", "loser_column", "left_column", "right_column", "outcome_column")
-ROLES = ("id_column", "label", "count_column", "weight_column", *LONG_ROLES, *PAIR_ROLES)
+TRIAL_ROLES = ("best_column", "worst_column")
+ROW_ROLES = ("label", "count_column", "weight_column")  # with one value for each ranking
+ROLES = ("id_column", *ROW_ROLES, *LONG_ROLES, *PAIR_ROLES, *TRIAL_ROLES)
 
 _DELIMITERS = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_SEPARATORS = _DELIMITERS | {"newline": "\n", "\\n": "\n"}
 
 
 class ReadOptions(TypedDict, total=False):
@@ -39,6 +42,12 @@ class ReadOptions(TypedDict, total=False):
     left_column: str | None
     right_column: str | None
     outcome_column: str | None
+    best_column: str | None
+    worst_column: str | None
+    cell_separator: str | None
+    tie_separator: str | None
+    screens: bool | None
+    transpose: bool | None
     expand_counts: bool
     truncate: int | None
     n_items: int | None
@@ -74,6 +83,12 @@ class Options:
     left_column: str | None = None
     right_column: str | None = None
     outcome_column: str | None = None
+    best_column: str | None = None
+    worst_column: str | None = None
+    cell_separator: str | None = None
+    tie_separator: str | None = None
+    screens: bool | None = None
+    transpose: bool | None = None
     expand_counts: bool = False
     n_items: int | None = None
     items: str | os.PathLike[str] | Sequence[Any] | None = None
@@ -95,6 +110,9 @@ class Options:
         if unknown := [name for name in given if name not in known]:
             raise OptionError(f"there is no option {unknown[0]!r}; there are {', '.join(known)}")
         given["delimiter"] = _DELIMITERS.get(given.get("delimiter") or "", given.get("delimiter"))
+        for name in "cell_separator", "tie_separator":
+            given[name] = _SEPARATORS.get(given.get(name) or "", given.get(name))
+        given |= {name: given.get(name) or None for name in ("screens", "transpose")}
         return cls(**{name: value for name, value in given.items() if value is not None})
 
     def __post_init__(self) -> None:
@@ -114,6 +132,12 @@ class Options:
             raise OptionError(
                 f"--delimiter must be one character, tab or space, not {self.delimiter!r}"
             )
+        if self.cell_separator not in (None, "json") and len(self.cell_separator or "") != 1:
+            raise OptionError("--cell-separator must be one character, space, newline or json")
+        if self.tie_separator is not None and len(self.tie_separator) != 1:
+            raise OptionError("--tie-separator must be one character or newline")
+        if self.tie_separator is not None and self.tie_separator == self.cell_separator:
+            raise OptionError("--tie-separator and --cell-separator must differ")
         if self.rank_column is not None and self.score_column is not None:
             raise OptionError("choose either --rank-column or --score-column")
         check_encoding(self.encoding)
@@ -128,6 +152,14 @@ class Options:
         given = () if self.missing is None else self.missing
         several = given if isinstance(given, list | tuple | set | frozenset) else [given]
         return frozenset(name_of(marker).strip() for marker in several)
+
+    @cached_property
+    def declared(self) -> frozenset[str]:
+        """The names that are items whatever they look like."""
+        items = (
+            () if self.items is None or isinstance(self.items, str | os.PathLike) else self.items
+        )
+        return frozenset([*map(name_of, items), *(self.known_items or ())])
 
     def given(self, *names: str) -> list[str]:
         return [name for name in names if getattr(self, name) is not None]

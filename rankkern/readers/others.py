@@ -7,9 +7,9 @@ from typing import Any
 
 from rankkern.errors import DataError
 from rankkern.readers.columns import simplified, some
-from rankkern.readers.detection import Plan
-from rankkern.readers.grouped import Groups
+from rankkern.readers.groups import Groups
 from rankkern.readers.options import Options
+from rankkern.readers.schema import Schema
 from rankkern.readers.tables import Column, Table, as_array
 from rankkern.support.arrays import Array, Ints
 from rankkern.support.cells import unguard_all
@@ -24,11 +24,11 @@ class OtherColumns(Mapping[str, Array]):
     """
 
     def __init__(
-        self, table: Table, plan: Plan, options: Options, groups: Groups | None, kept: Ints
+        self, table: Table, schema: Schema, options: Options, groups: Groups | None, kept: Ints
     ) -> None:
-        self._table, self._plan, self._groups, self._kept = table, plan, groups, kept
-        self._label, self._label_at = options.label, plan.roles.get("label")
-        self._guarded, self._aside = table.guarded, plan.aside
+        self._table, self._schema, self._groups, self._kept = table, schema, groups, kept
+        self._label, self._label_at = options.label, schema.roles.get("label")
+        self._guarded, self._aside = table.guarded, schema.aside
 
     def named_by(self, option: str) -> dict[str, Array]:
         """The columns that `option` set aside, in its order."""
@@ -49,7 +49,7 @@ class OtherColumns(Mapping[str, Array]):
     @cached_property
     def _places(self) -> dict[str, tuple[int, Column, Ints]]:
         table, kept = self._table, self._kept
-        others = sorted(set(range(len(table.names))) - set(self._plan.columns))
+        others = sorted(set(range(len(table.names))) - set(self._schema.columns))
         uses = Counter(table.names[at] for at in others)
         places: dict[str, tuple[int, Column, Ints]] = {}
         for at in others:

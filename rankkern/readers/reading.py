@@ -1,47 +1,32 @@
 """`rankkern.read`: any supported source to `Rankings`."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
-from rankkern.errors import DataError, RowError
-from rankkern.rankings.collection import Rankings, row_numbers
+from rankkern.errors import DataError
+from rankkern.rankings.collection import Rankings
 from rankkern.rankings.faults import Faults
 from rankkern.rankings.from_arrays import name_of
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
-from rankkern.readers import grouped, limits, preflib, wide
+from rankkern.readers import limits
 from rankkern.readers.containers import open_container, source_name
-from rankkern.readers.detection import make_plan
-from rankkern.readers.errors import Offers, ReadError, named
+from rankkern.readers.containers.source import Source, numbered_lines
+from rankkern.readers.containers.transposing import transposed
+from rankkern.readers.errors import named, placed
 from rankkern.readers.items import warn, warn_of_similar
-from rankkern.readers.numbers import read_counts, read_weights
 from rankkern.readers.options import Options, ReadOptions, check_encoding
-from rankkern.readers.others import OtherColumns
+from rankkern.readers.parsed import Parsed, Parser
+from rankkern.readers.parsing import parse_table
 from rankkern.readers.report import Problem, Reading, shortened
-from rankkern.readers.source import Source, numbered_lines
-from rankkern.readers.tables import Table, as_array, as_texts
-from rankkern.support.arrays import Array, Floats, Ints
-from rankkern.support.cells import unguard, unguard_all
-
-
-@dataclass(frozen=True)
-class _Parsed:
-    """`rows` lacks the skipped rankings, which `ids`, `counts` and `place` still count."""
-
-    layout: str
-    columns: tuple[str, ...]
-    rows: Rows
-    names: list[str]
-    ids: Array
-    counts: Ints
-    weights: Floats | None
-    place: Callable[[int], str]
-    others: Callable[[Ints], Mapping[str, Array]]
+from rankkern.readers.tables import Table
+from rankkern.support.arrays import Ints
+from rankkern.support.job_files import read_once
 
 
 def read(source: Any, layout: str | None = None, **options: Unpack[ReadOptions]) -> Rankings:
@@ -54,7 +39,9 @@ def read(source: Any, layout: str | None = None, **options: Unpack[ReadOptions])
     - Columns: `columns`, `id_column`, `label`, `count_column`, `weight_column`, `expand_counts`,
       `optional`, `aside`, `known_items`.
     - Long tables and pairs: `item_column`, `rank_column`, `score_column`, `winner_column`,
-      `loser_column`, `left_column`, `right_column`, `outcome_column`.
+      `loser_column`, `left_column`, `right_column`, `outcome_column`, `best_column`,
+      `worst_column`.
+    - Cells and their arrangement: `cell_separator`, `tie_separator`, `screens`, `transpose`.
     - The file: `sheet`, `header`, `header_rows`, `skip_lines`, `delimiter`, `decimal`, `encoding`.
     """
     reading = read_with_report(source, layout, **options)
@@ -74,36 +61,42 @@ def read_with_report(
     - Columns: `columns`, `id_column`, `label`, `count_column`, `weight_column`, `expand_counts`,
       `optional`, `aside`, `known_items`.
     - Long tables and pairs: `item_column`, `rank_column`, `score_column`, `winner_column`,
-      `loser_column`, `left_column`, `right_column`, `outcome_column`.
+      `loser_column`, `left_column`, `right_column`, `outcome_column`, `best_column`,
+      `worst_column`.
+    - Cells and their arrangement: `cell_separator`, `tie_separator`, `screens`, `transpose`.
     - The file: `sheet`, `header`, `header_rows`, `skip_lines`, `delimiter`, `decimal`, `encoding`.
     """
     return reader_of(source, layout=layout, **options)()
 
 
 def reader_of(source: Any, **options: Any) -> Callable[..., Reading]:
-    """Open a source once. The function reads it, with another `layout` or `unranked` if given."""
+    """Open a source once. The function reads it, with other options if given, such as `layout`."""
     length = options.pop("truncate", None)
     chosen = Options.of(**options)
     if isinstance(chosen.items, str | os.PathLike):
-        chosen = replace(chosen, items=read_item_names(chosen.items, chosen.encoding))
+        options["items"] = read_item_names(chosen.items, chosen.encoding)
+        chosen = replace(chosen, items=options["items"])
     notes: list[str] = []
     name = source_name(source)
     with named(name):
         content, container = open_container(source, chosen, notes)
-    return lambda **changes: shortened(
-        _interpret(name, content, container, replace(chosen, **changes), notes.copy()), length
-    )
+
+    def read(**changes: Any) -> Reading:
+        own, own_notes, parse = Options.of(**options | changes), notes.copy(), content
+        if changes.get("transpose") and isinstance(parse, Table):
+            parse = transposed(parse, own, own_notes)
+        parse = partial(parse_table, parse) if isinstance(parse, Table) else parse
+        return shortened(_interpret(name, parse, container, own, own_notes), length)
+
+    return read
 
 
 def _interpret(
-    name: str, content: Table | preflib.Ballots, container: str, chosen: Options, notes: list[str]
+    name: str, parse: Parser, container: str, chosen: Options, notes: list[str]
 ) -> Reading:
     faults = Faults(chosen.on_invalid, blank=None if chosen.known_items is None else set())
     with named(name):
-        if isinstance(content, Table):
-            parsed = _parse_table(content, chosen, faults, notes)
-        else:
-            parsed = _parse_preflib(content, chosen, faults, notes)
+        parsed = parse(chosen, faults, notes)
         problems = _problems(parsed, faults)
         if not len(parsed.rows) and not faults.blank:
             first = "".join(
@@ -121,89 +114,13 @@ def _interpret(
 def read_item_names(path: str | os.PathLike[str], encoding: str | None) -> list[str]:
     check_encoding(encoding)
     with named(source_name(path)):
-        content, _ = Source.open(path).text(encoding, [])
+        content, _ = read_once(path, Source.open).text(encoding, [])
         names = [name_of(name) for _, name in numbered_lines(content)]
         limits.check("named items", len(names))
     return names
 
 
-@contextmanager
-def _placed(place: Callable[[int], str], offers: Offers = ()) -> Iterator[None]:
-    try:
-        yield
-    except RowError as error:
-        raise ReadError(error.cause, offers, place(error.row)) from None
-
-
-def _parse_table(table: Table, options: Options, faults: Faults, notes: list[str]) -> _Parsed:
-    if not len(table):
-        raise DataError("it holds no rankings")
-    if table.broken and options.on_invalid == "error":  # it explains a header that makes no sense
-        with _placed(table.place):
-            faults.reject(*next(iter(table.broken.items())))
-    if table.container == "CSV" and table.names[:2] == ["id", "ranking"]:
-        heading = replace(table.heading, names=list(map(unguard, table.names)))
-        table = replace(table, heading=heading, guarded=True)
-    plan = make_plan(table, options, notes)
-    id_at = plan.roles.get("id_column")
-    groups = None
-    if plan.layout in ("long", "pairs"):
-        groups = grouped.Groups.by(table, id_at)
-    place = table.place if groups is None else groups.place
-    reject = faults.reject if groups is None else groups.rejecter(faults)
-
-    with _placed(place):
-        for row, cause in table.broken.items():
-            reject(row, cause)
-        if groups is None:
-            cells = {role: table.columns[at] for role, at in plan.roles.items()}
-        else:
-            cells = grouped.check_groups(groups, plan, options, faults)
-        counts: Ints = np.ones(len(table if groups is None else groups.ids), dtype=np.int64)
-        weights = None
-        if "count_column" in cells:
-            counts = read_counts(cells["count_column"], options.decimal, faults.reject)
-        if "weight_column" in cells:
-            weights = read_weights(cells["weight_column"], options.decimal, faults.reject)
-        if groups is None:
-            rows, names = wide.read_rows(table, plan, options, faults, notes)
-            ids = (
-                row_numbers(len(table))
-                if id_at is None
-                else as_array(as_texts(table.columns[id_at]))
-            )
-            if table.guarded:
-                ids = unguard_all(ids)
-        else:
-            read_rows = grouped.read_long if plan.layout == "long" else grouped.read_pairs
-            rows, names = read_rows(groups, plan, options, faults, notes)
-            ids = np.array(groups.ids, dtype=object)
-
-    def others(kept: Ints) -> OtherColumns:
-        return OtherColumns(table, plan, options, groups, kept)
-
-    columns = tuple(table.names[at] for at in plan.columns)
-    return _Parsed(plan.layout, columns, rows, names, ids, counts, weights, place, others)
-
-
-def _parse_preflib(
-    ballots: preflib.Ballots, options: Options, faults: Faults, notes: list[str]
-) -> _Parsed:
-    def place(row: int) -> str:
-        return f"row {row + 1} (line {ballots.body[row][0]})"
-
-    names = preflib.item_names(ballots, notes)
-    with _placed(place):
-        rows, counts = preflib.parse(ballots, names, options, faults)
-    voters = sum(counts.tolist())
-    if ballots.voters not in (None, voters) and len(rows) and not faults.skipped:
-        warn(f"the file announces {ballots.voters:,} voters but holds {voters:,}; is it cut short?")
-    return _Parsed(
-        "preflib", (), rows, names, row_numbers(len(counts)), counts, None, place, lambda _: {}
-    )
-
-
-def _problems(parsed: _Parsed, faults: Faults) -> tuple[Problem, ...]:
+def _problems(parsed: Parsed, faults: Faults) -> tuple[Problem, ...]:
     return tuple(
         Problem(
             parsed.place(row),
@@ -216,7 +133,7 @@ def _problems(parsed: _Parsed, faults: Faults) -> tuple[Problem, ...]:
     )
 
 
-def _assemble(parsed: _Parsed, options: Options, faults: Faults) -> tuple[Rankings, Ints]:
+def _assemble(parsed: Parsed, options: Options, faults: Faults) -> tuple[Rankings, Ints]:
     """The rankings, and which of the source's each one is."""
     limits.check("named items", len(parsed.names))
     items: Any = options.items
@@ -228,10 +145,10 @@ def _assemble(parsed: _Parsed, options: Options, faults: Faults) -> tuple[Rankin
     if faults.skipped:
         ids, counts = ids[kept], counts[kept]
     data = replace(Rankings.assemble(parsed.rows, names, False, ids), counts=counts)
-    with _placed(place := lambda row: parsed.place(int(kept[row]))):
+    with placed(place := lambda row: parsed.place(int(kept[row]))):
         data = data.over(items, options.n_items)
-    if options.unranked is None and parsed.layout not in ("text", "pairs"):
-        with _placed(place, [{"unranked": "last"}, {"unranked": "unknown"}]):
+    if options.unranked is None and parsed.needs_unranked:
+        with placed(place, [{"unranked": "last"}, {"unranked": "unknown"}]):
             data = replace(data, must_be_complete=True).over(None, data.n_items)
     if faults.blank:
         blank = sorted(faults.blank)

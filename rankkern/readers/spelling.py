@@ -2,13 +2,17 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from rankkern.rankings.from_arrays import OVERVOTE, UNDERVOTE
 
 NOT_AVAILABLE = frozenset(["", "NA", "NaN", "nan"])
 FILLERS = ("-", "--", ".", "?", "n/a", "#n/a", "na", "null", "none")
 BALLOT_MARKS = {"undervote": UNDERVOTE, "overvote": OVERVOTE}
+SHORT_MARKS = {"under": UNDERVOTE, "skipped": UNDERVOTE, "over": OVERVOTE}  # or else items
 
+_TICKS = dict.fromkeys(["1", "x", "true", "yes", "✓"], True)
+_TICKS |= dict.fromkeys(["", "0", "false", "no", "na", "nan"], False)
 _LONGEST = 400
 _WORDS = "first second third fourth fifth sixth seventh eighth ninth tenth".split()  # noqa: SIM905
 _NOUN = r"(?:rank|ranking|choice|place|position|pos|preference|pref)"
@@ -18,6 +22,11 @@ _PLACE = re.compile(
     re.ASCII,
 )
 _PLACE_IN_WORDS = re.compile(rf"(?<![a-z0-9])(?:{_PLACE.pattern})(?![a-z0-9])", re.ASCII)
+_RANKS_IN_WORDS = (
+    re.compile(r"\(\d{1,3}\)\s*\Z", re.ASCII),
+    re.compile(_PLACE_IN_WORDS.pattern, re.ASCII | re.IGNORECASE),
+    re.compile(r"[ _.:#-]*+[rR]?(?<![a-zA-Z][rR])\d{1,3}\Z|\A[rR]?\d{1,3}[ _.:-]", re.ASCII),
+)
 _ANNOTATED_RANK = re.compile(r"#(\d+)|(\d+) ?\([^\d()]+\)|(\d+) [-=] \D+", re.ASCII)
 
 
@@ -58,12 +67,32 @@ def place_of(text: str) -> int | None:
 
 
 def place_within(text: str) -> tuple[str, int] | None:
-    """The rest of a header such as `Your 2nd choice` or `Q1_rank2`, and its place."""
-    if len(text) > _LONGEST or len(found := list(_PLACE_IN_WORDS.finditer(_plain(text)))) != 1:
+    """A pattern for headers such as `Your 2nd choice` or `Mayor Choice 2 (17)`, and the place."""
+    text = _plain(text) if len(text) <= _LONGEST else ""
+    found = [
+        own
+        for own in _PLACE_IN_WORDS.finditer(text)
+        if re.search(_NOUN, own[0]) or f"[{own[0]}]" in text  # unlike `First name`
+    ]
+    if len(found) != 1:
         return None
-    if not re.search(_NOUN, found[0][0]) and f"[{found[0][0]}]" not in _plain(text):
-        return None  # as in `First name`
-    return _PLACE_IN_WORDS.sub("*", _plain(text)), place_of(found[0][0]) or 0
+    pattern = f"{text[: found[0].start()]}*{text[found[0].end() :]}"
+    return re.sub(r"\(\d+\)", "(*)", pattern), place_of(found[0][0]) or 0  # ES&S numbers columns
+
+
+def split_rank(text: str) -> tuple[str, int] | None:
+    """The item and the rank in a header such as `Alder(2)`, `Rank 2: Alder` or `Alder_2`."""
+    for pattern in _RANKS_IN_WORDS if len(text) <= _LONGEST else ():
+        if found := list(pattern.finditer(text)):
+            rest = (text[: found[-1].start()] + text[found[-1].end() :]).replace("[]", "")
+            rank = place_of(found[-1][0]) or int(re.sub(r"\D", "", found[-1][0]) or 0)
+            return (item, rank) if (item := rest.replace("()", "").strip(" _:|,-")) else None
+    return None
+
+
+def is_ticked(text: str) -> bool | None:
+    """None for what is neither a tick nor an empty box."""
+    return _TICKS.get(text.lower().removesuffix(".0"))
 
 
 def rank_in(text: str) -> int | None:
@@ -82,3 +111,8 @@ def loosely(name: str) -> str:
     if not name.isascii():
         name = re.sub("[\u200b\u2060\ufeff]", "", unicodedata.normalize("NFKC", name))
     return "".join(name.casefold().split())
+
+
+def common_start(names: Sequence[str]) -> str:
+    first, last = min(names), max(names)
+    return first[: next((at for at, own in enumerate(first) if own != last[at]), len(first))]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
@@ -38,6 +38,7 @@ class Table:
     lines: Callable[[], Sequence[int]] | None = None  # where each row starts; slow, so on demand
     line_word: str = "line"
     broken: dict[int, str] = field(default_factory=dict)  # rows that do not fit the header
+    faulty: dict[tuple[int, int], str] = field(default_factory=dict)  # cells, by row and column
     guarded: bool = False  # by `inspect -o`, against a spreadsheet's formulas
 
     def __len__(self) -> int:
@@ -53,6 +54,10 @@ class Table:
     def place(self, row: int) -> str:
         line = self.line(row)
         return f"row {row + 1} ({line})" if line else f"row {row + 1}"
+
+    def head(self, at: int) -> list[str]:
+        """A column's first cells, blank or not."""
+        return _head(self.columns[at])
 
     @cached_property
     def sample(self) -> Callable[[int], list[str]]:
@@ -70,13 +75,17 @@ class Table:
 
         return sample
 
-    def without_blank_rows(self) -> "Table":
+    def without_blank_rows(self, lines: Sequence[int] | None = None) -> "Table":
+        """`lines` says where each row starts, the blank ones included."""
         empty = np.ones(len(self), dtype=np.bool_)
         for column in self.columns:
             empty &= blank(column)
             if not empty.any():
-                return self
-        return replace(self, columns=[select(column, ~empty) for column in self.columns])
+                break
+        table = self if lines is None else replace(self, lines=lambda: [*compress(lines, ~empty)])
+        if not empty.any():
+            return table
+        return replace(table, columns=[select(column, ~empty) for column in self.columns])
 
 
 def _head(column: Column) -> list[str]:
@@ -124,6 +133,12 @@ def distinct(column: Column) -> tuple[Ints, list[str]]:
     numbers: dict[str, int] = {}
     merged = [numbers.setdefault(name_of(value), len(numbers)) for value in values]
     return np.array(merged, dtype=np.int32)[codes], list(numbers)
+
+
+def paired(first: Ints, second: Ints) -> Ints:
+    """A number from 0 for each distinct pair of numbers."""
+    keys = (first.astype(np.int64) << 32) + second
+    return np.unique(keys, return_inverse=True)[1]
 
 
 def as_array(column: Column) -> Array:

@@ -2,7 +2,8 @@ import pytest
 
 import rankkern
 from rankkern.rankings import texts
-from rankkern.readers import delimited, numbers
+from rankkern.readers import numbers
+from rankkern.readers.containers import delimited
 
 
 @pytest.fixture

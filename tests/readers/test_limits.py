@@ -9,7 +9,8 @@ import pytest
 
 from fuzz.targets import SEEDS, TARGETS
 from rankkern import DataError, RankkernError, read_with_report
-from rankkern.readers import limits, source
+from rankkern.readers import limits
+from rankkern.readers.containers import source
 
 
 @pytest.mark.parametrize(

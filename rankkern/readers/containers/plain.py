@@ -1,17 +1,19 @@
 """Text with no header: one ranking on each line, or a TREC run."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 from itertools import islice
 
 import numpy as np
 
 from rankkern.rankings.texts import Texts
+from rankkern.readers.containers.source import LINE_END, numbered_lines
 from rankkern.readers.headers import HEAD, Heading
 from rankkern.readers.options import Options
-from rankkern.readers.source import LINE_END, numbered_lines
 from rankkern.readers.tables import Table, blank, from_records
 
+_JSON = re.compile(rb'\s*+(?:\[\s*+\[\s*+"|(?:\[\s*+)?\{\s*+"[^"]*+"\s*+:)')
 _TREC_LINE = re.compile(r"\S++\s++Q0\s++\S++\s++\d++\s++\S++\s++\S++")
 _TREC_COLUMNS = ["qid", "Q0", "doc", "rank", "score", "tag"]
 
@@ -20,11 +22,11 @@ def is_lines(content: bytes, suffix: str, options: Options) -> bool:
     """A .txt file or a stream, unless it starts like a table."""
     if options.header or options.layout not in (None, "text") or suffix not in ("", ".txt"):
         return False
-    if options.given("delimiter", "header_rows", "columns"):
+    if options.given("delimiter", "header_rows", "columns", "transpose", "cell_separator"):
         return False
     lines = [line[:1000].lower() for _, line in islice(numbered_lines(content), HEAD)]
     for line in lines:
-        if re.search(r'(^|[,;\t|])\s*"?ranking"?\s*($|[,;\t|])|^"?sep=', line):
+        if re.search(r'(^|[,;\t|])\s*"?ranking"?\s*($|[,;\t|])|^"?sep=|^"[^"]*" "', line):
             return False
         if re.search("[>=<&]", line):
             return True
@@ -49,14 +51,22 @@ def read_lines(content: bytes) -> Table:
     return Table(Heading(["ranking"]), [Texts(tuple(chunks))], "text", lines).without_blank_rows()
 
 
+def is_json(content: bytes, suffix: str) -> bool:
+    return suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(content) is not None
+
+
 def is_trec(content: bytes) -> bool:
-    return _TREC_LINE.fullmatch(next(numbered_lines(content), (0, ""))[1]) is not None
+    return _TREC_LINE.match(next(_without_comments(content), (0, ""))[1]) is not None
 
 
 def read_trec(content: bytes) -> Table:
-    records = ((number, line.split()) for number, line in numbered_lines(content))
+    """As trec_eval does, this passes over comments and over any field after the run's tag."""
+    records = ((number, line.split()[:6]) for number, line in _without_comments(content))
     table = from_records(Heading(_TREC_COLUMNS, tool="TREC"), records, "TREC run", [])
-    odd = np.flatnonzero(blank(table.columns[-1]))
     cause = f"a line of a TREC run has the six fields {' '.join(_TREC_COLUMNS)}"
-    table.broken.update(dict.fromkeys([*table.broken, *odd.tolist()], cause))
+    table.broken.update(dict.fromkeys(np.flatnonzero(blank(table.columns[-1])).tolist(), cause))
     return table
+
+
+def _without_comments(content: bytes) -> Iterator[tuple[int, str]]:
+    return (line for line in numbered_lines(content) if not line[1].startswith("#"))

@@ -1,10 +1,11 @@
-"""Typed tables: Parquet, Arrow, pandas, polars, NumPy and plain lists."""
+"""Typed tables: Arrow, pandas, polars, NumPy and plain lists."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
-from pathlib import Path
+from dataclasses import replace
+from decimal import Decimal
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 
@@ -16,65 +17,15 @@ from rankkern.readers.headers import Heading
 from rankkern.readers.options import Options
 from rankkern.readers.tables import Column, Lists, Table
 
-
-def read_parquet(content: bytes | Path) -> Table:
-    """One file's bytes, or a folder of parts."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    paths = _parts(content) if isinstance(content, Path) else []
-    tables, size, cells = [], 0, 0
-    try:
-        for part in paths or [pa.BufferReader(content)]:
-            # One long value may fill a column, so text stays coded until its size is known.
-            schema = pq.read_metadata(part).schema
-            coded = [own.path for own in schema if own.physical_type == "BYTE_ARRAY"]
-            with pq.ParquetFile(part, read_dictionary=coded) as file:
-                # Not from the columns' own metadata: Arrow aborts the process if that is damaged.
-                groups = map(file.metadata.row_group, range(file.num_row_groups))
-                size += sum(group.total_byte_size for group in groups)
-                limits.check("bytes", size)
-                batches = []
-                for batch in file.iter_batches(2**22 // max(len(schema), 64), use_threads=False):
-                    cells += sum(len(getattr(column, "values", column)) for column in batch.columns)
-                    limits.check("cells", cells)
-                    batches.append(batch)
-                table = pa.Table.from_batches(batches, file.schema_arrow)
-            # Spark and Arrow move a partitioning column into the names of folders.
-            for folder in part.relative_to(content).parts[:-1] if isinstance(content, Path) else ():
-                key, equals, value = map(unquote, folder.partition("="))
-                if equals and key not in table.column_names:
-                    value = "" if value == "__HIVE_DEFAULT_PARTITION__" else value
-                    table = table.append_column(key, pa.repeat(value, len(table)))
-            tables.append(table)
-        if any(set(table.column_names) != set(tables[0].column_names) for table in tables):
-            raise DataError("its parts do not have the same columns")
-        table = pa.concat_tables(tables, promote_options="permissive") if paths else tables[0]
-        return _from_arrow(table, f"Parquet, {len(paths)} parts" if len(paths) > 1 else "Parquet")
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise DataError(f"it is not readable as Parquet: {error}") from None
-
-
-def _parts(folder: Path) -> list[Path]:
-    def natural(path: Path) -> list[Any]:  # part-2 before part-10
-        pieces = re.split(r"([0-9]+)", str(path))
-        return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)]
-
-    paths = [
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in (".parquet", ".parq", ".pq", "") and path.is_file()
-        if not any(name.startswith(("_", ".")) for name in path.relative_to(folder).parts)
-    ]
-    if not paths:
-        raise DataError("it is a folder with no Parquet files")
-    return sorted(paths, key=natural)
+_NO_NAME = re.compile(r"__index_level_\d+__|__null_dask_index__")  # of pandas' and Dask's index
 
 
 def read_object(source: Any, options: Options) -> Table:
     """Data that Python already holds. A library is only ever used through the user's object."""
     library = type(source).__module__.partition(".")[0]
     kind = f"{library} {type(source).__name__}".removeprefix("builtins ")
+    if library in ("dask", "dask_expr") and hasattr(source, "compute"):
+        return read_object(source.compute(), options)
     if library == "polars" and hasattr(source, "collect"):
         source = source.collect()
     if library in ("pandas", "polars") and not hasattr(type(source), "columns"):
@@ -85,23 +36,26 @@ def read_object(source: Any, options: Options) -> Table:
         import pyarrow as pa
 
         try:
-            return _from_arrow(pa.RecordBatchReader.from_stream(source).read_all(), kind)
+            return from_arrow(
+                with_named_range(pa.RecordBatchReader.from_stream(source).read_all()), kind
+            )
         except pa.ArrowException as error:
             raise DataError(f"it is not readable as a table: {error}") from None
     if isinstance(source, np.ndarray) and source.dtype.names:
         source = {name: source[name] for name in source.dtype.names}
     if isinstance(source, Mapping):
-        return _table(Heading.of(list(source)), [_column(c) for c in source.values()], kind)
+        return _table(Heading.of(list(source)), [column_of(c) for c in source.values()], kind)
     if isinstance(source, list | tuple) and options.layout in ("ranks", "scores"):
         source = np.array(source, dtype=object)
     if isinstance(source, np.ndarray) and source.ndim == 2:
         heading = Heading.by_number(source.shape[1], first=0)
-        if options.layout in ("ranks", "scores") and isinstance(options.items, list | tuple):
+        by_item = options.layout in ("ranks", "scores") and not options.transpose
+        if by_item and isinstance(options.items, list | tuple):
             names = [*options.items, *heading.names[len(options.items) :]]
             heading = Heading.of(names[: source.shape[1]])
-        return _table(heading, [_column(column) for column in source.T], kind)
+        return _table(heading, [column_of(column) for column in source.T], kind)
     if isinstance(source, list | tuple) or (isinstance(source, np.ndarray) and source.ndim == 1):
-        return _table(Heading(["ranking"]), [_column(source)], kind)
+        return _table(Heading(["ranking"]), [column_of(source)], kind)
     raise OptionError(f"cannot read a {kind}; pass a path, a data frame, an array or a list")
 
 
@@ -115,15 +69,16 @@ def _from_pandas(frame: Any, kind: str) -> Table:
     names = list(frame.columns)
     series = [column for _, column in frame.items()]
     index = frame.index
-    if any(index.names) or index.tolist() != list(range(len(index))):
-        names = [*("" if name is None else name for name in index.names), *names]
-        series = [*map(index.get_level_values, range(index.nlevels)), *series]
+    levels = range(index.nlevels if any(index.names) or [*index] != [*range(len(index))] else 0)
+    names = [*("" if index.names[at] is None else index.names[at] for at in levels), *names]
+    series = [*map(index.get_level_values, levels), *series]
     # A nullable integer would otherwise pass through float, and lose digits.
     arrays = [s.to_numpy(dtype=None if isinstance(s.dtype, np.dtype) else object) for s in series]
-    return _table(Heading.of(names), [_column(array) for array in arrays], kind)
+    heading = replace(Heading.of(names), index=tuple(levels))
+    return _table(heading, [column_of(array) for array in arrays], kind)
 
 
-def _column(cells: Any) -> Column:
+def column_of(cells: Any) -> Column:
     if isinstance(cells, np.ndarray) and cells.ndim == 1:
         if cells.dtype.kind in "iuf" and not np.ma.is_masked(cells):
             return np.asarray(cells)
@@ -146,18 +101,46 @@ def _column(cells: Any) -> Column:
 
 def _texts(cells: Iterable[Any]) -> Texts:
     def text(cell: Any) -> str:
+        if isinstance(cell, Decimal):  # its trailing zeros belong to the column's type
+            plain = f"{cell:f}" if abs(cell.adjusted()) < 400 else str(cell)
+            return re.sub(r"(\.[0-9]*?)0*\Z", r"\1", plain).removesuffix(".")
         return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else name_of(cell)
 
     return Texts.of(["" if is_blank(cell) else text(cell) for cell in cells])
 
 
-def _from_arrow(table: Any, container: str) -> Table:
+def from_arrow(table: Any, container: str) -> Table:
     limits.check("cells", len(table) * table.num_columns)
     table.validate(full=True)
-    names, columns = table.column_names, [_arrow_column(column) for column in table.columns]
-    if names[-1:] == ["__index_level_0__"]:  # how pandas stores an index that has no name
-        names, columns = ["", *names[:-1]], [columns[-1], *columns[:-1]]
-    return _table(Heading.of(names), columns, container)
+    names = table.column_names
+    listed = [own for own in _index_of(table) if isinstance(own, str)]
+    index = [at for at, name in enumerate(names) if name in listed or _NO_NAME.fullmatch(name)]
+    order = [*index, *(at for at in range(len(names)) if at not in index)]
+    heading = Heading.of(["" if _NO_NAME.fullmatch(names[at]) else names[at] for at in order])
+    heading = replace(heading, index=tuple(range(len(index))))
+    return _table(heading, [_arrow_column(table.column(at)) for at in order], container)
+
+
+def with_named_range(table: Any) -> Any:
+    """pandas keeps an index that only counts in the metadata alone."""
+    import pyarrow as pa
+
+    for own in _index_of(table):
+        match own:
+            case {"name": str(name), "start": int(start), "stop": int(stop), "step": int(step)}:
+                values = range(start, stop, step or 1)[: len(table) + 1]
+                if len(values) == len(table) and name not in table.column_names:
+                    table = table.append_column(name, pa.array(map(str, values), pa.string()))
+                    facts = {"pandas": json.dumps({"index_columns": [name]})}
+                    table = table.replace_schema_metadata(facts)
+    return table
+
+
+def _index_of(table: Any) -> list[Any]:
+    try:
+        return list(table.schema.pandas_metadata["index_columns"])
+    except (TypeError, KeyError, ValueError):  # pandas did not write it
+        return []
 
 
 def _arrow_column(column: Any) -> Column:
@@ -186,6 +169,8 @@ def _arrow_column(column: Any) -> Column:
             names = _arrow_column(pa.chunked_array([array.flatten()]))
             if not isinstance(names, Lists):
                 return Lists(names, lengths)
+    elif types.is_list_view(own) or types.is_large_list_view(own):
+        return column_of(column.to_pylist())
     elif types.is_temporal(own) and not types.is_interval(own):
         if getattr(own, "tz", None):  # a name for the zone would need its database
             column = column.cast(pa.timestamp(own.unit))

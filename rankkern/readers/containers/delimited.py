@@ -4,21 +4,22 @@ Arrow reads a large, regular file. The standard library reads the header, small 
 ones, and tells line numbers.
 """
 
-import csv
+import importlib.util
 import io
 import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.rankings.texts import Texts
 from rankkern.readers import limits
+from rankkern.readers.containers.source import blank_out, lines_of
 from rankkern.readers.headers import HEAD, Heading, find_heading, is_header
 from rankkern.readers.options import Options
-from rankkern.readers.source import blank_out, lines_of
 from rankkern.readers.tables import Column, Table, from_records
 
 _ARROW_FROM = 2**18  # bytes; a smaller file is read before Arrow would have loaded
@@ -70,10 +71,20 @@ def _read(content: bytes, delimiter: str, options: Options, notes: list[str]) ->
     return table
 
 
+@cache
+def _own_csv() -> Any:
+    """A second instance of the standard reader, whose limit on a cell is not the process's."""
+    spec: Any = importlib.util.find_spec("_csv")
+    csv = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(csv)
+    csv.field_size_limit(limits.LIMITS["bytes in a line"])
+    return csv
+
+
 def _records(
     content: bytes, delimiter: str, start: int = 0, first_line: int = 1
 ) -> Iterator[tuple[int, list[str]]]:
-    csv.field_size_limit(max(csv.field_size_limit(), limits.LIMITS["bytes in a line"]))
+    csv = _own_csv()
     lines = lines_of(content, start)
     if delimiter == " ":  # any run of white space
         lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
@@ -127,6 +138,8 @@ def _delimiter_of(content: bytes) -> str:
                 break  # the line above is the header of one column of a;b;c
         return best
     first = lines[0] if lines else ""
+    if re.fullmatch("_( _)+", first.strip()):  # quoted names between spaces, as R's write.table has
+        return " "
     return max(",\t;|", key=first.count)
 
 

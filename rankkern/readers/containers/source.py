@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import math
 import os
 import re
 import sys
@@ -14,22 +15,30 @@ from typing import IO, Any
 
 from rankkern.errors import DataError
 from rankkern.readers import limits
+from rankkern.support.job_files import note_input
 
 _PIECE = 2**22
 _UNPACKED_AT_ONCE = 2**27
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "UTF-32"),
-    (codecs.BOM_UTF32_BE, "UTF-32"),
-    (codecs.BOM_UTF16_LE, "UTF-16"),
-    (codecs.BOM_UTF16_BE, "UTF-16"),
-)
+_ENCODINGS = {"utf_8": "UTF-8", "utf_32": "UTF-32", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+_EXPORT = "; save the table as CSV or Parquet"
 _OTHER_FORMATS = {
-    b"\xd0\xcf\x11\xe0": "an old or a locked Excel workbook; save it as .xlsx or CSV",
-    b"\xfd7zXZ\0": "packed with xz; unpack it, or use gzip",
-    b"\x28\xb5\x2f\xfd": "packed with zstd; unpack it, or use gzip",
-    b"\x93NUMPY": "a NumPy file; load it in Python and pass the array to rankkern.read",
+    rb"\xd0\xcf\x11\xe0": "an old or a locked Excel workbook; save it as .xlsx or CSV",
+    rb"\xfd7zXZ\0": "packed with xz; unpack it, or use gzip",
+    rb"\x28\xb5\x2f\xfd": "packed with zstd; unpack it, or use gzip",
+    rb"BZh[1-9]1AY&SY": "packed with bzip2; unpack it, or use gzip",
+    rb"\x89HDF": "HDF5, as .h5ad and .loom files are; pass its matrix to rankkern.read",
+    rb"ARROW1\0|FEA1.{,4}\0": "an Arrow or Feather file" + _EXPORT,
+    rb"SQLite format 3\0": "an SQLite database" + _EXPORT,
+    rb".{8}DUCK.\0": "a DuckDB database" + _EXPORT,
+    rb"(RDX[23]\n)?X\n\0": "R's own format" + _EXPORT,
+    rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}": "a SAS file" + _EXPORT,
+    rb"MATLAB [57]\.[03] MAT": "a MATLAB file" + _EXPORT,
+    rb"Obj\x01": "an Avro file" + _EXPORT,
+    rb"ORC[\0-\x08\x11]|ORC\n[\0-\x08]": "an ORC file" + _EXPORT,
+    rb"\x80[\x02-\x05]": "a Python pickle" + _EXPORT,
+    rb"%PDF-": "a PDF document" + _EXPORT,
+    rb"(?i)\s*+<(\?xml|!doctype html|html)": "XML or a web page" + _EXPORT,
 }
-_JSON = re.compile(rb'\s*+(?:\[\s*+\[\s*+"|(?:\[\s*+)?\{\s*+"[^"]*+"\s*+:)')
 LINE_END = re.compile(rb"\r\n?|\n")
 
 
@@ -43,6 +52,8 @@ class Source:
     def open(cls, source: str | os.PathLike[str] | IO[Any]) -> "Source":
         """A path, `-` for standard input, or an open file."""
         name = os.fspath(source) if isinstance(source, str | os.PathLike) else ""
+        if name:
+            note_input(name)
         try:
             if not isinstance(source, str | os.PathLike):
                 content = b"".join(_pieces(source))
@@ -65,15 +76,14 @@ class Source:
         """The content in UTF-8, and the encoding that it had."""
         content = self.content
         for start, what in _OTHER_FORMATS.items():
-            if content.startswith(start):
+            if re.match(start, content, re.DOTALL):
                 raise DataError(f"it is {what}")
-        if self.suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(content):
-            raise DataError("it is JSON; save it as CSV, or load it and pass it to rankkern.read")
-        encoding = encoding or next((own for mark, own in _MARKS if content.startswith(mark)), None)
-        if encoding is None and not _is_utf8(content):
-            encoding = "UTF-8" if content.startswith(codecs.BOM_UTF8) else "Windows-1252"
-            notes.append(f"It is not UTF-8, so it was read as {encoding}; --encoding overrides.")
-        if encoding is not None:
+        if encoding is None:
+            encoding = _encoding_of(content)
+            if encoding == "Windows-1252":
+                notes.append("It is not UTF-8, so it was read as Windows-1252; see --encoding.")
+            content = content if encoding == "UTF-8" else _recoded(content, encoding)
+        else:
             content = _recoded(content, encoding)
         if (at := content.find(b"\0")) >= 0:
             raise DataError(
@@ -82,7 +92,7 @@ class Source:
             )
         limits.check("bytes", len(content))
         _check_lines(content)
-        return _without_fence(content.removeprefix(codecs.BOM_UTF8)), encoding or "UTF-8"
+        return _without_fence(content.removeprefix(codecs.BOM_UTF8)), encoding
 
 
 def line_at(content: bytes, at: int) -> int:
@@ -132,11 +142,16 @@ def _unpacked(packed: bytes) -> bytes:
     return b"".join(pieces)
 
 
-def _is_utf8(content: bytes) -> bool:
-    try:
-        return content.isascii() or bool(content.decode())
-    except UnicodeDecodeError:
-        return False
+def _encoding_of(content: bytes) -> str:
+    """The first that decodes it. The settings turn off the library's guesses from language."""
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(
+        content, 1, 1, math.inf, cp_isolation=list(_ENCODINGS), preemptive_behaviour=False
+    )
+    valid = {name for match in matches for name in match.could_be_from_charset}
+    # If none does, decoding as the last one finds the line at fault.
+    return _ENCODINGS[next((name for name in _ENCODINGS if name in valid), "cp1252")]
 
 
 def _recoded(content: bytes, encoding: str) -> bytes:

@@ -1,0 +1,196 @@
+"""Of `ranks` and `scores`: columns that are no items of one ranking."""
+
+import re
+
+import numpy as np
+
+from rankkern.errors import DataError
+from rankkern.rankings.faults import shown
+from rankkern.readers.columns import (
+    ITEM_HEADERS,
+    bookkeeping_option,
+    screens_of,
+    simplified,
+    some,
+    span_of,
+)
+from rankkern.readers.errors import ReadError
+from rankkern.readers.items import warn
+from rankkern.readers.numbers import numeric_markers
+from rankkern.readers.options import Options
+from rankkern.readers.schema import Schema
+from rankkern.readers.spelling import common_start, number_in, rank_in
+from rankkern.readers.tables import SAMPLE, Table
+from rankkern.support.arrays import Flags, Floats
+from rankkern.support.units import flag
+
+_WIDEST = 300  # columns among which groups are looked for
+_ENOUGH_ROWS = 4  # different ones; fewer could have their ties in one column by chance
+_SAMPLES = re.compile(r"(sample|gsm|srr|cell|patient|subject|judge|rater|voter|respondent)[0-9]+")
+
+
+def check_headers(table: Table, schema: Schema, options: Options) -> None:
+    """A column such as `count` is an item only if its ranks fit in."""
+    picked = schema.columns
+    for at in dict.fromkeys(picked[:20] + picked[-20:]):
+        if (option := bookkeeping_option(table.names[at])) is None:
+            continue
+        if schema.layout == "scores" or not _fits_in(table, picked, at):
+            raise DataError(
+                f"the column {shown(table.names[at])} could be an item, or say something about "
+                f"its row; set it aside with {flag(option)}, or name the items with --columns"
+            )
+    if options.id_column is None and not options.transpose and _has_items_in_rows(table, schema):
+        raise ReadError(
+            f"the items seem to be in the rows, under {shown(table.names[0])}; pass --transpose if "
+            "each column is a ranking, or --id-column 1 if each row is",
+            [{"transpose": True}, {"id_column": "1"}],
+        )
+
+
+def _has_items_in_rows(table: Table, schema: Schema) -> bool:
+    if 0 in (*schema.columns, *schema.roles.values()) or table.names[0].lower() == "id":
+        return False
+    headers = [simplified(table.names[at]) for at in schema.columns[:20]]
+    if simplified(table.names[0]) in ITEM_HEADERS or all(map(_SAMPLES.fullmatch, headers)):
+        return True
+    if table.names[0] == "NAME" and all(name[-1:].isdigit() for name in headers):  # as in GSEA
+        return True
+    if schema.layout != "ranks" or not 2 < len(table) <= SAMPLE or len(headers) < 2:
+        return False
+    ranks = np.array([_ranks(table, at) for at in schema.columns[:SAMPLE]])
+    return bool(_are_rankings(ranks)[:, -1].all() and _are_rankings(ranks.T)[:, -1].mean() < 0.5)
+
+
+def check_structure(table: Table, schema: Schema, options: Options) -> None:
+    """Columns that fall into groups, each a ranking by itself, or that fit no ranking."""
+    picked = schema.columns
+    if not 2 < len(picked) <= _WIDEST:
+        return
+    screens = screens_of(table, picked) or []
+    shared = len({name for screen in screens for name in screen}) < sum(map(len, screens))
+    if not shared and schema.layout == "scores":
+        return
+    ranks = np.array([_ranks(table, at) for at in picked]).T
+    ranks[np.isin(ranks, numeric_markers(options))] = np.nan
+    if shared and (picked[0] in table.heading.questions or _have_one_best(ranks, screens, schema)):
+        raise ReadError(
+            "the same items come in several groups of columns; pass --screens to join each row's "
+            "groups into one ranking, or pick one group with --columns "
+            + span_of([picked[at] for at in screens[0].values()]),
+            [{"screens": True}],
+        )
+    if schema.layout == "ranks":
+        from_zero = bool(options.markers) and (ranks == 0).any(axis=1).mean() > 0.9
+        _check_groups(table, picked, ranks + from_zero)
+
+
+def _have_one_best(values: Floats, screens: list[dict[str, int]], schema: Schema) -> bool:
+    """The best number in the table comes once in nearly every answered screen."""
+    if np.isnan(values).all() or len(values) < 2:
+        return False
+    best = np.nanmax(values) if schema.layout == "scores" else np.nanmin(values)
+    parts = [values[:, list(screen.values())] for screen in screens]
+    bests = [(own == best).sum(axis=1)[np.nan_to_num(own).any(axis=1)] for own in parts]
+    return bool(10 * sum((own == 1).sum() for own in bests) >= 9 * sum(map(len, bests)) > 0)
+
+
+def _check_groups(table: Table, picked: list[int], ranks: Floats) -> None:
+    ranks = ranks[~np.isnan(ranks).all(axis=1)]
+    if not len(ranks) or _are_rankings(ranks)[:, -1].mean() > 0.75:
+        return
+    groups: list[list[int]] = []
+    start = 0
+    while start < len(picked):  # take the longest run that nearly every row fills with 1, ..., k
+        filled = np.cumsum(~np.isnan(ranks[:, start:]), axis=1)
+        broken = (~_are_rankings(ranks[:, start:])).sum(axis=0)
+        fitting = (10 * broken <= (filled > 0).sum(axis=0)) & (filled > 1).any(axis=0)
+        length = int(np.flatnonzero(fitting).max(initial=0)) + 1
+        groups += [picked[start : start + length]] * (length > 1)
+        start += length
+    stray = sorted(set(picked).difference(*groups))
+    if not groups or len(groups[0]) < 3 - (len(groups) > 1):
+        return
+    stems = [common_start([table.heading.full_name(at) for at in own]) for own in groups]
+    named = len(groups) > 1 and len(set(stems)) == len(stems) and min(map(len, stems)) > 1
+    varied = len(np.unique(np.nan_to_num(ranks), axis=0)) >= _ENOUGH_ROWS
+    if not (named or varied or len(ranks) >= 20):
+        return
+    if len(groups) > 1:
+        cause = (
+            f"the columns {' and '.join(map(span_of, groups[:8]))} each hold a ranking; pick one"
+        )
+    else:
+        cause = (
+            f"the columns {span_of(groups[0])} hold a ranking, into which "
+            f"{some(table.names[at] for at in stray)} does not fit; set that aside with "
+            "--count-column, --weight-column, --id-column or --label, or pick the items"
+        )
+    raise ReadError(
+        f"{cause} with --columns; --columns {span_of(picked)} reads all as one ranking with ties",
+        [{"columns": span_of(own)} for own in (*groups[:4], picked)],
+    )
+
+
+def _are_rankings(ranks: Floats) -> Flags:
+    """For each row and j, whether the ranks in its columns up to j are 1, ..., k in some order."""
+    filled = ~np.isnan(ranks)
+    count = np.cumsum(filled, axis=1)
+    # A stable sort brings equal ranks together, with the leftmost first.
+    order = np.argsort(ranks, axis=1, kind="stable")
+    ordered = np.take_along_axis(ranks, order, axis=1)
+    odd = filled & ~np.isin(ranks, np.arange(1, ranks.shape[1] + 1))
+    rows, places = np.nonzero(ordered[:, 1:] == ordered[:, :-1])
+    odd[rows, order[rows, places + 1]] = True
+    highest = np.maximum.accumulate(np.where(filled, ranks, 0), axis=1)
+    return np.asarray(~np.logical_or.accumulate(odd, axis=1) & (highest == count))
+
+
+def _ranks(table: Table, at: int) -> Floats:
+    column = table.columns[at]
+    if isinstance(column, np.ndarray):
+        return column[:SAMPLE].astype(np.float64)
+    cells = table.head(at)
+    numbers = {cell: float(number_in(cell, ".") or rank_in(cell) or "nan") for cell in set(cells)}
+    return np.array([numbers[cell] for cell in cells])
+
+
+def _fits_in(table: Table, picked: list[int], at: int) -> bool:
+    """Its ranks are in range, and it ties no more than the other columns do."""
+    own = _ranks(table, at)
+    if len(picked) < 2 or ((own < 1) | (own > len(picked))).any():
+        return False
+    others = np.sort([_ranks(table, other) for other in picked[:200] if other != at], axis=0)
+    return not (others == own).any() or bool((others[1:] == others[:-1]).any())
+
+
+def warn_of_ids(table: Table, picked: list[int], are_ranks: bool) -> None:
+    if _has_serial_numbers(table, picked):
+        suspects = picked[:1]
+    else:
+        suspects = _out_of_range(table, picked) if are_ranks else []
+    if suspects in (picked[:1], picked[-1:]):
+        warn(
+            f"the column {shown(table.names[suspects[0]])} looks like ids or labels, but was read "
+            "as an item; if it is none, pass --id-column, --label or --columns"
+        )
+
+
+def _out_of_range(table: Table, picked: list[int]) -> list[int]:
+    """The columns whose ranks are mostly far past the number of items."""
+    if not 3 <= len(picked) <= 100:
+        return []
+    return [at for at in picked if (_ranks(table, at) > 2 * len(picked)).mean() > 0.5]
+
+
+def _has_serial_numbers(table: Table, picked: list[int]) -> bool:
+    """A first column that never repeats a whole number, where the others keep repeating theirs."""
+    cells = table.sample(picked[0])
+    if (
+        len(picked) < 3
+        or len(set(cells)) < max(len(cells), 5)
+        or not all(map(str.isdecimal, cells))
+    ):
+        return False
+    others = {cell for at in picked[1:100] for cell in table.sample(at)}
+    return 2 * len(others) <= len(cells)

@@ -1,0 +1,120 @@
+"""Tell what kind of file a source is, and open it. A rarer format is imported when it is met."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rankkern.readers.containers import plain
+from rankkern.readers.containers.delimited import read_delimited
+from rankkern.readers.containers.source import Source, blank_out
+from rankkern.readers.containers.transposing import read_gct, transposed
+from rankkern.readers.options import ROLES, Options
+from rankkern.readers.parsed import Parser
+from rankkern.readers.tables import Table
+from rankkern.readers.tallies import abif, blt, preflib
+
+_TALLIES = {"preflib": preflib, "blt": blt, "abif": abif}
+_FOR_TABLES = (*ROLES, "columns", "sheet", "cell_separator", "tie_separator", "screens")
+
+
+def source_name(source: Any) -> str:
+    if isinstance(source, str | os.PathLike):
+        return "standard input" if os.fspath(source) == "-" else str(os.fspath(source))
+    return "the data"
+
+
+def open_container(source: Any, options: Options, notes: list[str]) -> tuple[Table | Parser, str]:
+    """The content, and a short description of its form."""
+    details: list[str] = []
+    content = _open(source, options, notes, details)
+    if not isinstance(content, Table):
+        options.forbid(_FOR_TABLES, f"a {details[0]} file has no named columns")
+        return content, ", ".join(details)
+    if not content.container.startswith("Excel"):
+        options.forbid(["sheet"], f"this is {content.container}, not a workbook")
+    if options.layout in _TALLIES:
+        options.forbid(["layout"], f"this is {content.container}, and that layout is for text")
+    if options.transpose and content.heading.tool != "GCT":
+        content = transposed(content, options, notes)
+    if content.heading.tool not in ("", "TREC", "GCT"):
+        details.insert(0, f"{content.heading.tool} export")
+    return content, ", ".join([content.container, *details])
+
+
+def _open(source: Any, options: Options, notes: list[str], details: list[str]) -> Table | Parser:
+    is_path = isinstance(source, str | os.PathLike)
+    if is_path and os.fspath(source) != "-" and os.path.isdir(source):
+        from rankkern.readers.containers.parquet import read_parquet
+
+        return read_parquet(Path(source))
+    if not is_path and not hasattr(type(source), "read"):
+        from rankkern.readers.containers import frames, matrices
+
+        if type(source).__module__.startswith("scipy.sparse"):
+            details.append(f"SciPy {type(source).__name__}")
+            return partial(matrices.parse_sparse, source, 0)
+        return frames.read_object(source, options)
+
+    file = Source.open(source)
+    content = file.content
+    details += ["gzip"] * file.gzipped
+    if content.startswith(b"PAR1") and (content.endswith(b"PAR1") or file.suffix != ".csv"):
+        from rankkern.readers.containers.parquet import read_parquet
+
+        return read_parquet(content)
+    if content.startswith(b"PK\x03\x04"):
+        from rankkern.readers.containers.workbooks import read_workbook
+
+        return read_workbook(content, options, notes)
+    if content.startswith(b"\x93NUMPY"):
+        from rankkern.readers.containers.matrices import read_npy
+
+        return read_npy(content, options)
+    if content.startswith((b"$FL2", b"$FL3", b"<stata_dta>")) or file.suffix == ".dta":
+        from rankkern.readers.containers.statistics import read_statistics
+
+        return read_statistics(content, options)
+
+    content, encoding = file.text(options.encoding, notes)
+    details[:0] = [encoding] * (encoding.upper() != "UTF-8")
+    content = blank_out(content, options.skip_lines or 0)
+    return _open_text(content, file.suffix, options, notes, details)
+
+
+def _open_text(
+    content: bytes, suffix: str, options: Options, notes: list[str], details: list[str]
+) -> Table | Parser:
+    layout = options.layout or _tally_layout(content, suffix, options)
+    if layout in _TALLIES:
+        options.forbid(["transpose"], "each line is a ballot")
+        old = ["layout before 2022"] * (layout == "preflib" and preflib.is_old(content))
+        details[:0] = ["PrefLib" if layout == "preflib" else layout.upper(), *old]
+        return partial(_TALLIES[layout].parse, content)
+    if content[:14].lower() == b"%%matrixmarket":
+        from rankkern.readers.containers import matrices
+
+        details.insert(0, "Matrix Market")
+        return partial(matrices.parse_sparse, matrices.read_matrix_market(content), 1)
+    if suffix == ".gct" or content.startswith((b"#1.2", b"#1.3")):
+        return read_gct(content, options, notes)
+    if plain.is_json(content, suffix):
+        from rankkern.readers.containers.records import read_json
+
+        return read_json(content)
+    if layout == "trec" or (layout in (None, "long") and plain.is_trec(content)):
+        return plain.read_trec(content)
+    if plain.is_lines(content, suffix, options):
+        options.forbid(ROLES, "a file with a ranking on each line has no columns")
+        return plain.read_lines(content)
+    return read_delimited(content, options, notes)
+
+
+def _tally_layout(content: bytes, suffix: str, options: Options) -> str | None:
+    if suffix in (".blt", ".abif"):
+        return suffix[1:]
+    if suffix in preflib.SUFFIXES or preflib.is_preflib(content):
+        return "preflib"
+    if options.given("delimiter", "header", "columns"):
+        return None
+    return "blt" if blt.is_blt(content) else "abif" if abif.is_abif(content) else None

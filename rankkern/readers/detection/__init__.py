@@ -1,0 +1,107 @@
+"""Decide which columns hold the rankings, and in which layout."""
+
+import re
+from dataclasses import replace
+
+from rankkern.errors import DataError
+from rankkern.rankings.faults import shown
+from rankkern.readers import columns
+from rankkern.readers.detection.grouped import grouped_schema
+from rankkern.readers.detection.wide import wide_columns
+from rankkern.readers.options import LONG_ROLES, PAIR_ROLES, ROW_ROLES, TRIAL_ROLES, Options
+from rankkern.readers.schema import Schema
+from rankkern.readers.tables import Lists, Table, as_texts
+from rankkern.support.units import flag
+
+_LAYOUTS_OF = {
+    "cell_separator": ("order",),
+    "tie_separator": ("order", "text", "long"),
+    "screens": ("ranks", "scores"),
+}
+
+
+def find_schema(table: Table, options: Options, notes: list[str]) -> Schema:
+    if options.transpose:  # which has used it
+        options = replace(options, item_column=None)
+    if table.heading.tool == "GCT":
+        options = replace(options, layout=options.layout or "scores")
+    aside = columns.columns_aside(table, options.aside, options.optional)
+    ids = columns.id_columns(
+        table, options.id_column if _applies(table, options, "id_column") else None
+    )
+    roles = _roles(table, options, ROW_ROLES)
+    given = Schema("blank", [], roles, ids, aside)
+    index = columns.index_columns(table)
+    taken = {*ids, *roles.values(), *(at for own in aside.values() for at in own)}
+    if options.known_items is not None and not _names_any(table, taken, set(options.known_items)):
+        notes.append("No column names an item, so every row is read as ranking nothing.")
+        return replace(given, ids=ids or index)
+
+    given = replace(
+        given, roles=roles | _roles(table, options, LONG_ROLES + PAIR_ROLES + TRIAL_ROLES)
+    )
+    schema = grouped_schema(table, options, given, notes)
+    if schema is None:
+        layout, picked = _wide(table, options, taken, index, "count_column" in roles, notes)
+        ids = ids or [at for at in index if at not in taken or not table.names[at]]
+        schema = replace(given, layout=layout, columns=picked, ids=ids)
+    for option, layouts in _LAYOUTS_OF.items():
+        if schema.layout not in layouts or (options.layout or layouts[0]) not in (*layouts, "trec"):
+            options.forbid([option], f"the layout is {options.layout or schema.layout}")
+    return schema
+
+
+def _applies(table: Table, options: Options, role: str) -> bool:
+    name = getattr(options, role)
+    return name is not None and (role not in options.optional or columns.has_column(table, name))
+
+
+def _roles(table: Table, options: Options, roles: tuple[str, ...]) -> dict[str, int]:
+    return {
+        role: columns.find_column(table, getattr(options, role), flag(role))
+        for role in roles
+        if _applies(table, options, role)
+    }
+
+
+def _names_any(table: Table, taken: set[int], items: set[str]) -> bool:
+    """Whether a header or a cell holds one of the items, alone or among others."""
+    for at in set(range(len(table.names))) - taken - set(columns.index_columns(table)):
+        column = table.columns[at]
+        cells = as_texts(column.names).tolist() if isinstance(column, Lists) else table.sample(at)
+        for cell in (table.names[at], table.heading.captions.get(at, ""), *cells):
+            pieces = [*re.split(r"\s*[;=&|,()\n\"]\s*", cell), *cell.split()]
+            if cell in items or ">" in cell or not items.isdisjoint(pieces):
+                return True
+    return False
+
+
+def _wide(
+    table: Table,
+    options: Options,
+    taken: set[int],
+    index: list[int],
+    counted: bool,
+    notes: list[str],
+) -> tuple[str, list[int]]:
+    if options.columns is not None:
+        candidates = columns.pick_columns(table, options.columns, notes)
+        taken = taken | set(index)
+    else:
+        # A column with no name and no value is only a delimiter at the end of each line.
+        named = (bool(name) and not table.heading.numbered for name in table.names)
+        candidates = [at for at, own in enumerate(named) if own or table.sample(at)]
+        taken = taken | {*index, *table.heading.annotations}
+        candidates = [at for at in candidates if at not in taken]
+        candidates = columns.without_extras(table, candidates, notes)
+        candidates = columns.without_old_indices(table, candidates, notes)
+    if not (candidates := [at for at in candidates if at not in taken]):
+        raise DataError("no column is left to hold the rankings")
+    layout, picked = wide_columns(table, candidates, options)
+    kept = set(picked)
+    if others := [table.names[at] or str(at + 1) for at in candidates if at not in kept]:
+        notes.append(f"Set aside as no part of the rankings: {columns.some(others)}.")
+        tallies = [name for name in others if columns.bookkeeping_option(name) == "count_column"]
+        if tallies and not counted:
+            notes.append(f"Each row counts once; --count-column {shown(tallies[0])} weights them.")
+    return layout, picked

@@ -1,0 +1,247 @@
+"""The layouts with a ranking in each row, told from headers and from a sample of the cells."""
+
+from itertools import groupby
+
+from rankkern.errors import DataError
+from rankkern.rankings.faults import shown
+from rankkern.readers.checks.places import check_one_list, check_pointers
+from rankkern.readers.columns import TELLING, bookkeeping_option, is_listed, simplified, some
+from rankkern.readers.errors import ReadError
+from rankkern.readers.headers import has_notation
+from rankkern.readers.layouts.grid import boxes_of, is_grid
+from rankkern.readers.lists import separator_in
+from rankkern.readers.options import Options
+from rankkern.readers.spelling import (
+    FILLERS,
+    NOT_AVAILABLE,
+    is_number,
+    place_of,
+    place_within,
+    rank_in,
+)
+from rankkern.readers.tables import Lists, Table
+
+
+def wide_columns(table: Table, candidates: list[int], options: Options) -> tuple[str, list[int]]:
+    """The layout, and which of the candidates hold the rankings."""
+    layout, picked = options.layout, options.columns is not None
+    if len(candidates) == 1 and not picked and _is_lone_value(table, candidates[0]):
+        header = table.names[candidates[0]]
+        raise DataError(f"it has a column {shown(header)}, but no item column; see --item-column")
+    if (
+        layout in (None, "ranks", "scores")
+        and not (layout and is_listed(options.columns))
+        and is_grid(table, candidates)
+    ):
+        if layout:
+            raise ReadError(
+                "it has a 0/1 column for each item and rank; pass --layout grid, or list the "
+                f"columns with --columns to read them as {layout}",
+                [{"layout": "grid"}],
+            )
+        layout = "grid"
+    if layout == "grid":
+        return layout, candidates if picked else list(boxes_of(table, candidates)) or candidates
+    if options.cell_separator:
+        return "order", _list_column(table, candidates, options.cell_separator)
+    if layout in ("ranks", "scores"):
+        return layout, candidates if picked else _item_columns(table, candidates, options)
+    named = [at for at in candidates if table.names[at].lower() == "ranking"]
+    if len(named) == 1 and not picked:
+        candidates = named
+    elif layout != "text" and (places := _place_columns(table, candidates, picked, options)):
+        return "order", places
+    elif not picked and len(whole := _whole_rankings(table, candidates, layout)) == 1:
+        candidates = whole
+    if len(candidates) == 1:
+        return layout or _layout_of_cells(table, candidates[0]), candidates
+    if layout == "text" or len(_whole_rankings(table, candidates, layout)) > 1:
+        raise DataError(
+            f"none of {some(table.names[at] for at in candidates)} stands out as the column of "
+            "rankings; name it with --columns"
+        )
+    places = candidates if picked else _without_bookkeeping(table, candidates)
+    layout = layout or _layout_of_several(table, places, options)
+    if layout == "order":
+        for at in [] if is_listed(options.columns) else places[:100]:
+            check_one_list(table, at)
+    narrow = layout == "ranks" and not picked
+    return layout, _item_columns(table, candidates, options) if narrow else places
+
+
+def _is_lone_value(table: Table, at: int) -> bool:
+    header = simplified(table.names[at])
+    telling = header != "ranking" and header in (*TELLING["rank_column"], *TELLING["score_column"])
+    return telling and any(map(is_number, table.sample(at)))
+
+
+def _list_column(table: Table, candidates: list[int], separator: str) -> list[int]:
+    sign = "[" if separator == "json" else separator
+    holding = [at for at in candidates if any(sign in cell for cell in table.sample(at))]
+    for found in candidates, holding, [at for at in holding if separator_in(table.sample(at))]:
+        if len(found) == 1:
+            return found
+    raise DataError(
+        f"--cell-separator needs one column of lists; pick one of "
+        f"{some(table.names[at] for at in holding or candidates)} with --columns"
+    )
+
+
+def _without_bookkeeping(table: Table, candidates: list[int]) -> list[int]:
+    """A column such as `voter` is no place in an order, unless it holds what the places do."""
+    named = {at for at in candidates[:1000] if bookkeeping_option(table.names[at])}
+    rest = [at for at in candidates if at not in named]
+    if not named or len(rest) < 2:
+        return candidates
+    items = {cell for at in rest[:1000] for cell in table.sample(at)}
+    aside = {at for at in named if items.isdisjoint(table.sample(at))}
+    return [at for at in candidates if at not in aside]
+
+
+def _values(table: Table, at: int, options: Options) -> list[str]:
+    cells = table.sample(at)
+    return [cell for cell in cells if cell not in NOT_AVAILABLE and cell not in options.markers]
+
+
+def _is_rank(cell: str) -> bool:
+    return is_number(cell) or rank_in(cell) is not None
+
+
+def _item_columns(table: Table, candidates: list[int], options: Options) -> list[int]:
+    """All but the columns of words, which one bad cell does not make a column of numbers."""
+
+    def is_numeric(at: int) -> bool:
+        return any(map(_is_rank, _values(table, at, options)))
+
+    def is_blank(at: int) -> bool:
+        return all(cell.lower() in FILLERS for cell in _values(table, at, options))
+
+    first = next(filter(is_numeric, candidates), None)
+    if first is None:
+        return candidates  # the first bad cell makes the best message
+    last = next(filter(is_numeric, reversed(candidates)))
+    if (questions := table.heading.questions) and options.screens:
+        return [at for at in candidates if at in questions and (is_numeric(at) or is_blank(at))]
+    if questions:
+        _require_one_question(table, list(filter(is_numeric, candidates)))
+        candidates = [at for at in candidates if questions.get(at) == questions.get(first)]
+    # Words between two items may be an item's column written in some other way.
+    return [at for at in candidates if first <= at <= last or is_blank(at)]
+
+
+def _require_one_question(table: Table, numeric: list[int]) -> None:
+    questions = table.heading.questions
+    asked = [(question, list(own)) for question, own in groupby(numeric, questions.get)]
+    if len(asked) > 1 and any(question for question, _ in asked):
+        captions = [table.heading.captions.get(at, table.names[at]) for at in numeric]
+        repeated = len(set(captions)) < len(captions)
+        choices = (
+            f"{own[0] + 1}-{own[-1] + 1} for {shown(question)}"
+            for question, own in asked
+            if question
+        )
+        raise DataError(
+            "it has numbers besides those of one question; pick the ranking's with --columns: "
+            + "; ".join(list(choices)[:8])
+            + "; or if they are screens of the same items, join them with --screens" * repeated
+        )
+
+
+def _place_columns(
+    table: Table, candidates: list[int], picked: bool, options: Options
+) -> list[int]:
+    """Rank1, Rank2, ... in their own order. Qualtrics numbers a question's items in that way."""
+    places = sorted((p, at) for at in candidates if (p := place_of(table.names[at])) is not None)
+    if not places and not picked and table.heading.tool != "Qualtrics":
+        places = _worded_places(table, candidates, options)
+    if table.heading.tool == "Qualtrics" or not len(dict(places)) == len(places) > 1:
+        return []
+    columns = [at for _, at in places]
+    others = sorted(set(candidates) - set(columns))
+    if others and picked:
+        return []
+    items = {cell for at in columns for cell in _values(table, at, options)}
+    for at in others:
+        if 2 * len(items.intersection(own := set(_values(table, at, options)))) > len(
+            own
+        ) and not _is_bookkeeping(table, at, own):
+            check_pointers(table, columns, others)
+            raise DataError(
+                f"the column {shown(table.names[at])} is not named as a place, but holds what "
+                "could be items; pick the ranking's columns with --columns, or set it aside with "
+                "--id-column, --count-column or --label"
+            )
+    return columns
+
+
+def _is_bookkeeping(table: Table, at: int, values: set[str]) -> bool:
+    """Where candidates are numbers, so that a batch's number may be one of them by chance."""
+    counting = table.sample(at) == [str(row + 1) for row in range(max(len(values), 5))]
+    return all(map(is_number, values)) and (counting or bool(bookkeeping_option(table.names[at])))
+
+
+def _worded_places(table: Table, candidates: list[int], options: Options) -> list[tuple[int, int]]:
+    """Places with more words around them. Over numbers, those could as well be items."""
+    if _whole_rankings(table, candidates[:1000], None):
+        return []
+    questions: dict[str, list[tuple[int, int]]] = {}
+    for at in candidates[:1000]:
+        found = place_within(table.names[at])
+        if found and (options.layout or not any(map(_is_rank, _values(table, at, options)[:1]))):
+            questions.setdefault(found[0], []).append((found[1], at))
+    several = {pattern: own for pattern, own in questions.items() if len(own) > 1}
+    if len(several) > 1:
+        raise DataError(
+            f"it has the places of several questions; pick one with --columns: {some(several)}"
+        )
+    places = sorted(place for own in questions.values() for place in own) if several else []
+    return places if len(dict(places)) == len(places) else sorted(*several.values())
+
+
+def _whole_rankings(table: Table, candidates: list[int], layout: str | None) -> list[int]:
+    """The columns that have a whole ranking in most cells."""
+
+    def is_whole(cell: str) -> bool:
+        if layout == "order":
+            return ";" in cell
+        return has_notation(cell) or (layout is None and cell.endswith(";"))
+
+    return [at for at in candidates if 2 * sum(map(is_whole, own := table.sample(at))) > len(own)]
+
+
+def _layout_of_cells(table: Table, at: int) -> str:
+    cells = table.sample(at)
+    if isinstance(table.columns[at], Lists):
+        return "order"
+    if any(">" in cell for cell in cells):
+        return "text"
+    if any(";" in cell for cell in cells):
+        return "order"
+    if table.names[at].lower() == "ranking":
+        return "text"
+    check_one_list(table, at)
+    raise DataError(
+        f"the column {shown(table.names[at])} holds neither the notation (a > b) nor lists (a;b); "
+        "check --delimiter, or pass --layout or --cell-separator"
+    )
+
+
+def _layout_of_several(table: Table, candidates: list[int], options: Options) -> str:
+    cells = {at: own for at in candidates[:1000] if (own := _values(table, at, options)[:50])}
+    numeric = [at for at, own in cells.items() if 2 * sum(map(is_number, own)) > len(own)]
+    ordinal = [at for at, own in cells.items() if 2 * sum(bool(rank_in(c)) for c in own) > len(own)]
+    if len(ordinal) > 1:
+        return "ranks"
+    worded = [set(own) for at, own in cells.items() if at not in numeric]
+    sharing = len(set().union(*worded)) < sum(map(len, worded))
+    if not numeric or (len(numeric) == 1 < len(worded) and (sharing or len(table) < 3)):
+        return "order"
+    for at in cells:
+        check_one_list(table, at)
+    example = ",".join(cells[at][0] for at in numeric[:4])
+    raise ReadError(
+        f"the row {example}{',...' * (len(numeric) > 4)} could be an order (item names, best "
+        "first), ranks (a column per item, 1 is best) or scores (higher is best); "
+        "pass --layout order, --layout ranks or --layout scores",
+        [{"layout": layout} for layout in ("order", "ranks", "scores")],
+    )

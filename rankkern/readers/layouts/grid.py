@@ -1,0 +1,111 @@
+"""The `grid` layout: a 0/1 column for each item and rank, as on a paper ballot."""
+
+import re
+from collections import Counter
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+
+from rankkern.errors import DataError
+from rankkern.rankings.faults import Faults, shown
+from rankkern.rankings.from_arrays import rows_from_lists
+from rankkern.rankings.rows import Rows
+from rankkern.readers.columns import some, spans
+from rankkern.readers.options import Options
+from rankkern.readers.spelling import common_start, is_ticked, split_rank
+from rankkern.readers.tables import Table, coded
+
+_CLEAR_BALLOT = re.compile(r"Choice_\d+_\d+:([^:]*):(\d{1,9}):[^:]*:([^:]*):.*", re.DOTALL)
+
+
+class Box(NamedTuple):
+    contest: str
+    item: str
+    rank: int
+
+
+def boxes_of(table: Table, columns: list[int]) -> dict[int, Box]:
+    """The columns of ticks that are named for an item and a rank, where an item has several."""
+    boxes = {}
+    for at in columns:
+        name = table.names[at]
+        if found := _CLEAR_BALLOT.fullmatch(name):
+            boxes[at] = Box(found[1], found[3], int(found[2]))
+        elif split := split_rank(name):
+            boxes[at] = Box(table.heading.questions.get(at, ""), *split)
+    ranked = {box[:2] for box in boxes.values() if box.rank == 1}
+    ranked &= {box[:2] for box in boxes.values() if box.rank == 2}
+    contests = {contest for contest, _ in ranked}
+    return {
+        at: box
+        for at, box in boxes.items()
+        if box[:2] in ranked or (box.contest and box.contest in contests)
+        if 2 * sum(is_ticked(cell) is None for cell in table.sample(at)) <= len(table.sample(at))
+    }
+
+
+def is_grid(table: Table, columns: list[int]) -> bool:
+    """Its boxes hold only ticks, and most rows tick no item twice and start from the first rank."""
+    if not 4 <= len(columns) <= 10_000:
+        return False
+    if not any(set(map(is_ticked, table.sample(at))) <= {True, False} for at in columns[-20:]):
+        return False
+    boxes = boxes_of(table, columns)
+    ticks = [[*map(is_ticked, table.head(at))] for at in boxes]
+    if len({box.item for box in boxes.values()}) < 2 or any(None in own for own in ticks):
+        return False
+    ballots = [[*compress(boxes.values(), own)] for own in zip(*ticks, strict=True)]
+    clean = [_is_clean(own) for own in ballots if len(own) > 1]
+    return 4 * sum(clean) >= 3 * len(clean) > 0
+
+
+def _is_clean(ticked: list[Box]) -> bool:
+    uses = Counter(box.rank for box in ticked)
+    once = len({box[:2] for box in ticked}) == len(ticked)
+    return once and len(uses) > 1 and all(uses[rank - 1] >= uses[rank] for rank in uses if rank > 1)
+
+
+def read_grid(
+    table: Table, columns: list[int], options: Options, faults: Faults
+) -> tuple[Rows, list[str]]:
+    """Items that are ticked at one rank tie."""
+    boxes = boxes_of(table, columns)
+    if odd := [table.names[at] for at in columns if at not in boxes]:
+        raise DataError(
+            f"a grid has a 0/1 column for each item and rank, as 'Alder(2)', unlike {some(odd)}"
+        )
+    contests = spans(columns, [boxes[at].contest for at in columns])
+    if len(contests) > 1:
+        listed = "; ".join(f"{span} for {shown(name)}" for name, span in list(contests.items())[:8])
+        raise DataError(f"it has several contests; pick one with --columns: {listed}")
+    if len(set(boxes.values())) < len(boxes):
+        raise DataError("two columns have the same item and rank; pick one contest with --columns")
+
+    numbers = {item: at for at, item in enumerate(dict.fromkeys(b.item for b in boxes.values()))}
+    names = _without_contest(list(numbers))
+    columns = sorted(columns, key=lambda at: boxes[at].rank)
+    codes, cells = coded([table.columns[at] for at in columns])
+    codes = codes.reshape(len(columns), -1).T
+    states = [False if cell in options.markers else is_ticked(cell) for cell in cells]
+    for row, at in np.argwhere(np.array([state is None for state in states])[codes]).tolist():
+        cell, header = shown(cells[codes[row, at]]), shown(table.names[columns[at]])
+        faults.reject(row, f"{cell} in column {header} is neither 0 nor 1")
+    row_of, box_of = np.nonzero(np.array([state is True for state in states])[codes])
+    members = np.array([numbers[boxes[at].item] for at in columns], dtype=np.int32)[box_of]
+    levels = np.array([boxes[at].rank for at in columns])[box_of]
+    firsts = np.bincount(row_of[levels == 1])
+    if options.columns is None and len(table) > 2 and 2 * (firsts > 1).sum() > len(table):
+        raise DataError(
+            "most rows tick several items first, as if in several contests; pick one contest, or "
+            "confirm them all, with --columns"
+        )
+    lengths = np.bincount(row_of, minlength=len(table))
+    return rows_from_lists(members, lengths, levels, names, options.last, faults), names
+
+
+def _without_contest(names: list[str]) -> list[str]:
+    """`Mayor: Alder` and `Mayor: Birch` are `Alder` and `Birch`."""
+    shared = re.match(r".*(?:[:!|]|\s-\s)\s*", common_start(names))
+    short = [name[shared.end() :] if shared else name for name in names]
+    return short if all(short) else names

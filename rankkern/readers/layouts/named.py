@@ -1,0 +1,109 @@
+"""The layouts whose cells name the items, with a ranking in each row: `text` and `order`."""
+
+import numpy as np
+
+from rankkern.errors import DataError, RowError
+from rankkern.rankings.faults import Faults, shown
+from rankkern.rankings.from_arrays import by_first_appearance, rows_from_lists
+from rankkern.rankings.notation import parse_rows
+from rankkern.rankings.rows import Rows
+from rankkern.rankings.texts import Texts
+from rankkern.readers.checks import names as name_checks
+from rankkern.readers.checks import places
+from rankkern.readers.checks.rows import NO_HEADER, check_header
+from rankkern.readers.columns import is_listed
+from rankkern.readers.items import number_items
+from rankkern.readers.lists import JSON_TIE, split_lists, split_ties
+from rankkern.readers.options import Options
+from rankkern.readers.schema import Schema
+from rankkern.readers.spelling import place_of
+from rankkern.readers.tables import SAMPLE, Table, as_texts, coded
+from rankkern.support.arrays import Ints, offsets_of
+
+
+def read_text(table: Table, at: int, options: Options, faults: Faults) -> tuple[Rows, list[str]]:
+    header = table.names[at]
+    if table.heading.assumed and ">" in header:
+        raise DataError(f"the first line holds a ranking; {NO_HEADER}")
+    texts = as_texts(table.columns[at])
+    if options.markers:
+        texts = Texts.of(["" if text in options.markers else text for text in texts.tolist()])
+    if sign := options.tie_separator:
+        texts = Texts.of([_with_ties(text, sign) for text in texts.tolist()])
+    rows, names = parse_rows(texts, options.last, faults)
+    if header in names:
+        repeats = [row for row, text in enumerate(texts.tolist()) if text == header]
+        for row in repeats:
+            faults.reject(row, "it repeats the header")
+        if repeats:
+            rows, names = parse_rows(texts, options.last, faults)
+
+    sample = texts.head(SAMPLE).tolist()
+    lone = rows.lengths == 1
+    if len(rows) and lone.all() and not any(set(text) & set(">=&*") for text in sample):
+        places.check_one_list(table, at)
+        if not options.last or any(set(text) & set(",;\t") for text in sample):
+            cause = f"{shown(sample[0])} is one name, and no row has a '>'; check --layout"
+            raise RowError(0, cause)
+    elif lone.any():
+        name_checks.warn_of_strays(rows, names, texts, faults.kept(len(texts)))
+    name_checks.check_notation(sample, names)
+    # What `inspect -o` stored must open, and quotes vouch for a name.
+    vouched = table.names[:2] == ["id", "ranking"] or any('"' in text for text in sample)
+    name_checks.check_openings(rows, names, options, vouched)
+    name_checks.check_joined(rows, names, options, vouched)
+    return rows, names
+
+
+def _with_ties(text: str, sign: str) -> str:
+    pieces = text.split('"')
+    pieces[::2] = [piece.replace(sign, "=") for piece in pieces[::2]]
+    return '"'.join(pieces)
+
+
+def read_order(
+    table: Table, schema: Schema, options: Options, faults: Faults, notes: list[str]
+) -> tuple[Rows, list[str]]:
+    picked, separator = schema.columns, options.cell_separator
+    header = [table.names[at] for at in picked]
+    if len(picked) == 1:
+        if separator is None:
+            places.check_one_list(table, picked[0], strict=True)
+        codes, cells, lengths = split_lists(table.columns[picked[0]], separator, faults.reject)
+        header = [name.strip() for name in header[0].split(separator or ";")]
+    else:
+        if not is_listed(options.columns):
+            places.check_places(table, schema, options)
+        codes, cells = coded([table.columns[at] for at in picked])
+        codes, lengths = codes.reshape(len(picked), -1).T, np.full(len(table), len(picked))
+    levels = None
+    if sign := options.tie_separator or (JSON_TIE if separator == "json" else None):
+        codes, cells, levels = split_ties(codes.ravel(), cells, sign)
+        lengths = np.diff(np.searchsorted(levels, offsets_of(lengths)))
+    members, names = number_items(
+        codes, cells, options, notes, lambda: np.repeat(np.arange(len(table)), lengths)
+    )
+
+    named = [name for name in header if name and name not in options.markers]
+    if table.heading.assumed and not set(names).isdisjoint(named):
+        repeats = _rows_equal_to(header, members, lengths, names)
+        if all(place_of(name) is not None for name in named) and repeats:
+            for row in repeats:
+                faults.reject(row, "it repeats the header")
+        else:
+            check_header(named)
+    if len(picked) > 1:
+        name_checks.check_padding(members, lengths, names, options)
+    rows = rows_from_lists(members, lengths, levels, names, options.last, faults)
+    members, names = by_first_appearance(rows.members, names)
+    rows = Rows(rows.shapes, rows.shape_ids, rows.offsets, members)
+    name_checks.check_openings(rows, names, options)
+    name_checks.check_joined(rows, names, options)
+    return rows, names
+
+
+def _rows_equal_to(header: list[str], members: Ints, lengths: Ints, names: list[str]) -> list[int]:
+    if header[0] not in names or not lengths.all():
+        return []
+    firsts = members[np.cumsum(lengths) - lengths]
+    return list(np.flatnonzero(firsts == names.index(header[0])).tolist())

@@ -1,0 +1,82 @@
+"""Several names in one cell: a list of places, or the names that share a place."""
+
+import ast
+import json
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+
+from rankkern.rankings.texts import decoded, number_runs
+from rankkern.readers.spelling import is_number
+from rankkern.readers.tables import Column, Lists, as_texts, coded
+from rankkern.support.arrays import Ints, offsets_of, ranges
+
+JSON_TIE = "\x1f"  # joins the names of an inner list, until `split_ties` parts them
+SIGN_NAMES = {" ": "space", "\n": "newline", "\t": "tab"}
+
+
+def split_lists(
+    column: Column, separator: str | None, reject: Callable[[int, str], None]
+) -> tuple[Ints, list[str], Ints]:
+    """The places of all cells end to end, as `coded` gives them, and how many each cell has."""
+    if isinstance(column, Lists):
+        return *coded([column.names]), column.lengths
+    sign = separator or ";"
+    if len(sign.encode()) == 1:
+        pieces, lengths = as_texts(column).cut_after(sign.encode())
+        codes, runs = number_runs(pieces)
+        return codes, [decoded(run).removesuffix(sign).strip() for run in runs], lengths
+    codes, cells = coded([column])
+    places = [_from_json(cell) if sign == "json" else cell.split(sign) for cell in cells]
+    for row in np.flatnonzero(np.array([own is None for own in places])[codes]).tolist():
+        reject(row, 'it is no list such as ["a", "b"]')
+    return _spread(codes, [own or [] for own in places])
+
+
+def split_ties(codes: Ints, cells: list[str], sign: str) -> tuple[Ints, list[str], Ints]:
+    """As `split_lists`, but the last result says which place each name comes from."""
+    spread, names, sizes = _spread(codes, [cell.split(sign) for cell in cells])
+    return spread, names, np.repeat(np.arange(len(codes)), sizes)
+
+
+def separator_in(cells: list[str]) -> str | None:
+    """The sign that cuts most cells into pieces which turn up at different positions."""
+    cells = [cell for cell in dict.fromkeys(cells) if not is_number(cell)]
+    if cells and all(cell[0] + cell[-1] == "[]" and _from_json(cell) is not None for cell in cells):
+        return "json"
+    for sign in ";\n\t|,/ ":
+        positions: dict[str, set[int]] = {}
+        for cell in cells:
+            for at, piece in enumerate(filter(None, map(str.strip, cell.split(sign)))):
+                positions.setdefault(piece, set()).add(at)
+        if sign == "/" and any(piece[0].isdigit() for piece in positions):  # dates
+            continue
+        moving = sum(len(own) > 1 for own in positions.values())
+        if 2 * sum(sign in cell for cell in cells) > len(cells) and 2 * moving > len(positions) > 1:
+            return sign
+    return None
+
+
+def _spread(codes: Ints, pieces: list[list[str]]) -> tuple[Ints, list[str], Ints]:
+    numbers: dict[str, int] = {}
+    flat = [numbers.setdefault(piece.strip(), len(numbers)) for own in pieces for piece in own]
+    sizes = np.array([len(own) for own in pieces], dtype=np.int64)
+    spread = np.array(flat, dtype=np.int32)[ranges(offsets_of(sizes)[codes], sizes[codes])]
+    return spread, list(numbers), sizes[codes]
+
+
+def _from_json(cell: str) -> list[str] | None:
+    """A JSON list, or a Python one as pandas writes it. An inner list is a tie."""
+    for parse in (json.loads, ast.literal_eval):
+        try:
+            with warnings.catch_warnings(action="ignore"):  # about Python's escapes
+                places = parse(cell or "[]")
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            continue
+        if not isinstance(places, list | tuple):
+            return None
+        ties = [own if isinstance(own, list) else [own] for own in places if own is not None]
+        if all(isinstance(name, str | int | float) for own in ties for name in own):
+            return [JSON_TIE.join(map(str, own)) for own in ties]
+    return None

@@ -1,0 +1,1 @@
+"""Files with a count and a ballot on each line: PrefLib, BLT and ABIF."""
