@@ -12,6 +12,7 @@ from rankkern.rankings.texts import Texts, as_arrow, view
 from rankkern.readers.options import Options
 from rankkern.readers.spelling import NOT_AVAILABLE, number_in, rank_in
 from rankkern.readers.tables import SAMPLE, Column, as_texts, coded
+from rankkern.spelling import either
 from rankkern.support.arrays import Array, Flags, Floats
 
 _ARROW_FROM = 30_000  # cells
@@ -162,7 +163,7 @@ def read_counts(column: Column, decimal: str | None, reject: Callable[[int, str]
         raise RowError(
             row,
             f"the count {shown(cells[codes[row]])} is not a whole number; if the column holds "
-            "survey weights, pass it as --weight-column",
+            f"survey weights, pass it as {either('--weight-column', 'weight_column')}",
         )
     for row in np.flatnonzero(~valid[codes]).tolist():
         past = numbers[codes[row]] > 0

@@ -62,7 +62,7 @@ def test_items_may_have_the_headers_of_labels_and_years(spelt):
         ("ranking\n1. a > b\n2. b > a\n", {}, "'1. a' is 'a' with a count"),
         ("ranking\nAnn: a > b\nBob: b > a\n", {}, "'Ann: a' is 'a' with a count, an id"),
         ("ranking\na > b ~ c\nb > c > a\n", {}, "--tie-separator '~'"),
-        ("a,b,c,arm\n" + "1,2,3,1\n3,1,2,2\n" * 10, RANKS, "'arm' does not fit"),
+        ("a,b,c,arm\n" + "1,2,3,1\n3,1,2,2\n" * 10, RANKS, "'arm' cannot fit"),
         ("id,left,right,winner\nu,1,2,2\n", {}, "the outcome '2'"),
     ],
 )

@@ -21,6 +21,7 @@ from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
 from rankkern.readers.spelling import common_start, number_in, rank_in
 from rankkern.readers.tables import SAMPLE, Table
+from rankkern.spelling import either
 from rankkern.support.arrays import Flags, Floats
 from rankkern.support.units import flag
 
@@ -123,8 +124,9 @@ def _check_groups(table: Table, picked: list[int], ranks: Floats) -> None:
     else:
         cause = (
             f"the columns {span_of(groups[0])} hold a ranking, into which "
-            f"{some(table.names[at] for at in stray)} does not fit; set that aside with "
-            "--count-column, --weight-column, --id-column or --label, or pick the items"
+            f"{some(table.names[at] for at in stray)} cannot fit; set aside with "
+            f"--count-column, {either('--weight-column', 'weight_column')}, --id-column or "
+            "--label, or pick the items"
         )
     raise ReadError(
         f"{cause} with --columns; --columns {span_of(picked)} reads all as one ranking with ties",

@@ -1,11 +1,9 @@
 """The layouts with a ranking in each row, told from headers and from a sample of the cells."""
 
-from itertools import groupby
-
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.readers.checks.places import check_one_list, check_pointers
-from rankkern.readers.columns import TELLING, bookkeeping_option, is_listed, simplified, some
+from rankkern.readers.columns import TELLING, bookkeeping_option, is_listed, simplified, some, spans
 from rankkern.readers.errors import ReadError
 from rankkern.readers.headers import has_notation
 from rankkern.readers.layouts.grid import boxes_of, is_grid
@@ -123,23 +121,21 @@ def _item_columns(table: Table, candidates: list[int], options: Options) -> list
     if (questions := table.heading.questions) and options.screens:
         return [at for at in candidates if at in questions and (is_numeric(at) or is_blank(at))]
     if questions:
-        _require_one_question(table, list(filter(is_numeric, candidates)))
+        _require_one_question(table, candidates, list(filter(is_numeric, candidates)))
         candidates = [at for at in candidates if questions.get(at) == questions.get(first)]
     # Words between two items may be an item's column written in some other way.
     return [at for at in candidates if first <= at <= last or is_blank(at)]
 
 
-def _require_one_question(table: Table, numeric: list[int]) -> None:
+def _require_one_question(table: Table, candidates: list[int], numeric: list[int]) -> None:
     questions = table.heading.questions
-    asked = [(question, list(own)) for question, own in groupby(numeric, questions.get)]
-    if len(asked) > 1 and any(question for question, _ in asked):
+    asked = dict.fromkeys(map(questions.get, numeric))
+    if len(asked) > 1 and any(asked):
         captions = [table.heading.captions.get(at, table.names[at]) for at in numeric]
         repeated = len(set(captions)) < len(captions)
-        choices = (
-            f"{own[0] + 1}-{own[-1] + 1} for {shown(question)}"
-            for question, own in asked
-            if question
-        )
+        own = [at for at in candidates if questions.get(at) and questions[at] in asked]
+        found = spans(own, [questions[at] for at in own])
+        choices = (f"{span} for {shown(question)}" for question, span in found.items())
         raise DataError(
             "it has numbers besides those of one question; pick the ranking's with --columns: "
             + "; ".join(list(choices)[:8])
