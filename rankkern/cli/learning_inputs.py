@@ -11,10 +11,11 @@ from rankkern.cli.inputs import read_input
 from rankkern.cli.reporting import say
 from rankkern.errors import DataError, OptionError, RowError
 from rankkern.rankings.collection import Rankings
-from rankkern.readers.columns import columns_aside, find_column, simplified, some
+from rankkern.readers.columns import columns_aside, find_column, id_columns, simplified, some
 from rankkern.readers.containers import open_container, source_name
 from rankkern.readers.numbers import read_counts, read_weights
 from rankkern.readers.options import Options
+from rankkern.readers.schema import row_ids
 from rankkern.readers.tables import Table, as_texts
 from rankkern.spaces.labels import rows_for
 from rankkern.support.arrays import Array, Floats, Ints
@@ -115,7 +116,7 @@ def read_rows(
         raise DataError(f"{source_name(path)}, {error}") from None
     data, second = reading.rankings, None
     if columns is not None:
-        if reading.layout in ("long", "pairs", "preflib"):
+        if reading.layout in ("long", "pairs", "best-worst", "preflib", "blt", "abif"):
             raise OptionError(f"--second-ranking does not apply to the {reading.layout} layout")
         own = {"columns": columns, "n_items": None, "items": None, "truncate": None}
         second = read_input(path, arguments | own, data.n_items, aside).rankings
@@ -140,16 +141,15 @@ def read_table(path: str, arguments: dict[str, Any]) -> InputFile:
         for row, cause in table.broken.items():
             raise DataError(f"{table.place(row)}: {cause}")
         beside = columns_aside(table, _with_columns(arguments), ()).get("with_columns", [])
+        ids = row_ids(table, id_columns(table, arguments["id_column"])).tolist()
     except DataError as error:
         raise DataError(f"{name}: {error}") from None
-    numbered = [str(row + 1) for row in range(len(table))]
-    rows = InputFile(name, numbered, table=table, places=np.arange(len(table)))
+    rows = InputFile(name, ids, table=table, places=np.arange(len(table)))
     rows = replace(rows, with_columns=[table.names[at] for at in beside])
     if (weights := arguments["weight_column"]) is not None:
         column = table.columns[find_column(table, weights, "--weight-column")]
         rows = replace(rows, survey_weights=read_weights(column, arguments["decimal"], rows.reject))
-    named = arguments["id_column"] or next((n for n in table.names if n.lower() == "id"), None)
-    return rows if named is None else replace(rows, ids=rows.column(named, "--id-column").tolist())
+    return rows
 
 
 def read_new(path: str, ranked: bool, n: int, arguments: dict[str, Any], known: Aside) -> InputFile:

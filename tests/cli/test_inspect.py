@@ -218,8 +218,8 @@ def test_new_rows_need_no_label_and_no_count():
 
 
 def test_padding_and_notes_are_reported_in_a_pipe():
-    table = "Rank1,Rank2,Rank3,ward\n1,0,0,N\n3,2,1,S\n"
-    said = run("inspect", "-", "--unranked", "last", "-o", "-", stdin=table, code=1).stderr
+    table = "Rank1,Rank2,Rank3,ward\n1,2,0,N\n3,2,1,S\n"
+    said = run("inspect", "-", "--unranked", "last", "-o", "-", stdin=table).stderr
     assert "pass --missing" in said
     assert "Set aside as no part of the rankings: 'ward'" in said
 
