@@ -126,7 +126,7 @@ def test_arrow_alone_reads_parquet():
 @pytest.mark.parametrize("kind", ["gram", "features"])
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
 @pytest.mark.parametrize("shape", [(0, 3), (1, 1), (70, 1), (3, 14), (20, 65), (150, 200)])
-def test_other_readers_find_what_arrow_would_have_written(kind, dtype, shape, monkeypatch):
+def test_other_readers_find_what_arrow_would_write(kind, dtype, shape, monkeypatch, tmp_path):
     polars = pytest.importorskip("polars")
     for name in ("_LIST_GROUP_BYTES", "_COLUMNS_GROUP_BYTES"):
         monkeypatch.setattr(f"rankkern.storage.parquet_writer.{name}", 8 * 200 * 9)
@@ -134,11 +134,11 @@ def test_other_readers_find_what_arrow_would_have_written(kind, dtype, shape, mo
     ids, names = ([f"{mark}{at}" for at in range(n)] for mark, n in zip("é日", shape, strict=True))
     lists = pa.FixedSizeListArray.from_arrays(values.ravel(), shape[1])
     columns = dict(zip(names, values.T, strict=True)) if kind == "features" else {"values": lists}
-    theirs = io.BytesIO()
+    ours, theirs = tmp_path / "ours", tmp_path / "theirs"
     pq.write_table(pa.table({"id": pa.array(ids, pa.string()), **columns}), theirs)
-    ours = stored(values, "parquet", ids, names, {"kind": kind})
+    ours.write_bytes(stored(values, "parquet", ids, names, {"kind": kind}))
     for read in (pq.read_table, polars.read_parquet):
-        assert read(pa.BufferReader(ours)).equals(read(pa.BufferReader(theirs.getvalue())))
+        assert read(ours).equals(read(theirs))
 
 
 def test_libsvm_writes_zeros_and_no_subnormal_number():
