@@ -190,7 +190,7 @@ def _fit(training: "InputFile", settings: dict[str, Any], shown: bool | None) ->
 
 def _predictions(
     model: "Model", rows: "InputFile", arguments: dict[str, Any]
-) -> Iterator[dict[str, list[Any]]]:
+) -> Iterator[dict[str, Any]]:
     from rankkern.matrices.planning import make_resources
 
     columns = {name: rows.column(name, "the model's column") for name in model.support.columns}
@@ -200,7 +200,8 @@ def _predictions(
         for found in model.predict_in_batches(
             rows.rankings, columns, rows.second, make_resources(*running)
         ):
-            yield {"id": rows.ids[done : (done := done + len(found.values))], **found.to_columns()}
+            ids = rows.ids[done : (done := done + len(found.values))]
+            yield {"id": ids, "prediction": found.values, **found.numbers()}
     except DataError as error:
         joint = "," if isinstance(error, RowError) else ":"
         raise DataError(f"{rows.source}{joint} {error}") from None

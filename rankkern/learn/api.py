@@ -74,8 +74,11 @@ def evaluate(
     dataset, grids, penalties = study.dataset, study.grids, study.penalties
     trainers = TrainerFactory(resources, protocol := study.protocol)
     spearman = ScaledKernel("spearman", {}, "cosine", study.combine)
-    correlation = [] if data is None else [KernelGrid.only("correlation", "spearman", {}, spearman)]
     outer = make_folds(dataset, protocol, len(penalties) * max(len(g.points) for g in grids) > 1)
+    correlation = [] if data is None else [KernelGrid.only("correlation", "spearman", {}, spearman)]
+    if correlation and not trainers.reaches(spearman, outer[0].cases):
+        dataset.notes.append("The correlation baseline is out of reach, and is left out.")
+        correlation = []
     guesses = [dataset.plain_guess(fold.cases, fold.split) for fold in outer]
     scores = [fold.score(guess) for fold, guess in zip(outer, guesses, strict=True)]
     with solving():

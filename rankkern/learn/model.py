@@ -27,7 +27,7 @@ from rankkern.storage.destination import opened
 from rankkern.support.arrays import Floats, chunks
 from rankkern.support.results import Result, plain
 
-_CELL_BYTES = 256  # a score as a Python number on its way to a file, with room for all else
+_CELL_BYTES = 64  # a score and its copies on their way to a file, with room for all else
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -87,7 +87,7 @@ class Model(StoredModel, Result):
         """For a writer: consecutive rows, so few at a time that their cells fit the memory."""
         new = self._inputs(data, dict(columns), second)
         orders = 0 if self.question is None else math.factorial(self.question.size)
-        cells = 8 * orders + sum(len(part.intercepts) for part in self.parts) + len(self.classes)
+        cells = 16 * orders + sum(len(part.intercepts) for part in self.parts) + len(self.classes)
         spans = chunks(slice(0, len(new)), max(1, resources.memory // (_CELL_BYTES * cells)))
         batches = [new] if len(spans) < 2 else (new.take(np.r_[span]) for span in spans)
         return self._predictions(batches, resources)

@@ -10,6 +10,7 @@ from rankkern.learn.metrics import Tested
 from rankkern.learn.model import Model
 from rankkern.learn.protocol import Protocol, Split, make_splits
 from rankkern.learn.selection.attempts import attempting
+from rankkern.learn.selection.costs import announce_search
 from rankkern.learn.selection.grids import GridPoint, KernelGrid
 from rankkern.learn.selection.trainers import Fit, TrainerFactory
 from rankkern.learn.spread import Spread
@@ -39,6 +40,7 @@ def best_choice(
     losses = np.full((len(options), len(penalties)), np.inf)
     if losses.size > 1:
         splits = model_splits(dataset, cases, protocol)
+        announce_search(grids, cases, trainers, 1, len(splits) * len(penalties))
 
         def total_losses(point: GridPoint) -> Floats:
             trainer = trainers.of(point.method, cases)

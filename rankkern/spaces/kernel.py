@@ -116,7 +116,7 @@ class ScaledKernel:
     def _likeness(self, left: Rankings, right: Rankings | None, resources: Resources) -> Floats:
         """(1 + cosine) / 2. A condition may well say nothing, which is no cause for a warning."""
         sides = left, left if right is None else right
-        said = [np.flatnonzero(np.diff(each.rows.offsets)) for each in sides]
+        said = [np.flatnonzero(np.diff(each.rows.offsets) > 1) for each in sides]
         against = None if right is None else right[said[1]]
         cosines = replace(self, scale="cosine").matrix(left[said[0]], against, resources)
         values, done = np.full([len(each) for each in sides], 0.5), 0

@@ -72,3 +72,19 @@ def test_balancing_huge_counts_asks_for_a_sample():
     data, camp = camps(1, 20)
     with pytest.raises(DataError, match="take a --sample"):
         rankkern.evaluate(data, camp, counts=np.full(20, 10**12), balance=True, kernel="kendall")
+
+
+def test_a_long_cross_validation_says_so_before_it_starts(monkeypatch):
+    def stop(*_):
+        raise ReachError("stopped at the first fit")
+
+    monkeypatch.setattr("rankkern.learn.selection.validation._trial", stop)
+    data, labels = camps(0, 60)
+    with pytest.warns(CostWarning, match="fewer --repeats"), pytest.raises(ReachError):
+        rankkern.evaluate(data, labels, kernel="adjacent", repeats=100, n_jobs=1)
+
+
+def test_the_rest_of_a_list_among_millions_is_refused_at_once():
+    lists = rankkern.Rankings.parse(["a > b > *", "b > a > *"] * 9, n_items=20_000_000)
+    with pytest.raises(ReachError, match="names each of 20,000,000 items"):
+        rankkern.fit(lists, order="a,b")

@@ -1,8 +1,10 @@
 """Fit a task under one kernel to any of the cases, and score the others."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -22,6 +24,8 @@ from rankkern.spaces.kernel import ScaledKernel
 from rankkern.spaces.landmarks import LandmarkSpace
 from rankkern.spaces.space import Space
 from rankkern.support.arrays import Floats, Ints
+
+_LEARNING_FITS = 8  # SVMs behind one set of learned weights: from 1 to 10
 
 
 @dataclass(frozen=True)
@@ -142,6 +146,23 @@ class TrainerFactory:
         workers = self.resources.workers_within(held, each)
         spare = self.resources.memory - workers * each
         return int(max(1, min(spare / 2 / max(held, 1), 4 * workers))), workers
+
+    def seconds(self, method: ScaledKernel | Learning, cases: Cases) -> tuple[float, float]:
+        """To build the space, which is infinite if that is out of reach, and to fit once."""
+        share = (1 - 1 / self.protocol.folds) * (1 - 1 / self.protocol.inner_folds)
+        rows = share * cases.training_points
+        if isinstance(method, Learning):
+            return 0.0, _LEARNING_FITS * cases.task.seconds(rows, math.inf)
+        binding = self._bind(method, cases := cases.seen_by(method))
+        solve = share**2 * binding.solve_seconds
+        if self.protocol.landmarks:  # each fold has its own
+            return self.protocol.folds * binding.seconds, solve
+        return binding.seconds, cases.task.seconds(rows, solve)
+
+    def reaches(self, kernel: ScaledKernel, cases: Cases) -> bool:
+        with suppress(ReachError):
+            return math.isfinite(self.seconds(kernel, cases)[0])
+        return False
 
     def _need(self, method: ScaledKernel | Learning, cases: Cases) -> tuple[float, float]:
         if isinstance(method, ScaledKernel):

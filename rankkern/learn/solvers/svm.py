@@ -15,6 +15,7 @@ from rankkern.errors import SolverWarning
 from rankkern.spaces.choice import THIN_WIDTH
 from rankkern.spaces.space import FeatureSpace, HeldSpace, Space
 from rankkern.support.arrays import Flags, Floats
+from rankkern.support.prices import CALL, FETCH
 
 _MOST_STEPS = 60
 _MOST_FOR_LIBSVM = 1000  # rows with features; beyond, their matrix costs more than it saves
@@ -25,6 +26,11 @@ def svm_path(
 ) -> Iterator[tuple[Floats, float]]:
     svm = Svm()
     return (svm.solve(space, positive, penalty * weights) for penalty in penalties)
+
+
+def svm_seconds(rows: float, linear: float) -> float:
+    """The cheaper of LIBSVM and an interior-point method, whose steps cost `linear` seconds."""
+    return min(200 * CALL + 4 * FETCH * rows**2, 300 * CALL + 40 * linear)
 
 
 class Svm:

@@ -20,6 +20,7 @@ from rankkern.spaces.landmarks import LandmarkSpace
 from rankkern.spaces.points import Points
 from rankkern.spaces.space import Space
 from rankkern.support.arrays import Array, Floats, Ints
+from rankkern.support.prices import CALL
 from rankkern.support.results import Tabular, plain
 from rankkern.support.units import counted
 
@@ -59,11 +60,14 @@ class Prediction(_Predicted, Tabular):
     def to_dict(self) -> dict[str, Any]:
         return dict(plain(self._asdict() | {"probabilities": self.probabilities, "sd": self.sd}))
 
-    def to_columns(self) -> dict[str, list[Any]]:
+    def numbers(self) -> dict[str, Floats]:
+        """The columns after `prediction`."""
         numbers = {} if self.sd is None else {"sd": self.sd}
         numbers |= {f"probability {name}": each for name, each in self.probabilities.items()}
-        numbers |= {f"score {name}": self.scores[:, at] for at, name in enumerate(self.names)}
-        return {"prediction": self.values} | {name: x.tolist() for name, x in numbers.items()}
+        return numbers | {f"score {name}": self.scores[:, at] for at, name in enumerate(self.names)}
+
+    def to_columns(self) -> dict[str, list[Any]]:
+        return {"prediction": self.values} | {k: v.tolist() for k, v in self.numbers().items()}
 
 
 class Batch(NamedTuple):
@@ -144,6 +148,10 @@ class Task(ABC):
     @abstractmethod
     def use(self, rows: int) -> Use:
         """What `solve` asks of a space of so many rows."""
+
+    def seconds(self, rows: float, linear: float) -> float:
+        """Of `solve` with one penalty, given those of one linear system on so many rows."""
+        return 30 * CALL + linear
 
     def costs(self, targets: Array, weights: Floats) -> Floats:
         """What each training case weighs in `solve`."""

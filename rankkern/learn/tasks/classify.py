@@ -10,8 +10,9 @@ import numpy as np
 from rankkern.learn.calibration import Calibration
 from rankkern.learn.solvers.linear import Design, ridge_path, squared_hinge_path
 from rankkern.learn.solvers.ridge import kernel_ridge_path
-from rankkern.learn.solvers.svm import svm_path
+from rankkern.learn.solvers.svm import svm_path, svm_seconds
 from rankkern.learn.tasks.base import Batch, Cases, Prediction, Solution, Task
+from rankkern.products.base import Demand
 from rankkern.spaces.choice import Use
 from rankkern.spaces.landmarks import LandmarkSpace
 from rankkern.spaces.points import Points
@@ -42,6 +43,10 @@ class Classification(Task):
 
     def use(self, rows: int) -> Use:
         return Use(rows, direct=True, instead="--machine least-squares")
+
+    def seconds(self, rows: float, linear: float) -> float:
+        share = 2 / len(self.classes)
+        return len(self._pairs) * svm_seconds(share * rows, share * linear)
 
     def class_weights(self, targets: Ints, weights: Floats) -> Floats:
         totals = np.bincount(targets, weights, len(self.classes))
@@ -116,7 +121,9 @@ class LeastSquares(Classification):
     against_rest: bool = True
 
     def use(self, rows: int) -> Use:
-        return Use(rows)
+        return Use(rows, demand=Demand(width=len(self.sides)))
+
+    seconds = Task.seconds
 
     def _signs(self, batch: Batch) -> Floats:
         numbers = [self.classes.index(side) for side in self.sides]

@@ -13,7 +13,7 @@ from rankkern.errors import DataError, OptionError, ReachError, SampleWarning
 from rankkern.learn.protocol import Protocol, Split, draw_people
 from rankkern.learn.solvers.hinge import solve_hinge
 from rankkern.learn.solvers.linear import Design, squared_hinge_path
-from rankkern.learn.solvers.svm import svm_path
+from rankkern.learn.solvers.svm import svm_path, svm_seconds
 from rankkern.learn.tasks.base import (
     Batch,
     Cases,
@@ -41,6 +41,7 @@ from rankkern.support.units import counted
 _PEOPLE_IN_A_REPEAT = 500  # as in Kondor & Barbosa
 _USUAL_POINTS = 4000  # multirankings to train on, unless a sample is asked for
 _TWIN_BYTES = 400  # of a multiranking while it is built
+_ITEM_BYTES = 200
 
 
 @functools.cache
@@ -78,6 +79,9 @@ class Ordering(Task):
 
     def use(self, rows: int) -> Use:
         return Use(rows, whole=self.question.size > 2, direct=True, instead="--task rank")
+
+    def seconds(self, rows: float, linear: float) -> float:
+        return svm_seconds(rows, linear)
 
     def solve(self, space: Space, batch: Batch, penalties: Sequence[float]) -> Iterator[Solution]:
         """A pair is an SVM of true rankings against their twins; more need the joint hinge."""
@@ -140,6 +144,7 @@ class Conditional(Dataset):
         self._data, self._weights, self._draws, self._memory = inputs.ranked, weights, draws, memory
         self._groups = group_numbers(given.get("groups"), inputs)
         self._drawn: dict[tuple[Protocol, int], Cases] = {}
+        self._check_rest()
         self._people = [Relations(self._data, row) for row in range(len(inputs))]
         rng = np.random.default_rng(0)  # whether a draw succeeds does not depend on it
         able = np.array([question.draw(person, rng) is not None for person in self._people])
@@ -176,6 +181,16 @@ class Conditional(Dataset):
             stacklevel=2,
         )
         return replace(protocol, sample=size)
+
+    def _check_rest(self) -> None:
+        """The rest of a top-k list is a tie of all other items, each of which must be named."""
+        n, starred = self._data.n_items, any(x.above or x.below for x in self._data.rows.shapes)
+        needed = _ITEM_BYTES * n * min(len(self._data), _PEOPLE_IN_A_REPEAT)
+        if starred and self.question.chains is None and needed > self._memory:
+            raise ReachError(
+                f"the rest of these lists names each of {n:,} items, which needs "
+                f"{memory_need(needed, self._memory)}. Use --task rank, or --shape 1+2."
+            )
 
     def _check_room(self, needed: float, rows: int) -> None:
         if needed > self._memory:
