@@ -8,13 +8,12 @@ from sklearn.gaussian_process import kernels
 
 from rankkern.errors import ContrastWarning, OptionError
 from rankkern.kernels.base import Kernel
-from rankkern.kernels.registry import DEFAULT_KERNEL, KERNELS, make_kernel
+from rankkern.kernels.registry import DEFAULT_KERNEL, KERNELS, WIDTHS, make_kernel
 from rankkern.matrices.api import gram
 from rankkern.rankings.collection import Rankings
 from rankkern.sklearn.parameters import keep_options, options_of, with_kernel_options
 from rankkern.support.arrays import Array, chunks
 
-_WIDTHS = "beta", "dispersion", "gamma"
 _STEP = 1e-4  # in the logarithm of a width; a central difference is then right to about 1e-8
 _ROWS_AT_ONCE = 256
 
@@ -59,7 +58,7 @@ class GaussianProcessKernel(kernels.Kernel):  # type: ignore[misc]
         """Those that this kernel has."""
         entry = KERNELS.get(self.kernel) if isinstance(self.kernel, str) else None
         own = [*(entry.own_options if entry else ()), *["gamma"] * ("outer" in options_of(self))]
-        return [name for name in _WIDTHS if name in own]
+        return [name for name in WIDTHS if name in own]
 
     @property
     def hyperparameters(self) -> list[Any]:
@@ -89,7 +88,7 @@ class GaussianProcessKernel(kernels.Kernel):  # type: ignore[misc]
 
     def _gram(self, data: Rankings, against: Rankings | None = None) -> Array:
         options = options_of(self)
-        if any(isinstance(options.get(name), str) for name in _WIDTHS):
+        if any(isinstance(options.get(name), str) for name in WIDTHS):
             raise OptionError("a Gaussian process learns its width; give a number to start from")
         for name in self._widths[:1]:
             usual = make_kernel(self.kernel, **options).options(data.n_items)[name]

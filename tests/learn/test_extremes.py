@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import rankkern
-from rankkern.errors import DataError, RankkernWarning
+from rankkern.errors import CostWarning, DataError, RankkernWarning, ReachError
 from rankkern.learn.selection.attempts import solving
 from rankkern.learn.solvers.svm import Svm
 from rankkern.spaces.space import HeldSpace
