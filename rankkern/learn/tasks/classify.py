@@ -121,7 +121,7 @@ class LeastSquares(Classification):
     against_rest: bool = True
 
     def use(self, rows: int) -> Use:
-        return Use(rows, demand=Demand(width=len(self.sides)))
+        return Use(rows, demand=Demand(1, len(self.sides)))
 
     seconds = Task.seconds
 
