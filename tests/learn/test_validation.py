@@ -255,7 +255,7 @@ def test_a_default_grid_goes_on_without_a_value_that_is_out_of_reach(monkeypatch
         (range(20), {"weight_order": 3}, OptionError, "--weight-order needs"),
         (range(20), {"kernel": KERNELS[1]}, OptionError, "learned from classes"),
         (range(20), {"shape": "3+2"}, OptionError, "either --label or --shape"),
-        (range(20), {"max_memory": "1kB"}, ReachError, "--sample"),
+        (["u", "v"] * 10, {"max_memory": "1kB"}, ReachError, "--sample"),
         (None, {}, OptionError, "say what to predict"),
     ],
 )
