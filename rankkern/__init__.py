@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from rankkern.explore.compare import Comparison, compare
     from rankkern.explore.consensus import Consensus, consensus, probability
     from rankkern.explore.embed import RankingMap, embed
+    from rankkern.explore.report import Report, report
     from rankkern.inspection.api import inspect
     from rankkern.inspection.result import Inspection
     from rankkern.jobs.shards import merge
@@ -68,6 +69,7 @@ __all__ = [
     "RankkernWarning",
     "ReachError",
     "Reading",
+    "Report",
     "StoredMatrix",
     "Written",
     "cluster",
@@ -90,6 +92,7 @@ __all__ = [
     "probability",
     "read",
     "read_with_report",
+    "report",
     "write_gram",
 ]
 
@@ -112,6 +115,7 @@ __getattr__ = lazy_names(
         "RankingMap": "explore.embed",
         "Rankings": "rankings.collection",
         "Reading": "readers.report",
+        "Report": "explore.report",
         "StoredMatrix": "storage.contents",
         "Written": "storage.contents",
         "cluster": "explore.cluster",
@@ -134,6 +138,7 @@ __getattr__ = lazy_names(
         "probability": "explore.consensus",
         "read": "readers.reading",
         "read_with_report": "readers.reading",
+        "report": "explore.report",
         "sklearn": "sklearn",
         "write_gram": "jobs.writing",
     },

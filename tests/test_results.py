@@ -14,7 +14,7 @@ from tests.conftest import ROOT
 SAMPLE = ROOT / "sample_data/simulated_survey.csv"
 RUNNING = {"n_jobs", "max_memory", "cache", "cache_dir", "progress"}
 COMPUTING = """gram features precompute estimate write_gram evaluate fit consensus probability embed
-cluster compare"""
+cluster compare report"""
 FUNCTIONS = [name for name in rankkern.__all__ if inspect.isfunction(getattr(rankkern, name))]
 
 
@@ -34,10 +34,11 @@ def results(tmp_path_factory):
         rankkern.evaluate(data, groups, penalty=1, **quick),
         model,
         model.predict(data, cache=False),
-        rankkern.consensus(data, **quick),
+        rankkern.consensus(data, method="kemeny", **quick),
         rankkern.embed(data, **quick),
         rankkern.cluster(data, 2, **quick),
         rankkern.compare(data, groups, **quick),
+        rankkern.report(data, covariates={"group": groups}, **quick),
     ]
     return {type(each).__name__: each for each in found}
 

@@ -18,6 +18,7 @@ from rankkern.cli.merge import merge
 from rankkern.cli.precompute import precompute
 from rankkern.cli.predict import predict
 from rankkern.cli.process import Program
+from rankkern.cli.report import report
 from rankkern.cli.reporting import debug_option
 
 
@@ -34,6 +35,7 @@ from rankkern.cli.reporting import debug_option
         embed,
         cluster,
         compare,
+        report,
         cache,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -4,7 +4,14 @@ from typing import Any
 
 import click
 
-from rankkern.cli.exploring import Exploration, exploring_options, number_option, table_options
+from rankkern.cli.exploring import (
+    Exploration,
+    column_of,
+    covariate_options,
+    exploring_options,
+    number_option,
+    table_options,
+)
 from rankkern.cli.kernel_options import KERNEL_LIST
 from rankkern.cli.options import INPUT_FILE, landmarks_option
 from rankkern.cli.reporting import Command
@@ -13,7 +20,7 @@ from rankkern.kernels.registry import DEFAULT_KERNEL
 
 @click.command(cls=Command, example="cluster votes.csv -k 2 -o clusters.csv", epilog=KERNEL_LIST)
 @click.argument("data", type=INPUT_FILE)
-@table_options("each ranking with its cluster")
+@table_options("each ranking with its cluster and other columns")
 @click.option(
     "-k",
     "--clusters",
@@ -31,30 +38,37 @@ from rankkern.kernels.registry import DEFAULT_KERNEL
     help="Average the silhouettes of M people drawn at random. Default: everyone's.",
 )
 @landmarks_option
-@exploring_options(
-    kernel_help=f"One of the kernels below. Default: kendall, or {DEFAULT_KERNEL} if one of its "
-    "options is given."
-)
+@covariate_options("Profile the clusters by these columns. Default: by all other columns.")
+@exploring_options(f"kendall, or {DEFAULT_KERNEL} if one of its options is given")
 def cluster(**arguments: Any) -> None:
-    """Split the rankings in DATA into clusters by kernel k-means, and describe each."""
+    """Split the rankings in DATA into clusters by kernel k-means; test and describe them."""
     from rankkern.explore import cluster as library
     from rankkern.reports import cluster as shown
     from rankkern.storage.tables import write_rankings
 
-    arguments["kernel"] = arguments["kernel"] or library.default_kernel(
-        arguments["scale"], arguments
-    )
-    run, label = Exploration(arguments), arguments["label"]
-    reading, labels = run.read("label", label)
-    data = reading.rankings
+    run = Exploration(arguments, "kendall")
+    reading, own = run.read_covariates(label=[arguments["label"]])
+    column_of(reading, "label", arguments["label"])
+    data, read = reading.rankings, (arguments["id_column"] or "id", arguments["count_column"])
+    others = {
+        name: cells
+        for name, cells in reading.other_columns.items()
+        if name == arguments["label"] or not {name, name.lower()} & set(read)
+    }
+    if not own["covariates"]:
+        own["covariates"] = {n: c for n, c in others.items() if n != arguments["weight_column"]}
     with run.running() as options:
         names = ("k", "max_k", "starts", "silhouette_sample", "scale", "seed", "landmarks")
-        found = library.cluster(data, **{name: arguments[name] for name in names}, **options)
+        found = library.cluster(data, **{name: arguments[name] for name in names}, **own, **options)
         if arguments["output"]:
             columns: dict[str, Any] = {"cluster": found.labels.tolist()}
-            if labels is not None:
-                taken = label.lower() in ("id", "ranking", "count", "cluster")
-                columns[f"{label} (input)" if taken else label] = labels
+            for name in others:
+                taken = name.lower() in ("id", "ranking", "count", "cluster")
+                columns[f"{name} (input)" if taken else name] = column_of(reading, "label", name)
             write_rankings(data, columns, *run.rows_output())
-        record = found.to_dict() | {"ids": data.ids.tolist()}
-        run.deliver("Clusters", record, shown.blocks(found), lambda: shown.plots(found))
+        run.deliver(
+            "Clusters",
+            lambda: found.to_dict() | {"ids": data.ids.tolist()},
+            shown.blocks(found),
+            lambda: shown.plots(found),
+        )

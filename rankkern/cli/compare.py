@@ -4,29 +4,53 @@ from typing import Any
 
 import click
 
-from rankkern.cli.exploring import Exploration, exploring_options, number_option
+from rankkern.cli.exploring import (
+    Exploration,
+    column_of,
+    covariate_options,
+    exploring_options,
+    number_option,
+)
 from rankkern.cli.kernel_options import KERNEL_LIST
 from rankkern.cli.options import INPUT_FILE
 from rankkern.cli.reporting import Command
+from rankkern.errors import OptionError
 
 
 @click.command(cls=Command, example="compare votes.csv --group group", epilog=KERNEL_LIST)
 @click.argument("data", type=INPUT_FILE)
-@click.option("--group", required=True, metavar="COL", help="The column of each row's group.")
-@number_option("--permutations", "N", 999, "How often to shuffle the people among the groups.")
-@exploring_options()
+@click.option(
+    "--group",
+    multiple=True,
+    metavar="COL",
+    help="The column of each row's group. If repeated, each is adjusted for the others.",
+)
+@covariate_options("Test these columns, such as age,sex, each adjusted for the others.")
+@click.option("--strata", metavar="COL", help="Compare people only within this column's values.")
+@number_option("--permutations", "N", 999, "The null draws of each test.")
+@exploring_options(
+    "the stated pairs if people saw different items; else adjacent, or one that fits"
+)
 def compare(**arguments: Any) -> None:
-    """Test whether the groups in DATA rank differently, and show where.
-
-    This is a permutation test on the maximum mean discrepancy.
-    """
+    """Test whether the rankings in DATA depend on a group or on covariates, and show where."""
     from rankkern.explore import compare as library
     from rankkern.reports import compare as shown
 
-    run, column = Exploration(arguments), arguments["group"]
-    reading, groups = run.read("group", column)
+    names, strata = list(dict.fromkeys(arguments["group"])), arguments["strata"]
+    if not (names or arguments["covariates"]):
+        raise OptionError("say what to compare by: --group COL, or --covariates age,sex")
+    run = Exploration(arguments)
+    reading, own = run.read_covariates(group=names, strata=[strata])
+    groups = {name: column_of(reading, "group", name) for name in names}
+    title = f"Rankings by {', '.join(groups | own['covariates'])}"
+    if len(groups) == 1:
+        own |= {"groups": groups[names[0]], "group_name": names[0]}
+    else:
+        own = {"covariates": groups | own["covariates"], "categorical": names + own["categorical"]}
     with run.running() as options:
-        own = {name: arguments[name] for name in ("permutations", "scale", "seed")}
-        found = library.compare(reading.rankings, groups or [], **own, **options)
-        title, blocks = f"Groups by {column}", shown.blocks(found)
-        run.deliver(title, found.to_dict(), blocks, lambda: shown.plots(found, column))
+        own |= {name: arguments[name] for name in ("permutations", "scale", "seed")}
+        own["strata"] = column_of(reading, "strata", strata)
+        found = library.compare(reading.rankings, **own, **options)
+        run.deliver(
+            title, found.to_dict, shown.blocks(found), lambda: shown.plots(found, *names[:1])
+        )

@@ -13,7 +13,9 @@ from rankkern.support.units import printable
 CONFIG_VERSION = 1
 
 # At the top of a file these name the matrix, which the cleaned rankings must not overwrite.
-_ONLY_IN_SECTION = dict.fromkeys(("inspect", "predict", "embed", "cluster"), ("output", "format"))
+_ONLY_IN_SECTION = dict.fromkeys(
+    ("inspect", "predict", "embed", "cluster", "report"), ("output", "format")
+)
 
 
 def _load(context: click.Context, parameter: click.Parameter, path: Path | None) -> None:

@@ -4,7 +4,13 @@ from typing import Any
 
 import click
 
-from rankkern.cli.exploring import Exploration, exploring_options, number_option, table_options
+from rankkern.cli.exploring import (
+    Exploration,
+    column_of,
+    exploring_options,
+    number_option,
+    table_options,
+)
 from rankkern.cli.kernel_options import KERNEL_LIST
 from rankkern.cli.options import INPUT_FILE, landmarks_option
 from rankkern.cli.reporting import Command
@@ -24,30 +30,34 @@ from rankkern.cli.reporting import Command
     help="Place these rows on DATA's axes. -o then holds them, and not DATA.",
 )
 @landmarks_option
-@exploring_options()
+@exploring_options("adjacent, or one that fits")
 def embed(**arguments: Any) -> None:
     """Map the rankings in DATA by kernel PCA, and explain each axis."""
     from rankkern.explore import embed as library
     from rankkern.reports import embed as shown
     from rankkern.storage.tables import write_table
+    from rankkern.support.results import plain
 
     run, column = Exploration(arguments), arguments["colour"] or arguments["label"]
-    reading, colours = run.read("colour", column)
+    reading = run.read(colour=[column])
+    colours = column_of(reading, "colour", column)
     data, path = reading.rankings, arguments["project"]
     new = None if path is None else run.read_more(path, reading, column)
     with run.running() as options:
         own = {name: arguments[name] for name in ("dimensions", "scale", "seed", "landmarks")}
         found = library.embed(data, **own, **options)
-        record = found.to_dict() | {"ids": data.ids.tolist()}
+        record: dict[str, Any] = {"ids": data.ids}
         rows, placed = (data, found.coordinates) if new is None else (new, found.project(new))
         blocks = shown.blocks(found)
         if new is not None:
             blocks.append(shown.projected_sheet(new.ids.tolist(), placed))
-            record["projected"] = {"coordinates": placed.tolist(), "ids": new.ids.tolist()}
+            record["projected"] = {"coordinates": placed, "ids": new.ids}
         if arguments["output"]:
             columns = library.coordinate_columns(rows, placed)
             if colours is not None and new is None:
                 columns[f"{column} (input)" if column in columns else column] = colours
             write_table(columns, *run.rows_output())
         drawn = found, colours, column or "", None if new is None else placed
-        run.deliver("Map", record, blocks, lambda: shown.plots(*drawn))
+        run.deliver(
+            "Map", lambda: found.to_dict() | plain(record), blocks, lambda: shown.plots(*drawn)
+        )

@@ -1,8 +1,10 @@
 """What `consensus`, `embed`, `cluster` and `compare` share: their options and their outputs."""
 
 import json
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -21,7 +23,7 @@ from rankkern.cli.options import (
 )
 from rankkern.cli.reporting import progress_bar, say
 from rankkern.errors import DataError, OptionError, RowError
-from rankkern.kernels.registry import SCALES
+from rankkern.kernels.registry import DEFAULT_KERNEL, OPTIONS, SCALES
 from rankkern.storage import TABLE_FORMATS
 
 if TYPE_CHECKING:
@@ -34,9 +36,10 @@ _PLOT_FORMATS = ("png", "svg")
 # The input options that hold whatever the layout.
 _LAYOUT_FREE = ("on_invalid", "truncate", "n_items", "items", "encoding")
 
+JSON_OPTION = {"flag": "--json", "is_flag": True, "help": "Print one JSON object, not tables."}
 _result_options = OptionGroup(
     "Results",
-    as_json={"flag": "--json", "is_flag": True, "help": "Print one JSON object, not tables."},
+    as_json=JSON_OPTION,
     report={"type": OUTPUT_FILE, "metavar": "OUT.html", "help": "Write a self-contained page."},
     plot={"type": OUTPUT_FILE, "metavar": "OUT.png", "help": "Write the plot, as .png or .svg."},
 )
@@ -58,10 +61,20 @@ def table_options(what: str) -> Callable[[Function], Function]:
     return decorate
 
 
+def covariate_options(text: str) -> OptionGroup:
+    return OptionGroup(
+        covariates={"metavar": "LIST", "multiple": True, "help": text},
+        categorical={
+            "metavar": "LIST",
+            "multiple": True,
+            "help": "Those of them whose numbers are mere codes.",
+        },
+    )
+
+
 def exploring_options(
-    scale: str | None = "cosine", kernel_help: str | None = None
+    default_kernel: str, scale: str | None = "cosine", results: OptionGroup = _result_options
 ) -> Callable[[Function], Function]:
-    """With `kernel_help`, the command chooses its own default kernel."""
     scale_option = OptionGroup(
         "Kernel options",
         scale={
@@ -75,9 +88,9 @@ def exploring_options(
         for add in running_options, input_options, scale_option, kernel_options:
             function = add(function)
         parameters = {each.name: each for each in vars(function)["__click_params__"]}
-        if kernel_help:
-            parameters["kernel"].default, parameters["kernel"].help = None, kernel_help
-        return _result_options(function)
+        kernel = parameters["kernel"]
+        kernel.default, kernel.help = None, f"One of the kernels below. Default: {default_kernel}."
+        return results(function)
 
     return decorate
 
@@ -85,7 +98,8 @@ def exploring_options(
 class Exploration:
     """One call. Making it checks the options, before any input is read."""
 
-    def __init__(self, arguments: dict[str, Any]) -> None:
+    def __init__(self, arguments: dict[str, Any], usual: str = DEFAULT_KERNEL) -> None:
+        from rankkern.explore.kernel_choice import implied_kernel
         from rankkern.matrices.planning import check_scale
         from rankkern.readers.containers import source_name
         from rankkern.storage.destination import check_outputs, format_of
@@ -101,34 +115,35 @@ class Exploration:
             self._formats["rows"] = format_of(self._paths["rows"], arguments["form"], TABLE_FORMATS)
         elif arguments.get("form"):
             raise OptionError("--format needs -o")
-        if (plot := arguments["plot"]) is not None:
+        if (plot := arguments.get("plot")) is not None:
             self._formats["plot"] = "svg" if plot == "-" else Path(plot).suffix.lower()[1:]
             if self._formats["plot"] not in _PLOT_FORMATS:
                 raise OptionError(f"--plot writes a .png or .svg file, not {plot}")
         outputs = [*self._paths.values(), "-" if arguments["as_json"] else None]
         check_outputs(outputs)
-        self.kernel = chosen_kernel(arguments)
-        if arguments["scale"] is not None:
+        given = {name: arguments[name] for name in OPTIONS}
+        name = implied_kernel(arguments["kernel"], arguments["scale"], given, usual)
+        self.kernel = None if name is None else chosen_kernel(arguments | {"kernel": name})
+        if self.kernel and arguments["scale"] is not None:
             check_scale(self.kernel, arguments["scale"])
         self.source = source_name(arguments["data"])
         self._streams: dict[str, BinaryIO] = {}
 
-    def read(
-        self, option: str = "", column: str | None = None
-    ) -> tuple["Reading", list[str] | None]:
-        """DATA, and the values of the column that `option` names, which is never an item."""
-        from rankkern.spaces.labels import as_labels
+    def read(self, **aside: Sequence[str | None]) -> "Reading":
+        """DATA. `aside` gives, by option, the columns that are never items."""
+        pairs = [(option, text) for option, texts in aside.items() for text in texts if text]
+        reading = read_input(self._arguments["data"], self._arguments, aside=pairs)
+        self._reading = reading
+        return reading
 
-        aside = [] if column is None else [(option, column)]
-        reading = read_input(self._arguments["data"], self._arguments, aside=aside)
-        cells, rows = reading.other_columns, len(reading.rankings)
-        if column is not None and column not in cells:
-            others = ", ".join(map(repr, cells)) or "none"
-            raise DataError(
-                f"--{option}: {column!r} does not hold one value for each ranking; the columns "
-                f"that do are {others}"
-            )
-        return reading, None if column is None else as_labels(cells[column], rows, column).tolist()
+    def read_covariates(self, **aside: Sequence[str | None]) -> tuple["Reading", dict[str, Any]]:
+        """DATA, and the library's options for --covariates and --categorical."""
+        own = {name: self._arguments[name] for name in ("covariates", "categorical")}
+        reading = self.read(**aside, **own)
+        covariates, categorical = (
+            dict(reading.set_aside(name)) if own[name] else {} for name in own
+        )
+        return reading, {"covariates": covariates, "categorical": list(categorical)}
 
     def read_more(self, path: str, first: "Reading", column: str | None = None) -> "Rankings":
         """More rankings of DATA's items. They may lack its label, its counts or `column`.
@@ -164,6 +179,7 @@ class Exploration:
             self._bar = stack.enter_context(ExitStack())
             yield {name: arguments[name] for name in ("max_memory", "cache_dir")} | {
                 "kernel": self.kernel,
+                "survey_weights": self._reading.survey_weights,
                 "n_jobs": arguments["jobs"],
                 "progress": self._bar.enter_context(progress_bar(arguments["progress"])),
             }
@@ -175,12 +191,14 @@ class Exploration:
     def deliver(
         self,
         title: str,
-        record: Mapping[str, Any],
+        record: Callable[[], Mapping[str, Any]],
         blocks: Sequence["Block"],
         plots: Callable[[], Sequence["Plot"]] = list,
+        page: Callable[[str], str] | None = None,
     ) -> None:
-        """The first of the plots is that of --plot."""
+        """The first of the plots is that of --plot. `page` takes the command, and gives HTML."""
         from rankkern.reports.page import result_page
+        from rankkern.reports.wording import reading_blocks
 
         self._bar.close()
         self._record, self._blocks, streams = record, blocks, self._streams
@@ -188,7 +206,9 @@ class Exploration:
             streams["plot"].write(plots()[0].render(self._formats["plot"]))
         if "report" in streams:
             title = f"{title}: {Path(self.source).name}"
-            streams["report"].write(result_page(title, blocks, plots(), exact_command()).encode())
+            read = reading_blocks(self._reading.notes, self._reading.problems)
+            page = page or partial(result_page, title, [*blocks, *read], plots())
+            streams["report"].write(page(exact_command()).encode())
 
     def rows_output(self) -> tuple[str, BinaryIO]:
         """The format and the stream of -o."""
@@ -205,9 +225,26 @@ class Exploration:
             return
         with opened("-"):
             if self._arguments["as_json"]:
-                click.echo(json.dumps(self._record, indent=2))
+                json.dump(self._record(), sys.stdout, indent=2)
+                click.echo()
             else:
                 print_blocks(self._blocks)
+
+
+def column_of(reading: "Reading", option: str, name: str | None) -> list[str] | None:
+    """The values of the one column that an option names."""
+    from rankkern.spaces.labels import as_labels
+
+    if name is None:
+        return None
+    cells = reading.other_columns
+    if name not in cells:
+        others = ", ".join(map(repr, cells)) or "none"
+        raise DataError(
+            f"--{option}: {name!r} does not hold one value for each ranking; the columns that do "
+            f"are {others}"
+        )
+    return list(as_labels(cells[name], len(reading.rankings), name).tolist())
 
 
 def _is_txt(path: str) -> bool:

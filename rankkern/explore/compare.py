@@ -1,59 +1,63 @@
-"""`compare`: a permutation test on the maximum mean discrepancy (Gretton et al., 2012)."""
+"""`compare`: whether people's rankings depend on their group, or on other columns."""
 
-import itertools
 import warnings
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any, Unpack
 
 import numpy as np
 
-from rankkern.errors import DataError, InputWarning, ReachError
-from rankkern.explore.traits import LISTED, Traits, pair_candidates, strongest
-from rankkern.kernels.base import Kernel, Progress
-from rankkern.kernels.registry import DEFAULT_KERNEL, KernelOptions
+from rankkern.errors import DataError, DesignWarning, InputWarning, OptionError
+from rankkern.explore.answers import CompleteAnswers, StatedAnswers, StatedPairs
+from rankkern.explore.budget import Draws, batch_width, check_room
+from rankkern.explore.covariates import Covariate, Design, texts_of
+from rankkern.explore.effects import Effects, ItemEffect, PairEffect
+from rankkern.explore.groups import Discrepancy, Group, Groups, PairDifference, check_groups
+from rankkern.explore.kernel_choice import STATED_PAIRS, KernelChoice
+from rankkern.explore.null_draws import Outcome, by_kernel, by_shuffles, by_stated_pairs, holm
+from rankkern.explore.traits import strongest
+from rankkern.kernels.base import Kernel, Progress, Resources
+from rankkern.kernels.registry import KernelOptions
 from rankkern.matrices.planning import align, make_resources
+from rankkern.preferences.stated import Stated
+from rankkern.products.base import Demand
 from rankkern.rankings.collection import Rankings
-from rankkern.spaces.choice import Use, bind
-from rankkern.spaces.kernel import ScaledKernel
+from rankkern.spaces.choice import Use
 from rankkern.spaces.labels import as_labels
 from rankkern.spaces.population import Population
 from rankkern.spaces.space import Space
-from rankkern.support.arrays import Floats, Ints, chunks
+from rankkern.spaces.weights import as_weights
+from rankkern.support.arrays import Flags, Floats
 from rankkern.support.checks import generator, positive_whole
 from rankkern.support.parallel import serial_blas
 from rankkern.support.results import Plotted, Tabular
 from rankkern.support.units import counted
 
-_MOST_GROUPS = 200
-_MOST_PEOPLE = 10**9 - 1  # as many as NumPy's hypergeometric sampler takes
-_BATCH_VALUES = 2**22
+MOST_PAIRWISE = 8  # groups; 999 draws can show a difference after correcting for their 28 pairs
 
 
 @dataclass(frozen=True)
-class Group:
+class TermTest:
+    """One term, adjusted for the others."""
+
     name: str
-    size: int  # in people
-    mean_positions: dict[str, float]
-
-
-@dataclass(frozen=True)
-class Discrepancy:
-    groups: list[str]
-    mmd_squared: float | None  # unbiased, so it can be negative; None for a group of one
-
-
-@dataclass(frozen=True)
-class PairDifference:
-    above: str
-    below: str
-    shares: dict[str, float]  # of each group's people who order them so
+    p_value: float
+    explained: float
+    effect_size: float
+    freedom: int
+    reference: str | None  # the level against which a categorical term's effects are taken
+    spread: float | None  # the standard deviation, for which a continuous term's effects are given
+    items: list[ItemEffect]
+    pairs: list[PairEffect]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Tabular, Plotted):
-    """Whether the groups rank differently, by how much, and where."""
+    """Whether the groups rank differently, by how much, and where; and the same for each term.
+
+    Without groups, the first fields are those of all the terms together.
+    """
 
     _report = "compare"
 
@@ -61,12 +65,15 @@ class Comparison(Tabular, Plotted):
     permutations: int
     explained: float  # the test statistic: the share of the variance that lies between groups
     effect_size: float  # the same, less what chance alone gives
+    method: str  # "shuffles" or "sign flips"
+    terms: list[TermTest]
+    strata: int | None  # how many there are
     groups: list[Group]
     discrepancies: list[Discrepancy]
     pairs: list[PairDifference]  # those that differ most
-    left_out: int  # rows without a group
+    left_out: int  # rows without a group, a covariate or a stratum
     kernel: dict[str, Any]
-    data: dict[str, int]
+    data: dict[str, Any]
     null: Floats  # `explained` in each permutation
 
     def __repr__(self) -> str:
@@ -77,17 +84,25 @@ class Comparison(Tabular, Plotted):
         return {key: value for key, value in super().to_dict().items() if key != "null"}
 
     def to_columns(self) -> dict[str, Any]:
-        """Each item's mean position in each group."""
+        """Each item's mean position in each group; or without groups, each term's test."""
+        if not self.groups:
+            keys = "name", "freedom", "explained", "effect_size", "p_value"
+            return {key: [getattr(term, key) for term in self.terms] for key in keys}
         cells = [(g.name, *each) for g in self.groups for each in g.mean_positions.items()]
         return dict(zip(("group", "item", "mean_position"), zip(*cells, strict=True), strict=True))
 
 
 def compare(
     data: Rankings,
-    groups: Iterable[Any],
+    groups: Iterable[Any] | None = None,
     *,
+    covariates: Any = None,
+    categorical: Collection[str] = (),
+    strata: Iterable[Any] | None = None,
+    survey_weights: Any = None,
+    group_name: str = "group",
     permutations: int = 999,
-    kernel: str | Kernel = DEFAULT_KERNEL,
+    kernel: str | Kernel | None = None,
     scale: str = "cosine",
     seed: int = 0,
     n_jobs: int | None = None,
@@ -97,137 +112,195 @@ def compare(
     progress: Progress | None = None,
     **options: Unpack[KernelOptions],
 ) -> Comparison:
-    """Test whether the groups rank alike. `groups` has a value for each row.
+    """Test whether the rankings depend on `groups`, or on each of the `covariates`.
 
-    A row with a count stands for so many people, who are permuted one by one. Rows whose group is
-    None, NaN or empty are left out, with a warning. A pandas Series is aligned by id.
+    Each of these has a value for each row, and a pandas Series is aligned by id. Rows with a value
+    that is None, NaN or empty are left out, with a warning. A count is so many people.
 
-    - `permutations`: how often to shuffle, from `seed`.
-    - `kernel`, `scale`, `n_jobs`, `max_memory`, `cache`, `cache_dir`, `progress` and `options`
-      are those of `gram`.
+    - `covariates`: a data frame or a dict of columns. Each is adjusted for the others, and for
+      the groups, whose term is called `group_name`. A column of numbers is continuous, unless
+      `categorical` names it.
+    - `strata`: people are compared only with others of their stratum.
+    - `survey_weights`: one for each row.
+    - `permutations`: the null draws of each test, from `seed`.
+    - `kernel`, `scale`: by default the stated pairs where people were shown different items, and
+      otherwise a kernel that fits.
+    - `n_jobs`, `max_memory`, `cache`, `cache_dir`, `progress` and `options` are those of `gram`.
     """
-    scaled, rng = ScaledKernel.of(kernel, scale, **options), generator(seed)
+    choice, rng = KernelChoice(kernel, scale, options), generator(seed)
     resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
-    permutations = positive_whole(permutations, "--permutations")
-    cells = as_labels(groups, align(data, None).ids, "groups")
-    if left_out := int((cells == "").sum()):
-        warnings.warn(
-            f"left out {counted(left_out, 'row')} without a group; the first is "
-            f"{data.place(int(np.argmax(cells == '')))}",
-            InputWarning,
-            stacklevel=2,
-        )
-    kept = (cells != "") & (data.counts > 0)
-    data, (names, codes) = data[kept], np.unique(cells[kept], return_inverse=True)
-    _check_groups(names.tolist(), float(data.counts.sum(dtype=float)))
-    population = Population.of(data)
-    counts = np.zeros((len(population), len(names)))
-    np.add.at(counts, (population.of_row, codes), data.counts)
+    permutations, ids = positive_whole(permutations, "--permutations"), align(data, None).ids
+    texts = texts_of(covariates, categorical, ids)
+    columns = [Covariate.of(name, cells, name in categorical) for name, cells in texts.items()]
+    if groups is not None:
+        columns.insert(0, Covariate.of(group_name, as_labels(groups, ids, "groups"), True))
+    if not (count := len(columns)):
+        raise OptionError("say what to compare by: --group or --covariates")
+    if strata is not None:
+        columns.append(Covariate.of("--strata", as_labels(strata, ids, "--strata"), True))
+    weights = as_weights(survey_weights, ids, data.counts)
+    present = _present(columns, data, groups is not None)
+    kept = present & (data.counts * weights > 0)
+    columns = [column.among(kept) for column in columns]
+    if groups is not None:
+        check_groups(columns[0], float(data.counts[kept].sum(dtype=float)))
+    elif not kept.any():
+        raise DataError("no row has a value in every one of the --covariates")
+    population = Population.of(data[kept], None if survey_weights is None else weights[kept])
+    width = sum(len(column.levels) or 1 for column in columns[:count])
+    check_room(64 * width * len(population.of_row), resources, f"{width:,} groups and columns")
 
     with serial_blas():
-        space = bind(scaled, population.points, resources, Use()).build(population.weights)
-        total = space.variance(population.shares)
-        observed = float(_between(space, population, counts[:, None])[0])
-        draws = []
-        for batch in _shuffled(counts, permutations, rng):
-            draws += _between(space, population, batch).tolist()
-            resources.progress("Permutations", len(draws), permutations)
-        discrepancies = _discrepancies(space, counts, names.tolist())
-        described, pairs = _described(population, counts, names.tolist())
-    # A draw that only rounding puts below the data is a tie. The statistic falls as 1/people.
-    as_large = np.array(draws) >= observed * (1 - 1e-9) - space.negligible / population.people
-    explained = min(1.0, observed / total) if total else 0.0
-    chance = (len(names) - 1) / (population.people - 1)  # the mean over all permutations
+        design = Design.of(population, columns[:count], columns[count] if columns[count:] else None)
+        known = None if groups is None else Groups(population, columns[0])
+        space, about = None, STATED_PAIRS
+        if choice.named or scale != "cosine" or not population.partial:
+            vectors = permutations * len(design.owners)
+            batch = min(vectors, batch_width(len(population), resources))
+            demand = Demand(vectors // batch, batch)
+            _, binding, about = choice.bind(population, resources, Use(demand=demand))
+            space = binding.build(population.weights)
+        tests = _Tests(population, design, known, space, permutations, rng, resources)
+        outcomes = [tests.outcome(design.owners == term) for term in range(count)]
+        main = outcomes[0] if known or count == 1 else tests.outcome(design.owners >= 0)
+        discrepancies = tests.discrepancies(main)
+        described, pairs = known.described() if known else ([], [])
+        effects = tests.effects()
+    # The mean over all shuffles is known.
+    chance = len(design.owners) / (population.people - 1) if tests.shuffling else None
+    terms = [
+        TermTest(
+            coding.name,
+            outcome.p_value,
+            outcome.explained,
+            outcome.effect_size(chance),
+            len(coding.levels) or 1,
+            coding.reference,
+            coding.spread,
+            *moved,
+        )
+        for coding, outcome, moved in zip(design.codings, outcomes, effects, strict=True)
+    ]
     return Comparison(
-        p_value=(1 + int(as_large.sum())) / (1 + permutations) if total else 1.0,
+        p_value=main.p_value,
         permutations=permutations,
-        explained=explained,
-        effect_size=(explained - chance) / (1 - chance) if total else 0.0,
+        explained=main.explained,
+        effect_size=main.effect_size(chance),
+        method="shuffles" if tests.shuffling else "sign flips",
+        terms=terms,
+        strata=None if strata is None else len(columns[-1].levels),
         groups=described,
         discrepancies=discrepancies,
         pairs=pairs,
-        left_out=left_out,
-        kernel=scaled.about(population.n),
+        left_out=int((~present).sum()),
+        kernel=about,
         data=population.about(),
-        null=np.array(draws) / (total or np.inf),
+        null=main.null,
     )
 
 
-def _check_groups(names: list[str], people: float) -> None:
-    if len(names) < 2:
-        found = f"everyone is in {names[0]!r}" if names else "nobody has a group"
-        raise DataError(f"a comparison needs at least 2 groups, but {found}")
-    if len(names) == people:
-        raise DataError("everyone is alone in their group, so there is nothing to compare")
-    if len(names) > _MOST_GROUPS:
-        raise DataError(
-            f"there are {len(names):,} groups, and a comparison takes at most {_MOST_GROUPS}; "
-            "put a measurement such as age into bands first"
-        )
-    if people > _MOST_PEOPLE:
-        raise ReachError(f"the counts add up to {people:,.0f}; under a billion can be permuted")
+def _present(columns: list[Covariate], data: Rankings, grouped: bool) -> Flags:
+    for at, column in enumerate(columns):
+        if count := int((~column.present).sum()):
+            what = "a group" if grouped and not at else f"a value for {column.name!r}"
+            warnings.warn(
+                f"left out {counted(count, 'row')} without {what}; the first is "
+                f"{data.place(int(column.present.argmin()))}",
+                InputWarning,
+                stacklevel=3,
+            )
+    return np.asarray(np.all([column.present for column in columns], axis=0))
 
 
-def _shuffled(counts: Floats, draws: int, rng: np.random.Generator) -> Iterator[Floats]:
-    """The counts by [ranking, draw, group] when the people are dealt out afresh."""
-    totals, sizes = counts.sum(axis=1).astype(np.int64), counts.sum(axis=0).astype(np.int64)
-    # Picking people is quicker until a ranking has many; then its count is drawn at once.
-    method: Any = "count" if totals.sum() < 10 * len(totals) else "marginals"
-    for part in chunks(slice(0, draws), max(1, _BATCH_VALUES // counts.size)):
-        batch = np.empty((part.stop - part.start, len(sizes), len(totals)))
-        for dealt in batch:
-            left: Ints = totals
-            for group, size in enumerate(sizes[:-1].tolist()):
-                dealt[group] = hand = rng.multivariate_hypergeometric(left, size, method=method)
-                left = left - hand
-            dealt[-1] = left
-        yield batch.transpose(2, 0, 1)
+class _Tests:
+    """On a kernel's space, or without one on the stated pairs."""
 
+    def __init__(
+        self,
+        population: Population,
+        design: Design,
+        groups: Groups | None,
+        space: Space | None,
+        permutations: int,
+        rng: np.random.Generator,
+        resources: Resources,
+    ) -> None:
+        self._population, self._design, self._groups = population, design, groups
+        self._space, self._rng, alone = space, rng, len(design.codings) == 1
+        exchangeable = alone and not (population.weighted or design.strata.any())
+        self.shuffling = exchangeable and groups is not None and space is not None
+        self._pairwise = []
+        if groups and len(groups.names) > 2:
+            largest = set(strongest(groups.sizes, MOST_PAIRWISE).tolist())
+            self._pairwise = [pair for pair in groups.pairs if largest.issuperset(pair)]
+        columns = len(design.owners) * (1 if groups or alone else 2) + len(self._pairwise)
+        self._draws, self._pairs = Draws(permutations, columns, resources), None
+        if population.partial:
+            rows = population.listed_rows.take(design.units.kinds)
+            entries = int(Stated(rows, population.listed).pair_counts().sum())
+            needed = entries * (160 + 24 * len(design.owners))
+            if space is None:
+                check_room(needed, resources, f"without a --kernel, {entries:,} stated pairs")
+            if needed <= resources.memory:
+                self._pairs = StatedPairs.of(rows, len(population.listed))
 
-def _between(space: Space, population: Population, counts: Floats) -> Floats:
-    """Σ share of the group · MMD²(the group, everyone), for counts by [ranking, draw, group]."""
-    sizes = counts[:, 0].sum(axis=0)
-    factors = 1 / sizes
-    if len(sizes) == 2:  # one group's excess over its fair share is the other's lack
-        counts, sizes, factors = counts[:, :, :1], sizes[:1], factors.sum(keepdims=True)
-    excess = counts - population.shares[:, None, None] * sizes
-    lengths = space.squared_lengths(excess.reshape(len(excess), -1))
-    lengths = lengths.reshape(-1, len(sizes)) @ factors
-    return np.asarray(np.maximum(lengths, 0.0) / population.people)
+    def outcome(self, tested: Flags) -> Outcome:
+        if self.shuffling and self._space is not None and self._groups is not None:
+            return by_shuffles(self._space, self._groups.weights, self._draws, self._rng)
+        return self._by_flips(self._design, self._pairs, tested)
 
+    def _by_flips(self, design: Design, pairs: StatedPairs | None, tested: Flags) -> Outcome:
+        if self._space is not None:
+            return by_kernel(self._space, design, tested, self._draws, self._rng)
+        assert pairs is not None
+        return by_stated_pairs(pairs, design, tested, self._draws, self._rng)
 
-def _discrepancies(space: Space, counts: Floats, names: list[str]) -> list[Discrepancy]:
-    sums, sizes = counts.T @ space.times(counts), counts.sum(axis=0)
-    within = (sums.diagonal() - space.diagonal @ counts) / np.maximum(sizes * (sizes - 1), 1)
-    squares = within[:, None] + within - 2 * sums / np.outer(sizes, sizes)
-    return [
-        Discrepancy([names[a], names[b]], float(squares[a, b]) if sizes[[a, b]].min() > 1 else None)
-        for a, b in itertools.combinations(range(len(names)), 2)
-    ]
+    def _of_two(self, groups: Groups, pair: tuple[int, int]) -> Outcome:
+        if self.shuffling and self._space is not None:
+            return by_shuffles(self._space, groups.weights[:, pair], self._draws, self._rng)
+        codes = groups.codes[self._design.units.rows]
+        chosen, others = np.isin(codes, pair), self._design.owners > 0
+        columns = np.column_stack([codes == pair[0], self._design.columns[:, others]])
+        design = replace(self._design, columns=columns).take(chosen)
+        pairs = self._pairs and self._pairs.among(chosen)
+        return self._by_flips(design, pairs, np.arange(columns.shape[1]) == 0)
 
+    def discrepancies(self, overall: Outcome) -> list[Discrepancy]:
+        if (groups := self._groups) is None:
+            return []
+        outcomes = {pair: self._of_two(groups, pair) for pair in self._pairwise} or {
+            (0, 1): overall
+        }
+        corrected = holm(np.array([each.p_value for each in outcomes.values()])).tolist()
+        p_values = dict(zip(outcomes, corrected, strict=True))
+        if self._space is not None:
+            squares = dict(zip(groups.pairs, groups.mmd_squares(self._space), strict=True))
+        else:  # between two groups lies p · (1 - p) times their squared distance
+            squares, sizes = {}, groups.weights.sum(axis=0)
+            for (a, b), each in outcomes.items():
+                between = (each.explained - each.null.mean()) * each.variance
+                squares[a, b] = float(between * (sizes[a] + sizes[b]) ** 2 / sizes[a] / sizes[b])
+        return [
+            Discrepancy([groups.names[at] for at in pair], squares.get(pair), p_values.get(pair))
+            for pair in groups.pairs
+        ]
 
-def _described(
-    population: Population, counts: Floats, names: list[str]
-) -> tuple[list[Group], list[PairDifference]]:
-    traits, sizes, items = Traits(population), counts.sum(axis=0), population.names
-
-    def spread(values: Floats) -> Floats:
-        """Between the groups, each weighed by its size, so that a tiny one cannot dominate."""
-        gaps = values - np.average(values, axis=0, weights=sizes)
-        return np.asarray(np.sqrt(np.average(gaps**2, axis=0, weights=sizes)))
-
-    positions = traits.positions(counts)
-    groups = [
-        Group(name, int(size), dict(zip(items, own.tolist(), strict=True)))
-        for name, size, own in zip(names, sizes, positions, strict=True)
-    ]
-    paired = pair_candidates(spread(positions))
-    shares, pairs = traits.above(counts, paired), []
-    spreads = np.triu(spread(shares), 1).ravel()
-    for at in strongest(spreads, 2 * LISTED).tolist():
-        if spreads[at] > 1e-10:
-            a, b = divmod(at, len(paired))
-            a, b = (a, b) if sizes @ shares[:, a, b] >= sizes.sum() / 2 else (b, a)
-            by_group = dict(zip(names, shares[:, a, b].tolist(), strict=True))
-            pairs.append(PairDifference(items[paired[a]], items[paired[b]], by_group))
-    return groups, pairs
+    def effects(self) -> list[tuple[list[ItemEffect], list[PairEffect]]]:
+        population, design = self._population, self._design
+        if not population.partial:
+            effects = Effects(design, CompleteAnswers(population, design.units))
+            return effects.by_term(population.names, population.n)
+        found: list[tuple[list[ItemEffect], list[PairEffect]]] = [([], []) for _ in design.codings]
+        differ, count = True, len(population.listed)
+        if self._pairs is not None:
+            effects = Effects(design, StatedAnswers(self._pairs, design.units, count))
+            found = effects.by_term(population.names, count)
+            differ = self._space is not None and effects.designs_differ()
+        if differ:
+            warnings.warn(
+                "the people compared were shown different items, and a kernel finds a difference "
+                "in that alone; without --kernel, the test rests on the pairs that they stated",
+                DesignWarning,
+                stacklevel=3,
+            )
+        return found

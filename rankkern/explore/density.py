@@ -5,27 +5,32 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rankkern.errors import ReachError
-from rankkern.explore.search import Landscape, Sampled, Termwise, best_near, obeying
+from rankkern.explore.search import Landscape, Sampled, Termwise, best_near
 from rankkern.explore.smoothing import smooth, spread
 from rankkern.explore.terms import terms_of
 from rankkern.fourier.transform import fft, permutations
 from rankkern.kernels.base import LONGEST_SETUP, Job, Resources, Route
 from rankkern.kernels.scaling import warn_empty
-from rankkern.matrices.planning import choose_route, make_job
+from rankkern.matrices.planning import choose_route, make_job, memory_need
+from rankkern.preferences.kemeny import obeying
+from rankkern.preferences.stated import Stated
 from rankkern.rankings.collection import Rankings, row_numbers
-from rankkern.rankings.rows import Rows, with_unnamed
+from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
 from rankkern.spaces.kernel import ScaledKernel, linear_scale
 from rankkern.spaces.points import Points
 from rankkern.spaces.population import Population
 from rankkern.spaces.space import ROUNDING
-from rankkern.support.arrays import Flags, Floats, Ints
+from rankkern.support.arrays import Floats, Ints
+from rankkern.support.notices import announce
 from rankkern.support.parallel import serial_blas
 from rankkern.support.units import format_seconds
 
 MOST_LISTED = 9  # up to so many items, every order is scored
 
 _NEARBY = 6  # orders around the peaks that are always looked at
+_BYTES_PER_PAIR = 2
+_SECONDS_PER_SUMMAND = 4e-9
 _SWEEPS = 4  # about so many are needed from a random start
 
 
@@ -41,7 +46,10 @@ class Peaks:
 
 
 def density_of(
-    population: Population, scaled: ScaledKernel, resources: Resources, quick: bool = False
+    population: Population,
+    scaled: ScaledKernel,
+    resources: Resources,
+    quick: bool = False,
 ) -> "Listed | Searched":
     """The set-up, which serves any weights on the population.
 
@@ -61,6 +69,12 @@ class _Density:
             replace(scaled, scale=linear_scale(scaled.kernel)) if self._cosine else scaled
         )
         self._factors = np.ones(len(population))  # take each ranking to the wanted scale
+        if _BYTES_PER_PAIR * self._n**2 > resources.memory:
+            raise ReachError(
+                f"a search for the densest order of {self._n:,} items needs "
+                f"{memory_need(_BYTES_PER_PAIR * self._n**2, resources.memory)}. --method worth "
+                "and --method kemeny spend nothing on items that nobody names."
+            )
         self._identity = self._as_rankings(np.arange(self._n)[None])
 
     def _as_rankings(self, orders: Ints) -> Rankings:
@@ -158,20 +172,34 @@ class Searched(_Density):
             raise ReachError(f"{scaled.kernel.name} has no quick search among {self._n:,} items")
         self._tolerance = ROUNDING * self._measure()
 
+    def _price(self, starts: int) -> None:
+        n, population = self._n, self._population
+        if self._terms is not None:
+            summands = sum(len(layout.gains.factors) for layout in self._terms.layouts)
+            seconds = _SWEEPS * starts * n * summands * _SECONDS_PER_SUMMAND + starts * 1e-4
+        else:
+            route = self._route(self._identity, population.rankings)[1]
+            seconds = _SWEEPS * starts * n**2 * (len(population) * route.entry_seconds + n * 1e-7)
+            if seconds > LONGEST_SETUP:
+                raise ReachError(
+                    f"a search among the orders of {n:,} items would take about "
+                    f"{format_seconds(seconds)} with "
+                    f"{self._scaled.kernel.name}; fewer --starts or more --max-memory may fit, "
+                    "and so may --kernel spearman"
+                )
+        if (needed := 100 * starts * n) > self._resources.memory:
+            raise ReachError(
+                f"--starts {starts} needs {memory_need(needed, self._resources.memory)}"
+            )
+        announce(f"a search from {starts:,} starts", seconds, ["fewer --starts", "--method kemeny"])
+
     def _landscape(self, weights: Floats, starts: int) -> Landscape:
         (live, shares), resources = self._live(weights), self._resources
+        self._price(starts)
         if self._terms is not None:
             values = self._terms.values(self._population.rows.take(live), shares)
             return Termwise(self._terms.layouts, values, self._tolerance, resources)
         data = self._population.rankings[live]
-        entry_seconds = self._route(self._identity, data)[1].entry_seconds
-        seconds = _SWEEPS * starts * self._n**2 * (len(data) * entry_seconds + self._n * 1e-7)
-        if seconds > LONGEST_SETUP:
-            raise ReachError(
-                f"a search among the orders of {self._n:,} items would take about "
-                f"{format_seconds(seconds)} with {self._scaled.kernel.name}; fewer --starts or "
-                "more --max-memory may fit, and so may --kernel spearman"
-            )
         silent = replace(resources, progress=lambda stage, done, total: None)
         points = Points.of(data)
 
@@ -191,12 +219,14 @@ class Searched(_Density):
         rng: np.random.Generator,
     ) -> Peaks:
         n = self._n
-        ahead = np.zeros((n, n), dtype=np.bool_) if given is None else _ahead(given, n)
-        orders = np.array([guess, *(rng.permutation(n) for _ in range(starts - 1))])
+        ahead = np.zeros((n, n), dtype=np.bool_)
         if given is not None:
-            orders = np.array([obeying(order, ahead) for order in orders])
+            ahead = Stated(given, np.arange(n)).ahead()[0]
         with serial_blas():
             landscape = self._landscape(weights, starts)
+            orders = np.array([guess, *(rng.permutation(n) for _ in range(starts - 1))])
+            if given is not None:
+                orders = np.array([obeying(order, ahead) for order in orders])
             landscape.climb(orders, ahead)
             ends = landscape.densities(np.vstack([guess, orders]))
             found, densities = best_near(landscape, orders, ahead, max(count + 1, _NEARBY), guess)
@@ -207,15 +237,6 @@ class Searched(_Density):
 
 def _renumbered(rows: Rows, number: Ints) -> Rows:
     return replace(rows, members=number[rows.members])
-
-
-def _ahead(given: Rows, n: int) -> Flags:
-    shape = given.shapes[0]
-    poset = shape.poset(n - shape.k)
-    groups = range(len(poset.sizes))
-    higher = np.array([[bool(mask >> group & 1) for mask in poset.above] for group in groups])
-    group_of = np.repeat(groups, poset.sizes)[np.argsort(with_unnamed(given.members[None], n)[0])]
-    return np.asarray(higher[np.ix_(group_of, group_of)])
 
 
 def _ranked(densities: Floats, tolerance: float, count: int) -> tuple[Ints, int]:

@@ -9,13 +9,22 @@ import numpy as np
 
 from rankkern.errors import DataError, PartialResultWarning
 from rankkern.explore.axes import leading_axes
-from rankkern.explore.traits import LISTED, Traits, pair_candidates, strongest, strongest_pairs
+from rankkern.explore.budget import check_room
+from rankkern.explore.kernel_choice import KernelChoice
+from rankkern.explore.traits import (
+    LISTED,
+    Sums,
+    Traits,
+    pair_candidates,
+    strongest,
+    strongest_pairs,
+)
 from rankkern.kernels.base import Kernel, Progress
-from rankkern.kernels.registry import DEFAULT_KERNEL, KernelOptions
+from rankkern.kernels.registry import KernelOptions
 from rankkern.matrices.planning import align, make_resources
 from rankkern.rankings.collection import Rankings
-from rankkern.spaces.choice import Use, bind
-from rankkern.spaces.kernel import Expansion, ScaledKernel
+from rankkern.spaces.choice import Use
+from rankkern.spaces.kernel import Expansion
 from rankkern.spaces.points import Points
 from rankkern.spaces.population import Population
 from rankkern.support.arrays import Floats
@@ -56,8 +65,9 @@ class RankingMap(Tabular, Plotted):
     axes: list[Axis]
     total_variance: float
     kernel: dict[str, Any]
-    data: dict[str, int]
+    data: dict[str, Any]
     _rankings: Rankings
+    _mass: Floats  # each row's people, under the survey weights
     _expansion: Expansion
     _support: Points
     _running: tuple[Any, ...]
@@ -84,7 +94,8 @@ def embed(
     data: Rankings,
     *,
     dimensions: int = 2,
-    kernel: str | Kernel = DEFAULT_KERNEL,
+    survey_weights: Any = None,
+    kernel: str | Kernel | None = None,
     scale: str = "cosine",
     landmarks: int | None = None,
     seed: int = 0,
@@ -100,18 +111,24 @@ def embed(
     The result is that of kernel PCA on one row for each person. Each axis points towards its
     farthest ranking.
 
-    - `dimensions`: the number of axes, under `kernel` on its `scale`.
+    - `dimensions`: the number of axes, under `kernel` on its `scale`. The default kernel is
+      "adjacent" if that fits, and otherwise "kendall" or "spearman".
+    - `survey_weights`: one for each row.
     - `landmarks`: approximate the kernel from so many rankings, drawn from `seed`.
     - `n_jobs`, `max_memory`, `cache`, `cache_dir`, `progress` and `options` are those of `gram`.
     """
-    scaled, rng = ScaledKernel.of(kernel, scale, **options), generator(seed)
+    choice, rng = KernelChoice(kernel, scale, options), generator(seed)
     resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
     dimensions = positive_whole(dimensions, "--dimensions")
-    population = Population.of(data)
+    population = Population.of(data, survey_weights)
     shares = population.shares
     if population.distinct == 1:
         raise DataError("there is only one distinct ranking, so there is nothing to map")
-    binding = bind(scaled, population.points, resources, Use(landmarks=landmarks, seed=seed))
+    vectors = 3 * min(dimensions, len(population)) + 20  # of the eigensolver
+    check_room(8 * vectors * len(population), resources, f"--dimensions {dimensions}")
+    check_room(48 * len(data) * min(dimensions, len(population)), resources, "the coordinates")
+    use = Use(landmarks=landmarks, seed=seed)
+    scaled, binding, about = choice.bind(population, resources, use)
     with serial_blas():
         space = binding.build(population.weights)
         variances = np.zeros(0)
@@ -137,9 +154,10 @@ def embed(
         placed[population.of_row],
         axes,
         total,
-        scaled.about(population.n, landmarks),
+        about,
         population.about(),
         data,
+        population.by_row.mass,
         Expansion(scaled, coefficients, -centre * signs),
         population.points.take(rows),
         (n_jobs, max_memory, cache, cache_dir, None),
@@ -158,23 +176,28 @@ def _explained(
     traits, names, shares = Traits(population), population.names, population.shares[:, None]
     axes = []
     for coordinate, variance in zip(standard.T, variances.tolist(), strict=True):
-        weights = shares * np.column_stack([np.ones(len(shares)), coordinate])
-        rising = _correlations(-traits.places(weights), traits.places(shares, 2)[0])
-        items = pair_candidates(np.abs(rising))
-        leads = _correlations(traits.signs(weights, items), traits.signs(shares, items, 2)[0])
-        moving = [at for at in strongest(np.abs(rising), 2 * LISTED) if abs(rising[at]) > 1e-10]
+        weights = shares * coordinate[:, None] ** np.arange(3)
+        rising, sizes = _correlations(traits.items(weights))
+        items = pair_candidates(np.abs(sizes))
+        leads, pair_sizes = _correlations(traits.pairs(weights, items))
+        moving = [at for at in strongest(np.abs(sizes), 2 * LISTED) if abs(sizes[at]) > 1e-10]
         pairs = [
             PairTrend(names[items[a]], names[items[b]], float(leads[a, b]))
-            for a, b in strongest_pairs(leads, LISTED)
+            for a, b in strongest_pairs(pair_sizes, LISTED)
         ]
         trends = [ItemTrend(names[item], float(rising[item])) for item in moving]
         axes.append(Axis(variance, variance / total, trends, pairs))
     return axes
 
 
-def _correlations(moments: Floats, squares: Floats) -> Floats:
-    """From the traits' means, their covariances with a standard coordinate, and mean squares."""
-    means, covariances = moments
-    variances = squares - means**2
-    varies = variances > 1e-12 * max(1.0, squares.max())
-    return np.asarray(np.clip(covariances / np.sqrt(np.where(varies, variances, np.inf)), -1, 1))
+def _correlations(sums: Sums) -> tuple[Floats, Floats]:
+    """Of each trait with a coordinate x, among those who have it, from sums under 1, x and x².
+
+    The second result discounts the traits that few people have.
+    """
+    people = sums.weight[0]
+    (_, x, xx), (y, xy, _), (yy, _, _) = (each / np.where(people > 0, people, 1) for each in sums)
+    varies = (xx - x**2 > 1e-12) & (yy - y**2 > 1e-12 * yy)
+    spreads = np.sqrt(np.where(varies, (xx - x**2) * (yy - y**2), np.inf))
+    correlations = np.clip((xy - x * y) / spreads, -1, 1)
+    return correlations, correlations * np.sqrt(people.clip(0) / (people.max() or 1.0))

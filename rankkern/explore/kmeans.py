@@ -1,17 +1,23 @@
 """Weighted kernel k-means, and the silhouettes of its results."""
 
-import warnings
+import time
 from dataclasses import dataclass
 
 import numpy as np
 
 from rankkern.explore.axes import leading_axes
+from rankkern.explore.lloyd import best_of, lloyd
 from rankkern.kernels.base import Resources
+from rankkern.spaces.population import Population
 from rankkern.spaces.space import Space
 from rankkern.support.arrays import Flags, Floats, Ints, chunks
 from rankkern.support.parallel import in_order
 
-_SKETCH_AXES = 32
+RESAMPLES = 20
+
+_RESTARTS = 5
+_POINT_SECONDS = 1.5e-8  # in a round, for each cluster
+_MOST_RESTARTED = 15_000  # rankings; among more, the restarts see a sample
 _STRIP_ENTRIES = 2**19
 
 
@@ -25,30 +31,44 @@ class Partition:
 class KernelKMeans:
     """Restarts are cheap on the leading principal axes. The best is then finished on K itself."""
 
-    def __init__(self, space: Space, shares: Floats, most: int, rng: np.random.Generator) -> None:
+    def __init__(self, space: Space, shares: Floats, axes: int, rng: np.random.Generator) -> None:
         self._space, self._shares, self._live = space, shares, shares > 0
-        coefficients = leading_axes(space, shares, max(_SKETCH_AXES, most), rng, rough=True)[1]
-        sketch = space.times(coefficients)[self._live]
-        self._sketch = sketch / np.sqrt(np.abs(space.diagonal).max() or 1.0)
+        coefficients = leading_axes(space, shares, axes, rng, rough=True)[1]
+        began, sketch = time.process_time(), space.times(coefficients)
+        self._column_seconds = (time.process_time() - began) / max(1, sketch.shape[1])
+        self._sketch = (sketch - shares @ sketch) / np.sqrt(np.abs(space.diagonal).max() or 1.0)
         self._seed = int(rng.integers(2**32))
+        sampled = self._live.sum() > _MOST_RESTARTED
+        drawn = rng.multinomial(_MOST_RESTARTED, shares) / _MOST_RESTARTED if sampled else shares
+        self._few = np.flatnonzero(drawn)
+        self._few_shares = drawn[self._few]
+
+    def seconds(self, tried: range, starts: int) -> float:
+        rounds = 2 * len(self._few) ** (1 / 3) * sum(tried)  # for each cluster of each k
+        return float(rounds * (starts * len(self._few) * _POINT_SECONDS + self._column_seconds))
 
     def fit(self, k: int, starts: int) -> Partition | None:
         """None if the kernel cannot tell k of the rankings apart."""
         labels = np.zeros(len(self._shares), dtype=np.int64)
         if k > 1 and self._sketch.shape[1]:
-            labels[self._live] = self._start(k, starts)
+            random = np.random.RandomState(self._seed)
+            few = self._sketch[None, self._few], self._few_shares[None]
+            centres = best_of(*few, k, starts, random).centres
+            labels = lloyd(self._sketch[None], self._shares[None], centres).labels[0]
         return self._settle(labels, k)
 
-    def _start(self, k: int, starts: int) -> Ints:
-        from sklearn.cluster import KMeans
-        from sklearn.exceptions import ConvergenceWarning
-        from threadpoolctl import threadpool_limits
+    def stability(self, partition: Partition, people: float, rng: np.random.Generator) -> Floats:
+        """Each cluster's mean Jaccard overlap with its best match, when the people are resampled.
 
-        # On one thread, since the order of its sums would otherwise vary from run to run.
-        with threadpool_limits(1), warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # of empty clusters, refilled below
-            model = KMeans(k, n_init=starts, random_state=self._seed)
-            return np.asarray(model.fit_predict(self._sketch, None, self._shares[self._live]))
+        This is Hennig's measure (2007), with the clustering repeated on the leading axes.
+        """
+        shares, k = self._few_shares, partition.k
+        weights = rng.multinomial(min(round(people), 2**62), shares / shares.sum(), RESAMPLES)
+        found = best_of(self._sketch[None, self._few], weights / people, k, _RESTARTS, rng)
+        cells = partition.labels[self._few] * k + found.labels
+        both = np.array([np.bincount(each, shares, k * k).reshape(k, k) for each in cells])
+        either = both.sum(axis=1, keepdims=True) + both.sum(axis=2, keepdims=True) - both
+        return np.asarray((both / np.where(either > 0, either, 1)).max(axis=2).mean(axis=0))
 
     def _settle(self, labels: Ints, k: int) -> Partition | None:
         """Lloyd's rounds. Each lowers the sum of squares, and reads only the rows that moved."""
@@ -96,11 +116,15 @@ def memberships(labels: Ints, weights: Floats, k: int) -> Floats:
 
 
 def silhouettes(
-    space: Space, weights: Floats, partitions: list[Partition], chosen: Ints, resources: Resources
+    space: Space,
+    population: Population,
+    partitions: list[Partition],
+    chosen: Ints,
+    resources: Resources,
 ) -> list[Floats]:
     """For each partition, the silhouette of a person who gave each of the chosen rankings."""
-    members = [memberships(each.labels, weights, each.k) for each in partitions]
-    stacked = np.hstack(members)
+    weights, own = population.weights, population.weights / population.counts.clip(1)
+    stacked = np.hstack([memberships(each.labels, weights, each.k) for each in partitions])
 
     def distance_sums(part: slice) -> Floats:
         block = space.rows(chosen[part])
@@ -110,19 +134,26 @@ def silhouettes(
         np.copyto(block, 0.0, where=block <= space.negligible)
         return np.asarray(np.sqrt(block, out=block) @ stacked)
 
-    parts, pieces = chunks(slice(0, len(chosen)), max(16, _STRIP_ENTRIES // len(weights))), []
+    parts, pieces = chunks(slice(0, len(chosen)), _strip(len(weights), resources)), []
     for piece in in_order(distance_sums, parts, resources.workers):
         pieces.append(piece)
         resources.progress("Silhouettes", len(pieces), len(parts))
     all_sums = np.hsplit(np.vstack(pieces), np.cumsum([each.k for each in partitions[:-1]]))
 
     results, rows = [], np.arange(len(chosen))
-    for partition, own_members, sums in zip(partitions, members, all_sums, strict=True):
-        labels, sizes = partition.labels[chosen], own_members.sum(axis=0)
-        within = sums[rows, labels] / np.maximum(sizes[labels] - 1, 1)
+    for partition, sums in zip(partitions, all_sums, strict=True):
+        labels, sizes = partition.labels[chosen], np.bincount(partition.labels, weights)
+        others = sizes[labels] - own[chosen]
+        within = sums[rows, labels] / np.where(others > 1e-9, others, 1)
         sums[rows, labels] = np.inf
         nearest = (sums / sizes).min(axis=1)
         larger = np.maximum(within, nearest)
-        counts = (sizes[labels] > 1) & (larger > 0)  # someone alone in a cluster scores 0
+        counts = (others > 1e-9) & (larger > 0)  # someone alone in a cluster scores 0
         results.append((nearest - within) / np.where(counts, larger, np.inf) + 0.0)
     return results
+
+
+def _strip(size: int, resources: Resources) -> int:
+    """Rows of K at a time."""
+    most = resources.memory // (64 * size * resources.workers)
+    return max(1, min(most, max(16, _STRIP_ENTRIES // size)))

@@ -41,16 +41,6 @@ def swapped(order: Ints, positions: Ints) -> Ints:
     return orders
 
 
-def obeying(order: Ints, ahead: Flags) -> Ints:
-    """Keep taking the order's first item that has nothing left to wait for."""
-    waiting, result = ahead.sum(axis=0), np.empty_like(order)
-    for position in range(len(order)):
-        result[position] = item = order[np.argmax(waiting[order] == 0)]
-        waiting -= ahead[item]
-        waiting[item] = -1
-    return result
-
-
 def best_near(
     landscape: Landscape, peaks: Ints, ahead: Flags, count: int, guess: Ints
 ) -> tuple[Ints, Floats]:

@@ -52,14 +52,14 @@ class Layout:
 
 
 @dataclass(frozen=True)
-class Terms:
+class TermwiseForm:
     """`values` takes canonical rankings and their weights, and gives an array for each layout."""
 
     layouts: list[Layout]
     values: Callable[[Rows, Floats], list[Floats]]
 
 
-def terms_of(kernel: Kernel, job: Job, resources: Resources) -> Terms | None:
+def terms_of(kernel: Kernel, job: Job, resources: Resources) -> TermwiseForm | None:
     """None if the kernel has no such form, or if that would not fit."""
     if isinstance(kernel, LowOrder):
         return _projected(kernel, job.n, resources)
@@ -72,7 +72,7 @@ def terms_of(kernel: Kernel, job: Job, resources: Resources) -> Terms | None:
     return _embedded(embedding, job.n)
 
 
-def _embedded(embedding: TupleEmbedding, n: int) -> Terms:
+def _embedded(embedding: TupleEmbedding, n: int) -> TermwiseForm:
     layouts, shapes = [], []
     for kept, table in embedding.tables(Shape.top(n - 1)):
         used = distinct_mask(n, table.ndim - 1)[..., None] & (table != 0)
@@ -89,10 +89,10 @@ def _embedded(embedding: TupleEmbedding, n: int) -> Terms:
         pieces = zip(np.split(mean, ends[1:-1]), shapes, strict=True)
         return [_with_zeros(piece.reshape(shape)) for piece, shape in pieces]
 
-    return Terms(layouts, values)
+    return TermwiseForm(layouts, values)
 
 
-def _projected(kernel: LowOrder, n: int, resources: Resources) -> Terms | None:
+def _projected(kernel: LowOrder, n: int, resources: Resources) -> TermwiseForm | None:
     """K = Σ A[σ'(I), σ(I)] over the sets I of D items, so a channel is a tuple of positions."""
     order = kernel.max_order
     size = math.perm(n, min(order, 16))
@@ -120,7 +120,7 @@ def _projected(kernel: LowOrder, n: int, resources: Resources) -> Terms | None:
             laws += counts @ position_law(shape, n, order)
         return [_with_zeros(laws @ matrix)]
 
-    return Terms([layout], values)
+    return TermwiseForm([layout], values)
 
 
 def _with_zeros(values: Floats) -> Floats:

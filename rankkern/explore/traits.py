@@ -1,85 +1,164 @@
 """What anyone can read off a ranking: where each item stands, and which of two comes first.
 
-Both are means over the total orders that agree with the ranking, so tied items come first half
-the time each, and the items left off a top-k list share the remaining places.
+Both rest on the stated pairs. Where all rankings are complete (total orders, top-k lists, ties),
+everyone has weighed every pair, and a tie counts half each way. Otherwise a pair counts only
+among those who stated it. Items are numbered as `Population.listed` has them.
 """
 
-from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from rankkern.positions.means import item_means
-from rankkern.positions.pair_weights import PairLaw, Separable
+from rankkern.preferences.stated import slot_order
+from rankkern.rankings.shapes import Shape
 from rankkern.spaces.population import Population
-from rankkern.support.arrays import Floats, Ints, chunks
+from rankkern.support.arrays import Flags, Floats, Ints, chunks, offsets_of
 
 MOST_PAIRED = 60  # among more items, pairs are drawn from those whose positions stand out
 LISTED = 5
 
 _BATCH_VALUES = 2**19
+_ROUNDING = 1e-11
+
+_slot_order = lru_cache(maxsize=1)(slot_order)
+
+
+class Sums(NamedTuple):
+    """Of a trait from -1 to 1, over the people who have it: Σ w, Σ w·trait and Σ w·trait²."""
+
+    weight: Floats
+    first: Floats
+    second: Floats
+
+    @property
+    def means(self) -> Floats:
+        """NaN where nobody has the trait."""
+        return np.asarray(self.first / np.where(self.weight > 0, self.weight, np.nan))
 
 
 class Traits:
-    """Sums of traits over the distinct rankings, with a row for each column of weights."""
+    """Sums over the distinct rankings, with a leading axis for the columns of the weights."""
 
     def __init__(self, population: Population) -> None:
-        n = self._n = population.n
-        self._by_shape = list(population.rows.by_shape())
-        places = np.arange(n, dtype=np.float64) - (n - 1) / 2
-        self._places = [item_means(places, shape) for shape, _, _ in self._by_shape]
-        concordance = Separable.by_worse(np.broadcast_to(1.0, (n, 1)), centre=0.5)
-        self._laws = [concordance.law(shape) for shape, _, _ in self._by_shape]
+        self._n, self._listed, self.partial = (
+            population.n,
+            len(population.listed),
+            population.partial,
+        )
+        self._by_shape = list(population.listed_rows.by_shape())
+        # Among chains, an item that nobody names takes no place from the others.
+        self.places = self._listed if self.partial else self._n
 
-    def places(self, weights: Floats, power: int = 1) -> Floats:
-        """Σ weight · (position - the middle position)^power, for each item."""
-        sums = np.zeros((weights.shape[1], self._n))
-        for (_, numbers, members), places in zip(self._by_shape, self._places, strict=True):
-            values = places**power
-            for total, column in zip(sums, weights[numbers].T, strict=True):
-                excess = np.outer(column, values[:-1] - values[-1])
-                total += np.bincount(members.ravel(), excess.ravel(), self._n)
-                total += column.sum() * values[-1]
-        return sums
+    def items(self, weights: Floats) -> Sums:
+        """An item's trait is its mean sign against the others, and weighs as its pairs do."""
+        sums = np.zeros((3, weights.shape[1], self._listed))
+        for shape, numbers, members in self._by_shape:
+            wins, losses = tallies(shape, self.places)
+            pairs = wins + losses if self.partial else np.full(len(wins), self._n - 1.0)
+            net = wins - losses
+            for totals, values in zip(sums, (pairs, net, net**2 / pairs.clip(1)), strict=True):
+                for total, column in zip(totals, weights[numbers].T, strict=True):
+                    excess = np.outer(column, values[:-1] - values[-1])
+                    total += np.bincount(members.ravel(), excess.ravel(), self._listed)
+                    total += column.sum() * values[-1]
+        return Sums(*sums)
+
+    def as_positions(self, items: Sums) -> Floats:
+        """Each item's mean position, where 1 is the best."""
+        return (self.places + 1) / 2 - (self.places - 1) / 2 * items.means
 
     def positions(self, weights: Floats) -> Floats:
-        """Each item's mean position, where 1 is the best."""
-        return np.asarray(self.places(weights / weights.sum(axis=0)) + (self._n + 1) / 2)
+        return self.as_positions(self.items(weights))
 
-    def signs(self, weights: Floats, items: Ints, power: int = 1) -> Floats:
-        """Σ weight · (P(a above b) - P(b above a))^power, for each a and b of these items."""
-        sums = np.zeros((weights.shape[1], len(items) ** 2))
-        for numbers, signs in self._pair_signs(items):
-            sums += weights[numbers].T @ signs.reshape(len(numbers), -1) ** power
-        return sums.reshape(-1, len(items), len(items))
+    def pairs(self, weights: Floats, items: Ints) -> Sums:
+        """A pair's trait is 1 if a is above b, and -1 if below, for each a and b of these items."""
+        wins = self.wins(weights, items)
+        stated = wins + wins.mT
+        everyone = np.broadcast_to(weights.sum(axis=0)[:, None, None], wins.shape)
+        return Sums(stated if self.partial else everyone, wins - wins.mT, stated)
 
-    def above(self, weights: Floats, items: Ints) -> Floats:
-        """The share of the people who put a above b."""
-        return np.clip((1 + self.signs(weights / weights.sum(axis=0), items)) / 2, 0, 1)
+    def wins(self, weights: Floats, items: Ints) -> Floats:
+        """Σ weight over those who state a above b. A row costs at most its length squared."""
+        size = len(items) + 1  # the last stands for all the others
+        column_of = np.full(self._listed, size - 1)
+        column_of[items] = np.arange(size - 1)
+        wins = np.zeros((weights.shape[1], size, size))
+        for shape, numbers, members in self._by_shape:
+            width, rest = min(shape.k, size - 1), np.array(shape.k)
+            for part in chunks(slice(0, len(numbers)), max(1, _BATCH_VALUES // (width + 1) ** 2)):
+                columns = column_of[members[part]]
+                slots = np.argsort(columns, axis=1)[:, :width] if width < shape.k else None
+                if slots is None:
+                    slots = np.arange(width)[None]
+                columns = np.take_along_axis(columns, slots, axis=1)
+                # A named item first meets all others as if they were unnamed; then that is mended.
+                over, under = above(shape, slots, rest), above(shape, rest, slots)
+                both = above(shape, slots[:, :, None], slots[:, None, :]).astype(np.int8)
+                both = both - over[:, :, None] - under[:, None, :]
+                cells = (size * columns[:, :, None] + columns[:, None, :]).ravel()
+                for total, column in zip(wins, weights[numbers[part]].T, strict=True):
+                    amounts = (column[:, None, None] * both).ravel()
+                    total += np.bincount(cells, amounts, size**2).reshape(size, size)
+                    for view, flags in (total.T, over), (total, under):
+                        view += np.bincount(
+                            columns.ravel(), (column[:, None] * flags).ravel(), size
+                        )
+        wins[np.abs(wins) <= _ROUNDING * np.abs(weights).sum(axis=0)[:, None, None]] = 0
+        return wins[:, :-1, :-1]
 
-    def _pair_signs(self, items: Ints) -> Iterator[tuple[Ints, Floats]]:
-        column_of = np.full(self._n, len(items))
-        column_of[items] = np.arange(len(items))
-        for (shape, numbers, members), law in zip(self._by_shape, self._laws, strict=True):
-            for part in chunks(slice(0, len(numbers)), max(1, _BATCH_VALUES // len(items) ** 2)):
-                slots = np.full((len(numbers[part]), len(items) + 1), shape.k)
-                np.put_along_axis(slots, column_of[members[part]], np.arange(shape.k), axis=1)
-                yield numbers[part], _signs_of_slots(law, slots[:, :-1])
+
+def above(shape: Shape, first: Ints, second: Ints) -> Flags:
+    """Whether one slot is stated above another. Slot k stands for every unnamed item."""
+    if not shape.layered:
+        return np.asarray(_slot_order(shape)[first, second])
+    # A layered ranking may be too long for a table. Each slot spans a range of levels.
+    groups = np.repeat(np.arange(len(shape.sizes)), shape.size_array)
+    best = np.append(groups, shape.above - 0.5)
+    worst = np.append(groups, len(shape.sizes) - shape.below - 0.5)
+    return np.asarray(worst[first] < best[second])
 
 
-def _signs_of_slots(law: PairLaw, slots: Ints) -> Floats:
-    first, second = slots[:, :, None], slots[:, None, :]
-    if law.levels is None:
-        table = 2 * law.dense()[:, :, 0] - 1
-        np.fill_diagonal(table, 0.0)
-        return np.asarray(table[first, second])
-    # A layered ranking may be too long for a table.
-    unnamed, levels = len(law.levels), np.append(law.levels, 0)
-    lead = np.append(2 * law.over_rest[:, 0] - 1, 0.0)
-    signs = np.where(second == unnamed, lead[first], np.sign(levels[second] - levels[first]))
-    return np.where(first == unnamed, -lead[second], signs)
+def tallies(shape: Shape, n: int) -> tuple[Floats, Floats]:
+    """How many of n items are stated below each slot, and above it. The last slot is unnamed."""
+    slots, rest = np.arange(shape.k), np.array(shape.k)
+    if shape.layered:
+        ends = offsets_of(shape.size_array)
+        wins, losses = (
+            np.repeat(each, shape.size_array) for each in (shape.k - ends[1:], ends[:-1])
+        )
+    else:
+        named = _slot_order(shape)[:-1, :-1]
+        wins, losses = named.sum(axis=1), named.sum(axis=0)
+    over, under, unnamed = above(shape, slots, rest), above(shape, rest, slots), float(n - shape.k)
+    return (
+        np.append(wins + unnamed * over, under.sum()),
+        np.append(losses + unnamed * under, over.sum()),
+    )
 
 
-def strongest(sizes: Floats, count: int) -> Ints:
+def shares_of(pairs: Sums) -> Floats:
+    """The share who put a above b."""
+    return np.clip((1 + pairs.means) / 2, 0, 1)
+
+
+def known(values: Floats) -> list[float | None]:
+    """Fit for JSON, which has no NaN."""
+    return list(np.where(np.isnan(values), None, values).tolist())  # type: ignore[call-overload]
+
+
+def contrast(sums: Sums) -> Floats:
+    """How far each trait's means lie apart between the columns, with each weighed by its size.
+
+    A trait that few people have counts for less, so that chance does not put it first.
+    """
+    means, weight = np.nan_to_num(sums.means), sums.weight.sum(axis=0)
+    pooled = sums.first.sum(axis=0) / np.where(weight > 0, weight, 1)
+    between = (sums.weight * (means - pooled) ** 2).sum(axis=0)
+    return np.asarray(np.sqrt(between.clip(0) / (weight.max() or 1.0)))
+
+
+def strongest(sizes: Floats | Ints, count: int) -> Ints:
     """The indices of the largest sizes. Those that only rounding tells apart keep their order."""
     return np.argsort(-np.round(sizes, 10), kind="stable")[:count]
 

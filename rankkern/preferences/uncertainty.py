@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import connected_components
 from rankkern.preferences.likelihood import terms_of
 from rankkern.preferences.stated import Stated, reach
 from rankkern.preferences.worths import PRIOR_PRECISION, People
-from rankkern.support.arrays import Floats, Ints
+from rankkern.support.arrays import Flags, Floats, Ints
 from rankkern.support.checks import generator
 
 LEVEL = 0.95
@@ -129,7 +129,7 @@ def all_equal(stated: Stated, people: People) -> float:
     return float(special.chdtrc(freedom, max(0.0, freedom + score * np.sqrt(2 * freedom))))
 
 
-def components(wins: Floats, both_ways: bool = False) -> Ints:
+def components(wins: Floats | Flags, both_ways: bool = False) -> Ints:
     """Number the sets of items that comparisons connect. Only the prior relates two such sets.
 
     With `both_ways`, a set holds items that beat one another, directly or through others. The

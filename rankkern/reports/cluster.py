@@ -1,25 +1,23 @@
 """How a `Clustering` is shown."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import Any
 
 from rankkern.explore.cluster import Clustering
 from rankkern.explore.profiles import Cluster
 from rankkern.reports.dots import MOST_GROUPS_SHOWN, positions_plot
 from rankkern.reports.page import Block, Sheet
 from rankkern.reports.plot import Plot
-from rankkern.reports.wording import basis, spell_order, the_variance
+from rankkern.reports.wording import basis, listing, number, of_all, spell_order, the_variance
 from rankkern.support.units import counted
 
-if TYPE_CHECKING:
-    pass
+_STABLE = 0.75  # Hennig's bound
+_MOST_LINES = 40
 
 
 def blocks(found: Clustering) -> list[Block]:
-    lines = [
-        f"{found.k:,} clusters explain {found.explained:.1%} of {the_variance(found.kernel)}."
-        if found.k > 1
-        else "Everyone is in one cluster."
-    ]
+    lines = [f"{found.k:,} clusters explain {found.explained:.1%} of {the_variance(found.kernel)}."]
+    lines = lines if found.k > 1 and found.structure is not False else []
     if found.silhouette is not None:
         sample = found.silhouette_sample
         among = (
@@ -30,7 +28,45 @@ def blocks(found: Clustering) -> list[Block]:
         lines[-1] += f", the best for k from {first} to {last}." if last > first else "."
         if first < last == found.k == found._max_k:
             lines.append("It is highest at the end of that range, so the data may not settle k.")
-    rule = "Borda's order"
+    sheets = [clusters_sheet(found), *profile_sheets(found)]
+    sheets += [_cluster_sheet(each) for each in found.clusters if each.pairs]
+    if len(found.candidates) > 1:
+        rows = [[str(c.k), f"{c.silhouette:.3f}", f"{c.explained:.1%}"] for c in found.candidates]
+        header, marked = ["k", "Silhouette", "Variance between"], found.k - found.candidates[0].k
+        sheets.append(Sheet("The choice of k", header, rows, range(3), marked))
+    lead = [" ".join(verdict(found)), " ".join(lines), basis(found.data, found.kernel)]
+    return [*filter(None, lead), *sheets]
+
+
+def verdict(found: Clustering) -> list[str]:
+    if found.k == 1:
+        return ["Everyone is in one cluster."]
+    if found.structure_p_value is None:
+        return []
+    p = f"(p = {found.structure_p_value:.2f})"
+    if not found.structure:
+        return [
+            f"There are no clear clusters: people with one taste among them split as well {p}.",
+            "The split below is one of many, and shows no camps.",
+        ]
+    lines = [f"The clusters are clearer than those of one homogeneous population {p}."]
+    if weak := [str(each.cluster) for each in found.clusters if (each.stability or 0) < _STABLE]:
+        which = (
+            f"Cluster {weak[0]} shifts" if len(weak) == 1 else f"Clusters {listing(weak, 9)} shift"
+        )
+        lines.append(f"{which} much when the people are resampled.")
+    return lines
+
+
+def order_of(cluster: Cluster, data: Mapping[str, Any], room: int = 110) -> str:
+    at, names = cluster.others_at, cluster.consensus
+    if at is not None and "partial" not in data:
+        names = [*names[:at], "*", *names[at:]]
+    return spell_order(names, room)
+
+
+def clusters_sheet(found: Clustering) -> Sheet:
+    rule = "By worth" if found.consensus_method == "worth" else "Borda's order"
     if found.consensus_kernel is not None:
         rule = f"Consensus by {found.consensus_kernel}, {found.consensus_method}"
     rows = [
@@ -38,19 +74,29 @@ def blocks(found: Clustering) -> list[Block]:
             str(each.cluster),
             f"{each.size:,}",
             f"{each.share:.1%}",
-            "" if each.silhouette is None else f"{each.silhouette:.3f}",
-            spell_order(each.consensus, 110),
+            number(each.silhouette, ".3f"),
+            number(each.stability, ".2f"),
+            order_of(each, found.data),
         ]
         for each in found.clusters
     ]
-    header = ["Cluster", "People", "Share", "Silhouette", rule]
-    sheets = [Sheet("Clusters", header, rows, range(4))]
-    sheets += [_cluster_sheet(each) for each in found.clusters if each.pairs]
-    if len(found.candidates) > 1:
-        rows = [[str(c.k), f"{c.silhouette:.3f}", f"{c.explained:.1%}"] for c in found.candidates]
-        header, marked = ["k", "Silhouette", "Variance between"], found.k - found.candidates[0].k
-        sheets.append(Sheet("The choice of k", header, rows, range(3), marked))
-    return [" ".join(lines), basis(found.data, found.kernel), *sheets]
+    header = ["Cluster", "People", "Share", "Silhouette", "Stability", rule]
+    return Sheet("Clusters", header, rows, range(5))
+
+
+def profile_sheets(found: Clustering, noun: str = "cluster") -> list[Sheet]:
+    shown, rows = found.clusters[:MOST_GROUPS_SHOWN], []
+    for name in shown[0].profile:
+        cells = [each.profile[name] for each in shown]
+        for level in next((cell for cell in cells if isinstance(cell, dict)), ()):
+            shares = (cell[level] if isinstance(cell, dict) else None for cell in cells)
+            rows.append([f"{name}: {level}", *(number(share, ".0%") for share in shares)])
+        if not any(isinstance(cell, dict) for cell in cells):
+            means = (cell if isinstance(cell, float) else None for cell in cells)
+            rows.append([f"{name}, mean", *(number(mean, ".4g") for mean in means)])
+    title = f"Who is in each {noun}" + of_all(min(len(rows), _MOST_LINES), len(rows), "first")
+    header = ["Column", *(str(each.cluster) for each in shown)]
+    return [Sheet(title, header, rows[:_MOST_LINES], range(1, len(header)))] * bool(rows)
 
 
 def _cluster_sheet(cluster: Cluster) -> Sheet:

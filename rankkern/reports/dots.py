@@ -23,7 +23,7 @@ _MARKERS = "osD^vPXh"  # they help where the colours are close
 
 def legend(figure: Any, keys: Sequence[tuple[str, Any]], title: str) -> None:
     names, lines = zip(*keys, strict=True)
-    columns = max(1, min(len(names), 100 // (8 + max(map(len, names)))))
+    columns = max(1, min(len(names), int(12 * figure.get_figwidth()) // (8 + max(map(len, names)))))
     style = {"loc": "outside upper center", "frameon": False, "ncols": columns}
     figure.legend(lines, names, title=label(title, 36), **style)
 
@@ -33,7 +33,7 @@ def dot_rows(
 ) -> None:
     """A row for each name, with a dot for each series and a line that joins them."""
     table, down = np.array([values for _, values in series]), np.arange(len(rows))
-    axes.hlines(down, table.min(axis=0), table.max(axis=0), color=PALE, zorder=1)
+    axes.hlines(down, np.fmin.reduce(table), np.fmax.reduce(table), color=PALE, zorder=1)
     shifts = np.linspace(-1, 1, len(series)) * min(0.2, 0.03 * (len(series) - 1))
     lines = [
         axes.plot(values, down + shift, marker, c=colour, ms=5.5)[0]
@@ -48,13 +48,14 @@ def dot_rows(
 
 
 def positions_plot(
-    profiles: Mapping[str, Mapping[str, float]], sizes: Sequence[int], title: str, count: int
+    profiles: Mapping[str, Mapping[str, float | None]], sizes: Sequence[int], title: str, count: int
 ) -> Plot:
     """Each item's mean position in the largest of `count` groups."""
     items = list(next(iter(profiles.values())))
-    table = np.array([list(profile.values()) for profile in profiles.values()])
-    shown = strongest(np.ptp(table, axis=0), MOST_PAIRED)
-    shown = shown[np.argsort(np.average(table, axis=0, weights=sizes)[shown], kind="stable")]
+    table = np.array([list(profile.values()) for profile in profiles.values()], np.float64)
+    shown = strongest(np.fmax.reduce(table) - np.fmin.reduce(table), MOST_PAIRED)
+    means = np.dot(sizes, np.nan_to_num(table)) / np.dot(sizes, ~np.isnan(table)).clip(1)
+    shown = shown[np.argsort(means[shown], kind="stable")]
     series = [
         (f"{name} ({counted(size, 'person', 'people')})", own[shown])
         for name, size, own in zip(labels(profiles).values(), sizes, table, strict=True)

@@ -7,20 +7,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rankkern.explore.embed import Axis, RankingMap
+from rankkern.explore.traits import strongest
 from rankkern.reports.dots import MOST_GROUPS_SHOWN, legend
 from rankkern.reports.names import label, labels
 from rankkern.reports.page import Block, Sheet
 from rankkern.reports.plot import BLUE, COLOURS, GREY, PALE, Plot
 from rankkern.reports.wording import basis, of_all, the_variance
 from rankkern.spaces.labels import as_labels, as_numbers
-from rankkern.support.arrays import Floats, Ints
+from rankkern.support.arrays import Array, Floats, Ints
 from rankkern.support.units import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MOST_ROWS_SHOWN = 20
+_MOST_ROWS_SHOWN, _MOST_MARKED = 20, 14
 
 
 def blocks(found: RankingMap) -> list[Block]:
@@ -61,13 +62,58 @@ def plots(
     new: Floats | None = None,
 ) -> list[Plot]:
     """`colours` has a value for each row, and `new` the coordinates of projected rows."""
-    counts = found._rankings.counts
+    return [_map(found, colours, colour_name, new)]
+
+
+def first_choices_plot(found: RankingMap, firsts: Array) -> Plot:
+    """Each item is marked at the mean of the people who put it first. It suits a narrow page."""
+    plot, mass = _map(found, firsts, "first choice", None, scaled=False), found._mass
+    names, codes = np.unique(firsts, return_inverse=True)
+    sizes = np.bincount(codes, mass) * (names != "")
+    marked = [at for at in strongest(sizes, _MOST_MARKED) if sizes[at] > 0]
+    sums = np.column_stack([np.bincount(codes, mass * x) for x in _plane(found.coordinates).T])
+
+    def draw(figure: "Figure") -> None:
+        plot.draw(figure)
+        figure.draw_without_rendering()  # the labels must know their sizes
+        texts = labels(names[marked], 22).values()
+        _mark(figure.axes[0], list(texts), sums[marked] / sizes[marked, None])
+
+    caption = (
+        "People who rank alike lie close together, in the colour of their first choice. An item's "
+        "name points to the middle of those who put it first."
+    )
+    return Plot(6.4, 7.0 if len(found.axes) > 1 else 3.6, draw, caption)
+
+
+def _mark(axes: "Axes", texts: list[str], points: Floats) -> None:
+    """Each label takes the nearest line above or below its point that is still free."""
+    boxes: list[Any] = []
+    style = {"boxstyle": "round,pad=0.15", "fc": "white", "ec": "none", "alpha": 0.85}
+    axes.plot(*points.T, "D", c="black", mec="white", ms=6)
+    for text, point in zip(texts, points, strict=True):
+        note = axes.annotate(text, point, (0, 0), textcoords="offset points", bbox=style)
+        note.set(ha="center", va="center", in_layout=False)
+        for lift in (sign * step for step in range(11, 200, 7) for sign in (1, -1)):
+            note.xyann = 0, lift
+            if not note.get_window_extent().padded(2).count_overlaps(boxes):
+                break
+        boxes.append(note.get_window_extent())
+        line = {"arrowstyle": "-", "lw": 0.6, "shrinkA": 5, "shrinkB": 2}
+        axes.annotate("", point, note.xyann, textcoords="offset points", arrowprops=line, zorder=2)
+
+
+def _map(
+    found: RankingMap, colours: Any, colour_name: str, new: Floats | None, scaled: bool = True
+) -> Plot:
+    """Unless `scaled` is false, many different numbers get a colour scale."""
+    counts = found._mass
     live = counts > 0
     points, spot = np.unique(_plane(found.coordinates)[live], axis=0, return_inverse=True)
-    spot, weights = spot.ravel(), counts[live].astype(np.float64)
+    spot, weights = spot.ravel(), counts[live]
     cells = [""] * len(counts) if colours is None else colours
     values = as_labels(cells, found._rankings.ids, "colours")[live]
-    numbers = as_numbers(values)
+    numbers = as_numbers(values) if scaled else None
     totals = np.bincount(spot, weights).astype(np.float64)
     unit = min(500 / totals.max(), 14_000 / totals.sum(), 40.0)  # the area of one person
 
@@ -119,7 +165,7 @@ def plots(
         axes.margins(0.08)
 
     caption = "A disc for each distinct ranking, with an area that grows with its people."
-    return [Plot(8.0, 6.8 if len(found.axes) > 1 else 3.0, draw, caption)]
+    return Plot(8.0, 6.8 if len(found.axes) > 1 else 3.0, draw, caption)
 
 
 def _plane(coordinates: Floats) -> Floats:

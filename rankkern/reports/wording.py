@@ -1,22 +1,25 @@
 """Phrases that the results of exploring share."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from rankkern.explore.kernel_choice import STATED_PAIRS
 from rankkern.kernels.base import spell_options
 from rankkern.rankings.notation import quote
-from rankkern.spaces.population import NUMBERED
+from rankkern.rankings.unnamed import NUMBERED
+from rankkern.readers.report import Problem
+from rankkern.reports.page import Block, Sheet
+from rankkern.spelling import spelled
 from rankkern.support.units import counted
 
-if TYPE_CHECKING:
-    pass
+_MOST_PROBLEMS = 10
 
 
 def spell_order(names: Sequence[str], room: int = 160) -> str:
     """As much of the order as fits in so many characters, and at least its first three items."""
     words: list[str] = []
     for name in names:
-        word = name if NUMBERED.fullmatch(name) else quote(name)
+        word = name if name == "*" or NUMBERED.fullmatch(name) else quote(name)
         if (room := room - len(word) - 3) < 0 and len(words) >= 3 and len(words) < len(names) - 1:
             return " > ".join([*words, "…"])
         words.append(word)
@@ -24,11 +27,52 @@ def spell_order(names: Sequence[str], room: int = 160) -> str:
 
 
 def basis(data: Mapping[str, Any], kernel: Mapping[str, Any]) -> str:
-    return (
-        f"{counted(data['people'], 'person', 'people')} with "
-        f"{counted(data['distinct'], 'distinct ranking')} of {data['n_items']:,} items; "
-        f"{spell_options(kernel['name'], kernel['options'])}, on the {kernel['scale']} scale."
-    )
+    note = f" {spelled(kernel['note'])}" if "note" in kernel else ""
+    return f"{_who(data)}; {means(kernel)}.{note}"
+
+
+def means(kernel: Mapping[str, Any]) -> str:
+    if kernel["name"] == STATED_PAIRS["name"]:
+        return "on the pairs that each person stated"
+    return f"{spell_options(kernel['name'], kernel['options'])}, on the {kernel['scale']} scale"
+
+
+def reading_blocks(notes: Sequence[str], problems: Sequence[Problem]) -> list[Block]:
+    """What the reader assumed, skipped and repaired."""
+    found: list[Block] = list(notes)
+    for action in "skipped", "repaired":
+        own = [[each.place, each.cause] for each in problems if each.action == action]
+        title = f"{counted(len(own), 'invalid ranking was', 'invalid rankings were')} {action}"
+        title += f"; these are the first {_MOST_PROBLEMS}" * (len(own) > _MOST_PROBLEMS)
+        found += [Sheet(title, ["Where", "Why"], own[:_MOST_PROBLEMS])] * bool(own)
+    return found
+
+
+def _who(data: Mapping[str, Any]) -> str:
+    people = counted(data["people"], "person", "people")
+    if "effective_size" in data:
+        people += f" (weighted; an effective sample size of {data['effective_size']:,.0f})"
+    unnamed = f" ({data['unnamed']:,} unnamed, shown as *)" if "unnamed" in data else ""
+    rankings = counted(data["distinct"], "distinct ranking")
+    return f"{people} with {rankings} of {data['n_items']:,} items{unnamed}"
+
+
+def number(value: float | None, form: str) -> str:
+    return "–" if value is None else format(value, form)
+
+
+def spell_p(p_value: float) -> str:
+    return "<0.001" if p_value < 0.001 else f"{p_value:.3g}" if p_value < 0.1 else f"{p_value:.2f}"
+
+
+def p_is(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {spell_p(p_value)}"
+
+
+def listing(names: Sequence[str], most: int = 4) -> str:
+    """Such as `a, b and c`."""
+    names = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else names
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def of_all(shown: int, count: int, which: str) -> str:

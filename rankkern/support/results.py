@@ -34,7 +34,7 @@ class Result:
         return dict(plain(self))
 
     def _repr_html_(self) -> str:
-        return str(_reports("page").fragment(_reports(self._report).blocks(self)))
+        return str(reports("page").fragment(reports(self._report).blocks(self)))
 
 
 class Tabular(Result):
@@ -50,9 +50,9 @@ class Tabular(Result):
 class Plotted(Result):
     def plot(self, **options: Any) -> "Figure":
         """What the command draws, as a matplotlib `Figure`."""
-        figure: Figure = _reports(self._report).plots(self, **options)[0].figure()
+        figure: Figure = reports(self._report).plots(self, **options)[0].figure()
         return figure
 
 
-def _reports(module: str) -> Any:
+def reports(module: str) -> Any:
     return importlib.import_module(f"rankkern.reports.{module}")

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from tests.samples import parsed, random_rankings, without_star
+from tests.samples import KINDS, parsed, random_rankings, without_star
+
+COMPLETE = "total", "top", "bottom", "ends", "tied top"
 
 
 def mallows(rng, centre, dispersion, count):
@@ -27,9 +29,9 @@ def counted(texts, n, counts):
     return replace(parsed(texts, n), counts=np.array(counts, dtype=np.int64))
 
 
-def mixed(seed, n, count, kernel=None):
+def mixed(seed, n, count, kernel=None, kinds=KINDS):
     """Rankings of every kind with counts of 1 to 4, as texts and as data."""
-    texts = random_rankings(seed, n, count)
+    texts = random_rankings(seed, n, count, kinds)
     if kernel == "adjacent-limit":
         texts = [without_star(text, n) for text in texts]
     return texts, counted(texts, n, np.random.default_rng(seed).integers(1, 5, count))

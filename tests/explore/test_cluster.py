@@ -5,9 +5,9 @@ from sklearn.metrics import adjusted_rand_score, silhouette_samples
 import rankkern
 from rankkern import DataError, Rankings
 from tests import oracle
-from tests.explore.simulated import counted, mallows, mixed, tops
-from tests.explore.twins import number, traits
-from tests.samples import parsed, random_rankings
+from tests.explore.simulated import COMPLETE, counted, mallows, mixed, tops
+from tests.explore.twins import number, positions, shares, traits
+from tests.samples import KINDS, parsed, random_rankings
 from tests.settings import EVERY_SETTING, N
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*zero length")
@@ -59,27 +59,33 @@ def test_many_rankings_start_from_a_sketch_and_end_exact(kernel):
     assert one.to_dict() == two.to_dict()
 
 
-def test_what_sets_a_cluster_apart():
-    texts, data = mixed(1, N, 27)
-    positions, above = traits(texts, data.counts, N)
+@pytest.mark.parametrize("kinds", [COMPLETE, KINDS], ids=["complete", "partial"])
+def test_what_sets_a_cluster_apart(kinds):
+    texts, data = mixed(1, N, 45, kinds=kinds)
+    signs, seen = traits(texts, data.counts, N)
     found = rankkern.cluster(data, 3, kernel="kendall")
     for each in found.clusters:
-        inside, members = (
-            found.labels.repeat(data.counts) == each.cluster,
-            found.labels == each.cluster,
-        )
-        here, there = positions[inside].mean(axis=0), positions[~inside].mean(axis=0)
+        members = found.labels == each.cluster
+        sides = [
+            (signs[side], seen[side]) for side in np.repeat([members, ~members], data.counts, 1)
+        ]
+        here, there = (positions(*side) for side in sides)
         assert list(each.mean_positions.values()) == pytest.approx(here)
-        assert [number(item.item) for item in each.items] == np.argsort(-abs(here - there)).tolist()
         for item in each.items:
             at = number(item.item)
             assert (item.position, item.elsewhere) == pytest.approx((here[at], there[at]))
-        here, there = above[inside].mean(axis=0), above[~inside].mean(axis=0)
-        gaps = [pair.share - pair.elsewhere for pair in each.pairs]
-        assert gaps == pytest.approx(np.sort((here - there).ravel())[::-1][:5])
+        inside, outside = (shares(*side) for side in sides)
         for pair in each.pairs:
-            assert pair.share == pytest.approx(here[number(pair.above), number(pair.below)])
-        assert each.consensus == rankkern.consensus(data[members], kernel="kendall").ranking
+            at = number(pair.above), number(pair.below)
+            assert (pair.share, pair.elsewhere) == pytest.approx((inside[at], outside[at]))
+        if kinds is COMPLETE:
+            assert [number(x.item) for x in each.items] == np.argsort(-abs(here - there)).tolist()
+            gaps = [pair.share - pair.elsewhere for pair in each.pairs]
+            assert gaps == pytest.approx(np.sort((inside - outside).ravel())[::-1][:5])
+            assert each.consensus == rankkern.consensus(data[members], kernel="kendall").ranking
+        else:
+            board = rankkern.consensus(data[members]).leaderboard
+            assert each.consensus == [item.name for item in board]
         assert each.typical in data[members].to_text()
 
 

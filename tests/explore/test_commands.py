@@ -17,6 +17,8 @@ import rankkern
 from tests.cli.running import MIXED, files, run, write_table
 from tests.samples import random_rankings
 
+pytestmark = pytest.mark.filterwarnings("ignore::rankkern.errors.DesignWarning")
+
 TEAMS = ["1", "2", "1", "2", "1", "2", "2"]
 CALLS = {
     "consensus": [],
@@ -41,13 +43,14 @@ def table(text):
 
 
 def test_json_is_what_the_functions_return(data):
+    columns = {"covariates": {"team": TEAMS}}
     options, flags = {"beta": 0.3, "seed": 5}, ["mixed.csv", "--beta", 0.3, "--seed", 5]
     ids = {"ids": data.ids.tolist()}
     expected = {
         "consensus": rankkern.consensus(data, **options).to_dict(),
         "embed": rankkern.embed(data, **options).to_dict() | ids,
-        "cluster": rankkern.cluster(data, 2, **options).to_dict() | ids,
-        "compare": rankkern.compare(data, TEAMS, **options).to_dict(),
+        "cluster": rankkern.cluster(data, 2, **columns, **options).to_dict() | ids,
+        "compare": rankkern.compare(data, TEAMS, group_name="team", **options).to_dict(),
     }
     for command, own in CALLS.items():
         assert record(command, *flags, *own) == expected[command]
@@ -79,14 +82,19 @@ def test_a_series_of_groups_is_aligned_by_id(data):
     assert rankkern.compare(data, teams).to_dict() == rankkern.compare(data, TEAMS).to_dict()
 
 
-def test_each_command_has_its_own_defaults():
-    kernels = [record(command, "mixed.csv", *own)["kernel"] for command, own in CALLS.items()]
-    assert [(each["name"], each["scale"]) for each in kernels] == [
-        ("adjacent", "relative"),
-        ("adjacent", "cosine"),
-        ("kendall", "cosine"),
-        ("adjacent", "cosine"),
-    ]
+@pytest.mark.parametrize(
+    ("n", "kind", "expected"),
+    [
+        (4, "top", ["adjacent", "adjacent", "kendall", "adjacent"]),
+        (4, "chain", ["stated-pairs", "adjacent", "kendall", "stated-pairs"]),
+        (20, "total", ["kendall"] * 4),
+    ],
+)
+def test_each_command_has_a_default_that_fits_and_says_so(n, kind, expected):
+    write_table("some.csv", random_rankings(0, n, 7, [kind]), team=TEAMS)
+    kernels = [record(command, "some.csv", *own)["kernel"] for command, own in CALLS.items()]
+    assert [each["name"] for each in kernels] == expected
+    assert f"The kernel is {expected[1]}" in run("embed", "some.csv").stdout
 
 
 def test_consensus_says_how_it_was_found():

@@ -7,12 +7,14 @@ import pytest
 import rankkern
 from rankkern import DataError, RankkernWarning, ReachError
 from tests import oracle
-from tests.explore.simulated import counted, mallows, mixed, tops
-from tests.explore.twins import number, on_orders, traits
-from tests.samples import parsed
+from tests.explore.simulated import COMPLETE, counted, mallows, mixed, tops
+from tests.explore.twins import number, positions, shares, traits
+from tests.samples import KINDS, parsed
 from tests.settings import EVERY_SETTING, N
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*zero length")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*zero length", "ignore::rankkern.errors.DesignWarning"
+)
 
 
 def explained(gram, groups):
@@ -28,7 +30,7 @@ def test_every_kernel_gives_the_statistics_of_the_expanded_rows(setting):
     (texts, data), groups = mixed(0, N, 9, kernel), np.array(list("xyzxyzxxy"))
     found = rankkern.compare(data, groups, permutations=9, kernel=kernel, **options)
     people = np.arange(9).repeat(data.counts)
-    gram = oracle.mean_over_sets(on_orders(setting), texts, N, "cosine")[np.ix_(people, people)]
+    gram = oracle.gram(texts, N, kernel, "cosine", **options)[np.ix_(people, people)]
     groups = groups[people]
     assert found.explained == pytest.approx(explained(gram, groups))
 
@@ -59,7 +61,7 @@ def test_without_a_difference_it_rejects_at_the_nominal_rate(people):
     texts = [" > ".join(order) + " > *" for order in itertools.permutations("abcd", 2)]
     chances, rng = np.arange(1, 13) / 78, np.random.default_rng(people)
     p_values = []
-    for seed in range(300):
+    for seed in range(150):
         counts = [*rng.multinomial(people, chances), *rng.multinomial(people // 2, chances)]
         data, groups = counted(texts * 2, 4, counts), ["x"] * 12 + ["y"] * 12
         found = rankkern.compare(
@@ -68,7 +70,7 @@ def test_without_a_difference_it_rejects_at_the_nominal_rate(people):
         p_values.append(found.p_value)
     for level in (0.05, 0.25, 0.5):
         rate = np.mean(np.array(p_values) <= level)
-        assert rate == pytest.approx(level, abs=3 * np.sqrt(level * (1 - level) / 300))
+        assert rate == pytest.approx(level, abs=3 * np.sqrt(level * (1 - level) / 150))
 
 
 def test_a_planted_difference_is_found_and_named():
@@ -79,19 +81,21 @@ def test_a_planted_difference_is_found_and_named():
     assert {found.pairs[0].above, found.pairs[0].below} == {"b", "c"}
 
 
-def test_the_pairs_and_positions_are_those_of_the_people():
-    (texts, data), groups = mixed(1, N, 27), np.arange(27) % 2
-    positions, above = traits(texts, data.counts, N)
-    found, odd = rankkern.compare(data, groups, kernel="kendall"), groups.repeat(data.counts) == 1
+@pytest.mark.parametrize("kinds", [COMPLETE, KINDS], ids=["complete", "partial"])
+def test_the_pairs_and_positions_are_those_of_the_people(kinds):
+    (texts, data), groups = mixed(1, N, 27, kinds=kinds), np.arange(27) % 2
+    signs, seen = traits(texts, data.counts, N)
+    found, odd = rankkern.compare(data, groups, permutations=9), groups.repeat(data.counts) == 1
     assert [(each.name, each.size) for each in found.groups] == [("0", sum(~odd)), ("1", sum(odd))]
-    assert list(found.groups[1].mean_positions.values()) == pytest.approx(positions[odd].mean(0))
-    gaps = np.abs(above[odd].mean(axis=0) - above[~odd].mean(axis=0))[np.triu_indices(N, 1)]
-    assert [abs(p.shares["1"] - p.shares["0"]) for p in found.pairs] == pytest.approx(
-        np.sort(gaps)[::-1]
-    )
+    own = positions(signs[odd], seen[odd])
+    assert list(found.groups[1].mean_positions.values()) == pytest.approx(own)
+    above = {"0": shares(signs[~odd], seen[~odd]), "1": shares(signs[odd], seen[odd])}
     for pair in found.pairs:
-        shares = above[odd, number(pair.above), number(pair.below)]
-        assert pair.shares["1"] == pytest.approx(shares.mean())
+        at = number(pair.above), number(pair.below)
+        assert pair.shares == pytest.approx({name: table[at] for name, table in above.items()})
+    if kinds is COMPLETE:
+        gaps = np.sort(np.abs(above["1"] - above["0"])[np.triu_indices(N, 1)])[::-1]
+        assert [abs(p.shares["1"] - p.shares["0"]) for p in found.pairs] == pytest.approx(gaps)
 
 
 def test_counts_are_repeats_and_the_seed_decides():

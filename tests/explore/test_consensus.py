@@ -12,6 +12,8 @@ from tests.explore.simulated import counted, mallows, mixed, tops
 from tests.samples import parsed, random_rankings
 from tests.settings import EVERY_SETTING, N
 
+pytestmark = pytest.mark.filterwarnings("ignore::rankkern.errors.DesignWarning")
+
 
 def every_order(n):
     """As lists of names, in the order of `oracle.group`."""
@@ -37,7 +39,7 @@ def check_against(found, n, expected):
     assert found.borda.density == densities[tuple(found.borda.ranking)]
 
 
-@pytest.mark.parametrize("setting", EVERY_SETTING)
+@pytest.mark.parametrize("setting", twins.AVERAGING)
 @pytest.mark.filterwarnings("ignore:.*zero length")
 def test_every_kernel_gives_the_densities_of_enumeration(setting):
     kernel, options = EVERY_SETTING[setting]
@@ -189,7 +191,7 @@ def test_the_advice_for_the_limit_kernel_is_not_what_was_just_refused():
 
 def test_a_kernel_that_cannot_score_a_total_order_names_those_that_can():
     with pytest.raises(ReachError, match=r"adjacent cannot score one of 20 .*--max-order 2"):
-        rankkern.consensus(parsed(["a > b > *"], 20))
+        rankkern.consensus(parsed(["a > b > *"], 20), kernel="adjacent")
 
 
 @pytest.mark.parametrize("setting", ["adjacent 2", "transposition 1", "diffusion 1", "mallows 1"])

@@ -1,12 +1,14 @@
+import itertools
+
 import numpy as np
 import pytest
 from sklearn.decomposition import KernelPCA
 
 import rankkern
 from rankkern import DataError, Rankings, RankkernWarning, ReachError
-from tests.explore.simulated import counted, mixed
+from tests.explore.simulated import COMPLETE, counted, mixed
 from tests.explore.twins import number, traits
-from tests.samples import parsed, random_rankings
+from tests.samples import KINDS, parsed, random_rankings
 from tests.settings import EVERY_SETTING, N
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*zero length")
@@ -46,25 +48,26 @@ def test_many_rankings_take_the_iterative_solver_or_the_features(options):
     check_against_scikit_learn(data, parsed(["a > b > *", "c > d"], 7), **options)
 
 
-def test_axes_are_explained_by_correlations_over_people():
-    texts, data = mixed(2, N, 27)
-    positions, above = traits(texts, data.counts, N)
-    found = rankkern.embed(data, kernel="kendall")
+@pytest.mark.parametrize("kinds", [COMPLETE, KINDS], ids=["complete", "partial"])
+def test_axes_are_explained_by_correlations_over_those_who_have_the_trait(kinds):
+    texts, data = mixed(2, N, 27, kinds=kinds)
+    signs, seen = traits(texts, data.counts, N)
+    found, pairs = rankkern.embed(data, kernel="kendall"), seen.sum(axis=2)
     for axis, along in zip(found.axes, found.coordinates.repeat(data.counts, 0).T, strict=True):
         assert along[np.abs(along).argmax()] > 0
         assert along.var() == pytest.approx(axis.variance)
-        rising = np.corrcoef(along, -positions.T)[0, 1:]
-        assert [number(each.item) for each in axis.items] == np.argsort(-abs(rising)).tolist()
-        assert [each.correlation for each in axis.items] == pytest.approx(
-            sorted(rising, key=abs, reverse=True)
+        means = signs.sum(axis=2) / pairs.clip(1)
+        rising = [
+            np.corrcoef(np.repeat([along, means[:, a]], pairs[:, a], 1))[0, 1] for a in range(N)
+        ]
+        assert {number(x.item): x.correlation for x in axis.items} == pytest.approx(
+            dict(enumerate(rising))
         )
         leads = {
-            (a, b): np.corrcoef(along, above[:, a, b])[0, 1]
-            for a in range(N)
-            for b in range(N)
-            if a != b
+            (a, b): np.corrcoef(along[seen[:, a, b]], signs[seen[:, a, b], a, b])[0, 1]
+            for a, b in itertools.permutations(range(N), 2)
         }
-        best = sorted(leads, key=leads.get, reverse=True)[:5]
+        best = sorted(leads, key=lambda p: -leads[p] * seen[:, p[0], p[1]].sum() ** 0.5)[:5]
         assert [(number(pair.above), number(pair.below)) for pair in axis.pairs] == best
         assert [pair.correlation for pair in axis.pairs] == pytest.approx([leads[p] for p in best])
 
@@ -103,8 +106,8 @@ def test_two_rankings_span_one_dimension():
     np.testing.assert_allclose(np.sort(found.coordinates, axis=0), [[-1], [1]])
 
 
-def test_a_matrix_that_does_not_fit_is_refused_but_features_still_do():
+def test_axes_that_do_not_fit_are_refused():
     data = parsed(random_rankings(0, 7, 3000, ["total"]), 7)
-    with pytest.raises(ReachError, match=r"distinct rankings needs .* --max-memory is 40 MB"):
-        rankkern.embed(data, max_memory="40MB")
-    assert rankkern.embed(data, kernel="kendall", max_memory="40MB").coordinates.shape == (3000, 2)
+    with pytest.raises(ReachError, match=r"--dimensions 900 would need .* is 40 MB"):
+        rankkern.embed(data, dimensions=900, max_memory="40MB")
+    assert rankkern.embed(data, max_memory="40MB").coordinates.shape == (3000, 2)

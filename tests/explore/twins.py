@@ -5,7 +5,15 @@ import functools
 import numpy as np
 
 from tests import oracle
+from tests.preferences.twins import stated_pairs
 from tests.settings import EVERY_SETTING, N
+
+# The others are no means over the total orders of two rankings.
+AVERAGING = [
+    setting
+    for setting, (kernel, options) in EVERY_SETTING.items()
+    if kernel != "adjacent-independent" and "outer" not in options
+]
 
 
 @functools.cache
@@ -19,11 +27,24 @@ def on_orders(setting):
 
 
 def traits(texts, counts, n):
-    """Mean positions by [person, item], and the chance of a above b by [person, a, b]."""
-    laws = np.array([oracle.uniform(text, n) for text in texts]).repeat(counts, axis=0)
-    positions = oracle.group(n)
-    above = positions[:, :, None] < positions[:, None, :]
-    return laws @ positions + 1, np.tensordot(laws, above, 1)
+    """By [person, a, b]: the sign of a against b, and whether that pair counts for the person."""
+    above = np.array([stated_pairs(text, n) for text in texts])
+    signs = above.astype(int) - above.transpose(0, 2, 1)
+    # A ranking is complete if "not ordered" is transitive, so that it sorts the items into groups.
+    loose = (signs == 0).astype(int)
+    complete = ((loose @ loose > 0) == loose).all()
+    counted = np.broadcast_to(~np.eye(n, dtype=bool), signs.shape) if complete else signs != 0
+    return signs.repeat(counts, axis=0), counted.repeat(counts, axis=0)
+
+
+def positions(signs, counted):
+    """1, and the share of its pairs that an item loses times the number of other items."""
+    losses = ((1 - signs) / 2 * counted).sum(axis=(0, 2))
+    return 1 + (signs.shape[1] - 1) * losses / counted.sum(axis=(0, 2))
+
+
+def shares(signs, counted):
+    return ((1 + signs) / 2 * counted).sum(axis=0) / counted.sum(axis=0).clip(1)
 
 
 def number(name):

@@ -1,5 +1,4 @@
 import json
-from functools import partial
 
 import numpy as np
 import pytest
@@ -143,9 +142,8 @@ def test_maps_and_clusters_agree_with_the_exact_ones():
 
 def test_a_matrix_that_will_not_fit_suggests_landmarks_and_they_do():
     data, camps, _ = two_camps(5000, 8)
-    for job in (partial(rankkern.evaluate, data, camps), partial(rankkern.embed, data)):
-        with pytest.raises(ReachError, match="--landmarks 256"):
-            job(max_memory="70MB")
+    with pytest.raises(ReachError, match="--landmarks 256"):
+        rankkern.evaluate(data, camps, kernel="adjacent", max_memory="70MB")
     small = {"max_memory": "70MB", "landmarks": 256}
     assert rankkern.evaluate(data, camps, beta=2, penalty=1, **small).best.mean > 0.95
     exact, approximate = (rankkern.embed(data, **more).coordinates[:, 0] for more in ({}, small))
