@@ -10,6 +10,7 @@ concordant pairs less d, so all that is left is to count the items that both ran
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -68,22 +69,24 @@ class _Groups(LogCosines):
         pool, n = job.pool, job.n
         self._kendall, self._pool = kendall, pool
         self._by_rows = by_rows and _by_masks(job)
-        self._constants = float(n), dispersion, n * (n - 1) / 2 / kendall.divisor
+        self._constants = dispersion / 2, n * (n - 1) / 2 / kendall.divisor
         longest = max(shape.k for shape in pool.shapes)
         self._steps = _steps(dispersion, np.arange(longest + 2))
         self._steps[0] = 0.0
         # f(n - j) - f(n). The unnamed items enter by these differences alone.
-        self._rests = np.append(0.0, -_steps(dispersion, n - np.arange(min(n, 2 * longest))))
-        self._rests = np.cumsum(self._rests)
+        counts = np.arange(min(n, 2 * longest) + 1)
+        lower = np.cumsum(np.append(0.0, -_steps(dispersion, n - counts[:-1])))
+        untied = counts * (n - (counts + 1) / 2)  # the pairs that are not both unnamed
+        self._by_named = np.column_stack([untied, lower])
         f = np.cumsum(self._steps)
         named = np.array([f[shape.size_array].sum() for shape in pool.shapes])
-        rests = self._rests[[shape.k for shape in pool.shapes]]
+        rests = lower[[shape.k for shape in pool.shapes]]
         log_lengths = (named + rests) * (job.scale != "cosine")
         if job.scale == "raw":
             spans = chunks(slice(1, n + 1), 2**16)
             log_lengths += sum(_steps(dispersion, np.r_[span]).sum() for span in spans)
         super().__init__(job, "mallows", log_lengths)
-        self._lengths, self._shifts = pool.lengths, ((rests - named) / 2)[pool.shape_ids]
+        self._own = np.column_stack([untied[pool.lengths], ((rests - named) / 2)[pool.shape_ids]])
         self._masks = None
         if _by_masks(job):
             self._masks = np.zeros(len(pool), np.uint64)
@@ -104,8 +107,7 @@ class _Groups(LogCosines):
         for part in chunks(rows, height):
             block = out[part.start - rows.start : part.stop - rows.start]
             self._kendall.fill(part, columns, block)
-            ours, theirs = ((self._lengths[span], self._shifts[span]) for span in (part, columns))
-            common = ours, theirs, self._constants, self._rests, block
+            common = self._own[part], self._own[columns], self._constants, self._by_named, block
             if self._masks is None:
                 named = self._pool.offsets, self._pool.members, part.start, columns.start
                 _by_index(named, self._index, self._groups, self._steps, *common)
@@ -114,35 +116,33 @@ class _Groups(LogCosines):
             self.to_values(part, columns, block)
 
 
-_Side = tuple[Ints, Floats]  # how many items each ranking names, and its part of a log-cosine
-
-
 @inlined
-def _discordant(n: float, k: float, other: float, either: float, balance: float) -> float:
-    """From concordant less discordant pairs, where only the unnamed items tie."""
-    shared = k + other - either
-    untied = shared * (n - 0.5) + (either * either - k * k - other * other) / 2
-    return float(np.rint((untied - balance) / 2))
+def _log_cosine(
+    ours: Any, theirs: Any, either: Any, balance: float, half_dispersion: float
+) -> float:
+    """Each of the first three is a count of untied pairs and a logarithm: for one ranking, for
+    the other, and for the items that either names. `balance` is concordant less discordant pairs.
+    """
+    twice_discordant = np.rint(ours[0] + theirs[0] - either[0] - balance)
+    return float(ours[1] + theirs[1] - either[1] - half_dispersion * twice_discordant)
 
 
 @borrowing
 def _by_bits(
     row_masks: Ints,
     masks: Ints,
-    rows: _Side,
-    columns: _Side,
-    constants: tuple[float, float, float],
-    rests: Floats,
+    rows: Floats,
+    columns: Floats,
+    constants: tuple[float, float],
+    by_named: Floats,
     out: Floats,
 ) -> None:
-    (n, dispersion, pairs), (lengths, shifts) = constants, columns
+    half_dispersion, pairs = constants
     for row in range(len(out)):
-        line, mask, k, shift = out[row], row_masks[row], float(rows[0][row]), rows[1][row]
+        line, mask, ours = out[row], row_masks[row], (rows[row, 0], rows[row, 1])
         for at in range(len(line)):
-            either = simd.popcount(mask | masks[at])
-            other, named = float(np.int32(lengths[at])), float(np.int32(either))
-            discordant = _discordant(n, k, other, named, line[at] * pairs)
-            line[at] = (shift + shifts[at]) - rests[either] - dispersion * discordant
+            theirs, either = columns[at], by_named[simd.popcount(mask | masks[at])]
+            line[at] = _log_cosine(ours, theirs, either, line[at] * pairs, half_dispersion)
 
 
 @compiled
@@ -151,17 +151,17 @@ def _by_index(
     index: tuple[Ints, Ints, Ints],
     groups: tuple[Ints, Ints, bool],
     steps: Floats,
-    rows: _Side,
-    columns: _Side,
-    constants: tuple[float, float, float],
-    rests: Floats,
+    rows: Floats,
+    columns: Floats,
+    constants: tuple[float, float],
+    by_named: Floats,
     out: Floats,
 ) -> None:
     """Start from rankings that share nothing. A shared item then leaves the two cells in which a
     group meets the other ranking's unnamed items, and joins the cell of its two groups.
     """
     (offsets, members, first_row, first), (starts, holders, held_in) = named, index
-    (group_starts, sizes, tied), (n, dispersion, pairs) = groups, constants
+    (group_starts, sizes, tied), (half_dispersion, pairs) = groups, constants
     width = out.shape[1]
     base, end = group_starts[first], group_starts[first + width if tied else first]
     shared, ties, logs = np.empty(width, np.int64), np.empty(width, np.int64), np.empty(width)
@@ -189,10 +189,12 @@ def _by_index(
                         cells[h], ours[column], theirs[h] = cell + 1, own - 1, theirs[h] - 1
                         cell_owners[h] = our_owners[column] = g
             member += sizes[g]
-        line, k, shift = out[row], rows[0][row], rows[1][row]
+        k = offsets[first_row + row + 1] - offsets[first_row + row]
         for at in range(width):
-            other = columns[0][at]
-            either = k + other - shared[at]
-            balance = line[at] * pairs - ties[at]
-            discordant = _discordant(n, float(k), float(other), float(either), balance)
-            line[at] = (shift + columns[1][at]) - rests[either] - logs[at] - dispersion * discordant
+            either = k + offsets[first + at + 1] - offsets[first + at] - shared[at]
+            sides = (rows[row, 0], rows[row, 1]), (columns[at, 0], columns[at, 1])
+            union = by_named[either, 0], by_named[either, 1]
+            balance = out[row, at] * pairs - ties[at]
+            out[row, at] = (
+                _log_cosine(sides[0], sides[1], union, balance, half_dispersion) - logs[at]
+            )

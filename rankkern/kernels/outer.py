@@ -8,7 +8,7 @@ import numpy as np
 
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import Evaluator, Job, Kernel, Resources, Route, non_negative
-from rankkern.kernels.exponentials import EXP_SECONDS, exp
+from rankkern.kernels.exponentials import EXP_SECONDS, LEAST_LOG, exponentiate
 from rankkern.kernels.registry import OUTER_FUNCTIONS
 from rankkern.kernels.scaling import Scaling
 from rankkern.support.arrays import Floats, chunks
@@ -91,18 +91,20 @@ class _Outer(Evaluator):
             if self._scaling.needed:
                 self._scaling.apply(part, columns, block)
             if kernel.outer == "gaussian":
-                _gaussian(kernel.gamma, own[part], own[columns], block)
+                _gaussian_logs(kernel.gamma, own[part], own[columns], block)
+                exponentiate(block)
             else:
                 _polynomial(kernel.gamma, kernel.degree, block, np.empty(out.shape[1]))
 
 
 @borrowing
-def _gaussian(gamma: float, rows: Floats, columns: Floats, out: Floats) -> None:
+def _gaussian_logs(gamma: float, rows: Floats, columns: Floats, out: Floats) -> None:
     for row in range(len(out)):
         line, own = out[row], rows[row]
         for at in range(len(line)):
             square = own + columns[at] - 2 * line[at]
-            line[at] = exp(-gamma * (square if square > 0.0 else 0.0))
+            log = -gamma * (square if square > 0.0 else 0.0)
+            line[at] = log if log > LEAST_LOG else LEAST_LOG
 
 
 @borrowing

@@ -146,6 +146,17 @@ def _as_floats(_typing: Any, lanes: Any) -> Any:
     return floats(lanes), emit
 
 
+def _power_of_two(_typing: Any, lanes: Any) -> Any:
+    """The floats whose exponent fields are the lowest bits of these floats."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        whole = ir.VectorType(ir.IntType(64), lanes.count)
+        bits = builder.shl(builder.bitcast(args[0], whole), ir.Constant(whole, [52] * lanes.count))
+        return builder.bitcast(bits, args[0].type)
+
+    return lanes(lanes), emit
+
+
 def _total(_typing: Any, lanes: Any) -> Any:
     """The sum of floating-point lanes, from first to last."""
 
@@ -202,6 +213,7 @@ prefetch = intrinsic(_prefetch)
 splat = intrinsic(_splat)
 widen = intrinsic(_widen)
 as_floats = intrinsic(_as_floats)
+power_of_two = intrinsic(_power_of_two)
 total = intrinsic(_total)
 popcount = intrinsic(_popcount)
 has_popcount = intrinsic(_has_popcount)

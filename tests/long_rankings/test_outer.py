@@ -6,18 +6,17 @@ import pytest
 import rankkern
 from rankkern import OptionError, Rankings, ReachError
 from rankkern.errors import ZeroLengthWarning
-from rankkern.kernels.outer import _gaussian
+from rankkern.kernels.exponentials import LEAST_LOG, exponentiate
 from tests import oracle
 from tests.samples import parsed, random_rankings
 
 
 def test_the_exponential_is_the_library_s_to_two_roundings():
-    powers = np.r_[0.0, np.geomspace(1e-300, 707, 5000), np.random.default_rng(0).random(5000)]
-    found = np.zeros((1, len(powers)))
-    _gaussian(1.0, np.zeros(1), powers, found)
-    np.testing.assert_allclose(found[0], np.exp(-powers), rtol=4.5e-16)
-    _gaussian(1e300, np.zeros(1), np.array([1e300, 1.0, 0.0]), found := np.zeros((1, 3)))
-    assert found.tolist() == [[0, 0, 1]]
+    rng = np.random.default_rng(0)
+    powers = np.r_[LEAST_LOG, 0.0, -np.geomspace(1e-300, 707, 5000), rng.uniform(-9, 709, 5001)]
+    exponentiate(found := powers[None].copy())
+    np.testing.assert_allclose(found[0, 2:], np.exp(powers[2:]), rtol=4.5e-16)
+    assert found[0, :2].tolist() == [0, 1]
 
 
 def test_a_gaussian_of_kendall_is_mallows_on_total_orders():
