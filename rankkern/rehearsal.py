@@ -16,6 +16,8 @@ import rankkern
 from rankkern.errors import RankkernWarning, ReachError
 from rankkern.kernels.base import Progress
 from rankkern.kernels.registry import KERNELS, make_kernel
+from rankkern.kernels.spectral.diffusion import Adjacent
+from rankkern.kernels.spectral.long_lists import long_list_route
 from rankkern.matrices.planning import make_job, make_resources
 from rankkern.rankings.collection import Rankings
 from rankkern.support.machine_code import writable_folder
@@ -67,6 +69,16 @@ def _kernels() -> Iterator[Callable[[], object]]:
             for options in _OPTIONS.get(name, [{}]):
                 yield partial(_every_route, data, name, options)
     yield partial(_every_route, _simulated(8, [_chain(7)], 2), "adjacent-limit", {"beta": 60})
+    yield _long_lists
+
+
+def _long_lists() -> None:
+    """This route is offered only where it takes many seconds."""
+    kernel = Adjacent()
+    job = make_job(_simulated(5, [_chain(5)]), None, kernel, "cosine")
+    route = long_list_route(job, kernel.spectrum(5), np.ones(4))
+    evaluator = route.build(make_resources(1, "1GB", False, None, None))
+    evaluator.length_of(0)
 
 
 def _every_route(data: Rankings, name: str, options: dict[str, Any]) -> None:

@@ -31,7 +31,7 @@ _BLOCKS_IN_TASK = 2**12
 def diffusion_seconds(times: Floats) -> float:
     steps = float(times.sum())
     terms = 10 + math.sqrt(84 * steps)
-    return (terms * math.factorial(len(times) + 1) + steps * steps) * 3 * STEP
+    return (terms * math.factorial(len(times) + 1) + steps * steps) * 4 * STEP
 
 
 def diffusion(times: Floats, workers: int, progress: Callable[[int, int], None]) -> Floats:
