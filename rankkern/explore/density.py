@@ -200,7 +200,7 @@ class Searched(_Density):
             values = self._terms.values(self._population.rows.take(live), shares)
             return Termwise(self._terms.layouts, values, self._tolerance, resources)
         data = self._population.rankings[live]
-        silent = replace(resources, progress=lambda stage, done, total: None)
+        silent = replace(resources, progress=lambda stage, done, total: None, kept={})
         points = Points.of(data)
 
         def densities(orders: Ints) -> Floats:

@@ -76,6 +76,8 @@ class Resources:
     workers: int
     cache: Cache
     progress: Progress
+    # A search that runs one kernel on the same shapes many times lends this, for large tables.
+    kept: dict[Any, Any] | None = None
 
     def workers_within(self, shared: float, each: float) -> int:
         """As many workers as fit, when each needs `each` bytes beside what they share."""

@@ -1,6 +1,9 @@
 """Each evaluator alone against slow twins, at sizes that reach every branch of its loops."""
 
 import math
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -162,3 +165,15 @@ def test_the_twins_agree_with_the_enumeration():
     for weights in NAMED_WEIGHTS:
         expected = oracle.gram(texts, 6, "weighted-kendall", weights=weights)
         assert_close(twins.weighted(scores, weights), expected)
+
+
+def test_bits_on_a_processor_with_no_popcount_for_vectors(tmp_path):
+    """Where there is one, no other test reaches the adders."""
+    test = f"{__file__}::test_bits_over_several_stretches_of_words"
+    plainest = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-m", "pytest", "-q", test], env=plainest, check=True)
+
+
+def test_bits_over_several_stretches_of_words():
+    scores = with_reverse(np.random.default_rng(0).random((35, 190)))
+    check_routes(ranked(scores), twins.kendall(scores), {"bits"}, "kendall", tile=24, only={"bits"})

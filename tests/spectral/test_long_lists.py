@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import rankkern
+from rankkern.explore import density
 from rankkern.fourier import whole_group
-from rankkern.kernels.spectral import diffusion
+from rankkern.kernels.spectral import diffusion, long_lists
 from rankkern.kernels.spectral.kernel import SpectralKernel
 from tests import oracle
 from tests.samples import parsed
@@ -62,6 +63,18 @@ def test_neither_threads_nor_the_cache_change_a_bit(tmp_path):
         assert (rankkern.gram(data, cache_dir=tmp_path) == alone).all()
         [again] = rankkern.precompute(data, cache_dir=tmp_path)
     assert (entry.built, again.built, again.path) == (True, False, entry.path)
+
+
+def test_a_search_does_not_diffuse_again_at_every_step():
+    data = parsed(top_lists(6, [2, 4, 6]), 6)
+    with (
+        only_by_group(),
+        mock.patch.object(density, "MOST_LISTED", 0),
+        mock.patch.object(long_lists, "diffusion", wraps=whole_group.diffusion) as diffusing,
+    ):
+        found = rankkern.consensus(data, kernel="adjacent", cache=False)
+    assert 1 <= diffusing.call_count <= 2
+    assert found.density == pytest.approx(rankkern.consensus(data, kernel="adjacent").density)
 
 
 @pytest.mark.parametrize(

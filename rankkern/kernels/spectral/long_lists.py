@@ -31,9 +31,17 @@ def long_list_route(job: Job, spec: KernelSpec, times: Floats) -> Route:
     spec.divisor(job.scale)  # refuse an impossible scale before any work
     group, held = math.factorial(job.n), sum(_sizes(job).values())
     kappa = partial(_kappa, spec, times)
+
+    def build(resources: Resources) -> Evaluator:
+        kept, lengths = {} if resources.kept is None else resources.kept, tuple(_sizes(job))
+        if lengths not in kept:
+            kept.clear()
+            kept[lengths] = _tables(job, kappa(resources))
+        return _Lists(job, spec, kept[lengths])
+
     return Route(
         "group",
-        lambda resources: _Lists(job, spec, _tables(job, kappa(resources))),
+        build,
         memory=8.0 * max(2 * group, held + group / 4) + 16.0 * job.n * len(job.pool),
         setup_seconds=diffusion_seconds(times) + held * FETCH,
         entry_seconds=3 * FETCH,
