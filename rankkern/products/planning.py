@@ -9,10 +9,10 @@ from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import Job, Kernel, Resources
 from rankkern.kernels.scaling import warn_empty
 from rankkern.matrices.alternatives import offering_alternatives
-from rankkern.matrices.contrast import MANY_ITEMS, warn_of_low_contrast
-from rankkern.matrices.planning import Distinct, make_job
+from rankkern.matrices.contrast import warn_of_low_contrast
+from rankkern.matrices.planning import Distinct, choose_route, make_job
 from rankkern.products.base import Demand, Method, Product
-from rankkern.products.entries import Entries, among, own_values
+from rankkern.products.entries import among, own_values
 from rankkern.products.features import feature_method
 from rankkern.products.group import group_method
 from rankkern.products.streaming import streaming_method
@@ -26,7 +26,8 @@ from rankkern.support.units import counted, format_seconds
 METHODS = feature_method, subset_method, group_method, streaming_method
 
 _FEW_DISTINCT = 0.9  # of the rows; with more, looking each up costs what it saves
-_SAMPLED = 20_000  # rankings that show whether the kernel tells any apart
+_WORTH_A_WARNING = 1.0  # seconds, for a set-up that the products do not need
+_SAMPLED = 5000  # rankings that show whether the kernel tells any apart
 
 
 def choose_method(kernel: Kernel, job: Job, memory: int, demand: Demand) -> Method:
@@ -123,11 +124,11 @@ def reviewed_diagonal(kernel: Kernel, job: Job, resources: Resources) -> Floats:
     with serial_blas():
         diagonal, empty = own_values(kernel, job, resources)
         warn_empty(empty, job)
-        if job.n >= MANY_ITEMS:
-            sample = among(job, np.arange(0, len(job.pool), -(-len(job.pool) // _SAMPLED)))
-            with suppress(ReachError):
-                evaluator = Entries.of(kernel, sample, resources).evaluator
-                warn_of_low_contrast(kernel, sample, evaluator, resources.memory)
+        sample = among(job, np.arange(0, len(job.pool), -(-len(job.pool) // _SAMPLED)))
+        with suppress(ReachError):
+            route = choose_route(kernel, sample, resources.memory)
+            if route.setup_seconds < _WORTH_A_WARNING:
+                warn_of_low_contrast(kernel, sample, route.build(resources), resources.memory)
     return diagonal
 
 

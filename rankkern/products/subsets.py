@@ -20,16 +20,19 @@ from rankkern.products.entries import one_of_each_shape
 from rankkern.products.leading import MOST_PLACES, VALUES_IN_ROW, leading_features
 from rankkern.products.moebius import Sites, moebius_terms
 from rankkern.support import simd
-from rankkern.support.arrays import Floats, chunks, extent
+from rankkern.support.arrays import Floats, chunks, extent, groups_of, offsets_of
 from rankkern.support.compiled import borrowing, inlined
 from rankkern.support.parallel import in_order
 from rankkern.support.prices import CALL, FETCH, STEP
 
+Piece = tuple[Cells, int, Floats]  # an index, one of its pieces, and its terms
+
 _LARGEST_SET = 7
+_AHEAD = 24  # visits between the one fetched and the one used
 _MANY_ITEMS = 3  # for each that a ranking names
 _LANES = 4  # vectors that go through together
-_FEW_VISITS = 2**21  # less work than this is not worth a thread
-_VISITS_IN_TASK = 3  # for each ranking, since every task has a result of its own to add
+_LEAST_VISITS = 2**20  # less work than this is not worth a thread
+_VISITS_IN_TASK = 4  # for each ranking, since every task has a result of its own to add
 
 
 def subset_method(kernel: Kernel, job: Job, memory: int) -> Method:
@@ -74,28 +77,27 @@ def subset_method(kernel: Kernel, job: Job, memory: int) -> Method:
 
 class _Subsets(Product):
     def __init__(self, kernel: Kernel, job: Job, levels: list[Sites], resources: Resources) -> None:
-        self._job, self._alone = job, np.zeros((len(job.pool), 1))
-        self._terms = moebius_terms(kernel, job, levels, resources)
+        size = len(job.pool)
+        self._job, self._alone = job, np.zeros((size, 1))
         self._low: list[tuple[Cells, Floats]] = []
-        self._tasks: list[tuple[Cells, Floats, slice]] = []
-        for sites, terms in zip(levels, self._terms, strict=True):
+        pieces: list[Piece] = []
+        for sites, terms in zip(levels, moebius_terms(kernel, job, levels, resources), strict=True):
             cells, rows, own_sites = index_cells(job.pool, sites)
-            self._alone[:, 0] += np.bincount(rows, terms[own_sites, own_sites, 0], len(job.pool))
+            self._alone[:, 0] += np.bincount(rows, terms[own_sites, own_sites, 0], size)
             self._low += [(cells, terms)] * (sites.size <= 2 and sites.count <= MOST_PLACES)
-            pieces, visits = len(cells.piece_sets) - 1, max(1, len(cells.rows))
-            together = max(1, pieces * _VISITS_IN_TASK * len(job.pool) // visits)
-            self._tasks += [(cells, terms, span) for span in chunks(slice(0, pieces), together)]
-        self._visits = sum(
-            int(np.ptp(c.piece_visits[[s.start, s.stop]])) for c, _, s in self._tasks
-        )
+            flat = terms.reshape(len(terms), -1)
+            pieces += [(cells, piece, flat) for piece in range(len(cells.piece_sets) - 1)]
+        ends = offsets_of([np.ptp(cells.piece_visits[at : at + 2]) for cells, at, _ in pieces])
+        tasks = groups_of(ends[:-1] // max(_VISITS_IN_TASK * size, _LEAST_VISITS))
+        self._tasks = [[pieces[at] for at in numbers] for _, numbers in tasks]
 
     def times(self, vectors: Floats, workers: int) -> Floats:
         job, out = self._job, np.empty((extent(self._job.rows), vectors.shape[1]))
         for span in chunks(slice(0, vectors.shape[1]), _LANES):
             batch = np.zeros((len(job.pool), 1 if extent(span) == 1 else _LANES))
             batch[job.columns, : extent(span)] = vectors[:, span]
-            total, threads = self._alone * batch, workers if self._visits > _FEW_VISITS else 1
-            for part in in_order(partial(_run, batch), self._tasks, threads, ahead=2 * threads):
+            total = self._alone * batch
+            for part in in_order(partial(_run, batch), self._tasks, workers, ahead=workers + 1):
                 total += part
             out[:, span] = total[job.rows, : extent(span)]
         return out
@@ -104,12 +106,11 @@ class _Subsets(Product):
         return leading_features(self._low, len(self._job.pool))
 
 
-def _run(vectors: Floats, task: tuple[Cells, Floats, slice]) -> Floats:
-    (cells, terms, pieces), out = task, np.zeros(vectors.shape)
-    widest = int(np.diff(cells.set_starts[cells.piece_sets]).max())
-    sums, results = np.empty((2, widest * vectors.shape[1]))
-    for piece in range(pieces.start, pieces.stop):
-        _piece(cells, piece, terms.reshape(len(terms), -1), vectors, sums, results, out)
+def _run(vectors: Floats, pieces: list[Piece]) -> Floats:
+    widest = max(np.ptp(cells.set_starts[cells.piece_sets[at : at + 2]]) for cells, at, _ in pieces)
+    out, (sums, results) = np.zeros(vectors.shape), np.empty((2, widest * vectors.shape[1]))
+    for piece in pieces:
+        _piece(*piece, vectors, sums, results, out)
     return out
 
 
@@ -143,9 +144,11 @@ def _in_lanes(
     visits = range(cells.piece_visits[piece], cells.piece_visits[piece + 1])
     sets = range(cells.piece_sets[piece], cells.piece_sets[piece + 1])
     first, last = np.int64(cells.set_starts[sets.start]), np.int64(cells.set_starts[sets.stop])
+    ahead, final = np.uint64(_AHEAD), np.uint64(len(cells.rows) - 1)
     for at in range(lanes * (last - first)):
         sums[np.uint64(at)] = 0.0
     for visit in visits:
+        simd.prefetch(vectors, lanes * cells.rows[min(visit + ahead, final)])
         row, at = lanes * cells.rows[visit], lanes * (cells.cells[visit] - first)
         simd.store(sums, at, simd.load(sums, at, lanes) + simd.load(vectors, row, lanes))
 
@@ -161,5 +164,6 @@ def _in_lanes(
             simd.store(results, lanes * (cell - first), total)
 
     for visit in visits:
+        simd.prefetch(out, lanes * cells.rows[min(visit + ahead, final)])
         row, at = lanes * cells.rows[visit], lanes * (cells.cells[visit] - first)
         simd.store(out, row, simd.load(out, row, lanes) + simd.load(results, at, lanes))

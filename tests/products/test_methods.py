@@ -95,7 +95,7 @@ def test_the_group_at_other_sizes(n):
 def test_neither_pieces_nor_threads_change_a_product(method, monkeypatch):
     monkeypatch.setattr(streaming, "_SIDE", 64)
     monkeypatch.setattr(features, "STRIP_ENTRIES", 2000)
-    monkeypatch.setattr(subsets, "_FEW_VISITS", 0)
+    monkeypatch.setattr(subsets, "_LEAST_VISITS", 0)
     monkeypatch.setattr(cells, "_CELLS_IN_PIECE", 20)
     data, kernel = filled([CHAIN, "{} > {} > *"], 300, 9), make_kernel("kendall")
     matrix = rankkern.gram(data, kernel=kernel)
