@@ -97,9 +97,9 @@ def fill_compact(
                 simd.store(ranks, 0, rank)
                 simd.store(masks, 0, mask)
                 for lane in range(np.uint64(min(LANES, count - at))):
-                    column = np.uint64(at) + lane
-                    indices[column] = starts[entrance[shapes[column]] + masks[lane]] + ranks[lane]
-                    simd.prefetch(values, indices[column])  # it arrives while the next are ranked
+                    own = np.uint64(at) + lane
+                    indices[own] = starts[entrance[shapes[own]] + masks[lane]] + ranks[lane]
+                    simd.prefetch(values, indices[own])  # it arrives while the next are ranked
             target = out[row, start : start + count]
             for column in range(count):
                 target[column] = values[indices[column]]
