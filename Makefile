@@ -32,6 +32,9 @@ bench: $(VENV)/.installed-bench
 # The published experiments, on whichever data sets you name: make reproduce COLON=colon.csv
 experiment = $(if $($1),$(BIN)/rankkern evaluate "$($1)" --config configs/experiments/$2.toml \
 	--report build/$3.html $(ARGS),@echo "Skipped $3: set $1 to its data file.")
+# The same, on a file that prepare.py derives from the data.
+derived = $(if $($1),$(BIN)/python configs/experiments/prepare.py $4 "$($1)" | $(BIN)/rankkern evaluate - \
+	--config configs/experiments/$2.toml --report build/$3.html $(ARGS),@echo "Skipped $3: set $1 to its data file.")
 reproduce: $(VENV)/.installed
 	@mkdir -p build
 	$(call experiment,EUROBAROMETER,eurobarometer,eurobarometer)
@@ -40,6 +43,16 @@ reproduce: $(VENV)/.installed
 	$(call experiment,SUSHI,conditional-rest,sushi-rest)
 	$(call experiment,DUBLIN_WEST,conditional,dublin-west)
 	$(call experiment,DUBLIN_WEST,conditional-rest,dublin-west-rest)
+	$(call experiment,SUSHI,rank-3+2,rank-sushi-3+2)
+	$(call experiment,SUSHI,rank-rest,rank-sushi)
+	$(call experiment,SUSHI_100,rank-rest,rank-sushi-100)
+	$(call derived,DUBLIN_WEST,rank-rest,rank-dublin-west,complete)
+	$(call derived,DUBLIN_NORTH,rank-rest,rank-dublin-north,complete)
+	$(call derived,SUSHI,rank-rest,rank-random,random)
+	$(call derived,SHUFFLED,rank-columns,rank-shuffled,shuffled)
+	$(if $(LABEL_RANKING),for file in "$(LABEL_RANKING)"/*.csv; do $(BIN)/rankkern evaluate "$$file" \
+		--config configs/experiments/rank-columns.toml --report "build/rank-$$(basename "$$file" .csv).html" \
+		$(ARGS) || exit; done,@echo "Skipped label ranking: set LABEL_RANKING to its folder.")
 
 fuzz: $(VENV)/.installed-fuzz
 	$(BIN)/python -m fuzz --seconds $(or $(FUZZ_SECONDS),60) $(ONLY)

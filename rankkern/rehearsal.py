@@ -105,3 +105,12 @@ def _analyses() -> Iterator[Callable[[], object]]:
         yield partial(rankkern.consensus, _simulated(n, _LISTS, 60), **options, **_QUIETLY)
     totals = _simulated(5, [_chain(5)], 30)
     yield partial(rankkern.fit, totals, order="0,1,2", kernel="kendall", penalty=1, **_QUIETLY)
+    for n in (8, 30):
+        yield partial(
+            rankkern.evaluate,
+            _simulated(n, _LISTS, 60),
+            task="rank",
+            shape="rest+2",
+            folds=2,
+            **_QUIETLY,
+        )

@@ -21,10 +21,9 @@ from rankkern.spaces.default import CANDIDATES, fitting_kernel
 from rankkern.spaces.kernel import ScaledKernel
 from rankkern.spaces.points import Points
 from rankkern.spaces.stored import check_gram
-from rankkern.spaces.weights import as_weights, effective_size
+from rankkern.spaces.weights import as_counts, as_weights, weight_notes
 from rankkern.spelling import either, spelled
 from rankkern.storage.contents import StoredMatrix
-from rankkern.support.arrays import Floats, Ints
 from rankkern.support.units import counted, flag
 
 Grid = float | str | Sequence[float] | None
@@ -106,9 +105,7 @@ class Study:
             self.grids = [settled(grid, data, resources) for grid in grids]
         if counts is None:
             counts = np.ones(len(inputs), dtype=np.int64) if data is None else data.counts
-        counts = np.asarray(counts)
-        if counts.shape != (len(inputs),) or counts.dtype.kind not in "iu" or (counts < 0).any():
-            raise DataError("the counts must be whole numbers of at least 0, one for each row")
+        counts = as_counts(counts, len(inputs))
 
         weights = as_weights(given.get("survey_weights"), inputs.ids, counts)
 
@@ -127,7 +124,7 @@ class Study:
             self.dataset = Labelled(inputs, labels, counts, weights, given)
         task, notes = self.dataset.task, self.dataset.notes
         if "survey_weights" in given:
-            notes += _weight_notes(weights, counts)
+            notes += weight_notes(weights, counts)
         if learning:
             if not task.classes or inputs.joined:
                 raise OptionError("weights are learned from classes and one ranking alone")
@@ -154,14 +151,6 @@ class Study:
         name, note = fitting_kernel(cases.inputs, resources, use, CANDIDATES[n > _MOST_DIFFUSED :])
         self.grids = make_grids(name, {}, n, "cosine", self.combine)
         self.dataset.notes.append(spelled(note))
-
-
-def _weight_notes(weights: Floats, counts: Ints) -> list[str]:
-    size, people = effective_size(weights, counts), int(counts[weights > 0].sum())
-    notes = [f"With their survey weights, the {people:,} people are worth a sample of {size:,.0f}."]
-    if weightless := int((weights == 0).sum()):
-        notes.append(f"Left out for a weight of 0: {counted(weightless, 'row')}.")
-    return notes
 
 
 def _is_conditional(task: str | None, labelled: bool, asked: Sequence[str]) -> bool:

@@ -22,6 +22,13 @@ from rankkern.support.arrays import Floats, Ints, chunks
 _LEAST_REST = 1e-4
 
 
+def _log_cumsum(logs: Floats) -> Floats:
+    """Along each row. Plain sums are several times as quick, where nothing can overflow."""
+    if np.abs(logs).max(initial=0) < 600:
+        return np.asarray(np.log(np.exp(logs).cumsum(axis=1)))
+    return np.logaddexp.accumulate(logs, axis=1)
+
+
 @dataclass(frozen=True)
 class _Choices:
     """Lists of one length, read as choices: the first of all, the next of the others, and so on."""
@@ -35,7 +42,7 @@ class _Choices:
 
     def exposure(self, power: int) -> Floats:
         """At [row, slot], the log of Σ pool^-power over the choices that the slot took part in."""
-        sums = np.logaddexp.accumulate(-power * self.pools, axis=1)
+        sums = _log_cumsum(-power * self.pools)
         return sums[:, np.minimum(np.arange(self.members.shape[1]), self.count - 1)]
 
     def chances(self, power: int) -> tuple[Floats, Floats]:
@@ -136,7 +143,7 @@ def _chosen(
     rows: Ints, members: Ints, theta: Floats, count: int, rest: Floats | None = None
 ) -> _Choices:
     worths = theta[members]
-    pools = np.logaddexp.accumulate(worths[:, ::-1], axis=1)[:, ::-1][:, :count]
+    pools = _log_cumsum(worths[:, ::-1])[:, ::-1][:, :count]
     if rest is not None:
         pools = np.logaddexp(pools, rest[:, None])
     return _Choices(rows, members, worths, count, pools, rest is not None)

@@ -44,7 +44,9 @@ def _verdict(record: Mapping[str, Any]) -> list[str]:
 
     def standing(name: str) -> str:
         found = against[name]
-        if found["p_value"] is None or found["p_value"] >= 0.05:
+        if found["p_value"] is None:  # one fold allows no test
+            return "stands beside"
+        if found["p_value"] >= 0.05:
             return "cannot be told from"
         return "beats" if found["difference"] > 0 else "loses to"
 
@@ -56,9 +58,9 @@ def _verdict(record: Mapping[str, Any]) -> list[str]:
         f"baseline, {rival['name']} ({rival['mean']:z.3f}). It gets {best['accuracy']:.1%} of the "
         f"hidden pairs right, and is {best['confidence']:.1%} sure on average."
     ]
-    if "no-kernel" in against:
-        adds = "to" if standing("no-kernel") == "beats" else "nothing clear to"
-        sentences.append(f"The kernel on rankings adds {adds} the model without it.")
+    if "no-kernel" in against and len(best["scores"]) > 1:
+        adds = "adds" if standing("no-kernel") == "beats" else "adds nothing clear"
+        sentences.append(f"The kernel on rankings {adds} to τ.")
     if choice := spell_choice(best["usual_choice"]):
         sentences.append(f"Most folds chose {choice}.")
     return sentences

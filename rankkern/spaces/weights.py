@@ -8,6 +8,14 @@ from rankkern.errors import DataError
 from rankkern.spaces.labels import as_labels, as_number
 from rankkern.spaces.points import place_of
 from rankkern.support.arrays import Array, Floats, Ints
+from rankkern.support.units import counted
+
+
+def as_counts(given: Any, rows: int) -> Ints:
+    counts = np.asarray(given)
+    if counts.shape != (rows,) or counts.dtype.kind not in "iu" or (counts < 0).any():
+        raise DataError("the counts must be whole numbers of at least 0, one for each row")
+    return counts
 
 
 def as_weights(cells: Any, ids: Array, counts: Ints) -> Floats:
@@ -30,3 +38,11 @@ def as_weights(cells: Any, ids: Array, counts: Ints) -> Floats:
 def effective_size(weights: Floats, counts: Ints) -> float:
     """So many people of equal weight would give a mean as precise (Kish, 1965)."""
     return float((counts @ weights) ** 2 / (counts @ weights**2))
+
+
+def weight_notes(weights: Floats, counts: Ints) -> list[str]:
+    size, people = effective_size(weights, counts), int(counts[weights > 0].sum())
+    notes = [f"With their survey weights, the {people:,} people are worth a sample of {size:,.0f}."]
+    if weightless := int((weights == 0).sum()):
+        notes.append(f"Left out for a weight of 0: {counted(weightless, 'row')}.")
+    return notes

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -28,6 +29,15 @@ class Residuals:
         return cls(written_out(rows, len(worths)), worths)
 
     @cached_property
+    def _strengths(self) -> Floats:
+        return np.asarray(np.exp(self.worths.clip(-300, 300)))
+
+    def _expected(self, first: Any, second: Ints) -> Floats:
+        """`expected_signs` of these items' gaps, for the price of a division."""
+        one, other = self._strengths[first], self._strengths[second]
+        return np.asarray((one - other) / (one + other))
+
+    @cached_property
     def _tables(self) -> list[Array]:
         orders = (slot_order(shape)[:-1, :-1] for shape in self.rows.shapes)
         return [order.astype(np.int8) - order.T for order in orders]
@@ -39,8 +49,7 @@ class Residuals:
         for shape, rows, members in self.rows.by_shape():
             signs = self._tables[self.rows.shape_ids[rows[0]]]
             for span in chunks(slice(0, len(rows)), max(1, CELLS // max(1, shape.k**2))):
-                worths = self.worths[members[span]]
-                expected = expected_signs(worths[:, :, None] - worths[:, None, :])
+                expected = self._expected(members[span, :, None], members[span, None, :])
                 at = self.rows.offsets[rows[span], None] + np.arange(shape.k)
                 sums[at] = signs.sum(axis=1) - np.einsum("rab,ab->ra", expected, np.abs(signs))
         return sums
@@ -63,7 +72,7 @@ class Residuals:
         signs = signs[ranges(starts[self.rows.shape_ids[rows]] + slots * lengths, lengths)]
         item = self.rows.members[self.rows.offsets[rows[0]] + slots[0]]
         others = self.rows.members[at]
-        expected = expected_signs(self.worths[item] - self.worths[others])
+        expected = self._expected(item, others)
         values = self.sums[at] + signs - np.abs(signs) * expected
         values *= (others != item) / np.repeat(np.maximum(lengths - 2, 1), lengths)
         return csr_array((values, others, offsets_of(lengths)), (len(rows), len(self.worths)))

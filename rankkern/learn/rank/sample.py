@@ -18,7 +18,7 @@ from rankkern.rankings.canonical import canonical, identities
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import Rows
 from rankkern.spaces.points import Points
-from rankkern.spaces.weights import as_weights
+from rankkern.spaces.weights import as_counts, as_weights, weight_notes
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.units import counted
 
@@ -87,9 +87,7 @@ class Respondents:
         self.coding = Coding.of(inputs.columns)
         self._coded = self.coding.coded(inputs.columns) if inputs.columns else None
         self._groups = group_numbers(given.get("groups"), inputs)
-        counts = np.asarray(given.get("counts", data.counts))
-        if counts.shape != (len(data),) or counts.dtype.kind not in "iu" or (counts < 0).any():
-            raise DataError("the counts must be whole numbers of at least 0, one for each row")
+        counts = as_counts(given.get("counts", data.counts), len(data))
         self._weights = as_weights(given.get("survey_weights"), data.ids, counts)
 
         named = np.union1d(data.rows.members, np.array(also, dtype=np.int32))
@@ -99,16 +97,14 @@ class Respondents:
         self.stand_ins = unnamed[:0] if listed else unnamed
         self.stated = Stated.of(data, np.concatenate([named, unnamed]))
 
-        silent, weightless = self.stated.pair_counts() == 0, self._weights * counts == 0
-        self._counts = counts * ~(silent | weightless)
+        silent = self.stated.pair_counts() == 0
+        self._counts = counts * ~silent * (self._weights > 0)
         if not self._counts.any():
             raise DataError("no training row states any pair: none puts one item above another")
-        self.notes = [
-            f"Left out for {why}: {counted(int(rows.sum()), 'row')} "
-            f"(first: {inputs.place(int(rows.argmax()))})."
-            for why, rows in (("stating no pair", silent), ("weighing nothing", weightless))
-            if rows.any()
-        ]
+        self.notes = weight_notes(self._weights, counts) if "survey_weights" in given else []
+        if silent.any():
+            rows, first = counted(int(silent.sum()), "row"), inputs.place(int(silent.argmax()))
+            self.notes.append(f"Left out for stating no pair: {rows} (first: {first}).")
 
     @property
     def people(self) -> int:

@@ -1,5 +1,6 @@
 """The settings of `--task rank`, checked against each other and the data."""
 
+import math
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -10,16 +11,18 @@ from rankkern.kernels.base import Resources
 from rankkern.kernels.registry import DEFAULT_KERNEL
 from rankkern.learn.protocol import Protocol
 from rankkern.learn.rank.column_ridge import centre_count
+from rankkern.learn.rank.conditions import as_rankings
 from rankkern.learn.rank.costs import Cost, training_cost
 from rankkern.learn.rank.forecast import Outputs
 from rankkern.learn.rank.sample import Respondents
-from rankkern.learn.rank.training import Ranker, Training
+from rankkern.learn.rank.training import Ranker, Training, judged_count
 from rankkern.learn.selection.attempts import solving
-from rankkern.learn.selection.grids import KernelGrid, make_grids
+from rankkern.learn.selection.grids import KernelGrid, make_grids, settled
 from rankkern.learn.tasks.questions import Question
 from rankkern.rankings.collection import Rankings
 from rankkern.spaces.kernel import ScaledKernel
 from rankkern.spelling import either, spelled
+from rankkern.support.checks import positive_whole
 from rankkern.support.notices import announce
 from rankkern.support.units import flag
 
@@ -34,6 +37,7 @@ _OF_LABELS = {
     "probabilities",
     "sd",
 }
+_QUESTIONS_PER_JUDGED, _MOST_DRAWS = 13, 20
 _MOST_VOTERS = 30_000  # different rankings; with more, no kernel is chosen unasked
 
 
@@ -62,18 +66,20 @@ class RankStudy:
             raise TypeError(f"expected Rankings, not {type(data).__name__}")
         data = data if truncate is None else data.truncate(truncate)
         self.protocol, self.resources, self.question = protocol, resources, None
-        self.draws = given.get("draws", 1)
-        if not isinstance(self.draws, int) or self.draws < 1:
-            raise OptionError(f"--draws must be a whole number of at least 1, not {self.draws!r}")
         if given.keys() & _ASKING:
             shape, order, known = map(given.get, _ASKING[:3])
             self.question = Question.parse(data, shape, order, known, most=data.n_items)
         asked = self.question
         self.respondents = Respondents(data, given, asked.targets + asked.given if asked else ())
         self.sample = sample = self.respondents.draw(protocol, 0)
+        # Random items add noise to a score, and more questions take it out again.
+        enough = _QUESTIONS_PER_JUDGED * judged_count(sample.stated.n) / len(sample)
+        at_random = asked and (asked.chains or not asked.targets)
+        usual = min(_MOST_DRAWS, math.ceil(enough)) if at_random else 1
+        self.draws = positive_whole(given.get("draws", usual), "--draws")
         self.conditioned = for_model or bool(asked and asked.uses_rankings)
 
-        notes = list(self.respondents.notes)
+        notes = []
         options = {name: x for name, x in given.items() if name not in {*_OWN, *_ASKING}}
         scale = given.get("scale", "cosine")
         if options or given.keys() & {"kernel", "scale"}:
@@ -95,14 +101,14 @@ class RankStudy:
             )
         if self.kernels and (protocol.landmarks or len(sample)) < len(sample):
             notes.append(f"The kernel's votes are those of {protocol.landmarks:,} people.")
-        self.notes = [spelled(note) for note in notes[len(self.respondents.notes) :]]
-        self.notes[:0] = self.respondents.notes
+        self.notes = [*self.respondents.notes, *map(spelled, notes)]
 
     def _grids(self, specs: Any, options: dict[str, Any], scale: str) -> list[KernelGrid]:
         grids = make_grids(specs, options, self.sample.stated.n, scale, "sum")
         if not all(isinstance(grid.points[0].method, ScaledKernel) for grid in grids):
             raise OptionError("weights are learned from classes, and --task rank has none")
-        return grids
+        voters = as_rankings(self.sample.voters.stated.rows, self.sample.stated.n)
+        return [settled(grid, voters, self.resources) for grid in grids]
 
     def _default(self) -> tuple[list[KernelGrid], str]:
         """Any row may be a condition, so it is a kernel that takes every shape."""

@@ -143,7 +143,7 @@ def test_threads_change_nothing_and_results_can_be_kept():
     one, two = (rankkern.evaluate(simulated.rankings(table), n_jobs=x, **settings) for x in (1, 2))
     assert pickle.loads(pickle.dumps(one)).to_dict() == two.to_dict()
     assert [each.name for each in one.baselines][-3:] == ["neighbours", "extra-trees", "density"]
-    assert len(one.to_frame()) == 60
+    assert len(one.to_frame()) == 60 * 20
     assert one.plot().axes
     assert "smoothed density" in one._repr_html_()
 

@@ -79,7 +79,7 @@ def test_a_table_of_no_pairs_is_still_a_table():
 
 def test_names_stay_text():
     write_table("camps.csv", ['"-2+3" > "x > y"'] * 3)
-    write_table("new.csv", ['"-2+3"'])
+    write_table("new.csv", ['"-2+3" > *'])
     assert predictions(f"{FIT} --on new.csv") == ['"-2+3" > "x > y"']
 
 
