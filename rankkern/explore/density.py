@@ -6,12 +6,12 @@ import numpy as np
 
 from rankkern.errors import ReachError
 from rankkern.explore.search import Landscape, Sampled, Termwise, best_near
-from rankkern.explore.smoothing import smooth, spread
 from rankkern.explore.terms import terms_of
-from rankkern.fourier.transform import fft, permutations
+from rankkern.fourier.transform import fft, ifft, permutations
 from rankkern.kernels.base import LONGEST_SETUP, Job, Resources, Route
 from rankkern.kernels.scaling import warn_empty
 from rankkern.matrices.planning import choose_route, make_job, memory_need
+from rankkern.positions.spreading import Spreading
 from rankkern.preferences.kemeny import obeying
 from rankkern.preferences.stated import Stated
 from rankkern.rankings.collection import Rankings, row_numbers
@@ -140,12 +140,16 @@ class Listed(_Density):
         n, (live, shares) = self._n, self._live(weights)
         # Items are renumbered by the guess, so that it is the first order of the list.
         number = np.argsort(guess).astype(np.int32)
-        masses = spread(_renumbered(self._population.rows.take(live), number), shares, n)
+        rows = _renumbered(self._population.rows.take(live), number)
+        masses = Spreading(rows, n).spread(shares[:, None])[0]
         with serial_blas():
-            densities = smooth(masses, self._transform)
+            # An order is the list π of its items, so K(π', π) = κ(π⁻¹π'): a convolution.
+            densities = ifft({at: block @ self._transform[at] for at, block in fft(masses).items()})
         allowed = np.arange(len(densities))
         if given is not None:
-            allowed = np.flatnonzero(spread(_renumbered(given, number), np.ones(1), n))
+            allowed = np.flatnonzero(
+                Spreading(_renumbered(given, number), n).spread(np.ones((1, 1)))
+            )
         peak = max(float(np.abs(block).max()) for block in self._transform.values())
         tolerance = ROUNDING * max(np.abs(densities).max(), peak * masses.mean())
         best, tied = _ranked(densities[allowed], tolerance, count)

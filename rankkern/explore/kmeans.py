@@ -1,5 +1,6 @@
 """Weighted kernel k-means, and the silhouettes of its results."""
 
+import math
 import time
 from dataclasses import dataclass
 
@@ -18,7 +19,6 @@ RESAMPLES = 20
 _RESTARTS = 5
 _POINT_SECONDS = 1.5e-8  # in a round, for each cluster
 _MOST_RESTARTED = 15_000  # rankings; among more, the restarts see a sample
-_STRIP_ENTRIES = 2**19
 
 
 @dataclass(frozen=True)
@@ -126,19 +126,21 @@ def silhouettes(
     weights, own = population.weights, population.weights / population.counts.clip(1)
     stacked = np.hstack([memberships(each.labels, weights, each.k) for each in partitions])
 
-    def distance_sums(part: slice) -> Floats:
-        block = space.rows(chosen[part])
+    def distance_sums(part: tuple[slice, slice]) -> Floats:
+        rows, columns = chosen[part[0]], part[1]
+        block = space.rows(rows, columns)
         block *= -2
-        block += space.diagonal
-        block += space.diagonal[chosen[part], None]
-        np.copyto(block, 0.0, where=block <= space.negligible)
-        return np.asarray(np.sqrt(block, out=block) @ stacked)
+        block += space.diagonal[columns]
+        block += space.diagonal[rows, None]
+        np.copyto(block, 0.0, where=block <= negligible)
+        return np.asarray(np.sqrt(block, out=block) @ stacked[columns])
 
-    parts, pieces = chunks(slice(0, len(chosen)), _strip(len(weights), resources)), []
-    for piece in in_order(distance_sums, parts, resources.workers):
-        pieces.append(piece)
-        resources.progress("Silhouettes", len(pieces), len(parts))
-    all_sums = np.hsplit(np.vstack(pieces), np.cumsum([each.k for each in partitions[:-1]]))
+    negligible, totals = space.negligible, np.zeros((len(chosen), stacked.shape[1]))
+    parts = _blocks(len(chosen), space, resources)
+    for done, piece in enumerate(in_order(distance_sums, parts, resources.workers)):
+        totals[parts[done][0]] += piece
+        resources.progress("Silhouettes", done + 1, len(parts))
+    all_sums = np.hsplit(totals, np.cumsum([each.k for each in partitions[:-1]]))
 
     results, rows = [], np.arange(len(chosen))
     for partition, sums in zip(partitions, all_sums, strict=True):
@@ -153,7 +155,8 @@ def silhouettes(
     return results
 
 
-def _strip(size: int, resources: Resources) -> int:
-    """Rows of K at a time."""
-    most = resources.memory // (64 * size * resources.workers)
-    return max(1, min(most, max(16, _STRIP_ENTRIES // size)))
+def _blocks(rows: int, space: Space, resources: Resources) -> list[tuple[slice, slice]]:
+    entries = max(1, min(space.block_entries, resources.memory // (64 * resources.workers)))
+    height = min(rows, math.isqrt(entries))
+    across = chunks(slice(0, len(space)), entries // height)
+    return [(own, other) for own in chunks(slice(0, rows), height) for other in across]

@@ -6,6 +6,7 @@ import numpy as np
 
 from rankkern.kernels.base import Job, Kernel, Resources, Route
 from rankkern.kernels.scaling import Scaling
+from rankkern.matrices.blocks import counted_from
 from rankkern.matrices.planning import choose_route
 from rankkern.support.arrays import Flags, Floats, Ints, chunks, extent
 
@@ -29,6 +30,13 @@ class Entries:
     def tiles(self, rows: slice, columns: slice) -> list[tuple[slice, slice]]:
         height, width = self._sides
         return [(own, other) for own in chunks(rows, height) for other in chunks(columns, width)]
+
+    def block(self, rows: slice, columns: slice) -> Floats:
+        out = np.empty((extent(rows), extent(columns)))
+        for own, other in self.tiles(rows, columns):
+            place = counted_from(own, rows.start), counted_from(other, columns.start)
+            out[place] = self.tile(own, other)
+        return out
 
     def tile(self, rows: slice, columns: slice) -> Floats:
         out = np.zeros((extent(rows), extent(columns)))

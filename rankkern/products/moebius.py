@@ -9,6 +9,7 @@ Within a ranking, a set of l items has a *site*, which is the shape and the l sl
 
 import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from rankkern.kernels.base import Job, Kernel, Resources
 from rankkern.products.entries import Entries
 from rankkern.rankings.canonical import canonical
 from rankkern.rankings.rows import Rows
+from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints, offsets_of
 
 
@@ -98,48 +100,49 @@ def moebius_terms(
 
 
 def _tables(kernel: Kernel, job: Job, levels: list[Sites], resources: Resources) -> list[Floats]:
-    """Ask the kernel itself, with rankings made up to show each pattern.
-
-    Each shape, filled with the items 0, 1, ..., meets each shape filled with some of those items
-    and with others from the far end. A pattern that n items do not allow gets any value.
-    """
-    shapes, lengths = job.pool.shapes, levels[0].lengths
-    end = min(job.n, 2 * max(lengths))
-    made = [np.arange(k)[None] for k in lengths]
-    shape_ids, possible = list(range(len(shapes))), []
-    for level in levels:
-        for shape, slots in zip(level.shapes, level.choices[level.ranks], strict=True):
-            k = lengths[shape]
-            fresh = np.arange(end - (k - level.size), end)
-            possible.append(allowed := np.asarray((level.choices < end - len(fresh)).all(axis=1)))
-            members = np.empty((allowed.sum(), len(level.orders), k), dtype=np.int32)
-            members[:, :, np.delete(np.arange(k), slots)] = fresh
-            members[:, :, slots] = level.choices[allowed][:, level.orders.argsort(axis=1)]
-            made.append(members)
-            shape_ids += [shape] * (len(members) * len(level.orders))
-    pool = canonical(Rows.of(shapes, shape_ids, np.concatenate([m.ravel() for m in made])), job.n)
-    rows, columns = slice(0, len(shapes)), slice(len(shapes), len(pool))
+    """Ask the kernel itself. A pattern that n items do not allow gets any value."""
+    shapes = job.pool.shapes
+    made, counts = _probes(shapes, levels, job.n)
     probes = replace(
         job,
-        pool=pool,
-        rows=rows,
-        columns=columns,
-        place=lambda at: job.place_of(shapes[shape_ids[at]]),
+        pool=canonical(made, job.n),
+        rows=slice(0, len(shapes)),
+        columns=slice(len(shapes), len(made)),
+        place=lambda at: job.place_of(shapes[made.shape_ids[at]]),
     )
-    entries, values = Entries.of(kernel, probes, resources), np.empty((len(shapes), len(pool)))
-    for tile in entries.tiles(rows, columns):
-        values[tile] = entries.tile(*tile)
-
-    tables, done, masks = [], columns.start, iter(possible)
-    for level in levels:
-        table = np.zeros((len(level.shapes), len(level.shapes), len(level.orders)))
-        for site in range(len(level.shapes)):
-            allowed = next(masks)  # a beginning of the choices
-            own = np.flatnonzero(allowed[level.ranks])
-            firsts = done + level.ranks[own, None] * len(level.orders)
-            table[own, site] = values[
-                level.shapes[own, None], firsts + np.arange(len(level.orders))
+    values = Entries.of(kernel, probes, resources).block(probes.rows, probes.columns)
+    tables, done = [], 0
+    for level, of_sites in zip(levels, counts, strict=True):
+        orders = len(level.orders)
+        tables.append(table := np.zeros((len(of_sites), len(of_sites), orders)))
+        for site, count in enumerate(of_sites):
+            found = values[:, done : (done := done + count * orders)]
+            own = level.ranks < count
+            table[own, site] = found.reshape(len(shapes), count, orders)[
+                level.shapes[own], level.ranks[own]
             ]
-            done += int(allowed.sum()) * len(level.orders)
-        tables.append(table)
     return tables
+
+
+def _probes(shapes: Sequence[Shape], levels: list[Sites], n: int) -> tuple[Rows, list[list[int]]]:
+    """Rankings that show every pattern, and how many of the first `choices` each site got.
+
+    First comes each shape with the items 0, 1, ... Then each site holds each choice of those
+    items in each order, and the shape's other slots hold items from the far end.
+    """
+    end = min(n, 2 * max(shape.k for shape in shapes))
+    members, shape_ids = [np.arange(shape.k) for shape in shapes], list(range(len(shapes)))
+    counts: list[list[int]] = []
+    for level in levels:
+        counts.append([])
+        for shape, slots in zip(level.shapes, level.choices[level.ranks], strict=True):
+            k = shapes[shape].k
+            fresh = np.arange(end - (k - level.size), end)
+            choices = level.choices[: math.comb(end - len(fresh), level.size)]
+            filled = np.empty((len(choices), len(level.orders), k), dtype=np.int32)
+            filled[:, :, np.delete(np.arange(k), slots)] = fresh
+            filled[:, :, slots] = choices[:, level.orders.argsort(axis=1)]
+            members.append(filled.ravel())
+            shape_ids += [shape] * (len(choices) * len(level.orders))
+            counts[-1].append(len(choices))
+    return Rows.of(shapes, shape_ids, np.concatenate(members)), counts

@@ -8,7 +8,7 @@ import numpy as np
 
 from rankkern.errors import ReachError
 from rankkern.products.planning import Multiplier, summed
-from rankkern.spaces.space import Solver, Space, cholesky
+from rankkern.spaces.space import ALL, Solver, Space, cholesky
 from rankkern.support.arrays import Floats, Ints, chunks
 
 TOLERANCE = 1e-10  # a solve's residual, as a share of the right-hand side
@@ -27,6 +27,7 @@ class IterativeSpace(Space):
     entries: Callable[[Ints, Ints], Floats]
     leading: Callable[[], Any]  # a dense or sparse F, where F Fᵀ has K's largest eigenvalues
     chosen: Ints | None = None
+    block_entries = 2**23  # each block sets the kernel up anew
 
     @property
     def size(self) -> int:
@@ -47,8 +48,9 @@ class IterativeSpace(Space):
     def squared_lengths(self, columns: Floats) -> Floats:
         return self.multiplier.squared_lengths(self._padded(columns))
 
-    def rows(self, chosen: Ints) -> Floats:
-        return self.entries(self._among_all(chosen), self._among_all(np.arange(len(self))))
+    def rows(self, chosen: Ints, columns: slice = ALL) -> Floats:
+        others = np.arange(*columns.indices(len(self)))
+        return self.entries(self._among_all(chosen), self._among_all(others))
 
     def take(self, chosen: Ints) -> Space:
         return replace(self, diagonal=self.diagonal[chosen], chosen=self._among_all(chosen))

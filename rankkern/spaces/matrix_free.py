@@ -11,7 +11,9 @@ import numpy as np
 
 from rankkern.errors import RankkernWarning, ReachError
 from rankkern.kernels.base import Resources
+from rankkern.matrices.planning import make_job
 from rankkern.products.base import Demand, Method, Product
+from rankkern.products.entries import Entries
 from rankkern.products.planning import Multiplier, ProductPlan, announce_products
 from rankkern.spaces.binding import BYTES_PER_SOLVED, Binding, Use, array_seconds, feature_seconds
 from rankkern.spaces.iterative import STRIP_ROWS, IterativeSpace
@@ -92,7 +94,11 @@ def _binding(
                 return LandmarkSpace(kernel, points, np.ones(size), rank, 0, resources).features
 
         def entries(rows: Ints, columns: Ints) -> Floats:
-            return kernel.between(points.take(rows), points.take(columns), resources)
+            left, right = points.take(rows), points.take(columns)
+            if kernel.stored or points.joined:
+                return kernel.between(left, right, resources)
+            job = make_job(left.ranked, right.ranked, kernel.kernel, kernel.scale)
+            return Entries.of(kernel.kernel, job, resources).block(job.rows, job.columns)
 
         if use.solved:
             leading()  # before several threads ask for it

@@ -12,11 +12,14 @@ ROUNDING = 1e-12  # of the largest kernel value; a squared distance below it is 
 
 Solver = Callable[[Floats], Floats]
 
+ALL = slice(None)
+
 _STRIP_ENTRIES = 2**21
 
 
 class Space(ABC):
     diagonal: Floats
+    block_entries = 2**19  # so many at a time are the cheapest to ask of `rows`
 
     def __len__(self) -> int:
         return len(self.diagonal)
@@ -26,7 +29,7 @@ class Space(ABC):
         """K @ columns."""
 
     @abstractmethod
-    def rows(self, chosen: Ints) -> Floats:
+    def rows(self, chosen: Ints, columns: slice = ALL) -> Floats:
         """A copy of these rows of K."""
 
     @abstractmethod
@@ -80,8 +83,8 @@ class FeatureSpace(Space):
     def times(self, columns: Floats) -> Floats:
         return np.asarray(self.features @ (self.features.T @ columns))
 
-    def rows(self, chosen: Ints) -> Floats:
-        return np.asarray(self.features[chosen] @ self.features.T)
+    def rows(self, chosen: Ints, columns: slice = ALL) -> Floats:
+        return np.asarray(self.features[chosen] @ self.features[columns].T)
 
     def solver(self, shifts: Floats) -> Solver:
         """Woodbury's identity leaves a small system."""
@@ -133,8 +136,8 @@ class HeldSpace(Space):
         strips = chunks(slice(0, len(self)), max(512, _STRIP_ENTRIES // len(self)))
         return list(in_order(work, strips, self._workers))
 
-    def rows(self, chosen: Ints) -> Floats:
-        return self._values[chosen]
+    def rows(self, chosen: Ints, columns: slice = ALL) -> Floats:
+        return self._values[chosen, columns]
 
     def whole(self) -> Floats:
         return self._values
