@@ -12,6 +12,7 @@ from rankkern.kernels.base import Job, Kernel
 from rankkern.kernels.registry import AUTO, KERNELS, make_kernel
 from rankkern.matrices.planning import make_job
 from rankkern.rankings.collection import Rankings
+from rankkern.support.deadline import check_deadline, expired, within
 from rankkern.support.units import flag
 
 _PATIENCE = 300  # seconds of set-up, beyond which a route is no advice
@@ -74,6 +75,7 @@ def scale_flags(kernel: Kernel, job: Job, memory: int) -> str | None:
     """None if the kernel is out of reach; otherwise the flag, if any, that its scale needs."""
     for scale in dict.fromkeys([job.scale, "cosine"]):
         with suppress(OptionError, ReachError):
+            check_deadline()
             routes = (
                 kernel.routes(replace(job, scale=scale), memory) if scale in kernel.scales else []
             )
@@ -84,32 +86,43 @@ def scale_flags(kernel: Kernel, job: Job, memory: int) -> str | None:
 
 @contextmanager
 def offering_alternatives(
-    data: Rankings, against: Rankings | None, kernel: Kernel, job: Job, memory: int
+    data: Rankings,
+    against: Rankings | None,
+    kernel: Kernel,
+    job: Job,
+    memory: int,
+    seconds: float = 1.2,
 ) -> Iterator[None]:
-    """Add to a refusal the flags that would fit this job."""
+    """Add to a refusal the flags that would fit this job, as many as `seconds` can check."""
     try:
         yield
     except ReachError as error:
-        message = str(error).rstrip(".") + "."
-        if job.scale != "cosine" and (own := scale_flags(kernel, job, memory)):
-            added = [own.strip()]  # the scale alone is at fault, so nothing need be given up
-        else:
-            for setting in islice(fitting(nearest(kernel), job, memory), 1):
-                message += f" The nearest kernel that fits: {setting}."
-            added = [
-                *islice(_other_options(kernel, job, memory, "beta"), 1),
-                *islice(_other_options(kernel, job, memory, "max_order"), 1),
-                *islice(_truncations(data, against, kernel, job, memory), 1),
-            ]
-        others = list(fitting(settings_for(job.n), job, memory))
-        if added:
-            message += f" Add one of these to make it fit: {'; '.join(added)}."
-        if others:
-            lead = "Or put" if added else "To make it fit, put"
-            message += (
-                f" {lead} one of these in place of the kernel's options: {'; '.join(others)}."
-            )
-        raise ReachError(message) from None
+        with within(seconds):
+            offers = _offers(data, against, kernel, job, memory)
+        raise ReachError(f"{str(error).rstrip('.')}.{offers}") from None
+
+
+def _offers(data: Rankings, against: Rankings | None, kernel: Kernel, job: Job, memory: int) -> str:
+    message = ""
+    own = scale_flags(kernel, job, memory) if job.scale != "cosine" else None
+    if not own:  # otherwise the scale alone is at fault, so nothing need be given up
+        if first := next(fitting(nearest(kernel), job, memory), None):
+            message = f" The nearest kernel that fits: {first}."
+        elif expired():
+            return f" {nearest(kernel)[0]} may fit."
+    others = list(fitting(settings_for(job.n), job, memory))
+    changes = (
+        _other_options(kernel, job, memory, "beta"),
+        _other_options(kernel, job, memory, "max_order"),
+        _truncations(data, against, kernel, job, memory),
+    )
+    added = [own.strip()] if own else [flags for each in changes for flags in islice(each, 1)]
+    if added:
+        message += f" Add one of these to make it fit: {'; '.join(added)}."
+    if others:
+        lead = "Or put" if added else "To make it fit, put"
+        message += f" {lead} one of these in place of the kernel's options: {'; '.join(others)}."
+    return message
 
 
 def _other_options(kernel: Kernel, job: Job, memory: int, name: str) -> Iterator[str]:
@@ -131,7 +144,7 @@ def _truncations(
     """The longest cut that fits. Shorter ones are cheaper, so a bisection finds it."""
     fits, refused = 1, min(_LONGEST_CUT, max(s.k for s in job.pool.shapes) - 1) + 1
     scale = None
-    while refused - fits > 1:
+    while refused - fits > 1 and not expired():
         length = (fits + refused) // 2
         train = None if against is None else against.truncate(length)
         shorter = make_job(data.truncate(length), train, kernel, job.scale)

@@ -18,6 +18,8 @@ from rankkern.rankings.collection import Rankings
 from rankkern.support.results import Result
 from rankkern.support.units import format_seconds
 
+_ADVICE_SECONDS = 0.3  # for each of several refused kernels
+
 
 @dataclass(frozen=True, repr=False)
 class Estimate(Result):
@@ -84,7 +86,7 @@ def estimate(
             if size:
                 job = job or make_job(data, against, kernel, "cosine")  # the same for every kernel
                 found = replace(found, options=kernel.options(data.n_items))
-                with offering_alternatives(data, against, kernel, job, memory):
+                with offering_alternatives(data, against, kernel, job, memory, _ADVICE_SECONDS):
                     plan = Plan.of(kernel, job, entry_bytes, memory, reserve)
                 found = replace(
                     found, route=plan.route.name, seconds=plan.seconds, memory_bytes=plan.memory

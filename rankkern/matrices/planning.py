@@ -20,6 +20,7 @@ from rankkern.support.units import counted, format_bytes, format_seconds, parse_
 _USABLE = 0.8  # of --max-memory; the interpreter and the blocks on their way out take the rest
 _LEAST_USABLE = 0.1
 _GATHER_SECONDS = 8 * VECTOR  # to copy an entry to a repeat
+_FILL_SECONDS = 15 * VECTOR  # to scale an entry and put it in fresh memory, by any route
 
 
 def make_resources(
@@ -154,9 +155,12 @@ class Plan:
     def seconds(self) -> float:
         """From an empty cache."""
         route = replace(self.route, cached=False)
+        filling = self.job.entries * _FILL_SECONDS
         if self.distinct is None:
-            return float(route.seconds(self.job))
-        return float(route.seconds(self.distinct.job) + self.job.entries * _GATHER_SECONDS)
+            return float(route.seconds(self.job) + filling)
+        return float(
+            route.seconds(self.distinct.job) + self.job.entries * _GATHER_SECONDS + filling
+        )
 
     @property
     def memory(self) -> int:

@@ -70,9 +70,9 @@ class Decomposition:
         sizes, groups = np.array([*shape.sizes, rest]), list(self._root.groups)
         self._order: Ints = np.argsort(ranges(offsets_of(sizes)[groups], sizes[groups]))
 
-    def price(self, order: int) -> tuple[float, float]:
-        """Seconds per channel and peak bytes of the walks for `positions` (1) or `pair_means`."""
-        prices = [walk_price(poset, order) for poset in _walked(self._root, order)]
+    def price(self, order: int, channels: int = 1) -> tuple[float, float]:
+        """Seconds and peak bytes of the walks for `positions` (1) or `pair_means`."""
+        prices = [walk_price(poset, order, channels) for poset in _walked(self._root, order)]
         return sum(seconds for seconds, _ in prices), max((size for _, size in prices), default=0.0)
 
     def positions(self) -> Floats:

@@ -22,27 +22,48 @@ def tuple_means(weights: Floats, shape: Shape) -> Floats:
 
 def item_means(weights: Floats, shape: Shape) -> Floats:
     """E weights[position] for each slot, and last for an unnamed item."""
-    n, k, (top, free, bottom) = len(weights), shape.k, shape.zones
-    rest = min(1, n - k)
+    n, (top, free, bottom) = len(weights), shape.zones
     values = weights[:, None]
     zone = values[top : n - bottom]
-    middle = thin_values(zone, free if shape.layered else free + rest)
+    middle = thin_values(zone, free + _stand_ins(shape, n))
     means = np.concatenate([values[:top], middle, values[n - bottom :]])
+    return np.append(slot_means(shape, n, means), zone.mean())
+
+
+def centred_places(n: int, shape: Shape) -> Floats:
+    """`item_means` for the weights n - 1, n - 3, ..., 1 - n, with nothing of length n."""
+    top, free, bottom = shape.zones
+    count, zone = free + _stand_ins(shape, n), n - top - bottom
+    middle = bottom - top + np.arange(count - 1.0, -count, -2.0) * (zone + 1) / (count + 1)
+    means = np.r_[n - 1 - 2.0 * np.arange(top), middle, 2.0 * np.arange(bottom)[::-1] + 1 - n]
+    return np.append(slot_means(shape, n, means[:, None]), float(bottom - top))
+
+
+def _stand_ins(shape: Shape, n: int) -> int:
+    """One unnamed item stands for them all, where it may lie among unrelated slots."""
+    return int(not shape.layered and shape.k < n)
+
+
+def slot_means(shape: Shape, n: int, by_order: Floats) -> Floats:
+    """From a row for the first, second, ... of a shape's items to the mean row of each slot."""
     if not shape.layered:
-        means = (Decomposition(shape, rest).positions() @ means)[:k]
-    elif shape.tied:
-        means = tie_means(means, shape.size_array)
-    return np.append(means, zone.mean())
+        return np.asarray(Decomposition(shape, _stand_ins(shape, n)).positions() @ by_order)[
+            : shape.k
+        ]
+    return tie_means(by_order, shape.size_array) if shape.tied else by_order
 
 
-def item_price(n: int, job: Pool) -> tuple[float, float]:
+def item_price(n: int, job: Pool, linear: bool = False) -> tuple[float, float]:
+    """Of `item_means`, or if `linear` of `centred_places`."""
     seconds, peak = 0.0, 0.0
     for shape in job.pool.shapes:
-        seconds += 5 * CALL + (n + shape.zones.free * (n - shape.k)) * 5 * STEP
+        seconds += (
+            5 * CALL + (shape.k if linear else n + shape.zones.free * (n - shape.k)) * 5 * STEP
+        )
         if not shape.layered:
             seconds += tangle_price(job, shape, n, order=1)[0]
             peak = max(peak, 32.0 * shape.k**2)
-    return seconds, peak + 32.0 * n
+    return seconds, peak + (0.0 if linear else 32.0 * n)
 
 
 class TensorMeans:

@@ -14,6 +14,7 @@ from rankkern.positions.walks import walk_price
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints, offsets_of
+from rankkern.support.deadline import check_deadline
 from rankkern.support.prices import CALL, FETCH, STEP, VECTOR
 
 
@@ -114,8 +115,8 @@ class PairWeights(ABC):
             seconds += 20 * CALL + numbers * self.channels * 10 * FETCH
             peak = max(peak, 96 * numbers)
             if not shape.layered:
-                walking, held = tangle_price(job, shape, self.n, 2)
-                seconds += 100 * CALL + walking * self.channels
+                walking, held = tangle_price(job, shape, self.n, 2, self.channels)
+                seconds += 100 * CALL + walking
                 peak = max(peak, held / self.channels)
         return seconds, peak + (0.0 if self.centre else 40.0 * self.n)
 
@@ -131,13 +132,16 @@ def cancelling(weights: Floats) -> float:
     return max(-low, high) if low < 0 < high else 0.0
 
 
-def tangle_price(job: Pool, shape: Shape, n: int, order: int) -> tuple[float, float]:
-    """Seconds per channel and peak bytes of a shape's walks, or a refusal that names its row."""
+def tangle_price(
+    job: Pool, shape: Shape, n: int, order: int, channels: int = 1
+) -> tuple[float, float]:
+    """Seconds and peak bytes of a shape's walks, or a refusal that names its row."""
     rest = min(order, n - shape.k)
     try:
+        check_deadline()
         if order > 2:
             return walk_price(shape.poset(rest), order)
-        return Decomposition(shape, rest).price(order)
+        return Decomposition(shape, rest).price(order, channels)
     except ReachError as error:
         raise ReachError(f"{job.place_of(shape)}: {error}") from None
 

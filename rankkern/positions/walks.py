@@ -1,5 +1,6 @@
 """Mean weights of tuples of items under any partial order, by walking its down-sets."""
 
+import functools
 import math
 from typing import Any
 
@@ -13,14 +14,19 @@ from rankkern.support.prices import CALL, STEP
 _CARRIED_NUMBERS = 2**22  # channels are walked together while they stay below this
 
 
-def walk_price(poset: Poset, order: int) -> tuple[float, float]:
-    """Seconds per channel and peak bytes. Raises `ReachError` past the budget of down-sets."""
+def walk_price(poset: Poset, order: int, channels: int = 1) -> tuple[float, float]:
+    """Seconds and peak bytes. Raises `ReachError` past the budget of down-sets."""
+    (moves, widest), carried = _extent(poset), _carried(poset, order)
+    seconds = moves * (carried * channels * STEP + 0.4 * CALL)
+    seconds += sum(poset.sizes) * 4**order * 2.5 * CALL
+    return seconds, 40.0 * max(widest * carried, _CARRIED_NUMBERS)
+
+
+@functools.lru_cache(maxsize=2**12)
+def _extent(poset: Poset) -> tuple[int, int]:
+    """Each route and kernel asks, and the walks themselves are too large to keep."""
     chain = walk(poset)
-    carried = _carried(poset, order)
-    seconds = (
-        chain.moves * (carried * 3 * STEP + 0.4 * CALL) + len(chain.steps) * 2**order * 20 * CALL
-    )
-    return seconds, 40.0 * max(max(chain.widths) * carried, _CARRIED_NUMBERS)
+    return chain.moves, max(chain.widths)
 
 
 def _carried(poset: Poset, order: int) -> int:

@@ -17,6 +17,7 @@ import numpy as np
 from rankkern.errors import ReachError
 from rankkern.rankings.posets import Poset, bits
 from rankkern.support.arrays import Floats, Ints
+from rankkern.support.deadline import check_deadline
 
 DOWNSET_BUDGET = 2**16
 
@@ -60,6 +61,7 @@ def walk(poset: Poset, budget: int = DOWNSET_BUDGET) -> Walk:
     layers = []
     states = 1
     for _ in range(sum(sizes)):
+        check_deadline()
         following: dict[int, tuple[int, int, int]] = {}
         moves = []
         for state, (source, finished, available) in layer.items():

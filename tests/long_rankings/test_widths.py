@@ -8,6 +8,8 @@ import rankkern
 from rankkern import Rankings
 from rankkern.cli import main
 from rankkern.errors import ContrastWarning
+from rankkern.matrices.alternatives import offering_alternatives
+from rankkern.matrices.planning import make_job
 from rankkern.sklearn import RankingKernel
 from tests.long_rankings.routes import grouped
 from tests.many_items.draws import chain, drawn
@@ -124,3 +126,13 @@ def test_a_shape_too_long_to_hold_is_refused_before_it_is_built():
     for shape in "total", "top-1000000000", "900000000+2":
         with pytest.raises(rankkern.ReachError, match="one such ranking"):
             rankkern.precompute(shapes=[shape], n_items=2 * 10**9)
+
+
+def test_a_refusal_that_runs_out_of_time_says_that_its_offer_is_unchecked():
+    data, kernel = drawn([chain(20)], 50, popular=50), rankkern.kernels.make_kernel("adjacent")
+    job = make_job(data, None, kernel, "cosine")
+    with (
+        pytest.raises(rankkern.ReachError, match=r"^no\. --kernel adjacent-independent .* may fit"),
+        offering_alternatives(data, None, kernel, job, 2**31, seconds=-1),
+    ):
+        raise rankkern.ReachError("no")

@@ -14,7 +14,6 @@ from rankkern.rankings.collection import MAX_ITEMS
     ("job", "options"),
     [
         (rankkern.gram, {"beta": 1e14}),
-        (rankkern.gram, {"kernel": "spearman"}),
         (rankkern.gram, {"kernel": "weighted-kendall"}),
         (rankkern.gram, {"kernel": "weighted-kendall", "weights": "top:3"}),
         (rankkern.gram, {"kernel": "weighted-kendall", "weights": "additive:hyperbolic"}),
@@ -39,3 +38,10 @@ def test_a_refusal_takes_little_memory(text, job, options):
 def test_rankings_that_say_nothing_are_unrelated(kernel, n):
     found = rankkern.gram(Rankings.parse(["*", "a = b"], n), kernel=kernel, scale="relative")
     assert found.tolist() == [[1, 1], [1, 1]]
+
+
+def test_spearman_holds_nothing_of_length_n():
+    data = Rankings.parse(["a > b > *", "b > c > *", "* > a", "a > b", "b > a > c"], MAX_ITEMS)
+    found = rankkern.gram(data, kernel="spearman")
+    assert found[0, 1:3] == pytest.approx([0.5, -(0.5**0.5)], abs=1e-8)
+    assert found[3, 4] == pytest.approx(-0.5, abs=1e-8)

@@ -50,7 +50,7 @@ class AdjacentIndependent(Kernel):
         mixing, working = laws.mixing_price()
         held = working + 48.0 * len(job.pool.members) + 8.0 * job.pool.item_bound
         cells = laws.count**2 + len(job.pool.shapes) * len(set(laws.rests.tolist()))
-        look_up = STEP * (1.5 if laws.count < 400 else 3 if laws.count < 2000 else 12)
+        look_up = STEP * (2.5 if laws.count < 400 else 4 if laws.count < 2000 else 12)
         shapes = STEP * 3 * (1 - 1 / len(job.pool.shapes))
         by_table = EXP_SECONDS + STEP + shapes + mean_shared(job.pool) * look_up
         by_table += job.mean_length * STEP / 10

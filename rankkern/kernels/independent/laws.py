@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rankkern.kernels.base import Job
-from rankkern.positions.decomposition import Decomposition
-from rankkern.positions.pair_weights import tangle_price, tie_means
+from rankkern.positions.means import slot_means
+from rankkern.positions.pair_weights import tangle_price
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints, offsets_of, ranges
 from rankkern.support.prices import CALL, FETCH
@@ -16,27 +16,23 @@ from rankkern.support.prices import CALL, FETCH
 class Laws:
     """The first laws are uniform on `intervals`, and the others belong to the `loose` shapes.
 
-    A loose shape is not complete. It has a law for each group, and then one for its unnamed items.
+    A loose shape is not complete. It has a law for each group. Whatever the shape, an unnamed
+    item is uniform between the top and the bottom.
     """
 
     def __init__(self, job: Job) -> None:
         self.n, shapes = job.n, job.pool.shapes
         self._job, self.loose = job, [shape for shape in shapes if not shape.complete]
-        bounds = [_intervals(shape, job.n) for shape in shapes if shape.complete]
-        codes = np.concatenate([np.empty(0, np.int64), *bounds])
-        codes, numbers = np.unique(codes, return_inverse=True)
+        bounds = [_intervals(shape, job.n) for shape in shapes]
+        codes, numbers = np.unique(np.concatenate(bounds), return_inverse=True)
         self.intervals = np.column_stack(np.divmod(codes, job.n + 1))
-        self.count, taken, own = len(codes), 0, []
-        for shape in shapes:
-            size = len(shape.sizes) + 1
-            own.append(numbers[taken : taken + size] if shape.complete else self._added(size))
-            taken += size * shape.complete
-        self.rests = np.array([laws[-1] for laws in own])  # for each shape
-        self.slots = [np.repeat(a[:-1], s.size_array) for a, s in zip(own, shapes, strict=True)]
-
-    def _added(self, size: int) -> Ints:
-        self.count += size
-        return np.arange(self.count - size, self.count)
+        own = np.split(numbers, offsets_of([len(each) for each in bounds])[1:-1])
+        self.count, self.rests = len(codes), np.array([laws[-1] for laws in own])  # by shape
+        self.slots = []
+        for shape, laws in zip(shapes, own, strict=True):
+            groups = laws[:-1] if shape.complete else self.count + np.arange(len(shape.sizes))
+            self.count += 0 if shape.complete else len(groups)
+            self.slots.append(np.repeat(groups, shape.size_array))
 
     def of_members(self) -> Ints:
         """The law of each member of the pool."""
@@ -58,6 +54,8 @@ class Laws:
 
 def _intervals(shape: Shape, n: int) -> Ints:
     """Each group's first place and end as one number, and last those of the unnamed items."""
+    if not shape.complete:
+        return np.array([shape.zones.top * (n + 1) + n - shape.zones.bottom])
     ends = offsets_of(shape.layers(n))
     codes = ends[:-1] * (n + 1) + ends[1:]
     return np.append(np.delete(codes, shape.above), codes[shape.above])
@@ -78,8 +76,4 @@ class Chain(NamedTuple):
 
 def group_means(shape: Shape, n: int, by_place: Floats) -> Floats:
     """Values for the places of a shape's `Chain` to their means for each of its groups."""
-    if not shape.layered:
-        by_place = Decomposition(shape, min(1, n - shape.k)).positions() @ by_place
-    elif shape.tied:
-        by_place = tie_means(by_place, shape.size_array)
-    return by_place[offsets_of(shape.size_array)[:-1]]
+    return slot_means(shape, n, by_place)[offsets_of(shape.size_array)[:-1]]

@@ -42,10 +42,7 @@ def mode_features(laws: Laws, beta: float) -> Floats:
         ends = _interval_means(fixed, fixed + 1, modes, n)
         return np.vstack([ends[:top], _chain_means(top, free, n - bottom, modes, n), ends[top:]])
 
-    for shape, chain in laws.chains():
-        means = group_means(shape, n, by_place(*chain))
-        # Every place holds one item, so the means of all n items add up to 0.
-        parts += [means, -(shape.size_array @ means)[None] / max(1, n - shape.k)]
+    parts += [group_means(shape, n, by_place(*chain)) for shape, chain in laws.chains()]
     decays = np.exp(-4 * beta * np.sin(math.pi * modes / (2 * n)) ** 2)
     return np.asarray(np.vstack(parts) * np.sqrt(2 * decays))
 

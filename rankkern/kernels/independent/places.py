@@ -59,11 +59,7 @@ def place_logs(laws: Laws, beta: float, rates: Floats | None) -> Floats:
         middle = np.pad(slot_laws(free, n - top - bottom), ((0, 0), (top, bottom)))
         return np.vstack([np.eye(top, n), middle, np.eye(bottom, n, n - bottom)])
 
-    for shape, chain in laws.chains():
-        between = (chain.top <= np.arange(n)) & (np.arange(n) < n - chain.bottom)
-        means = group_means(shape, n, by_place(*chain))
-        rest = np.maximum(1 - shape.size_array @ means, 0) * between if shape.k < n else between
-        parts += [means, rest[None] / rest.sum()]
+    parts += [group_means(shape, n, by_place(*chain)) for shape, chain in laws.chains()]
     chances = np.vstack(parts)
     chances[chances < _TINY] = 0.0
     walked = np.empty_like(chances)

@@ -10,7 +10,7 @@ from rankkern.errors import DataError, OptionError, ReachError
 from rankkern.kernels.base import Job, Kernel, Route
 from rankkern.kernels.kendall.discounts import Discount, split_spec
 from rankkern.kernels.kendall.embeddings import TupleEmbedding
-from rankkern.kernels.kendall.places import check_features, check_places
+from rankkern.kernels.kendall.places import check_features
 from rankkern.kernels.kendall.single_items import single_item_route
 from rankkern.kernels.kendall.successions import succession_route
 from rankkern.kernels.kendall.tuple_means import tuple_features
@@ -22,6 +22,7 @@ from rankkern.support.arrays import Floats
 from rankkern.support.units import format_bytes
 
 _MOST_FOR_TRIPLES = 240  # the features of two rankings then fit the default memory
+_SPARSE = 10_000  # times as many items as a ranking names, beyond which features never pay
 _MOST_FOR_PAIRS = 3000
 _LARGEST_FOR_TRIPLES = 1e40  # the kernel sums sixth powers
 _AXES = "abcdefgh"
@@ -82,8 +83,10 @@ class Spearman(_TensorKernel):
         return super().embedding(n)
 
     def routes(self, job: Job, memory: int) -> list[Route]:
-        check_places(self.name, job.n, memory)
-        return super().routes(job, memory)
+        sparse = single_item_route(job, None, self._divisor(job.n), 1e-28 * job.n**3)
+        if job.n > _SPARSE * (job.mean_length + 1):
+            return [sparse]
+        return [product_route(job, self._embedding(self._tensor(job.n)), memory), sparse]
 
 
 class HighOrder(_TensorKernel):

@@ -4,13 +4,14 @@ import numpy as np
 
 from rankkern.kernels.base import Evaluator, Job, Route
 from rankkern.kernels.overlaps import mean_shared
-from rankkern.positions.means import item_means, item_price
+from rankkern.positions.means import centred_places, item_means, item_price
 from rankkern.support.arrays import Floats
 from rankkern.support.prices import CALL, STEP
 
 
-def single_item_route(job: Job, weights: Floats, divisor: float, negligible: float) -> Route:
-    seconds, working = item_price(job.n, job)
+def single_item_route(job: Job, weights: Floats | None, divisor: float, negligible: float) -> Route:
+    """No `weights` means the centred places."""
+    seconds, working = item_price(job.n, job, linear=weights is None)
     return Route(
         "sparse",
         lambda _: _SingleItems(job, weights, divisor, negligible),
@@ -24,11 +25,14 @@ def single_item_route(job: Job, weights: Floats, divisor: float, negligible: flo
 class _SingleItems(Evaluator):
     """Φ = b + v, where v is zero for unnamed items."""
 
-    def __init__(self, job: Job, weights: Floats, divisor: float, negligible: float) -> None:
+    def __init__(self, job: Job, weights: Floats | None, divisor: float, negligible: float) -> None:
         from scipy.sparse import csr_array
 
         pool, n = job.pool, job.n
-        means = [item_means(weights, shape) for shape in pool.shapes]
+        means = [
+            centred_places(n, shape) if weights is None else item_means(weights, shape)
+            for shape in pool.shapes
+        ]
         excess = [mean[:-1] - mean[-1] for mean in means]
         values = np.concatenate([excess[shape] for shape in pool.shape_ids])
         self._excess = csr_array((values, pool.members, pool.offsets), (len(pool), pool.item_bound))

@@ -77,5 +77,5 @@ def _entry_seconds(job: Job, words: Floats) -> float:
     fewer, more = np.minimum.outer(words, words), np.maximum.outer(words, words)
     per_mean = np.exp((math.lgamma(min(job.n, 170) + 1) - np.log(more)) * 0.6)
     visits = np.minimum(np.outer(rows, columns) * per_mean, fewer * (1 + job.symmetric))
-    each = 3 * FETCH + job.mean_length * 12 * STEP
-    return float(each + visits.sum() / job.entries * 3 * FETCH)
+    each = 5 * FETCH + job.mean_length * 20 * STEP
+    return float(each + visits.sum() / job.entries * 6 * FETCH)

@@ -60,7 +60,7 @@ class Walk:
         nodes = min(nodes, float(shape.k + 1) ** len(shape.sizes) ** 2) if self.central else nodes
         terms = 2 * (8 + math.sqrt(42 * self._half_time * self._radius(shape.k)))
         building = (words * self.central + nodes) * (n + 6 * shape.k) + nodes * edges * 3 * shape.k
-        seconds = STEP * (building + terms * (nodes * (edges + 2) * 0.7 + 200)) + (n + 30) * CALL
+        seconds = STEP * (building + terms * (nodes * (edges + 2) * 1.0 + 200)) + (n + 30) * CALL
         if len(self.weights) > _MOST_STEPS:
             seconds = math.inf
         size = nodes * (6.6 * edges + 48) + words * 24 * self.central
