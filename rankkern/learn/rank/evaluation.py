@@ -103,7 +103,7 @@ def _check_cost(study: RankStudy, folds: int, tests: int, notes: list[str]) -> i
     if needed + kept > resources.memory:
         need = memory_need(needed + kept, resources.memory)
         raise ReachError(
-            f"{tests:,} test questions need {need}; raise it, or draw fewer with --sample"
+            f"{tests:,} test questions need {need}; raise it, or lower --draws or --sample"
         )
     if len(sample) > pool and (study.conditioned or sample.columns):
         notes.append(f"The neighbours and the trees learn from up to {pool:,} training people.")

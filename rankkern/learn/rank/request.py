@@ -11,7 +11,7 @@ from rankkern.errors import DataError, OptionError, ReachError, RowError
 from rankkern.kernels.base import Resources
 from rankkern.learn.rank.column_kernel import Coded
 from rankkern.learn.rank.conditions import blanks, quoted_names, restricted, without
-from rankkern.learn.rank.costs import answer_seconds, vote_seconds
+from rankkern.learn.rank.costs import answer_seconds, vote_price
 from rankkern.learn.rank.forecast import Forecast
 from rankkern.learn.rank.model_file import StoredRankModel
 from rankkern.learn.rank.sample import first_others
@@ -24,7 +24,7 @@ from rankkern.rankings.collection import Rankings
 from rankkern.rankings.unnamed import item_names
 from rankkern.spaces.labels import as_labels
 from rankkern.spaces.points import with_rows
-from rankkern.support.arrays import Flags, Ints, chunks
+from rankkern.support.arrays import Array, Flags, Ints, chunks
 from rankkern.support.checks import positive_whole
 from rankkern.support.notices import announce
 from rankkern.support.results import Tabular
@@ -113,7 +113,7 @@ class Request:
         conditions = self._conditions(Stated.of(self.data))
         if ranker.kernel and len(speaking := conditions[conditions.pair_counts() > 0]):
             voters = ranker.rankings.voters.stated
-            setup, each = vote_seconds(ranker.kernel, speaking, voters, memory)
+            setup, each, _ = vote_price(ranker.kernel, speaking, voters, memory)
             seconds += setup + each * len(speaking) * len(voters)
             quicker.append("a model fitted with --landmarks 256, an approximation")
         announce(f"predicting {counted(count, 'row')}", seconds, quicker)
@@ -126,34 +126,35 @@ class Request:
         members = np.searchsorted(self._items, rows.members).astype(np.int32)
         return Stated(replace(rows, members=members), self._items)
 
-    def _answer(self, span: slice, pairs: bool, resources: Resources) -> RankPrediction:
+    def _forecast(self, span: slice, resources: Resources) -> Forecast:
+        """Among the model's items, those that these rows add, and one that none of them names."""
         data = self.data[span]
         items = np.union1d(data.rows.members, np.r_[self._items, self._wanted])
         stated = Stated.of(data, np.r_[items, first_others(items, len(items) < data.n_items)])
-        wanted = np.searchsorted(stated.items, self._wanted)
-        if len(wanted):
+        if len(self._wanted):
+            wanted = np.searchsorted(stated.items, self._wanted)
             stated = replace(stated, rows=without(stated.rows, wanted, stated.n))
         columns = self._coded and self._coded.take(span)
         found = self._model.ranker.forecast(self._conditions(stated), columns, resources)
-        # Every item that training did not see is forecast as its first stand-in is.
-        unseen = ~np.isin(stated.items, self._seen)
-        like: Ints | slice = slice(None)
-        if unseen.any():
-            like = np.searchsorted(
-                self._items, np.where(unseen, self._model.stand_ins[0], stated.items)
-            )
-        forecast = Forecast(stated, found.unnamed[:, like], found.named[:, like])
+        if not len(stand_ins := self._model.stand_ins):
+            return replace(found, conditions=stated)
+        like = np.where(np.isin(stated.items, self._seen), stated.items, stand_ins[0])
+        like = np.searchsorted(self._items, like)
+        return Forecast(stated, found.unnamed[:, like], found.named[:, like])
 
-        if len(wanted):
-            orders = forecast.orders(wanted)[:, : self._top]
+    def _answer(self, span: slice, pairs: bool, resources: Resources) -> RankPrediction:
+        forecast = self._forecast(span, resources)
+        items = forecast.conditions.items
+        unseen = ~np.isin(items, np.r_[self._seen, self._wanted])
+        if len(self._wanted):
+            orders = forecast.orders(np.searchsorted(items, self._wanted))[:, : self._top]
+        elif self._top:
+            orders = forecast.best_unnamed(self._top, np.flatnonzero(unseen))
         else:
-            barred = np.flatnonzero(unseen)
-            orders = forecast.best_unnamed(self._top, barred) if self._top else forecast.orders()
-        unlisted = (
-            unseen[orders] & ~np.take_along_axis(forecast.is_named, orders, 1) & (not len(wanted))
-        )
-        names = np.array(item_names(data.items, stated.items.tolist()), dtype=object)
-        ids = np.array(list(map(str, data.ids.tolist())), dtype=object)
+            orders = forecast.orders()
+        unlisted = unseen[orders] & ~np.take_along_axis(forecast.is_named, orders, 1)
+        names = np.array(item_names(self.data.items, items.tolist()), dtype=object)
+        ids = np.array(list(map(str, self.data.ids[span].tolist())), dtype=object)
         table = _pairs(forecast, orders, unlisted, ids, names) if pairs else {}
         cells = np.where(unlisted, "*", quoted_names(names)[orders])
         shown = ~unlisted | (unlisted.cumsum(axis=1) == 1)
@@ -180,14 +181,13 @@ def check_wishes(data: Rankings, seen: Ints | None, order: Any, top: int | None)
 
 
 def _pairs(
-    forecast: Forecast, orders: Ints, unlisted: Flags, ids: Any, names: Any
+    forecast: Forecast, orders: Ints, unlisted: Flags, ids: Array, names: Array
 ) -> dict[str, list[Any]]:
     """Each open pair, the way round that the order has it."""
     upper, lower = np.triu_indices(orders.shape[1], 1)
     above, below = orders[:, upper], orders[:, lower]
-    kept = (
-        (forecast.conditions.signs(above, below) == 0) & ~unlisted[:, upper] & ~unlisted[:, lower]
-    )
+    kept = ~(unlisted[:, upper] | unlisted[:, lower])
+    kept &= forecast.conditions.signs(above, below) == 0
     return {
         "id": ids[np.nonzero(kept)[0]].tolist(),
         "above": names[above[kept]].tolist(),

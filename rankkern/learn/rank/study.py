@@ -28,15 +28,7 @@ from rankkern.support.units import flag
 
 _ASKING = ("shape", "order", "given", "draws")
 _OWN = {"task", "kernel", "scale", "penalty", "groups", "counts", "survey_weights", "columns"}
-_OF_LABELS = {
-    "combine",
-    "skip_unlabelled",
-    "metric",
-    "class_weights",
-    "machine",
-    "probabilities",
-    "sd",
-}
+_OF_LABELS = "combine skip_unlabelled metric class_weights machine probabilities sd"
 _QUESTIONS_PER_JUDGED, _MOST_DRAWS = 13, 20
 _MOST_VOTERS = 30_000  # different rankings; with more, no kernel is chosen unasked
 
@@ -87,6 +79,10 @@ class RankStudy:
         else:
             self.grids, note = self._default()
             notes += [note] * self.conditioned
+        self.notes = [*self.respondents.notes, *map(spelled, notes + self._caveats(given))]
+
+    def _caveats(self, given: Mapping[str, Any]) -> list[str]:
+        sample, protocol, notes = self.sample, self.protocol, []
         if not self.conditioned:
             notes.append(
                 "Nothing of a test person's ranking is shown, so no kernel on rankings takes part"
@@ -101,7 +97,7 @@ class RankStudy:
             )
         if self.kernels and (protocol.landmarks or len(sample)) < len(sample):
             notes.append(f"The kernel's votes are those of {protocol.landmarks:,} people.")
-        self.notes = [*self.respondents.notes, *map(spelled, notes)]
+        return notes
 
     def _grids(self, specs: Any, options: dict[str, Any], scale: str) -> list[KernelGrid]:
         grids = make_grids(specs, options, self.sample.stated.n, scale, "sum")
@@ -146,15 +142,15 @@ class RankStudy:
         return training_cost(self.sample, *about, folds, tests)
 
     def announce(self, work: str, seconds: float) -> None:
-        ways = ["fewer --repeats"] * (self.protocol.repeats > 1) + ["--sample 5000"] * (
-            len(self.sample) > 10_000
-        )
-        if (self.kernels or self.sample.columns) and not self.protocol.landmarks:
-            ways.append("--landmarks 256, an approximation")
-        ways += ["--kernel spearman"] * any(
-            k.kernel.name not in ("kendall", "spearman") for k in self.kernels
-        )
-        announce(f"{work} on {len(self.sample):,} people", seconds, ways)
+        approximable = (self.kernels or self.sample.columns) and not self.protocol.landmarks
+        names = {each.kernel.name for each in self.kernels}
+        ways = {
+            "fewer --repeats": self.protocol.repeats > 1,
+            "--kernel spearman": names - {"kendall", "spearman"},
+            "--landmarks 256, an approximation": approximable,
+            "--sample 5000": len(self.sample) > 10_000,
+        }
+        announce(f"{work} on {len(self.sample):,} people", seconds, filter(ways.get, ways))
 
     def best(self, shared: Training, grid: KernelGrid | None) -> tuple[Ranker, dict[str, Any]]:
         """The grid's setting with the least held-out loss, and all that was chosen."""
@@ -165,10 +161,10 @@ class RankStudy:
 
 
 def _refuse_strangers(given: Mapping[str, Any], for_model: bool) -> None:
-    flags = {name: flag(name) for name in sorted(_OF_LABELS)}
+    flags = {name: flag(name) for name in _OF_LABELS.split()}
     flags |= {"labels": either("--label", "labels"), "gram": "--gram"}
     flags |= {"second": either("--second-ranking", "second")}
-    for name in flags.keys() & given.keys():
+    for name in sorted(flags.keys() & given.keys()):
         raise OptionError(f"--task rank takes no {flags[name]}")
     for name in _ASKING if for_model else ():
         if name in given:
