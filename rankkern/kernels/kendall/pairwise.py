@@ -12,6 +12,7 @@ from rankkern.kernels.kendall.average import average_routes, thresholds
 from rankkern.kernels.kendall.discordance import discordance_routes
 from rankkern.kernels.kendall.discounts import Discount, split_spec
 from rankkern.kernels.kendall.embeddings import TupleEmbedding, TupleFeatures
+from rankkern.kernels.kendall.lists import lists_routes
 from rankkern.kernels.kendall.places import check_features, check_places
 from rankkern.kernels.kendall.sparse import sparse_route
 from rankkern.kernels.kendall.weighted_counting import counting_route
@@ -52,7 +53,7 @@ class Kendall(Kernel):
         pairs = math.comb(job.n, 2)
         routes = []
         if job.complete:
-            routes += discordance_routes(job)
+            routes += discordance_routes(job) + lists_routes(job)
         routes.append(sparse_route(job, self._weights(job.n), pairs / 2, memory))
         if job.small:  # the product alone needs nothing compiled
             routes = [replace(r, setup_seconds=r.setup_seconds + _WORTH_COMPILING) for r in routes]
