@@ -63,7 +63,7 @@ def inspect(data: str, output: str | None, as_json: bool, whole: bool, **argumen
     from rankkern.inspection.api import examine, priced
     from rankkern.inspection.result import REPORT_VERSION
     from rankkern.readers.errors import ReadError
-    from rankkern.reports.inspection import blocks, choice_blocks
+    from rankkern.reports.inspection import choice_blocks, cost_blocks, reading_blocks
     from rankkern.storage.destination import format_of
 
     if output == "-" and as_json:
@@ -87,8 +87,12 @@ def inspect(data: str, output: str | None, as_json: bool, whole: bool, **argumen
         for warning in found.warnings:
             warnings.warn(warning, stacklevel=1)
     else:
+        if reading.rankings.n_items > 1:
+            chosen.options(reading.rankings.n_items)  # a wrong call prints nothing
+        if not as_json:
+            _print(reading_blocks(found, whole))
         found = priced(found, chosen, arguments["dtype"], arguments["max_memory"])
-        _print(found.to_dict() if as_json else blocks(found, whole))
+        _print(found.to_dict() if as_json else ["", *cost_blocks(found)])
     if found.strict and reading.problems:
         first, total = reading.problems[0], counted(len(reading.problems), "invalid row")
         cause = f"{first.cause} ({total} in all; --on-invalid skip or repair would go on)"

@@ -1,5 +1,6 @@
 """The report of `inspect`. Unless `whole`, long lists and long cells are cut, and say so."""
 
+import shlex
 from collections import Counter
 
 from rankkern.inspection.result import Inspection
@@ -77,13 +78,20 @@ def choice_blocks(error: ReadError) -> list[Block]:
     """A source under each of the readings that its error offers."""
     lines: list[Block] = []
     for each in error.readings:
-        flags = " ".join(f"{flag(name)} {value}" for name, value in each["options"].items())
+        flags = " ".join(_as_typed(name, value) for name, value in each["options"].items())
         if "error" in each:
             lines += [f"With {flags}: refused", f"  {each['error']}"]
         else:
             size = f"{counted(each['rows'], 'ranking')} of {counted(each['n_items'], 'item')}"
             lines += [f"With {flags}: {size}", *(f"  {_cut(t, False)}" for t in each["first"])]
     return lines
+
+
+def _as_typed(name: str, value: object) -> str:
+    if value is True:
+        return flag(name)
+    values = value if isinstance(value, list) else [value]
+    return " ".join(f"{flag(name)} {shlex.quote(str(own))}" for own in values)
 
 
 def _names(names: list[str], whole: bool) -> str:
