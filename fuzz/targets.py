@@ -34,6 +34,14 @@ _EXTRAS: tuple[dict[str, Any], ...] = (
     {"items": ["a", "b", "c"]},
     {"encoding": "utf-16"},
     {"header": True},
+    {"id_column": "1,2"},
+    {"weight_column": "1"},
+    {"tie_separator": "|"},
+    {"cell_separator": "json"},
+    {"cell_separator": "space"},
+    {"transpose": True},
+    {"screens": True},
+    {"known_items": ["a", "b"]},
 )
 
 SEEDS = {
@@ -53,7 +61,26 @@ SEEDS = {
         b"id,item,rank\n1,a,1\n1,b,1\n2,a,2\n2,$OVERVOTE,1\n",
         b"id,left,right,outcome\n1,a,b,left\n1,b,c,tie\n1,a,b,right\n",
         b"n,id,winner,loser\n2,1,a,b\n2,1,b,c\n2,1,c,a\n",
-        b"1 Q0 d1 1 9.5 run\n1 Q0 d2 2 8 run\n",
+        b"# runs\n1 Q0 d1 1 9.5 run\n1 Q0 d2 2 8 run\n1 Q0 d2 1 8 other x\n",
+        b"id,t,item,rank\n1,x,a,1\n1,x,b,2\n1,y,a,2\n1,y,b,1\n",
+        b"model_a,model_b,winner_model_a,winner_model_b\na,b,1,0\n",
+    ],
+    "trials": [b"id,s_a,s_b,s_c,best,worst\n1,x,y,z,C,A\n1,w,x,y,A,\n2,x,y,,y,x\n"],
+    "grid": [
+        b"id,a(1),b(1),a(2),b(2)\nk,1,0,0,1\nm,1,1,0,0\n",
+        b"T,5\n,M,M,M,M\n,a(1),b(1),a(2),b(2)\nCvr,,,,\n1,0,1,1,0\n",
+    ],
+    "blt": [b'3 1\n-2\n(x) 4 1 2=3 0 # a\n2 - 3 0\n0\n"a"\n"b" "party"\nc\n"title"\n'],
+    "abif": [b'{"a": 1}\n=x:[X y]\n[Z]:z\n4:x>b=z # a\n2*x/5,"b"/2\n1:\n'],
+    "records": [
+        b'{"id":1,"left":"a","right":"b","winner":"tie"}\n{"id":1,"x":[{}]}\n',
+        b'[["a","b"],["b",null]]',
+        b'id,order\n1,"[""a"",[""b"",3]]"\n2,"[\'b\']"\n',
+    ],
+    "matrices": [
+        b"%%MatrixMarket matrix coordinate real general\n2 3 3\n1 1 2\n1 3 -1\n2 2 1\n",
+        b"#1.3\n2\t2\t1\t1\nid\tx\ts\tt\nage\t-\t1\t2\ng\tu\t1\t2\nh\tv\t2\t1\n",
+        b"S1_a,S1_b,S2_a,S2_c\n1,2,2,1\n2,1,,\n",
     ],
     "preflib": [
         b"# NUMBER ALTERNATIVES: 3\n# NUMBER VOTERS: 3\n# ALTERNATIVE NAME 1: a\n"
@@ -86,12 +113,35 @@ def preflib(data: bytes) -> None:
     _read(data[:1] + b"\0" + data[2:], ["preflib", None])
 
 
-TARGETS: dict[str, Callable[[bytes], None]] = {
-    target.__name__: target for target in (notation, table, numbers, grouped, preflib)
-}
+def trials(data: bytes) -> None:
+    _read(data, ["best-worst"], columns="s*")
 
 
-def _read(data: bytes, layouts: list[str | None], source: Any = None) -> None:
+def grid(data: bytes) -> None:
+    _read(data, ["grid", None])
+
+
+def blt(data: bytes) -> None:
+    _read(data, ["blt", None])
+
+
+def abif(data: bytes) -> None:
+    _read(data, ["abif", None])
+
+
+def records(data: bytes) -> None:
+    _read(data, [None, "order", "scores"])
+
+
+def matrices(data: bytes) -> None:
+    _read(data, ["scores", "ranks"])
+
+
+_ALL = (notation, table, numbers, grouped, preflib, trials, grid, blt, abif, records, matrices)
+TARGETS: dict[str, Callable[[bytes], None]] = {target.__name__: target for target in _ALL}
+
+
+def _read(data: bytes, layouts: list[str | None], source: Any = None, **options: Any) -> None:
     """The first two bytes choose the options, and the others are the file."""
     first, second = data[:2].ljust(2, b"\0")
     with warnings.catch_warnings():
@@ -103,7 +153,7 @@ def _read(data: bytes, layouts: list[str | None], source: Any = None) -> None:
                 layouts[first % len(layouts)],
                 on_invalid=_POLICIES[first >> 2 & 3],
                 unranked=_UNRANKED[first >> 4 & 3],
-                **_EXTRAS[second % len(_EXTRAS)],
+                **options | _EXTRAS[second % len(_EXTRAS)],
             )
         except RankkernError:
             return

@@ -2,7 +2,9 @@
 
 import ast
 import json
+import re
 import warnings
+from collections import Counter
 from collections.abc import Callable
 
 import numpy as np
@@ -14,6 +16,7 @@ from rankkern.support.arrays import Ints, offsets_of, ranges
 
 JSON_TIE = "\x1f"  # joins the names of an inner list, until `split_ties` parts them
 SIGN_NAMES = {" ": "space", "\n": "newline", "\t": "tab"}
+_SIGNS = ";\n\t|,"
 
 
 def split_lists(
@@ -42,15 +45,16 @@ def split_ties(codes: Ints, cells: list[str], sign: str) -> tuple[Ints, list[str
 
 def separator_in(cells: list[str]) -> str | None:
     """The sign that cuts most cells into pieces which turn up at different positions."""
-    cells = [cell for cell in dict.fromkeys(cells) if not is_number(cell)]
+    cells = [cell for cell in dict.fromkeys(cells) if cell and not is_number(cell)]
     if cells and all(cell[0] + cell[-1] == "[]" and _from_json(cell) is not None for cell in cells):
         return "json"
-    for sign in ";\n\t|,/ ":
+    others = Counter(re.findall(r"[^\w\s.'\"()>=&-]", "".join(cells)[:10_000])).most_common(3)
+    for sign in dict.fromkeys([*_SIGNS, *dict(others), " "]):
         positions: dict[str, set[int]] = {}
         for cell in cells:
             for at, piece in enumerate(filter(None, map(str.strip, cell.split(sign)))):
                 positions.setdefault(piece, set()).add(at)
-        if sign == "/" and any(piece[0].isdigit() for piece in positions):  # dates
+        if sign not in f"{_SIGNS} " and any(piece[0].isdigit() for piece in positions):  # dates
             continue
         moving = sum(len(own) > 1 for own in positions.values())
         if 2 * sum(sign in cell for cell in cells) > len(cells) and 2 * moving > len(positions) > 1:

@@ -84,9 +84,7 @@ def check_pointers(table: Table, picked: list[int], spare: list[int]) -> None:
         telling = all(word.search(name) for word, name in zip(_EXTREMES, headers, strict=True))
         pointing = used <= set(ascii_lowercase[: len(offered)]) or used <= numbers
         if telling:
-            found = (pointing and used.isdisjoint(items)) or (
-                pair[0] in spare and (pointing or used <= items)
-            )
+            found = pointing or (pair[0] in spare and used <= items)
         else:
             enough = pair[0] in picked or len(answers) >= 20
             found = pointing and enough and len(used) > 2 and used.isdisjoint(items)

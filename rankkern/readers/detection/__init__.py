@@ -10,7 +10,7 @@ from rankkern.readers.detection.grouped import grouped_schema
 from rankkern.readers.detection.wide import wide_columns
 from rankkern.readers.options import LONG_ROLES, PAIR_ROLES, ROW_ROLES, TRIAL_ROLES, Options
 from rankkern.readers.schema import Schema
-from rankkern.readers.tables import Lists, Table, as_texts
+from rankkern.readers.tables import Lists, Table, as_texts, blank
 from rankkern.support.units import flag
 
 _LAYOUTS_OF = {
@@ -90,7 +90,9 @@ def _wide(
     else:
         # A column with no name and no value is only a delimiter at the end of each line.
         named = (bool(name) and not table.heading.numbered for name in table.names)
-        candidates = [at for at, own in enumerate(named) if own or table.sample(at)]
+        candidates = [
+            at for at, own in enumerate(named) if own or not blank(table.columns[at]).all()
+        ]
         taken = taken | {*index, *table.heading.annotations}
         candidates = [at for at in candidates if at not in taken]
         candidates = columns.without_extras(table, candidates, notes)

@@ -6,7 +6,7 @@ from rankkern.readers.checks.places import check_one_list, check_pointers
 from rankkern.readers.columns import TELLING, bookkeeping_option, is_listed, simplified, some, spans
 from rankkern.readers.errors import ReadError
 from rankkern.readers.headers import has_notation
-from rankkern.readers.layouts.grid import boxes_of, is_grid
+from rankkern.readers.layouts.grid import is_grid, ticked_boxes
 from rankkern.readers.lists import separator_in
 from rankkern.readers.options import Options
 from rankkern.readers.spelling import (
@@ -39,7 +39,7 @@ def wide_columns(table: Table, candidates: list[int], options: Options) -> tuple
             )
         layout = "grid"
     if layout == "grid":
-        return layout, candidates if picked else list(boxes_of(table, candidates)) or candidates
+        return layout, candidates if picked else ticked_boxes(table, candidates) or candidates
     if options.cell_separator:
         return "order", _list_column(table, candidates, options.cell_separator)
     if layout in ("ranks", "scores"):

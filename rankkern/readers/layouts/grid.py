@@ -13,7 +13,7 @@ from rankkern.rankings.from_arrays import rows_from_lists
 from rankkern.rankings.rows import Rows
 from rankkern.readers.columns import some, spans
 from rankkern.readers.options import Options
-from rankkern.readers.spelling import common_start, is_ticked, split_rank
+from rankkern.readers.spelling import common_start, is_ticked, place_within, split_rank
 from rankkern.readers.tables import Table, coded
 
 _CLEAR_BALLOT = re.compile(r"Choice_\d+_\d+:([^:]*):(\d{1,9}):[^:]*:([^:]*):.*", re.DOTALL)
@@ -26,7 +26,7 @@ class Box(NamedTuple):
 
 
 def boxes_of(table: Table, columns: list[int]) -> dict[int, Box]:
-    """The columns of ticks that are named for an item and a rank, where an item has several."""
+    """The columns that are named for an item and a rank, where an item has several."""
     boxes = {}
     for at in columns:
         name = table.names[at]
@@ -36,34 +36,43 @@ def boxes_of(table: Table, columns: list[int]) -> dict[int, Box]:
             boxes[at] = Box(table.heading.questions.get(at, ""), *split)
     ranked = {box[:2] for box in boxes.values() if box.rank == 1}
     ranked &= {box[:2] for box in boxes.values() if box.rank == 2}
-    contests = {contest for contest, _ in ranked}
-    return {
-        at: box
-        for at, box in boxes.items()
-        if box[:2] in ranked or (box.contest and box.contest in contests)
-        if 2 * sum(is_ticked(cell) is None for cell in table.sample(at)) <= len(table.sample(at))
-    }
+    contests = {contest for contest, _ in ranked if contest}
+    return {at: box for at, box in boxes.items() if box[:2] in ranked or box.contest in contests}
+
+
+def ticked_boxes(table: Table, columns: list[int]) -> list[int]:
+    """Unlike `Address_1` and `Address_2`, a grid's columns mostly hold ticks."""
+
+    def is_ticks(at: int) -> bool:
+        return 2 * [*map(is_ticked, table.sample(at))].count(None) <= len(table.sample(at))
+
+    boxes = [at for at in boxes_of(table, columns) if is_ticks(at)]
+    # Ticks between two boxes belong to the ballot, though their header be misspelt.
+    return [at for at in columns if boxes and boxes[0] <= at <= boxes[-1] and is_ticks(at)]
 
 
 def is_grid(table: Table, columns: list[int]) -> bool:
-    """Its boxes hold only ticks, and most rows tick no item twice and start from the first rank."""
-    if not 4 <= len(columns) <= 10_000:
+    """Its boxes hold only ticks, and most rows tick no item twice."""
+    boxes = boxes_of(table, columns) if 4 <= len(columns) <= 10_000 else {}
+    if len({box.item for box in boxes.values()}) < 2:
         return False
-    if not any(set(map(is_ticked, table.sample(at))) <= {True, False} for at in columns[-20:]):
-        return False
-    boxes = boxes_of(table, columns)
-    ticks = [[*map(is_ticked, table.head(at))] for at in boxes]
-    if len({box.item for box in boxes.values()}) < 2 or any(None in own for own in ticks):
-        return False
+    ticks = []
+    for at in boxes:
+        ticks.append([*map(is_ticked, table.head(at))])
+        if None in ticks[-1]:
+            return False
     ballots = [[*compress(boxes.values(), own)] for own in zip(*ticks, strict=True)]
-    clean = [_is_clean(own) for own in ballots if len(own) > 1]
+    first = table.names[next(iter(boxes))]
+    bare = not (first.endswith(")") or place_within(first) or _CLEAR_BALLOT.match(first))
+    clean = [_is_clean(own, bare) for own in ballots if len(own) > 1]
     return 4 * sum(clean) >= 3 * len(clean) > 0
 
 
-def _is_clean(ticked: list[Box]) -> bool:
+def _is_clean(ticked: list[Box], bare: bool) -> bool:
+    """Under `bare` numbers, as in `Q1_2`, the ticks must also thin out as ranks do."""
     uses = Counter(box.rank for box in ticked)
-    once = len({box[:2] for box in ticked}) == len(ticked)
-    return once and len(uses) > 1 and all(uses[rank - 1] >= uses[rank] for rank in uses if rank > 1)
+    thinning = 1 < len(uses) == max(uses) and all(uses[at] >= uses[at + 1] for at in list(uses))
+    return len({box[:2] for box in ticked}) == len(ticked) and (thinning or not bare)
 
 
 def read_grid(

@@ -70,10 +70,9 @@ def _is_remark(line: str) -> bool:
 
 def _declared(line: str) -> tuple[str, str] | None:
     """The short and the full name of `=short:[Full Name]`, or of the older `[Full Name]:short`."""
-    if found := _DECLARATION.fullmatch(line):
-        return _bare(found[1]), _bare(found[2])
-    found = _OLD_DECLARATION.fullmatch(line)
-    return (_bare(found[2]), _bare(found[1])) if found else None
+    new, old = _DECLARATION.fullmatch(line), _OLD_DECLARATION.fullmatch(line)
+    short, full = new.group(1, 2) if new else old.group(2, 1) if old else ("[]", "[]")
+    return (_bare(short), _bare(full)) if _bare(short) and _bare(full) else None
 
 
 def _bare(name: str) -> str:
