@@ -19,6 +19,7 @@ from rankkern.support.results import Result
 from rankkern.support.units import format_seconds
 
 _ADVICE_SECONDS = 0.3  # for each of several refused kernels
+_FEW_TANGLED = 5  # shapes; with more, the search for advice would outlast a quick job
 
 
 @dataclass(frozen=True, repr=False)
@@ -86,7 +87,9 @@ def estimate(
             if size:
                 job = job or make_job(data, against, kernel, "cosine")  # the same for every kernel
                 found = replace(found, options=kernel.options(data.n_items))
-                with offering_alternatives(data, against, kernel, job, memory, _ADVICE_SECONDS):
+                tangled = sum(not shape.layered for shape in job.pool.shapes)
+                patience = _ADVICE_SECONDS if tangled <= _FEW_TANGLED else 0.0
+                with offering_alternatives(data, against, kernel, job, memory, patience):
                     plan = Plan.of(kernel, job, entry_bytes, memory, reserve)
                 found = replace(
                     found, route=plan.route.name, seconds=plan.seconds, memory_bytes=plan.memory

@@ -139,11 +139,16 @@ def tangle_price(
     rest = min(order, n - shape.k)
     try:
         check_deadline()
-        if order > 2:
-            return walk_price(shape.poset(rest), order)
-        return Decomposition(shape, rest).price(order, channels)
+        return _walks_price(shape, rest, order, channels)
     except ReachError as error:
         raise ReachError(f"{job.place_of(shape)}: {error}") from None
+
+
+@functools.lru_cache(maxsize=2**14)  # every route of every kernel asks again
+def _walks_price(shape: Shape, rest: int, order: int, channels: int) -> tuple[float, float]:
+    if order > 2:
+        return walk_price(shape.poset(rest), order)
+    return Decomposition(shape, rest).price(order, channels)
 
 
 class Separable(PairWeights):
