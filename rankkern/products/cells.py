@@ -25,6 +25,7 @@ class Cells(NamedTuple):
     sites: Ints  # of each cell
     orders: Ints
     quotients: Ints
+    widest: int  # the most cells in a piece
 
 
 def index_cells(pool: Rows, sites: Sites) -> tuple[Cells, Ints, Ints]:
@@ -60,6 +61,7 @@ def index_cells(pool: Rows, sites: Sites) -> tuple[Cells, Ints, Ints]:
         site[kept],
         order[kept].astype(np.uint16),
         sites.quotients(),
+        int(np.diff(starts[piece_sets]).max(initial=0)),
     )
     return index, rows[alone], site[cells[alone]]
 

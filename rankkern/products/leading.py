@@ -41,7 +41,7 @@ def leading_features(levels: list[tuple[Cells, Floats]], size: int) -> Any:
         rows, visited = cells.rows[wanted].astype(np.int32), cells.cells[wanted].astype(np.int32)
         visits = sparse.csr_array((np.ones(len(rows)), (rows, visited)), (size, shape[0]))
         parts.append(visits @ by_cell)
-    return sparse.hstack(parts, format="csr")
+    return sparse.hstack(parts, format="csr").sorted_indices()
 
 
 def _places(cells: Cells) -> Ints:

@@ -107,7 +107,7 @@ class _Subsets(Product):
 
 
 def _run(vectors: Floats, pieces: list[Piece]) -> Floats:
-    widest = max(np.ptp(cells.set_starts[cells.piece_sets[at : at + 2]]) for cells, at, _ in pieces)
+    widest = max(cells.widest for cells, _, _ in pieces)
     out, (sums, results) = np.zeros(vectors.shape), np.empty((2, widest * vectors.shape[1]))
     for piece in pieces:
         _piece(*piece, vectors, sums, results, out)

@@ -10,6 +10,7 @@ from rankkern.errors import ReachError
 from rankkern.products.planning import Multiplier, summed
 from rankkern.spaces.space import ALL, Solver, Space, cholesky
 from rankkern.support.arrays import Floats, Ints, chunks
+from rankkern.support.compiled import compiled
 
 TOLERANCE = 1e-10  # a solve's residual, as a share of the right-hand side
 MOST_ITERATIONS = 5000
@@ -25,7 +26,8 @@ class IterativeSpace(Space):
     diagonal: Floats
     multiplier: Multiplier
     entries: Callable[[Ints, Ints], Floats]
-    leading: Callable[[], Any]  # a dense or sparse F, where F Fᵀ has K's largest eigenvalues
+    # A dense or sparse F, where F Fᵀ has K's largest eigenvalues, and the diagonal of that.
+    leading: Callable[[], tuple[Any, Floats]]
     chosen: Ints | None = None
     block_entries = 2**23  # each block sets the kernel up anew
 
@@ -91,19 +93,36 @@ class IterativeSpace(Space):
 
     def _preconditioner(self, shifts: Floats) -> Solver:
         """Inverts F Fᵀ + D by Woodbury's identity. D restores the diagonal of K + diag(shifts)."""
-        features = self.leading()
-        strips = chunks(slice(0, self.size), STRIP_ROWS)
-        explained = np.concatenate([(features[span] ** 2).sum(axis=1) for span in strips])
+        features, explained = self.leading()
         rest = np.maximum(self.diagonal - self._cut(explained), _LEAST_REST * self.diagonal)
         weights = 1 / (shifts + rest)[:, None]
-        roots, inner = np.sqrt(self._padded(weights)), np.zeros((features.shape[1],) * 2)
-        for span in strips:
-            scaled = features[span] * roots[span]
-            inner += scaled.T @ scaled
-        small = cholesky(inner, 1.0)
+        small = cholesky(_weighted_gram(features, self._padded(weights)), 1.0)
 
         def inverse(vectors: Floats) -> Floats:
             slopes = small(features.T @ self._padded(weights * vectors))
             return weights * (vectors - self._cut(features @ slopes))
 
         return inverse
+
+
+def _weighted_gram(features: Any, weights: Floats) -> Floats:
+    """The upper triangle of Fᵀ diag(weights) F, which is all that `cholesky` reads."""
+    gram = np.zeros((features.shape[1],) * 2)
+    if isinstance(features, np.ndarray):
+        for span in chunks(slice(0, len(features)), STRIP_ROWS):
+            scaled = features[span] * np.sqrt(weights[span])
+            gram += scaled.T @ scaled
+    else:  # SciPy's product of sparse matrices is far slower
+        _add_rows(features.indptr, features.indices, features.data, weights[:, 0], gram)
+    return gram
+
+
+@compiled
+def _add_rows(starts: Ints, columns: Ints, values: Floats, weights: Floats, gram: Floats) -> None:
+    """The columns of each row must ascend."""
+    for row in range(len(weights)):
+        end = np.uint64(starts[row + 1])
+        for at in range(np.uint64(starts[row]), end if weights[row] else np.uint64(0)):
+            line, value = gram[columns[at]], values[at] * weights[row]
+            for other in range(at, end):
+                line[np.uint64(columns[other])] += value * values[other]

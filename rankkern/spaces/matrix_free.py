@@ -86,12 +86,14 @@ def _binding(
         multiplier = Multiplier.of(method, (size, size), resources)
 
         @cache
-        def leading() -> Any:
+        def leading() -> tuple[Any, Floats]:
             if method.leading_bytes:
-                return multiplier.product.leading()
+                features = multiplier.product.leading()
+                return features, features.power(2).sum(axis=1)
             with warnings.catch_warnings():
-                warnings.simplefilter("ignore", RankkernWarning)  # the diagonal has given them
-                return LandmarkSpace(kernel, points, np.ones(size), rank, 0, resources).features
+                warnings.simplefilter("ignore", RankkernWarning)  # the diagonal gives them
+                drawn = LandmarkSpace(kernel, points, np.ones(size), rank, 0, resources)
+            return drawn.features, drawn.diagonal
 
         def entries(rows: Ints, columns: Ints) -> Floats:
             left, right = points.take(rows), points.take(columns)

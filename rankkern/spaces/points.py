@@ -79,7 +79,8 @@ class Points:
             if data is not None:
                 keys.append(identities(canonical(data.rows, data.n_items)))
         keys += [np.unique(c.values, return_inverse=True)[1] for c in self.columns.values()]
-        _, firsts, numbers = np.unique(np.column_stack(keys), True, True, axis=0)
+        joint = keys[0] if len(keys) == 1 else np.column_stack(keys)  # one key sorts far quicker
+        _, firsts, numbers = np.unique(joint, True, True, axis=0)
         return self.take(firsts), numbers.ravel()
 
 
