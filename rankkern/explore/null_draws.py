@@ -15,6 +15,8 @@ from rankkern.explore.covariates import Design
 from rankkern.spaces.space import Space
 from rankkern.support.arrays import Flags, Floats, Ints
 
+_FEW_PEOPLE = 5  # a pair with so many gets half of each correction; set by simulation
+
 
 class Outcome(NamedTuple):
     explained: float
@@ -114,26 +116,33 @@ def by_stated_pairs(
     """Each pair's sign is regressed on the columns among those who stated it, and nobody else.
 
     So a person's score has mean 0 whatever they were shown. The statistic is the squared length
-    of the summed scores. The draws restore what the fit has absorbed of each residual.
+    of the summed scores.
+
+    The fit absorbs a part of each residual. Restoring that gives the draws the right mean, but too
+    wide a spread where few people state a pair. There the rest is added as a constant instead.
     """
     from scipy.sparse import csr_array, vstack
 
     units, (others, term) = design.units, design.split(tested)
-    fit = _PairwiseFit(pairs, design)
-    variance = float(fit.by_pair(fit.mass) @ fit.by_pair(fit.mass * pairs.surprises(fit.mass) ** 2))
-    for column in others.T * np.sqrt(units.mass.sum()):
-        fit.add(column[pairs.units])
-    residuals, observed, blocks = fit.residuals(pairs.signs), 0.0, []
-    restored = fit.weights * residuals / np.sqrt(fit.kept.clip(1e-6))
-    shape = len(pairs.first), len(units.counts)
-    for column in term.T * np.sqrt(units.mass.sum()):
-        contrast = fit.residuals(column[pairs.units])
-        observed += float((fit.by_pair(fit.mass * contrast * residuals) ** 2).sum())
-        blocks.append(csr_array((contrast * restored, (pairs.pairs, pairs.units)), shape))
-    scores, sums = vstack(blocks or [csr_array(shape)], format="csr"), [observed]
+    fit, root = _PairwiseFit(pairs, design), np.sqrt(units.mass.sum())
+    totals, counts = fit.by_pair(fit.mass), units.counts[pairs.units]
+    variance = float(totals @ fit.by_pair(fit.mass * pairs.surprises(fit.mass) ** 2))
+    for column in others.T:
+        fit.add(root * column[pairs.units])
+    freedom, kept = fit.freedom[pairs.pairs], fit.kept.clip(1e-6)
+    # With one degree of freedom, a pair's squared score is the same whatever the truth.
+    residuals = fit.weights * fit.residuals(pairs.signs) * (freedom > 1)
+    restored = kept ** (-freedom / (freedom + _FEW_PEOPLE))
+    shape, observed, constant, blocks = (len(pairs.first), len(units.counts)), 0.0, 0.0, []
+    for column in term.T:
+        scores = fit.residuals(root * column[pairs.units]) * residuals
+        observed += float((fit.by_pair(counts * scores) ** 2).sum())
+        constant += float(counts * scores**2 @ (1 / kept - restored))
+        blocks.append(csr_array((scores * np.sqrt(restored), (pairs.pairs, pairs.units)), shape))
+    table, sums = vstack(blocks or [csr_array(shape)], format="csr"), [observed]
     for count in draws.batches(int(tested.sum()), max(shape)):
-        sums += ((scores @ _signs(units.counts, count, rng)) ** 2).sum(axis=0).tolist()
-    unit = float((fit.by_pair(fit.mass) ** 2).sum()) or 1.0
+        sums += (constant + ((table @ _signs(units.counts, count, rng)) ** 2).sum(axis=0)).tolist()
+    unit = float(totals @ totals) or 1.0
     return Outcome.of([each / unit for each in sums], variance / unit, 1e-20)
 
 
@@ -148,6 +157,8 @@ class _PairwiseFit:
             codes = pairs.pairs * (design.strata.max() + 1) + design.strata[pairs.units]
             self._cells = np.unique(codes, return_inverse=True)[1]
         self._totals = np.bincount(self._cells, self.mass)[self._cells]
+        means = 1 / np.bincount(self._cells)[self._cells]  # adds up to one for each cell
+        self.freedom = self.by_pair(design.units.counts[pairs.units] - means).round()
         # The share of an entry's variance that its residual keeps.
         self.kept = 1 + (self._means(self.weights) - 2 * self.weights) / self._totals
 
@@ -169,6 +180,7 @@ class _PairwiseFit:
         vector /= np.sqrt(np.where(lengths > 1e-12, lengths, np.inf))[self._pairs]
         spread = self.by_pair(self.mass * self.weights * vector**2)[self._pairs]
         self.kept += vector**2 * (spread - 2 * self.weights)
+        self.freedom -= lengths > 1e-12
         self._basis.append(vector)
 
 

@@ -47,7 +47,7 @@ def verdict(found: Clustering) -> list[str]:
     if not found.structure:
         return [
             f"There are no clear clusters: people with one taste among them split as well {p}.",
-            "The split below is one of many, and shows no camps.",
+            "The split below is no evidence of camps.",
         ]
     lines = [f"The clusters are clearer than those of one homogeneous population {p}."]
     if weak := [str(each.cluster) for each in found.clusters if (each.stability or 0) < _STABLE]:

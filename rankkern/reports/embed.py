@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_MOST_ROWS_SHOWN, _MOST_MARKED = 20, 14
+_MOST_ROWS_SHOWN = 20
 
 
 def blocks(found: RankingMap) -> list[Block]:
@@ -70,7 +70,7 @@ def first_choices_plot(found: RankingMap, firsts: Array) -> Plot:
     plot, mass = _map(found, firsts, "first choice", None, scaled=False), found._mass
     names, codes = np.unique(firsts, return_inverse=True)
     sizes = np.bincount(codes, mass) * (names != "")
-    marked = [at for at in strongest(sizes, _MOST_MARKED) if sizes[at] > 0]
+    marked = [at for at in strongest(sizes, MOST_GROUPS_SHOWN) if sizes[at] > 0]
     sums = np.column_stack([np.bincount(codes, mass * x) for x in _plane(found.coordinates).T])
 
     def draw(figure: "Figure") -> None:
@@ -83,7 +83,7 @@ def first_choices_plot(found: RankingMap, firsts: Array) -> Plot:
         "People who rank alike lie close together, in the colour of their first choice. An item's "
         "name points to the middle of those who put it first."
     )
-    return Plot(6.4, 7.0 if len(found.axes) > 1 else 3.6, draw, caption)
+    return Plot(5.8, 6.4 if len(found.axes) > 1 else 3.6, draw, caption)
 
 
 def _mark(axes: "Axes", texts: list[str], points: Floats) -> None:

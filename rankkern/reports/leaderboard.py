@@ -4,7 +4,7 @@ from rankkern.explore.consensus import Consensus
 from rankkern.explore.leaderboard import Standing
 from rankkern.reports.names import short_names
 from rankkern.reports.page import Sheet
-from rankkern.reports.wording import listing, number, of_all, p_is
+from rankkern.reports.wording import listing, number, of_all, p_is, stopped
 from rankkern.support.units import counted
 
 MOST_ITEMS_SHOWN = 60
@@ -19,11 +19,11 @@ def findings(found: Consensus) -> list[str]:
     lines = [_leader(found)]
     if found.p_all_equal is not None:
         verdict = "Some items are" if found.p_all_equal <= 0.05 else "No item is shown to be"
-        lines[0] += f" {verdict} preferred to others ({p_is(found.p_all_equal)} for all equal)."
+        lines.append(f"{verdict} preferred to others: {p_is(found.p_all_equal)} for “all equal”.")
     if (winner := found.condorcet_winner) is not None:
         lines.append(f"{winner} beats every other item head to head: the Condorcet winner.")
     elif found.kemeny is not None:
-        lines.append("No item beats all the others head to head.")
+        lines.append("No item is seen to beat every other head to head.")
     if found.separate:
         sets = "; ".join(listing(names) for names in found.separate[:4])
         lines.append(
@@ -42,10 +42,10 @@ def _leader(found: Consensus) -> str:
         return f"{first.name} has the highest worth."
     rivals = [each.name for each in others if each.place_low == 1]
     if not rivals:
-        return f"{first.name} has the highest worth, clearly ahead of {others[0].name}."
+        return stopped(f"{first.name} has the highest worth, clearly ahead of {others[0].name}")
     return (
-        f"{first.name} has the highest worth, with a {_chance(first.chance_first)} chance of "
-        f"truly being first; {listing(rivals)} could be."
+        f"{first.name} has the highest worth, but {listing(rivals)} could be ahead. The chance "
+        f"that it truly leads is {_chance(first.chance_first)}."
     )
 
 
@@ -66,8 +66,8 @@ def worths_sheet(found: Consensus, most: int = MOST_ITEMS_SHOWN) -> Sheet:
         [
             str(place),
             each.name,
-            f"{each.worth:+.2f}",
-            f"{number(each.worth_low, '+.2f')} to {number(each.worth_high, '+.2f')}",
+            f"{each.worth:+z.2f}",
+            f"{number(each.worth_low, '+z.2f')} to {number(each.worth_high, '+z.2f')}",
             "–".join(number(end, "d") for end in dict.fromkeys([each.place_low, each.place_high])),
             _chance(each.chance_first),
             f"{each.first_share:.1%}",
@@ -77,7 +77,7 @@ def worths_sheet(found: Consensus, most: int = MOST_ITEMS_SHOWN) -> Sheet:
         for place, each in enumerate(shown, start=1)
     ]
     header = ["", "Item", "Worth", "95% interval", "Places", "Chance first", "Put first", "Top 3"]
-    title = "Leaderboard" + of_all(len(shown), len(found.leaderboard), "first")
+    title = "Worths" + of_all(len(shown), len(found.leaderboard), "first")
     title += "; shares are among those who were shown the item" * partial
     numeric, bars = [0, *range(2, 9)], list(map(bar, shown))
     return Sheet(title, header + ["People"] * partial, rows, numeric, bars=bars)

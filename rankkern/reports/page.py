@@ -21,18 +21,22 @@ table { border-collapse: collapse; margin: 1rem 0; font-size: .9rem; overflow-wr
 th, td { text-align: left; padding: .3rem .7rem; border-bottom: 1px solid #e6e9ee }
 .number { text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
 .marked { font-weight: 600; background: #eef4fb }
-.wide { overflow-x: auto }
+.wide { overflow-x: auto; background: linear-gradient(#fff, #fff) right / 12px 100% no-repeat local,
+  linear-gradient(to left, #0003, #0000) right / 12px 100% no-repeat }
 figure { margin: 1rem 0 }
-img { max-width: 100%; height: auto }
+img { max-width: 100%; min-width: min(100%, 40rem); height: auto }
 pre { background: #f4f6f8; padding: .8rem; white-space: pre-wrap; font-size: .85rem }
 footer { margin-top: 2.5rem }
+th.number { white-space: normal }
+ul { padding-left: 1.2rem }
 li { margin: .4rem 0 }
-.bar { position: relative; width: 30%; min-width: 5.5rem;
+.bar { position: relative; width: 22%; min-width: 5.5rem;
   background: linear-gradient(#c3c9d1, #c3c9d1) no-repeat var(--zero) / 1px 100% }
 .bar span { position: absolute; top: 50%; background: #1f63a8; transform: translateY(-50%) }
 .bar .range { height: 2px }
 .bar .dot { width: 7px; height: 7px; margin-left: -3.5px; border-radius: 50% }
 .barred { width: 100% }
+.barred td:not(.number, .bar), .shaded td:not(.number) { min-width: 5em }
 .shaded .number { padding: .3rem .4rem; text-align: center; border: 1px solid #fff }
 * { print-color-adjust: exact }
 @media (max-width: 40rem) { table { font-size: .8rem } th, td { padding: .3rem } }
@@ -117,7 +121,9 @@ class Page:
         head = line("th", sheet.header, "<th></th>" * bool(sheet.bars))
         kind = ' class="barred"' if sheet.bars else ' class="shaded"' if sheet.shades else ""
         self.parts.append(
-            f'<p class="title">{_text(sheet.title)}</p><div class="wide"><table{kind}>\n'
+            f'<p class="title">{_text(sheet.title)}</p>'
+            * bool(sheet.title)
+            + f'<div class="wide"><table{kind}>\n'
             f"<thead><tr>{head}</thead>\n<tbody>{body}</tbody></table></div>"
         )
 

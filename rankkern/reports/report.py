@@ -6,7 +6,7 @@ from rankkern.explore.profiles import Cluster
 from rankkern.explore.report import MOST_SEGMENTS, Report
 from rankkern.reports import cluster, embed, leaderboard, terms
 from rankkern.reports.page import Block, Page, Sheet
-from rankkern.reports.wording import listing, means, of_all, reading_blocks, spell_order
+from rankkern.reports.wording import listing, means, of_all, reading_blocks, spell_order, stopped
 from rankkern.support.units import counted
 
 _MOST_ITEMS, _MOST_KINDS = 25, 8
@@ -78,20 +78,18 @@ def _findings(found: Report) -> list[str]:
     summary = found.consensus
     lines = leaderboard.findings(summary)
     if board := summary.leaderboard:
-        lines.insert(1, f"The overall order is {spell_order([each.name for each in board], 140)}.")
+        lines.insert(0, stopped(f"The overall order is {spell_order(summary.ranking, 140)}"))
         favourite = max(board, key=lambda each: each.first_share)
         if "partial" not in summary.data and favourite.first_share > board[0].first_share:
             lines.append(
-                f"{favourite.name} is most often put first, by {favourite.first_share:.0%} against "
-                f"{board[0].first_share:.0%} for {board[0].name}."
+                f"{favourite.name} is most often put first, by {favourite.first_share:.0%}, "
+                f"where {board[0].name} has {board[0].first_share:.0%}."
             )
     if (segments := found.segments) is not None and segments.structure:
         camps = (f"{each.share:.0%} favour {_favourites(each)}" for each in segments.clusters)
-        lines.append(f"Tastes differ. In the best split into segments, {'; '.join(camps)}.")
+        lines.append(stopped(f"People fall into segments. Beside the others, {'; '.join(camps)}"))
     elif segments is not None and segments.structure is not None:
-        lines.append(
-            "There are no clear segments: people differ no more than with one shared taste."
-        )
+        lines.append("No clear segments were found.")
     return lines + (terms.findings(found.covariates) if found.covariates else [])
 
 
@@ -106,7 +104,9 @@ def _segments(found: Report) -> list[Block]:
     if segments is None:
         return [f"There are no segments: {found.omitted['segments']}."]
     if not segments.structure:
-        return ["No split of these people is shown to be clearer than chance, so none is given."]
+        return [
+            "The best split is no clearer than those of people with one taste, so none is given."
+        ]
     rows = [
         [
             str(each.cluster),
@@ -128,7 +128,7 @@ def _segments(found: Report) -> list[Block]:
     )
     return [
         lead,
-        Sheet("Segments", header, rows, range(3)),
+        Sheet("", header, rows, range(3)),
         *cluster.profile_sheets(segments, "segment"),
     ]
 

@@ -57,7 +57,7 @@ def sheets(found: Comparison) -> list[Sheet]:
         [t.name, str(t.freedom), f"{t.explained:.2%}", f"{t.effect_size:.2%}", spell_p(t.p_value)]
         for t in found.terms
     ]
-    header = ["Term", "Degrees of freedom", "Variance explained", "Beyond chance", "p"]
+    header = ["Term", "d.f.", "Variance explained", "Beyond chance", "p"]
     table = Sheet("Each term, adjusted for the others", header, rows, range(1, 5))
     clear = [term for term in found.terms if term.p_value <= _LEVEL][:_MOST_TERMS]
     moves = [sheet for term in clear for sheet in _moves(term) if sheet.rows]
@@ -85,8 +85,8 @@ def _moves(term: TermTest) -> list[Sheet]:
         )
 
     return [
-        sheet("Item", "Places gained", "+.2f", term.items[:_MOST_ITEMS]),
-        sheet("Pair", "Share", "+.1%", term.pairs[:_MOST_PAIRS]),
+        sheet("Item", "Places gained", "+z.2f", term.items[:_MOST_ITEMS]),
+        sheet("Pair", "Share", "+z.1%", term.pairs[:_MOST_PAIRS]),
     ]
 
 

@@ -62,11 +62,16 @@ def number(value: float | None, form: str) -> str:
 
 
 def spell_p(p_value: float) -> str:
-    return "<0.001" if p_value < 0.001 else f"{p_value:.3g}" if p_value < 0.1 else f"{p_value:.2f}"
+    return "<0.001" if p_value < 0.001 else f"{p_value:.{3 if p_value < 0.1 else 2}f}"
 
 
 def p_is(p_value: float) -> str:
     return "p < 0.001" if p_value < 0.001 else f"p = {spell_p(p_value)}"
+
+
+def stopped(sentence: str) -> str:
+    """With a full stop, unless it ends in a name that has its own."""
+    return sentence if sentence.endswith((".", "…")) else f"{sentence}."
 
 
 def listing(names: Sequence[str], most: int = 4) -> str:

@@ -1,0 +1,159 @@
+import itertools
+import re
+
+import numpy as np
+import pytest
+
+import rankkern
+from rankkern import DataError, OptionError, Rankings, ReachError
+from rankkern.errors import CostWarning, DesignWarning, PartialResultWarning
+from rankkern.support import notices
+from tests.explore.simulated import COMPLETE, counted, mallows, mixed
+from tests.explore.twins import number, positions, shares, traits
+from tests.preferences.twins import gain
+from tests.samples import KINDS, parsed, random_rankings
+
+UNANIMOUS = counted(["a > b", "b > c"], 3, [10, 40])
+
+
+@pytest.mark.parametrize("method", [None, "kemeny", "worth"])
+def test_what_nobody_disputes_is_the_consensus(method):
+    found = rankkern.consensus(UNANIMOUS, method=method)
+    assert (found.ranking, found.density) == (list("abc"), 1)
+    assert found.pair_shares[0] == [0.5, 1, None]
+    assert found.head_to_head == [[0, 10, 0], [0, 0, 40], [0, 0, 0]]
+
+
+def test_the_prior_overturns_no_undisputed_pair():
+    found = rankkern.consensus(counted(["a > b", "b > c", "c > d", "d > e"], 5, [1, *[9999] * 3]))
+    assert found.leaderboard[0].name == "b"
+    assert found.ranking == list("abcde")
+
+
+def test_a_named_kernel_gives_its_own_density_with_a_warning():
+    with pytest.warns(DesignWarning, match="shown different items"):
+        found = rankkern.consensus(UNANIMOUS, kernel="adjacent")
+    assert (found.ranking, found.kemeny.ranking) == (list("bac"), list("abc"))
+    assert "Most crowded order: b &gt; a &gt; c" in found._repr_html_()
+    with pytest.raises(OptionError, match="takes no kernel"):
+        rankkern.consensus(UNANIMOUS, kernel="adjacent", method="worth")
+
+
+@pytest.mark.parametrize("kinds", [COMPLETE, KINDS], ids=["complete", "partial"])
+@pytest.mark.parametrize("given", [None, "e > a & b > c"])
+def test_kemenys_order_and_the_shares_follow_from_the_stated_pairs(kinds, given):
+    texts, data = mixed(3, 5, 20, kinds=kinds)
+    signs, seen = traits(texts, data.counts, 5)
+    found = rankkern.consensus(data, method="kemeny", given=given)
+    order, margins = list(map(number, found.ranking)), 2 * signs.sum(axis=0) / seen.sum()
+    allowed = [
+        each
+        for each in itertools.permutations(range(5))
+        if not given or (each.index(4) < each.index(0) and each.index(1) < each.index(2))
+    ]
+    assert tuple(order) in allowed
+    assert found.kemeny.proved
+    assert found.density == pytest.approx(max(gain(margins, each) for each in allowed))
+    for other in found.runners_up:
+        assert other.density == pytest.approx(gain(margins, list(map(number, other.ranking))))
+    among = np.ix_(order, order)
+    assert np.allclose(found.head_to_head, (signs > 0).sum(axis=0)[among])
+    assert np.allclose(found.pair_shares, shares(signs, seen)[among] + np.eye(5) / 2)
+    assert [found.mean_positions[x] for x in "abcde"] == pytest.approx(positions(signs, seen))
+
+
+def test_beyond_the_default_kernels_reach_kemenys_order_is_proved():
+    centre = list("abcdefghijklmnopqrst")
+    found = rankkern.consensus(
+        Rankings.from_orders(mallows(np.random.default_rng(0), centre, 1, 99))
+    )
+    assert (found.rule, found.ranking, found.kemeny.proved) == ("kemeny", centre, True)
+    assert (found.condorcet_winner, found.leaderboard[0].place_high) == ("a", 1)
+
+
+def test_a_cycle_has_no_condorcet_winner():
+    found = rankkern.consensus(parsed(["a > b > c", "b > c > a", "c > a > b"], 3))
+    assert found.condorcet_winner is None
+    assert found.p_all_equal > 0.5
+
+
+def test_places_are_counted_among_those_who_were_shown_the_item():
+    data = counted(["a > b > *", "b = c > *", "d > a", "a > b > c > d > e"], 5, [4, 2, 3, 1])
+    board = {each.name: each for each in rankkern.consensus(data).leaderboard}
+    assert board["a"].place_shares == pytest.approx([0.5, 0.3, 0, 0, 0])
+    assert (board["c"].people, board["c"].first_share) == pytest.approx((7, 1 / 7))
+    assert board["c"].top3_share == pytest.approx(3 / 7)
+    assert board["e"].place_shares == pytest.approx([0, 0, 0, 0, 1 / 7])
+
+
+def test_items_that_no_comparison_connects_are_named():
+    with pytest.warns(DesignWarning, match="do not connect"):
+        found = rankkern.consensus(parsed(["a > b", "b > c", "d > e"], 6))
+    assert found.separate == [list("abc"), list("de")]
+    assert (found.ranking[-1], found.mean_positions["f"]) == ("f", None)
+    assert len(found.leaderboard) == 5
+
+
+@pytest.mark.parametrize("options", [{}, {"kernel": "kendall"}, {"method": "worth"}], ids=str)
+def test_a_billion_unnamed_items_are_one(options):
+    data = Rankings.parse(["a > b > *", "a > c > * > z", "b > a > * > z"], n_items=10**9)
+    found = rankkern.consensus(data, max_memory="50MB", **options)
+    assert found.ranking == [*"abc*z"]
+    assert found.mean_positions["a"] == pytest.approx(4 / 3, abs=1e-6)
+    assert found.data["unnamed"] == 10**9 - 4
+    with pytest.raises(ReachError, match="--method worth"):
+        rankkern.consensus(data, kernel="spearman")
+
+
+def test_unnamed_items_that_are_listed_as_one_keep_the_density():
+    data = Rankings.parse(["a > b > *", "a > c > * > z", "b > a > * > z"], n_items=150)
+    found = rankkern.consensus(data, kernel="kendall")
+    best = Rankings.parse([" > ".join(found.ranking)], n_items=150)
+    assert found.density == pytest.approx(
+        rankkern.gram(best, data, kernel="kendall", scale="raw").mean()
+    )
+    assert rankkern.consensus(data, kernel="spearman", starts=1).ranking == [*"abc*z"]
+
+
+def test_intervals_that_do_not_fit_are_left_out_with_a_warning():
+    data = Rankings.from_orders([range(i, i + 3) for i in range(900)], unranked="unknown")
+    with pytest.warns(PartialResultWarning, match="no intervals"):
+        found = rankkern.consensus(data, max_memory="20MB")
+    assert (found.ranking[0], found.leaderboard[0].worth_low, found.kemeny) == ("0", None, None)
+    assert "has the highest worth" in found._repr_html_()
+
+
+def test_weights_act_as_counts_on_the_estimates_and_add_no_people():
+    texts, data = mixed(1, 5, 30)
+    weighted = rankkern.consensus(parsed(texts, 5), survey_weights=0.01 * data.counts)
+    repeated = rankkern.consensus(data)
+    assert weighted.mean_positions == pytest.approx(repeated.mean_positions)
+    size = data.counts.sum() ** 2 / (data.counts**2).sum()
+    assert (weighted.data["people"], weighted.data["effective_size"]) == pytest.approx((30, size))
+    for ours, theirs in zip(weighted.leaderboard, repeated.leaderboard, strict=True):
+        assert ours.worth == pytest.approx(theirs.worth, abs=0.02)
+        assert ours.worth_high - ours.worth_low > 1.3 * (theirs.worth_high - theirs.worth_low)
+    places = rankkern.embed(parsed(texts, 5), survey_weights=data.counts, kernel="kendall")
+    assert np.allclose(places.coordinates, rankkern.embed(data, kernel="kendall").coordinates)
+
+
+@pytest.mark.parametrize(("weights", "message"), [([1, -1], "row 2"), ([0, 0], "every survey")])
+@pytest.mark.parametrize("name", ["consensus", "embed", "cluster", "report"])
+def test_bad_weights_get_a_plain_message(name, weights, message):
+    with pytest.raises(DataError, match=message):
+        getattr(rankkern, name)(UNANIMOUS, survey_weights=weights)
+
+
+def test_long_searches_and_tests_are_announced(monkeypatch):
+    monkeypatch.setattr(notices, "LONG_SECONDS", 1e-9)
+    data = parsed(random_rankings(0, 10, 8, ["total"]), 10)
+    for call, message in (
+        (lambda: rankkern.consensus(data, kernel="kendall"), "--starts"),
+        (lambda: rankkern.cluster(data, 2), "k-means.*--starts"),
+        (lambda: rankkern.compare(data, [0, 1] * 4, kernel="kendall"), "--permutations"),
+    ):
+        with pytest.warns(CostWarning) as caught:
+            call()
+        assert any(re.search(message, str(each.message)) for each in caught)
+    with pytest.raises(ReachError, match="--permutations"):
+        rankkern.compare(data, [0, 1] * 4, kernel="kendall", permutations=10**10)
