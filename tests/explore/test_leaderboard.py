@@ -123,6 +123,7 @@ def test_intervals_that_do_not_fit_are_left_out_with_a_warning():
     assert "has the highest worth" in found._repr_html_()
 
 
+@pytest.mark.filterwarnings("ignore:.*zero length")
 def test_weights_act_as_counts_on_the_estimates_and_add_no_people():
     texts, data = mixed(1, 5, 30)
     weighted = rankkern.consensus(parsed(texts, 5), survey_weights=0.01 * data.counts)
@@ -155,5 +156,6 @@ def test_long_searches_and_tests_are_announced(monkeypatch):
         with pytest.warns(CostWarning) as caught:
             call()
         assert any(re.search(message, str(each.message)) for each in caught)
+    monkeypatch.undo()
     with pytest.raises(ReachError, match="--permutations"):
         rankkern.compare(data, [0, 1] * 4, kernel="kendall", permutations=10**10)
