@@ -19,6 +19,7 @@ from rankkern.kernels.registry import KERNELS, make_kernel
 from rankkern.kernels.spectral.diffusion import Adjacent
 from rankkern.kernels.spectral.long_lists import long_list_route
 from rankkern.matrices.planning import make_job, make_resources
+from rankkern.products.subsets import subset_method
 from rankkern.rankings.collection import Rankings
 from rankkern.support.machine_code import writable_folder
 
@@ -94,10 +95,18 @@ def _every_route(data: Rankings, name: str, options: dict[str, Any]) -> None:
 
 
 def _matrices() -> Iterator[Callable[[], object]]:
-    """Scaling and copying, which a small job leaves to NumPy."""
+    """What a small job would leave to NumPy, or to the matrix itself."""
     repeating = _simulated(10, _TANGLES, 600)[np.arange(1800) % 600]
     for dtype in ("float64", "float32"):
         yield partial(rankkern.gram, repeating, kernel="kendall", dtype=dtype, **_QUIETLY)
+    yield _subset_products
+
+
+def _subset_products() -> None:
+    kernel, resources = Adjacent(), make_resources(1, "1GB", False, None, None)
+    job = make_job(data := _simulated(8, _CHAINS), None, kernel, "cosine")
+    product = subset_method(kernel, job, resources.memory).build(resources)
+    product.times(np.ones((len(data), 1)), 1)
 
 
 def _analyses() -> Iterator[Callable[[], object]]:
