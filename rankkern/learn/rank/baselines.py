@@ -75,7 +75,12 @@ class Neighbours(_Regression):
                 marker.mark(Forecast(trial.conditions, odds, odds), marks)
                 return marks
 
-            self.count = max(_NEIGHBOURS, key=lambda count: marked(count, 0.5).tau[0])
+            # Among many items few neighbours ranked both of a pair, and τ is too noisy a guide.
+            tried = {count: marked(count, 0.5) for count in _NEIGHBOURS}
+            losses = {
+                k: -x.tau[0] if self._targets.by_pair else x.log_loss for k, x in tried.items()
+            }
+            self.count = min(losses, key=losses.__getitem__)
             self.sureness = min(_SURENESSES, key=lambda each: marked(self.count, each).log_loss)
         return self
 
