@@ -33,6 +33,7 @@ _WEIGHTS = ("top:2", "additive:hyperbolic", "multiplicative:hyperbolic")
 _OPTIONS: dict[str, list[dict[str, Any]]] = {
     "adjacent": [{"beta": 1}, {"beta": 1, "max_order": 2}],
     "diffusion": [{"steps": ["(1 2) 1", "(2 4) 1"]}],
+    "high-order": [{}, {"weights": "neighbours"}],
     "spearman": [{}, {"outer": "gaussian"}, {"outer": "polynomial"}],
     "weighted-kendall": [{}, *({"weights": weights} for weights in _WEIGHTS)],
 }
@@ -71,6 +72,10 @@ def _kernels() -> Iterator[Callable[[], object]]:
                 yield partial(_every_route, data, name, options)
     yield partial(_every_route, _simulated(8, [_chain(7)], 2), "adjacent-limit", {"beta": 60})
     yield _long_lists
+    # Approvals of half the items go through words.
+    yield partial(
+        _every_route, _simulated(16, [" = ".join(["{}"] * 8) + " > *"]), "transposition", {}
+    )
 
 
 def _long_lists() -> None:

@@ -28,7 +28,9 @@ _FEW_ENTRIES = 2**22  # fewer take less time than choosing a better way would
 
 
 def linear_scale(kernel: Kernel) -> str:
-    """A scale on which a ranking is the plain mean of its total orders."""
+    """A scale on which a ranking is the plain mean of its total orders, if there is one."""
+    if not kernel.averages:
+        return "cosine"
     return "relative" if "relative" in kernel.scales else "raw"
 
 
