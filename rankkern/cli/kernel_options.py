@@ -19,7 +19,7 @@ KERNEL_LIST = "\b\nKernels:\n" + "\n".join(
 
 
 class _Width(click.types.FloatParamType):
-    name = "number or auto"
+    name = "float or auto"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         return value if value == AUTO else super().convert(value, param, ctx)

@@ -57,7 +57,8 @@ class Mallows(SpectralKernel):
         routes = group_routes(job, dispersion, memory)
         if job.n <= _FEW_ITEMS and len(job.pool.shapes) <= _FEW_SHAPES:  # a look-up is quicker yet
             with suppress(ReachError):
-                routes += [replace(route, cached=False) for route in super().routes(job, memory)]
+                tables = (route for route in super().routes(job, memory) if route.name == "table")
+                routes += [replace(route, cached=False) for route in tables]
         return routes
 
     def advice(self, job: Job, memory: int) -> str:
