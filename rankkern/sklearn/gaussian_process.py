@@ -63,6 +63,8 @@ class GaussianProcessKernel(kernels.Kernel):  # type: ignore[misc]
     @property
     def hyperparameters(self) -> list[Any]:
         given = [name for name in self._widths if name in options_of(self)]
+        if any(isinstance(getattr(self, name), str) for name in given):
+            return []  # `_gram` explains
         learned = given or ["stretch"] * bool(self._widths)
         return [kernels.Hyperparameter(name, "numeric", self.width_bounds) for name in learned]
 

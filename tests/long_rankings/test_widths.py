@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -8,8 +9,11 @@ import rankkern
 from rankkern import Rankings
 from rankkern.cli import main
 from rankkern.errors import ContrastWarning
+from rankkern.jobs.pickling import pack
 from rankkern.matrices.alternatives import offering_alternatives
-from rankkern.matrices.planning import make_job
+from rankkern.matrices.planning import make_job, make_resources
+from rankkern.matrices.prepare import prepare_gram
+from rankkern.matrices.widths import settle
 from rankkern.sklearn import RankingKernel
 from tests.long_rankings.routes import grouped
 from tests.many_items.draws import chain, drawn
@@ -136,3 +140,12 @@ def test_a_refusal_that_runs_out_of_time_says_that_its_offer_is_unchecked():
         offering_alternatives(data, None, kernel, job, 2**31, seconds=-1),
     ):
         raise rankkern.ReachError("no")
+
+
+@pytest.mark.parametrize("options", [*AUTO[:3], {"kernel": "adjacent"}], ids=str)
+def test_a_cluster_s_worker_gets_the_same_matrix(options):
+    data = grouped(3, 14, 12, [0.5, 0.5])[0]
+    resources = make_resources(1, "2GB", False, None, None)
+    kernel = settle(rankkern.kernels.make_kernel(**options), data, "cosine", resources)
+    matrix = prepare_gram(data, None, kernel, "cosine", False, np.dtype(float), resources)
+    np.testing.assert_array_equal(pickle.loads(pack(matrix)).to_array(), matrix.to_array())
