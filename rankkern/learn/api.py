@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Unpack, cast
+from typing import Any, Literal, Unpack, cast, overload
 
 import numpy as np
 
@@ -34,7 +34,36 @@ from rankkern.support.job_files import one_job
 _UNEVEN = 1.5  # the largest class over the smallest
 
 
-@one_job()
+class _Shared(Settings, total=False):
+    """For the overloads, by which a type checker knows what each task returns."""
+
+    folds: int
+    sample: int | None
+    balance: bool
+    landmarks: int | None
+    truncate: int | None
+    seed: int
+    n_jobs: int | None
+    max_memory: int | str
+    cache: bool
+    cache_dir: str | os.PathLike[str] | None
+    progress: Progress | None
+
+
+@overload
+def evaluate(data: Rankings, *, task: Literal["rank"], **options: Any) -> RankEvaluation: ...  # type: ignore[overload-overlap]
+@overload
+def evaluate(
+    data: Rankings | None,
+    labels: Any = None,
+    *,
+    gram: Any = None,
+    repeats: int = 1,
+    inner_folds: int = 5,
+    holdout: bool = False,
+    **options: Unpack[_Shared],
+) -> Evaluation: ...
+@one_job()  # type: ignore[misc]
 def evaluate(
     data: Rankings | None,
     labels: Any = None,
@@ -102,7 +131,21 @@ def _uneven_classes(cases: Cases, settings: Settings) -> list[str]:
     ] * bool(shares.max() > _UNEVEN * shares.min())
 
 
-@one_job()
+@overload
+def fit(data: Rankings, *, task: Literal["rank"], **options: Any) -> RankModel: ...  # type: ignore[overload-overlap]
+@overload
+def fit(
+    data: Rankings,
+    labels: Any = None,
+    *,
+    probabilities: bool = False,
+    sd: bool = False,
+    notes: list[str] | None = None,
+    unranked_columns: Sequence[str] | None = None,
+    second_ranking: str | None = None,
+    **options: Unpack[_Shared],
+) -> Model: ...
+@one_job()  # type: ignore[misc]
 def fit(
     data: Rankings,
     labels: Any = None,
@@ -168,6 +211,9 @@ def fit(
         for grid in study.grids if sd else ():
             bind_for_spread(cast(ScaledKernel, grid.points[0].method), cases.inputs, resources)
         grid, point, penalty = best_choice(dataset, cases, study.grids, study.penalties, trainers)
+        calibration = None
+        if probabilities:
+            calibration = calibrate(dataset, cases, point, penalty, trainers)
         return fit_choice(
             cases,
             grid,
@@ -175,9 +221,7 @@ def fit(
             penalty,
             trainers,
             sd,
-            calibration=calibrate(dataset, cases, point, penalty, trainers)
-            if probabilities
-            else None,
+            calibration=calibration,
             truncate=None if truncate is None else int(truncate),
             unranked_columns=tuple(unranked_columns),
             second_ranking=second_ranking,
