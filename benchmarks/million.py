@@ -1,4 +1,4 @@
-"""Exact analyses of a million rankings, through the command, against 256 landmarks."""
+"""An exact map of a million rankings, through the command, against 256 landmarks."""
 
 import json
 import tempfile
@@ -18,19 +18,22 @@ _MOST_BYTES = 2e9
 
 
 def run() -> Iterator[Result]:
+    yield against_landmarks("embed")
+
+
+def against_landmarks(command: str) -> Result:
     with tempfile.TemporaryDirectory() as folder:
         small, large = (write(Path(folder, f"{count}.csv"), count) for count in (10**4, 10**6))
-        for command in "embed", "evaluate --label y --penalty 1":
-            timed(command, small)  # compiles, and fills the cache
-            seconds, peak, exact = timed(command, large)
-            rough_seconds, _, rough = timed(f"{command} --landmarks 256 --max-memory 8GB", large)
-            verdict = f"target {_MOST_BYTES / 1e9:g}, {'met' if peak <= _MOST_BYTES else 'MISSED'}"
-            note = f"peak memory {peak / 1e9:.2f} GB ({verdict})"
-            if "results" in exact:
-                scores = (each["results"][0]["mean"] for each in (exact, rough))
-                note += "; R² {:.3f} against {:.3f}".format(*scores)
-            work = f"{command}, 1,000,000 simulated chains of 4 among 200, all cores"
-            yield Result(work, seconds, "256 landmarks", rough_seconds, at_most=1, note=note)
+        timed(command, small)  # compiles, and fills the cache
+        seconds, peak, exact = timed(command, large)
+        rough_seconds, _, rough = timed(f"{command} --landmarks 256 --max-memory 8GB", large)
+    verdict = f"target {_MOST_BYTES / 1e9:g}, {'met' if peak <= _MOST_BYTES else 'MISSED'}"
+    note = f"peak memory {peak / 1e9:.2f} GB ({verdict})"
+    if "results" in exact:
+        scores = (each["results"][0]["mean"] for each in (exact, rough))
+        note += "; R² {:.3f} against {:.3f}".format(*scores)
+    work = f"{command}, 1,000,000 simulated chains of 4 among 200, all cores"
+    return Result(work, seconds, "256 landmarks", rough_seconds, at_most=1, note=note)
 
 
 def write(path: Path, count: int) -> Path:

@@ -20,6 +20,7 @@ from rankkern.products.base import USUAL_DEMAND, Demand, Method
 from rankkern.products.planning import Multiplier, ProductPlan, reviewed_diagonal
 from rankkern.rankings.collection import Rankings
 from rankkern.support.arrays import Array
+from rankkern.support.prices import CALL
 from rankkern.support.units import format_seconds
 
 
@@ -41,7 +42,7 @@ class KernelOperator(LinearOperator):  # type: ignore[misc]
         super().__init__(dtype, shape)
         self._multiplier, self._make_transpose = multiplier, transpose
         self.method: str = method.name
-        self.seconds: float = method.seconds(Demand(1, 1))
+        self.seconds: float = method.seconds(Demand(1, 1)) + 10 * CALL
 
     def __repr__(self) -> str:
         size, cost = f"{self.shape[0]:,} x {self.shape[1]:,}", format_seconds(self.seconds)

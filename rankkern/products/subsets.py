@@ -49,26 +49,28 @@ def subset_method(kernel: Kernel, job: Job, memory: int) -> Method:
     counts = np.bincount(pool.shape_ids).astype(np.float64)
     # So many items, if equally popular, would be shared as often.
     items = max(longest, round(job.mean_length**2 / max(mean_shared(pool), 1e-30)))
-    steps, cells, pairs, terms, probes = np.zeros((5, len(levels)))
+    visits, cells, pairs, terms, probes = np.zeros((5, len(levels)))
     for at, level in enumerate(levels):
         orders, sites = float(math.factorial(level.size)), float(level.starts[-1])
-        sets, steps[at] = math.comb(items, level.size), counts @ np.diff(level.starts)
-        cells[at] = min(steps[at], math.comb(pool.item_bound, level.size) * sites * orders)
-        pairs[at] = min(steps[at] * (1 + steps[at] / sets), cells[at] * sites * orders)
+        sets, visits[at] = math.comb(items, level.size), counts @ np.diff(level.starts)
+        cells[at] = min(visits[at], math.comb(pool.item_bound, level.size) * sites * orders)
+        pairs[at] = min(visits[at] * (1 + visits[at] / sets), cells[at] * sites * orders)
         terms[at] = sites**2 * orders + orders**2 / 4
         probes[at] = sites * orders * math.comb(longest, level.size)
-    held = 4 * steps.sum() + 12 * cells.sum() + 8 * terms.sum() + 8 * len(pool) * len(levels)
-    indexing = max(56 * steps.max(), route.memory + probes.sum() * 8 * (len(lengths) + 8 * longest))
+    held = 8 * (visits.sum() + cells.sum() + terms.sum() + len(pool))
+    indexing = max(
+        56 * visits.max(), route.memory + probes.sum() * 8 * (len(lengths) + 8 * longest)
+    )
     probing = probes.sum() * (len(lengths) * route.entry_seconds + 10 * longest * FETCH)
-    vector_seconds = (2 * steps.sum() + 8 * cells.sum() + pairs.sum()) * STEP
+    vector_seconds = (2 * visits.sum() + 8 * cells.sum() + pairs.sum()) * STEP
     # Among few items the terms of different sizes cancel, so none approximates the whole.
     sparse = job.n >= _MANY_ITEMS * longest > 0 and Sites(lengths, 1).count <= MOST_PLACES
     return Method(
         "subsets",
         lambda resources: _Subsets(kernel, job, levels, resources),
         memory=held,
-        scratch=max(indexing, 8 * _LANES * (cells.max() + 3 * len(pool))),
-        setup_seconds=probing + (10 * steps.sum() + 2**largest * terms.sum() / 8) * FETCH,
+        scratch=max(indexing, 8 * _LANES * 4 * len(pool)),
+        setup_seconds=probing + (10 * visits.sum() + 2**largest * terms.sum() / 8) * FETCH,
         pass_seconds=vector_seconds / 2 + 5 * CALL * len(levels),
         vector_seconds=vector_seconds / 2,
         leading_bytes=12.0 * VALUES_IN_ROW * len(pool) * sparse,

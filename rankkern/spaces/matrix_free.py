@@ -42,22 +42,34 @@ def iterative_bindings(
                 Method(
                     "streaming",
                     lambda _: _Joined(kernel, points, resources),
-                    *(0.0, memory / 4, 0.0, seconds, entries * VECTOR),
+                    memory=0.0,
+                    scratch=memory / 4,
+                    setup_seconds=0.0,
+                    pass_seconds=seconds,
+                    vector_seconds=entries * VECTOR,
                 )
             )
         else:
             ranked, named = points.ranked, (kernel.kernel, kernel.scale)
-            methods.append(ProductPlan.of(ranked, None, *named, memory // 2, demand).method)
+            spare = max(memory // 4, memory - int(2 * _solver_bytes(use)))  # half to precondition
+            methods.append(ProductPlan.of(ranked, None, *named, spare, demand).method)
     if use.solved and held.shared_bytes < memory:
         methods.append(
             Method(
                 "its matrix",
                 lambda _: _Held(held.build(np.ones(len(points)))),
-                *(held.shared_bytes, 0.0, held.seconds),
-                *(array_seconds(entries, Demand(1, 0)), entries * VECTOR),
+                memory=held.shared_bytes,
+                scratch=0.0,
+                setup_seconds=held.seconds,
+                pass_seconds=array_seconds(entries, Demand(1, 0)),
+                vector_seconds=entries * VECTOR,
             )
         )
     return (_binding(kernel, points, resources, use, method, demand) for method in methods)
+
+
+def _solver_bytes(use: Use) -> float:
+    return use.solved * (BYTES_PER_SOLVED + 96.0 * use.demand.width)
 
 
 def _binding(
@@ -69,7 +81,7 @@ def _binding(
     demand: Demand,
 ) -> Binding:
     size, seconds = len(points), method.seconds(demand)
-    each = method.scratch + use.solved * (BYTES_PER_SOLVED + 96.0 * demand.width)
+    each = method.scratch + _solver_bytes(use)
     # As many landmarks as take no longer than the product itself, and leave room for it.
     rank = min(seconds / array_seconds(2.0 * size, demand), size / 4, _MOST_RANK)
     room = resources.memory - method.memory - each
