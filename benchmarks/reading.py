@@ -1,4 +1,4 @@
-"""Reading a million simulated rankings, against Arrow's CSV reader on the same file."""
+"""Reading a million simulated rankings against Arrow's CSV reader, and sparse simulated counts."""
 
 import subprocess
 import sys
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow.csv
+from scipy import sparse, stats
 
 import rankkern
 from benchmarks.harness import Result, race
@@ -36,6 +37,24 @@ def run() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as folder:
         for layout in _TARGETS:
             yield from one_layout(layout, Path(folder))
+    yield mostly_zeros()
+
+
+def mostly_zeros() -> Result:
+    """From a sparse array to Kendall's matrix. SciPy's time is scaled up from a sample of pairs."""
+    rng = np.random.default_rng(0)
+    cells, sample = 1000, 200
+    counts = rng.poisson(rng.lognormal(-3.0, 1.5, 5000) * rng.lognormal(0, 0.3, (cells, 1)))
+    matrix = sparse.csr_array(counts)
+    times = race(
+        lambda: rankkern.gram(rankkern.read(matrix, "scores"), kernel="kendall", n_jobs=1),
+        **{"scipy.stats": lambda: [stats.kendalltau(counts[0], own) for own in counts[:sample]]},
+    )
+    times["scipy.stats"] *= cells * (cells - 1) / 2 / sample
+    work = f"kendall, {cells:,} cells of 5,000 genes, {(counts == 0).mean():.0%} zeros"
+    return Result.of(
+        work, times, speedup=100, note=f"the baseline is scaled up from {sample} pairs"
+    )
 
 
 def one_layout(layout: str, folder: Path) -> Iterator[Result]:

@@ -92,13 +92,13 @@ def inspect(data: str, output: str | None, as_json: bool, whole: bool, **argumen
         if not as_json:
             _print(reading_blocks(found, whole))
         found = priced(found, chosen, arguments["dtype"], arguments["max_memory"])
-        _print(found.to_dict() if as_json else ["", *cost_blocks(found)])
+        _print(found.to_dict() if as_json else cost_blocks(found))
     if found.strict and reading.problems:
         first, total = reading.problems[0], counted(len(reading.problems), "invalid row")
         cause = f"{first.cause} ({total} in all; --on-invalid skip or repair would go on)"
         raise ReadError(cause, place=first.place, source=found.source)
     if output is not None:
-        _write_cleaned(reading, output, form, arguments["label"])
+        _write_cleaned(reading, output, form, arguments["label"], arguments["weight_column"])
 
 
 def _print(report: "dict[str, Any] | list[Block]") -> None:
@@ -112,7 +112,9 @@ def _print(report: "dict[str, Any] | list[Block]") -> None:
             print_blocks(report)
 
 
-def _write_cleaned(reading: "Reading", output: str, form: str, label: str | None) -> None:
+def _write_cleaned(
+    reading: "Reading", output: str, form: str, label: str | None, weights: str | None
+) -> None:
     from rankkern.spaces.labels import as_labels
     from rankkern.storage.destination import opened
     from rankkern.storage.tables import write_rankings
@@ -120,6 +122,8 @@ def _write_cleaned(reading: "Reading", output: str, form: str, label: str | None
     data = reading.rankings
     columns = {} if label is None else {label: reading.other_columns[label]}
     others = {name: as_labels(own, len(data), "--label").tolist() for name, own in columns.items()}
+    if weights is not None and reading.survey_weights is not None:
+        others[weights] = reading.survey_weights.tolist()
     with opened(output) as stream:
         if output == "-" and sys.stdout.isatty():
             captured = io.BytesIO()
@@ -129,6 +133,7 @@ def _write_cleaned(reading: "Reading", output: str, form: str, label: str | None
         else:
             write_rankings(data, others, form, stream)
     flags = ["--count-column count"] if (data.counts != 1).any() else []
+    flags += [f"--weight-column {weights}"] * (weights is not None)
     if len(set(data.rows.members.tolist())) < data.n_items:
         flags.append(f"--n-items {data.n_items}")
     fates = Counter(problem.action for problem in reading.problems)

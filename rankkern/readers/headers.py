@@ -97,7 +97,7 @@ def find_heading(records: Records, options: Options, notes: list[str]) -> tuple[
 def _ballot_grid(rows: Sequence[list[str]]) -> tuple[Heading, int] | None:
     """Dominion's: a row of contests, one of candidates, and one for the columns before them."""
     for at, (contests, candidates, first) in enumerate(
-        zip(rows[:3], rows[1:], rows[2:], strict=False)
+        zip(rows[:10], rows[1:], rows[2:], strict=False)
     ):
         start = next(place for place, cell in enumerate(candidates) if cell)
         aligned = start and not any(contests[:start]) and any(contests[start : start + 1])
@@ -223,6 +223,8 @@ def _lacks_index_name(names: list[str], rows: Sequence[list[str]]) -> bool:
     """R's write.table gives the rows' names no place in the header."""
     if len(rows) < 2 or any(len(cells) != len(names) + 1 for cells in rows):
         return False
+    if not names[-1] and len(names) > 1:  # a delimiter ends every line
+        rows = [cells[:-1] for cells in rows]
     labels, rest = [cells[0] for cells in rows], [c for cells in rows for c in cells[1:]]
     if not any(cells[-1] for cells in rows) or len({*labels, ""}) <= len(labels):
         return False
@@ -233,6 +235,6 @@ def _lacks_index_name(names: list[str], rows: Sequence[list[str]]) -> bool:
         return False
     if all(label.isdecimal() and len(label) < 20 for label in labels):  # a subset's row numbers
         return len(rows) > 2 and labels == sorted(labels, key=int)
-    numeric = all(_are_numbers(rows, at) for at in (1, 2))
+    numeric = 2 * sum(map(is_number, rest[:1000])) > len(rest[:1000])
     shared = len(rows) > 2 and 2 * len(set(rest)) <= len(rest) and set(rest).isdisjoint(labels)
     return not any(map(is_number, labels)) and (numeric or shared)

@@ -26,12 +26,14 @@ def split_lists(
     if isinstance(column, Lists):
         return *coded([column.names]), column.lengths
     sign = separator or ";"
-    if len(sign.encode()) == 1:
+    if len(sign.encode()) == 1 and sign != " ":
         pieces, lengths = as_texts(column).cut_after(sign.encode())
         codes, runs = number_runs(pieces)
         return codes, [decoded(run).removesuffix(sign).strip() for run in runs], lengths
     codes, cells = coded([column])
-    places = [_from_json(cell) if sign == "json" else cell.split(sign) for cell in cells]
+    places = [
+        _from_json(cell) if sign == "json" else cell.split(sign.strip() or None) for cell in cells
+    ]
     for row in np.flatnonzero(np.array([own is None for own in places])[codes]).tolist():
         reject(row, 'it is no list such as ["a", "b"]')
     return _spread(codes, [own or [] for own in places])

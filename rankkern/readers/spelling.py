@@ -93,7 +93,9 @@ def split_rank(text: str) -> tuple[str, int] | None:
 
 def is_ticked(text: str) -> bool | None:
     """None for what is neither a tick nor an empty box."""
-    return _TICKS.get(text.lower().removesuffix(".0"))
+    if (tick := _TICKS.get(text.lower())) is None and (number := number_in(text, ".")):
+        return {0.0: False, 1.0: True}.get(float(number))
+    return tick
 
 
 def rank_in(text: str) -> int | None:

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import rankkern
+from rankkern import DataError
 from rankkern.kernels.registry import KERNELS
 from tests import oracle
 from tests.cli.running import MIXED, files, run, start, write_table
@@ -233,3 +234,24 @@ def test_reach_under_a_small_limit_is_that_of_gram(limit, code):
     process = start("gram", *job, "-o", "k.npy")
     process.communicate()
     assert process.returncode == code
+
+
+def test_the_reading_is_printed_before_any_pricing(monkeypatch):
+    def refuse(*_):
+        raise DataError("too slow")
+
+    monkeypatch.setattr("rankkern.inspection.api.priced", refuse)
+    assert "b > a" in run("inspect", "-", stdin="ranking\nb > a\n", code=1).stdout
+
+
+def test_cleaned_rankings_keep_their_weights():
+    table = "a,b,w\n2,1,0.5\n"
+    flags = ["--layout", "ranks", "--weight-column", "w", "-o", "-"]
+    assert run("inspect", "-", *flags, stdin=table).stdout.split()[-1].endswith("0.5")
+
+
+def test_each_offer_is_shown_as_it_is_typed():
+    table = "gene,s,t\ng,1,2\nh,2,1\n"
+    shown = run("inspect", "-", "--layout", "scores", stdin=table, code=1).stdout
+    assert "With --transpose: 2 rankings of 2 items" in shown
+    assert "h > g" in shown

@@ -111,7 +111,7 @@ def test_blt_with_skips_withdrawals_and_parties(report):
         ("a.csv", "id,item,rank\n1,a|b,1\n2,a,1\n", r"--tie-separator '\|'"),
         ("a.csv", "1st,2nd,3rd\na,blank,blank\nb,a,c\nc,blank,blank\n", "--missing 'blank'"),
         ("a.csv", "m1,m2,c1,c2\na,b,x,y\nb,a,x,y\na,b,y,x\n", "1-2 and 3-4 share no name"),
-        ("a.csv", "a(1),b(1),a(2),b(2)\n1,0,0,1\n0,1,7,0\n" + "1,0,0,1\n" * 3, "--layout"),
+        ("a.csv", "a(1),b(1),a(2),b(2)\n1,0,0,1\n0,1,7,0\n" + "1,0,0,1\n" * 3, "neither 0 nor 1"),
     ],
 )
 def test_what_is_refused(report, name, content, message):
@@ -123,6 +123,8 @@ def test_what_is_refused(report, name, content, message):
     ("content", "options", "second"),
     [
         ("9:30 > 10:00\n10:00 > 9:30\n", {}, "10:00 > 9:30"),
+        ("9:30 > noon\n10:00 > noon\n", {}, "10:00 > noon"),
+        ("4:12>11\n2:11>12\n", {}, "11 > 12"),
         ("2 Fast > Fast\nFast > 2 Fast\n", {}, "Fast > 2 Fast"),
         ("1st,2nd,3rd\na|b,a,b\nb,a|b,a\n", {}, "b > a|b > a"),
         ("1st,2nd\na,b\na|b,c\n", LAST | {"items": ["a", "b", "c", "a|b"]}, "a|b > c > *"),

@@ -165,18 +165,24 @@ def _sharing(
     cells: dict[int, list[str]], options: Options
 ) -> list[tuple[list[int], set[str], int]]:
     """Groups of columns that names link, with their names and the sum of each column's number."""
-    groups: list[tuple[list[int], set[str], int]] = []
-    for at, own in cells.items():
-        names = {
-            cell
-            for cell in set(own) - NOT_AVAILABLE - options.markers
-            if not ballot_mark(cell) and cell.lower() not in FILLERS
-        }
-        columns, total = [at], len(names)
-        for group in [group for group in groups if not names.isdisjoint(group[1])]:
-            groups.remove(group)
-            group[1].update(names)
-            columns, names, total = sorted(group[0] + columns), group[1], total + group[2]
-        if names:
-            groups.append((columns, names, total))
-    return sorted(groups, key=lambda group: group[0])
+    names = {
+        at: {cell for cell in set(own) if _is_name(cell, options)} for at, own in cells.items()
+    }
+    first_column: dict[str, int] = {}
+    group_of: dict[int, int] = {}
+    for at in filter(names.get, names):
+        group_of[at] = at
+        linked = {group_of[first_column.setdefault(name, at)] for name in names[at]}
+        group_of = {column: at if own in linked else own for column, own in group_of.items()}
+    groups: dict[int, list[int]] = {}
+    for at, own in group_of.items():
+        groups.setdefault(own, []).append(at)
+    return [
+        (own, set().union(*(names[at] for at in own)), sum(len(names[at]) for at in own))
+        for own in groups.values()
+    ]
+
+
+def _is_name(cell: str, options: Options) -> bool:
+    blank = cell in NOT_AVAILABLE or cell in options.markers or cell.lower() in FILLERS
+    return not (blank or ballot_mark(cell))

@@ -81,7 +81,7 @@ def check_structure(table: Table, schema: Schema, options: Options) -> None:
             + span_of([picked[at] for at in screens[0].values()]),
             [{"screens": True}],
         )
-    if schema.layout == "ranks":
+    if schema.layout == "ranks" and len(picked) <= _WIDEST / 2:  # the search is quadratic
         from_zero = bool(options.markers) and (ranks == 0).any(axis=1).mean() > 0.9
         _check_groups(table, picked, ranks + from_zero)
 

@@ -1,6 +1,7 @@
 """Tell what kind of file a source is, and open it. A rarer format is imported when it is met."""
 
 import os
+import re
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -96,7 +97,7 @@ def _open_text(
 
         details.insert(0, "Matrix Market")
         return partial(matrices.parse_sparse, matrices.read_matrix_market(content), 1)
-    if suffix == ".gct" or content.startswith((b"#1.2", b"#1.3")):
+    if suffix == ".gct" or re.match(rb"#1\.[23]\s++[0-9]++[ \t]++[0-9]", content):
         return read_gct(content, options, notes)
     if plain.is_json(content, suffix):
         from rankkern.readers.containers.records import read_json

@@ -77,6 +77,9 @@ def _column_of_names(table: Table, options: Options) -> int | None:
     if not all(map(is_number, cells)):
         shared = len(table.names) > 1 and not set(cells).isdisjoint(table.sample(1))
         return None if shared else 0  # then they are the first of several orders
+    for at, name in enumerate(table.names):
+        if simplified(name) in (*ITEM_HEADERS, "name"):
+            return at
     if options.items is None:
         raise DataError(
             f"with --transpose, {table.names[0]!r} could name the items (pass --item-column 1) or "
@@ -88,6 +91,8 @@ def _column_of_names(table: Table, options: Options) -> int | None:
 def _turned(table: Table, names: list[str], kept: list[int]) -> Table:
     for row, cause in table.broken.items():  # it would spoil every ranking
         raise DataError(f"{table.place(row)}: {cause}")
+    if "" in names:
+        raise DataError(f"{table.place(names.index(''))} has no name for its item")
     limits.check("columns", len(table))
     own = [table.columns[at] for at in kept]
     arrays = [column for column in own if isinstance(column, np.ndarray)]

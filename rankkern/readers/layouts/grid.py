@@ -52,14 +52,15 @@ def ticked_boxes(table: Table, columns: list[int]) -> list[int]:
 
 
 def is_grid(table: Table, columns: list[int]) -> bool:
-    """Its boxes hold only ticks, and most rows tick no item twice."""
+    """Nearly all its boxes hold ticks, and most rows tick no item twice."""
     boxes = boxes_of(table, columns) if 4 <= len(columns) <= 10_000 else {}
     if len({box.item for box in boxes.values()}) < 2:
         return False
-    ticks = []
+    ticks, odd = [], 0
     for at in boxes:
         ticks.append([*map(is_ticked, table.head(at))])
-        if None in ticks[-1]:
+        odd += ticks[-1].count(None)
+        if odd > 1 + len(ticks) * len(ticks[-1]) / 100:
             return False
     ballots = [[*compress(boxes.values(), own)] for own in zip(*ticks, strict=True)]
     first = table.names[next(iter(boxes))]

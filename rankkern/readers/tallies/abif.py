@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 from itertools import groupby, islice
 
 import numpy as np
@@ -26,13 +27,16 @@ _OLD_DECLARATION = re.compile(rf"(?=\[){_NAME}\s*+:\s*+{_NAME}{_REMARK}")
 
 
 def is_abif(content: bytes) -> bool:
-    """Every ballot has a count, and no later name opens as the first does, as `9:30` would."""
+    """Every ballot opens with a count, which is not just the start of a name such as `9:30`."""
     lines = (line for _, line in numbered_lines(content) if not _is_remark(line))
     ballots = list(islice((line for line in lines if not _declared(line)), SAMPLE))
     counts = [int(count[1]) for count in map(_COUNT.match, ballots) if count]
     if len(counts) < len(ballots) or not any(set(line) & set(">=/") for line in ballots):
         return False
     if any(re.search(r"[>=&]\s*+[0-9]++\s*+[:*]", line) for line in ballots):
+        return False
+    times = all(re.match("[0-9]++:[0-9]", line) for line in ballots)
+    if times and not any(re.search(r"[>=,]\s*+[0-9]", line) for line in ballots):
         return False
     if len(counts) > 2 and counts == list(range(1, len(counts) + 1)):
         raise ReadError(
@@ -70,11 +74,14 @@ def _is_remark(line: str) -> bool:
 
 def _declared(line: str) -> tuple[str, str] | None:
     """The short and the full name of `=short:[Full Name]`, or of the older `[Full Name]:short`."""
+    if line[0] not in "=[":
+        return None
     new, old = _DECLARATION.fullmatch(line), _OLD_DECLARATION.fullmatch(line)
     short, full = new.group(1, 2) if new else old.group(2, 1) if old else ("[]", "[]")
     return (_bare(short), _bare(full)) if _bare(short) and _bare(full) else None
 
 
+@lru_cache(maxsize=1024)
 def _bare(name: str) -> str:
     return name_of((name[1:-1] if name[0] in '["' else name).strip())
 
