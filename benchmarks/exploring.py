@@ -1,5 +1,8 @@
 """Consensus, maps, clusters and comparisons, on real ballots where `../shared` holds them."""
 
+import subprocess
+import sys
+import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -11,18 +14,19 @@ from benchmarks import simulated
 from benchmarks.harness import Result, measured, race
 
 _DATA = Path(__file__).parents[2] / "shared" / "data"
-_DUBLIN_WEST = _DATA / "preflib" / "00001-00000002.soi"
 _EUROBAROMETER = _DATA / "tables" / "eurobarometer.csv"
-_MOST_MEGABYTES = 4000
+_MEATH = _DATA / "preflib" / "00001-00000003.soi"
+_SAMPLE = Path(__file__).parents[1] / "sample_data" / "simulated_survey.csv"
 
 
 def run() -> Iterator[Result | str]:
     yield against_kernel_pca()
+    for command in "consensus", "embed", "cluster", "compare --group group":
+        yield on_the_sample(command)
     if not _DATA.is_dir():
-        yield "Dublin West and Eurobarometer are skipped: there is no ../shared folder"
+        yield "the real data is skipped: there is no ../shared folder"
         return
-    for command in "consensus", "embed", "cluster", "cluster --kernel adjacent":
-        yield on_dublin_west(command)
+    yield on_meath()
     yield on_eurobarometer()
 
 
@@ -38,20 +42,27 @@ def against_kernel_pca() -> Result:
     return Result.of("embed, 4,000 simulated top-4 lists of 8 items", times)
 
 
-def on_dublin_west(command: str) -> Result:
-    """Against the one thing that any kernel method must do first."""
-    data, peaks = rankkern.read(_DUBLIN_WEST, unranked="last"), []
-    name, *options = command.split()
-    call = [name, str(_DUBLIN_WEST), "--unranked", "last", "--jobs", "1", "--quiet", *options]
+def on_the_sample(command: str) -> Result:
+    def process(*arguments: str) -> None:
+        subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
 
-    def whole_command() -> None:
-        peaks.append(measured("rankkern", *call)[1] / 1e6)
+    times = race(
+        partial(process, "-m", "rankkern", *command.split(), str(_SAMPLE), "--jobs", "1"),
+        **{
+            "importing NumPy, Arrow and click": partial(
+                process, "-c", "import numpy, pyarrow.csv, click"
+            )
+        },
+    )
+    return Result.of(f"rankkern {command}, start to finish: 300 simulated rows", times, at_most=8)
 
-    times = race(whole_command, **{"its Gram matrix alone": partial(rankkern.gram, data, n_jobs=1)})
-    verdict = "met" if max(peaks) <= _MOST_MEGABYTES else "MISSED"
-    note = f"peak memory {max(peaks):,.0f} MB (target {_MOST_MEGABYTES:,}, {verdict})"
-    work = f"rankkern {command}, start to finish: Dublin West, {data.counts.sum():,} ballots"
-    return Result.of(work, times, note=note)
+
+def on_meath() -> Result:
+    call, start = ["report", _MEATH, "--unranked", "last", "--jobs", 1, "-q"], time.perf_counter()
+    peak = measured("rankkern", *call, "-o", "-")[1] / 1e6
+    note = f"peak memory {peak:,.0f} MB (target 2,000, {'met' if peak <= 2000 else 'MISSED'})"
+    work = "rankkern report, start to finish: Meath, 64,081 ballots"
+    return Result(work, time.perf_counter() - start, "the limit", 60, at_most=1, note=note)
 
 
 def on_eurobarometer() -> Result:
