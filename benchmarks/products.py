@@ -30,7 +30,7 @@ def on_chains() -> Iterator[Result]:
     products, peaks = [], []
     for count in 10**3, 10**5, 10**6:  # the first loads the code and the tables
         items, vector = simulated.scored_chains(count, 200, 4)
-        data = rankkern.Rankings.from_orders(items)
+        data = rankkern.Rankings.from_orders(items, unranked="unknown")
         tracemalloc.start()
         operator = rankkern.operator(data, kernel="adjacent-limit", n_jobs=1)
         operator.matvec(vector)
