@@ -66,7 +66,7 @@ def test_one_file_serves_every_command():
         ("[gram]\nshape = 'top-2'", "gram has no option 'shape'"),
         ("version = 2", "version 2"),
         ("beta = ", "job.toml"),
-        ("beta = 'much'", "not a valid number"),
+        ("beta = 'much'", "not a valid float"),
         ("[beta]\nx = 1", "not a table"),
     ],
 )

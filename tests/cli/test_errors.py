@@ -45,7 +45,7 @@ def test_a_bad_row_is_named_with_its_cause(ranking, cause):
         ("--beta -1", "--beta must be a finite number of at least 0"),
         ("--beta nan", "--beta must be a finite number"),
         ("--beta inf", "--beta must be a finite number"),
-        ("--beta much", "not a valid number"),
+        ("--beta much", "not a valid float"),
         ("--swap-weights 1,2", "needs 3 numbers for 4 items"),
         ("--kernel nothing", "'nothing' is not one of"),
         ("--kernel diffusion", "needs --steps"),

@@ -38,7 +38,7 @@ def assert_close(found, expected, whole=None, tolerance=1e-12):
 
 
 def grouped(seed, n, count, levels):
-    """Scores from 0 up, as texts and as each item's level. Level 0 is the best."""
+    """Ratings, and each item's level in them. `levels` has their chances, the best first."""
     rng = np.random.default_rng(seed)
     scores = np.array([rng.choice(len(levels), n, p=levels) for _ in range(count)])
     return rankkern.Rankings.from_ranks(scores + 1), scores
