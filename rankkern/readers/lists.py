@@ -58,6 +58,8 @@ def separator_in(cells: list[str]) -> str | None:
                 positions.setdefault(piece, set()).add(at)
         if sign not in f"{_SIGNS} " and any(piece[0].isdigit() for piece in positions):  # dates
             continue
+        if sign == " " and all(cell.count(" ") < 2 for cell in cells):  # Milk Chocolate
+            continue
         moving = sum(len(own) > 1 for own in positions.values())
         if 2 * sum(sign in cell for cell in cells) > len(cells) and 2 * moving > len(positions) > 1:
             return sign

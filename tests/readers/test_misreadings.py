@@ -93,3 +93,20 @@ def test_counts_are_pointed_out_and_follow_the_decimal_mark(report):
     content = "ranking;count\na > b;1.000\nb > a;2\n"
     assert "--count-column 'count'" in report(content).notes[-1]
     assert report(content, count_column="count", decimal=",").rankings.counts.tolist() == [1000, 2]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "first"),
+    [
+        ("taster,sample1,sample2\nAnn,2,1\nBob,1,2\n", RANKS, "sample2 > sample1"),
+        (
+            "x,y\nMilk Choc Bar,Choc Milk\nChoc Milk,Milk Choc Bar\n",
+            {},
+            "Milk Choc Bar > Choc Milk",
+        ),
+        ("ranking\nMilk Choc\nChoc Milk\n", LAST, "Milk Choc > *"),
+        ("r1,r2,r3,best,worst\na,b,c,a,c\nb,c,a,b,a\n", {"columns": "r*"}, "a > b > c"),
+    ],
+)
+def test_what_only_resembles_a_misreading_is_read(spelt, content, options, first):
+    assert spelt(content, **options)[0] == first

@@ -1,6 +1,7 @@
 """Of the `order` layout: columns that are no places of one ranking."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 from string import ascii_lowercase
 
@@ -27,9 +28,8 @@ def check_one_list(table: Table, at: int, strict: bool = False) -> None:
     if strict and any(map(has_notation, sample)):
         cause = f"{shown(table.names[at])} holds the notation; pass --layout text"
         raise ReadError(cause, [{"layout": "text"}])
-    sign = separator_in([*sample, *[table.names[at]] * table.heading.assumed]) or separator_in(
-        sample
-    )
+    header = [table.names[at]] * table.heading.assumed  # which may be the first list
+    sign = separator_in(sample) or separator_in(sample + header)
     for own in ",|\n" if strict and not sign else "":
         parts = [part.strip() for cell in set(sample) for part in cell.split(own)]
         if 2 * len(parts) >= 3 * len(set(parts)) > 0 or any(c.count(own) > 1 for c in sample[:1]):
@@ -43,6 +43,14 @@ def check_one_list(table: Table, at: int, strict: bool = False) -> None:
             * (len(table.names) == 1 and sign not in ("json", "\n")),
             [{"columns": str(at + 1), "layout": "order", "cell_separator": word}],
         )
+
+
+def check_lists(table: Table, columns: list[int]) -> None:
+    """Among several columns, only one whose cells no other has can hold whole lists."""
+    uses = Counter(cell for at in columns for cell in set(table.sample(at)))
+    for at in columns:
+        if all(uses[cell] == 1 for cell in table.sample(at)):
+            check_one_list(table, at)
 
 
 def check_places(table: Table, schema: Schema, options: Options) -> None:
@@ -60,9 +68,8 @@ def check_places(table: Table, schema: Schema, options: Options) -> None:
     if len(picked) > 1000:
         return
     check_pointers(table, picked, schema.spare(table)[:200])
-    if not all(
-        place_of(table.names[at]) is not None or place_within(table.names[at]) for at in picked
-    ):
+    headers = [table.names[at] for at in picked]
+    if not all(place_of(name) is not None or place_within(name) for name in headers):
         _check_repeated_columns(table, picked)
         _check_groups(table, picked, options)
 
@@ -84,7 +91,8 @@ def check_pointers(table: Table, picked: list[int], spare: list[int]) -> None:
         telling = all(word.search(name) for word, name in zip(_EXTREMES, headers, strict=True))
         pointing = used <= set(ascii_lowercase[: len(offered)]) or used <= numbers
         if telling:
-            found = pointing or (pair[0] in spare and used <= items)
+            restated = table.head(pair[swapped]) == table.head(offered[0])  # the order's own best
+            found = not restated and (pointing or (pair[0] in spare and used <= items))
         else:
             enough = pair[0] in picked or len(answers) >= 20
             found = pointing and enough and len(used) > 2 and used.isdisjoint(items)
@@ -101,14 +109,9 @@ def _check_repeated_columns(table: Table, picked: list[int]) -> None:
         (slice(-1, None), slice(-1)),
     ):
         filled = [(row[ends], [*filter(None, row[rest])]) for row in rows if all(row[ends])]
-        fitting = {
-            (own, *shown)
-            for own, shown in filled
-            if set(own) <= set(shown) and len(set(shown)) == len(shown) > 1
-        }
-        if len(fitting) < max(
-            2 + (len(picked[ends]) == 1), 0.9 * len({(own, *shown) for own, shown in filled})
-        ):
+        cases = {(own, tuple(others)) for own, others in filled}
+        fitting = sum({*own} <= {*of} and len({*of}) == len(of) > 1 for own, of in cases)
+        if fitting < max(4 - len(picked[ends]), 0.9 * len(cases)):
             continue
         if len(picked[ends]) == 2:
             swapped = _EXTREMES[1].search(simplified(table.names[picked[ends][0]]))

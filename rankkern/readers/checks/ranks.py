@@ -19,7 +19,7 @@ from rankkern.readers.items import warn
 from rankkern.readers.numbers import numeric_markers
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import common_start, number_in, rank_in
+from rankkern.readers.spelling import common_start, is_number, number_in, rank_in
 from rankkern.readers.tables import SAMPLE, Table
 from rankkern.spelling import either
 from rankkern.support.arrays import Flags, Floats
@@ -27,7 +27,9 @@ from rankkern.support.units import flag
 
 _WIDEST = 300  # columns among which groups are looked for
 _ENOUGH_ROWS = 4  # different ones; fewer could have their ties in one column by chance
-_SAMPLES = re.compile(r"(sample|gsm|srr|cell|patient|subject|judge|rater|voter|respondent)[0-9]+")
+_MANY_GENES = 500
+_PEOPLE = re.compile(r"(gsm|srr|patient|judge|rater|voter|respondent)[0-9]+")
+_SAMPLES = re.compile(r"(sample|cell|subject)[0-9]+")
 
 
 def check_headers(table: Table, schema: Schema, options: Options) -> None:
@@ -53,8 +55,11 @@ def _has_items_in_rows(table: Table, schema: Schema) -> bool:
     if 0 in (*schema.columns, *schema.roles.values()) or table.names[0].lower() == "id":
         return False
     headers = [simplified(table.names[at]) for at in schema.columns[:20]]
-    if simplified(table.names[0]) in ITEM_HEADERS or all(map(_SAMPLES.fullmatch, headers)):
+    if simplified(table.names[0]) in ITEM_HEADERS or all(map(_PEOPLE.fullmatch, headers)):
         return True
+    # Tasters also rank samples, but are fewer than genes, and have a header of their own.
+    if len(table) >= _MANY_GENES and not table.names[0] and all(map(_SAMPLES.fullmatch, headers)):
+        return not any(map(is_number, table.sample(0)))
     if table.names[0] == "NAME" and all(name[-1:].isdigit() for name in headers):  # as in GSEA
         return True
     if schema.layout != "ranks" or not 2 < len(table) <= SAMPLE or len(headers) < 2:

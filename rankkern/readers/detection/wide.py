@@ -2,7 +2,7 @@
 
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
-from rankkern.readers.checks.places import check_one_list, check_pointers
+from rankkern.readers.checks.places import check_lists, check_one_list, check_pointers
 from rankkern.readers.columns import TELLING, bookkeeping_option, is_listed, simplified, some, spans
 from rankkern.readers.errors import ReadError
 from rankkern.readers.headers import has_notation
@@ -26,11 +26,8 @@ def wide_columns(table: Table, candidates: list[int], options: Options) -> tuple
     if len(candidates) == 1 and not picked and _is_lone_value(table, candidates[0]):
         header = table.names[candidates[0]]
         raise DataError(f"it has a column {shown(header)}, but no item column; see --item-column")
-    if (
-        layout in (None, "ranks", "scores")
-        and not (layout and is_listed(options.columns))
-        and is_grid(table, candidates)
-    ):
+    overruled = layout not in (None, "ranks", "scores") or (layout and is_listed(options.columns))
+    if not overruled and is_grid(table, candidates):
         if layout:
             raise ReadError(
                 "it has a 0/1 column for each item and rank; pass --layout grid, or list the "
@@ -60,9 +57,8 @@ def wide_columns(table: Table, candidates: list[int], options: Options) -> tuple
         )
     places = candidates if picked else _without_bookkeeping(table, candidates)
     layout = layout or _layout_of_several(table, places, options)
-    if layout == "order":
-        for at in [] if is_listed(options.columns) else places[:100]:
-            check_one_list(table, at)
+    if layout == "order" and not is_listed(options.columns):
+        check_lists(table, places[:100])
     narrow = layout == "ranks" and not picked
     return layout, _item_columns(table, candidates, options) if narrow else places
 
@@ -158,9 +154,8 @@ def _place_columns(
         return []
     items = {cell for at in columns for cell in _values(table, at, options)}
     for at in others:
-        if 2 * len(items.intersection(own := set(_values(table, at, options)))) > len(
-            own
-        ) and not _is_bookkeeping(table, at, own):
+        own = set(_values(table, at, options))
+        if 2 * len(own & items) > len(own) and not _is_bookkeeping(table, at, own):
             check_pointers(table, columns, others)
             raise DataError(
                 f"the column {shown(table.names[at])} is not named as a place, but holds what "
@@ -171,7 +166,7 @@ def _place_columns(
 
 
 def _is_bookkeeping(table: Table, at: int, values: set[str]) -> bool:
-    """Where candidates are numbers, so that a batch's number may be one of them by chance."""
+    """Where the items are numbers, a ballot's or a batch's may be one of them by chance."""
     counting = table.sample(at) == [str(row + 1) for row in range(max(len(values), 5))]
     return all(map(is_number, values)) and (counting or bool(bookkeeping_option(table.names[at])))
 
@@ -232,8 +227,7 @@ def _layout_of_several(table: Table, candidates: list[int], options: Options) ->
     sharing = len(set().union(*worded)) < sum(map(len, worded))
     if not numeric or (len(numeric) == 1 < len(worded) and (sharing or len(table) < 3)):
         return "order"
-    for at in cells:
-        check_one_list(table, at)
+    check_lists(table, list(cells)[:100])
     example = ",".join(cells[at][0] for at in numeric[:4])
     raise ReadError(
         f"the row {example}{',...' * (len(numeric) > 4)} could be an order (item names, best "
