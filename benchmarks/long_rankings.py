@@ -38,7 +38,8 @@ def run() -> Iterator[Result | str]:
 
 
 def mallows(name: str, data: Rankings) -> Result:
-    ours = partial(_gram, data, kernel="mallows", dispersion=1 / data.rows.lengths.mean() ** 2)
+    dispersion = 2 / (data.n_items * data.rows.lengths.mean())
+    ours = partial(_gram, data, kernel="mallows", dispersion=dispersion)
     times = race(ours, kendall=partial(_gram, data, kernel="kendall"))
     return Result.of(f"mallows on {len(data):,} {name}", times, at_most=2)
 
