@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 import rankkern
 from rankkern.errors import RankkernWarning, ReachError
@@ -21,6 +22,7 @@ from rankkern.kernels.spectral.long_lists import long_list_route
 from rankkern.matrices.planning import make_job, make_resources
 from rankkern.products.subsets import subset_method
 from rankkern.rankings.collection import Rankings
+from rankkern.spaces.iterative import weighted_gram
 from rankkern.support.machine_code import writable_folder
 
 _QUIETLY: dict[str, Any] = {"n_jobs": 1, "cache": False}
@@ -30,6 +32,7 @@ _LISTS = ["{} > {} > *", "{} = {} > {} > *", "* > {}"]
 _CHAINS = ["{} > {} > {}", "{} > {}"]
 _TANGLES = ["{} > {} & {} > {}", "{0} > {1} & {2} > {1} & {2} > {3}"]
 _WEIGHTS = ("top:2", "additive:hyperbolic", "multiplicative:hyperbolic")
+_SEARCHED = ("kendall", "spearman", "weighted-kendall", "high-order")
 _OPTIONS: dict[str, list[dict[str, Any]]] = {
     "adjacent": [{"beta": 1}, {"beta": 1, "max_order": 2}],
     "diffusion": [{"steps": ["(1 2) 1", "(2 4) 1"]}],
@@ -112,11 +115,17 @@ def _subset_products() -> None:
     job = make_job(data := _simulated(8, _CHAINS), None, kernel, "cosine")
     product = subset_method(kernel, job, resources.memory).build(resources)
     product.times(np.ones((len(data), 1)), 1)
+    features = csr_array(np.eye(2))  # those of a preconditioner, with either type of index
+    for kind in (np.int32, np.int64):
+        features.indptr, features.indices = np.arange(3, dtype=kind), np.arange(2, dtype=kind)
+        weighted_gram(features, np.ones((2, 1)))
 
 
 def _analyses() -> Iterator[Callable[[], object]]:
-    for n, options in ((5, {}), (12, {"max_order": 2}), (12, {"kernel": "kendall"})):
-        yield partial(rankkern.consensus, _simulated(n, _LISTS, 60), **options, **_QUIETLY)
+    yield partial(rankkern.consensus, _simulated(5, _LISTS, 60), **_QUIETLY)
+    searched = partial(rankkern.consensus, _simulated(12, _LISTS, 60), starts=1, **_QUIETLY)
+    yield from (partial(searched, max_order=order) for order in (1, 2, 3))
+    yield from (partial(searched, kernel=name) for name in _SEARCHED)
     totals = _simulated(5, [_chain(5)], 30)
     yield partial(rankkern.fit, totals, order="0,1,2", kernel="kendall", penalty=1, **_QUIETLY)
     for n in (8, 30):

@@ -96,7 +96,7 @@ class IterativeSpace(Space):
         features, explained = self.leading()
         rest = np.maximum(self.diagonal - self._cut(explained), _LEAST_REST * self.diagonal)
         weights = 1 / (shifts + rest)[:, None]
-        small = cholesky(_weighted_gram(features, self._padded(weights)), 1.0)
+        small = cholesky(weighted_gram(features, self._padded(weights)), 1.0)
 
         def inverse(vectors: Floats) -> Floats:
             slopes = small(features.T @ self._padded(weights * vectors))
@@ -105,7 +105,7 @@ class IterativeSpace(Space):
         return inverse
 
 
-def _weighted_gram(features: Any, weights: Floats) -> Floats:
+def weighted_gram(features: Any, weights: Floats) -> Floats:
     """The upper triangle of Fᵀ diag(weights) F, which is all that `cholesky` reads."""
     gram = np.zeros((features.shape[1],) * 2)
     if isinstance(features, np.ndarray):
