@@ -88,9 +88,9 @@ def _of_rankings(sample: Sample, conditioned: bool) -> Cost:
     outputs, width = Outputs(n), input_count(n)
     lengths = np.where(outputs.by_pair, n, stated.rows.lengths).astype(float)
     members, squares = lengths.sum(), lengths @ lengths
-    seconds = 6e-7 * members + 6e-9 * squares
+    seconds = 3e-6 * members + 6e-9 * squares
     if conditioned:
-        seconds += 5e-4 * n + 4e-8 * squares + members * (4e-9 * width + 1e-10 * width**2)
+        seconds += 5e-4 * n + 4e-8 * squares + members * (3e-6 * (width < n) + 2e-10 * width**2)
 
     needed = len(sample) * (200.0 + 80.0 * lengths.mean()) + 100.0 * width * n
     needed += sum(2.0 * shape.k**2 for shape in stated.rows.shapes) + 32 * lengths.max() ** 2
