@@ -212,7 +212,10 @@ Term = PlackettLuce | BradleyTerry
 
 def terms_of(stated: Stated, weights: Floats) -> list[tuple[Ints, Term]]:
     """Each kind of term that occurs, with its rows. Rows that state nothing are in neither."""
-    listed = np.array([PlackettLuce.takes(shape) for shape in stated.rows.shapes], dtype=np.bool_)
+    # A chain of two is the same in both models. Among few items, Bradley–Terry sums them first.
+    least = 3 if stated.n**2 <= 8 * len(stated) else 0
+    takes = [PlackettLuce.takes(s) and reach(s, stated.n) >= least for s in stated.rows.shapes]
+    listed = np.array(takes, dtype=np.bool_)
     listed, speaks = listed[stated.rows.shape_ids], (stated.pair_counts() > 0) & (weights > 0)
     kinds: list[tuple[type[Term], Ints]] = [
         (PlackettLuce, np.flatnonzero(speaks & listed)),

@@ -37,7 +37,7 @@ def page(found: Report, command: str | None) -> str:
     page.add(_segments(found))
     page.heading("Map")
     if found.map is None:
-        page.paragraph(f"There is no map: {found.omitted['map']}.")
+        page.paragraph(stopped(f"There is no map: {found.omitted['map']}"))
     else:
         page.add([embed.first_choices_plot(found.map, found._first_choices)])
     if found.covariates is not None:
@@ -102,7 +102,7 @@ def _favourites(segment: Cluster) -> str:
 def _segments(found: Report) -> list[Block]:
     segments = found.segments
     if segments is None:
-        return [f"There are no segments: {found.omitted['segments']}."]
+        return [stopped(f"There are no segments: {found.omitted['segments']}")]
     if not segments.structure:
         return [
             "The best split is no clearer than those of people with one taste, so none is given."
