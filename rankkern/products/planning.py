@@ -48,7 +48,7 @@ def announce_products(shape: tuple[int, int], method: Method, demand: Demand, wo
         f"{format_seconds(seconds / demand.products)} by {method.name}, so "
         + counted(demand.products, "product")
     )
-    quicker = ["--kernel kendall", "shorter rankings, by --truncate", "a larger --max-memory"]
+    quicker = ["shorter rankings, by --truncate", "--kernel spearman", "a larger --max-memory"]
     announce(work, method.setup_seconds + seconds, quicker * (method.name == "streaming"))
 
 

@@ -73,7 +73,7 @@ def subset_method(kernel: Kernel, job: Job, memory: int) -> Method:
         setup_seconds=probing + (10 * visits.sum() + 2**largest * terms.sum() / 8) * FETCH,
         pass_seconds=vector_seconds / 2 + 5 * CALL * len(levels),
         vector_seconds=vector_seconds / 2,
-        leading_bytes=12.0 * VALUES_IN_ROW * len(pool) * sparse,
+        leading_bytes=16.0 * VALUES_IN_ROW * len(pool) * sparse,
     )
 
 

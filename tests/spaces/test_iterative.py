@@ -32,6 +32,7 @@ def spaces(kernel, points):
     ("kernel", "points"),
     [
         (LIMIT, Points.of(CHAINS)),
+        (ScaledKernel("kendall"), Points.of(filled(["{} > {}"], 4000, 3000)[::4])),  # few share
         (ScaledKernel("adjacent", {}, "relative"), Points.of(filled([CHAIN + " > *"], 200, 6))),
         (LIMIT, Points.of(CHAINS[:60], columns={"age": np.arange(60) % 7})),
     ],
