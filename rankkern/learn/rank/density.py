@@ -10,7 +10,7 @@ from scipy.special import log_expit
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import Resources
 from rankkern.kernels.registry import DEFAULT_KERNEL
-from rankkern.learn.rank.conditions import as_rankings
+from rankkern.learn.rank.conditions import FEW_ITEMS, as_rankings, has_star
 from rankkern.learn.rank.exam import Exam
 from rankkern.learn.rank.forecast import Outputs
 from rankkern.learn.rank.sample import Sample, Voters
@@ -44,18 +44,19 @@ def smoothings(
 ) -> list[ScaledKernel]:
     """The settings of the first kernel that smooths, or else of the default, that are in reach."""
     n, some = voters.stated.n, exam.take(slice(0, _TRIALS))
-    if len(exam.conditions.rows.shapes) * len(voters.stated.rows.shapes) > _MOST_SHAPES:
+    shown = exam.conditions.rows
+    # Joining a pair to a `*` names every item.
+    long = shown.lengths.max() > FEW_ITEMS or has_star(shown, n).any()
+    if long or len(shown.shapes) * len(voters.stated.rows.shapes) > _MOST_SHAPES:
         return []
     for grid in [*grids, *make_grids(DEFAULT_KERNEL, {}, n, "relative", "sum")]:
         methods = [each.method for each in grid.points if isinstance(each.method, ScaledKernel)]
         if methods[0].kernel.smooths:
             break
-    found, seconds = [], 0.0
+    found, seconds, sides = [], 0.0, (_both_ways(some), as_rankings(voters.stated.rows, n))
     with suppress(ReachError, OptionError):
         for scaled in methods:
-            job = make_job(
-                _both_ways(some), as_rankings(voters.stated.rows, n), scaled.kernel, "relative"
-            )
+            job = make_job(*sides, scaled.kernel, "relative")
             plan = Plan.of(scaled.kernel, job, 8, memory, 0)
             setup = plan.route.setup_seconds
             times = folds + len(exam.people) / len(some.people) / len(methods)
