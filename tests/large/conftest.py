@@ -10,4 +10,5 @@ def scratch_folder(tmp_path, monkeypatch):
 def small_blocks(monkeypatch):
     """Many blocks in a small matrix, and a record after each."""
     monkeypatch.setattr("rankkern.matrices.blocks.STRIP_ENTRIES", 2**12)
+    monkeypatch.setattr("rankkern.kernels.base._FEW_ENTRIES", 0)
     monkeypatch.setattr("rankkern.storage.unfinished._SECONDS_BETWEEN_RECORDS", 0)

@@ -13,8 +13,10 @@ from tests.large.jobs import totals
 
 
 def stars():
-    """Ratings of ten items, whose ties make hundreds of shapes."""
-    return rankkern.Rankings.from_scores(np.random.default_rng(0).integers(5, size=(2000, 10)))
+    """Ratings of nine items out of ten, whose ties make hundreds of shapes."""
+    scores = np.random.default_rng(0).integers(5, size=(2000, 10)).astype(float)
+    scores[np.arange(2000), np.arange(2000) % 10] = np.nan
+    return rankkern.Rankings.from_scores(scores, unranked="unknown")
 
 
 def notice(work, *arguments, **options):
@@ -24,7 +26,8 @@ def notice(work, *arguments, **options):
     return str(caught.value)
 
 
-def test_a_slow_kernel_is_announced_with_more_memory_and_other_kernels():
+def test_a_slow_kernel_is_announced_with_more_memory_and_other_kernels(monkeypatch):
+    monkeypatch.setattr("rankkern.matrices.prepare._evaluated", lambda *_: pytest.fail("it began"))
     text = notice(rankkern.gram, stars())
     assert all(part in text for part in ("days", "times the --max-memory", "--kernel kendall"))
 

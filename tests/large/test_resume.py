@@ -16,9 +16,10 @@ RECORD, PARTIAL = Path("k.npy.rankkern.progress"), Path("k.npy.rankkern.partial"
 # Kills its own process just before a rename: of a record, or at last of the matrix.
 KILL = """
 import itertools, os
+from rankkern.kernels import base
 from rankkern.matrices import blocks
 from rankkern.storage import unfinished
-blocks.STRIP_ENTRIES, unfinished._SECONDS_BETWEEN_RECORDS = 2**12, 0
+blocks.STRIP_ENTRIES, base._FEW_ENTRIES, unfinished._SECONDS_BETWEEN_RECORDS = 2**12, 0, 0
 replace, calls = os.replace, itertools.count(1)
 def dying(source, target):
     if ".rankkern." in str(source) and (next(calls) == {at} or ".progress" not in str(source)):
