@@ -104,6 +104,7 @@ def test_counts_are_pointed_out_and_follow_the_decimal_mark(report):
             {},
             "Milk Choc Bar > Choc Milk",
         ),
+        ("x,y,[1]\na,b,\n", {}, "a > b"),
         ("ranking\nMilk Choc\nChoc Milk\n", LAST, "Milk Choc > *"),
         ("r1,r2,r3,best,worst\na,b,c,a,c\nb,c,a,b,a\n", {"columns": "r*"}, "a > b > c"),
     ],

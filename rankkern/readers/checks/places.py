@@ -23,7 +23,7 @@ _EXTREMES = re.compile(r"best|most|top|pos\Z"), re.compile(r"worst|least|bottom|
 def check_one_list(table: Table, at: int, strict: bool = False) -> None:
     """A list with another separator would pass for one name. `strict` if lists are expected."""
     sample = table.sample(at)
-    if strict and any(";" in cell for cell in sample):
+    if not sample or (strict and any(";" in cell for cell in sample)):
         return
     if strict and any(map(has_notation, sample)):
         cause = f"{shown(table.names[at])} holds the notation; pass --layout text"
