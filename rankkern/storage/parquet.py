@@ -34,7 +34,9 @@ def describe(stream: BinaryIO) -> tuple[dict[str, Any], np.dtype[Any]]:
         raise DataError(f"it has {file.metadata.num_rows:,} of its {height:,} rows")
     number = schema.types[1] if about["kind"] == "features" else schema.types[1].value_type
     # Threads that read from a Python stream can outlive the interpreter and abort it.
-    about["ids"] = file.read(["id"], use_threads=False).column(0).to_pylist()
+    numbers = range(file.num_row_groups)
+    groups = (file.read_row_group(at, ["id"], use_threads=False) for at in numbers)
+    about["ids"] = [name for group in groups for name in group.column(0).to_pylist()]
     if checksum := file.metadata.metadata.get(CHECKSUM_KEY):
         about["shard"]["checksum"] = checksum.decode()
     about.setdefault("columns", schema.names[1:])
