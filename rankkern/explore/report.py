@@ -27,6 +27,7 @@ from rankkern.support.results import Result, reports
 MOST_SEGMENTS = 6
 
 _JUDGES = 2000  # people whose silhouettes choose the number of segments
+_STABLE = 0.75
 
 Part = TypeVar("Part")
 
@@ -101,8 +102,10 @@ def report(
         tests = compare(data, **columns, **own)
     summary = consensus(data, method="worth", **running)
     judges = _JUDGES if population.distinct > _JUDGES else None
-    split = partial(cluster, data, max_k=MOST_SEGMENTS, silhouette_sample=judges, **columns)
-    segments = _or_omitted("segments", omitted, partial(split, **usual | {"kernel": kernel}))
+    split = partial(
+        cluster, data, silhouette_sample=judges, **columns, **usual | {"kernel": kernel}
+    )
+    segments = _or_omitted("segments", omitted, partial(_stable_segments, split))
     if segments is not None and named is None:
         usual["kernel"] = segments.kernel["name"]
     return Report(
@@ -117,6 +120,14 @@ def report(
         omitted,
         _first_choices(population),
     )
+
+
+def _stable_segments(split: Callable[..., Clustering]) -> Clustering:
+    """Silhouettes favour many small segments among short lists. A reader needs ones that recur."""
+    found = split(max_k=MOST_SEGMENTS)
+    while found.k > 2 and min(each.stability or 0.0 for each in found.clusters) < _STABLE:
+        found = split(max_k=found.k - 1)
+    return found
 
 
 def _column(reading: Reading, name: str) -> Array:

@@ -7,6 +7,7 @@ import pytest
 import rankkern
 from rankkern.errors import PartialResultWarning
 from tests.cli.running import run, write_table
+from tests.conftest import ROOT
 from tests.explore.simulated import mallows, tops
 from tests.explore.test_commands import Contents, record, table
 
@@ -92,3 +93,9 @@ def test_the_clusters_file_keeps_the_other_columns():
     rows = table(run("cluster", *READ, "-k", 2, "-o", "-").stdout)
     assert list(rows[0]) == ["id", "ranking", "cluster", "age", "wave", "w"]
     assert list(record("cluster", *READ, "-k", 2)["clusters"][0]["profile"]) == ["age", "wave"]
+
+
+def test_the_report_shows_the_two_planted_camps_and_not_six_loose_ones():
+    found = rankkern.report(rankkern.read(ROOT / "sample_data" / "simulated_survey.csv"), n_jobs=1)
+    assert found.segments.k == 2
+    assert min(each.stability for each in found.segments.clusters) > 0.75
