@@ -17,6 +17,7 @@ from rankkern.learn.rank.model import RankModel, fit_ranking
 from rankkern.learn.rank.result import RankEvaluation
 from rankkern.learn.rank.study import RankStudy
 from rankkern.learn.selection.attempts import solving
+from rankkern.learn.selection.costs import announce_trials
 from rankkern.learn.selection.grids import KernelGrid
 from rankkern.learn.selection.trainers import TrainerFactory
 from rankkern.learn.selection.validation import make_folds, run_trials
@@ -103,11 +104,12 @@ def evaluate(
     dataset, grids, penalties = study.dataset, study.grids, study.penalties
     trainers = TrainerFactory(resources, protocol := study.protocol)
     spearman = ScaledKernel("spearman", {}, "cosine", study.combine)
-    outer = make_folds(dataset, protocol, len(penalties) * max(len(g.points) for g in grids) > 1)
     correlation = [] if data is None else [KernelGrid.only("correlation", "spearman", {}, spearman)]
-    if correlation and not trainers.reaches(spearman, outer[0].cases):
+    if correlation and not trainers.reaches(spearman, dataset.draw(protocol, 0)):
         dataset.notes.append("The correlation baseline is out of reach, and is left out.")
         correlation = []
+    announce_trials(grids + correlation, dataset, len(penalties), trainers)
+    outer = make_folds(dataset, protocol, len(penalties) * max(len(g.points) for g in grids) > 1)
     guesses = [dataset.plain_guess(fold.cases, fold.split) for fold in outer]
     scores = [fold.score(guess) for fold, guess in zip(outer, guesses, strict=True)]
     with solving():

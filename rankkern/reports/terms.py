@@ -23,7 +23,7 @@ def findings(found: Comparison) -> list[str]:
     for term in sorted(found.terms, key=lambda term: -term.effect_size):
         if term.p_value <= _LEVEL:
             lines.append(
-                f"Rankings depend on {term.name}: it accounts for {100 * term.effect_size:.3g}% of how "
+                f"Rankings depend on {term.name}: it accounts for {term.effect_size:.1%} of how "
                 f"people differ{others} ({p_is(term.p_value)}).{_largest_move(term)}"
             )
     if rest := [f"{t.name} ({p_is(t.p_value)})" for t in found.terms if t.p_value > _LEVEL]:

@@ -76,12 +76,12 @@ def test_balancing_huge_counts_asks_for_a_sample():
 
 def test_a_long_cross_validation_says_so_before_it_starts(monkeypatch):
     def stop(*_):
-        raise ReachError("stopped at the first fit")
+        raise ReachError("stopped before the folds are cut")
 
-    monkeypatch.setattr("rankkern.learn.selection.validation._trial", stop)
+    monkeypatch.setattr("rankkern.learn.api.make_folds", stop)
     data, labels = camps(0, 60)
     with pytest.warns(CostWarning, match="fewer --repeats"), pytest.raises(ReachError):
-        rankkern.evaluate(data, labels, kernel="adjacent", repeats=100, n_jobs=1)
+        rankkern.evaluate(data, labels, kernel="adjacent", repeats=100_000, n_jobs=1)
 
 
 def test_the_rest_of_a_list_among_millions_is_refused_at_once():

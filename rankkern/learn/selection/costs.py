@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from rankkern.learn.selection.grids import KernelGrid
 from rankkern.learn.selection.trainers import TrainerFactory
-from rankkern.learn.tasks.base import Cases
+from rankkern.learn.tasks.base import Cases, Dataset
 from rankkern.support.notices import announce
 from rankkern.support.units import counted
 
@@ -16,6 +16,20 @@ def search_seconds(
     """For `fits` under each setting in each of `draws`, on one core."""
     prices = [(len(grid.points), *trainers.seconds(grid.points[0].method, cases)) for grid in grids]
     return sum(count * draws * (space + fits * fit) for count, space, fit in prices)
+
+
+def announce_trials(
+    grids: Sequence[KernelGrid], dataset: Dataset, penalties: int, trainers: TrainerFactory
+) -> None:
+    """Before the folds are cut, which itself takes long with very many repeats."""
+    protocol = trainers.protocol
+    first = dataset.draw(protocol, 0)
+    draws = 1 if protocol.repeats == 1 or dataset.draw(protocol, 1) is first else protocol.repeats
+    nested = penalties * max(len(grid.points) for grid in grids) > 1
+    fits = (1 if protocol.holdout else protocol.folds) * (
+        nested * protocol.inner_folds * penalties + 1
+    )
+    announce_search(grids, first, trainers, draws, fits * protocol.repeats // draws)
 
 
 def announce_search(

@@ -9,7 +9,6 @@ import numpy as np
 from rankkern.learn.metrics import METRICS, Tested
 from rankkern.learn.protocol import Protocol, Split, make_splits
 from rankkern.learn.selection.attempts import attempting
-from rankkern.learn.selection.costs import announce_search
 from rankkern.learn.selection.grids import GridPoint, KernelGrid
 from rankkern.learn.selection.trainers import Trainer, TrainerFactory
 from rankkern.learn.tasks.base import Cases, Dataset
@@ -74,8 +73,6 @@ def run_trials(
     """Take one setting at a time through all its folds, so that its space is built once."""
     draws = list({id(fold.cases): fold.cases for fold in folds}.values())
     rooms = [trainers.room(grid.points[0].method, draws) for grid in grids]  # refuse before work
-    fits = len(folds) * (len(folds[0].inner) * len(penalties) + 1) // len(draws)
-    announce_search(grids, draws[0], trainers, len(draws), fits)
     total, done = len(folds) * sum(len(grid.points) for grid in grids), 0
 
     def through_folds(
