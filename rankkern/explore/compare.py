@@ -24,7 +24,7 @@ from rankkern.preferences.stated import Stated
 from rankkern.products.base import Demand
 from rankkern.rankings.collection import Rankings
 from rankkern.spaces.choice import Use
-from rankkern.spaces.labels import as_labels
+from rankkern.spaces.labels import as_labels, warn_of_stray_text
 from rankkern.spaces.population import Population
 from rankkern.spaces.space import Space
 from rankkern.spaces.weights import as_weights
@@ -132,6 +132,8 @@ def compare(
     permutations, ids = positive_whole(permutations, "--permutations"), align(data, None).ids
     texts = texts_of(covariates, categorical, ids)
     columns = [Covariate.of(name, cells, name in categorical) for name, cells in texts.items()]
+    for name in (name for name in texts if name not in categorical):
+        warn_of_stray_text(name, texts[name])
     if groups is not None:
         columns.insert(0, Covariate.of(group_name, as_labels(groups, ids, "groups"), True))
     if not (count := len(columns)):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rankkern.errors import DataError, OptionError
-from rankkern.spaces.labels import as_labels, as_numbers
+from rankkern.spaces.labels import as_labels, as_numbers, named_columns
 from rankkern.spaces.population import Population, Units
 from rankkern.support.arrays import Array, Flags, Floats, Ints
 
@@ -18,11 +18,12 @@ _NOTHING_LEFT = 1e-7  # of a column's length, once others are taken out of it
 
 
 def texts_of(covariates: Any, categorical: Collection[str], ids: Array) -> dict[str, Array]:
-    """From a data frame or a mapping of columns."""
     if isinstance(covariates, str | Sequence) or isinstance(categorical, str):
         raise TypeError("covariates maps names to columns, and categorical lists some of the names")
-    names = () if covariates is None else getattr(covariates, "columns", covariates)
-    texts = {str(name): as_labels(covariates[name], ids, f"the column {name!r}") for name in names}
+    texts = {
+        str(name): as_labels(cells, ids, f"the column {name!r}")
+        for name, cells in named_columns(covariates).items()
+    }
     if unknown := [name for name in categorical if name not in texts]:
         raise OptionError(f"--categorical: {unknown[0]!r} is not among the --covariates")
     return texts
@@ -141,6 +142,10 @@ def _coded(term: Covariate, units: Units) -> tuple[Coding, Floats]:
     if not np.ptp(values):
         value = term.levels[0] if term.levels else f"{values[0]:g}"
         raise DataError(f"the column {term.name!r} is constant: everyone has {value!r}")
+    if not term.levels and len(both := np.unique(values)) == 2:
+        # The test is the same, and "half a unit more" of a yes or no means nothing.
+        levels = [f"{value:.15g}" for value in both]
+        term, values = replace(term, levels=levels), (values == both[1]) * 1.0
     if not term.levels:
         values = values - np.average(values, weights=mass)
         spread = float(np.sqrt(np.average(values**2, weights=mass)))

@@ -21,7 +21,7 @@ from rankkern.learn.tasks.regress import Regression
 from rankkern.learn.tasks.relations import rows_of
 from rankkern.matrices.planning import align, make_resources
 from rankkern.rankings.collection import Rankings
-from rankkern.spaces.labels import as_labels
+from rankkern.spaces.labels import as_labels, named_columns
 from rankkern.spaces.points import Points, with_rows
 from rankkern.storage.destination import opened
 from rankkern.support.arrays import Floats, chunks
@@ -61,7 +61,7 @@ class Model(StoredModel, Result):
         self,
         data: Rankings | None = None,
         *,
-        columns: Mapping[str, Any] | None = None,
+        columns: Any = None,
         second: Rankings | None = None,
         n_jobs: int | None = None,
         max_memory: int | str = "2GB",
@@ -74,7 +74,7 @@ class Model(StoredModel, Result):
         `n_jobs`, `max_memory`, `cache`, `cache_dir` and `progress` are those of `gram`.
         """
         resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
-        new = self._inputs(data, {} if columns is None else dict(columns), second)
+        new = self._inputs(data, named_columns(columns), second)
         return next(self._predictions([new], resources))
 
     def predict_in_batches(

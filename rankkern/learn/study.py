@@ -37,7 +37,7 @@ class Settings(TypedDict, total=False):
     groups: Any
     counts: Any
     survey_weights: Any
-    columns: Mapping[str, Any] | None
+    columns: Any
     second: Rankings | None
     combine: str | None
     shape: str | None

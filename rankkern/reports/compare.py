@@ -48,6 +48,8 @@ def blocks(found: Comparison) -> list[Block]:
         found.permutations, "permutation" if found.method == "shuffles" else "sign flip"
     )
     lead = [f"{verdict}: p = {found.p_value:.3g} from {draws}{least}.", f"Effect size: {effect}."]
+    if len(found.terms) > 1:
+        lead += terms.findings(found)
     sizes = [[group.name, f"{group.size:,}"] for group in found.groups]
     known = [each for each in found.discrepancies if each.mmd_squared is not None]
     known.sort(key=lambda each: -(each.mmd_squared or 0.0))

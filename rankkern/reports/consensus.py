@@ -35,10 +35,10 @@ def _headline(found: Consensus) -> list[str]:
     elif found.rule == "kemeny":
         lines.append(f"It is Kemeny's order{given}, which the most stated pairs agree with.")
     elif found.starts is None:
-        lines.append(f"Every total order{given} was scored. This is the most crowded one.")
+        lines.append(f"Every total order{given} was scored, to find the most crowded one.")
     else:
         lines.append(
-            f"This is the most crowded order{given} that a local search found, and a better one "
+            f"A local search sought the most crowded order{given}, and a better one "
             f"may exist. {found.starts_at_best} of {counted(found.starts, 'start')} reached it."
         )
     if found.tied > 1:

@@ -13,6 +13,25 @@ from rankkern.support.units import counted
 
 _NOT_AVAILABLE = ("", "NA", "NaN", "nan")
 
+_FEWEST_MEASURES = 10  # more different numbers than this are a measurement rather than codes
+
+
+def named_columns(table: Any) -> dict[Any, Any]:
+    """From a mapping, a data frame, a Series or an array. Unnamed columns are x1, x2, ..."""
+    if hasattr(table, "iloc") and table.ndim == 1:
+        return {"x1" if table.name is None else table.name: table}
+    if isinstance(table, np.ndarray) and table.dtype.names:
+        return {name: table[name] for name in table.dtype.names}
+    if isinstance(table, np.ndarray):
+        columns = table.T if table.ndim > 1 else [table]
+        return {f"x{at}": column for at, column in enumerate(columns, start=1)}
+    try:
+        if hasattr(table, "columns"):
+            return {name: table[name] for name in getattr(table, "column_names", table.columns)}
+        return {} if table is None else dict(table)
+    except (TypeError, ValueError):
+        raise TypeError("columns come as a dict of them, a data frame or a NumPy array") from None
+
 
 def as_labels(cells: Any, rows: int | Array, what: str) -> Array:
     """One text for each row, which is empty where the cell is missing.
@@ -84,6 +103,19 @@ def as_number(text: str) -> float | None:
     except ValueError:
         return None
     return number if abs(number) < 1e150 and "_" not in text else None
+
+
+def warn_of_stray_text(name: str, texts: Array) -> None:
+    """For a column that is taken as categories, where one "refused" may have spoiled the ages."""
+    distinct = set(texts.tolist())
+    words = sorted(text for text in distinct if as_number(text) is None)
+    if words and len(distinct) - len(words) > max(_FEWEST_MEASURES, 2 * len(words)):
+        warnings.warn(
+            f"the column {name!r} holds numbers but also {words[0]!r}, so each of its "
+            f"{len(distinct):,} values is taken as a category; blank such cells to keep it numeric",
+            InputWarning,
+            stacklevel=4,
+        )
 
 
 def as_numbers(texts: Array) -> Floats | None:

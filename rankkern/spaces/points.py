@@ -11,7 +11,7 @@ from rankkern.rankings.canonical import canonical, identities
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import Rows
 from rankkern.spaces.columns import Column
-from rankkern.spaces.labels import as_labels
+from rankkern.spaces.labels import as_labels, named_columns, warn_of_stray_text
 from rankkern.support.arrays import Array, Ints
 
 
@@ -42,8 +42,11 @@ class Points:
             raise DataError(f"there are {len(names)} rankings, but {len(second)} second rankings")
         coded = {
             str(name): Column.of(as_labels(cells, names, f"the column {name!r}"))
-            for name, cells in ({} if columns is None else dict(columns)).items()
+            for name, cells in named_columns(columns).items()
         }
+        for name, column in coded.items():
+            if column.centre is None:
+                warn_of_stray_text(name, column.values)
         return cls(names, rankings, second, coded, stored)
 
     def __len__(self) -> int:

@@ -99,7 +99,7 @@ def test_each_command_has_a_default_that_fits_and_says_so(n, kind, expected):
 
 def test_consensus_says_how_it_was_found():
     text = run("consensus", "-", "--given", "b > a", stdin="a > b > c\nb > a > c\n").stdout
-    assert "Consensus: b > a > c\nEvery total order that agrees with b > a was scored." in text
+    assert "Consensus: b > a > c\nEvery total order that agrees with b > a was scored" in text
     write_table("long.csv", random_rankings(0, 26, 3, ["total"]))
     text = run("consensus", "long.csv", "--kernel", "kendall").stdout
     assert re.search(r"local search found, and a better one may exist. \d+ of 16 starts", text)

@@ -41,7 +41,8 @@ class ColumnRidge:
     def deviations(self, rows: Coded) -> Floats:
         """From the mean of the targets."""
         blocks = self.kernel.blocks(rows, self.centres)
-        return np.concatenate([values @ self.coefficients for _, values in blocks])
+        parts = [values @ self.coefficients for _, values in blocks]
+        return np.concatenate(parts or [self.coefficients[:0]])
 
 
 # Of predicted deviations from some means, given the targets, their people's weights and outputs.

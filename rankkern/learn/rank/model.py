@@ -13,6 +13,7 @@ from rankkern.learn.rank.study import RankStudy, voting
 from rankkern.learn.rank.training import Training
 from rankkern.matrices.planning import make_resources
 from rankkern.rankings.collection import Rankings
+from rankkern.spaces.labels import named_columns
 from rankkern.spaces.points import with_rows
 from rankkern.storage.destination import opened
 from rankkern.support.results import Result, plain
@@ -32,7 +33,7 @@ class RankModel(StoredRankModel, Result):
         self,
         data: Rankings | None = None,
         *,
-        columns: Mapping[str, Any] | None = None,
+        columns: Any = None,
         order: str | Sequence[Any] | None = None,
         top: int | None = None,
         pair_probabilities: bool = False,
@@ -50,7 +51,7 @@ class RankModel(StoredRankModel, Result):
         `n_jobs`, `max_memory`, `cache`, `cache_dir` and `progress` are those of `gram`.
         """
         resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
-        request = Request(self, data, {} if columns is None else dict(columns), order, top)
+        request = Request(self, data, named_columns(columns), order, top)
         request.check_room(len(request.data), pair_probabilities, resources.memory)
         whole = RankPrediction([], [])
         for batch in request.answers(pair_probabilities, resources):
