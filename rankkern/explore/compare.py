@@ -13,9 +13,9 @@ from rankkern.explore.answers import CompleteAnswers, StatedAnswers, StatedPairs
 from rankkern.explore.budget import Draws, batch_width, check_room
 from rankkern.explore.covariates import Covariate, Design, texts_of
 from rankkern.explore.effects import Effects, ItemEffect, PairEffect
-from rankkern.explore.groups import Discrepancy, Group, Groups, PairDifference, check_groups
+from rankkern.explore.groups import Discrepancy, Group, GroupedPeople, PairDifference, check_groups
 from rankkern.explore.kernel_choice import STATED_PAIRS, KernelChoice
-from rankkern.explore.null_draws import Outcome, by_kernel, by_shuffles, by_stated_pairs, holm
+from rankkern.explore.null_draws import TestedShare, by_kernel, by_shuffles, by_stated_pairs, holm
 from rankkern.explore.traits import strongest
 from rankkern.kernels.base import Kernel, Progress, Resources
 from rankkern.kernels.registry import KernelOptions
@@ -154,7 +154,7 @@ def compare(
 
     with serial_blas():
         design = Design.of(population, columns[:count], columns[count] if columns[count:] else None)
-        known = None if groups is None else Groups(population, columns[0])
+        known = None if groups is None else GroupedPeople(population, columns[0])
         space, about = None, STATED_PAIRS
         if choice.named or scale != "cosine" or not population.partial:
             vectors = permutations * len(design.owners)
@@ -221,7 +221,7 @@ class _Tests:
         self,
         population: Population,
         design: Design,
-        groups: Groups | None,
+        groups: GroupedPeople | None,
         space: Space | None,
         permutations: int,
         rng: np.random.Generator,
@@ -246,18 +246,18 @@ class _Tests:
             if needed <= resources.memory:
                 self._pairs = StatedPairs.of(rows, len(population.listed))
 
-    def outcome(self, tested: Flags) -> Outcome:
+    def outcome(self, tested: Flags) -> TestedShare:
         if self.shuffling and self._space is not None and self._groups is not None:
             return by_shuffles(self._space, self._groups.weights, self._draws, self._rng)
         return self._by_flips(self._design, self._pairs, tested)
 
-    def _by_flips(self, design: Design, pairs: StatedPairs | None, tested: Flags) -> Outcome:
+    def _by_flips(self, design: Design, pairs: StatedPairs | None, tested: Flags) -> TestedShare:
         if self._space is not None:
             return by_kernel(self._space, design, tested, self._draws, self._rng)
         assert pairs is not None
         return by_stated_pairs(pairs, design, tested, self._draws, self._rng)
 
-    def _of_two(self, groups: Groups, pair: tuple[int, int]) -> Outcome:
+    def _of_two(self, groups: GroupedPeople, pair: tuple[int, int]) -> TestedShare:
         if self.shuffling and self._space is not None:
             return by_shuffles(self._space, groups.weights[:, pair], self._draws, self._rng)
         codes = groups.codes[self._design.units.rows]
@@ -267,7 +267,7 @@ class _Tests:
         pairs = self._pairs and self._pairs.among(chosen)
         return self._by_flips(design, pairs, np.arange(columns.shape[1]) == 0)
 
-    def discrepancies(self, overall: Outcome) -> list[Discrepancy]:
+    def discrepancies(self, overall: TestedShare) -> list[Discrepancy]:
         if (groups := self._groups) is None:
             return []
         outcomes = {pair: self._of_two(groups, pair) for pair in self._pairwise} or {

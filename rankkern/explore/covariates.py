@@ -56,7 +56,7 @@ class Covariate:
 
 
 @dataclass(frozen=True)
-class Coding:
+class TermCoding:
     """A term's columns: one in standard deviations, or one for each level but the largest."""
 
     name: str
@@ -73,7 +73,7 @@ class Design:
     strata: Ints
     columns: Floats  # [unit, column]
     owners: Ints  # each column's term
-    codings: list[Coding]
+    codings: list[TermCoding]
 
     @classmethod
     def of(
@@ -137,7 +137,7 @@ class Design:
             )
 
 
-def _coded(term: Covariate, units: Units) -> tuple[Coding, Floats]:
+def _coded(term: Covariate, units: Units) -> tuple[TermCoding, Floats]:
     values, mass = term.values[units.rows], units.mass
     if not np.ptp(values):
         value = term.levels[0] if term.levels else f"{values[0]:g}"
@@ -149,7 +149,7 @@ def _coded(term: Covariate, units: Units) -> tuple[Coding, Floats]:
     if not term.levels:
         values = values - np.average(values, weights=mass)
         spread = float(np.sqrt(np.average(values**2, weights=mass)))
-        return Coding(term.name, [], None, spread), values[:, None] / spread
+        return TermCoding(term.name, [], None, spread), values[:, None] / spread
     if len(term.levels) > MOST_LEVELS:
         raise DataError(
             f"the column {term.name!r} has {len(term.levels):,} different values that are not all "
@@ -157,5 +157,5 @@ def _coded(term: Covariate, units: Units) -> tuple[Coding, Floats]:
         )
     largest = int(np.bincount(values.astype(np.int64), mass).argmax())
     others = np.delete(np.arange(len(term.levels)), largest)
-    coding = Coding(term.name, [term.levels[at] for at in others], term.levels[largest], None)
+    coding = TermCoding(term.name, [term.levels[at] for at in others], term.levels[largest], None)
     return coding, (values[:, None] == others).astype(np.float64)

@@ -70,7 +70,7 @@ def check_groups(group: Covariate, people: float) -> None:
         )
 
 
-class Groups:
+class GroupedPeople:
     def __init__(self, population: Population, group: Covariate) -> None:
         self._population, self.names = population, group.levels
         self.codes = group.values.astype(np.int64)  # by row

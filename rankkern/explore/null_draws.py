@@ -18,14 +18,14 @@ from rankkern.support.arrays import Flags, Floats, Ints
 _FEW_PEOPLE = 5  # a pair with so many gets half of each correction; set by simulation
 
 
-class Outcome(NamedTuple):
+class TestedShare(NamedTuple):
     explained: float
     null: Floats
     variance: float
     rounding: float = 1e-20  # a draw that lies only so far below the data is a tie
 
     @classmethod
-    def of(cls, sums: list[float], variance: float, rounding: float) -> "Outcome":
+    def of(cls, sums: list[float], variance: float, rounding: float) -> "TestedShare":
         """From the data's part of the variance, followed by the draws'."""
         shares = np.array(sums) / (variance or np.inf)
         return cls(min(1.0, float(shares[0])), shares[1:], variance, rounding / (variance or 1))
@@ -40,14 +40,16 @@ class Outcome(NamedTuple):
         return (self.explained - chance) / (1 - chance) if self.variance and chance < 1 else 0.0
 
 
-def by_shuffles(space: Space, counts: Floats, draws: Draws, rng: np.random.Generator) -> Outcome:
+def by_shuffles(
+    space: Space, counts: Floats, draws: Draws, rng: np.random.Generator
+) -> TestedShare:
     """`counts` is by [ranking, group]."""
     people = float(counts.sum())
     shares = counts.sum(axis=1) / people
     sums = _between(space, shares, counts[:, None]).tolist()
     for batch in _shuffled(counts, draws, rng):
         sums += _between(space, shares, batch).tolist()
-    return Outcome.of(sums, space.variance(shares), space.negligible / people)
+    return TestedShare.of(sums, space.variance(shares), space.negligible / people)
 
 
 def _shuffled(counts: Floats, draws: Draws, rng: np.random.Generator) -> Iterator[Floats]:
@@ -79,7 +81,7 @@ def _between(space: Space, shares: Floats, counts: Floats) -> Floats:
 
 def by_kernel(
     space: Space, design: Design, tested: Flags, draws: Draws, rng: np.random.Generator
-) -> Outcome:
+) -> TestedShare:
     """tr(H K), where H projects on the tested columns after the others.
 
     A flipped contrast has the others taken out again and is given its old length, so that its
@@ -107,12 +109,12 @@ def by_kernel(
     for count in draws.batches(int(tested.sum()), len(counts)):
         sums += statistics(_signs(units.counts, count, rng))
     shares = np.bincount(units.kinds, units.mass, len(space)) / people
-    return Outcome.of(sums, space.variance(shares), space.negligible / people)
+    return TestedShare.of(sums, space.variance(shares), space.negligible / people)
 
 
 def by_stated_pairs(
     pairs: StatedPairs, design: Design, tested: Flags, draws: Draws, rng: np.random.Generator
-) -> Outcome:
+) -> TestedShare:
     """Each pair's sign is regressed on the columns among those who stated it, and nobody else.
 
     So a person's score has mean 0 whatever they were shown. The statistic is the squared length
@@ -143,7 +145,7 @@ def by_stated_pairs(
     for count in draws.batches(int(tested.sum()), max(shape)):
         sums += (constant + ((table @ _signs(units.counts, count, rng)) ** 2).sum(axis=0)).tolist()
     unit = float(totals @ totals) or 1.0
-    return Outcome.of([each / unit for each in sums], variance / unit, 1e-20)
+    return TestedShare.of([each / unit for each in sums], variance / unit, 1e-20)
 
 
 class _PairwiseFit:

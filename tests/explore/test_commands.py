@@ -102,7 +102,7 @@ def test_consensus_says_how_it_was_found():
     assert "Consensus: b > a > c\nEvery total order that agrees with b > a was scored" in text
     write_table("long.csv", random_rankings(0, 26, 3, ["total"]))
     text = run("consensus", "long.csv", "--kernel", "kendall").stdout
-    assert re.search(r"local search found, and a better one may exist. \d+ of 16 starts", text)
+    assert re.search(r"most crowded order, and a better one may exist. \d+ of 16 starts", text)
     assert re.search(r"\n1 +[\d.]+ +1–26\n", text)
 
 

@@ -11,7 +11,7 @@ import rankkern
 from rankkern import Rankings, ReachError
 from rankkern.cli import main
 from rankkern.learn.selection.trainers import LandmarkTrainer
-from rankkern.learn.solvers.linear import Design, squared_hinge_path
+from rankkern.learn.solvers.linear import FeatureMatrix, squared_hinge_path
 from rankkern.matrices import landmarks
 from tests import oracle
 from tests.samples import parsed, random_rankings
@@ -71,7 +71,7 @@ def test_the_squared_hinge_reaches_a_general_optimisers_minimum(intercept, noise
     rows, weights = rng.normal(size=(300, 6)), rng.integers(1, 4, 300).astype(float)
     signs = np.sign(rows[:, 0] + 0.7 * intercept + noise * rng.normal(size=300))
     rows[:, -1] = 1.0 if intercept else rows[:, -1]
-    design, penalties = Design(6, rows.__getitem__, rows.dot, intercept), [0.001, 0.1, 10.0]
+    design, penalties = FeatureMatrix(6, rows.__getitem__, rows.dot, intercept), [0.001, 0.1, 10.0]
     for penalty, found in zip(
         penalties, squared_hinge_path(design, signs, weights, penalties), strict=True
     ):

@@ -24,7 +24,7 @@ from rankkern.kernels.spectral.tables import table_price
 from rankkern.kernels.spectral.window import WindowTables, window
 from rankkern.kernels.swap_weights import checked_for, parse_swap_weights
 from rankkern.kernels.words.route import has_words, word_route
-from rankkern.kernels.words.walks import Walk
+from rankkern.kernels.words.walks import WordWalk
 from rankkern.support.arrays import Floats, Ints
 
 _STIFFEST = 1e6  # costs six of a float's sixteen digits
@@ -43,7 +43,7 @@ class _Heat(SpectralKernel):
         return default if self.beta is None else self.beta
 
     @abstractmethod
-    def _walk(self, n: int) -> Walk: ...
+    def _walk(self, n: int) -> WordWalk: ...
 
     def _by_tables(self, job: Job, memory: int) -> list[Route]:
         return super().routes(job, memory)
@@ -100,7 +100,7 @@ class Adjacent(_Heat):
         rates = np.ones(n - 1) if self.swap_weights is None else np.array(self.swap_weights[::-1])
         return _Exponential(n, self.name, options, Laplacian.adjacent(rates))
 
-    def _walk(self, n: int) -> Walk:
+    def _walk(self, n: int) -> WordWalk:
         pairs = np.column_stack([np.arange(n - 1), np.arange(1, n)])
         return self.spectrum(n).walk(partial(_swaps, pairs, n), 2.0)
 
@@ -132,10 +132,10 @@ class Transposition(_Heat):
     def spectrum(self, n: int) -> Spectrum:
         return _Central(n, self.name, self.options(n))
 
-    def _walk(self, n: int) -> Walk:
+    def _walk(self, n: int) -> WordWalk:
         pairs, beta = np.column_stack(np.triu_indices(n, 1)), self.options(n)["beta"]
         swaps, degrees = partial(_swaps, pairs, n), np.full(n, n - 1.0)
-        return Walk(swaps, np.ones(len(pairs)), degrees, n, beta, 2.0, central=True)
+        return WordWalk(swaps, np.ones(len(pairs)), degrees, n, beta, 2.0, central=True)
 
     def _by_tables(self, job: Job, memory: int) -> list[Route]:
         longest = max(shape.k for shape in job.pool.shapes)
@@ -167,7 +167,7 @@ class Diffusion(_Heat):
         laplacian = Laplacian.of_steps(*self._steps.on_letters(n))
         return _Exponential(n, self.name, self.options(n), laplacian)
 
-    def _walk(self, n: int) -> Walk:
+    def _walk(self, n: int) -> WordWalk:
         steps = self._steps.on_letters(n)[0]
         moved = (steps != np.arange(n)).sum(axis=1)
         return self.spectrum(n).walk(
@@ -190,11 +190,11 @@ class _Exponential(Spectrum):
                 f"--beta at most {_STIFFEST / fastest:.3g}"
             )
 
-    def walk(self, steps: Callable[[], Ints], moved: float) -> Walk:
+    def walk(self, steps: Callable[[], Ints], moved: float) -> WordWalk:
         """`steps` are the Laplacian's, which count places from the worst."""
         own, last = self._laplacian, self.n - 1
         weights, degrees, beta = own.weights, own.degrees, 2 * self._time
-        return Walk(lambda: last - steps()[:, ::-1], weights, degrees, own.gap, beta, moved)
+        return WordWalk(lambda: last - steps()[:, ::-1], weights, degrees, own.gap, beta, moved)
 
     def seconds(self, partition: Partition, columns: int) -> float:
         return self._laplacian.seconds(partition, self._time, columns)

@@ -10,7 +10,7 @@ from rankkern.kernels.cache import Key
 from rankkern.kernels.spectral.spectrum import KernelSpec
 from rankkern.kernels.words.means import MOST_REMEMBERED, WordMeans
 from rankkern.kernels.words.numbering import Numbering, count_states, count_words
-from rankkern.kernels.words.walks import Walk
+from rankkern.kernels.words.walks import WordWalk
 from rankkern.support.arrays import Floats
 from rankkern.support.parallel import in_order
 from rankkern.support.prices import FETCH, STEP
@@ -30,7 +30,7 @@ def has_words(job: Job) -> bool:
     )
 
 
-def word_route(job: Job, spec: KernelSpec, walk: Walk) -> Route:
+def word_route(job: Job, spec: KernelSpec, walk: WordWalk) -> Route:
     n, shapes, divisor = job.n, job.pool.shapes, spec.divisor(job.scale)
     words = np.array([float(count_words(shape, n)) for shape in shapes])
     seconds, sizes = np.array([walk.price(shape) for shape in shapes]).T

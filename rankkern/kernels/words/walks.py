@@ -25,7 +25,7 @@ _MOST_STEPS = 2**16
 
 
 @dataclass(frozen=True)
-class Walk:
+class WordWalk:
     """Weighted steps on n places, taken for a time `beta`."""
 
     steps: Callable[[], Ints]  # [step, place]: where it goes

@@ -1,7 +1,7 @@
 """A fitted model of rankings, and its answers for new rows."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 

@@ -13,7 +13,7 @@ _MOST_STEPS = 100
 
 
 @dataclass(frozen=True)
-class Design:
+class FeatureMatrix:
     """A matrix that is never held whole. With `intercept`, its last column is not penalised."""
 
     width: int
@@ -22,7 +22,7 @@ class Design:
     intercept: bool
 
     @classmethod
-    def of(cls, space: LandmarkSpace, points: Ints, intercept: bool) -> "Design":
+    def of(cls, space: LandmarkSpace, points: Ints, intercept: bool) -> "FeatureMatrix":
         width = space.features.shape[1]
         return cls(
             width + intercept,
@@ -57,13 +57,16 @@ def ridge_path(
     space: LandmarkSpace, points: Ints, targets: Floats, weights: Floats, penalties: Sequence[float]
 ) -> Iterator[tuple[Floats, Floats]]:
     """Minimise ‖w‖² + penalty · Σ weight · (mean + x · w - target)², for each column of targets."""
-    design, means = Design.of(space, points, False), np.average(targets, axis=0, weights=weights)
+    design, means = (
+        FeatureMatrix.of(space, points, False),
+        np.average(targets, axis=0, weights=weights),
+    )
     moments = design.moments(np.arange(len(targets)), weights, targets - means)
     return ((design.solve(*moments, 1 / penalty), means) for penalty in penalties)
 
 
 def squared_hinge_path(
-    design: Design, signs: Floats, weights: Floats, penalties: Sequence[float]
+    design: FeatureMatrix, signs: Floats, weights: Floats, penalties: Sequence[float]
 ) -> Iterator[Floats]:
     """Minimise ‖w‖²/2 + penalty · Σ weight · max(0, 1 - sign · x · w)², by Newton's method.
 

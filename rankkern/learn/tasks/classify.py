@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rankkern.learn.calibration import Calibration
-from rankkern.learn.solvers.linear import Design, ridge_path, squared_hinge_path
+from rankkern.learn.solvers.linear import FeatureMatrix, ridge_path, squared_hinge_path
 from rankkern.learn.solvers.ridge import kernel_ridge_path
 from rankkern.learn.solvers.svm import svm_path, svm_seconds
 from rankkern.learn.tasks.base import Batch, Cases, Prediction, Solution, Task
@@ -75,7 +75,7 @@ class Classification(Task):
     ) -> Iterator[Solution]:
         def path(pair: tuple[int, int]) -> list[Floats]:
             rows = np.flatnonzero(np.isin(batch.targets, pair))
-            design = Design.of(space, batch.points[rows, 0], intercept=True)
+            design = FeatureMatrix.of(space, batch.points[rows, 0], intercept=True)
             signs = np.where(batch.targets[rows] == pair[1], 1.0, -1.0)
             return list(squared_hinge_path(design, signs, batch.weights[rows], penalties))
 

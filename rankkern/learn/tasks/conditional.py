@@ -12,7 +12,7 @@ import numpy as np
 from rankkern.errors import DataError, OptionError, ReachError, SampleWarning
 from rankkern.learn.protocol import Protocol, Split, draw_people
 from rankkern.learn.solvers.hinge import solve_hinge
-from rankkern.learn.solvers.linear import Design, squared_hinge_path
+from rankkern.learn.solvers.linear import FeatureMatrix, squared_hinge_path
 from rankkern.learn.solvers.svm import svm_path, svm_seconds
 from rankkern.learn.tasks.base import (
     Batch,
@@ -102,7 +102,7 @@ class Ordering(Task):
         points, truths, weights = batch
         cases, wrong = np.nonzero(np.arange(points.shape[1]) != truths[:, None])
         true, false = points[cases, truths[cases]], points[cases, wrong]
-        design = Design(
+        design = FeatureMatrix(
             space.features.shape[1],
             lambda at: space.features_of(true[at]) - space.features_of(false[at]),
             lambda slopes: (scores := space.features_times(slopes))[true] - scores[false],
