@@ -4,6 +4,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import rankkern
+from rankkern.errors import ZeroLengthWarning
 from rankkern.reports.names import short_names
 from tests.cli.running import run, write_table
 
@@ -37,3 +39,9 @@ def test_plots_tell_apart_names_that_differ_in_the_middle(call, tmp_path, monkey
     write_table("long.csv", [" > ".join(names), " > ".join(names[::-1])] * 2, team=[1, 2] * 2)
     run(*call.split(), "long.csv", "--plot", "out.svg", *["--dimensions", 1] * (call == "embed"))
     assert {"kiwi", "melon"} <= set(re.findall(r"\w+", Path("out.svg").read_text(encoding="utf-8")))
+
+
+def test_a_warning_names_the_row_of_the_file():
+    data = rankkern.Rankings.parse(["a > b > c"] * 6 + ["a = b = c", "c > b > a"])
+    with pytest.warns(ZeroLengthWarning, match="scale: the row with id '7'$"):
+        rankkern.embed(data, dimensions=1, kernel="kendall")
