@@ -51,14 +51,14 @@ def separator_in(cells: list[str]) -> str | None:
     if cells and all(cell[0] + cell[-1] == "[]" and _from_json(cell) is not None for cell in cells):
         return "json"
     others = Counter(re.findall(r"[^\w\s.'\"()>=&-]", "".join(cells)[:10_000])).most_common(3)
-    for sign in dict.fromkeys([*_SIGNS, *dict(others), " "]):
+    for sign in dict.fromkeys([*_SIGNS, *dict(others), "-", " "]):
         positions: dict[str, set[int]] = {}
         for cell in cells:
             for at, piece in enumerate(filter(None, map(str.strip, cell.split(sign)))):
                 positions.setdefault(piece, set()).add(at)
         if sign not in f"{_SIGNS} " and any(piece[0].isdigit() for piece in positions):  # dates
             continue
-        if sign == " " and all(cell.count(" ") < 2 for cell in cells):  # Milk Chocolate
+        if sign in " -" and all(cell.count(sign) < 2 for cell in cells):  # Milk Chocolate
             continue
         moving = sum(len(own) > 1 for own in positions.values())
         if 2 * sum(sign in cell for cell in cells) > len(cells) and 2 * moving > len(positions) > 1:

@@ -23,7 +23,7 @@ _PLACE = re.compile(
 )
 _PLACE_IN_WORDS = re.compile(rf"(?<![a-z0-9])(?:{_PLACE.pattern})(?![a-z0-9])", re.ASCII)
 _RANKS_IN_WORDS = (
-    re.compile(r"\(\d{1,3}\)\s*\Z", re.ASCII),
+    re.compile(r"(?:\(\d{1,3}\)|\[\d{1,3}\])\s*\Z", re.ASCII),
     re.compile(rf"(?<![a-z0-9]){_NOUN}[ _.#-]*\d{{1,3}}(?![a-z0-9])", re.ASCII | re.IGNORECASE),
     re.compile(_PLACE_IN_WORDS.pattern, re.ASCII | re.IGNORECASE),
     re.compile(r"[ _.:#-]*+[rR]?(?<![a-zA-Z][rR])\d{1,3}\Z|\A[rR]?\d{1,3}[ _.:-]", re.ASCII),

@@ -17,37 +17,40 @@ from rankkern.readers.tables import SAMPLE
 from rankkern.support.arrays import Flags, Ints, offsets_of
 
 _OPENING = re.compile(r"(?:[0-9]++(?:\s*+[:*×.)]|\s?x\s|\s)|[-•]\s|[^:]++:)\s*+(.+)", re.DOTALL)
-_TIE_SIGNS, _NAME_SIGNS = "|;=~\n", ",/+&"  # the second kind is common within a name
+_CLOSING = re.compile(r"(.{0,200}?\S)(?:\s?[:*×]\s?|\sx\s?|\s[(\[])[0-9]++[)\]]?")
+_TIE_SIGNS, _OTHER_SIGN = "|;=~\n", re.compile(r"""[^\w\s.:'"*()\[\]{}-]""")
 _DECLARE = "if it is one item, list the items with --items"
 
 
-def check_openings(rows: Rows, names: list[str], options: Options, vouched: bool = False) -> None:
-    """In `4: a > b` or `Ann: a > b`, what opens the row would join the best item's name."""
+def check_affixes(rows: Rows, names: list[str], options: Options, vouched: bool = False) -> None:
+    """In `4: a > b`, `Ann: a > b` or `a > b (4)`, what opens or ends the row would join a name."""
     if len(names) > 100_000 or not len(rows.members):
         return
-    opened = {at: found[1] for at, name in enumerate(names) if (found := _OPENING.fullmatch(name))}
-    known = set(names)
-    if not (suspects := [at for at, rest in opened.items() if rest in known]):
-        return
-    firsts = np.bincount(rows.members[rows.offsets[:-1][rows.lengths > 0]], minlength=len(names))
-    only_first = firsts == np.bincount(rows.members, minlength=len(names))
-    for at in [at for at in suspects if only_first[at] and names[at] not in options.declared][:1]:
-        cause = (
-            f"{shown(names[at])} is {shown(opened[at])} with a count, an id or a bullet before it"
-        )
-        if not vouched and 2 * (firsts * only_first)[list(opened)].sum() > max(len(rows), 2):
-            raise DataError(
-                f"{cause}; give those a column of their own (--count-column, --id-column), or for "
-                f"lines such as '4: a > b' pass --layout abif; {_DECLARE}"
-            )
-        if ":" in names[at] or "*" in names[at]:
-            warn(f"{cause}, and counts as one item")
+    known, uses = set(names), np.bincount(rows.members, minlength=len(names))
+    for pattern, ends, what in (
+        (_OPENING, rows.offsets[:-1], "a count, an id or a bullet before it"),
+        (_CLOSING, rows.offsets[1:] - 1, "a count after it"),
+    ):
+        bare = {at: found[1] for at, name in enumerate(names) if (found := pattern.fullmatch(name))}
+        at_end = np.bincount(rows.members[ends[rows.lengths > 0]], minlength=len(names))
+        only_there = at_end == uses
+        suspects = [at for at, rest in bare.items() if rest in known and only_there[at]]
+        for at in [at for at in suspects if names[at] not in options.declared][:1]:
+            cause = f"{shown(names[at])} is {shown(bare[at])} with {what}"
+            if not vouched and 2 * (at_end * only_there)[list(bare)].sum() > max(len(rows), 2):
+                raise DataError(
+                    f"{cause}; give those a column of their own (--count-column, --id-column), or "
+                    f"for lines such as '4: a > b' pass --layout abif; {_DECLARE}"
+                )
+            if ":" in names[at] or "*" in names[at]:
+                warn(f"{cause}, and counts as one item")
 
 
 def check_joined(rows: Rows, names: list[str], options: Options, vouched: bool = False) -> None:
     """A name made of other names, as `a|b` is, stands for a tie."""
     known, everything = set(names), "".join(names)
-    for sign in (own for own in _TIE_SIGNS + _NAME_SIGNS if own in everything):
+    others = sorted(set(_OTHER_SIGN.findall(everything)))[:10] if len(names) <= 10_000 else []
+    for sign in dict.fromkeys(own for own in (*_TIE_SIGNS, *",/+&", *others) if own in everything):
         # An overvote may be the only ballot that names some candidate.
         enough = any if sign == "|" else all
         joined = {
@@ -56,12 +59,19 @@ def check_joined(rows: Rows, names: list[str], options: Options, vouched: bool =
             if len(pieces := [own.strip() for own in name.strip("{}[]()").split(sign)]) > 1
             if enough(piece in known for piece in pieces) and name not in options.declared
         }
-        if not joined or _stand_beside_their_pieces(rows, names, joined):
+        if not joined or (beside := _share_beside_their_pieces(rows, names, joined)) >= 0.5:
             continue
-        word = SIGN_NAMES.get(sign, repr(sign))
+        if sign not in _TIE_SIGNS:  # it is common within a name, such as C/C++
+            doubtful = len(joined) == 1 or beside >= 0.1
+        else:  # as in the titles of web pages
+            whole = any(known.issuperset(pieces) for pieces in joined.values())
+            uses = np.isin(rows.members, list(joined)).sum()
+            rare = uses <= 2 * len(joined) >= sum(sign in name for name in names)
+            doubtful = not (whole or rare)
+        word = SIGN_NAMES.get(sign, f"'{sign}'")
         advice = f"pass --tie-separator {word} if they share a place; {_DECLARE}"
         name = shown(names[next(iter(joined))])
-        if vouched or (sign in _NAME_SIGNS and len(joined) == 1):
+        if vouched or doubtful:
             warn(f"{name} counts as one item, but is made of other names; {advice}")
             return
         raise ReadError(
@@ -70,14 +80,14 @@ def check_joined(rows: Rows, names: list[str], options: Options, vouched: bool =
         )
 
 
-def _stand_beside_their_pieces(rows: Rows, names: list[str], joined: dict[int, list[str]]) -> bool:
+def _share_beside_their_pieces(rows: Rows, names: list[str], joined: dict[int, list[str]]) -> float:
     """Someone who ranks `salt/pepper` and also `salt` takes them for two things."""
     places = np.flatnonzero(np.isin(rows.members, list(joined)))[:SAMPLE]
     beside = 0
     for place, row in zip(places, np.searchsorted(rows.offsets, places, "right") - 1, strict=True):
         own = {names[item] for item in rows.members_of(slice(row, row + 1))[:1000].tolist()}
         beside += not own.isdisjoint(joined[rows.members[place]])
-    return 2 * beside >= len(places)
+    return beside / len(places) if len(places) else 1.0
 
 
 def check_padding(members: Ints, lengths: Ints, names: list[str], options: Options) -> None:

@@ -94,7 +94,10 @@ def check_pointers(table: Table, picked: list[int], spare: list[int]) -> None:
             restated = table.head(pair[swapped]) == table.head(offered[0])  # the order's own best
             found = not restated and (pointing or (pair[0] in spare and used <= items))
         else:
-            enough = pair[0] in picked or len(answers) >= 20
+            # Coded answers beside the places, such as an age group and a region, seldom agree too.
+            all_used = all(len(set(own)) == len(offered) for own in zip(*answers, strict=True))
+            apart = len(answers) >= max(20, 50 * sum(a == b for a, b in answers))
+            enough = pair[0] in picked or (all_used and apart)
             found = pointing and enough and len(used) > 2 and used.isdisjoint(items)
         if found and answers and 10 * sum(a == b for a, b in answers) <= len(answers):
             raise _best_worst(table, offered, pair[:: -1 if swapped else 1])

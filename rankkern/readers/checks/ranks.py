@@ -54,18 +54,21 @@ def check_headers(table: Table, schema: Schema, options: Options) -> None:
 def _has_items_in_rows(table: Table, schema: Schema) -> bool:
     if 0 in (*schema.columns, *schema.roles.values()) or table.names[0].lower() == "id":
         return False
+    values = np.array([_ranks(table, at) for at in schema.columns[:SAMPLE]])
+    if schema.layout == "ranks" and len(values) > 1:  # the ranks outweigh any header
+        across, down = (_are_rankings(own)[:, -1].mean() for own in (values.T, values))
+        if across > 0.75 and down < 0.5:
+            return False
+        if 2 < len(table) <= SAMPLE and down == 1 and across < 0.5:
+            return True
     headers = [simplified(table.names[at]) for at in schema.columns[:20]]
     if simplified(table.names[0]) in ITEM_HEADERS or all(map(_PEOPLE.fullmatch, headers)):
         return True
     # Tasters also rank samples, but are fewer than genes, and have a header of their own.
     if len(table) >= _MANY_GENES and not table.names[0] and all(map(_SAMPLES.fullmatch, headers)):
         return not any(map(is_number, table.sample(0)))
-    if table.names[0] == "NAME" and all(name[-1:].isdigit() for name in headers):  # as in GSEA
-        return True
-    if schema.layout != "ranks" or not 2 < len(table) <= SAMPLE or len(headers) < 2:
-        return False
-    ranks = np.array([_ranks(table, at) for at in schema.columns[:SAMPLE]])
-    return bool(_are_rankings(ranks)[:, -1].all() and _are_rankings(ranks.T)[:, -1].mean() < 0.5)
+    as_in_gsea = table.names[0] == "NAME" and all(name[-1:].isdigit() for name in headers)
+    return as_in_gsea and not np.isin(np.nan_to_num(values), range(11)).all()  # unlike ratings
 
 
 def check_structure(table: Table, schema: Schema, options: Options) -> None:
@@ -105,15 +108,9 @@ def _check_groups(table: Table, picked: list[int], ranks: Floats) -> None:
     ranks = ranks[~np.isnan(ranks).all(axis=1)]
     if not len(ranks) or _are_rankings(ranks)[:, -1].mean() > 0.75:
         return
-    groups: list[list[int]] = []
-    start = 0
-    while start < len(picked):  # take the longest run that nearly every row fills with 1, ..., k
-        filled = np.cumsum(~np.isnan(ranks[:, start:]), axis=1)
-        broken = (~_are_rankings(ranks[:, start:])).sum(axis=0)
-        fitting = (10 * broken <= (filled > 0).sum(axis=0)) & (filled > 1).any(axis=0)
-        length = int(np.flatnonzero(fitting).max(initial=0)) + 1
-        groups += [picked[start : start + length]] * (length > 1)
-        start += length
+    if _are_tied_rankings(ranks).mean() > 0.9:
+        return
+    groups = _runs(picked, ranks) or _all_but_one(picked, ranks)
     stray = sorted(set(picked).difference(*groups))
     if not groups or len(groups[0]) < 3 - (len(groups) > 1):
         return
@@ -139,6 +136,30 @@ def _check_groups(table: Table, picked: list[int], ranks: Floats) -> None:
     )
 
 
+def _runs(picked: list[int], ranks: Floats) -> list[list[int]]:
+    """The longest runs of columns that nearly every row fills with 1, ..., k."""
+    groups: list[list[int]] = []
+    start = 0
+    while start < len(picked):
+        filled = np.cumsum(~np.isnan(ranks[:, start:]), axis=1)
+        broken = (~_are_rankings(ranks[:, start:])).sum(axis=0)
+        fitting = (10 * broken <= (filled > 0).sum(axis=0)) & (filled > 1).any(axis=0)
+        length = int(np.flatnonzero(fitting).max(initial=0)) + 1
+        groups += [picked[start : start + length]] * (length > 1)
+        start += length
+    return groups
+
+
+def _all_but_one(picked: list[int], ranks: Floats) -> list[list[int]]:
+    """The one column without which nearly every row is 1, ..., k may stand among the others."""
+    for at in range(1, len(picked) - 1):
+        rest = np.delete(ranks, at, axis=1)
+        rest = rest[(~np.isnan(rest)).sum(axis=1) > 1]
+        if 2 * len(rest) > len(ranks) and _are_rankings(rest)[:, -1].mean() >= 0.9:
+            return [picked[:at] + picked[at + 1 :]]
+    return []
+
+
 def _are_rankings(ranks: Floats) -> Flags:
     """For each row and j, whether the ranks in its columns up to j are 1, ..., k in some order."""
     filled = ~np.isnan(ranks)
@@ -151,6 +172,14 @@ def _are_rankings(ranks: Floats) -> Flags:
     odd[rows, order[rows, places + 1]] = True
     highest = np.maximum.accumulate(np.where(filled, ranks, 0), axis=1)
     return np.asarray(~np.logical_or.accumulate(odd, axis=1) & (highest == count))
+
+
+def _are_tied_rankings(ranks: Floats) -> Flags:
+    """For each row, whether its ties use up places, as in 1, 2, 2, 4 or 1, 2.5, 2.5, 4."""
+    above = (ranks[:, None] < ranks[..., None]).sum(axis=2)
+    level = (ranks[:, None] == ranks[..., None]).sum(axis=2)
+    fitting = (ranks == above + 1) | (ranks == above + (level + 1) / 2) | np.isnan(ranks)
+    return np.asarray(fitting.all(axis=1))
 
 
 def _ranks(table: Table, at: int) -> Floats:

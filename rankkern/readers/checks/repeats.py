@@ -113,7 +113,8 @@ def _error(
     ]
     return ReadError(
         f"its {what} repeat, but not within one {some(names[at] for at in columns)}, so it holds "
-        f"several rankings; pass --id-column {shlex.quote(','.join(plain))} to keep them apart",
+        f"several rankings; pass --id-column {shlex.quote(','.join(plain))} to keep them apart, "
+        "or drop that column if they are one",
         [{"id_column": ",".join(plain)}],
         groups.place(group),
     )

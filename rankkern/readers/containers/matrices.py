@@ -75,6 +75,11 @@ def parse_sparse(
     if given and len(given) != n:
         advice = "; if the rows are the items, pass --transpose" * (len(given) == count)
         raise DataError(f"--items has {len(given):,} names for {n:,} columns{advice}")
+    if zeros_tie and options.unranked and (options.n_items or 0) > n:
+        raise DataError(
+            "the items past the last column would tie with the zeros, whatever --unranked says; "
+            "drop --unranked to accept that, or pass --missing 0 if a zero is no score"
+        )
     names = given or [str(first + at) for at in range(n)]
 
     owners = np.repeat(np.arange(count), np.diff(matrix.indptr))

@@ -33,7 +33,8 @@ def boxes_of(table: Table, columns: list[int]) -> dict[int, Box]:
         if found := _CLEAR_BALLOT.fullmatch(name):
             boxes[at] = Box(found[1], found[3], int(found[2]))
         elif split := split_rank(name):
-            boxes[at] = Box(table.heading.questions.get(at, ""), *split)
+            question = table.heading.questions.get(at, "")  # `Alder [2]` passes for one
+            boxes[at] = Box("" if question == split[0] else question, *split)
     ranked = {box[:2] for box in boxes.values() if box.rank == 1}
     ranked &= {box[:2] for box in boxes.values() if box.rank == 2}
     contests = {contest for contest, _ in ranked if contest}

@@ -50,7 +50,7 @@ def read_text(table: Table, at: int, options: Options, faults: Faults) -> tuple[
     name_checks.check_notation(sample, names)
     # What `inspect -o` stored must open, and quotes vouch for a name.
     vouched = table.names[:2] == ["id", "ranking"] or any('"' in text for text in sample)
-    name_checks.check_openings(rows, names, options, vouched)
+    name_checks.check_affixes(rows, names, options, vouched)
     name_checks.check_joined(rows, names, options, vouched)
     return rows, names
 
@@ -97,7 +97,7 @@ def read_order(
     rows = rows_from_lists(members, lengths, levels, names, options.last, faults)
     members, names = by_first_appearance(rows.members, names)
     rows = Rows(rows.shapes, rows.shape_ids, rows.offsets, members)
-    name_checks.check_openings(rows, names, options)
+    name_checks.check_affixes(rows, names, options)
     name_checks.check_joined(rows, names, options)
     return rows, names
 
