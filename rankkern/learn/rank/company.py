@@ -29,8 +29,11 @@ class Company:
 
     def odds(self, conditions: Stated) -> Floats:
         """[row, item]: the log of a mean, over the row's items, of each one's ratio."""
-        rows = conditions.rows
-        says = by_item(rows, self._say[rows.members], conditions.n)
+        rows, say = conditions.rows, self._say[conditions.rows.members]
+        for shape, numbers, _ in rows.by_shape():
+            if shape.k < conditions.n:  # to put an item below all the rest is not to choose it
+                say[rows.offsets[numbers + 1, None] - 1 - np.arange(shape.zones.bottom)] = 0
+        says = by_item(rows, say, conditions.n)
         prior = _PRIOR_LISTS * says.sum(axis=1).clip(1e-300)
         return np.asarray(
             np.log1p((says @ self._together).toarray() / self._shares / prior[:, None])
