@@ -79,7 +79,7 @@ class Command(click.Command):
         try:
             with warnings.catch_warnings(), exit_on_termination(), one_job():
                 warnings.simplefilter("always", RankkernWarning)
-                warnings.showwarning = _show_warning
+                warnings.showwarning = functools.partial(_show_warning, set())
                 _note_files(ctx)
                 _tell_of_compiling(ctx)
                 return super().invoke(ctx)
@@ -136,8 +136,11 @@ def _explain(error: BaseException) -> str:
     return f"unexpected {type(error).__name__}: {error} (--debug shows where)"
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    click.echo(f"Warning: {printable(str(message))}", err=True)
+def _show_warning(shown: set[str], message: Warning | str, *_: Any, **__: Any) -> None:
+    """Once, though several analyses of one command may give it."""
+    if (text := str(message)) not in shown:
+        shown.add(text)
+        click.echo(f"Warning: {printable(text)}", err=True)
 
 
 def _abandon_standard_output() -> None:

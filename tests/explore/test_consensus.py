@@ -154,7 +154,7 @@ def test_rankings_that_cancel_leave_every_order_tied(kernel):
     data = parsed(["a > b > c > d", "d > c > b > a", "a = b"], 4)
     found = rankkern.consensus(data, kernel=kernel)
     assert (found.ranking, found.tied) == (list("abcd"), 24)
-    with pytest.warns(RankkernWarning, match="zero length.*row 3"):
+    with pytest.warns(RankkernWarning, match="zero length.*id '3'"):
         assert rankkern.consensus(data, kernel=kernel, scale="cosine").tied == 24
 
 

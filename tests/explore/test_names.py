@@ -45,3 +45,8 @@ def test_a_warning_names_the_row_of_the_file():
     data = rankkern.Rankings.parse(["a > b > c"] * 6 + ["a = b = c", "c > b > a"])
     with pytest.warns(ZeroLengthWarning, match="scale: the row with id '7'$"):
         rankkern.embed(data, dimensions=1, kernel="kendall")
+
+
+def test_a_report_gives_each_warning_once():
+    rows = "a > b > c\na = b = c\nc > b > a\nb > a > c\n"
+    assert run("report", "-", "-o", "-", stdin=rows).stderr.count("zero length") == 1
