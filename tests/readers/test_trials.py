@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pytest
 
-from rankkern import DataError, RankkernWarning
+from rankkern import DataError, RankkernWarning, read
 from tests import oracle
 
 UNKNOWN, REPAIR = {"unranked": "unknown"}, {"unranked": "unknown", "on_invalid": "repair"}
@@ -164,3 +164,15 @@ def test_ties_within_a_list(spelt):
     assert spelt('order\n"[[1, 2], 3]"\n', cell_separator="json") == ["1 = 2 > 3"]
     with pytest.raises(DataError, match=r"row 2 .* no list"):
         spelt("order\n[1]\n[1\n", cell_separator="json")
+
+
+def test_an_id_that_names_the_pair_is_not_repaired_as_a_person(tmp_path):
+    votes = [
+        f"{at},{judge},{'ab'[(at + judge) % 2]}{at},{'ba'[(at + judge) % 2]}{at}"
+        for at in range(4)
+        for judge in range(7)
+    ]
+    (path := tmp_path / "votes.csv").write_text("\n".join(["id,rater,winner,loser", *votes]))
+    with pytest.raises(DataError, match="--id-column id,rater"):
+        read(path, on_invalid="repair")
+    assert len(read(path, id_column="id,rater")) == 28

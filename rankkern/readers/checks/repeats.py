@@ -65,10 +65,15 @@ def check_comparisons(groups: Groups, schema: Schema, items: Ints, levels: Array
     if (_repeats(groups.of_row, answers) >= again).all():
         return
     rows = np.flatnonzero(_looked_at(groups.of_row, again))
+    ids_name_sets = (~again & (sets >= 0)).sum() <= len(groups.ids)  # and not who judged them
     for columns, _ in _separations(groups, schema, rows, sets[rows]):
         values = {cell for at in columns for cell in groups.table.sample(at)}
         traits = len(values) <= _MOST_TRAITS and not any(map(is_number, values))
-        if traits or (schema.layout == "best-worst" and 2 * len(values) <= len(rows)):
+        if (
+            traits
+            or ids_name_sets
+            or (schema.layout == "best-worst" and 2 * len(values) <= len(rows))
+        ):
             raise _error(groups, schema, columns, "comparisons", int(groups.of_row[again][0]))
 
 
