@@ -96,15 +96,13 @@ def report(
     kernel = named.kernel if named else None
     columns: dict[str, Any] = {"covariates": covariates, "categorical": categorical}
     usual: dict[str, Any] = running | {"kernel": kernel or FOR_CLUSTERS[0], "scale": scale}
+    as_named: dict[str, Any] = usual | {"kernel": kernel}
     tests = None
     if covariates is not None and len(covariates):  # first, since a bad column is an error
-        own = usual | {"kernel": kernel} if population.partial else usual
-        tests = compare(data, **columns, **own)
+        tests = compare(data, **columns, **as_named if population.partial else usual)
     summary = consensus(data, method="worth", **running)
     judges = _JUDGES if population.distinct > _JUDGES else None
-    split = partial(
-        cluster, data, silhouette_sample=judges, **columns, **usual | {"kernel": kernel}
-    )
+    split = partial(cluster, data, silhouette_sample=judges, **columns, **as_named)
     segments = _or_omitted("segments", omitted, partial(_stable_segments, split))
     if segments is not None and named is None:
         usual["kernel"] = segments.kernel["name"]
