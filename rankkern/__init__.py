@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from rankkern.storage.contents import StoredMatrix, Written
     from rankkern.storage.formats import load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ClusterError",
