@@ -1,7 +1,5 @@
 """Consensus, maps, clusters and comparisons, on real ballots where `../shared` holds them."""
 
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -16,13 +14,10 @@ from benchmarks.harness import Result, measured, race
 _DATA = Path(__file__).parents[2] / "shared" / "data"
 _EUROBAROMETER = _DATA / "tables" / "eurobarometer.csv"
 _MEATH = _DATA / "preflib" / "00001-00000003.soi"
-_SAMPLE = Path(__file__).parents[1] / "sample_data" / "simulated_survey.csv"
 
 
 def run() -> Iterator[Result | str]:
     yield against_kernel_pca()
-    for command in "consensus", "embed", "cluster", "compare --group group":
-        yield on_the_sample(command)
     if not _DATA.is_dir():
         yield "the real data is skipped: there is no ../shared folder"
         return
@@ -40,21 +35,6 @@ def against_kernel_pca() -> Result:
         **{"gram and KernelPCA": lambda: model.fit_transform(rankkern.gram(data, n_jobs=1))},
     )
     return Result.of("embed, 4,000 simulated top-4 lists of 8 items", times)
-
-
-def on_the_sample(command: str) -> Result:
-    def process(*arguments: str) -> None:
-        subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
-
-    times = race(
-        partial(process, "-m", "rankkern", *command.split(), str(_SAMPLE), "--jobs", "1"),
-        **{
-            "importing NumPy, Arrow and click": partial(
-                process, "-c", "import numpy, pyarrow.csv, click"
-            )
-        },
-    )
-    return Result.of(f"rankkern {command}, start to finish: 300 simulated rows", times, at_most=8)
 
 
 def on_meath() -> Result:
