@@ -161,7 +161,7 @@ def outcomes(name, sets):
 def main(sets="2000", part=""):
     for trials, low, high in (NULLS, 0.035, 0.065), (PLANTED, 0.9, 1), (INTERVALS, 0.93, 0.97):
         for name in (name for name in trials if part in name):
-            found = outcomes(name, int(sets) // (10 if trials is PLANTED else 1))
+            found = outcomes(name, max(1, int(sets) // (10 if trials is PLANTED else 1)))
             met = low <= (rate := np.mean(found if trials is INTERVALS else found <= 0.05)) <= high
             verdict = f"target {low:.1%} to {high:.1%}, {'met' if met else 'MISSED'}"
             print(f"{name:<50}{rate:6.1%}  ({verdict})", flush=True)

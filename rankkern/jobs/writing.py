@@ -200,7 +200,7 @@ def _connected(address: str | None) -> Iterator[Remote | None]:
         from rankkern.jobs.dask_blocks import connected
     except ImportError as error:
         raise ClusterError(
-            f"--scheduler needs Dask, which pip install 'rankkern[dask]' adds ({error})"
+            f"--scheduler needs rankkern[dask]: in a clone, pip install '.[dask]' ({error})"
         ) from None
     with connected(address) as remote:
         yield remote

@@ -27,7 +27,7 @@ from rankkern.storage.destination import opened
 from rankkern.support.arrays import Floats, chunks
 from rankkern.support.results import Result, plain
 
-_CELL_BYTES = 64  # a score and its copies on their way to a file, with room for all else
+_CELL_BYTES = 128  # a score and its copies on their way to a file, with room for all else
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -23,7 +23,9 @@ def read_statistics(content: bytes, options: Options) -> Table:
     try:
         import pyreadstat
     except ImportError:
-        raise DataError(f"{kind} files need an extra: pip install 'rankkern[stats]'") from None
+        raise DataError(
+            f"{kind} files need the extra rankkern[stats]: in a clone, pip install '.[stats]'"
+        ) from None
 
     read: Any = pyreadstat.read_sav if kind == "SPSS" else pyreadstat.read_dta
     settings = {"output_format": "dict", "encoding": options.encoding}
