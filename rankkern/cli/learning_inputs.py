@@ -1,7 +1,8 @@
 """Read what a learning command needs beside the rankings, and match it to their rows."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -90,6 +91,16 @@ class InputFile:
         places = rows_for(ids, count, self.ids, labels, self.source)
         rankings = None if self.rankings is None else self.rankings[places]
         return replace(self, ids=[self.ids[at] for at in places], rankings=rankings, places=places)
+
+
+@contextmanager
+def naming(source: str) -> Iterator[None]:
+    """For faults in new rows that only the model finds, when the reader is done."""
+    try:
+        yield
+    except DataError as error:
+        joint = "," if isinstance(error, RowError) else ":"
+        raise DataError(f"{source}{joint} {error}") from None
 
 
 def _with_columns(arguments: dict[str, Any]) -> list[tuple[str, str]]:

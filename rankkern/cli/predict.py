@@ -22,7 +22,7 @@ from rankkern.cli.learning_options import (
 )
 from rankkern.cli.options import INPUT_FILE, OUTPUT_FILE, running_options, table_format_option
 from rankkern.cli.reporting import Command, progress_bar, say
-from rankkern.errors import DataError, OptionError, RowError
+from rankkern.errors import OptionError
 from rankkern.storage import TABLE_FORMATS
 from rankkern.support.units import counted, flag
 
@@ -191,17 +191,15 @@ def _fit(training: "InputFile", settings: dict[str, Any], shown: bool | None) ->
 def _predictions(
     model: "Model", rows: "InputFile", arguments: dict[str, Any]
 ) -> Iterator[dict[str, Any]]:
+    from rankkern.cli.learning_inputs import naming
     from rankkern.matrices.planning import make_resources
 
     columns = {name: rows.column(name, "the model's column") for name in model.support.columns}
     running = arguments["jobs"], arguments["max_memory"], True, arguments["cache_dir"], None
     done = 0
-    try:
+    with naming(rows.source):
         for found in model.predict_in_batches(
             rows.rankings, columns, rows.second, make_resources(*running)
         ):
             ids = rows.ids[done : (done := done + len(found.values))]
             yield {"id": ids, "prediction": found.values, **found.numbers()}
-    except DataError as error:
-        joint = "," if isinstance(error, RowError) else ":"
-        raise DataError(f"{rows.source}{joint} {error}") from None

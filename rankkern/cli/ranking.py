@@ -1,18 +1,17 @@
 """What `evaluate` and `predict` do for `--task rank`. They import it once they run."""
 
 import json
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import Any, BinaryIO
 
 import click
 
 from rankkern.cli.config import exact_command
 from rankkern.cli.inputs import read_input
-from rankkern.cli.learning_inputs import read_rows
+from rankkern.cli.learning_inputs import naming, read_rows
 from rankkern.cli.learning_options import explaining_options, learning_settings, uncertainty_options
 from rankkern.cli.reporting import progress_bar, say
-from rankkern.errors import DataError, OptionError, RowError
+from rankkern.errors import OptionError
 from rankkern.learn.api import fit
 from rankkern.learn.rank.model import RankModel
 from rankkern.learn.rank.request import Request, check_wishes
@@ -101,7 +100,7 @@ def predict_rankings(
                 stream.write(model.dumped())
         if new is not None and table and form:
             running = arguments["jobs"], arguments["max_memory"], True, arguments["cache_dir"]
-            with _naming(new):
+            with naming(source_name(new)):
                 request = Request(model, rankings, cells, arguments["order"], arguments["top"])
             write = stack.enter_context(table_writer(form, table))
             write_pairs = second and stack.enter_context(table_writer(pairs_form, second))
@@ -125,19 +124,10 @@ def _read_new(
         ("model", arguments[role]) for role in _ROLES if arguments[role] not in (None, *aside)
     ]
     reading = read_input(path, own, known.n_items, others, known.items)
-    with _naming(path):
+    with naming(source_name(path)):
         rankings = align(reading.rankings, known, "the training data")
     item_numbers(rankings, arguments["order"], "--order")  # its faults are not the file's
-    with _naming(path):
+    with naming(source_name(path)):
         check_wishes(rankings, None, arguments["order"], arguments["top"])
     cells = reading.set_aside("with_columns").values()
     return rankings, dict(zip(columns, cells, strict=True))
-
-
-@contextmanager
-def _naming(path: str) -> Iterator[None]:
-    try:
-        yield
-    except DataError as error:
-        joint = "," if isinstance(error, RowError) else ":"
-        raise DataError(f"{source_name(path)}{joint} {error}") from None

@@ -16,7 +16,7 @@ from rankkern.spaces.points import Points
 from rankkern.spaces.space import FeatureSpace
 from rankkern.support.arrays import Floats, chunks
 
-_ROWS_AT_ONCE = 256  # their own kernel values come from a square block
+_ROWS_AT_ONCE = 256  # each holds its kernel values with all the model's rows
 
 
 def bind_for_spread(kernel: ScaledKernel, support: Points, resources: Resources) -> Binding:
@@ -50,7 +50,7 @@ class Spread:
 
             def unexplained(new: Points) -> Floats:
                 values = kernel.between(new, support, quiet)
-                own = kernel.between(new, None, quiet).diagonal()
+                own = kernel.diagonal(new, quiet)
                 return np.asarray(np.maximum(own - np.vecdot(values, solve(values.T).T), 0.0))
 
         def sds(new: Points) -> Floats:
