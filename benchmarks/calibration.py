@@ -14,8 +14,8 @@ import numpy as np
 import rankkern
 from rankkern.errors import DesignWarning
 from rankkern.explore.structure import structure_test
-from rankkern.matrices.planning import make_resources
-from rankkern.spaces.population import Population
+from rankkern.people.population import Population
+from rankkern.support.resources import make_resources
 
 N = 6
 WORTHS = np.linspace(0.75, -0.75, N)

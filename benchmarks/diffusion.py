@@ -16,9 +16,9 @@ import rankkern
 from benchmarks import simulated
 from benchmarks.harness import Result, race
 from rankkern.kernels.spectral.tables import TableMaker
-from rankkern.matrices.planning import make_resources
 from rankkern.rankings.notation import parse_shape
 from rankkern.support.arrays import Floats
+from rankkern.support.resources import make_resources
 
 _THREE_AND_TWO = "{} > {} > {} & {} > {}"
 

@@ -11,7 +11,7 @@ import rankkern
 from benchmarks import simulated
 from benchmarks.harness import Result, measured, race
 from rankkern.support.units import format_bytes
-from tests.large.cluster import LocalCluster
+from tests.jobs.cluster import LocalCluster
 
 _LIMIT = "1GB"
 _ROUNDS = 2

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from rankkern.learn.rank.result import RankEvaluation
     from rankkern.matrices.api import Features, features, gram, precompute
     from rankkern.matrices.estimates import Estimate, estimate
-    from rankkern.products.api import KernelOperator, operator
+    from rankkern.operators.api import KernelOperator, operator
     from rankkern.rankings.collection import Rankings
     from rankkern.readers.reading import read, read_with_report
     from rankkern.readers.report import Problem, Reading
@@ -106,7 +106,7 @@ __getattr__ = lazy_names(
         "Evaluation": "learn.evaluation",
         "Features": "matrices.api",
         "Inspection": "inspection.result",
-        "KernelOperator": "products.api",
+        "KernelOperator": "operators.api",
         "Model": "learn.model",
         "Problem": "readers.report",
         "RankEvaluation": "learn.rank.result",
@@ -133,7 +133,7 @@ __getattr__ = lazy_names(
         "load": "storage.formats",
         "load_model": "learn.model",
         "merge": "jobs.shards",
-        "operator": "products.api",
+        "operator": "operators.api",
         "precompute": "matrices.api",
         "probability": "explore.consensus",
         "read": "readers.reading",

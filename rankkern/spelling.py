@@ -4,10 +4,16 @@ Messages are written once, with flags, and respelled when they are read in Pytho
 """
 
 import re
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_KEYWORDS = {"jobs": "n_jobs", "with_columns": "columns", "weight_column": "survey_weights"}
+_KEYWORDS = {
+    "jobs": "n_jobs",
+    "with_columns": "columns",
+    "weight_column": "survey_weights",
+    "group": "groups",
+}
 # After a flag, these words are its value, and any other plain word is the sentence going on.
 _WORDS = (
     "adjacent|transposition|diffusion|mallows|kendall|spearman|weighted|high|cosine|relative|raw|"
@@ -42,6 +48,21 @@ def as_flags(wanted: bool = True) -> Iterator[None]:
 def spelled(message: str) -> str:
     """Text in quotes is the user's own, and is left alone."""
     return message if _in_shell else _OPTION.sub(_as_keyword, message)
+
+
+def option(name: str, value: object = None) -> str:
+    """An option as the caller would write it: `--n-items 10` in a shell, `n_items=10` in Python.
+
+    `name` is the flag's, with underscores. True is a switch, and False its `--no-` form.
+    """
+    if not _in_shell:
+        keyword = _KEYWORDS.get(name, name)
+        return keyword if value is None else f"{keyword}={value!r}"
+    dashed = name.replace("_", "-")
+    if value is False:
+        return f"--no-{dashed}"
+    flag = f"-{dashed}" if len(dashed) == 1 else f"--{dashed}"
+    return flag if value is None or value is True else f"{flag} {shlex.quote(str(value))}"
 
 
 def either(in_shell: str, in_python: str) -> str:

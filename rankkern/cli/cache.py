@@ -5,7 +5,7 @@ import click
 from rankkern.cli.config import config_option
 from rankkern.cli.options import cache_dir_option
 from rankkern.cli.reporting import Command, debug_option, say
-from rankkern.kernels.cache import cache_directory, clear, list_entries
+from rankkern.support.cache import cache_directory, clear, list_entries
 from rankkern.support.units import counted, format_bytes, printable
 
 

@@ -233,7 +233,7 @@ class Exploration:
 
 def column_of(reading: "Reading", option: str, name: str | None) -> list[str] | None:
     """The values of the one column that an option names."""
-    from rankkern.spaces.labels import as_labels
+    from rankkern.people.labels import as_labels
 
     if name is None:
         return None

@@ -135,7 +135,7 @@ def shown_progress(wanted: bool | None, output: str) -> bool | None:
 
 
 def report(written: "Written", output: str) -> None:
-    from rankkern.kernels.base import spell_options
+    from rankkern.kernels.base import format_options
 
     about, (height, width) = written.about, written.shape
     if classes := [f"{number} = {name}" for name, number in written.classes.items()]:
@@ -152,13 +152,13 @@ def report(written: "Written", output: str) -> None:
     kind = {"features": "feature", "gram": "Gram"}.get(about["kind"], about["kind"])
     say(
         f"Wrote {share}the {height:,} x {width:,} {kind} matrix "
-        f"({spell_options(about['kernel'], about['options'])}, {about['scale']}) "
+        f"({format_options(about['kernel'], about['options'])}, {about['scale']}) "
         f"to {'standard output' if output == '-' else output}."
     )
 
 
 def _labels(reading: "Reading | None", label: str | None, needed: bool) -> "Array | None":
-    from rankkern.spaces.labels import as_labels
+    from rankkern.people.labels import as_labels
 
     if reading is None or label is None:
         return None

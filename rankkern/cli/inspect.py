@@ -115,7 +115,7 @@ def _print(report: "dict[str, Any] | list[Block]") -> None:
 def _write_cleaned(
     reading: "Reading", output: str, form: str, label: str | None, weights: str | None
 ) -> None:
-    from rankkern.spaces.labels import as_labels
+    from rankkern.people.labels import as_labels
     from rankkern.storage.destination import opened
     from rankkern.storage.tables import write_rankings
 

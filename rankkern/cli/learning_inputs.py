@@ -11,6 +11,7 @@ import numpy as np
 from rankkern.cli.inputs import read_input
 from rankkern.cli.reporting import say
 from rankkern.errors import DataError, OptionError, RowError
+from rankkern.people.labels import rows_for
 from rankkern.rankings.collection import Rankings
 from rankkern.readers.columns import columns_aside, find_column, id_columns, simplified, some
 from rankkern.readers.containers import open_container, source_name
@@ -18,7 +19,6 @@ from rankkern.readers.numbers import read_counts, read_weights
 from rankkern.readers.options import Options
 from rankkern.readers.schema import row_ids
 from rankkern.readers.tables import Table, as_texts
-from rankkern.spaces.labels import rows_for
 from rankkern.support.arrays import Array, Floats, Ints
 
 Aside = Sequence[tuple[str, str]]  # options, each with a column that is no item

@@ -83,7 +83,7 @@ def precompute(data: str | None, shape: tuple[str, ...], compiling: bool, **argu
 
 
 def _compile(wanted: bool | None) -> None:
-    from rankkern.rehearsal import compile_everything
+    from rankkern.precompile import compile_everything
 
     with progress_bar(wanted) as progress:
         folder = compile_everything(progress)

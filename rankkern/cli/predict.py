@@ -192,7 +192,7 @@ def _predictions(
     model: "Model", rows: "InputFile", arguments: dict[str, Any]
 ) -> Iterator[dict[str, Any]]:
     from rankkern.cli.learning_inputs import naming
-    from rankkern.matrices.planning import make_resources
+    from rankkern.support.resources import make_resources
 
     columns = {name: rows.column(name, "the model's column") for name in model.support.columns}
     running = arguments["jobs"], arguments["max_memory"], True, arguments["cache_dir"], None

@@ -17,8 +17,7 @@ from rankkern.learn.rank.model import RankModel
 from rankkern.learn.rank.request import Request, check_wishes
 from rankkern.learn.rank.result import RankEvaluation
 from rankkern.learn.tasks.questions import item_numbers
-from rankkern.matrices.planning import align, make_resources
-from rankkern.rankings.collection import Rankings
+from rankkern.rankings.collection import Rankings, align
 from rankkern.readers.containers import source_name
 from rankkern.reports.ranking import ranking_page, summary
 from rankkern.reports.tables import spell_choice
@@ -26,6 +25,7 @@ from rankkern.reports.terminal import print_blocks
 from rankkern.storage import TABLE_FORMATS
 from rankkern.storage.destination import format_of, opened
 from rankkern.storage.tables import table_writer, write_batches
+from rankkern.support.resources import make_resources
 from rankkern.support.units import counted, flag
 
 _ROLES = ("group", "count_column", "weight_column")

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from rankkern.explore.traits import above, tallies
+from rankkern.people.population import Cells, Population
 from rankkern.preferences.stated import reach
 from rankkern.rankings.rows import Rows, with_unnamed
-from rankkern.spaces.population import Population, Units
 from rankkern.support.arrays import Flags, Floats, Ints
 
 
@@ -52,7 +52,7 @@ class StatedPairs:
 class CompleteAnswers:
     """Everyone places every item, and a tie is 0."""
 
-    def __init__(self, population: Population, units: Units) -> None:
+    def __init__(self, population: Population, units: Cells) -> None:
         from scipy.sparse import csr_array
 
         rows = population.listed_rows.take(units.kinds)
@@ -78,7 +78,7 @@ class CompleteAnswers:
 class StatedAnswers:
     """NaN where a unit states nothing."""
 
-    def __init__(self, pairs: StatedPairs, units: Units, n: int) -> None:
+    def __init__(self, pairs: StatedPairs, units: Cells, n: int) -> None:
         from scipy.sparse import csc_array
 
         mass, count = units.mass[pairs.units], len(units.counts)

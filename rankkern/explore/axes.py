@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rankkern.spaces.space import Space
+from rankkern.operators.gram import GramOperator
 from rankkern.support.arrays import Floats
 
 _MOST_DENSE = 800  # rankings; up to here a whole decomposition is as quick
 
 
 def leading_axes(
-    space: Space, shares: Floats, count: int, rng: np.random.Generator, rough: bool = False
+    space: GramOperator, shares: Floats, count: int, rng: np.random.Generator, rough: bool = False
 ) -> tuple[Floats, Floats]:
     """The variances along up to `count` axes, and coefficients that sum to zero for each.
 

@@ -4,9 +4,8 @@ import time
 from collections.abc import Iterator
 
 from rankkern.errors import ReachError
-from rankkern.kernels.base import Resources
-from rankkern.matrices.planning import memory_need
 from rankkern.support.notices import announce
+from rankkern.support.resources import Resources, memory_need
 
 _BATCH_VALUES = 2**22
 

@@ -16,18 +16,18 @@ from rankkern.explore.kmeans import KernelKMeans, Partition, silhouettes
 from rankkern.explore.profiles import Cluster, ConsensusRule, column_profiles, describe, mean_score
 from rankkern.explore.structure import LEVEL, structure_test
 from rankkern.explore.traits import strongest
-from rankkern.kernels.base import Kernel, Progress, Resources
+from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import KernelOptions
-from rankkern.matrices.planning import make_resources
-from rankkern.products.base import Demand
+from rankkern.operators.base import Workload
+from rankkern.operators.choice import Requirements
+from rankkern.operators.gram import GramOperator
+from rankkern.people.population import Population
 from rankkern.rankings.collection import Rankings
-from rankkern.spaces.choice import Use
-from rankkern.spaces.population import Population
-from rankkern.spaces.space import Space
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.checks import generator, positive_whole
 from rankkern.support.notices import announce
 from rankkern.support.parallel import serial_blas
+from rankkern.support.resources import Progress, Resources, make_resources
 from rankkern.support.results import Plotted, Tabular
 from rankkern.support.units import counted
 
@@ -132,7 +132,9 @@ def cluster(
     row_bytes = 16 * sum(tried) + 64 * tried.stop
     check_room(row_bytes * len(population), resources, f"{tried.stop - 1:,} clusters")
     axes = max(k or 2, min(_SKETCH_AXES, resources.memory // (64 * len(population))))
-    use = Use(landmarks=landmarks, seed=seed, demand=Demand(20 * len(tried) + 20, tried.stop))
+    use = Requirements(
+        landmarks=landmarks, seed=seed, workload=Workload(20 * len(tried) + 20, tried.stop)
+    )
     scaled, binding, about = choice.bind(population, resources, use)
     with serial_blas():
         space = binding.build(population.weights)
@@ -208,7 +210,7 @@ def _partitions(
 
 
 def _scores(
-    space: Space,
+    space: GramOperator,
     population: Population,
     partitions: list[Partition],
     judges: Floats,

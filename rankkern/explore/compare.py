@@ -17,20 +17,20 @@ from rankkern.explore.groups import Discrepancy, Group, GroupedPeople, PairDiffe
 from rankkern.explore.kernel_choice import STATED_PAIRS, KernelChoice
 from rankkern.explore.null_draws import TestedShare, by_kernel, by_shuffles, by_stated_pairs, holm
 from rankkern.explore.traits import strongest
-from rankkern.kernels.base import Kernel, Progress, Resources
+from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import KernelOptions
-from rankkern.matrices.planning import align, make_resources
+from rankkern.operators.base import Workload
+from rankkern.operators.choice import Requirements
+from rankkern.operators.gram import GramOperator
+from rankkern.people.labels import as_labels, warn_of_stray_text
+from rankkern.people.population import Population
+from rankkern.people.weights import as_weights
 from rankkern.preferences.stated import Stated
-from rankkern.products.base import Demand
-from rankkern.rankings.collection import Rankings
-from rankkern.spaces.choice import Use
-from rankkern.spaces.labels import as_labels, warn_of_stray_text
-from rankkern.spaces.population import Population
-from rankkern.spaces.space import Space
-from rankkern.spaces.weights import as_weights
+from rankkern.rankings.collection import Rankings, align
 from rankkern.support.arrays import Flags, Floats
 from rankkern.support.checks import generator, positive_whole
 from rankkern.support.parallel import serial_blas
+from rankkern.support.resources import Progress, Resources, make_resources
 from rankkern.support.results import Plotted, Tabular
 from rankkern.support.units import counted
 
@@ -159,8 +159,8 @@ def compare(
         if choice.named or scale != "cosine" or not population.partial:
             vectors = permutations * len(design.owners)
             batch = min(vectors, batch_width(len(population), resources))
-            demand = Demand(vectors // batch, batch)
-            _, binding, about = choice.bind(population, resources, Use(demand=demand))
+            workload = Workload(vectors // batch, batch)
+            _, binding, about = choice.bind(population, resources, Requirements(workload=workload))
             space = binding.build(population.weights)
         tests = _Tests(population, design, known, space, permutations, rng, resources)
         outcomes = [tests.outcome(design.owners == term) for term in range(count)]
@@ -222,7 +222,7 @@ class _Tests:
         population: Population,
         design: Design,
         groups: GroupedPeople | None,
-        space: Space | None,
+        space: GramOperator | None,
         permutations: int,
         rng: np.random.Generator,
         resources: Resources,

@@ -13,17 +13,17 @@ from rankkern.explore.kernel_choice import KernelChoice
 from rankkern.explore.leaderboard import Standing, leaderboard
 from rankkern.explore.orders import STARTS, Found, Orders
 from rankkern.explore.traits import MOST_PAIRED, known, shares_of
-from rankkern.kernels.base import Kernel, Progress
+from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import DEFAULT_KERNEL, KernelOptions
-from rankkern.matrices.planning import align, make_resources
+from rankkern.operators.kernel import ScaledKernel
+from rankkern.people.points import Points
+from rankkern.people.population import Population
 from rankkern.positions.extensions import share_of_orders
-from rankkern.rankings.collection import Rankings
-from rankkern.spaces.kernel import ScaledKernel
-from rankkern.spaces.points import Points
-from rankkern.spaces.population import Population
+from rankkern.rankings.collection import Rankings, align
 from rankkern.support.arrays import Floats
 from rankkern.support.checks import as_whole, generator, positive_whole
 from rankkern.support.parallel import serial_blas
+from rankkern.support.resources import Progress, make_resources
 from rankkern.support.results import Plotted, Tabular
 
 METHODS = "density", "kemeny", "worth"
@@ -239,7 +239,7 @@ def probability(
     scaled = ScaledKernel.of(kernel, None, **options)
     resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
     population = Population.of(data, survey_weights)
-    scaled = scaled.settled(population.rankings, resources)
+    scaled = scaled.with_widths(population.rankings, resources)
     if not scaled.kernel.smooths:
         raise OptionError(
             "--score needs a kernel that smooths into a distribution: a diffusion or mallows, "

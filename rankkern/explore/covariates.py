@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from rankkern.errors import DataError, OptionError
-from rankkern.spaces.labels import as_labels, as_numbers, named_columns
-from rankkern.spaces.population import Population, Units
+from rankkern.people.labels import as_labels, as_numbers, named_columns
+from rankkern.people.population import Cells, Population
 from rankkern.support.arrays import Array, Flags, Floats, Ints
 
 MOST_LEVELS = 200
@@ -69,7 +69,7 @@ class TermCoding:
 class Design:
     """Each stratum has a mean of its own, and all share the columns' slopes."""
 
-    units: Units
+    units: Cells
     strata: Ints
     columns: Floats  # [unit, column]
     owners: Ints  # each column's term
@@ -137,7 +137,7 @@ class Design:
             )
 
 
-def _coded(term: Covariate, units: Units) -> tuple[TermCoding, Floats]:
+def _coded(term: Covariate, units: Cells) -> tuple[TermCoding, Floats]:
     values, mass = term.values[units.rows], units.mass
     if not np.ptp(values):
         value = term.levels[0] if term.levels else f"{values[0]:g}"

@@ -8,22 +8,23 @@ from rankkern.errors import ReachError
 from rankkern.explore.search import Landscape, Sampled, Termwise, best_near
 from rankkern.explore.terms import terms_of
 from rankkern.fourier.transform import fft, ifft, permutations
-from rankkern.kernels.base import LONGEST_SETUP, Job, Resources, Route
+from rankkern.kernels.base import LONGEST_SETUP, Job, Route
 from rankkern.kernels.scaling import warn_empty
-from rankkern.matrices.planning import choose_route, make_job, memory_need
+from rankkern.matrices.planning import choose_route, make_job
+from rankkern.operators.gram import ROUNDING
+from rankkern.operators.kernel import ScaledKernel, linear_scale
+from rankkern.people.points import Points
+from rankkern.people.population import Population
 from rankkern.positions.spreading import Spreading
-from rankkern.preferences.kemeny import obeying
 from rankkern.preferences.stated import Stated
 from rankkern.rankings.collection import Rankings, row_numbers
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
-from rankkern.spaces.kernel import ScaledKernel, linear_scale
-from rankkern.spaces.points import Points
-from rankkern.spaces.population import Population
-from rankkern.spaces.space import ROUNDING
+from rankkern.search.kemeny import obeying
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.notices import announce
 from rankkern.support.parallel import serial_blas
+from rankkern.support.resources import Resources, memory_need
 from rankkern.support.units import format_seconds
 
 MOST_LISTED = 9  # up to so many items, every order is scored
@@ -81,7 +82,7 @@ class _Density:
         count = len(orders)
         rows = Rows.of([Shape((1,) * self._n)], np.zeros(count, np.int32), orders.ravel())
         ones = np.ones(count, dtype=np.int64)
-        return replace(self._population.rankings, rows=rows, ids=row_numbers(count), counts=ones)
+        return replace(self._population.rankings, written=rows, ids=row_numbers(count), counts=ones)
 
     def _route(self, data: Rankings, against: Rankings) -> tuple[Job, Route]:
         kernel, scale = self._scaled.kernel, self._scaled.scale

@@ -19,17 +19,17 @@ from rankkern.explore.traits import (
     strongest,
     strongest_pairs,
 )
-from rankkern.kernels.base import Kernel, Progress
+from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import KernelOptions
-from rankkern.matrices.planning import align, make_resources
-from rankkern.rankings.collection import Rankings
-from rankkern.spaces.choice import Use
-from rankkern.spaces.kernel import Expansion
-from rankkern.spaces.points import Points
-from rankkern.spaces.population import Population
+from rankkern.operators.choice import Requirements
+from rankkern.operators.kernel import Expansion
+from rankkern.people.points import Points
+from rankkern.people.population import Population
+from rankkern.rankings.collection import Rankings, align
 from rankkern.support.arrays import Floats
 from rankkern.support.checks import generator, positive_whole
 from rankkern.support.parallel import serial_blas
+from rankkern.support.resources import Progress, make_resources
 from rankkern.support.results import Plotted, Tabular
 from rankkern.support.units import counted
 
@@ -127,7 +127,7 @@ def embed(
     vectors = 3 * min(dimensions, len(population)) + 20  # of the eigensolver
     check_room(8 * vectors * len(population), resources, f"--dimensions {dimensions}")
     check_room(48 * len(data) * min(dimensions, len(population)), resources, "the coordinates")
-    use = Use(landmarks=landmarks, seed=seed)
+    use = Requirements(landmarks=landmarks, seed=seed)
     scaled, binding, about = choice.bind(population, resources, use)
     with serial_blas():
         space = binding.build(population.weights)

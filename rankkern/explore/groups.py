@@ -17,9 +17,9 @@ from rankkern.explore.traits import (
     shares_of,
     strongest,
 )
-from rankkern.spaces.labels import as_numbers
-from rankkern.spaces.population import Population
-from rankkern.spaces.space import Space
+from rankkern.operators.gram import GramOperator
+from rankkern.people.labels import as_numbers
+from rankkern.people.population import Population
 from rankkern.support.arrays import Floats
 
 _MOST_PEOPLE = 10**9 - 1  # as many as NumPy's hypergeometric sampler takes
@@ -83,7 +83,7 @@ class GroupedPeople:
         np.add.at(table, (self._population.of_row, self.codes), by_row)
         return table
 
-    def mmd_squares(self, space: Space) -> list[float | None]:
+    def mmd_squares(self, space: GramOperator) -> list[float | None]:
         """For each of `pairs`, with nobody compared with themselves."""
         units, sizes = self._population.by_row, self.weights.sum(axis=0)
         sums, own = (

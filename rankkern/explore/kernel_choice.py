@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from rankkern.kernels.base import Kernel, Resources
+from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import DEFAULT_KERNEL, KERNELS
-from rankkern.products.base import USUAL_DEMAND
-from rankkern.spaces.choice import Binding, Use, bind
-from rankkern.spaces.default import CANDIDATES, fitting_kernel
-from rankkern.spaces.kernel import ScaledKernel
-from rankkern.spaces.population import Population
+from rankkern.operators.base import USUAL_WORKLOAD
+from rankkern.operators.choice import OperatorPlan, Requirements, plan_operator
+from rankkern.operators.default import CANDIDATES, default_kernel_for
+from rankkern.operators.kernel import ScaledKernel
+from rankkern.people.population import Population
+from rankkern.support.resources import Resources
 
 # Under a diffusion most rankings are about equally far apart. Its clusters then follow the first
 # choice, and their silhouette rises with k whatever the data.
@@ -34,7 +35,7 @@ def implied_kernel(
 
 class Bound(NamedTuple):
     scaled: ScaledKernel
-    binding: Binding
+    binding: OperatorPlan
     about: dict[str, Any]
 
 
@@ -52,12 +53,12 @@ class KernelChoice:
         self.named = None if kernel is None else ScaledKernel.of(kernel, scale, **options)
         self._scale, self._candidates = scale, candidates
 
-    def bind(self, population: Population, resources: Resources, use: Use) -> Bound:
+    def bind(self, population: Population, resources: Resources, use: Requirements) -> Bound:
         points, scaled, said = population.points, self.named, {}
         if scaled is None:
-            usual = replace(use, demand=USUAL_DEMAND)  # more draws must not change the kernel
-            name, said["note"] = fitting_kernel(points, resources, usual, self._candidates)
+            usual = replace(use, workload=USUAL_WORKLOAD)  # more draws must not change the kernel
+            name, said["note"] = default_kernel_for(points, resources, usual, self._candidates)
             scaled = ScaledKernel.of(name, self._scale)
-        scaled = scaled.settled(population.rankings, resources)
+        scaled = scaled.with_widths(population.rankings, resources)
         about = scaled.about(population.n, use.landmarks) | said
-        return Bound(scaled, bind(scaled, points, resources, use), about)
+        return Bound(scaled, plan_operator(scaled, points, resources, use), about)

@@ -8,11 +8,11 @@ import numpy as np
 
 from rankkern.explore.axes import leading_axes
 from rankkern.explore.lloyd import best_of, lloyd
-from rankkern.kernels.base import Resources
-from rankkern.spaces.population import Population
-from rankkern.spaces.space import Space
+from rankkern.operators.gram import GramOperator
+from rankkern.people.population import Population
 from rankkern.support.arrays import Flags, Floats, Ints, chunks
 from rankkern.support.parallel import in_order
+from rankkern.support.resources import Resources
 
 RESAMPLES = 20
 
@@ -31,7 +31,9 @@ class Partition:
 class KernelKMeans:
     """Restarts are cheap on the leading principal axes. The best is then finished on K itself."""
 
-    def __init__(self, space: Space, shares: Floats, axes: int, rng: np.random.Generator) -> None:
+    def __init__(
+        self, space: GramOperator, shares: Floats, axes: int, rng: np.random.Generator
+    ) -> None:
         self._space, self._shares, self._live = space, shares, shares > 0
         coefficients = leading_axes(space, shares, axes, rng, rough=True)[1]
         began, sketch = time.process_time(), space.times(coefficients)
@@ -116,7 +118,7 @@ def memberships(labels: Ints, weights: Floats, k: int) -> Floats:
 
 
 def silhouettes(
-    space: Space,
+    space: GramOperator,
     population: Population,
     partitions: list[Partition],
     chosen: Ints,
@@ -155,7 +157,7 @@ def silhouettes(
     return results
 
 
-def _blocks(rows: int, space: Space, resources: Resources) -> list[tuple[slice, slice]]:
+def _blocks(rows: int, space: GramOperator, resources: Resources) -> list[tuple[slice, slice]]:
     entries = max(1, min(space.block_entries, resources.memory // (64 * resources.workers)))
     height = min(rows, math.isqrt(entries))
     across = chunks(slice(0, len(space)), entries // height)

@@ -7,15 +7,15 @@ import numpy as np
 
 from rankkern.errors import DesignWarning, PartialResultWarning, ReachError
 from rankkern.explore.traits import strongest, tallies
-from rankkern.matrices.planning import memory_need
+from rankkern.people.population import Cells, Population
 from rankkern.preferences.likelihood import PlackettLuce
 from rankkern.preferences.stated import Stated, reach
 from rankkern.preferences.uncertainty import Uncertainty, all_equal, bytes_needed, components
 from rankkern.preferences.worths import People, fit_worths
 from rankkern.rankings.shapes import Shape
-from rankkern.spaces.population import Population, Units
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.notices import announce
+from rankkern.support.resources import memory_need
 
 MOST_PLACES = 20
 
@@ -42,11 +42,11 @@ class Standing:
 class Worths:
     """Fitted to some of a population's people, among the items that they compare."""
 
-    def __init__(self, population: Population, units: Units, memory: int) -> None:
+    def __init__(self, population: Population, units: Cells, memory: int) -> None:
         rows, count = population.listed_rows.take(units.kinds), len(population.listed)
         everything = any(reach(shape, count) > shape.k for shape in rows.shapes)
         also = np.arange(count if everything else 0)
-        self.stated = Stated.of(replace(population.rankings, rows=rows), also)
+        self.stated = Stated.of(replace(population.rankings, written=rows), also)
         self.items, n = self.stated.items, self.stated.n
         if 48 * n**2 > memory and not all(map(PlackettLuce.takes, rows.shapes)):
             raise ReachError(

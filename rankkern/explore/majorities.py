@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from rankkern.preferences.kemeny import best_orders
+from rankkern.people.population import Population
 from rankkern.preferences.stated import Stated
 from rankkern.preferences.uncertainty import components
-from rankkern.spaces.population import Population
+from rankkern.search.kemeny import best_orders
 from rankkern.support.arrays import Flags, Floats, Ints
 
 BYTES_PER_PAIR = 48

@@ -12,7 +12,7 @@ import numpy as np
 from rankkern.explore.answers import StatedPairs
 from rankkern.explore.budget import Draws
 from rankkern.explore.covariates import Design
-from rankkern.spaces.space import Space
+from rankkern.operators.gram import GramOperator
 from rankkern.support.arrays import Flags, Floats, Ints
 
 _FEW_PEOPLE = 5  # a pair with so many gets half of each correction; set by simulation
@@ -41,7 +41,7 @@ class TestedShare(NamedTuple):
 
 
 def by_shuffles(
-    space: Space, counts: Floats, draws: Draws, rng: np.random.Generator
+    space: GramOperator, counts: Floats, draws: Draws, rng: np.random.Generator
 ) -> TestedShare:
     """`counts` is by [ranking, group]."""
     people = float(counts.sum())
@@ -68,7 +68,7 @@ def _shuffled(counts: Floats, draws: Draws, rng: np.random.Generator) -> Iterato
         yield batch.transpose(2, 0, 1)
 
 
-def _between(space: Space, shares: Floats, counts: Floats) -> Floats:
+def _between(space: GramOperator, shares: Floats, counts: Floats) -> Floats:
     """Σ share of the group · MMD²(the group, everyone), for counts by [ranking, draw, group]."""
     sizes = counts[:, 0].sum(axis=0)
     people, factors = sizes.sum(), 1 / sizes
@@ -80,7 +80,7 @@ def _between(space: Space, shares: Floats, counts: Floats) -> Floats:
 
 
 def by_kernel(
-    space: Space, design: Design, tested: Flags, draws: Draws, rng: np.random.Generator
+    space: GramOperator, design: Design, tested: Flags, draws: Draws, rng: np.random.Generator
 ) -> TestedShare:
     """tr(H K), where H projects on the tested columns after the others.
 

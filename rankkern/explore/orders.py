@@ -11,13 +11,12 @@ from rankkern.explore.kernel_choice import STATED_PAIRS
 from rankkern.explore.leaderboard import Worths
 from rankkern.explore.majorities import BYTES_PER_PAIR, Majorities, nearest_keeping
 from rankkern.explore.traits import Traits, strongest
-from rankkern.kernels.base import Resources
-from rankkern.matrices.planning import memory_need
+from rankkern.operators.kernel import ScaledKernel
+from rankkern.people.population import Population
 from rankkern.preferences.stated import Stated
 from rankkern.rankings.collection import Rankings
-from rankkern.spaces.kernel import ScaledKernel
-from rankkern.spaces.population import Population
 from rankkern.support.arrays import Flags, Floats, Ints
+from rankkern.support.resources import Resources, memory_need
 
 STARTS = 16
 
@@ -65,7 +64,7 @@ class Orders:
         from rankkern.explore.density import density_of  # the other rules need no transform
 
         population = self._population
-        scaled = scaled.settled(population.rankings, self._resources)
+        scaled = scaled.with_widths(population.rankings, self._resources)
         is_tau = scaled.about(population.n) == _TAU
         if is_tau and not population.partial and self._size < population.n:
             return self.by_kemeny()

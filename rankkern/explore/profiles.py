@@ -22,11 +22,12 @@ from rankkern.explore.traits import (
     strongest,
     strongest_pairs,
 )
-from rankkern.kernels.base import Kernel, Resources
+from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import make_kernel
-from rankkern.spaces.kernel import ScaledKernel
-from rankkern.spaces.population import Population
+from rankkern.operators.kernel import ScaledKernel
+from rankkern.people.population import Population
 from rankkern.support.arrays import Array, Flags, Floats, Ints
+from rankkern.support.resources import Resources
 
 if TYPE_CHECKING:
     from rankkern.explore.density import Listed, Searched

@@ -16,12 +16,13 @@ from rankkern.explore.consensus import Consensus, consensus
 from rankkern.explore.embed import RankingMap, embed
 from rankkern.explore.kernel_choice import FOR_CLUSTERS, KernelChoice
 from rankkern.explore.leaderboard import place_table
-from rankkern.kernels.base import Kernel, Progress
+from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import KernelOptions
+from rankkern.people.population import Population
 from rankkern.rankings.collection import Rankings
 from rankkern.readers.report import Problem, Reading
-from rankkern.spaces.population import Population
 from rankkern.support.arrays import Array
+from rankkern.support.resources import Progress
 from rankkern.support.results import Result, reports
 
 MOST_SEGMENTS = 6

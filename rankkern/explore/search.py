@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from rankkern.explore.terms import Layout, Summands
-from rankkern.kernels.base import Resources
 from rankkern.support.arrays import Flags, Floats, Ints
-from rankkern.support.compiled import borrowing, inlined
+from rankkern.support.compiled import compiled_no_refcount, inlined
 from rankkern.support.parallel import in_order
+from rankkern.support.resources import Resources
 
 
 class Landscape(ABC):
@@ -152,7 +152,7 @@ def _arrays(layout: Layout, summands: Summands, values: Floats) -> Any:
     return (*(np.ascontiguousarray(a, dtype=np.int64) for a in indices), summands.factors, values)
 
 
-@borrowing
+@compiled_no_refcount
 def _sum(order: Ints, term: Any, start: int, stop: int) -> float:
     row_of, positions, channels, factors, values = term
     total = 0.0
@@ -164,7 +164,7 @@ def _sum(order: Ints, term: Any, start: int, stop: int) -> float:
     return total
 
 
-@borrowing
+@compiled_no_refcount
 def _gain(order: Ints, terms: Any, starts: Ints, at: int) -> float:
     total = 0.0
     for term in range(len(terms)):
@@ -179,7 +179,7 @@ def _move(order: Ints, source: int, target: int) -> None:
         order[at], order[at + step] = order[at + step], order[at]
 
 
-@borrowing
+@compiled_no_refcount
 def _sweep(order: Ints, terms: Any, starts: Ints, ahead: Flags, tolerance: float) -> bool:
     """Give each item its best place. Returns whether any moved."""
     n, moved = len(order), False

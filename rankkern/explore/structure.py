@@ -11,10 +11,10 @@ from rankkern.explore.budget import check_room
 from rankkern.explore.leaderboard import Worths
 from rankkern.explore.lloyd import best_of
 from rankkern.explore.traits import above, tallies
-from rankkern.kernels.base import Resources
+from rankkern.people.population import Population
 from rankkern.preferences.stated import Stated
-from rankkern.spaces.population import Population
 from rankkern.support.arrays import Floats, chunks
+from rankkern.support.resources import Resources
 
 MOST_PEOPLE, SIMULATIONS = 500, 99
 LEVEL = 0.01  # strict, since one taste need not follow Plackett–Luce

@@ -11,16 +11,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankkern.kernels.base import LONGEST_SETUP, Job, Kernel, Resources
+from rankkern.kernels.base import LONGEST_SETUP, Job, Kernel
 from rankkern.kernels.kendall.embeddings import TupleEmbedding
 from rankkern.kernels.low_order.coupling import coupling, coupling_price
 from rankkern.kernels.low_order.kernel import LowOrder
+from rankkern.operators.kernel import linear_scale
 from rankkern.positions.laws import position_law
 from rankkern.positions.walks import distinct_mask
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
-from rankkern.spaces.kernel import linear_scale
 from rankkern.support.arrays import Floats, Ints, chunks, offsets_of
+from rankkern.support.resources import Resources
 
 _BATCH_VALUES = 2**21
 

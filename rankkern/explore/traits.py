@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rankkern.people.population import Population
 from rankkern.preferences.stated import slot_order
 from rankkern.rankings.shapes import Shape
-from rankkern.spaces.population import Population
 from rankkern.support.arrays import Flags, Floats, Ints, chunks, offsets_of
 
 MOST_PAIRED = 60  # among more items, pairs are drawn from those whose positions stand out

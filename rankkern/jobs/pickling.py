@@ -13,8 +13,9 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from rankkern.matrices.blocks import Matrix, no_progress
+from rankkern.matrices.blocks import Matrix
 from rankkern.support.arrays import Array
+from rankkern.support.resources import no_progress
 
 _LOCK = type(threading.Lock())
 _MEMO = type(functools.cache(print))

@@ -17,13 +17,13 @@ import numpy as np
 from rankkern.errors import DataError, InputWarning, OptionError
 from rankkern.jobs.identity import Identity, difference
 from rankkern.jobs.memory import MemoryLimit, naming_bytes
-from rankkern.kernels.base import Progress
 from rankkern.matrices.blocks import Blocks
 from rankkern.storage import FORMATS, formats, npy, parquet_writer
 from rankkern.storage.contents import Checksum, Header, Written
 from rankkern.storage.destination import format_of, is_stream, least_size, opened
 from rankkern.support.job_files import note_input, note_output, one_job
 from rankkern.support.notices import announce
+from rankkern.support.resources import Progress
 from rankkern.support.units import counted
 
 SHARD_VERSION = 1

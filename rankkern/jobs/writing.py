@@ -14,15 +14,15 @@ from rankkern.jobs.identity import identify
 from rankkern.jobs.memory import MemoryLimit, naming_bytes, reserve_for
 from rankkern.jobs.output import open_output
 from rankkern.jobs.shards import Shard, check_format
-from rankkern.kernels.base import Kernel, Progress
+from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import DEFAULT_KERNEL, KernelOptions, make_kernel
 from rankkern.matrices import prepare
 from rankkern.matrices.blocks import Remote
 from rankkern.matrices.landmarks import Landmarks
-from rankkern.matrices.long_jobs import Workload
-from rankkern.matrices.planning import align, check_scale, make_resources
-from rankkern.matrices.widths import settle
-from rankkern.rankings.collection import Rankings
+from rankkern.matrices.long_jobs import MatrixLoad
+from rankkern.matrices.planning import check_scale
+from rankkern.matrices.widths import resolve_widths
+from rankkern.rankings.collection import Rankings, align
 from rankkern.storage import BINARY_FORMATS, FORMATS
 from rankkern.storage.contents import Header, Written
 from rankkern.storage.destination import format_of, is_stream
@@ -32,6 +32,7 @@ from rankkern.support.arrays import Floats, extent
 from rankkern.support.checks import positive_whole
 from rankkern.support.job_files import one_job
 from rankkern.support.notices import announce
+from rankkern.support.resources import Progress, make_resources
 from rankkern.support.units import format_bytes
 
 
@@ -85,7 +86,7 @@ def write_gram(
     data = align(data, against)
     reserve = reserve_for(data, against)
     resources = make_resources(n_jobs, limit.size, cache, cache_dir, progress, reserve=reserve)
-    chosen = settle(chosen, data if against is None else against, scale, resources)
+    chosen = resolve_widths(chosen, data if against is None else against, scale, resources)
 
     about: dict[str, Any] = {
         "written_by": f"rankkern {__version__}",
@@ -124,7 +125,7 @@ def write_gram(
                 data, chosen, scale, number, resources, reserve
             )
         else:
-            load = Workload(
+            load = MatrixLoad(
                 shape[0] / max(1, len(data)), writing_seconds(shape, form), quicker_formats(form)
             )
             matrix = prepare.prepare_gram(

@@ -11,14 +11,12 @@ from typing import Any
 import numpy as np
 
 from rankkern.errors import OptionError
-from rankkern.kernels.cache import Cache
 from rankkern.rankings.canonical import identities
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Flags, Floats, Ints, extent
 from rankkern.support.prices import STEP
-
-Progress = Callable[[str, int, int], None]  # the stage, how much of it is done, and its size
+from rankkern.support.resources import Resources
 
 LONGEST_SETUP = 3600  # seconds; a route whose estimate is longer is out of reach
 _FEW_ENTRIES = 512**2
@@ -68,20 +66,6 @@ class Job:
     def place_of(self, shape: Shape) -> str:
         """The first ranking of this shape."""
         return self.place(int(np.argmax(self.pool.shape_ids == self.pool.shapes.index(shape))))
-
-
-@dataclass(frozen=True)
-class Resources:
-    memory: int
-    workers: int
-    cache: Cache
-    progress: Progress
-    # A search that runs one kernel on the same shapes many times lends this, for large tables.
-    kept: dict[Any, Any] | None = None
-
-    def workers_within(self, shared: float, each: float) -> int:
-        """As many workers as fit, when each needs `each` bytes beside what they share."""
-        return max(1, min(self.workers, int((self.memory - shared) / max(each, 1))))
 
 
 class Evaluator(ABC):
@@ -205,7 +189,7 @@ def non_negative(value: Any, option: str) -> float:
     return float(value) + 0.0
 
 
-def spell_options(name: str, options: dict[str, Any]) -> str:
+def format_options(name: str, options: dict[str, Any]) -> str:
     """`adjacent beta=5`, for messages."""
     shown = (f"{key}={_brief(value)}" for key, value in options.items() if value is not None)
     return " ".join([name, *shown])

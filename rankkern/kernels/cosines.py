@@ -7,7 +7,7 @@ import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.support.arrays import Floats
-from rankkern.support.compiled import borrowing, inlined
+from rankkern.support.compiled import compiled_no_refcount, inlined
 
 
 class Norms(NamedTuple):
@@ -31,7 +31,7 @@ def cosine(value: float, a: float, root_a: float, b: float, root_b: float, most:
     return min(most, max(-most, value / (a if a == b else root_a * root_b))) + 0.0
 
 
-@borrowing
+@compiled_no_refcount
 def to_cosines(values: Floats, norms: Norms, a: int, b: int, most: float) -> None:
     lengths, roots = norms
     for at in range(len(values)):

@@ -9,7 +9,7 @@ from rankkern.kernels.base import Evaluator, Job
 from rankkern.kernels.spectral.spectrum import exp_divisor
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints
-from rankkern.support.compiled import borrowing, inlined
+from rankkern.support.compiled import compiled_no_refcount, inlined
 from rankkern.support.prices import STEP
 
 EXP_SECONDS = 1.2 * STEP
@@ -34,7 +34,7 @@ def _exp(x: Any) -> Any:
     return total * simd.power_of_two(shifted)
 
 
-@borrowing
+@compiled_no_refcount
 def exponentiate(values: Floats) -> None:
     """In place, for a contiguous array of numbers from `LEAST_LOG` to 709, within two roundings.
 
@@ -66,7 +66,7 @@ class LogCosines(Evaluator):
         exponentiate(out)
 
 
-@borrowing
+@compiled_no_refcount
 def _to_logs(rows: Ints, row_halves: Floats, columns: Ints, halves: Floats, out: Floats) -> None:
     for row in range(len(out)):
         line, identity, half = out[row], rows[row], row_halves[row]

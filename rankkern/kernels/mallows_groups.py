@@ -14,14 +14,15 @@ from typing import Any
 
 import numpy as np
 
-from rankkern.kernels.base import Evaluator, Job, Resources, Route, tile_for
+from rankkern.kernels.base import Evaluator, Job, Route, tile_for
 from rankkern.kernels.exponentials import EXP_SECONDS, LogCosines
 from rankkern.kernels.kendall.pairwise import Kendall
 from rankkern.kernels.overlaps import Holders, first_holder, mean_shared
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints, chunks, offsets_of, ranges
-from rankkern.support.compiled import borrowing, compiled, inlined
+from rankkern.support.compiled import compiled, compiled_no_refcount, inlined
 from rankkern.support.prices import FETCH, STEP
+from rankkern.support.resources import Resources
 
 _CACHED_ENTRIES = 2**15
 
@@ -127,7 +128,7 @@ def _log_cosine(
     return float(ours[1] + theirs[1] - either[1] - half_dispersion * twice_discordant)
 
 
-@borrowing
+@compiled_no_refcount
 def _by_bits(
     row_masks: Ints,
     masks: Ints,

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from rankkern.errors import OptionError, ReachError
-from rankkern.kernels.base import Evaluator, Job, Kernel, Resources, Route, non_negative
+from rankkern.kernels.base import Evaluator, Job, Kernel, Route, non_negative
 from rankkern.kernels.exponentials import EXP_SECONDS, LEAST_LOG, exponentiate
 from rankkern.kernels.registry import OUTER_FUNCTIONS
 from rankkern.kernels.scaling import Scaling
 from rankkern.support.arrays import Floats, chunks
 from rankkern.support.checks import positive_whole
-from rankkern.support.compiled import borrowing
+from rankkern.support.compiled import compiled_no_refcount
+from rankkern.support.resources import Resources
 
 _CACHED_ENTRIES = 2**15  # a block that is passed over again should stay in the processor's cache
 _LARGEST = 1e290
@@ -97,7 +98,7 @@ class _Outer(Evaluator):
                 _polynomial(kernel.gamma, kernel.degree, block, np.empty(out.shape[1]))
 
 
-@borrowing
+@compiled_no_refcount
 def _gaussian_logs(gamma: float, rows: Floats, columns: Floats, out: Floats) -> None:
     for row in range(len(out)):
         line, own = out[row], rows[row]
@@ -107,7 +108,7 @@ def _gaussian_logs(gamma: float, rows: Floats, columns: Floats, out: Floats) -> 
             line[at] = log if log > LEAST_LOG else LEAST_LOG
 
 
-@borrowing
+@compiled_no_refcount
 def _polynomial(gamma: float, degree: int, out: Floats, powers: Floats) -> None:
     """By repeated squaring of a whole row, so that each step is a vector loop."""
     for line in out:

@@ -148,10 +148,10 @@ def make_kernel(kernel: "str | Kernel" = DEFAULT_KERNEL, **options: Any) -> "Ker
             takes = ", ".join(map(flag, entry.own_options + OUTER_OPTIONS[:1]))
             raise OptionError(f"the {kernel} kernel does not take {flag(name)}; it takes {takes}")
     if texts := [given[name] for name in WIDTHS if isinstance(given.get(name), str)]:
-        from rankkern.kernels.unsettled import Unsettled
+        from rankkern.kernels.auto_width import AutoWidthKernel
 
         if set(texts) == {AUTO}:
-            return Unsettled(kernel, given)
+            return AutoWidthKernel(kernel, given)
     if outer := {name: given.pop(name) for name in OUTER_OPTIONS if name in given}:
         from rankkern.kernels.outer import Outer
 

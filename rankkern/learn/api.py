@@ -8,7 +8,6 @@ from typing import Any, Literal, Unpack, cast, overload
 import numpy as np
 
 from rankkern.errors import OptionError
-from rankkern.kernels.base import Progress
 from rankkern.learn.evaluation import Evaluation, Outcome, add_comparisons
 from rankkern.learn.model import Model
 from rankkern.learn.protocol import Protocol
@@ -25,12 +24,11 @@ from rankkern.learn.spread import bind_for_spread
 from rankkern.learn.study import Settings, Study
 from rankkern.learn.tasks.base import Cases
 from rankkern.learn.training import best_choice, calibrate, fit_choice
-from rankkern.matrices.blocks import no_progress
-from rankkern.matrices.planning import make_resources
+from rankkern.operators.kernel import ScaledKernel
 from rankkern.rankings.collection import Rankings
-from rankkern.spaces.kernel import ScaledKernel
 from rankkern.spelling import spelled
 from rankkern.support.job_files import one_job
+from rankkern.support.resources import Progress, make_resources, no_progress
 
 _UNEVEN = 1.5  # the largest class over the smallest
 

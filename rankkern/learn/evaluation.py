@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from rankkern.errors import OptionError, ReachError
-from rankkern.kernels.base import Resources
 from rankkern.learn import LOWER_IS_BETTER
 from rankkern.learn.model import Model
 from rankkern.learn.protocol import Protocol
@@ -21,6 +20,7 @@ from rankkern.learn.solvers.weights import Learning
 from rankkern.learn.tasks.base import Task
 from rankkern.learn.training import fit_choice
 from rankkern.support.arrays import Array
+from rankkern.support.resources import Resources
 from rankkern.support.results import Plotted, Tabular, plain
 
 RECORD_VERSION = 1

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from rankkern.errors import DataError, OptionError
-from rankkern.kernels.base import Progress, Resources
 from rankkern.learn.model_file import StoredModel
 from rankkern.learn.model_parts import read_model
 from rankkern.learn.rank.model import RankModel
@@ -19,12 +18,12 @@ from rankkern.learn.tasks.classify import Classification
 from rankkern.learn.tasks.conditional import Ordering
 from rankkern.learn.tasks.regress import Regression
 from rankkern.learn.tasks.relations import rows_of
-from rankkern.matrices.planning import align, make_resources
-from rankkern.rankings.collection import Rankings
-from rankkern.spaces.labels import as_labels, named_columns
-from rankkern.spaces.points import Points, with_rows
+from rankkern.people.labels import as_labels, named_columns
+from rankkern.people.points import Points
+from rankkern.rankings.collection import Rankings, align
 from rankkern.storage.destination import opened
 from rankkern.support.arrays import Floats, chunks
+from rankkern.support.resources import Progress, Resources, make_resources
 from rankkern.support.results import Result, plain
 
 _CELL_BYTES = 128  # a score and its copies on their way to a file, with room for all else
@@ -115,7 +114,7 @@ class Model(StoredModel, Result):
             raise DataError(f"the model was trained {had} a second ranking")
         count = len(next(x for x in (data, second, *columns.values()) if x is not None))
         if data is None or not self.needs_rankings:  # rows that say nothing
-            data = with_rows(self.rankings, rows_of([[]] * count))
+            data = self.rankings.with_rows(rows_of([[]] * count))
         data = align(data, self.rankings, "the training data")
         inputs = Points.of(
             data if self.truncate is None else data.truncate(self.truncate),

@@ -20,9 +20,9 @@ from rankkern.learn.model_parts import (
 )
 from rankkern.learn.spread import Spread
 from rankkern.learn.tasks.questions import MOST_TARGETS, Question
+from rankkern.operators.kernel import Expansion
+from rankkern.people.points import Points
 from rankkern.rankings.collection import Rankings
-from rankkern.spaces.kernel import Expansion
-from rankkern.spaces.points import Points
 
 
 @dataclass(frozen=True, repr=False, eq=False)

@@ -15,9 +15,9 @@ from rankkern.kernels.registry import KERNELS, OPTIONS, make_kernel
 from rankkern.kernels.weight_files import load_weights
 from rankkern.learn import COMBINATIONS
 from rankkern.matrices.planning import check_scale
+from rankkern.operators.kernel import ScaledKernel
+from rankkern.people.column_kernel import ScaledColumn
 from rankkern.rankings.collection import Rankings
-from rankkern.spaces.columns import Column
-from rankkern.spaces.kernel import ScaledKernel
 from rankkern.support.arrays import Floats
 from rankkern.support.job_files import read_once
 
@@ -58,7 +58,7 @@ def read_model(path: str | os.PathLike[str], build: Callable[[dict[str, Any]], L
         raise DataError(f"the model {name} is damaged: {cause}") from None
 
 
-def dump_columns(columns: Mapping[str, Column]) -> dict[str, Any]:
+def dump_columns(columns: Mapping[str, ScaledColumn]) -> dict[str, Any]:
     return {
         name: {
             "centre": column.centre,
@@ -109,15 +109,15 @@ def load_rankings(record: dict[str, Any]) -> Rankings:
     if len(set(numbers.tolist())) < len(numbers) or ((numbers < 0) | (numbers >= n)).any():
         raise DataError(f"items must be numbered from 0 to {n - 1}")
     rows = replace(parsed.rows, members=numbers[parsed.rows.members])
-    return replace(parsed, rows=rows, items=tuple(map(str, record["items"])))
+    return replace(parsed, written=rows, items=tuple(map(str, record["items"])))
 
 
-def load_column(record: dict[str, Any]) -> Column:
+def load_column(record: dict[str, Any]) -> ScaledColumn:
     if record["centre"] is None:
-        return Column(np.array(list(map(str, record["values"])), dtype=object))
+        return ScaledColumn(np.array(list(map(str, record["values"])), dtype=object))
     values = np.array(record["values"], dtype=np.float64)
     require(record["spread"] > 0 and values.ndim == 1, "columns")
-    return Column(values, float(record["centre"]), float(record["spread"]))
+    return ScaledColumn(values, float(record["centre"]), float(record["spread"]))
 
 
 def load_kernel(record: dict[str, Any]) -> ScaledKernel:

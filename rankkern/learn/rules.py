@@ -10,14 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from rankkern.errors import OptionError, ReachError
-from rankkern.kernels.base import Resources
-from rankkern.matrices.planning import memory_need
+from rankkern.operators.kernel import Expansion, ScaledKernel
+from rankkern.people.points import Points
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
-from rankkern.spaces.kernel import Expansion, ScaledKernel
-from rankkern.spaces.points import Points, with_rows
 from rankkern.support.arrays import Floats
+from rankkern.support.resources import Resources, memory_need
 
 _MOST_PROBED_ITEMS = 300
 
@@ -70,7 +69,7 @@ def pair_weights(
         )
     firsts, seconds = np.triu_indices(n, 1)
     both_ways = np.column_stack([firsts, seconds, seconds, firsts]).ravel()
-    probes = with_rows(support, Rows.of([Shape((1, 1))], [0] * 2 * len(firsts), both_ways))
+    probes = support.with_rows(Rows.of([Shape((1, 1))], [0] * 2 * len(firsts), both_ways))
     values = scaled.times(Points.of(probes), Points.of(support), coefficients, resources)
     # `a > b` also makes a likelier above, and b below, each third item; take that share back out.
     gains, totals = values[::2] - values[1::2], np.zeros((n, coefficients.shape[1]))

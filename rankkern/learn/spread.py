@@ -8,20 +8,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankkern.kernels.base import Resources
-from rankkern.matrices.blocks import no_progress
-from rankkern.spaces.choice import Binding, Use, bind
-from rankkern.spaces.kernel import ScaledKernel
-from rankkern.spaces.points import Points
-from rankkern.spaces.space import FeatureSpace
+from rankkern.operators.choice import OperatorPlan, Requirements, plan_operator
+from rankkern.operators.gram import FeatureGram
+from rankkern.operators.kernel import ScaledKernel
+from rankkern.people.points import Points
 from rankkern.support.arrays import Floats, chunks
+from rankkern.support.resources import Resources, no_progress
 
 _ROWS_AT_ONCE = 256  # each holds its kernel values with all the model's rows
 
 
-def bind_for_spread(kernel: ScaledKernel, support: Points, resources: Resources) -> Binding:
+def bind_for_spread(kernel: ScaledKernel, support: Points, resources: Resources) -> OperatorPlan:
     """Never an iterative solver, which would start afresh for each new row."""
-    return bind(kernel, support, resources, Use(len(support), direct=True, instead="no --sd"))
+    return plan_operator(
+        kernel, support, resources, Requirements(len(support), direct=True, instead="no --sd")
+    )
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Spread:
 
         quiet, precisions = replace(resources, progress=no_progress), self.penalty * self.weights
         space = bind_for_spread(kernel, support, quiet).build(self.weights)
-        if isinstance(space, FeatureSpace):
+        if isinstance(space, FeatureGram):
             known = space.features
             root = cho_factor((known.T * precisions) @ known + np.eye(known.shape[1]))
 

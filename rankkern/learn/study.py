@@ -7,7 +7,6 @@ from typing import Any, TypedDict
 import numpy as np
 
 from rankkern.errors import DataError, OptionError
-from rankkern.kernels.base import Resources
 from rankkern.kernels.registry import DEFAULT_KERNEL, OPTIONS
 from rankkern.learn import COMBINATIONS, TASKS
 from rankkern.learn.protocol import Protocol
@@ -16,14 +15,15 @@ from rankkern.learn.solvers.weights import Learning
 from rankkern.learn.tasks.base import Dataset
 from rankkern.learn.tasks.conditional import Conditional
 from rankkern.learn.tasks.labelled import Labelled
+from rankkern.operators.default import CANDIDATES, default_kernel_for
+from rankkern.operators.kernel import ScaledKernel
+from rankkern.operators.stored import check_gram
+from rankkern.people.points import Points
+from rankkern.people.weights import as_counts, as_weights, weight_notes
 from rankkern.rankings.collection import Rankings
-from rankkern.spaces.default import CANDIDATES, fitting_kernel
-from rankkern.spaces.kernel import ScaledKernel
-from rankkern.spaces.points import Points
-from rankkern.spaces.stored import check_gram
-from rankkern.spaces.weights import as_counts, as_weights, weight_notes
 from rankkern.spelling import either, spelled
 from rankkern.storage.contents import StoredMatrix
+from rankkern.support.resources import Resources
 from rankkern.support.units import counted, flag
 
 Grid = float | str | Sequence[float] | None
@@ -148,7 +148,9 @@ class Study:
         cases = self.dataset.draw(self.protocol, 0)
         use = replace(cases.task.use(cases.training_points), landmarks=self.protocol.landmarks)
         n = cases.inputs.ranked.n_items
-        name, note = fitting_kernel(cases.inputs, resources, use, CANDIDATES[n > _MOST_DIFFUSED :])
+        name, note = default_kernel_for(
+            cases.inputs, resources, use, CANDIDATES[n > _MOST_DIFFUSED :]
+        )
         self.grids = make_grids(name, {}, n, "cosine", self.combine)
         self.dataset.notes.append(spelled(note))
 

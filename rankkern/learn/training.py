@@ -16,7 +16,7 @@ from rankkern.learn.selection.trainers import Fit, TrainerFactory
 from rankkern.learn.spread import Spread
 from rankkern.learn.tasks.base import Cases, Dataset
 from rankkern.learn.tasks.classify import Classification, LeastSquares
-from rankkern.spaces.kernel import Expansion, ScaledKernel
+from rankkern.operators.kernel import Expansion, ScaledKernel
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.parallel import in_order
 

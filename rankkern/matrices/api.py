@@ -9,21 +9,22 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rankkern.errors import OptionError, ReachError
-from rankkern.kernels.base import Kernel, Progress
-from rankkern.kernels.cache import CacheEntry
+from rankkern.kernels.auto_width import AutoWidthKernel
+from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import DEFAULT_KERNEL, KernelOptions, make_kernel
-from rankkern.kernels.unsettled import Unsettled
 from rankkern.matrices.alternatives import offering_alternatives
 from rankkern.matrices.landmarks import Landmarks
-from rankkern.matrices.planning import align, choose_route, make_job, make_resources, memory_need
+from rankkern.matrices.planning import choose_route, make_job
 from rankkern.matrices.prepare import as_dtype, prepare_features, prepare_gram
-from rankkern.matrices.widths import settle
-from rankkern.rankings.collection import Rankings
+from rankkern.matrices.widths import resolve_widths
+from rankkern.rankings.collection import Rankings, align
 from rankkern.rankings.notation import parse_shape, shape_length
 from rankkern.rankings.rows import Rows
 from rankkern.support.arrays import Array
+from rankkern.support.cache import CacheEntry
 from rankkern.support.notices import announce
 from rankkern.support.parallel import serial_blas
+from rankkern.support.resources import Progress, make_resources, memory_need
 from rankkern.support.results import Tabular
 from rankkern.support.units import counted
 
@@ -60,7 +61,7 @@ def gram(
     chosen = make_kernel(kernel, **options)
     resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
     data = align(data, against)
-    chosen = settle(chosen, data if against is None else against, scale, resources)
+    chosen = resolve_widths(chosen, data if against is None else against, scale, resources)
     matrix = prepare_gram(data, against, chosen, scale, distance, as_dtype(dtype), resources)
     return matrix.to_array()
 
@@ -110,7 +111,7 @@ def features(
     chosen = make_kernel(kernel, **options)
     resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
     data = align(data, against)
-    chosen = settle(chosen, data if against is None else against, scale, resources)
+    chosen = resolve_widths(chosen, data if against is None else against, scale, resources)
     if landmarks is not None:
         source = data if against is None else against
         drawn = Landmarks.drawn(source, landmarks, seed, chosen, scale, resources)
@@ -146,9 +147,9 @@ def precompute(
         raise OptionError("precompute needs DATA, or --n-items with at least one --shape")
     data = align(Rankings.parse([]) if data is None else data, None)
     data = data.over(None, data.n_items if n_items is None else n_items)
-    if isinstance(chosen, Unsettled) and not len(data):
+    if isinstance(chosen, AutoWidthKernel) and not len(data):
         raise OptionError(f"--{chosen.open[0]} auto needs DATA to choose from")
-    chosen = settle(chosen, data, "cosine", resources)
+    chosen = resolve_widths(chosen, data, "cosine", resources)
     if shapes:
         data = _with_examples(data, shapes, resources.memory)
     if not len(data):
@@ -175,4 +176,4 @@ def _with_examples(data: Rankings, shapes: list[str], memory: int) -> Rankings:
         shape = parse_shape(text, data.n_items)
         rows = rows.followed_by(Rows.of([shape], [0], np.arange(shape.k)))
     ids = np.concatenate([data.ids, [f"--shape {text}" for text in shapes]])
-    return replace(data, rows=rows, ids=ids, counts=np.ones(len(rows), dtype=np.int64))
+    return replace(data, written=rows, ids=ids, counts=np.ones(len(rows), dtype=np.int64))

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankkern.kernels.base import Progress
 from rankkern.support.arrays import Array, chunks, extent
 from rankkern.support.parallel import in_order, serial_blas
+from rankkern.support.resources import Progress
 
 STRIP_ENTRIES = 2**20
 _LEAST_ROWS = 64
@@ -32,10 +32,6 @@ class Piece(NamedTuple):
 
 # Has `fill` called in other processes, and yields each piece's values in order.
 Remote = Callable[["Matrix", Sequence[Piece]], Generator[Array, None, None]]
-
-
-def no_progress(stage: str, done: int, total: int) -> None:
-    pass
 
 
 @dataclass

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rankkern.errors import ContrastWarning
-from rankkern.kernels.base import Evaluator, Job, Kernel, spell_options
+from rankkern.kernels.base import Evaluator, Job, Kernel, format_options
 from rankkern.kernels.overlaps import Holders
 from rankkern.kernels.registry import WIDTHS
 from rankkern.matrices.alternatives import fitting, nearest, settings_for
@@ -47,7 +47,7 @@ def warn_of_low_contrast(kernel: Kernel, job: Job, evaluator: Evaluator, memory:
         return
     value = " or ".join(name for name, count in (("0", low), ("1", high)) if count)
     message = (
-        f"{spell_options(kernel.name, options)} hardly tells these rankings apart: the cosine is "
+        f"{format_options(kernel.name, options)} hardly tells these rankings apart: the cosine is "
         f"nearly {value} in {low + high} of {len(pairs)} sampled pairs{which}."
     )
     advice = _advice(kernel, options, widths, job, memory)

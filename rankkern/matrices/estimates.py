@@ -8,13 +8,14 @@ from typing import Any
 from numpy.typing import DTypeLike
 
 from rankkern.errors import OptionError, ReachError
-from rankkern.kernels.base import Job, Kernel, Progress
+from rankkern.kernels.auto_width import AutoWidthKernel
+from rankkern.kernels.base import Job, Kernel
 from rankkern.kernels.registry import KERNELS, make_kernel
-from rankkern.kernels.unsettled import Unsettled
 from rankkern.matrices.alternatives import offering_alternatives
-from rankkern.matrices.planning import Plan, align, make_job, make_resources
+from rankkern.matrices.planning import Plan, make_job
 from rankkern.matrices.prepare import as_dtype
-from rankkern.rankings.collection import Rankings
+from rankkern.rankings.collection import Rankings, align
+from rankkern.support.resources import Progress, make_resources
 from rankkern.support.results import Result
 from rankkern.support.units import format_seconds
 
@@ -82,7 +83,7 @@ def estimate(
         found = Estimate(name, "in reach", size, seconds=0.0, memory_bytes=0)
         try:
             kernel = make_kernel(given)
-            if isinstance(kernel, Unsettled):  # choosing a width is computing
+            if isinstance(kernel, AutoWidthKernel):  # choosing a width is computing
                 kernel = kernel.with_defaults
             if size:
                 job = job or make_job(data, against, kernel, "cosine")  # the same for every kernel

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from rankkern.errors import DataError, ReachError
-from rankkern.kernels.base import Kernel, Resources
-from rankkern.matrices.blocks import Blocks, Matrix, no_progress
-from rankkern.matrices.planning import memory_need
+from rankkern.kernels.base import Kernel
+from rankkern.matrices.blocks import Blocks, Matrix
 from rankkern.matrices.prepare import prepare_gram
 from rankkern.rankings.canonical import canonical, identities
 from rankkern.rankings.collection import Rankings
 from rankkern.support.arrays import Array, Floats, Ints
 from rankkern.support.checks import generator, positive_whole
 from rankkern.support.parallel import serial_blas
+from rankkern.support.resources import Resources, memory_need, no_progress
 
 _FLOAT = np.dtype(np.float64)
 _STRIP_ENTRIES = 2**21

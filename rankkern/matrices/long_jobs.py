@@ -5,11 +5,12 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from rankkern.errors import OptionError, ReachError
-from rankkern.kernels.base import Kernel, Resources
+from rankkern.kernels.base import Kernel
 from rankkern.matrices.alternatives import nearest, settings_for
 from rankkern.matrices.planning import Plan
 from rankkern.support.arrays import extent
 from rankkern.support.notices import announce
+from rankkern.support.resources import Resources
 from rankkern.support.units import format_seconds
 
 _WORTH_SAYING = 3  # times as quick
@@ -17,7 +18,7 @@ _MORE_MEMORY = 2, 4, 16
 _LANDMARKS = 256
 
 
-class Workload(NamedTuple):
+class MatrixLoad(NamedTuple):
     """What one run makes of a matrix: the share that it computes, and its time for writing."""
 
     share: float = 1.0
@@ -26,7 +27,7 @@ class Workload(NamedTuple):
 
 
 def announce_matrix(
-    kernel: Kernel, plan: Plan, entry_bytes: int, resources: Resources, load: Workload
+    kernel: Kernel, plan: Plan, entry_bytes: int, resources: Resources, load: MatrixLoad
 ) -> None:
     job, memory = plan.job, resources.memory
 

@@ -1,61 +1,22 @@
 """Put rankings on common items, and choose the cheapest route that fits."""
 
 import math
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankkern.errors import DataError, OptionError, ReachError, RowError
-from rankkern.kernels.base import Job, Kernel, Progress, Resources, Route
-from rankkern.kernels.cache import Cache, cache_directory
+from rankkern.errors import DataError, OptionError, ReachError
+from rankkern.kernels.base import Job, Kernel, Route
 from rankkern.rankings.canonical import canonical
 from rankkern.rankings.collection import Rankings
 from rankkern.support.arrays import Ints, extent
-from rankkern.support.parallel import count_workers
 from rankkern.support.prices import VECTOR
-from rankkern.support.units import counted, format_bytes, format_seconds, parse_bytes
+from rankkern.support.resources import memory_need
+from rankkern.support.units import counted, format_seconds
 
-_USABLE = 0.8  # of --max-memory; the interpreter and the blocks on their way out take the rest
-_LEAST_USABLE = 0.1
 _GATHER_SECONDS = 8 * VECTOR  # to copy an entry to a repeat
 _FILL_SECONDS = 15 * VECTOR  # to scale an entry and put it in fresh memory, by any route
-
-
-def make_resources(
-    n_jobs: int | None,
-    max_memory: int | str,
-    cache: bool,
-    cache_dir: str | os.PathLike[str] | None,
-    progress: Progress | None,
-    must_cache: bool = False,
-    reserve: int = 0,
-) -> Resources:
-    """`reserve` is what `max_memory` must also hold, when it bounds more than the arrays."""
-    limit = parse_bytes(max_memory)
-    return Resources(
-        int(min(limit * _USABLE, max(limit - reserve, limit * _LEAST_USABLE))),
-        count_workers(n_jobs),
-        Cache(cache_directory(cache_dir) if cache else None, must_cache),
-        progress or (lambda stage, done, total: None),
-    )
-
-
-def align(data: Rankings, against: Rankings | None, whose: str = "--against") -> Rankings:
-    """`data` on the items of `against`, which an error calls `whose`."""
-    for given in (data,) if against is None else (data, against):
-        if not isinstance(given, Rankings):
-            raise TypeError(
-                f"expected Rankings, not {type(given).__name__}; see rankkern.read, "
-                "Rankings.parse, from_orders, from_ranks and from_scores"
-            )
-    if against is None:
-        return data
-    try:
-        return data.over(against.items, against.n_items)
-    except RowError as error:
-        raise RowError(error.row, f"{error.cause} (the items are those of {whose})") from None
 
 
 def check_scale(kernel: Kernel, scale: str) -> None:
@@ -184,12 +145,3 @@ def choose_route(kernel: Kernel, job: Job, memory: int, reserve: int = 0) -> Rou
         need = memory_need(min(route.memory + route.scratch for route in routes), memory, reserve)
     advice = kernel.advice(job, memory)
     raise ReachError(f"{kernel.name} on {size} is out of reach: it needs {need}. {advice}")
-
-
-def memory_need(needed: float, memory: int, reserve: int = 0) -> str:
-    """Both sizes as --max-memory counts them."""
-    wanted, given = (
-        format_bytes(max(size / _USABLE, min(size + reserve, size / _LEAST_USABLE)))
-        for size in (needed, memory)
-    )
-    return f"{wanted}, and --max-memory is {given}"

@@ -7,20 +7,21 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from rankkern.errors import OptionError, ReachError
-from rankkern.kernels.base import LONGEST_SETUP, Job, Kernel, Resources, Route
+from rankkern.kernels.base import LONGEST_SETUP, Job, Kernel, Route
 from rankkern.kernels.scaling import Scaling, warn_empty
 from rankkern.matrices.alternatives import offering_alternatives
 from rankkern.matrices.blocks import STRIP_ENTRIES, Empty, Matrix
 from rankkern.matrices.contrast import warn_of_low_contrast
 from rankkern.matrices.evaluated import ByRows, ByTiles, Embedded, Evaluated
-from rankkern.matrices.long_jobs import Workload, announce_matrix
-from rankkern.matrices.planning import Plan, make_job, memory_need
+from rankkern.matrices.long_jobs import MatrixLoad, announce_matrix
+from rankkern.matrices.planning import Plan, make_job
 from rankkern.matrices.repeats import Expanded
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.notation import quote
 from rankkern.support.arrays import extent
 from rankkern.support.notices import announce
 from rankkern.support.parallel import serial_blas
+from rankkern.support.resources import Resources, memory_need
 from rankkern.support.units import format_bytes, format_count, format_seconds
 
 
@@ -40,7 +41,7 @@ def prepare_gram(
     dtype: np.dtype[Any],
     resources: Resources,
     reserve: int = 0,
-    load: Workload | None = None,
+    load: MatrixLoad | None = None,
 ) -> Matrix:
     """`data` must be aligned with `against`. `reserve` is as `make_resources` was given it."""
     shape = len(data), len(data if against is None else against)
@@ -49,7 +50,7 @@ def prepare_gram(
     job = make_job(data, against, kernel, scale)
     with offering_alternatives(data, against, kernel, job, resources.memory):
         plan = Plan.of(kernel, job, dtype.itemsize, resources.memory, reserve)
-    announce_matrix(kernel, plan, dtype.itemsize, resources, load or Workload())
+    announce_matrix(kernel, plan, dtype.itemsize, resources, load or MatrixLoad())
     distinct = plan.distinct
     resources = replace(resources, memory=resources.memory - plan.distinct_bytes)
     computed = job if distinct is None else distinct.job

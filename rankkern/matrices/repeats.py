@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankkern.kernels.base import Progress
-from rankkern.matrices.blocks import Blocks, Matrix, no_progress
+from rankkern.matrices.blocks import Blocks, Matrix
 from rankkern.matrices.evaluated import Evaluated
 from rankkern.support.arrays import Array, Flags, Ints
 from rankkern.support.compiled import compiled
+from rankkern.support.resources import Progress, no_progress
 
 
 @dataclass

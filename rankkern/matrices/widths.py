@@ -9,31 +9,31 @@ from typing import Any
 import numpy as np
 
 from rankkern.errors import ReachError
-from rankkern.kernels.base import Job, Kernel, Resources
-from rankkern.kernels.cache import Cache
+from rankkern.kernels.auto_width import AutoWidthKernel
+from rankkern.kernels.base import Job, Kernel
 from rankkern.kernels.registry import OUTER_OPTIONS, make_kernel
-from rankkern.kernels.unsettled import Unsettled
-from rankkern.matrices.blocks import no_progress
 from rankkern.matrices.contrast import cosines_of
 from rankkern.matrices.planning import Distinct, choose_route, make_job
 from rankkern.rankings.collection import Rankings
+from rankkern.support.cache import Cache
 from rankkern.support.notices import LONG_SECONDS, announce
 from rankkern.support.parallel import serial_blas
+from rankkern.support.resources import Resources, no_progress
 
 _DRAWN, _KEPT = 1000, 48  # rows, and the distinct ones among them that are compared
 _MOST_TRIALS, _USUAL_TRIALS = 16, 4
 _NEAR = 0.04
 
 
-def settle(kernel: Kernel, training: Rankings, scale: str, resources: Resources) -> Kernel:
+def resolve_widths(kernel: Kernel, training: Rankings, scale: str, resources: Resources) -> Kernel:
     """The kernel with a number for each `auto`."""
-    if not isinstance(kernel, Unsettled):
+    if not isinstance(kernel, AutoWidthKernel):
         return kernel
     return make_kernel(kernel.name, **kernel.given | widths_for(kernel, training, scale, resources))
 
 
 def widths_for(
-    kernel: Unsettled, training: Rankings, scale: str, resources: Resources
+    kernel: AutoWidthKernel, training: Rankings, scale: str, resources: Resources
 ) -> dict[str, float]:
     """An inner kernel's width is settled before its outer function's."""
     defaults = kernel.with_defaults.options(training.n_items)

@@ -1,8 +1,9 @@
 """`Rankings`: many rankings of one set of named items."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from rankkern.errors import DataError, OptionError, RowError
 from rankkern.rankings import from_arrays, notation
+from rankkern.rankings.answers import Answers
 from rankkern.rankings.faults import Faults
 from rankkern.rankings.from_arrays import Missing, name_of
 from rankkern.rankings.rows import Rows
@@ -35,12 +37,36 @@ class Rankings:
     - `items` and `n_items` declare items that no row names, by name or by their total number.
     """
 
-    rows: Rows  # as written, so that they keep their meaning when items are added
+    # As written, so that they keep their meaning when items are added. None if only `answers` are.
+    written: Rows | None
     items: tuple[str, ...]
     n_items: int
     ids: Array
     counts: Ints
     must_be_complete: bool = False  # nobody has said where a left-out item would go
+    answers: Answers | None = None  # where a row is a person whose answers are kept apart
+    sites: Array | None = None  # each row's site; people of one site may resemble each other
+
+    @cached_property
+    def rows(self) -> Rows:
+        """One ranking for each person. Joining their answers raises if those contradict."""
+        if self.written is not None:
+            return self.written
+        return self.given.joined(len(self), self.items)
+
+    @cached_property
+    def given(self) -> Answers:
+        """Every answer as it was given. It never raises."""
+        return Answers.one_each(self.rows) if self.answers is None else self.answers
+
+    @classmethod
+    def of_rows(cls, rows: Rows, n_items: int, items: tuple[str, ...] = ()) -> "Rankings":
+        """These rows, numbered from 1 and each counted once."""
+        return cls(rows, items, n_items, row_numbers(len(rows)), np.ones(len(rows), np.int64))
+
+    def with_rows(self, rows: Rows) -> "Rankings":
+        """Other rankings of the same items, numbered from 1 and each counted once."""
+        return Rankings.of_rows(rows, self.n_items, self.items)
 
     @classmethod
     def parse(
@@ -139,33 +165,50 @@ class Rankings:
         n = int(n_items or len(self.items if items is None else declared))
         if len(declared) > n:
             raise OptionError(f"--items lists {len(declared)} items, but --n-items is {n}")
-        rows, names = self.rows, self.items
+        data, names = self, self.items
         if names[: len(declared)] != declared:
             number = {name: index for index, name in enumerate(declared)}
             renumbered = np.array([number.setdefault(x, len(number)) for x in names], np.int32)
-            rows, names = replace(rows, members=renumbered[rows.members]), tuple(number)
+            data = self._changed(lambda rows: replace(rows, members=renumbered[rows.members]))
+            names = tuple(number)
+        rows, person = data.given.rows, data.given.person
         if len(names) > n:
-            raise _too_many_items(rows, names, n)
+            raise _too_many_items(rows, person, names, n)
         for at, shape in enumerate(rows.shapes):
             if isinstance(shape, Exhaustive) and shape.k < n:
-                raise RowError(int(np.argmax(rows.shape_ids == at)), shape.cause)
+                raise RowError(int(person[np.argmax(rows.shape_ids == at)]), shape.cause)
         if self.must_be_complete and (rows.lengths < n).any():
             row = int(np.argmax(rows.lengths < n))
             raise RowError(
-                row,
+                int(person[row]),
                 f"it ranks {rows.lengths[row]} of {n} items: pass --unranked last if the others "
                 "are below them (a top-k list), or --unranked unknown if they may be anywhere",
             )
-        return replace(self, rows=rows, items=names, n_items=n)
+        return replace(data, items=names, n_items=n)
+
+    def _changed(self, change: Callable[[Rows], Rows]) -> "Rankings":
+        """These people, with a change made to each ranking and each answer."""
+        answers = self.answers
+        return replace(
+            self,
+            written=None if self.written is None else change(self.written),
+            answers=None if answers is None else replace(answers, rows=change(answers.rows)),
+        )
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.ids)
 
     def __getitem__(self, index: int | slice | ArrayLike) -> "Rankings":
         """Rows by number, slice or mask, over the same items."""
         chosen = np.atleast_1d(np.arange(len(self))[index])  # type: ignore[index]
-        rows = self.rows.take(chosen)
-        return replace(self, rows=rows, ids=self.ids[chosen], counts=self.counts[chosen])
+        return replace(
+            self,
+            written=None if self.written is None else self.written.take(chosen),
+            ids=self.ids[chosen],
+            counts=self.counts[chosen],
+            answers=None if self.answers is None else self.answers.of_people(chosen),
+            sites=None if self.sites is None else self.sites[chosen],
+        )
 
     def __repr__(self) -> str:
         return f"<Rankings: {counted(len(self), 'ranking')} of {counted(self.n_items, 'item')}>"
@@ -188,14 +231,14 @@ class Rankings:
 
         Each part of a multiranking is cut by itself, and a tie group goes whole or not at all.
         """
-        return replace(
-            self, rows=truncate(self.rows, self.n_items, length)[0], must_be_complete=False
-        )
+        cut = self._changed(lambda rows: truncate(rows, self.n_items, length)[0])
+        return replace(cut, must_be_complete=False)
 
     def expand_counts(self) -> "Rankings":
         """Repeat each row as often as its count says."""
         counts = self.counts.astype(np.float64)
-        if counts.sum() > MAX_EXPANDED_ROWS or counts @ self.rows.lengths > MAX_EXPANDED_ENTRIES:
+        entries = counts[self.given.person] @ self.given.rows.lengths
+        if counts.sum() > MAX_EXPANDED_ROWS or entries > MAX_EXPANDED_ENTRIES:
             raise DataError(
                 f"the counts add up to {counts.sum():,.0f}; --expand-counts is limited to "
                 f"{MAX_EXPANDED_ROWS:,} rows that name {MAX_EXPANDED_ENTRIES:,} items in all"
@@ -241,7 +284,7 @@ def _column_names(table: Any, items: Sequence[Any] | None, width: int) -> list[s
     return names
 
 
-def _too_many_items(rows: Rows, names: Sequence[str], n: int) -> DataError:
+def _too_many_items(rows: Rows, person: Ints, names: Sequence[str], n: int) -> DataError:
     extra = np.flatnonzero(rows.members >= n)
     name = names[rows.members[extra[0]] if len(extra) else n]
     cause = (
@@ -250,4 +293,20 @@ def _too_many_items(rows: Rows, names: Sequence[str], n: int) -> DataError:
     )
     if not len(extra):
         return DataError(cause)
-    return RowError(int(np.searchsorted(rows.offsets, extra[0], side="right")) - 1, cause)
+    return RowError(int(person[np.searchsorted(rows.offsets, extra[0], side="right") - 1]), cause)
+
+
+def align(data: Rankings, against: Rankings | None, whose: str = "--against") -> Rankings:
+    """`data` on the items of `against`, which an error calls `whose`."""
+    for given in (data,) if against is None else (data, against):
+        if not isinstance(given, Rankings):
+            raise TypeError(
+                f"expected Rankings, not {type(given).__name__}; see rankkern.read, "
+                "Rankings.parse, from_orders, from_ranks and from_scores"
+            )
+    if against is None:
+        return data
+    try:
+        return data.over(against.items, against.n_items)
+    except RowError as error:
+        raise RowError(error.row, f"{error.cause} (the items are those of {whose})") from None

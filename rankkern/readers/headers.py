@@ -10,7 +10,8 @@ from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import name_of
 from rankkern.readers import limits
 from rankkern.readers.options import Options
-from rankkern.readers.spelling import NOT_AVAILABLE, is_number, loosely, place_of, rank_in
+from rankkern.readers.spelling import loosely, place_of, rank_in
+from rankkern.support.numbers import NOT_AVAILABLE, is_number
 from rankkern.support.units import counted
 
 HEAD = 50  # the filled rows that are looked at

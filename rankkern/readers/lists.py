@@ -10,9 +10,9 @@ from collections.abc import Callable
 import numpy as np
 
 from rankkern.rankings.texts import decoded, number_runs
-from rankkern.readers.spelling import is_number
 from rankkern.readers.tables import Column, Lists, as_texts, coded
 from rankkern.support.arrays import Ints, offsets_of, ranges
+from rankkern.support.numbers import is_number
 
 JSON_TIE = "\x1f"  # joins the names of an inner list, until `split_ties` parts them
 SIGN_NAMES = {" ": "space", "\n": "newline", "\t": "tab"}

@@ -10,10 +10,11 @@ from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import reject_markers
 from rankkern.rankings.texts import Texts, as_arrow, view
 from rankkern.readers.options import Options
-from rankkern.readers.spelling import NOT_AVAILABLE, number_in, rank_in
+from rankkern.readers.spelling import rank_in
 from rankkern.readers.tables import SAMPLE, Column, as_texts, coded
 from rankkern.spelling import either
 from rankkern.support.arrays import Array, Flags, Floats
+from rankkern.support.numbers import NOT_AVAILABLE, number_in, numbers_in
 
 _ARROW_FROM = 30_000  # cells
 _EXACT_BELOW = 2**53
@@ -97,7 +98,7 @@ def _from_text(
     codes = codes.reshape(len(columns), -1)
     absent = np.array([cell in NOT_AVAILABLE or cell in options.markers for cell in cells])
     cells = ["" if gone else cell for cell, gone in zip(cells, absent, strict=True)]
-    spelt, unclear = _spell(cells, options.decimal)
+    spelt, unclear = numbers_in(cells, options.decimal)
     if unclear is not None:
         row, at = np.argwhere(unclear == codes.T)[0]
         readings = (number_in(cells[unclear], decimal) for decimal in ".,")
@@ -128,20 +129,6 @@ def _from_text(
     if are_ranks and not options.markers and (numbers <= 0).any():
         reject_markers(numbers[codes].T, present, names)
     return _levels(numbers, spelt)[codes].T, present
-
-
-def _spell(cells: list[str], decimal: str | None) -> tuple[list[str | None], int | None]:
-    """Each cell's number, and a cell such as 1,234 if the others do not settle what it is."""
-    if decimal or not any("," in cell for cell in cells):
-        return [number_in(cell, decimal or ".") for cell in cells], None
-    readings = [(number_in(cell, "."), number_in(cell, ",")) for cell in cells]
-    only_point = any(point and not comma for point, comma in readings)
-    only_comma = any(comma and not point for point, comma in readings)
-    unclear = (
-        at for at, (point, comma) in enumerate(readings) if point and comma not in (None, point)
-    )
-    spelt = [(comma or point) if only_comma else (point or comma) for point, comma in readings]
-    return spelt, next(unclear, None) if only_point == only_comma else None
 
 
 def _levels(numbers: Floats, spelt: list[str | None]) -> Array:
@@ -178,7 +165,7 @@ def read_counts(column: Column, decimal: str | None, reject: Callable[[int, str]
 
 def read_weights(column: Column, decimal: str | None, reject: Callable[[int, str], None]) -> Floats:
     codes, cells = coded([column])
-    spelt, unclear = _spell(cells, decimal if isinstance(column, Texts) else ".")
+    spelt, unclear = numbers_in(cells, decimal if isinstance(column, Texts) else ".")
     if unclear is not None:
         cause = f"the weight {shown(cells[unclear])} needs --decimal . or --decimal ,"
         raise RowError(int(np.argmax(codes == unclear)), cause)

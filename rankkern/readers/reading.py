@@ -154,7 +154,7 @@ def _assemble(parsed: Parsed, options: Options, faults: Faults) -> tuple[Ranking
         blank = sorted(faults.blank)
         rows = data.rows.followed_by(Rows.of([Shape(())], [0] * len(blank), np.zeros(0, np.int32)))
         order = np.argsort(kept := np.append(kept, blank))
-        data = replace(data, rows=rows, ids=parsed.ids[kept], counts=parsed.counts[kept])[order]
+        data = replace(data, written=rows, ids=parsed.ids[kept], counts=parsed.counts[kept])[order]
         data, kept = replace(data, must_be_complete=False), kept[order]
     if options.expand_counts:
         data, kept = data.expand_counts(), np.repeat(kept, data.counts)

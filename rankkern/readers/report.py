@@ -68,5 +68,5 @@ def shortened(reading: Reading, length: int | None, n_items: int = 0) -> Reading
     data = reading.rankings.over(None, max(n_items, reading.rankings.n_items))
     rows, changed = truncate(data.rows, data.n_items, length)
     note = f"Truncating to {length} changed {changed.sum():,} of {counted(len(data), 'row')}."
-    data = replace(data, rows=rows, must_be_complete=False)
+    data = replace(data, written=rows, must_be_complete=False)
     return replace(reading, rankings=data, notes=(*reading.notes, note))

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 
 from rankkern.rankings.from_arrays import OVERVOTE, UNDERVOTE
+from rankkern.support.numbers import normalised, number_in
 
-NOT_AVAILABLE = frozenset(["", "NA", "NaN", "nan"])
 FILLERS = ("-", "--", ".", "?", "n/a", "#n/a", "na", "null", "none")
 BALLOT_MARKS = {"undervote": UNDERVOTE, "overvote": OVERVOTE}
 SHORT_MARKS = {"under": UNDERVOTE, "skipped": UNDERVOTE, "over": OVERVOTE}  # or else items
@@ -31,37 +31,9 @@ _RANKS_IN_WORDS = (
 _ANNOTATED_RANK = re.compile(r"#(\d+)|(\d+) ?\([^\d()]+\)|(\d+) [-=] \D+", re.ASCII)
 
 
-def _style(point: str, groups: str) -> re.Pattern[str]:
-    whole = rf"(?:[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+|\d+)"
-    digits = rf"(?:{whole}(?:[{point}]\d*)?|[{point}]\d+)(?:e[+-]?\d{{1,4}})?"
-    return re.compile(rf"[+-]?(?:{digits}|inf|infinity)", re.ASCII)
-
-
-_STYLES = {".": _style(".", ", '"), ",": _style(",", ". '")}
-
-
-def _plain(text: str) -> str:
-    if not text.isascii():  # full-width digits, no-break spaces, a true minus
-        text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("’", "'")
-    return text.lower()
-
-
-def number_in(text: str, decimal: str) -> str | None:
-    """The number as Python spells it, if the text is one with this decimal mark."""
-    if len(text) > _LONGEST or not _STYLES[decimal].fullmatch(text := _plain(text)):
-        return None
-    for separator in " '" + ("," if decimal == "." else "."):
-        text = text.replace(separator, "")
-    return text.replace(",", ".")
-
-
-def is_number(text: str) -> bool:
-    return any(number_in(text, decimal) is not None for decimal in _STYLES)
-
-
 def place_of(text: str) -> int | None:
     """2 for `Rank_2`, `2nd choice` or `second`."""
-    match = _PLACE.fullmatch(_plain(text)) if len(text) <= _LONGEST else None
+    match = _PLACE.fullmatch(normalised(text)) if len(text) <= _LONGEST else None
     if match is None:
         return None
     return _WORDS.index(match[3]) + 1 if match[3] else int(match[1] or match[2])
@@ -69,7 +41,7 @@ def place_of(text: str) -> int | None:
 
 def place_within(text: str) -> tuple[str, int] | None:
     """A pattern for headers such as `Your 2nd choice` or `Mayor Choice 2 (17)`, and the place."""
-    text = _plain(text) if len(text) <= _LONGEST else ""
+    text = normalised(text) if len(text) <= _LONGEST else ""
     found = [
         own
         for own in _PLACE_IN_WORDS.finditer(text)
@@ -100,7 +72,7 @@ def is_ticked(text: str) -> bool | None:
 
 def rank_in(text: str) -> int | None:
     """As `place_of`, and also `#2`, `1 (best)` and `1 - most liked`."""
-    if len(text) <= _LONGEST and (match := _ANNOTATED_RANK.fullmatch(_plain(text))):
+    if len(text) <= _LONGEST and (match := _ANNOTATED_RANK.fullmatch(normalised(text))):
         return int(match[1] or match[2] or match[3])
     return place_of(text)
 

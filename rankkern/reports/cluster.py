@@ -6,7 +6,7 @@ from typing import Any
 from rankkern.explore.cluster import Clustering
 from rankkern.explore.profiles import Cluster
 from rankkern.reports.dots import MOST_GROUPS_SHOWN, positions_plot
-from rankkern.reports.page import Block, Sheet
+from rankkern.reports.page import Block, Table
 from rankkern.reports.plot import Plot
 from rankkern.reports.wording import basis, listing, number, of_all, spell_order, the_variance
 from rankkern.support.units import counted
@@ -33,7 +33,7 @@ def blocks(found: Clustering) -> list[Block]:
     if len(found.candidates) > 1:
         rows = [[str(c.k), f"{c.silhouette:.3f}", f"{c.explained:.1%}"] for c in found.candidates]
         header, marked = ["k", "Silhouette", "Variance between"], found.k - found.candidates[0].k
-        sheets.append(Sheet("The choice of k", header, rows, range(3), marked))
+        sheets.append(Table("The choice of k", header, rows, range(3), marked))
     lead = [" ".join(verdict(found)), " ".join(lines), basis(found.data, found.kernel)]
     return [*filter(None, lead), *sheets]
 
@@ -65,7 +65,7 @@ def order_of(cluster: Cluster, data: Mapping[str, Any], room: int = 110) -> str:
     return spell_order(names, room)
 
 
-def clusters_sheet(found: Clustering) -> Sheet:
+def clusters_sheet(found: Clustering) -> Table:
     rule = "By worth" if found.consensus_method == "worth" else "Borda's order"
     if found.consensus_kernel is not None:
         rule = f"Consensus by {found.consensus_kernel}, {found.consensus_method}"
@@ -81,10 +81,10 @@ def clusters_sheet(found: Clustering) -> Sheet:
         for each in found.clusters
     ]
     header = ["Cluster", "People", "Share", "Silhouette", "Stability", rule]
-    return Sheet("Clusters", header, rows, range(5))
+    return Table("Clusters", header, rows, range(5))
 
 
-def profile_sheets(found: Clustering, noun: str = "cluster") -> list[Sheet]:
+def profile_sheets(found: Clustering, noun: str = "cluster") -> list[Table]:
     shown, rows = found.clusters[:MOST_GROUPS_SHOWN], []
     for name in shown[0].profile:
         cells = [each.profile[name] for each in shown]
@@ -96,10 +96,10 @@ def profile_sheets(found: Clustering, noun: str = "cluster") -> list[Sheet]:
             rows.append([f"{name}, mean", *(number(mean, ".4g") for mean in means)])
     title = f"Who is in each {noun}" + of_all(min(len(rows), _MOST_LINES), len(rows), "first")
     header = ["Column", *(str(each.cluster) for each in shown)]
-    return [Sheet(title, header, rows[:_MOST_LINES], range(1, len(header)))] * bool(rows)
+    return [Table(title, header, rows[:_MOST_LINES], range(1, len(header)))] * bool(rows)
 
 
-def _cluster_sheet(cluster: Cluster) -> Sheet:
+def _cluster_sheet(cluster: Cluster) -> Table:
     rows = [
         [f"mean position of {each.item}", f"{each.position:.2f}", f"{each.elsewhere:.2f}"]
         for each in cluster.items[:3]
@@ -109,7 +109,7 @@ def _cluster_sheet(cluster: Cluster) -> Sheet:
         for each in cluster.pairs[:3]
     ]
     header = ["What sets it apart", "Here", "Elsewhere"]
-    return Sheet(f"Cluster {cluster.cluster}", header, rows, (1, 2))
+    return Table(f"Cluster {cluster.cluster}", header, rows, (1, 2))
 
 
 def plots(found: Clustering) -> list[Plot]:

@@ -8,7 +8,7 @@ from rankkern.explore.compare import Comparison
 from rankkern.reports import terms
 from rankkern.reports.dots import MOST_GROUPS_SHOWN, dot_rows, positions_plot
 from rankkern.reports.names import labels, short_names
-from rankkern.reports.page import Block, Sheet
+from rankkern.reports.page import Block, Table
 from rankkern.reports.plot import GREY, LINE, Plot
 from rankkern.reports.wording import basis, number, of_all
 from rankkern.support.units import counted
@@ -63,14 +63,14 @@ def blocks(found: Comparison) -> list[Block]:
         for pair in found.pairs
     ]
     sheets = [
-        Sheet("Groups", ["Group", "People"], sizes, (1,)),
-        Sheet(
+        Table("Groups", ["Group", "People"], sizes, (1,)),
+        Table(
             "Maximum mean discrepancy, squared" + of_all(len(distances), len(known), "largest"),
             ["Group", "Group", "MMD²", "p, corrected"],
             distances,
             (2, 3),
         ),
-        Sheet(
+        Table(
             "The pairs that differ most, by group" + of_all(len(shown), len(sizes), "largest"),
             ["Pair", *short_names(shown, 21).values()],
             pairs,

@@ -9,7 +9,7 @@ import numpy as np
 from rankkern.explore.consensus import Consensus, ScoredOrder
 from rankkern.reports import leaderboard
 from rankkern.reports.names import labels
-from rankkern.reports.page import Block, Sheet
+from rankkern.reports.page import Block, Table
 from rankkern.reports.plot import BLUE, LINE, Plot
 from rankkern.reports.wording import basis, number, of_all, spell_order
 from rankkern.support.units import counted
@@ -85,8 +85,8 @@ def _details(found: Consensus) -> list[Block]:
     score = "Density" if found.rule == "density" else "Agreement"
     heading = "Order" if short else "Order, with each item as its place in the consensus"
     return [
-        Sheet(title, ["Place", "Item", "Borda's place", "Mean position"], places, (0, 2, 3)),
-        Sheet("Runners-up", ["Rank", score, heading], orders, (1,), marked=0),
+        Table(title, ["Place", "Item", "Borda's place", "Mean position"], places, (0, 2, 3)),
+        Table("Runners-up", ["Rank", score, heading], orders, (1,), marked=0),
     ]
 
 
@@ -99,10 +99,10 @@ def _runs(places: Sequence[int]) -> str:
     return ", ".join(words[:24]) + ", …" * (len(words) > 24)
 
 
-def scores_sheet(scores: Sequence[Mapping[str, Any]]) -> Sheet:
+def scores_sheet(scores: Sequence[Mapping[str, Any]]) -> Table:
     rows = [[each["id"], each["ranking"], f"{each['probability']:.6g}"] for each in scores]
     title = "Probabilities under the smoothed distribution of all total orders"
-    return Sheet(title, ["Id", "Ranking", "Probability"], rows, (2,))
+    return Table(title, ["Id", "Ranking", "Probability"], rows, (2,))
 
 
 def plots(found: Consensus) -> list[Plot]:

@@ -8,12 +8,12 @@ import numpy as np
 
 from rankkern.explore.embed import Axis, RankingMap
 from rankkern.explore.traits import strongest
+from rankkern.people.labels import as_labels, as_numbers
 from rankkern.reports.dots import MOST_GROUPS_SHOWN, legend
 from rankkern.reports.names import label, labels
-from rankkern.reports.page import Block, Sheet
+from rankkern.reports.page import Block, Table
 from rankkern.reports.plot import BLUE, COLOURS, GREY, PALE, Plot
 from rankkern.reports.wording import basis, of_all, the_variance
-from rankkern.spaces.labels import as_labels, as_numbers
 from rankkern.support.arrays import Array, Floats, Ints
 from rankkern.support.units import counted
 
@@ -33,15 +33,15 @@ def blocks(found: RankingMap) -> list[Block]:
     return [lead, basis(found.data, found.kernel), *sheets]
 
 
-def projected_sheet(ids: Sequence[Any], placed: Floats) -> Sheet:
+def projected_sheet(ids: Sequence[Any], placed: Floats) -> Table:
     shown = zip(ids[:_MOST_ROWS_SHOWN], placed, strict=False)
     rows = [[str(name), *(f"{value:.4g}" for value in point)] for name, point in shown]
     header = ["Id", *(f"Axis {number + 1}" for number in range(placed.shape[1]))]
     title = "The new rows" + of_all(len(rows), len(ids), "first")
-    return Sheet(title, header, rows, range(1, len(header)))
+    return Table(title, header, rows, range(1, len(header)))
 
 
-def _axis_sheet(number: int, axis: Axis) -> Sheet:
+def _axis_sheet(number: int, axis: Axis) -> Table:
     trends = sorted(axis.items[:6], key=lambda trend: -trend.correlation)
     rows = [
         [
@@ -52,7 +52,7 @@ def _axis_sheet(number: int, axis: Axis) -> Sheet:
     ]
     rows += [[f"{p.above} above {p.below}", f"{p.correlation:+.2f}"] for p in axis.pairs]
     title = f"Axis {number}: {axis.explained:.1%} of the variance"
-    return Sheet(title, ["Towards its high end", "Correlation"], rows, (1,))
+    return Table(title, ["Towards its high end", "Correlation"], rows, (1,))
 
 
 def plots(

@@ -5,7 +5,7 @@ from typing import Any
 
 from rankkern.learn.evaluation import Evaluation
 from rankkern.reports import figures
-from rankkern.reports.page import Block, Page, Sheet
+from rankkern.reports.page import Block, Page, Table
 from rankkern.reports.plot import BLUE, GREY, Plot
 from rankkern.reports.tables import (
     METRICS,
@@ -53,7 +53,7 @@ def evaluation_page(
     page.add([_scores_plot(record)])
     if len(results) > 1:
         rows = [[each["name"], spell_difference(each["comparisons"][-1])] for each in results[1:]]
-        page.table(Sheet("Against the best kernel", ["Kernel", "Difference"], rows, (1,)))
+        page.table(Table("Against the best kernel", ["Kernel", "Difference"], rows, (1,)))
     page.paragraph(
         "Differences are paired by fold. Their p-values come from the corrected resampled t-test, "
         "which allows for the rows that folds share, but not for the number of comparisons."

@@ -4,10 +4,10 @@ import shlex
 from collections import Counter
 
 from rankkern.inspection.result import Inspection
-from rankkern.kernels.base import spell_options
+from rankkern.kernels.base import format_options
 from rankkern.rankings.notation import quote
 from rankkern.readers.errors import ReadError
-from rankkern.reports.page import Block, Sheet
+from rankkern.reports.page import Block, Table
 from rankkern.support.units import counted, flag, format_bytes, format_seconds
 
 _LISTED = 10
@@ -44,9 +44,9 @@ def reading_blocks(found: Inspection, whole: bool) -> list[Block]:
     title = "Problems: " + ", ".join(counted(count, f"{fate} row") for fate, count in fates.items())
     problems = _listing(title, ["Place", "Id", "Outcome", "Cause"], bad, whole)
     return [
-        Sheet("", ["", ""], [fact for fact in facts if fact[1]]),
+        Table("", ["", ""], [fact for fact in facts if fact[1]]),
         *_listing("", ["Shape", "Rows", *["Count"] * weighted], shapes, whole, 1, 2),
-        Sheet("", ["Id", "First rankings"], first),
+        Table("", ["Id", "First rankings"], first),
         *(problems if bad else ["No invalid rows."]),
     ]
 
@@ -62,12 +62,12 @@ def cost_blocks(found: Inspection) -> list[Block]:
                 "< 1 s" if each.seconds < 1 else format_seconds(each.seconds),
                 "< 1 MB" if each.memory_bytes < 1e6 else format_bytes(each.memory_bytes),
             ]
-        rows.append([spell_options(each.kernel, each.options or {}), each.status, *cost])
+        rows.append([format_options(each.kernel, each.options or {}), each.status, *cost])
         if reason := each.reason:
             reasons.append(f"- {reason}" if each.kernel in reason else f"- {each.kernel}: {reason}")
     size, output = len(found.reading.rankings), format_bytes(found.kernels[0].output_bytes)
     return [
-        Sheet("", ["Kernel", "Reach", "Time", "Memory"], rows, numeric=(2, 3)),
+        Table("", ["Kernel", "Reach", "Time", "Memory"], rows, numeric=(2, 3)),
         f"The {size:,} x {size:,} matrix takes {output} besides.",
         "Times are rough, for one core and an empty cache, and leave out writing.",
         *reasons,
@@ -109,4 +109,4 @@ def _listing(
 ) -> list[Block]:
     shown = rows if whole else rows[:_LISTED]
     rest = [f"... and {len(rows) - len(shown):,} more; --all lists them"] * (len(shown) < len(rows))
-    return [Sheet(title, header, shown, numeric), *rest]
+    return [Table(title, header, shown, numeric), *rest]

@@ -3,7 +3,7 @@
 from rankkern.explore.consensus import Consensus
 from rankkern.explore.leaderboard import Standing
 from rankkern.reports.names import short_names
-from rankkern.reports.page import Sheet
+from rankkern.reports.page import Table
 from rankkern.reports.wording import listing, number, of_all, p_is, stopped
 from rankkern.support.units import counted
 
@@ -60,7 +60,7 @@ def bar(item: Standing) -> tuple[float, float, float]:
     return low, item.worth, high
 
 
-def worths_sheet(found: Consensus, most: int = MOST_ITEMS_SHOWN) -> Sheet:
+def worths_sheet(found: Consensus, most: int = MOST_ITEMS_SHOWN) -> Table:
     shown, partial = found.leaderboard[:most], "partial" in found.data
     rows = [
         [
@@ -80,10 +80,10 @@ def worths_sheet(found: Consensus, most: int = MOST_ITEMS_SHOWN) -> Sheet:
     title = "Worths" + of_all(len(shown), len(found.leaderboard), "first")
     title += "; shares are among those who were shown the item" * partial
     numeric, bars = [0, *range(2, 9)], list(map(bar, shown))
-    return Sheet(title, header + ["People"] * partial, rows, numeric, bars=bars)
+    return Table(title, header + ["People"] * partial, rows, numeric, bars=bars)
 
 
-def head_to_head_sheet(found: Consensus, as_shares: bool = False) -> Sheet:
+def head_to_head_sheet(found: Consensus, as_shares: bool = False) -> Table:
     count = min(len(found.head_to_head), _MOST_CROSSED)
     names, rows, shades = short_names(found.ranking[:count], 28), [], []
     for a, name in enumerate(names.values()):
@@ -98,10 +98,10 @@ def head_to_head_sheet(found: Consensus, as_shares: bool = False) -> Sheet:
     title = f"{who} who put the row's item above the column's"
     title += of_all(count, len(found.ranking), "first")
     header = ["", "Item", *(str(b + 1) for b in range(count))]
-    return Sheet(title, header, rows, [0, *range(2, count + 2)], shades=shades)
+    return Table(title, header, rows, [0, *range(2, count + 2)], shades=shades)
 
 
-def places_sheet(found: Consensus) -> Sheet:
+def places_sheet(found: Consensus) -> Table:
     shown = found.leaderboard[:_MOST_CROSSED]
     taken = (at for each in shown for at, share in enumerate(each.place_shares) if share > 1e-9)
     width = min(1 + max(taken, default=0), _MOST_CROSSED)
@@ -114,4 +114,4 @@ def places_sheet(found: Consensus) -> Sheet:
         title += f" (the first {counted(len(shown), 'item')})"
     header = ["Item", *(str(at + 1) for at in range(width))]
     shades = [[share / (most or 1) for share in own] for own in table]
-    return Sheet(title, header, rows, range(1, len(header)), shades=shades)
+    return Table(title, header, rows, range(1, len(header)), shades=shades)

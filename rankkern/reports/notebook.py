@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from rankkern.reports.page import Block, Sheet
+from rankkern.reports.page import Block, Table
 from rankkern.support.results import Result, Tabular
 
 _MOST_SHOWN = 10
@@ -14,4 +14,4 @@ def blocks(result: Result) -> list[Block]:
     columns = dict(islice(result.to_columns().items(), _MOST_SHOWN))
     rows = islice(zip(*columns.values(), strict=True), _MOST_SHOWN)
     cells = [[f"{x:.4g}" if isinstance(x, float) else str(x) for x in row] for row in rows]
-    return [Sheet(repr(result), list(columns), cells)]
+    return [Table(repr(result), list(columns), cells)]

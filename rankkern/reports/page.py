@@ -46,7 +46,7 @@ _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Table:
     """A table of texts, for a page or a terminal."""
 
     title: str
@@ -60,7 +60,7 @@ class Sheet:
     shades: Sequence[Sequence[float]] = ()
 
 
-Block = str | Sheet
+Block = str | Table
 
 
 def _text(text: str) -> str:
@@ -104,7 +104,7 @@ class Page:
     def bullets(self, texts: Sequence[str]) -> None:
         self.parts.append("<ul>" + "".join(f"<li>{_text(text)}</li>\n" for text in texts) + "</ul>")
 
-    def table(self, sheet: Sheet) -> None:
+    def table(self, sheet: Table) -> None:
         def line(tag: str, texts: Sequence[str], bar: str, shades: Sequence[float] = ()) -> str:
             styles = [""] * (len(texts) - len(shades)) + list(map(_shade, shades))
             cells = [

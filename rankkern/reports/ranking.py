@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from rankkern.learn.rank.result import RankEvaluation
 from rankkern.reports import figures
 from rankkern.reports.names import label
-from rankkern.reports.page import Block, Sheet, result_page
+from rankkern.reports.page import Block, Table, result_page
 from rankkern.reports.plot import BLUE, GREY, Plot
 from rankkern.reports.tables import spell_choice, spell_difference
 from rankkern.support.units import counted
@@ -66,7 +66,7 @@ def _verdict(record: Mapping[str, Any]) -> list[str]:
     return sentences
 
 
-def _sheet(record: Mapping[str, Any]) -> Sheet:
+def _sheet(record: Mapping[str, Any]) -> Table:
     results, protocol = _best_first(record), record["protocol"]
     leads = {x["against"]: spell_difference(x) for x in results[0]["comparisons"]}
     leads |= {
@@ -86,7 +86,7 @@ def _sheet(record: Mapping[str, Any]) -> Sheet:
     folds = f"{'1 of ' * protocol['holdout']}{protocol['folds']} folds"
     size = f"{counted(record['questions'], 'question')}, {folds}"
     title = f"Kendall's τ on {size}, {counted(protocol['repeats'], 'repeat')}"
-    return Sheet(
+    return Table(
         title, ["Method", "τ", "SD", "Log loss", "Lead of the first"], rows, range(1, 5), 0
     )
 
@@ -101,7 +101,7 @@ def blocks(found: RankEvaluation) -> list[Block]:
         "τ is the concordant less the discordant share of the hidden pairs that a person stated. "
         "Leads are paired by fold. Their p-values come from the corrected resampled t-test, which "
         "allows for the rows that folds share, but not for the number of comparisons.",
-        Sheet("The baselines", ["Name", "Method"], key),
+        Table("The baselines", ["Name", "Method"], key),
     ]
 
 

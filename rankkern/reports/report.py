@@ -5,7 +5,7 @@ from rankkern.explore.cluster import Clustering
 from rankkern.explore.profiles import Cluster
 from rankkern.explore.report import MOST_SEGMENTS, Report
 from rankkern.reports import cluster, embed, leaderboard, terms
-from rankkern.reports.page import Block, Page, Sheet
+from rankkern.reports.page import Block, Page, Table
 from rankkern.reports.wording import listing, means, of_all, reading_blocks, spell_order, stopped
 from rankkern.support.units import counted
 
@@ -47,7 +47,7 @@ def page(found: Report, command: str | None) -> str:
     kinds = list(found.kinds.items())[:_MOST_KINDS]
     rows = [[_kind(kind), f"{n:,}", f"{n / summary.data['people']:.1%}"] for kind, n in kinds]
     title = "Kinds of answer" + of_all(len(rows), len(found.kinds), "commonest")
-    page.table(Sheet(title, ["Kind", "People", "Share"], rows, (1, 2)))
+    page.table(Table(title, ["Kind", "People", "Share"], rows, (1, 2)))
     page.add(reading_blocks(found.notes, found.problems))
     page.heading("A note on method")
     page.add(_method(found))
@@ -128,7 +128,7 @@ def _segments(found: Report) -> list[Block]:
     )
     return [
         lead,
-        Sheet("", header, rows, range(3)),
+        Table("", header, rows, range(3)),
         *cluster.profile_sheets(segments, "segment"),
     ]
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rankkern.learn import LOWER_IS_BETTER
-from rankkern.reports.page import Sheet
+from rankkern.reports.page import Table
 from rankkern.support.units import counted
 
 METRICS = {
@@ -36,7 +36,7 @@ def spell_difference(comparison: Mapping[str, Any]) -> str:
     return f"{text} ({'p<0.001' if p_value < 0.001 else f'p={p_value:.3f}'})"
 
 
-def comparison_sheet(record: Mapping[str, Any]) -> Sheet:
+def comparison_sheet(record: Mapping[str, Any]) -> Table:
     """The kernels from the best down, then the baselines."""
     results = best_first(record)
     baselines, protocol = record["baselines"], record["protocol"]
@@ -58,9 +58,9 @@ def comparison_sheet(record: Mapping[str, Any]) -> Sheet:
         f"{METRICS[record['metric']]} on {counted(record['rows'], 'row')}, "
         f"{folds}, {counted(protocol['repeats'], 'repeat')}"
     )
-    return Sheet(title, header, rows, range(1, len(header) - 1), marked=0)
+    return Table(title, header, rows, range(1, len(header) - 1), marked=0)
 
 
-def rules_sheet(name: str, rules: Sequence[Mapping[str, Any]]) -> Sheet:
+def rules_sheet(name: str, rules: Sequence[Mapping[str, Any]]) -> Table:
     rows = [[f"{r['above']} above {r['below']}", r["favours"], f"{r['weight']:.2f}"] for r in rules]
-    return Sheet(f"Rules of {name}", ["Rule", "Speaks for", "Weight"], rows, (2,))
+    return Table(f"Rules of {name}", ["Rule", "Speaks for", "Weight"], rows, (2,))

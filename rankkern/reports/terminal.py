@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from rich.cells import cell_len, chop_cells
 
-from rankkern.reports.page import Block, Sheet
+from rankkern.reports.page import Block, Table
 from rankkern.support.units import printable
 
 _NARROWEST_COLUMN = 8
@@ -16,15 +16,15 @@ _NARROWEST_COLUMN = 8
 def print_blocks(blocks: Iterable[Block], err: bool = False) -> None:
     stream, after_table = sys.stderr if err else sys.stdout, False
     for at, block in enumerate(blocks):
-        if after_table or (at and isinstance(block, Sheet)):
+        if after_table or (at and isinstance(block, Table)):
             print(file=stream)
-        if after_table := isinstance(block, Sheet):
+        if after_table := isinstance(block, Table):
             print_sheet(block, err)
         else:
             print(printable(block), file=stream, flush=True)
 
 
-def print_sheet(sheet: Sheet, err: bool = False) -> None:
+def print_sheet(sheet: Table, err: bool = False) -> None:
     stream = sys.stderr if err else sys.stdout
     rows = [list(map(printable, row)) for row in (sheet.header, *sheet.rows) if row]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
@@ -46,7 +46,7 @@ def _width(text: str) -> int:
     return len(text) if text.isascii() else cell_len(text)
 
 
-def _lines(row: Sequence[str], widths: Sequence[int], sheet: Sheet) -> Iterator[str]:
+def _lines(row: Sequence[str], widths: Sequence[int], sheet: Table) -> Iterator[str]:
     for pieces in zip_longest(*map(_folded, row, widths), fillvalue=""):
         gaps = [" " * (width - _width(x)) for x, width in zip(pieces, widths, strict=True)]
         cells = (

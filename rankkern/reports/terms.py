@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from rankkern.explore.compare import Comparison, TermTest
 from rankkern.explore.effects import ItemEffect, PairEffect
 from rankkern.reports.names import label
-from rankkern.reports.page import Sheet
+from rankkern.reports.page import Table
 from rankkern.reports.plot import BLUE, GREY, LINE, Plot
 from rankkern.reports.wording import listing, p_is, spell_p
 from rankkern.support.units import counted
@@ -51,23 +51,23 @@ def caveats(found: Comparison) -> list[str]:
     return lines
 
 
-def sheets(found: Comparison) -> list[Sheet]:
+def sheets(found: Comparison) -> list[Table]:
     """Single effects are shown only for the terms that have one."""
     rows = [
         [t.name, str(t.freedom), f"{t.explained:.2%}", f"{t.effect_size:.2%}", spell_p(t.p_value)]
         for t in found.terms
     ]
     header = ["Term", "d.f.", "Variance explained", "Beyond chance", "p"]
-    table = Sheet("Each term, adjusted for the others", header, rows, range(1, 5))
+    table = Table("Each term, adjusted for the others", header, rows, range(1, 5))
     clear = [term for term in found.terms if term.p_value <= _LEVEL][:_MOST_TERMS]
     moves = [sheet for term in clear for sheet in _moves(term) if sheet.rows]
     return [table] * (len(rows) > 1 or not found.groups) + moves
 
 
-def _moves(term: TermTest) -> list[Sheet]:
+def _moves(term: TermTest) -> list[Table]:
     def sheet(
         what: str, unit: str, form: str, listed: list[ItemEffect] | list[PairEffect]
-    ) -> Sheet:
+    ) -> Table:
         rows = [
             [
                 _subject(each),
@@ -80,7 +80,7 @@ def _moves(term: TermTest) -> list[Sheet]:
         ]
         header = [what, term.name, unit, "95% interval", "p, corrected"]
         title = f"The {what.lower()}s that {term.name} moves most clearly, {_against(term)}"
-        return Sheet(
+        return Table(
             title, header, rows, (2, 3, 4), bars=[(e.low, e.effect, e.high) for e in listed]
         )
 

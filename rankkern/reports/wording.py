@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rankkern.explore.kernel_choice import STATED_PAIRS
-from rankkern.kernels.base import spell_options
+from rankkern.kernels.base import format_options
 from rankkern.rankings.notation import quote
 from rankkern.rankings.unnamed import NUMBERED
 from rankkern.readers.report import Problem
-from rankkern.reports.page import Block, Sheet
+from rankkern.reports.page import Block, Table
 from rankkern.spelling import spelled
 from rankkern.support.units import counted
 
@@ -34,7 +34,7 @@ def basis(data: Mapping[str, Any], kernel: Mapping[str, Any]) -> str:
 def means(kernel: Mapping[str, Any]) -> str:
     if kernel["name"] == STATED_PAIRS["name"]:
         return "on the pairs that each person stated"
-    return f"{spell_options(kernel['name'], kernel['options'])}, on the {kernel['scale']} scale"
+    return f"{format_options(kernel['name'], kernel['options'])}, on the {kernel['scale']} scale"
 
 
 def reading_blocks(notes: Sequence[str], problems: Sequence[Problem]) -> list[Block]:
@@ -44,7 +44,7 @@ def reading_blocks(notes: Sequence[str], problems: Sequence[Problem]) -> list[Bl
         own = [[each.place, each.cause] for each in problems if each.action == action]
         title = f"{counted(len(own), 'invalid ranking was', 'invalid rankings were')} {action}"
         title += f"; these are the first {_MOST_PROBLEMS}" * (len(own) > _MOST_PROBLEMS)
-        found += [Sheet(title, ["Where", "Why"], own[:_MOST_PROBLEMS])] * bool(own)
+        found += [Table(title, ["Where", "Why"], own[:_MOST_PROBLEMS])] * bool(own)
     return found
 
 

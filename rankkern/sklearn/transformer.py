@@ -12,13 +12,14 @@ from rankkern.errors import DataError, OptionError
 from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import DEFAULT_KERNEL, make_kernel
 from rankkern.matrices.api import gram
-from rankkern.matrices.planning import check_scale, make_resources
-from rankkern.matrices.widths import settle
+from rankkern.matrices.planning import check_scale
+from rankkern.matrices.widths import resolve_widths
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
 from rankkern.sklearn.parameters import keep_options, options_of, with_kernel_options
 from rankkern.support.arrays import Array
+from rankkern.support.resources import make_resources
 
 _LAYOUTS = ("text", "order", "ranks", "scores")
 
@@ -70,7 +71,10 @@ class RankingKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if self.items is not None or self.n_items is not None:
             data = data.over(self.items, self.n_items)
         resources = make_resources(self.n_jobs, self.max_memory, True, self.cache_dir, None)
-        self.kernel_, self.rankings_ = settle(self.kernel_, data, self.scale, resources), data
+        self.kernel_, self.rankings_ = (
+            resolve_widths(self.kernel_, data, self.scale, resources),
+            data,
+        )
         return self
 
     def transform(self, X: Any) -> Array:
@@ -138,4 +142,4 @@ def _joined(pieces: list[Rankings]) -> Rankings:
     ]
     rows = Rows.of(list(shapes), shape_ids, np.concatenate([each.rows.members for each in pieces]))
     ids, counts = (np.concatenate([getattr(p, name) for p in pieces]) for name in ("ids", "counts"))
-    return replace(first, rows=rows, ids=ids, counts=counts)
+    return replace(first, written=rows, ids=ids, counts=counts)

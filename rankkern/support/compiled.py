@@ -41,7 +41,7 @@ def compiled(function: Function) -> Function:
     return cast(Function, Loop(function))
 
 
-def borrowing(function: Function) -> Function:
+def compiled_no_refcount(function: Function) -> Function:
     """As `compiled`, for a function that neither allocates nor returns an array.
 
     It counts no references. numba otherwise may leave an atomic count in a hot loop for each

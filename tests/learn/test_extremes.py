@@ -9,7 +9,7 @@ import rankkern
 from rankkern.errors import CostWarning, DataError, RankkernWarning, ReachError
 from rankkern.learn.selection.attempts import solving
 from rankkern.learn.solvers.svm import Svm
-from rankkern.spaces.space import HeldSpace
+from rankkern.operators.gram import DenseGram
 from tests.cli.running import run, write_table
 from tests.learn.planted import camps
 
@@ -60,7 +60,7 @@ def test_an_svm_ends_and_says_so_when_its_costs_outgrow_the_precision():
 
     def scores(cost):
         with solving():
-            coefficients, intercept = Svm().solve(HeldSpace(gram), positive, np.full(40, cost))
+            coefficients, intercept = Svm().solve(DenseGram(gram), positive, np.full(40, cost))
         return gram @ coefficients + intercept
 
     with pytest.warns(RankkernWarning, match="was given a lower penalty"):

@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 
 from rankkern.learn.selection.attempts import solving
 from rankkern.learn.solvers import hinge, svm
-from rankkern.spaces.space import FeatureSpace, HeldSpace
+from rankkern.operators.gram import DenseGram, FeatureGram
 
 
 def quadratic_program(dimension, free, costs, rows, bounds):
@@ -75,8 +75,8 @@ def test_the_interior_point_method_agrees_with_a_general_solver(penalty, dimensi
     gram = features @ features.T
     factor = svm.thin_factor(gram)
     assert factor is None if dimension > 30 else len(factor) == dimension
-    steps = FeatureSpace(factor.T) if thin else None
-    coefficients, intercept = svm.interior_point(HeldSpace(gram), positive, costs, steps)
+    steps = FeatureGram(factor.T) if thin else None
+    coefficients, intercept = svm.interior_point(DenseGram(gram), positive, costs, steps)
 
     def objective(w, b):
         return np.dot(w, w) / 2 + costs @ np.maximum(0, 1 - signs * (features @ w + b))
@@ -91,7 +91,7 @@ def test_a_problem_that_stalls_libsvm_is_still_solved(monkeypatch):
     gram, calls, method = features @ features.T, [], svm.interior_point
     monkeypatch.setattr(svm, "interior_point", lambda *given: calls.append(1) or method(*given))
     with solving():
-        coefficients, intercept = svm.Svm().solve(HeldSpace(gram), positive, 100.0 * weights)
+        coefficients, intercept = svm.Svm().solve(DenseGram(gram), positive, 100.0 * weights)
     assert calls == [1]
     patient = SVC(kernel="precomputed", C=100, tol=1e-6).fit(gram, positive, weights)
     expected = patient.decision_function(gram)
@@ -101,9 +101,9 @@ def test_a_problem_that_stalls_libsvm_is_still_solved(monkeypatch):
 def test_libsvm_finishes_what_the_interior_point_method_cannot(monkeypatch):
     features, positive, weights = two_classes(2, 80, 6)
     gram = features @ features.T
-    assert svm.interior_point(HeldSpace(gram - 50 * np.eye(80)), positive, 100.0 * weights) is None
+    assert svm.interior_point(DenseGram(gram - 50 * np.eye(80)), positive, 100.0 * weights) is None
     monkeypatch.setattr(svm, "interior_point", lambda *given: None)
     with solving():
-        coefficients, intercept = svm.Svm().solve(HeldSpace(gram), positive, 100.0 * weights)
+        coefficients, intercept = svm.Svm().solve(DenseGram(gram), positive, 100.0 * weights)
     expected = SVC(kernel="precomputed", C=100).fit(gram, positive, weights).decision_function(gram)
     np.testing.assert_allclose(gram @ coefficients + intercept, expected, atol=1e-6)

@@ -17,9 +17,9 @@ from rankkern.learn.selection.attempts import solving
 from rankkern.learn.selection.comparison import compare
 from rankkern.learn.selection.trainers import TrainerFactory
 from rankkern.learn.selection.validation import run_trials
-from rankkern.spaces.columns import column_kernel
-from rankkern.spaces.kernel import ScaledKernel
-from rankkern.spaces.points import Points
+from rankkern.operators.kernel import ScaledKernel
+from rankkern.people.column_kernel import column_kernel
+from rankkern.people.points import Points
 from tests import oracle
 from tests.learn.planted import camps, places, uniform
 

@@ -8,9 +8,9 @@ import rankkern
 from rankkern import Rankings
 from rankkern.kernels import make_kernel
 from rankkern.matrices.evaluated import ByRows, ByTiles
-from rankkern.matrices.planning import make_resources
 from rankkern.matrices.prepare import prepare_gram
 from rankkern.matrices.repeats import Expanded
+from rankkern.support.resources import make_resources
 from tests import oracle
 from tests.samples import parsed, random_rankings
 

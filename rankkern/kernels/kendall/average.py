@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rankkern.kernels.base import Evaluator, Job, Resources, Route
+from rankkern.kernels.base import Evaluator, Job, Route
 from rankkern.kernels.kendall.sparse import sparse_route
 from rankkern.kernels.kendall.weighted_counting import counting_route
 from rankkern.kernels.kendall.weighted_orders import orders_route
@@ -20,6 +20,7 @@ from rankkern.positions.thinning import slot_laws
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats
 from rankkern.support.prices import FETCH, VECTOR
+from rankkern.support.resources import Resources
 
 
 def thresholds(n: int) -> Separable:

@@ -10,7 +10,7 @@ import numpy as np
 
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints, aligned_zeros
-from rankkern.support.compiled import borrowing, inlined
+from rankkern.support.compiled import compiled_no_refcount, inlined
 
 LANES = 8
 MOST_ITEMS = 2**16  # places are compared as 16-bit numbers
@@ -35,7 +35,7 @@ def pack(levels: Ints, blank: int) -> Ints:
     return packed
 
 
-@borrowing
+@compiled_no_refcount
 def _pack(levels: Ints, spilled: Ints, packed: Ints) -> None:
     """Gather 16 bits in narrow lanes, where comparing is cheapest, and four of those in a word."""
     n, words = levels.shape[1], packed.shape[1]
@@ -82,7 +82,7 @@ def fill_strict(
     _fill_long(packed, line, row, column, upper, sums, out)
 
 
-@borrowing
+@compiled_no_refcount
 def _fill_short(packed: Ints, line: _Line, first_row: int, first_column: int, out: Floats) -> None:
     """Row by row, since writing is most of the work."""
     words, (height, width) = packed.shape[1], out.shape
@@ -97,7 +97,7 @@ def _fill_short(packed: Ints, line: _Line, first_row: int, first_column: int, ou
             simd.store_first(out, row * width + at, _on_line(counts, line), width - at)
 
 
-@borrowing
+@compiled_no_refcount
 def _fill_long(
     packed: Ints,
     line: _Line,
@@ -177,7 +177,7 @@ def _on_line(counts: Ints, line: _Line) -> Any:
     return simd.multiply_add(x, simd.splat(high, x), x * simd.splat(low, x))
 
 
-@borrowing
+@compiled_no_refcount
 def fill_tied(packed: Ints, untied: Ints, first_row: int, first_column: int, out: Floats) -> None:
     """Concordant minus discordant pairs. `untied` marks the pairs that a ranking orders."""
     words, (height, width) = packed.shape[1], out.shape
@@ -198,7 +198,7 @@ def fill_tied(packed: Ints, untied: Ints, first_row: int, first_column: int, out
                 simd.store_first(out, row * width + at, balance, width - at)
 
 
-@borrowing
+@compiled_no_refcount
 def look_up(values: Floats, counts: Floats) -> None:
     """Replace each count by its value."""
     for line in counts:

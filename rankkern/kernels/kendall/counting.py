@@ -10,7 +10,7 @@ import numpy as np
 
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints, aligned_zeros
-from rankkern.support.compiled import borrowing, inlined
+from rankkern.support.compiled import compiled_no_refcount, inlined
 
 _FAN = 32
 _WORD, _BLOCK, _STRETCH = np.uint64(6), np.uint64(11), np.uint64(16)  # as powers of two
@@ -99,7 +99,7 @@ def _levels(n: int) -> int:
     return 1 if n < 1 << 11 else 2 if n < 1 << 16 else 3
 
 
-@borrowing
+@compiled_no_refcount
 def _fill_strict(
     orders: Ints, places: Ints, upper: bool, marks: _Marks, later: Ints, out: Floats
 ) -> None:
@@ -118,7 +118,7 @@ def _fill_strict(
             out[row, column] = n * (n - 1) // 2 - concordant
 
 
-@borrowing
+@compiled_no_refcount
 def _fill_tied(
     orders: Ints,
     ends: Ints,

@@ -19,7 +19,7 @@ from rankkern.kernels.overlaps import mean_shared
 from rankkern.rankings.rows import Rows
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints, aligned_zeros
-from rankkern.support.compiled import borrowing
+from rankkern.support.compiled import compiled_no_refcount
 from rankkern.support.prices import CALL, FETCH, STEP
 
 _FAN = 32  # levels in a block, and blocks in all
@@ -75,7 +75,7 @@ class _Lists(Evaluator):
         _fill(*lists, self._n, rows.start, columns.start, rows == columns, _SIGNS, *scratch, out)
 
 
-@borrowing
+@compiled_no_refcount
 def _fill(
     offsets: Ints,
     members: Ints,

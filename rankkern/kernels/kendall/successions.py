@@ -5,7 +5,7 @@ import numpy as np
 from rankkern.kernels.base import Evaluator, Job, Route, tile_for
 from rankkern.rankings.rows import with_unnamed
 from rankkern.support.arrays import Floats, Ints
-from rankkern.support.compiled import borrowing
+from rankkern.support.compiled import compiled_no_refcount
 from rankkern.support.prices import FETCH, STEP, VECTOR
 
 
@@ -33,7 +33,7 @@ class _Successions(Evaluator):
         _count(self._next[rows], self._next[columns], out)
 
 
-@borrowing
+@compiled_no_refcount
 def _count(rows: Ints, columns: Ints, out: Floats) -> None:
     for row in range(len(rows)):
         for column in range(len(columns)):

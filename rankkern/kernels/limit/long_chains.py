@@ -18,7 +18,7 @@ from rankkern.kernels.limit.quadrature import (
 )
 from rankkern.kernels.overlaps import Overlaps
 from rankkern.support.arrays import Floats, Ints, groups_of, ranges
-from rankkern.support.compiled import borrowing
+from rankkern.support.compiled import compiled_no_refcount
 from rankkern.support.memo import Memo
 from rankkern.support.prices import CALL, FETCH, STEP, VECTOR
 
@@ -163,7 +163,7 @@ def _sum_over_ball(halves: tuple[Floats, ...], steps: Ints, decay: Floats, squar
     return _sweep(halves, steps, decay, square, *state)
 
 
-@borrowing
+@compiled_no_refcount
 def _sweep(
     halves: tuple[Floats, ...], steps: Ints, decay: Floats, square: float, j: Ints, sums: Floats
 ) -> float:

@@ -16,7 +16,7 @@ from numpy.polynomial import legendre
 
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints
-from rankkern.support.compiled import borrowing, inlined
+from rankkern.support.compiled import compiled_no_refcount, inlined
 
 _LANES = 8
 
@@ -96,7 +96,7 @@ def join(before: Floats, after: Floats, row: int, other_row: int) -> float:
     return float(simd.total(total))
 
 
-@borrowing
+@compiled_no_refcount
 def _join_each(before: Floats, after: Floats, rows: Ints, other_rows: Ints, out: Floats) -> None:
     for entry in range(len(out)):
         out[entry] = join(before, after, rows[entry], other_rows[entry])

@@ -13,11 +13,11 @@ import numpy as np
 from rankkern.fourier.diagrams import Partition, count_tableaux, partitions
 from rankkern.fourier.representation import Swaps
 from rankkern.fourier.riffles import top_columns
-from rankkern.kernels.base import Resources
-from rankkern.kernels.cache import Key
 from rankkern.kernels.spectral.spectrum import Spectrum
 from rankkern.support.arrays import Floats
+from rankkern.support.cache import Key
 from rankkern.support.prices import CALL, VECTOR
+from rankkern.support.resources import Resources
 
 
 def coupling_price(spectrum: Spectrum, order: int) -> tuple[float, float]:

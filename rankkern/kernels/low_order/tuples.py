@@ -19,7 +19,7 @@ from rankkern.kernels.low_order.coupling import coupling, coupling_price
 from rankkern.kernels.spectral.spectrum import Spectrum
 from rankkern.positions.laws import law_price, position_law
 from rankkern.support.arrays import Floats, Ints, groups_of
-from rankkern.support.compiled import borrowing
+from rankkern.support.compiled import compiled_no_refcount
 from rankkern.support.memo import Memo
 from rankkern.support.prices import CALL, FETCH, STEP, VECTOR
 
@@ -121,7 +121,7 @@ def _table(spread: Floats, law: Any) -> Floats:
     return np.ascontiguousarray((law @ spread.T).T)
 
 
-@borrowing
+@compiled_no_refcount
 def _encode(places: Ints, items: Ints, groups: Ints, radix: int, codes: Ints) -> None:
     """The groups that each column gives to one set of the row's items, as one number."""
     for column in range(groups.shape[1]):
@@ -132,7 +132,7 @@ def _encode(places: Ints, items: Ints, groups: Ints, radix: int, codes: Ints) ->
             codes[column] = codes[column] * np.uint32(radix) + of_item[column]
 
 
-@borrowing
+@compiled_no_refcount
 def _add_by_table(table: Floats, block: _Block) -> None:
     sets, lines, items, groups, radix, codes, sums = block
     for start in range(0, len(items), _ROWS):
@@ -145,7 +145,7 @@ def _add_by_table(table: Floats, block: _Block) -> None:
                     target[column] += line[codes[column]]
 
 
-@borrowing
+@compiled_no_refcount
 def _add_by_law(
     spread: Floats, starts: Ints, positions: Ints, chances: Floats, block: _Block
 ) -> None:

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from rankkern.kernels.base import Evaluator, Job, Kernel, Resources, Route, unreachable
+from rankkern.kernels.base import Evaluator, Job, Kernel, Route, unreachable
 from rankkern.kernels.product import product_route
 from rankkern.kernels.spectral.coefficients import LARGEST_N, Coefficients
 from rankkern.kernels.spectral.spectrum import Spectrum
@@ -16,6 +16,7 @@ from rankkern.kernels.spectral.table_routes import table_route
 from rankkern.kernels.spectral.tables import TableMaker, table_price
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
+from rankkern.support.resources import Resources
 
 MOST_ITEMS = 100_000
 _MOST_COLUMNS = 1e15  # no memory holds so many, and pricing them is slow at large n

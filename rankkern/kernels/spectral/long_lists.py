@@ -14,13 +14,14 @@ import numpy as np
 
 from rankkern.fourier.patterns import Patterns
 from rankkern.fourier.whole_group import diffusion, diffusion_seconds
-from rankkern.kernels.base import Evaluator, Job, Resources, Route
-from rankkern.kernels.cache import Key
+from rankkern.kernels.base import Evaluator, Job, Route
 from rankkern.kernels.spectral.spectrum import KernelSpec
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints, offsets_of
+from rankkern.support.cache import Key
 from rankkern.support.compiled import compiled
 from rankkern.support.prices import FETCH
+from rankkern.support.resources import Resources
 
 LONG_LIST_ITEMS = (11, 12)  # fewer fit the Fourier engine, and κ on 13 would take 50 GB
 _TILE = 256

@@ -8,12 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from rankkern.kernels.base import Evaluator, Job, Resources, Route
+from rankkern.kernels.base import Evaluator, Job, Route
 from rankkern.kernels.low_order.kernel import LowOrder
 from rankkern.kernels.spectral.kernel import SpectralKernel
 from rankkern.support.arrays import Flags, Floats, Ints, extent, offsets_of
 from rankkern.support.notices import LONG_SECONDS
 from rankkern.support.prices import STEP
+from rankkern.support.resources import Resources
 
 
 def with_mixed_route(

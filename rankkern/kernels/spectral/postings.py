@@ -4,13 +4,13 @@ import numpy as np
 
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints
-from rankkern.support.compiled import borrowing
+from rankkern.support.compiled import compiled_no_refcount
 
 _LANES = 8
 _AHEAD = 512  # entries between the one asked for and the one written
 
 
-@borrowing
+@compiled_no_refcount
 def fill_patched(
     rows: tuple[Ints, Ints, Ints],
     columns: tuple[Ints, Ints, int],

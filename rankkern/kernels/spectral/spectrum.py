@@ -7,7 +7,7 @@ from typing import Any
 
 from rankkern.errors import ReachError
 from rankkern.fourier.diagrams import Partition
-from rankkern.kernels.base import spell_options
+from rankkern.kernels.base import format_options
 from rankkern.support.arrays import Floats
 
 # Takes W to (left, right) such that W'ᵀ κ̂(λ) W = left(W')ᵀ right(W).
@@ -29,7 +29,7 @@ class KernelSpec:
         self.n = n
         self.name = name
         self.identity = {"n": n, "kernel": name, **options}
-        self.label = spell_options(name, options)
+        self.label = format_options(name, options)
 
     def divisor(self, scale: str) -> float:
         """What turns a table's values into this scale."""

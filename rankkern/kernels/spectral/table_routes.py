@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from rankkern.kernels.base import Job, Resources, Route, unreachable
+from rankkern.kernels.base import Job, Route, unreachable
 from rankkern.kernels.spectral.lookup import lookup_evaluator, lookup_price
 from rankkern.kernels.spectral.spectrum import KernelSpec
 from rankkern.kernels.spectral.tables import Pair, Price, Tables, ordered
 from rankkern.support.prices import FETCH
+from rankkern.support.resources import Resources
 
 _TILE = 256
 _MOST_PAIRS = 50_000

@@ -12,13 +12,13 @@ from rankkern.fourier.diagrams import Partition, count_tableaux, partitions
 from rankkern.fourier.patterns import Patterns
 from rankkern.fourier.riffles import riffle_matrices, top_columns
 from rankkern.fourier.transform import Blocks, to_tables
-from rankkern.kernels.base import Resources
-from rankkern.kernels.cache import Key
 from rankkern.kernels.spectral.spectrum import KernelSpec, Spectrum
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, chunks, offsets_of
+from rankkern.support.cache import Key
 from rankkern.support.parallel import in_order
 from rankkern.support.prices import CALL, FETCH, STEP
+from rankkern.support.resources import Resources
 
 Pair = tuple[Shape, Shape]
 

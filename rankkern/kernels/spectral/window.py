@@ -10,12 +10,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from rankkern.kernels.base import Resources
 from rankkern.kernels.spectral.kernel import MOST_ITEMS
 from rankkern.kernels.spectral.spectrum import Spectrum
 from rankkern.kernels.spectral.tables import Pair, TableMaker, patterns_of
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints
+from rankkern.support.resources import Resources
 
 _ERROR = 1e-15  # the most by which the window may change a cosine
 

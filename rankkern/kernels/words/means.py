@@ -11,7 +11,7 @@ import numpy as np
 from rankkern.kernels.base import Evaluator, Job
 from rankkern.kernels.words.numbering import Numbering, count_words, group_starts
 from rankkern.support.arrays import Floats, Ints, offsets_of
-from rankkern.support.compiled import borrowing, inlined
+from rankkern.support.compiled import compiled_no_refcount, inlined
 
 MOST_REMEMBERED = 2**21
 _PROBES = 4
@@ -58,7 +58,7 @@ class WordMeans(Evaluator):
         _fill(*known, self._memory, scratch, corner, rows == columns, out)
 
 
-@borrowing
+@compiled_no_refcount
 def _fill(
     rankings: tuple[Ints, Ints, Ints],
     shapes: tuple[Ints, Ints, Ints, Ints],

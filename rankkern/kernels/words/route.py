@@ -5,15 +5,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rankkern.kernels.base import Evaluator, Job, Resources, Route, tile_for
-from rankkern.kernels.cache import Key
+from rankkern.kernels.base import Evaluator, Job, Route, tile_for
 from rankkern.kernels.spectral.spectrum import KernelSpec
 from rankkern.kernels.words.means import MOST_REMEMBERED, WordMeans
 from rankkern.kernels.words.numbering import Numbering, count_states, count_words
 from rankkern.kernels.words.walks import WordWalk
 from rankkern.support.arrays import Floats
+from rankkern.support.cache import Key
 from rankkern.support.parallel import in_order
 from rankkern.support.prices import FETCH, STEP
+from rankkern.support.resources import Resources
 
 _MOST_WORDS = 2**31 - 1
 _MOST_NAMED = 32  # no shape with more has so few words

@@ -17,7 +17,7 @@ from rankkern.kernels.words.numbering import (
 )
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints, offsets_of
-from rankkern.support.compiled import borrowing, compiled
+from rankkern.support.compiled import compiled, compiled_no_refcount
 from rankkern.support.prices import CALL, STEP
 
 _MIXED = 60.0  # times the slowest mode's life, after which a float holds only the mean
@@ -136,7 +136,7 @@ def _link(
     _link_all(numbering, index, nodes, classes, graph, scratch)
 
 
-@borrowing
+@compiled_no_refcount
 def _link_all(
     numbering: Numbering,
     index: tuple[Ints, Ints, Ints],
@@ -168,7 +168,7 @@ def _link_all(
         pointers[node + 1] = edge
 
 
-@borrowing
+@compiled_no_refcount
 def _recur(
     pointers: Ints,
     targets: Ints,

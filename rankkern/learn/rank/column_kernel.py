@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from rankkern.spaces.columns import Column
+from rankkern.people.column_kernel import ScaledColumn
 from rankkern.support.arrays import Floats, Ints, chunks
 
 FAMILIES = {"gaussian": "sqeuclidean", "laplacian": "cityblock"}
@@ -34,10 +34,10 @@ class Coded(NamedTuple):
 class Coding:
     """How training measured each column. A column of categories holds each of them once."""
 
-    columns: Mapping[str, Column]
+    columns: Mapping[str, ScaledColumn]
 
     @classmethod
-    def of(cls, columns: Mapping[str, Column]) -> "Coding":
+    def of(cls, columns: Mapping[str, ScaledColumn]) -> "Coding":
         return cls(
             {
                 name: replace(c, values=np.unique(c.values) if c.centre is None else np.empty(0))
@@ -45,7 +45,7 @@ class Coding:
             }
         )
 
-    def coded(self, columns: Mapping[str, Column]) -> Coded:
+    def coded(self, columns: Mapping[str, ScaledColumn]) -> Coded:
         """A category that training did not see is unlike all that it did."""
         numbers, codes = [], []
         for name, known in self.columns.items():

@@ -15,10 +15,11 @@ from rankkern.learn.rank.item_ridge import input_count
 from rankkern.learn.rank.quiz import leading_quiz, scattered_quiz
 from rankkern.learn.rank.sample import Sample
 from rankkern.learn.rank.training import CELL_BYTES, judged_count, rows_at_once
-from rankkern.matrices.planning import choose_route, make_job, memory_need
+from rankkern.matrices.planning import choose_route, make_job
+from rankkern.operators.kernel import ScaledKernel
 from rankkern.preferences.likelihood import PlackettLuce
 from rankkern.preferences.stated import Stated
-from rankkern.spaces.kernel import ScaledKernel
+from rankkern.support.resources import memory_need
 
 _PRICED = 500  # conditions, and ten times as many voters
 

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import log_expit
 
 from rankkern.errors import OptionError, ReachError
-from rankkern.kernels.base import Resources
 from rankkern.kernels.registry import DEFAULT_KERNEL
 from rankkern.learn.rank.conditions import FEW_ITEMS, as_rankings, has_star
 from rankkern.learn.rank.exam import Exam
@@ -17,10 +16,11 @@ from rankkern.learn.rank.sample import Sample, Voters
 from rankkern.learn.selection.grids import KernelGrid, make_grids
 from rankkern.learn.tasks.relations import Relations, rows_of
 from rankkern.matrices.planning import Plan, make_job
+from rankkern.operators.kernel import ScaledKernel
+from rankkern.people.points import Points
 from rankkern.rankings.collection import Rankings
-from rankkern.spaces.kernel import ScaledKernel
-from rankkern.spaces.points import Points
 from rankkern.support.arrays import Floats, Ints
+from rankkern.support.resources import Resources
 
 _TRIALS = 500  # the questions on which the smoothing is chosen
 _MOST_SHAPES = 12

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rankkern.errors import DataError, ReachError
-from rankkern.kernels.base import Resources
 from rankkern.learn.protocol import Split
 from rankkern.learn.rank import baselines
 from rankkern.learn.rank.costs import answer_seconds
@@ -20,11 +19,10 @@ from rankkern.learn.rank.sample import Sample
 from rankkern.learn.rank.study import RankStudy, voting
 from rankkern.learn.rank.training import Training, rows_at_once, splits_of
 from rankkern.learn.selection.comparison import compare
-from rankkern.matrices.blocks import no_progress
-from rankkern.matrices.planning import memory_need
-from rankkern.spaces.kernel import ScaledKernel
+from rankkern.operators.kernel import ScaledKernel
 from rankkern.support.arrays import chunks
 from rankkern.support.parallel import in_order
+from rankkern.support.resources import Resources, memory_need, no_progress
 
 
 class _Round(NamedTuple):

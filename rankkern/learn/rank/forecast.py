@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from rankkern.learn.rank.conditions import FEW_ITEMS, row_of_member
-from rankkern.preferences.kemeny import best_orders, obeying
 from rankkern.preferences.stated import Stated, slot_order
+from rankkern.search.kemeny import best_orders, obeying
 from rankkern.support.arrays import Flags, Floats, Ints
 
 _EXACT_ITEMS = 14  # in one knot of cycles; larger knots are searched

@@ -5,17 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from rankkern.kernels.base import Progress
 from rankkern.learn.rank.conditions import blanks
 from rankkern.learn.rank.model_file import StoredRankModel
 from rankkern.learn.rank.request import RankPrediction, Request
 from rankkern.learn.rank.study import RankStudy, voting
 from rankkern.learn.rank.training import Training
-from rankkern.matrices.planning import make_resources
+from rankkern.people.labels import named_columns
 from rankkern.rankings.collection import Rankings
-from rankkern.spaces.labels import named_columns
-from rankkern.spaces.points import with_rows
 from rankkern.storage.destination import opened
+from rankkern.support.resources import Progress, make_resources
 from rankkern.support.results import Result, plain
 from rankkern.support.units import counted
 
@@ -80,6 +78,6 @@ def fit_ranking(study: RankStudy, unranked_columns: Sequence[str], notes: list[s
         tried = [(*study.best(shared, grid), name) for name, grid in study.candidates.items()]
     ranker, chosen, name = min(tried, key=lambda each: each[0].blend.loss)
     people = study.respondents
-    known = with_rows(people.inputs.ranked, blanks(0))
+    known = people.inputs.ranked.with_rows(blanks(0))
     about = people.stand_ins, people.coding, ranker, tuple(unranked_columns)
     return RankModel(name, chosen, known, *about)

@@ -19,7 +19,6 @@ from rankkern.learn.rank.sample import Voters
 from rankkern.learn.rank.training import Ranker, predictor_count
 from rankkern.preferences.stated import Stated
 from rankkern.rankings.collection import Rankings
-from rankkern.spaces.points import with_rows
 from rankkern.support.arrays import Ints
 
 VERSION = 3
@@ -41,7 +40,7 @@ class StoredRankModel:
         rows = replace(stated.rows, members=stated.items[stated.rows.members])
         return shared.heading("rank", self.name, self.chosen, VERSION) | {
             "unranked_columns": self.unranked_columns,
-            "rankings": shared.dump_rankings(with_rows(self.known, rows)),
+            "rankings": shared.dump_rankings(self.known.with_rows(rows)),
             "mass": fitted.voters.mass,
             "squares": fitted.voters.squares,
             "modelled_items": stated.items,
@@ -78,7 +77,7 @@ class StoredRankModel:
         weights, largest, loss = _arrays(record["blend"], weights=shape, largest=shape[:1], loss=())
         blend = Blend(weights, largest, float(loss))
         ranker = Ranker(_from_rankings(record, stated), columns, kernel, blend)
-        known, aside = with_rows(rankings, blanks(0)), tuple(map(str, record["unranked_columns"]))
+        known, aside = rankings.with_rows(blanks(0)), tuple(map(str, record["unranked_columns"]))
         return cls(
             str(record["name"]), dict(record["chosen"]), known, stand_ins, coding, ranker, aside
         )

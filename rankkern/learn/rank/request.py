@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import expit
 
 from rankkern.errors import DataError, OptionError, ReachError, RowError
-from rankkern.kernels.base import Resources
 from rankkern.learn.rank.column_kernel import Coded
 from rankkern.learn.rank.conditions import blanks, quoted_names, restricted, without
 from rankkern.learn.rank.costs import answer_seconds, vote_price
@@ -18,15 +17,14 @@ from rankkern.learn.rank.sample import first_others
 from rankkern.learn.rank.study import voting
 from rankkern.learn.rank.training import rows_at_once
 from rankkern.learn.tasks.questions import item_numbers
-from rankkern.matrices.planning import align, memory_need
+from rankkern.people.labels import as_labels
 from rankkern.preferences.stated import Stated
-from rankkern.rankings.collection import Rankings
+from rankkern.rankings.collection import Rankings, align
 from rankkern.rankings.unnamed import item_names
-from rankkern.spaces.labels import as_labels
-from rankkern.spaces.points import with_rows
 from rankkern.support.arrays import Array, Flags, Ints, chunks
 from rankkern.support.checks import positive_whole
 from rankkern.support.notices import announce
+from rankkern.support.resources import Resources, memory_need
 from rankkern.support.results import Tabular
 from rankkern.support.units import counted
 
@@ -70,7 +68,7 @@ class Request:
             raise DataError(f"the model was trained with the column {absent[0]!r}, which is absent")
         if data is None:
             count = len(columns[next(iter(model.coding.columns))]) if model.coding.columns else 1
-            data = with_rows(model.known, blanks(count))
+            data = model.known.with_rows(blanks(count))
         self.data = data = align(data, model.known, "the training data")
         self._coded: Coded | None = None
         if cells := {

@@ -129,7 +129,7 @@ class RankEvaluation(Tabular, Plotted):
         quoted, n = quoted_names(names), len(names)
 
         def spelled(rows: Rows) -> list[str]:
-            return replace(self._data, rows=rows, items=tuple(names)).to_text()
+            return replace(self._data, written=rows, items=tuple(names)).to_text()
 
         for at, (repeat, number, everyone, exam) in enumerate(self._folds):
             truth, count = everyone.stated.rows.take(exam.people), len(exam.people)

@@ -12,13 +12,13 @@ from rankkern.learn.protocol import Protocol, draw_people
 from rankkern.learn.rank.column_kernel import Coded, Coding
 from rankkern.learn.rank.conditions import FEW_ITEMS
 from rankkern.learn.tasks.base import group_numbers
+from rankkern.people.points import Points
+from rankkern.people.weights import as_counts, as_weights, weight_notes
 from rankkern.preferences.stated import Stated
 from rankkern.preferences.worths import People, fit_worths
 from rankkern.rankings.canonical import canonical, identities
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import Rows
-from rankkern.spaces.points import Points
-from rankkern.spaces.weights import as_counts, as_weights, weight_notes
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.units import counted
 

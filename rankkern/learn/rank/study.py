@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from rankkern.errors import ContrastWarning, OptionError, ReachError, ZeroLengthWarning
-from rankkern.kernels.base import Resources
 from rankkern.kernels.registry import DEFAULT_KERNEL
 from rankkern.learn.protocol import Protocol
 from rankkern.learn.rank.column_ridge import centre_count
@@ -19,11 +18,12 @@ from rankkern.learn.rank.training import Ranker, Training, judged_count
 from rankkern.learn.selection.attempts import solving
 from rankkern.learn.selection.grids import KernelGrid, make_grids, settled
 from rankkern.learn.tasks.questions import Question
+from rankkern.operators.kernel import ScaledKernel
 from rankkern.rankings.collection import Rankings
-from rankkern.spaces.kernel import ScaledKernel
 from rankkern.spelling import either, spelled
 from rankkern.support.checks import positive_whole
 from rankkern.support.notices import announce
+from rankkern.support.resources import Resources
 from rankkern.support.units import flag
 
 _ASKING = ("shape", "order", "given", "draws")

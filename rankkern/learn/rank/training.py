@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankkern.kernels.base import Resources
 from rankkern.learn.protocol import Protocol, Split, make_splits
 from rankkern.learn.rank.blend import Blend, Evidence
 from rankkern.learn.rank.column_kernel import Coded
@@ -14,9 +13,10 @@ from rankkern.learn.rank.forecast import Forecast, Outputs
 from rankkern.learn.rank.predictors import OF_CONDITIONS, FromRankings, Targets
 from rankkern.learn.rank.quiz import Quiz, blank_quiz, leading_quiz, scattered_quiz
 from rankkern.learn.rank.sample import Sample
+from rankkern.operators.kernel import ScaledKernel
 from rankkern.preferences.stated import Stated
-from rankkern.spaces.kernel import ScaledKernel
 from rankkern.support.arrays import Floats, Ints, chunks
+from rankkern.support.resources import Resources
 
 CELL_BYTES = 400  # for one output of one row: each predictor's log-odds, and their copies
 

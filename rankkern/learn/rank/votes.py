@@ -11,15 +11,14 @@ from typing import Any
 import numpy as np
 from scipy.sparse import hstack
 
-from rankkern.kernels.base import Resources
 from rankkern.learn.rank.conditions import as_rankings
 from rankkern.learn.rank.forecast import Outputs
 from rankkern.learn.rank.residuals import by_item
 from rankkern.learn.rank.sample import Voters, distinct
-from rankkern.matrices.blocks import no_progress
+from rankkern.operators.kernel import ScaledKernel
 from rankkern.preferences.stated import Stated, reach, slot_order
-from rankkern.spaces.kernel import ScaledKernel
 from rankkern.support.arrays import Array, Floats
+from rankkern.support.resources import Resources, no_progress
 
 _PRIOR_PEOPLE = 10.0  # so many average people join each vote
 _LEAST_EXPONENT = -18.0  # smaller says are nothing, and their powers slow in single precision

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from sklearn.exceptions import ConvergenceWarning
 
 from rankkern.errors import ContrastWarning, PartialResultWarning, ReachError
-from rankkern.kernels.base import spell_options
+from rankkern.kernels.base import format_options
 from rankkern.learn.selection.grids import GridPoint, KernelGrid
 from rankkern.support.parallel import serial_blas
 
@@ -43,6 +43,6 @@ def attempting(grid: KernelGrid, point: GridPoint) -> Iterator[None]:
     except ReachError:
         if not point.optional:
             raise
-        left_out = spell_options(grid.kernel, point.tuned)
+        left_out = format_options(grid.kernel, point.tuned)
         message = f"{left_out} is out of reach, and is left out of the default grid"
         warnings.warn(message, PartialResultWarning, stacklevel=1)

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from rankkern.errors import OptionError
-from rankkern.kernels.base import Kernel, Resources, spell_options
+from rankkern.kernels.base import Kernel, format_options
 from rankkern.kernels.registry import AUTO, KERNELS, OPTIONS, WIDTHS, make_kernel
 from rankkern.learn import LEARNED_WEIGHTS
 from rankkern.learn.solvers.weights import Learning
 from rankkern.matrices.planning import check_scale
+from rankkern.operators.kernel import ScaledKernel
 from rankkern.rankings.collection import Rankings
-from rankkern.spaces.kernel import ScaledKernel
+from rankkern.support.resources import Resources
 from rankkern.support.units import flag
 
 KernelSpec = str | Kernel | tuple[str, Mapping[str, Any]]
@@ -63,7 +64,7 @@ def make_grids(
             check_scale(kernel, scale)
             options = kernel.options(n)
             one = ScaledKernel(kernel, {}, scale, combine)
-            name = spell_options(kernel.name, options)
+            name = format_options(kernel.name, options)
             grids.append(KernelGrid.only(name, kernel.name, options, one))
             continue
         given = {name: shared[name] for name in shared if takes(kernel, name)} | own
@@ -96,7 +97,7 @@ def settled(grid: KernelGrid, training: Rankings, resources: Resources) -> Kerne
     points = []
     for point in grid.points:
         if isinstance(before := point.method, ScaledKernel):
-            after = before.settled(training, resources)
+            after = before.with_widths(training, resources)
             widths = {k: v for k, v in after.options.items() if v is not before.options[k]}
             point = replace(point, tuned=point.tuned | widths, method=after)
         points.append(point)

@@ -10,20 +10,18 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rankkern.errors import OptionError, ReachError
-from rankkern.kernels.base import Resources
 from rankkern.learn.metrics import METRICS, Tested
 from rankkern.learn.protocol import Protocol, Split
 from rankkern.learn.solvers.placements import Placements
 from rankkern.learn.solvers.weights import Learning
 from rankkern.learn.tasks.base import Cases, Task
 from rankkern.learn.tasks.classify import Classification
-from rankkern.matrices.blocks import no_progress
-from rankkern.matrices.planning import memory_need
-from rankkern.spaces.choice import Binding, bind
-from rankkern.spaces.kernel import ScaledKernel
-from rankkern.spaces.landmarks import LandmarkSpace
-from rankkern.spaces.space import Space
+from rankkern.operators.choice import OperatorPlan, plan_operator
+from rankkern.operators.gram import GramOperator
+from rankkern.operators.kernel import ScaledKernel
+from rankkern.operators.landmarks import LandmarkGram
 from rankkern.support.arrays import Floats, Ints
+from rankkern.support.resources import Resources, memory_need, no_progress
 
 _LEARNING_FITS = 8  # SVMs behind one set of learned weights: from 1 to 10
 
@@ -67,7 +65,7 @@ class Trainer(ABC):
 @dataclass
 class SpaceTrainer(Trainer):
     cases: Cases
-    space: Space
+    space: GramOperator
 
     def fit(self, train: Ints, penalties: Sequence[float]) -> Iterator[Fit]:
         batch = self.cases.merged(train)
@@ -82,7 +80,7 @@ class SpaceTrainer(Trainer):
 @dataclass
 class LandmarkTrainer(Trainer):
     cases: Cases
-    space: LandmarkSpace
+    space: LandmarkGram
 
     def fit(self, train: Ints, penalties: Sequence[float]) -> Iterator[Fit]:
         space = self.space
@@ -180,7 +178,7 @@ class TrainerFactory:
             )
         return held, each
 
-    def _bind(self, kernel: ScaledKernel, cases: Cases) -> Binding:
+    def _bind(self, kernel: ScaledKernel, cases: Cases) -> OperatorPlan:
         protocol, task, memory = self.protocol, cases.task, self.resources.memory
         use = replace(
             task.use(cases.training_points), landmarks=protocol.landmarks, seed=protocol.seed
@@ -194,7 +192,7 @@ class TrainerFactory:
                 f"{memory_need(outputs, memory)}. Raise it{instead}."
             )
         spare = replace(self.resources, memory=memory - int(outputs), progress=no_progress)
-        binding = bind(kernel, cases.inputs, spare, use)
+        binding = plan_operator(kernel, cases.inputs, spare, use)
         return replace(binding, worker_bytes=binding.worker_bytes + outputs)
 
     def of(self, method: ScaledKernel | Learning, cases: Cases) -> Callable[[Ints], Trainer]:
@@ -211,7 +209,7 @@ class TrainerFactory:
             weights = np.bincount(cases.points[train].ravel(), each).astype(np.float64)
             space = self._bind(method, cases).build(weights)
             self.gram_seconds += time.perf_counter() - start
-            if isinstance(space, LandmarkSpace):
+            if isinstance(space, LandmarkGram):
                 return LandmarkTrainer(cases, space)
             return SpaceTrainer(cases, space)
 

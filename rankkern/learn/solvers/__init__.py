@@ -1,1 +1,1 @@
-"""Solvers, which know a kernel only as a `Space`."""
+"""Solvers, which know a kernel only as a `GramOperator`."""

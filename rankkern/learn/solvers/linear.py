@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rankkern.spaces.landmarks import LandmarkSpace
+from rankkern.operators.landmarks import LandmarkGram
 from rankkern.support.arrays import Floats, Ints, chunks
 
 _BLOCK_VALUES = 2**20
@@ -22,7 +22,7 @@ class FeatureMatrix:
     intercept: bool
 
     @classmethod
-    def of(cls, space: LandmarkSpace, points: Ints, intercept: bool) -> "FeatureMatrix":
+    def of(cls, space: LandmarkGram, points: Ints, intercept: bool) -> "FeatureMatrix":
         width = space.features.shape[1]
         return cls(
             width + intercept,
@@ -54,7 +54,7 @@ class FeatureMatrix:
 
 
 def ridge_path(
-    space: LandmarkSpace, points: Ints, targets: Floats, weights: Floats, penalties: Sequence[float]
+    space: LandmarkGram, points: Ints, targets: Floats, weights: Floats, penalties: Sequence[float]
 ) -> Iterator[tuple[Floats, Floats]]:
     """Minimise ‖w‖² + penalty · Σ weight · (mean + x · w - target)², for each column of targets."""
     design, means = (

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from rankkern.spaces.space import Space
+from rankkern.operators.gram import GramOperator
 from rankkern.support.arrays import Array, Floats
 
 
 def kernel_ridge_path(
-    space: Space, targets: Floats, weights: Floats, penalties: Sequence[float]
+    space: GramOperator, targets: Floats, weights: Floats, penalties: Sequence[float]
 ) -> Iterator[tuple[Floats, Floats]]:
     """Minimise ‖f‖² + penalty · Σ weight · (mean + f - target)², for each column of targets."""
     means = np.average(targets, axis=0, weights=weights)

@@ -12,8 +12,8 @@ import sklearn
 from sklearn.svm import SVC
 
 from rankkern.errors import SolverWarning
-from rankkern.spaces.choice import THIN_WIDTH
-from rankkern.spaces.space import FeatureSpace, HeldSpace, Space
+from rankkern.operators.choice import THIN_WIDTH
+from rankkern.operators.gram import DenseGram, FeatureGram, GramOperator
 from rankkern.support.arrays import Flags, Floats
 from rankkern.support.prices import CALL, FETCH
 
@@ -22,7 +22,7 @@ _MOST_FOR_LIBSVM = 1000  # rows with features; beyond, their matrix costs more t
 
 
 def svm_path(
-    space: Space, positive: Flags, weights: Floats, penalties: Sequence[float]
+    space: GramOperator, positive: Flags, weights: Floats, penalties: Sequence[float]
 ) -> Iterator[tuple[Floats, float]]:
     svm = Svm()
     return (svm.solve(space, positive, penalty * weights) for penalty in penalties)
@@ -39,23 +39,23 @@ class Svm:
     def __init__(self) -> None:
         self._difficulty = 0
 
-    def solve(self, space: Space, positive: Flags, costs: Floats) -> tuple[Floats, float]:
+    def solve(self, space: GramOperator, positive: Flags, costs: Floats) -> tuple[Floats, float]:
         """Minimise ‖w‖²/2 + Σ costs · hinge. The score is K @ coefficients + intercept."""
         size, found = len(space), None
         if positive.all() or not positive.any():
             return np.zeros(size), 1.0 if positive.any() else -1.0
-        if isinstance(space, FeatureSpace) and size > _MOST_FOR_LIBSVM:
+        if isinstance(space, FeatureGram) and size > _MOST_FOR_LIBSVM:
             return interior_point(space, positive, costs) or _with_lower_costs(
                 space, positive, costs
             )
-        problem = (held := HeldSpace(space.whole())), positive, costs
+        problem = (held := DenseGram(space.whole())), positive, costs
         # LIBSVM gets about as long as the method after it would take.
         if self._difficulty == 0:
             found = _libsvm(*problem, 2000 + 2 * size)
         if found is None:
             self._difficulty = max(self._difficulty, 1)
             if (factor := thin_factor(held.whole())) is not None:
-                found = interior_point(*problem, FeatureSpace(factor.T))
+                found = interior_point(*problem, FeatureGram(factor.T))
         if found is None and self._difficulty == 1:
             found = _libsvm(*problem, 4000 + size**2 // 12)
         if found is None:
@@ -65,10 +65,10 @@ class Svm:
         return found or _with_lower_costs(*problem)
 
 
-def _with_lower_costs(space: Space, positive: Flags, costs: Floats) -> tuple[Floats, float]:
+def _with_lower_costs(space: GramOperator, positive: Flags, costs: Floats) -> tuple[Floats, float]:
     """Huge costs drown the margin in rounding. As they grow, the solution stops changing."""
     while (found := interior_point(space, positive, costs := costs / 100)) is None:
-        held = isinstance(space, HeldSpace)
+        held = isinstance(space, DenseGram)
         if held and (found := _libsvm(space, positive, costs, 4000 + len(space) ** 2 // 12)):
             break
     warnings.warn(
@@ -81,7 +81,7 @@ def _with_lower_costs(space: Space, positive: Flags, costs: Floats) -> tuple[Flo
 
 
 def _libsvm(
-    space: Space, positive: Flags, costs: Floats, limit: int
+    space: GramOperator, positive: Flags, costs: Floats, limit: int
 ) -> tuple[Floats, float] | None:
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
         machine = SVC(kernel="precomputed", C=1.0, max_iter=limit, random_state=0)
@@ -108,7 +108,7 @@ def thin_factor(gram: Floats) -> Floats | None:
 
 
 def interior_point(
-    space: Space, positive: Flags, costs: Floats, thin: Space | None = None
+    space: GramOperator, positive: Flags, costs: Floats, thin: GramOperator | None = None
 ) -> tuple[Floats, float] | None:
     """Mehrotra's predictor and corrector on the dual. None if rounding gets in its way.
 

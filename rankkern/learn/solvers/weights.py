@@ -14,7 +14,7 @@ from scipy.linalg import eigh
 from rankkern.errors import OptionError, ReachError
 from rankkern.learn.solvers.placements import Placements
 from rankkern.learn.solvers.svm import Svm, svm_path
-from rankkern.spaces.space import HeldSpace
+from rankkern.operators.gram import DenseGram
 from rankkern.support.arrays import Flags, Floats, Ints
 
 MOST_ITEMS = {2: 30, 3: 10}  # by order
@@ -67,8 +67,8 @@ class Learning:
         return [Learned(tensor, *each) for each in svm_path(space, positive, weights, penalties)]
 
 
-def _held(features: Floats) -> HeldSpace:
-    return HeldSpace(features @ features.T)
+def _held(features: Floats) -> DenseGram:
+    return DenseGram(features @ features.T)
 
 
 def leading_tensor(placed: Placements, rows: Ints, positive: Flags, weights: Floats) -> Floats:

@@ -13,12 +13,12 @@ from rankkern.errors import DataError
 from rankkern.learn.metrics import Tested
 from rankkern.learn.protocol import Protocol, Split
 from rankkern.learn.tasks.questions import Question
-from rankkern.spaces.choice import Use
-from rankkern.spaces.kernel import ScaledKernel
-from rankkern.spaces.labels import as_labels
-from rankkern.spaces.landmarks import LandmarkSpace
-from rankkern.spaces.points import Points
-from rankkern.spaces.space import Space
+from rankkern.operators.choice import Requirements
+from rankkern.operators.gram import GramOperator
+from rankkern.operators.kernel import ScaledKernel
+from rankkern.operators.landmarks import LandmarkGram
+from rankkern.people.labels import as_labels
+from rankkern.people.points import Points
 from rankkern.support.arrays import Array, Floats, Ints
 from rankkern.support.prices import CALL
 from rankkern.support.results import Tabular, plain
@@ -146,7 +146,7 @@ class Task(ABC):
         return "majority"
 
     @abstractmethod
-    def use(self, rows: int) -> Use:
+    def use(self, rows: int) -> Requirements:
         """What `solve` asks of a space of so many rows."""
 
     def seconds(self, rows: float, linear: float) -> float:
@@ -163,12 +163,14 @@ class Task(ABC):
         return []
 
     @abstractmethod
-    def solve(self, space: Space, batch: Batch, penalties: Sequence[float]) -> Iterator[Solution]:
+    def solve(
+        self, space: GramOperator, batch: Batch, penalties: Sequence[float]
+    ) -> Iterator[Solution]:
         """`space` holds the batch's points, in their order."""
 
     @abstractmethod
     def solve_linear(
-        self, space: LandmarkSpace, batch: Batch, penalties: Sequence[float]
+        self, space: LandmarkGram, batch: Batch, penalties: Sequence[float]
     ) -> Iterator[Solution]:
         """On the features of all points, with a coefficient for each feature."""
 

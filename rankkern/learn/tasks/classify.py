@@ -12,11 +12,11 @@ from rankkern.learn.solvers.linear import FeatureMatrix, ridge_path, squared_hin
 from rankkern.learn.solvers.ridge import kernel_ridge_path
 from rankkern.learn.solvers.svm import svm_path, svm_seconds
 from rankkern.learn.tasks.base import Batch, Cases, Prediction, Solution, Task
-from rankkern.products.base import Demand
-from rankkern.spaces.choice import Use
-from rankkern.spaces.landmarks import LandmarkSpace
-from rankkern.spaces.points import Points
-from rankkern.spaces.space import Space
+from rankkern.operators.base import Workload
+from rankkern.operators.choice import Requirements
+from rankkern.operators.gram import GramOperator
+from rankkern.operators.landmarks import LandmarkGram
+from rankkern.people.points import Points
 from rankkern.support.arrays import Array, Floats, Ints
 
 
@@ -41,8 +41,8 @@ class Classification(Task):
             return list(self.classes[len(self.classes) == 2 :])
         return [f"{self.classes[b]} over {self.classes[a]}" for a, b in self._pairs]
 
-    def use(self, rows: int) -> Use:
-        return Use(rows, direct=True, instead="--machine least-squares")
+    def use(self, rows: int) -> Requirements:
+        return Requirements(rows, direct=True, instead="--machine least-squares")
 
     def seconds(self, rows: float, linear: float) -> float:
         share = 2 / len(self.classes)
@@ -57,7 +57,9 @@ class Classification(Task):
     def costs(self, targets: Array, weights: Floats) -> Floats:
         return np.asarray(weights * self.class_weights(targets, weights)[targets])
 
-    def solve(self, space: Space, batch: Batch, penalties: Sequence[float]) -> Iterator[Solution]:
+    def solve(
+        self, space: GramOperator, batch: Batch, penalties: Sequence[float]
+    ) -> Iterator[Solution]:
         paths = []
         for pair in self._pairs:
             rows = np.flatnonzero(np.isin(batch.targets, pair))
@@ -71,7 +73,7 @@ class Classification(Task):
             yield coefficients, intercepts
 
     def solve_linear(
-        self, space: LandmarkSpace, batch: Batch, penalties: Sequence[float]
+        self, space: LandmarkGram, batch: Batch, penalties: Sequence[float]
     ) -> Iterator[Solution]:
         def path(pair: tuple[int, int]) -> list[Floats]:
             rows = np.flatnonzero(np.isin(batch.targets, pair))
@@ -120,8 +122,8 @@ class LeastSquares(Classification):
 
     against_rest: bool = True
 
-    def use(self, rows: int) -> Use:
-        return Use(rows, demand=Demand(1, len(self.sides)))
+    def use(self, rows: int) -> Requirements:
+        return Requirements(rows, workload=Workload(1, len(self.sides)))
 
     seconds = Task.seconds
 
@@ -129,10 +131,12 @@ class LeastSquares(Classification):
         numbers = [self.classes.index(side) for side in self.sides]
         return np.where(batch.targets[:, None] == numbers, 1.0, -1.0)
 
-    def solve(self, space: Space, batch: Batch, penalties: Sequence[float]) -> Iterator[Solution]:
+    def solve(
+        self, space: GramOperator, batch: Batch, penalties: Sequence[float]
+    ) -> Iterator[Solution]:
         return kernel_ridge_path(space, self._signs(batch), batch.weights, penalties)
 
     def solve_linear(
-        self, space: LandmarkSpace, batch: Batch, penalties: Sequence[float]
+        self, space: LandmarkGram, batch: Batch, penalties: Sequence[float]
     ) -> Iterator[Solution]:
         return ridge_path(space, batch.points[:, 0], self._signs(batch), batch.weights, penalties)

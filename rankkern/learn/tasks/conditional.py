@@ -25,17 +25,17 @@ from rankkern.learn.tasks.base import (
 )
 from rankkern.learn.tasks.questions import Question
 from rankkern.learn.tasks.relations import Relations, rows_of
-from rankkern.matrices.planning import memory_need
+from rankkern.operators.choice import Requirements
+from rankkern.operators.gram import GramOperator
+from rankkern.operators.landmarks import LandmarkGram
+from rankkern.people.points import Points
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.notation import quote
 from rankkern.rankings.relations import Parts
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.unnamed import item_names
-from rankkern.spaces.choice import Use
-from rankkern.spaces.landmarks import LandmarkSpace
-from rankkern.spaces.points import Points
-from rankkern.spaces.space import Space
 from rankkern.support.arrays import Array, Floats, Ints
+from rankkern.support.resources import memory_need
 from rankkern.support.units import counted
 
 _PEOPLE_IN_A_REPEAT = 500  # as in Kondor & Barbosa
@@ -57,7 +57,7 @@ def twins(people: Points, conditions: Sequence[Parts], items: Ints, apart: bool)
     repeated = people.take(owners)
 
     def as_rankings(rows: Rows) -> Rankings:
-        return replace(repeated.ranked, rows=rows, must_be_complete=False)
+        return replace(repeated.ranked, written=rows, must_be_complete=False)
 
     joined = zip([[]] * len(people) if apart else conditions, orders.tolist(), strict=True)
     rows = rows_of([*parts, order] for parts, own in joined for order in own)
@@ -77,13 +77,15 @@ class Ordering(Task):
     question: Question = field()  # no default, although other tasks have None
     apart: bool = False  # how `predict` builds its twins
 
-    def use(self, rows: int) -> Use:
-        return Use(rows, whole=self.question.size > 2, direct=True, instead="--task rank")
+    def use(self, rows: int) -> Requirements:
+        return Requirements(rows, whole=self.question.size > 2, direct=True, instead="--task rank")
 
     def seconds(self, rows: float, linear: float) -> float:
         return svm_seconds(rows, linear)
 
-    def solve(self, space: Space, batch: Batch, penalties: Sequence[float]) -> Iterator[Solution]:
+    def solve(
+        self, space: GramOperator, batch: Batch, penalties: Sequence[float]
+    ) -> Iterator[Solution]:
         """A pair is an SVM of true rankings against their twins; more need the joint hinge."""
         if self.question.size == 2:
             true = (np.arange(2) == batch.targets[:, None]).ravel()
@@ -96,7 +98,7 @@ class Ordering(Task):
             yield start.reshape(-1, 1), np.zeros(1)
 
     def solve_linear(
-        self, space: LandmarkSpace, batch: Batch, penalties: Sequence[float]
+        self, space: LandmarkGram, batch: Batch, penalties: Sequence[float]
     ) -> Iterator[Solution]:
         """Each true order must beat each of its twins by a margin."""
         points, truths, weights = batch

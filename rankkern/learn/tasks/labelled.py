@@ -11,8 +11,8 @@ from rankkern.learn.protocol import Protocol, Split, draw_people
 from rankkern.learn.tasks.base import Cases, Dataset, group_numbers
 from rankkern.learn.tasks.classify import Classification, LeastSquares
 from rankkern.learn.tasks.regress import Regression
-from rankkern.spaces.labels import as_labels, as_number, as_numbers
-from rankkern.spaces.points import Points
+from rankkern.people.labels import as_labels, as_number, as_numbers
+from rankkern.people.points import Points
 from rankkern.support.arrays import Array, Floats, Ints
 from rankkern.support.units import counted, flag
 

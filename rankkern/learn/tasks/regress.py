@@ -7,10 +7,10 @@ from typing import Any
 from rankkern.learn.solvers.linear import ridge_path
 from rankkern.learn.solvers.ridge import kernel_ridge_path
 from rankkern.learn.tasks.base import Batch, Cases, Prediction, Solution, Task
-from rankkern.spaces.choice import Use
-from rankkern.spaces.landmarks import LandmarkSpace
-from rankkern.spaces.points import Points
-from rankkern.spaces.space import Space
+from rankkern.operators.choice import Requirements
+from rankkern.operators.gram import GramOperator
+from rankkern.operators.landmarks import LandmarkGram
+from rankkern.people.points import Points
 from rankkern.support.arrays import Array, Floats, Ints
 
 
@@ -28,14 +28,16 @@ class Regression(Task):
     def sides(self) -> list[str]:
         return ["a higher value"]
 
-    def use(self, rows: int) -> Use:
-        return Use(rows)
+    def use(self, rows: int) -> Requirements:
+        return Requirements(rows)
 
-    def solve(self, space: Space, batch: Batch, penalties: Sequence[float]) -> Iterator[Solution]:
+    def solve(
+        self, space: GramOperator, batch: Batch, penalties: Sequence[float]
+    ) -> Iterator[Solution]:
         return kernel_ridge_path(space, batch.targets[:, None], batch.weights, penalties)
 
     def solve_linear(
-        self, space: LandmarkSpace, batch: Batch, penalties: Sequence[float]
+        self, space: LandmarkGram, batch: Batch, penalties: Sequence[float]
     ) -> Iterator[Solution]:
         points, targets, weights = batch
         return ridge_path(space, points[:, 0], targets[:, None], weights, penalties)

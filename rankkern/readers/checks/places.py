@@ -14,8 +14,9 @@ from rankkern.readers.items import warn
 from rankkern.readers.lists import SIGN_NAMES, separator_in
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import FILLERS, NOT_AVAILABLE, ballot_mark, place_of, place_within
+from rankkern.readers.spelling import FILLERS, ballot_mark, place_of, place_within
 from rankkern.readers.tables import Table, distinct
+from rankkern.support.numbers import NOT_AVAILABLE
 
 _EXTREMES = re.compile(r"best|most|top|pos\Z"), re.compile(r"worst|least|bottom|neg\Z")
 

@@ -19,10 +19,11 @@ from rankkern.readers.items import warn
 from rankkern.readers.numbers import numeric_markers
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import common_start, is_number, number_in, rank_in
+from rankkern.readers.spelling import common_start, rank_in
 from rankkern.readers.tables import SAMPLE, Table
 from rankkern.spelling import either
 from rankkern.support.arrays import Flags, Floats
+from rankkern.support.numbers import is_number, number_in
 from rankkern.support.units import flag
 
 _WIDEST = 300  # columns among which groups are looked for

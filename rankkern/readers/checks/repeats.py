@@ -14,9 +14,9 @@ from rankkern.readers.columns import TELLING, simplified, some
 from rankkern.readers.errors import ReadError
 from rankkern.readers.groups import Groups
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import is_number
 from rankkern.readers.tables import distinct, paired, select
 from rankkern.support.arrays import Array, Flags, Ints
+from rankkern.support.numbers import is_number
 
 _LOOKED_AT = 300  # rankings with a repeat, and as many from the top of the file
 _MOST_TRAITS = 5  # more occasions, such as prompts, are trials of one question

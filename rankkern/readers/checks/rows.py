@@ -9,8 +9,9 @@ from rankkern.readers.columns import simplified, some
 from rankkern.readers.items import warn
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import FILLERS, NOT_AVAILABLE, number_in, place_of
+from rankkern.readers.spelling import FILLERS, place_of
 from rankkern.readers.tables import SAMPLE, Table, as_texts
+from rankkern.support.numbers import NOT_AVAILABLE, number_in
 
 NO_HEADER = "if it is data pass --no-header, and if it names the columns pass --header"
 

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from rankkern.readers.ballots import abif, blt, preflib
 from rankkern.readers.containers import plain
 from rankkern.readers.containers.delimited import read_delimited
 from rankkern.readers.containers.source import Source, blank_out
@@ -13,7 +14,6 @@ from rankkern.readers.containers.transposing import read_gct, transposed
 from rankkern.readers.options import ROLES, Options
 from rankkern.readers.parsed import Parser
 from rankkern.readers.tables import Table
-from rankkern.readers.tallies import abif, blt, preflib
 
 _TALLIES = {"preflib": preflib, "blt": blt, "abif": abif}
 _FOR_TABLES = (*ROLES, "columns", "sheet", "cell_separator", "tie_separator", "screens")

@@ -14,8 +14,9 @@ from rankkern.readers.containers.delimited import read_delimited
 from rankkern.readers.containers.source import blank_out, numbered_lines
 from rankkern.readers.headers import Heading
 from rankkern.readers.options import Options
-from rankkern.readers.spelling import is_number, rank_in
+from rankkern.readers.spelling import rank_in
 from rankkern.readers.tables import Column, Table, as_texts
+from rankkern.support.numbers import is_number
 
 _PLACE_HEADERS = ("rank", "place", "position")
 

@@ -16,8 +16,8 @@ from rankkern.readers.groups import Groups
 from rankkern.readers.items import warn
 from rankkern.readers.options import LONG_ROLES, PAIR_ROLES, TRIAL_ROLES, Options
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import is_number
 from rankkern.readers.tables import Table, distinct, paired
+from rankkern.support.numbers import is_number
 from rankkern.support.units import flag
 
 _ROLES_OF = {"long": LONG_ROLES, "pairs": PAIR_ROLES, "best-worst": TRIAL_ROLES}

@@ -9,15 +9,9 @@ from rankkern.readers.headers import has_notation
 from rankkern.readers.layouts.grid import is_grid, ticked_boxes
 from rankkern.readers.lists import separator_in
 from rankkern.readers.options import Options
-from rankkern.readers.spelling import (
-    FILLERS,
-    NOT_AVAILABLE,
-    is_number,
-    place_of,
-    place_within,
-    rank_in,
-)
+from rankkern.readers.spelling import FILLERS, place_of, place_within, rank_in
 from rankkern.readers.tables import Lists, Table
+from rankkern.support.numbers import NOT_AVAILABLE, is_number
 
 
 def wide_columns(table: Table, candidates: list[int], options: Options) -> tuple[str, list[int]]:

@@ -16,9 +16,10 @@ from rankkern.readers.layouts.parts import rows_from_parts
 from rankkern.readers.numbers import read_numbers
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import NOT_AVAILABLE, is_number, rank_in
+from rankkern.readers.spelling import rank_in
 from rankkern.readers.tables import Table
 from rankkern.support.arrays import Array, Flags
+from rankkern.support.numbers import NOT_AVAILABLE, is_number
 
 
 def read_numeric(

@@ -16,9 +16,10 @@ from rankkern.readers.items import number_items, warn, without_unused
 from rankkern.readers.layouts.parts import rows_from_parts
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import is_number, is_ticked, loosely
+from rankkern.readers.spelling import is_ticked, loosely
 from rankkern.readers.tables import Table, as_texts, coded, distinct
 from rankkern.support.arrays import Flags, Ints
+from rankkern.support.numbers import is_number
 
 _LEFT, _RIGHT, _TIE, _BLANK, _UNKNOWN = range(5)
 _LEVELS = np.array([[0, 1], [1, 0], [0, 0], [0, 0], [0, 0]])  # of the two sides, by outcome

@@ -22,9 +22,9 @@ from rankkern.learn.rank.residuals import Residuals
 from rankkern.learn.rank.sample import Voters
 from rankkern.learn.rank.votes import Votes
 from rankkern.learn.tasks.questions import Question
-from rankkern.matrices.planning import make_resources
+from rankkern.operators.kernel import ScaledKernel
 from rankkern.preferences.stated import Stated
-from rankkern.spaces.kernel import ScaledKernel
+from rankkern.support.resources import make_resources
 from tests import oracle
 from tests.preferences.twins import gain, keeps, most_gain, stated_pairs
 from tests.samples import parsed, random_rankings

@@ -1,0 +1,181 @@
+"""A kernel on its scale, joined with the kernels on whatever else a row holds."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rankkern.errors import OptionError
+from rankkern.kernels.auto_width import AutoWidthKernel
+from rankkern.kernels.base import Kernel
+from rankkern.kernels.registry import make_kernel
+from rankkern.matrices.blocks import Matrix
+from rankkern.matrices.planning import check_scale, choose_route, make_job
+from rankkern.matrices.prepare import prepare_features, prepare_gram
+from rankkern.matrices.widths import resolve_widths, widths_for
+from rankkern.operators.base import Workload
+from rankkern.operators.planning import ProductPlan, reviewed_diagonal
+from rankkern.people.column_kernel import column_kernel
+from rankkern.people.points import Points
+from rankkern.rankings.collection import Rankings
+from rankkern.support.arrays import Array, Floats, chunks
+from rankkern.support.parallel import serial_blas
+from rankkern.support.prices import FETCH
+from rankkern.support.resources import Resources
+
+_FLOAT = np.dtype(np.float64)
+_FEW_ENTRIES = 2**22  # fewer take less time than choosing a better way would
+
+
+def linear_scale(kernel: Kernel) -> str:
+    """A scale on which a ranking is the plain mean of its total orders, if there is one."""
+    if not kernel.averages:
+        return "cosine"
+    return "relative" if "relative" in kernel.scales else "raw"
+
+
+@dataclass(frozen=True)
+class ScaledKernel:
+    """`source` is a name, which `options` complete, a kernel object, or a stored matrix."""
+
+    source: str | Kernel | Array
+    options: dict[str, Any] = field(default_factory=dict)
+    scale: str = "cosine"
+    combine: str = "sum"
+
+    @classmethod
+    def of(cls, kernel: str | Kernel, scale: str | None, **options: Any) -> "ScaledKernel":
+        """Checked at once. No scale means `linear_scale`."""
+        chosen = make_kernel(kernel, **options)
+        check_scale(chosen, scale := linear_scale(chosen) if scale is None else scale)
+        return cls(chosen, {}, scale)
+
+    def with_widths(self, training: Rankings, resources: Resources) -> "ScaledKernel":
+        """With a number for each width that is `auto`."""
+        if self.stored or not isinstance(self.kernel, AutoWidthKernel):
+            return self
+        if not isinstance(self.source, str):
+            return replace(
+                self, source=resolve_widths(self.kernel, training, self.scale, resources)
+            )
+        widths = widths_for(self.kernel, training, self.scale, resources)
+        return replace(self, options=self.options | widths)
+
+    @property
+    def stored(self) -> bool:
+        return isinstance(self.source, np.ndarray)
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        if isinstance(self.source, np.ndarray):
+            raise OptionError("a model of a stored matrix knows no rankings")
+        return make_kernel(self.source, **self.options)
+
+    def about(self, n: int, landmarks: int | None = None) -> dict[str, Any]:
+        options = self.kernel.options(n) | ({"landmarks": landmarks} if landmarks else {})
+        return {"name": self.kernel.name, "options": options, "scale": self.scale}
+
+    def matrix(self, data: Rankings, against: Rankings | None, resources: Resources) -> Matrix:
+        return prepare_gram(data, against, self.kernel, self.scale, False, _FLOAT, resources)
+
+    def width(self, points: Points) -> int | None:
+        """The number of exact features, if there are any and they are far fewer than the points."""
+        if self.stored or points.joined or not self.kernel.has_features:
+            return None
+        n = points.ranked.n_items
+        width = self.kernel.embedding(n).dimension if 2 * n < len(points) else n
+        return width if 2 * width < len(points) else None
+
+    def features(self, points: Points, resources: Resources) -> Matrix:
+        return prepare_features(points.ranked, self.kernel, self.scale, _FLOAT, resources)[0]
+
+    def slopes(self, points: Points, columns: Floats, resources: Resources) -> Floats:
+        """Fᵀ @ columns, without holding the features F."""
+        features, done = self.features(points, resources), 0
+        slopes = np.zeros((features.shape[1], *columns.shape[1:]))
+        for block in features.blocks():
+            slopes += block.T @ columns[done : (done := done + len(block))]
+        return slopes
+
+    def between(self, left: Points, right: Points | None, resources: Resources) -> Floats:
+        """`left` against `right`, or against itself. Their rankings must share their items."""
+        join = np.add if self.combine == "sum" else np.multiply
+        other = left if right is None else right
+        values: Floats
+        if isinstance(self.source, np.ndarray):
+            assert left.stored is not None
+            assert other.stored is not None
+            values = self.source[np.ix_(left.stored, other.stored)].astype(np.float64, copy=False)
+        else:
+            values = self.matrix(left.ranked, right.ranked if right else None, resources).to_array()
+            if left.second is not None:
+                second = self.matrix(left.second, right.second if right else None, resources)
+                join(values, second.to_array(), out=values)
+        if left.condition is not None:
+            values *= self._likeness(left.condition, right.condition if right else None, resources)
+        if other.columns:
+            join(values, column_kernel(left.columns, other.columns), out=values)
+        return values
+
+    def _likeness(self, left: Rankings, right: Rankings | None, resources: Resources) -> Floats:
+        """(1 + cosine) / 2. A condition may well say nothing, which is no cause for a warning."""
+        sides = left, left if right is None else right
+        said = [np.flatnonzero(np.diff(each.rows.offsets) > 1) for each in sides]
+        against = None if right is None else right[said[1]]
+        cosines = replace(self, scale="cosine").matrix(left[said[0]], against, resources)
+        values, done = np.full([len(each) for each in sides], 0.5), 0
+        for block in cosines.blocks():
+            values[np.ix_(said[0][done : (done := done + len(block))], said[1])] += block / 2
+        return values
+
+    def diagonal(self, points: Points, resources: Resources) -> Floats:
+        if self.stored or points.joined:
+            parts = (points.take(np.r_[span]) for span in chunks(slice(0, len(points)), 512))
+            return np.concatenate(
+                [self.between(p, None, resources).diagonal().copy() for p in parts]
+            )
+        job = make_job(points.ranked, None, self.kernel, self.scale)
+        return reviewed_diagonal(self.kernel, job, resources)
+
+    def seconds(self, points: Points, entries: float, memory: int) -> float:
+        """For so many entries among the points, on one core and from an empty cache."""
+        seconds = entries * FETCH * (self.stored + 2 * len(points.columns))
+        for data in filter(
+            None, () if self.stored else (points.rankings, points.second, points.condition)
+        ):
+            job = make_job(data, None, self.kernel, self.scale)
+            route = choose_route(self.kernel, job, memory)
+            filling = replace(route, cached=True).seconds(job)
+            seconds += route.setup_seconds + filling * entries / job.entries
+        return float(seconds)
+
+    def times(self, left: Points, right: Points, columns: Floats, resources: Resources) -> Floats:
+        """`between(left, right) @ columns`, without holding that matrix."""
+        with serial_blas():
+            if self.stored or right.joined:
+                spans = chunks(slice(0, len(left)), max(1, resources.memory // (128 * len(right))))
+                parts = (left.take(np.r_[span]) for span in spans)
+                pieces = [self.between(part, right, resources) @ columns for part in parts]
+            elif len(left) * len(right) <= _FEW_ENTRIES:
+                blocks = self.matrix(left.ranked, right.ranked, resources).blocks()
+                pieces = [block @ columns for block in blocks]
+            else:
+                rows, workload = (left.ranked, right.ranked), Workload(1, columns[0].size)
+                plan = ProductPlan.of(
+                    *rows, self.kernel, self.scale, resources.memory, workload, repeated=True
+                )
+                reviewed_diagonal(self.kernel, make_job(*rows, self.kernel, self.scale), resources)
+                pieces = [plan.build(resources).times(columns)]
+        return np.concatenate([np.empty((0, *columns.shape[1:])), *pieces])
+
+
+class Expansion(NamedTuple):
+    """Functions of a row: its kernel values with some `Points`, times these coefficients."""
+
+    kernel: ScaledKernel
+    coefficients: Floats  # [point, output]
+    intercepts: Floats
+
+    def at(self, new: Points, support: Points, resources: Resources) -> Floats:
+        return self.kernel.times(new, support, self.coefficients, resources) + self.intercepts

@@ -1,0 +1,172 @@
+"""K·v through the sets of items that rankings name together: 2^k steps for a ranking of k items.
+
+For each set, add up v by where the rankings hold it, multiply by the terms of `moebius.py`, and
+read the result back.
+"""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from rankkern.errors import ReachError
+from rankkern.kernels.base import Job, Kernel
+from rankkern.kernels.overlaps import mean_shared
+from rankkern.matrices.planning import choose_route
+from rankkern.operators.base import Method, Product
+from rankkern.operators.cells import Cells, index_cells
+from rankkern.operators.entries import one_of_each_shape
+from rankkern.operators.leading import MOST_PLACES, VALUES_IN_ROW, leading_features
+from rankkern.operators.moebius import Sites, moebius_terms
+from rankkern.support import simd
+from rankkern.support.arrays import Floats, chunks, extent, groups_of, offsets_of
+from rankkern.support.compiled import compiled_no_refcount, inlined
+from rankkern.support.parallel import in_order
+from rankkern.support.prices import CALL, FETCH, STEP
+from rankkern.support.resources import Resources
+
+Piece = tuple[Cells, int, Floats]  # an index, one of its pieces, and its terms
+
+_LARGEST_SET = 7
+_AHEAD = 24  # visits between the one fetched and the one used
+_MANY_ITEMS = 3  # for each that a ranking names
+_LANES = 4  # vectors that go through together
+_LEAST_VISITS = 2**20  # less work than this is not worth a thread
+_VISITS_IN_TASK = 4  # for each ranking, since every task has a result of its own to add
+
+
+def subset_method(kernel: Kernel, job: Job, memory: int) -> Method:
+    pool, lengths = job.pool, tuple(shape.k for shape in job.pool.shapes)
+    largest = longest = max(lengths)
+    if kernel.most_interacting is not None and 2 * longest <= job.n:
+        largest = min(longest, kernel.most_interacting)
+    if largest > _LARGEST_SET or longest**largest > 2**24:
+        raise ReachError(f"rankings of {longest} items have too many subsets")
+    # Among few items two rankings must share some, and no smaller set needs a term.
+    levels = [Sites(lengths, size) for size in range(max(0, 2 * min(lengths) - job.n), largest + 1)]
+    route = choose_route(kernel, one_of_each_shape(job), memory)
+
+    counts = np.bincount(pool.shape_ids).astype(np.float64)
+    # So many items, if equally popular, would be shared as often.
+    items = max(longest, round(job.mean_length**2 / max(mean_shared(pool), 1e-30)))
+    visits, cells, pairs, terms, probes = np.zeros((5, len(levels)))
+    for at, level in enumerate(levels):
+        orders, sites = float(math.factorial(level.size)), float(level.starts[-1])
+        sets, visits[at] = math.comb(items, level.size), counts @ np.diff(level.starts)
+        cells[at] = min(visits[at], math.comb(pool.item_bound, level.size) * sites * orders)
+        pairs[at] = min(visits[at] * (1 + visits[at] / sets), cells[at] * sites * orders)
+        terms[at] = sites**2 * orders + orders**2 / 4
+        probes[at] = sites * orders * math.comb(longest, level.size)
+    held = 8 * (visits.sum() + cells.sum() + terms.sum() + len(pool))
+    indexing = max(
+        56 * visits.max(), route.memory + probes.sum() * 8 * (len(lengths) + 8 * longest)
+    )
+    probing = probes.sum() * (len(lengths) * route.entry_seconds + 10 * longest * FETCH)
+    vector_seconds = (2 * visits.sum() + 8 * cells.sum() + pairs.sum()) * STEP
+    # Among few items the terms of different sizes cancel, so none approximates the whole.
+    sparse = job.n >= _MANY_ITEMS * longest > 0 and Sites(lengths, 1).count <= MOST_PLACES
+    return Method(
+        "subsets",
+        lambda resources: _Subsets(kernel, job, levels, resources),
+        memory=held,
+        scratch=max(indexing, 8 * _LANES * 4 * len(pool)),
+        setup_seconds=probing + (10 * visits.sum() + 2**largest * terms.sum() / 8) * FETCH,
+        pass_seconds=vector_seconds / 2 + 5 * CALL * len(levels),
+        vector_seconds=vector_seconds / 2,
+        leading_bytes=16.0 * VALUES_IN_ROW * len(pool) * sparse,
+    )
+
+
+class _Subsets(Product):
+    def __init__(self, kernel: Kernel, job: Job, levels: list[Sites], resources: Resources) -> None:
+        size = len(job.pool)
+        self._job, self._alone = job, np.zeros((size, 1))
+        self._low: list[tuple[Cells, Floats]] = []
+        pieces: list[Piece] = []
+        for sites, terms in zip(levels, moebius_terms(kernel, job, levels, resources), strict=True):
+            cells, rows, own_sites = index_cells(job.pool, sites)
+            self._alone[:, 0] += np.bincount(rows, terms[own_sites, own_sites, 0], size)
+            self._low += [(cells, terms)] * (sites.size <= 2 and sites.count <= MOST_PLACES)
+            flat = terms.reshape(len(terms), -1)
+            pieces += [(cells, piece, flat) for piece in range(len(cells.piece_sets) - 1)]
+        ends = offsets_of([np.ptp(cells.piece_visits[at : at + 2]) for cells, at, _ in pieces])
+        tasks = groups_of(ends[:-1] // max(_VISITS_IN_TASK * size, _LEAST_VISITS))
+        self._tasks = [[pieces[at] for at in numbers] for _, numbers in tasks]
+
+    def times(self, vectors: Floats, workers: int) -> Floats:
+        job, out = self._job, np.empty((extent(self._job.rows), vectors.shape[1]))
+        for span in chunks(slice(0, vectors.shape[1]), _LANES):
+            batch = np.zeros((len(job.pool), 1 if extent(span) == 1 else _LANES))
+            batch[job.columns, : extent(span)] = vectors[:, span]
+            total = self._alone * batch
+            for part in in_order(partial(_run, batch), self._tasks, workers, ahead=workers + 1):
+                total += part
+            out[:, span] = total[job.rows, : extent(span)]
+        return out
+
+    def leading(self) -> Any:
+        return leading_features(self._low, len(self._job.pool))
+
+
+def _run(vectors: Floats, pieces: list[Piece]) -> Floats:
+    widest = max(cells.widest for cells, _, _ in pieces)
+    out, (sums, results) = np.zeros(vectors.shape), np.empty((2, widest * vectors.shape[1]))
+    for piece in pieces:
+        _piece(*piece, vectors, sums, results, out)
+    return out
+
+
+@compiled_no_refcount
+def _piece(
+    cells: Cells,
+    piece: int,
+    terms: Floats,
+    vectors: Floats,
+    sums: Floats,
+    results: Floats,
+    out: Floats,
+) -> None:
+    if vectors.shape[1] == 1:
+        _in_lanes(cells, piece, terms, vectors, sums, results, out, 1)
+    else:
+        _in_lanes(cells, piece, terms, vectors, sums, results, out, _LANES)
+
+
+@inlined
+def _in_lanes(
+    cells: Cells,
+    piece: int,
+    terms: Floats,
+    vectors: Floats,
+    sums: Floats,
+    results: Floats,
+    out: Floats,
+    lanes: int,
+) -> None:
+    visits = range(cells.piece_visits[piece], cells.piece_visits[piece + 1])
+    sets = range(cells.piece_sets[piece], cells.piece_sets[piece + 1])
+    first, last = np.int64(cells.set_starts[sets.start]), np.int64(cells.set_starts[sets.stop])
+    ahead, final = np.uint64(_AHEAD), np.uint64(len(cells.rows) - 1)
+    for at in range(lanes * (last - first)):
+        sums[np.uint64(at)] = 0.0
+    for visit in visits:
+        simd.prefetch(vectors, lanes * cells.rows[min(visit + ahead, final)])
+        row, at = lanes * cells.rows[visit], lanes * (cells.cells[visit] - first)
+        simd.store(sums, at, simd.load(sums, at, lanes) + simd.load(vectors, row, lanes))
+
+    zero, count = simd.splat(0.0, simd.load(sums, 0, lanes)), np.uint64(len(cells.quotients))
+    for number in sets:
+        members = range(cells.set_starts[number], cells.set_starts[number + np.uint32(1)])
+        for cell in members:
+            total, site, order = zero, cells.sites[cell], cells.orders[cell]
+            for other in members:
+                pattern = cells.sites[other] * count + cells.quotients[order, cells.orders[other]]
+                theirs = simd.load(sums, lanes * (other - first), lanes)
+                total = total + theirs * simd.splat(terms[site, pattern], zero)
+            simd.store(results, lanes * (cell - first), total)
+
+    for visit in visits:
+        simd.prefetch(out, lanes * cells.rows[min(visit + ahead, final)])
+        row, at = lanes * cells.rows[visit], lanes * (cells.cells[visit] - first)
+        simd.store(out, row, simd.load(out, row, lanes) + simd.load(results, at, lanes))

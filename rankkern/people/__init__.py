@@ -1,0 +1,1 @@
+"""The people behind the rankings: their answers, weights, sites and columns. It knows no kernel."""

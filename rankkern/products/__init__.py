@@ -1,1 +1,0 @@
-"""Products K·v without the matrix K."""

@@ -1,0 +1,1 @@
+"""Searches over total orders. They know no kernel."""
