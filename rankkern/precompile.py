@@ -94,7 +94,8 @@ def _every_route(data: Rankings, name: str, options: dict[str, Any]) -> None:
     """The planner would take most of them only for a large job."""
     kernel = make_kernel(name, **options)
     resources = make_resources(1, "1GB", False, None, None)
-    job, routes = make_job(data, None, kernel, "cosine"), []
+    job = make_job(data, None, kernel, "cosine")
+    routes = []
     with suppress(ReachError):
         routes = kernel.routes(job, resources.memory)
     for route in routes:
@@ -111,13 +112,15 @@ def _matrices() -> Iterator[Callable[[], object]]:
 
 
 def _subset_products() -> None:
-    kernel, resources = Adjacent(), make_resources(1, "1GB", False, None, None)
+    kernel = Adjacent()
+    resources = make_resources(1, "1GB", False, None, None)
     job = make_job(data := _simulated(8, _CHAINS), None, kernel, "cosine")
     product = subset_method(kernel, job, resources.memory).build(resources)
     product.times(np.ones((len(data), 1)), 1)
     features = csr_array(np.eye(2))  # those of a preconditioner, with either type of index
     for kind in (np.int32, np.int64):
-        features.indptr, features.indices = np.arange(3, dtype=kind), np.arange(2, dtype=kind)
+        features.indptr = np.arange(3, dtype=kind)
+        features.indices = np.arange(2, dtype=kind)
         weighted_gram(features, np.ones((2, 1)))
 
 

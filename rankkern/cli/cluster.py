@@ -49,7 +49,8 @@ def cluster(**arguments: Any) -> None:
     run = Exploration(arguments, "kendall")
     reading, own = run.read_covariates(label=[arguments["label"]])
     column_of(reading, "label", arguments["label"])
-    data, read = reading.rankings, (arguments["id_column"] or "id", arguments["count_column"])
+    data = reading.rankings
+    read = (arguments["id_column"] or "id", arguments["count_column"])
     others = {
         name: cells
         for name, cells in reading.other_columns.items()

@@ -36,7 +36,8 @@ def compare(**arguments: Any) -> None:
     from rankkern.explore import compare as library
     from rankkern.reports import compare as shown
 
-    names, strata = list(dict.fromkeys(arguments["group"])), arguments["strata"]
+    names = list(dict.fromkeys(arguments["group"]))
+    strata = arguments["strata"]
     if not (names or arguments["covariates"]):
         raise OptionError("say what to compare by: --group COL, or --covariates age,sex")
     run = Exploration(arguments)

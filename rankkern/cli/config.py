@@ -108,7 +108,8 @@ def exact_command() -> str:
             ParameterSource.DEFAULT_MAP,
         ):
             continue
-        value, long = context.params[name], max(parameter.opts, key=len)
+        value = context.params[name]
+        long = max(parameter.opts, key=len)
         if isinstance(parameter, click.Argument):
             words.append(str(value))
         elif isinstance(value, bool):

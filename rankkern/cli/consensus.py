@@ -42,10 +42,13 @@ def consensus(**arguments: Any) -> None:
     from rankkern.reports import consensus as shown
 
     run = Exploration(arguments)
-    reading, path = run.read(), arguments["score"]
-    data, asked = reading.rankings, None if path is None else run.read_more(path, reading)
+    reading = run.read()
+    path = arguments["score"]
+    data = reading.rankings
+    asked = None if path is None else run.read_more(path, reading)
     with run.running() as options:
-        record, tables = {}, []
+        record = {}
+        tables = []
         if asked is not None:
             smoothing: dict[str, Any] = options | {"kernel": run.kernel or DEFAULT_KERNEL}
             if arguments["method"] in ("kemeny", "worth"):  # the kernel is for --score alone

@@ -38,10 +38,12 @@ def embed(**arguments: Any) -> None:
     from rankkern.storage.tables import write_table
     from rankkern.support.results import plain
 
-    run, column = Exploration(arguments), arguments["colour"] or arguments["label"]
+    run = Exploration(arguments)
+    column = arguments["colour"] or arguments["label"]
     reading = run.read(colour=[column])
     colours = column_of(reading, "colour", column)
-    data, path = reading.rankings, arguments["project"]
+    data = reading.rankings
+    path = arguments["project"]
     new = None if path is None else run.read_more(path, reading, column)
     with run.running() as options:
         own = {name: arguments[name] for name in ("dimensions", "scale", "seed", "landmarks")}

@@ -89,7 +89,8 @@ def evaluate(data: str | None, as_json: bool, **arguments: Any) -> None:
         if not isinstance(evaluation, Evaluation):
             finish_evaluation(evaluation, page, rows, form, as_json, arguments)
             return
-        record, models = evaluation.to_record(), list[Any]()
+        record = evaluation.to_record()
+        models = list[Any]()
         if (rules := arguments["rules"]) or report or weights:
             count = rules or _RULES_IN_REPORT * bool(report)
             record, models = evaluation.explained(count, bool(rules), arguments["max_memory"])

@@ -48,7 +48,8 @@ _result_options = OptionGroup(
 def number_option(
     name: str, metavar: str, default: int, text: str, least: int = 1
 ) -> Callable[[Function], Function]:
-    kind, text = click.IntRange(min=least), f"{text} Default: {default}."
+    kind = click.IntRange(min=least)
+    text = f"{text} Default: {default}."
     return click.option(name, type=kind, default=default, metavar=metavar, help=text)
 
 
@@ -89,7 +90,8 @@ def exploring_options(
             function = add(function)
         parameters = {each.name: each for each in vars(function)["__click_params__"]}
         kernel = parameters["kernel"]
-        kernel.default, kernel.help = None, f"One of the kernels below. Default: {default_kernel}."
+        kernel.default = None
+        kernel.help = f"One of the kernels below. Default: {default_kernel}."
         return results(function)
 
     return decorate
@@ -156,7 +158,7 @@ class Exploration:
         aside = [] if column is None else [("group", column)]
         if _is_txt(path) and not _is_txt(self.source):
             # A table's --unranked is about its blank cells, and would turn a > b into a top-2 list.
-            kept = _LAYOUT_FREE + ("unranked",) * (first.layout == "text")
+            kept = _LAYOUT_FREE + (("unranked",) if first.layout == "text" else ())
             arguments |= {name: None for name in input_options.pick(arguments) if name not in kept}
         data = first.rankings
         rankings = read_input(path, arguments, data.n_items, aside).rankings
@@ -201,7 +203,9 @@ class Exploration:
         from rankkern.reports.wording import reading_blocks
 
         self._bar.close()
-        self._record, self._blocks, streams = record, blocks, self._streams
+        self._record = record
+        self._blocks = blocks
+        streams = self._streams
         if "plot" in streams:
             streams["plot"].write(plots()[0].render(self._formats["plot"]))
         if "report" in streams:

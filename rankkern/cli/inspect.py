@@ -94,7 +94,8 @@ def inspect(data: str, output: str | None, as_json: bool, whole: bool, **argumen
         found = priced(found, chosen, arguments["dtype"], arguments["max_memory"])
         _print(found.to_dict() if as_json else cost_blocks(found))
     if found.strict and reading.problems:
-        first, total = reading.problems[0], counted(len(reading.problems), "invalid row")
+        first = reading.problems[0]
+        total = counted(len(reading.problems), "invalid row")
         cause = f"{first.cause} ({total} in all; --on-invalid skip or repair would go on)"
         raise ReadError(cause, place=first.place, source=found.source)
     if output is not None:
@@ -133,7 +134,7 @@ def _write_cleaned(
         else:
             write_rankings(data, others, form, stream)
     flags = ["--count-column count"] if (data.counts != 1).any() else []
-    flags += [f"--weight-column {weights}"] * (weights is not None)
+    flags += [f"--weight-column {weights}"] if weights is not None else []
     if len(set(data.rows.members.tolist())) < data.n_items:
         flags.append(f"--n-items {data.n_items}")
     fates = Counter(problem.action for problem in reading.problems)

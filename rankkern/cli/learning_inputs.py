@@ -104,7 +104,7 @@ def naming(source: str) -> Iterator[None]:
 
 
 def _with_columns(arguments: dict[str, Any]) -> list[tuple[str, str]]:
-    return [("with_columns", arguments["with_columns"])] * bool(arguments["with_columns"])
+    return [("with_columns", arguments["with_columns"])] if arguments["with_columns"] else []
 
 
 def _can_be_reread(path: str) -> bool:
@@ -125,7 +125,8 @@ def read_rows(
         reading = read_input(path, arguments, n, both)
     except RowError as error:  # found in truncating, when the reader is done
         raise DataError(f"{source_name(path)}, {error}") from None
-    data, second = reading.rankings, None
+    data = reading.rankings
+    second = None
     if columns is not None:
         if reading.layout in ("long", "pairs", "best-worst", "preflib", "blt", "abif"):
             raise OptionError(f"--second-ranking does not apply to the {reading.layout} layout")

@@ -20,7 +20,8 @@ class OptionGroup:
     """A decorator that adds options, and can pick their values out of a command's arguments."""
 
     def __init__(self, title: str = "Options", /, **options: dict[str, Any]) -> None:
-        self._title, self._options = title, options
+        self._title = title
+        self._options = options
 
     def __call__(self, function: Function) -> Function:
         for name, settings in reversed(self._options.items()):

@@ -70,7 +70,9 @@ def predict(data: str | None, output: str | None, **arguments: Any) -> None:
     from rankkern.storage.destination import check_outputs, format_of, opened
     from rankkern.storage.tables import write_batches
 
-    new, saved, weights = arguments["on"], arguments["save_model"], arguments["save_weights"]
+    new = arguments["on"]
+    saved = arguments["save_model"]
+    weights = arguments["save_weights"]
     _check_call(data, output, arguments)
     loaded = None if arguments["model"] is None else load_model(arguments["model"])
     ranks = (loaded.task if loaded else arguments["task"]) == "rank"

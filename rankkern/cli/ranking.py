@@ -78,9 +78,13 @@ def predict_rankings(
         settings["order"] = None
         settings["unranked_columns"] = [arguments[x] for x in _ROLES if arguments[x] is not None]
         assert training.rankings is not None
-        known, columns, aside = training.rankings, settings["columns"], settings["unranked_columns"]
+        known = training.rankings
+        columns = settings["columns"]
+        aside = settings["unranked_columns"]
     else:
-        known, columns, aside = model.known, model.coding.columns, model.unranked_columns
+        known = model.known
+        columns = model.coding.columns
+        aside = model.unranked_columns
     if new is not None:  # read first, so that a fault in it does not wait for the fit
         rankings, cells = _read_new(new, known, list(columns), aside, arguments)
 

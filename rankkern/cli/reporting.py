@@ -105,7 +105,8 @@ def _note_files(context: click.Context) -> None:
     inputs, outputs = [], []
     values = context.params | {"config": context.meta.get("rankkern.config")}
     for parameter in context.command.params:
-        value, kind = values.get(str(parameter.name)), parameter.type
+        value = values.get(str(parameter.name))
+        kind = parameter.type
         if value and isinstance(kind, click.Path):
             paths = list(value) if isinstance(value, tuple) else [value]
             inputs += paths if kind.exists else []

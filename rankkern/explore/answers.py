@@ -26,7 +26,8 @@ class StatedPairs:
     def of(cls, rows: Rows, n: int) -> "StatedPairs":
         parts = []
         for shape, numbers, members in rows.by_shape():
-            k, slots = shape.k, np.minimum(np.arange(reach(shape, n)), shape.k)
+            k = shape.k
+            slots = np.minimum(np.arange(reach(shape, n)), shape.k)
             if len(slots) > k:
                 members = with_unnamed(members, n)
             higher, lower = np.nonzero(above(shape, slots[:k, None], slots))
@@ -56,7 +57,8 @@ class CompleteAnswers:
         from scipy.sparse import csr_array
 
         rows = population.listed_rows.take(units.kinds)
-        self._rest, excess = np.empty(len(rows)), np.empty(len(rows.members))
+        self._rest = np.empty(len(rows))
+        excess = np.empty(len(rows.members))
         for shape, numbers, _ in rows.by_shape():
             net = np.subtract(*tallies(shape, population.n)) / (population.n - 1)
             self._rest[numbers] = net[-1]
@@ -81,8 +83,10 @@ class StatedAnswers:
     def __init__(self, pairs: StatedPairs, units: Cells, n: int) -> None:
         from scipy.sparse import csc_array
 
-        mass, count = units.mass[pairs.units], len(units.counts)
-        self._codes, self._n = pairs.first * n + pairs.second, n
+        mass = units.mass[pairs.units]
+        count = len(units.counts)
+        self._codes = pairs.first * n + pairs.second
+        self._n = n
         self._signs = csc_array(
             (pairs.signs, (pairs.units, pairs.pairs)), (count, len(self._codes))
         )
@@ -110,6 +114,7 @@ class StatedAnswers:
 
 
 def _column(table: Any, at: int, absent: float) -> Floats:
-    span, column = slice(*table.indptr[at : at + 2]), np.full(table.shape[0], absent, np.float64)
+    span = slice(*table.indptr[at : at + 2])
+    column = np.full(table.shape[0], absent, np.float64)
     column[table.indices[span]] = table.data[span]
     return column

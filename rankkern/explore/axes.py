@@ -18,7 +18,8 @@ def leading_axes(
     K @ coefficients holds the coordinates, up to a shift. Axes without variance are left out.
     `rough` settles for three passes over K, which find about the right subspace.
     """
-    size, roots = len(shares), np.sqrt(shares)[:, None]
+    size = len(shares)
+    roots = np.sqrt(shares)[:, None]
     unit = float(np.abs(space.diagonal).max()) or 1.0  # ARPACK's test of convergence has a floor
 
     def centred(vectors: Floats) -> Floats:

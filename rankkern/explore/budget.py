@@ -26,14 +26,17 @@ class Draws:
     def __init__(self, each: int, columns: int, resources: Resources) -> None:
         """`columns` counts the contrasts of all the tests."""
         check_room(64 * each, resources, f"--permutations {each}")
-        self.each, self._resources = each, resources
-        self._done, self._total = 0, each * columns
+        self.each = each
+        self._resources = resources
+        self._done = 0
+        self._total = each * columns
 
     def batches(self, columns: int, size: int) -> Iterator[int]:
         """How many draws to make at a time for one test, whose contrasts are `size` long."""
         step = max(1, batch_width(size, self._resources) // columns)
         for start in range(0, self.each, step):
-            count, began = min(step, self.each - start), time.perf_counter()
+            count = min(step, self.each - start)
+            began = time.perf_counter()
             yield count
             if not self._done:
                 seconds = (time.perf_counter() - began) * self._total / (count * columns)

@@ -32,7 +32,8 @@ from rankkern.support.results import Plotted, Tabular
 from rankkern.support.units import counted
 
 # All silhouettes cost as much as the full matrix. The lower limit holds for landmarks.
-_MOST_JUDGED, _JUDGES = (50_000, 20_000), 1_000
+_MOST_JUDGED = (50_000, 20_000)
+_JUDGES = 1_000
 _SKETCH_AXES = 32
 
 
@@ -105,7 +106,8 @@ def cluster(
     - `landmarks`: approximate the kernel from so many rankings drawn at random.
     - `n_jobs`, `max_memory`, `cache`, `cache_dir`, `progress` and `options` are those of `gram`.
     """
-    choice, rng = KernelChoice(kernel, scale, options, FOR_CLUSTERS), generator(seed)
+    choice = KernelChoice(kernel, scale, options, FOR_CLUSTERS)
+    rng = generator(seed)
     resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
     starts = positive_whole(starts, "--starts")
     if positive_whole(max_k, "--max-k") < 2:
@@ -113,7 +115,8 @@ def cluster(
     if silhouette_sample is not None:
         silhouette_sample = positive_whole(silhouette_sample, "--silhouette-sample")
     population = Population.of(data, survey_weights)
-    distinct, columns = population.distinct, texts_of(covariates, categorical, data.ids)
+    distinct = population.distinct
+    columns = texts_of(covariates, categorical, data.ids)
     if k is not None and positive_whole(k, "-k") > distinct:
         raise DataError(
             f"cannot make {k:,} clusters of {counted(distinct, 'distinct ranking')}; lower -k"
@@ -160,9 +163,11 @@ def cluster(
     ]
     best = int(strongest(np.array([each.silhouette or 0.0 for each in candidates]), 1)[0])
     partition = _largest_first(partitions[best], population.weights)
-    labels, data_about = partition.labels[population.of_row], population.about()
+    labels = partition.labels[population.of_row]
+    data_about = population.about()
     with serial_blas():
-        people, checking = data_about.get("effective_size", population.people), generator(seed)
+        people = data_about.get("effective_size", population.people)
+        checking = generator(seed)
         stability = solver.stability(partition, people, checking) if partition.k > 1 else None
         del space, solver  # what follows may need their memory
         p_value = _structure(population, partition.k, checking, resources)
@@ -219,7 +224,8 @@ def _scores(
     """The silhouettes of the rankings that judge. A single cluster has none."""
     if partitions[0].k == 1:
         return [None]
-    chosen, scores = np.flatnonzero(judges), np.zeros((len(partitions), len(judges)))
+    chosen = np.flatnonzero(judges)
+    scores = np.zeros((len(partitions), len(judges)))
     scores[:, chosen] = silhouettes(space, population, partitions, chosen, resources)
     return list(scores)
 
@@ -235,5 +241,6 @@ def _structure(
 
 
 def _largest_first(partition: Partition, weights: Floats) -> Partition:
-    sizes, firsts = np.bincount(partition.labels, weights), np.unique(partition.labels, True)[1]
+    sizes = np.bincount(partition.labels, weights)
+    firsts = np.unique(partition.labels, True)[1]
     return replace(partition, labels=np.argsort(np.lexsort((firsts, -sizes)))[partition.labels])

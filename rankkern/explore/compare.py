@@ -127,9 +127,11 @@ def compare(
       otherwise a kernel that fits.
     - `n_jobs`, `max_memory`, `cache`, `cache_dir`, `progress` and `options` are those of `gram`.
     """
-    choice, rng = KernelChoice(kernel, scale, options), generator(seed)
+    choice = KernelChoice(kernel, scale, options)
+    rng = generator(seed)
     resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
-    permutations, ids = positive_whole(permutations, "--permutations"), align(data, None).ids
+    permutations = positive_whole(permutations, "--permutations")
+    ids = align(data, None).ids
     texts = texts_of(covariates, categorical, ids)
     columns = [Covariate.of(name, cells, name in categorical) for name, cells in texts.items()]
     for name in (name for name in texts if name not in categorical):
@@ -227,8 +229,12 @@ class _Tests:
         rng: np.random.Generator,
         resources: Resources,
     ) -> None:
-        self._population, self._design, self._groups = population, design, groups
-        self._space, self._rng, alone = space, rng, len(design.codings) == 1
+        self._population = population
+        self._design = design
+        self._groups = groups
+        self._space = space
+        self._rng = rng
+        alone = len(design.codings) == 1
         exchangeable = alone and not (population.weighted or design.strata.any())
         self.shuffling = exchangeable and groups is not None and space is not None
         self._pairwise = []
@@ -236,7 +242,8 @@ class _Tests:
             largest = set(strongest(groups.sizes, MOST_PAIRWISE).tolist())
             self._pairwise = [pair for pair in groups.pairs if largest.issuperset(pair)]
         columns = len(design.owners) * (1 if groups or alone else 2) + len(self._pairwise)
-        self._draws, self._pairs = Draws(permutations, columns, resources), None
+        self._draws = Draws(permutations, columns, resources)
+        self._pairs = None
         if population.partial:
             rows = population.listed_rows.take(design.units.kinds)
             entries = int(Stated(rows, population.listed).pair_counts().sum())
@@ -261,7 +268,8 @@ class _Tests:
         if self.shuffling and self._space is not None:
             return by_shuffles(self._space, groups.weights[:, pair], self._draws, self._rng)
         codes = groups.codes[self._design.units.rows]
-        chosen, others = np.isin(codes, pair), self._design.owners > 0
+        chosen = np.isin(codes, pair)
+        others = self._design.owners > 0
         columns = np.column_stack([codes == pair[0], self._design.columns[:, others]])
         design = replace(self._design, columns=columns).take(chosen)
         pairs = self._pairs and self._pairs.among(chosen)
@@ -278,7 +286,8 @@ class _Tests:
         if self._space is not None:
             squares = dict(zip(groups.pairs, groups.mmd_squares(self._space), strict=True))
         else:  # between two groups lies p · (1 - p) times their squared distance
-            squares, sizes = {}, groups.weights.sum(axis=0)
+            squares = {}
+            sizes = groups.weights.sum(axis=0)
             for (a, b), each in outcomes.items():
                 between = (each.explained - each.null.mean()) * each.variance
                 squares[a, b] = float(between * (sizes[a] + sizes[b]) ** 2 / sizes[a] / sizes[b])
@@ -293,7 +302,8 @@ class _Tests:
             effects = Effects(design, CompleteAnswers(population, design.units))
             return effects.by_term(population.names, population.n)
         found: list[tuple[list[ItemEffect], list[PairEffect]]] = [([], []) for _ in design.codings]
-        differ, count = True, len(population.listed)
+        differ = True
+        count = len(population.listed)
         if self._pairs is not None:
             effects = Effects(design, StatedAnswers(self._pairs, design.units, count))
             found = effects.by_term(population.names, count)

@@ -114,7 +114,8 @@ def consensus(
     - `starts`: of a density's search above 9 items. All but the first are drawn from `seed`.
     - `n_jobs`, `max_memory`, `cache`, `cache_dir`, `progress` and `options` are those of `gram`.
     """
-    named, rng = KernelChoice(kernel, scale, options).named, generator(seed)
+    named = KernelChoice(kernel, scale, options).named
+    rng = generator(seed)
     if method not in (None, *METHODS):
         raise OptionError(f"--method must be density, kemeny or worth, not {method!r}")
     if named and method not in (None, "density") and named.kernel.name != "kendall":

@@ -95,7 +95,8 @@ class Design:
     def _averaging(self) -> Any:
         from scipy.sparse import csr_array
 
-        mass, count = self.units.mass, len(self.strata)
+        mass = self.units.mass
+        count = len(self.strata)
         shares = mass / np.bincount(self.strata, mass)[self.strata]
         return csr_array((shares, (self.strata, np.arange(count))))
 
@@ -122,11 +123,13 @@ class Design:
         if people <= count:
             raise DataError(f"{people:,} people are too few for the {count:,} means and slopes")
         for at, coding in enumerate(self.codings):
-            own, earlier = self.owners == at, self.owners <= at
+            own = self.owners == at
+            earlier = self.owners <= at
             part = replace(self, columns=self.columns[:, earlier])
             if part.split(own[earlier])[1].shape[1] == own.sum():
                 continue
-            columns, before = self.centred(self.columns), earlier & ~own
+            columns = self.centred(self.columns)
+            before = earlier & ~own
             slopes = np.linalg.lstsq(columns[:, before], columns[:, own])[0]
             involved = self.owners[before][np.abs(slopes).max(axis=1) > 1e-6]
             names = [self.codings[other].name for other in np.unique(involved)]
@@ -138,14 +141,16 @@ class Design:
 
 
 def _coded(term: Covariate, units: Cells) -> tuple[TermCoding, Floats]:
-    values, mass = term.values[units.rows], units.mass
+    values = term.values[units.rows]
+    mass = units.mass
     if not np.ptp(values):
         value = term.levels[0] if term.levels else f"{values[0]:g}"
         raise DataError(f"the column {term.name!r} is constant: everyone has {value!r}")
     if not term.levels and len(both := np.unique(values)) == 2:
         # The test is the same, and "half a unit more" of a yes or no means nothing.
         levels = [f"{value:.15g}" for value in both]
-        term, values = replace(term, levels=levels), (values == both[1]) * 1.0
+        term = replace(term, levels=levels)
+        values = (values == both[1]) * 1.0
     if not term.levels:
         values = values - np.average(values, weights=mass)
         spread = float(np.sqrt(np.average(values**2, weights=mass)))

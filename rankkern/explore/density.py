@@ -64,7 +64,9 @@ def density_of(
 
 class _Density:
     def __init__(self, population: Population, scaled: ScaledKernel, resources: Resources) -> None:
-        self._population, self._n, self._resources = population, population.n, resources
+        self._population = population
+        self._n = population.n
+        self._resources = resources
         self._cosine = scaled.scale == "cosine" and scaled.kernel.averages
         self._scaled = (
             replace(scaled, scale=linear_scale(scaled.kernel)) if self._cosine else scaled
@@ -126,7 +128,8 @@ class Listed(_Density):
         super().__init__(population, scaled, resources)
         self._orders = permutations(self._n)
         job, route = self._route(self._identity, self._as_rankings(self._orders))
-        evaluator, kappa = route.build(resources), np.empty((1, len(self._orders)))
+        evaluator = route.build(resources)
+        kappa = np.empty((1, len(self._orders)))
         step = 2**13  # few enough for a route that makes its features afresh
         for at in range(0, len(self._orders), step):
             part = kappa[:, at : at + step]
@@ -138,7 +141,8 @@ class Listed(_Density):
     def peaks(
         self, weights: Floats, guess: Ints, count: int, given: Rows | None = None, **_: object
     ) -> Peaks:
-        n, (live, shares) = self._n, self._live(weights)
+        n = self._n
+        (live, shares) = self._live(weights)
         # Items are renumbered by the guess, so that it is the first order of the list.
         number = np.argsort(guess).astype(np.int32)
         rows = _renumbered(self._population.rows.take(live), number)
@@ -199,7 +203,8 @@ class Searched(_Density):
         announce(f"a search from {starts:,} starts", seconds, ["fewer --starts", "--method kemeny"])
 
     def _landscape(self, weights: Floats, starts: int) -> Landscape:
-        (live, shares), resources = self._live(weights), self._resources
+        (live, shares) = self._live(weights)
+        resources = self._resources
         self._price(starts)
         if self._terms is not None:
             values = self._terms.values(self._population.rows.take(live), shares)
@@ -247,7 +252,8 @@ def _renumbered(rows: Rows, number: Ints) -> Rows:
 def _ranked(densities: Floats, tolerance: float, count: int) -> tuple[Ints, int]:
     """The indices of the highest, with equals in their listed order; and how many tie for first."""
     order = np.argsort(-densities)
-    drops, ends = -densities[order], [0]
+    drops = -densities[order]
+    ends = [0]
     while ends[-1] < min(count, len(order)):
         ends.append(int(np.searchsorted(drops, drops[ends[-1]] + tolerance, side="right")))
         order[ends[-2] : ends[-1]].sort()

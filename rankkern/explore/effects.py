@@ -43,8 +43,10 @@ class _Regression:
     """On a design's columns. What these people leave undetermined is NaN."""
 
     def __init__(self, design: Design) -> None:
-        self._design, (_, counts, weights, _) = design, design.units
-        self._columns, mass = design.centred(design.columns), design.units.mass
+        self._design = design
+        (_, counts, weights, _) = design.units
+        self._columns = design.centred(design.columns)
+        mass = design.units.mass
         gram = (self._columns.T * mass) @ self._columns
         values, vectors = np.linalg.eigh(gram)
         kept = values > 1e-10 * mass.sum()
@@ -69,7 +71,8 @@ class _Regression:
         The error is the larger of the sandwich's and the pooled one. The sandwich alone is far
         too small for a few people who happen to agree.
         """
-        units, values = self._design.units, self._design.centred(values)
+        units = self._design.units
+        values = self._design.centred(values)
         slopes = (units.counts * values) @ self._influence
         squares = (values - self._columns @ slopes) ** 2 / self._kept
         pooled = np.average(squares, weights=units.mass) * self._squares.sum(axis=0)
@@ -79,7 +82,9 @@ class _Regression:
 
 class Effects:
     def __init__(self, design: Design, answers: CompleteAnswers | StatedAnswers) -> None:
-        self._design, self._answers, self._everyone = design, answers, _Regression(design)
+        self._design = design
+        self._answers = answers
+        self._everyone = _Regression(design)
         count = max(MOST_PAIRED, _MOST_VALUES // design.columns.size)
         self._items = np.sort(strongest(answers.mentions, count))
 
@@ -87,10 +92,12 @@ class Effects:
         self, names: list[str], places: int
     ) -> list[tuple[list[ItemEffect], list[PairEffect]]]:
         """The clearest first. Pairs are drawn from the items that a term moves most clearly."""
-        table, found = self._fitted(map(self._answers.item, self._items.tolist())), []
+        table = self._fitted(map(self._answers.item, self._items.tolist()))
+        found = []
         fitted: dict[tuple[int, int], Floats] = {}
         for term, coding in enumerate(self._design.codings):
-            own, levels = self._design.owners == term, [*coding.levels, None]
+            own = self._design.owners == term
+            levels = [*coding.levels, None]
             rows, columns, numbers = _listed(table[:, :, own], len(names), (places - 1) / 2)
             items = [
                 ItemEffect(names[self._items[row]], levels[column], *each)
@@ -122,7 +129,8 @@ class Effects:
 
     def _fitted(self, traits: Iterable[Floats]) -> Floats:
         """By [trait, statistic, column], each among the people who have the trait."""
-        found, blank = [], np.full((3, len(self._design.owners)), np.nan)
+        found = []
+        blank = np.full((3, len(self._design.owners)), np.nan)
         for values in traits:
             seen = ~np.isnan(values)
             if seen.all():

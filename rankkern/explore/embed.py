@@ -117,7 +117,8 @@ def embed(
     - `landmarks`: approximate the kernel from so many rankings, drawn from `seed`.
     - `n_jobs`, `max_memory`, `cache`, `cache_dir`, `progress` and `options` are those of `gram`.
     """
-    choice, rng = KernelChoice(kernel, scale, options), generator(seed)
+    choice = KernelChoice(kernel, scale, options)
+    rng = generator(seed)
     resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
     dimensions = positive_whole(dimensions, "--dimensions")
     population = Population.of(data, survey_weights)
@@ -173,7 +174,9 @@ def _directions(placed: Floats) -> Floats:
 def _explained(
     population: Population, standard: Floats, variances: Floats, total: float
 ) -> list[Axis]:
-    traits, names, shares = Traits(population), population.names, population.shares[:, None]
+    traits = Traits(population)
+    names = population.names
+    shares = population.shares[:, None]
     axes = []
     for coordinate, variance in zip(standard.T, variances.tolist(), strict=True):
         weights = shares * coordinate[:, None] ** np.arange(3)

@@ -72,7 +72,8 @@ def check_groups(group: Covariate, people: float) -> None:
 
 class GroupedPeople:
     def __init__(self, population: Population, group: Covariate) -> None:
-        self._population, self.names = population, group.levels
+        self._population = population
+        self.names = group.levels
         self.codes = group.values.astype(np.int64)  # by row
         self.sizes = np.bincount(self.codes, population.by_row.counts)
         self.weights = self._table(population.by_row.mass)  # by [ranking, group]
@@ -85,11 +86,10 @@ class GroupedPeople:
 
     def mmd_squares(self, space: GramOperator) -> list[float | None]:
         """For each of `pairs`, with nobody compared with themselves."""
-        units, sizes = self._population.by_row, self.weights.sum(axis=0)
-        sums, own = (
-            self.weights.T @ space.times(self.weights),
-            self._table(units.mass * units.weights),
-        )
+        units = self._population.by_row
+        sizes = self.weights.sum(axis=0)
+        sums = self.weights.T @ space.times(self.weights)
+        own = self._table(units.mass * units.weights)
         couples = sizes**2 - own.sum(axis=0)
         within = (sums.diagonal() - space.diagonal @ own) / np.where(
             self.sizes > 1, couples, np.nan
@@ -98,7 +98,8 @@ class GroupedPeople:
         return known(np.array([squares[pair] for pair in self.pairs]))
 
     def described(self) -> tuple[list[Group], list[PairDifference]]:
-        traits, items = Traits(self._population), self._population.names
+        traits = Traits(self._population)
+        items = self._population.names
         sums = traits.items(self.weights)
         groups = [
             Group(name, int(size), dict(zip(items, known(own), strict=True)))
@@ -107,8 +108,10 @@ class GroupedPeople:
             )
         ]
         paired = pair_candidates(contrast(sums) * traits.places)
-        sums, pairs = traits.pairs(self.weights, paired), []
-        shares, spreads = shares_of(sums), np.triu(contrast(sums), 1).ravel()
+        sums = traits.pairs(self.weights, paired)
+        pairs = []
+        shares = shares_of(sums)
+        spreads = np.triu(contrast(sums), 1).ravel()
         for at in strongest(spreads, 2 * LISTED).tolist():
             if spreads[at] > 1e-10:
                 a, b = divmod(at, len(paired))

@@ -51,10 +51,13 @@ class KernelChoice:
     ) -> None:
         kernel = implied_kernel(kernel, scale, options, candidates[0])
         self.named = None if kernel is None else ScaledKernel.of(kernel, scale, **options)
-        self._scale, self._candidates = scale, candidates
+        self._scale = scale
+        self._candidates = candidates
 
     def bind(self, population: Population, resources: Resources, use: Requirements) -> Bound:
-        points, scaled, said = population.points, self.named, {}
+        points = population.points
+        scaled = self.named
+        said = {}
         if scaled is None:
             usual = replace(use, workload=USUAL_WORKLOAD)  # more draws must not change the kernel
             name, said["note"] = default_kernel_for(points, resources, usual, self._candidates)

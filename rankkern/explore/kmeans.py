@@ -34,9 +34,12 @@ class KernelKMeans:
     def __init__(
         self, space: GramOperator, shares: Floats, axes: int, rng: np.random.Generator
     ) -> None:
-        self._space, self._shares, self._live = space, shares, shares > 0
+        self._space = space
+        self._shares = shares
+        self._live = shares > 0
         coefficients = leading_axes(space, shares, axes, rng, rough=True)[1]
-        began, sketch = time.process_time(), space.times(coefficients)
+        began = time.process_time()
+        sketch = space.times(coefficients)
         self._column_seconds = (time.process_time() - began) / max(1, sketch.shape[1])
         self._sketch = (sketch - shares @ sketch) / np.sqrt(np.abs(space.diagonal).max() or 1.0)
         self._seed = int(rng.integers(2**32))
@@ -74,16 +77,20 @@ class KernelKMeans:
 
     def _settle(self, labels: Ints, k: int) -> Partition | None:
         """Lloyd's rounds. Each lowers the sum of squares, and reads only the rows that moved."""
-        space, shares, everyone = self._space, self._shares, np.arange(len(labels))
+        space = self._space
+        shares = self._shares
+        everyone = np.arange(len(labels))
         members = sums = np.zeros((len(labels), k))
         while True:
-            earlier, members = members, memberships(labels, shares, k)
+            earlier = members
+            members = memberships(labels, shares, k)
             sums = sums + space.times(members - earlier)
             sizes = members.sum(axis=0)
             divisors = np.where(sizes > 0, sizes, 1.0)
             lengths = np.where(sizes > 0, np.vecdot(members.T, sums.T) / divisors**2, np.inf)
             distances = space.diagonal[:, None] - 2 * sums / divisors + lengths
-            own, nearest = distances[everyone, labels], distances.argmin(axis=1)
+            own = distances[everyone, labels]
+            nearest = distances.argmin(axis=1)
             moving = distances[everyone, nearest] < own - space.negligible
             if moving.any():
                 labels = np.where(moving, nearest, labels)
@@ -125,11 +132,13 @@ def silhouettes(
     resources: Resources,
 ) -> list[Floats]:
     """For each partition, the silhouette of a person who gave each of the chosen rankings."""
-    weights, own = population.weights, population.weights / population.counts.clip(1)
+    weights = population.weights
+    own = population.weights / population.counts.clip(1)
     stacked = np.hstack([memberships(each.labels, weights, each.k) for each in partitions])
 
     def distance_sums(part: tuple[slice, slice]) -> Floats:
-        rows, columns = chosen[part[0]], part[1]
+        rows = chosen[part[0]]
+        columns = part[1]
         block = space.rows(rows, columns)
         block *= -2
         block += space.diagonal[columns]
@@ -137,16 +146,19 @@ def silhouettes(
         np.copyto(block, 0.0, where=block <= negligible)
         return np.asarray(np.sqrt(block, out=block) @ stacked[columns])
 
-    negligible, totals = space.negligible, np.zeros((len(chosen), stacked.shape[1]))
+    negligible = space.negligible
+    totals = np.zeros((len(chosen), stacked.shape[1]))
     parts = _blocks(len(chosen), space, resources)
     for done, piece in enumerate(in_order(distance_sums, parts, resources.workers)):
         totals[parts[done][0]] += piece
         resources.progress("Silhouettes", done + 1, len(parts))
     all_sums = np.hsplit(totals, np.cumsum([each.k for each in partitions[:-1]]))
 
-    results, rows = [], np.arange(len(chosen))
+    results = []
+    rows = np.arange(len(chosen))
     for partition, sums in zip(partitions, all_sums, strict=True):
-        labels, sizes = partition.labels[chosen], np.bincount(partition.labels, weights)
+        labels = partition.labels[chosen]
+        sizes = np.bincount(partition.labels, weights)
         others = sizes[labels] - own[chosen]
         within = sums[rows, labels] / np.where(others > 1e-9, others, 1)
         sums[rows, labels] = np.inf

@@ -19,7 +19,8 @@ from rankkern.support.resources import memory_need
 
 MOST_PLACES = 20
 
-_SECONDS_PER_PRODUCT, _SECONDS_PER_CELL = 2e-10, 1.5e-7
+_SECONDS_PER_PRODUCT = 2e-10
+_SECONDS_PER_CELL = 1.5e-7
 
 
 @dataclass(frozen=True)
@@ -43,11 +44,13 @@ class Worths:
     """Fitted to some of a population's people, among the items that they compare."""
 
     def __init__(self, population: Population, units: Cells, memory: int) -> None:
-        rows, count = population.listed_rows.take(units.kinds), len(population.listed)
+        rows = population.listed_rows.take(units.kinds)
+        count = len(population.listed)
         everything = any(reach(shape, count) > shape.k for shape in rows.shapes)
         also = np.arange(count if everything else 0)
         self.stated = Stated.of(replace(population.rankings, written=rows), also)
-        self.items, n = self.stated.items, self.stated.n
+        self.items = self.stated.items
+        n = self.stated.n
         if 48 * n**2 > memory and not all(map(PlackettLuce.takes, rows.shapes)):
             raise ReachError(
                 f"worths from ties or partial orders of {n:,} items need "
@@ -77,9 +80,12 @@ def leaderboard(
     """`wins` is among all the listed items."""
     if not worths.speaks:
         return Leaderboard([], None, [])
-    stated, names, n = worths.stated, population.spell(worths.items), worths.stated.n
+    stated = worths.stated
+    names = population.spell(worths.items)
+    n = worths.stated.n
     columns: list[list[float | None]] = [[None] * n] * 5
-    p_value, sets = None, []
+    p_value = None
+    sets = []
     if wins is None or bytes_needed(n) > memory:
         warnings.warn(
             f"the worths have no intervals: for {n:,} items those need "
@@ -114,7 +120,8 @@ def leaderboard(
 
 
 def _separate(wins: Floats, order: Ints, names: list[str]) -> list[list[str]]:
-    numbers, sets = components(wins).tolist(), dict[int, list[str]]()
+    numbers = components(wins).tolist()
+    sets = dict[int, list[str]]()
     for item in order.tolist():
         sets.setdefault(numbers[item], []).append(names[item])
     if len(sets) == 1:
@@ -152,7 +159,8 @@ def place_table(shape: Shape, n: int, places: int) -> Floats:
     leave open, but those that a top-k list leaves out have none.
     """
     wins, losses = tallies(shape, n)
-    compared, last = wins + losses > 0, reach(shape, n) - wins
+    compared = wins + losses > 0
+    last = reach(shape, n) - wins
     at = np.arange(places)[:, None]
     shares = compared * ((losses <= at) & (at < last)) / (last - losses).clip(1)
     if not wins[-1] and n - shape.k > 1:

@@ -25,7 +25,8 @@ class Solutions(NamedTuple):
 
 def best_of(points: Floats, weights: Floats, k: int, starts: int, random: Random) -> Solutions:
     """For each problem, the best of so many starts."""
-    problems, (_, size, axes) = max(len(points), len(weights)), points.shape
+    problems = max(len(points), len(weights))
+    (_, size, axes) = points.shape
     best = Solutions(
         np.zeros((problems, size), np.int64),
         np.zeros((problems, k, axes)),
@@ -45,10 +46,12 @@ def best_of(points: Floats, weights: Floats, k: int, starts: int, random: Random
 
 def lloyd(points: Floats, weights: Floats, centres: Floats) -> Solutions:
     """From these centres, which it moves."""
-    active, clusters = np.arange(len(centres)), np.arange(centres.shape[1])[:, None]
+    active = np.arange(len(centres))
+    clusters = np.arange(centres.shape[1])[:, None]
     settled = _SETTLED * points.var(axis=1).mean(axis=1)
     for _ in range(_MOST_ROUNDS):
-        own, old = _some(points, active), centres[active]
+        own = _some(points, active)
+        old = centres[active]
         labels = _excess(own, old).argmin(axis=2)
         members = (labels[:, None] == clusters) * _some(weights, active)[:, None]
         sizes = members.sum(axis=2, keepdims=True)
@@ -63,14 +66,14 @@ def lloyd(points: Floats, weights: Floats, centres: Floats) -> Solutions:
 
 def _seeds(points: Floats, weights: Floats, k: int, count: int, random: Random) -> Floats:
     """Greedy k-means++: each centre is the best of a few points drawn by their squared distance."""
-    trials, each = 2 + int(np.log(k)), np.arange(count)
+    trials = 2 + int(np.log(k))
+    each = np.arange(count)
     draws = random.random((count, 1 + (k - 1) * trials))
-    lengths, every = np.vecdot(points, points), np.broadcast_to(points, (count, *points.shape[1:]))
-    nearest, chances, centres = (
-        np.full((1, 1), np.inf),
-        np.broadcast_to(weights, every.shape[:2]),
-        [],
-    )
+    lengths = np.vecdot(points, points)
+    every = np.broadcast_to(points, (count, *points.shape[1:]))
+    nearest = np.full((1, 1), np.inf)
+    chances = np.broadcast_to(weights, every.shape[:2])
+    centres = []
     for uniform in np.hsplit(draws, 1 + trials * np.arange(k - 1)):
         ends = chances.cumsum(axis=1)
         drawn = (ends[:, None, :-1] <= (uniform * ends[:, -1:])[:, :, None]).sum(axis=2)

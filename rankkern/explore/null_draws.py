@@ -71,9 +71,12 @@ def _shuffled(counts: Floats, draws: Draws, rng: np.random.Generator) -> Iterato
 def _between(space: GramOperator, shares: Floats, counts: Floats) -> Floats:
     """Σ share of the group · MMD²(the group, everyone), for counts by [ranking, draw, group]."""
     sizes = counts[:, 0].sum(axis=0)
-    people, factors = sizes.sum(), 1 / sizes
+    people = sizes.sum()
+    factors = 1 / sizes
     if len(sizes) == 2:  # one group's excess over its fair share is the other's lack
-        counts, sizes, factors = counts[:, :, :1], sizes[:1], factors.sum(keepdims=True)
+        counts = counts[:, :, :1]
+        sizes = sizes[:1]
+        factors = factors.sum(keepdims=True)
     excess = counts - shares[:, None, None] * sizes
     lengths = space.squared_lengths(excess.reshape(len(excess), -1))
     return np.asarray(np.maximum(lengths.reshape(-1, len(sizes)) @ factors, 0.0) / people)
@@ -87,8 +90,11 @@ def by_kernel(
     A flipped contrast has the others taken out again and is given its old length, so that its
     expected statistic is the data's. This standardised score needs only products K·v.
     """
-    units, (others, term) = design.units, design.split(tested)
-    counts, weights, people = units.counts[:, None], units.weights[:, None], units.mass.sum()
+    units = design.units
+    (others, term) = design.split(tested)
+    counts = units.counts[:, None]
+    weights = units.weights[:, None]
+    people = units.mass.sum()
     kinds, starts = np.unique(units.kinds, return_index=True)
     length = float((counts * (weights * term) ** 2).sum())
 
@@ -125,23 +131,31 @@ def by_stated_pairs(
     """
     from scipy.sparse import csr_array, vstack
 
-    units, (others, term) = design.units, design.split(tested)
-    fit, root = _PairwiseFit(pairs, design), np.sqrt(units.mass.sum())
-    totals, counts = fit.by_pair(fit.mass), units.counts[pairs.units]
+    units = design.units
+    (others, term) = design.split(tested)
+    fit = _PairwiseFit(pairs, design)
+    root = np.sqrt(units.mass.sum())
+    totals = fit.by_pair(fit.mass)
+    counts = units.counts[pairs.units]
     variance = float(totals @ fit.by_pair(fit.mass * pairs.surprises(fit.mass) ** 2))
     for column in others.T:
         fit.add(root * column[pairs.units])
-    freedom, kept = fit.freedom[pairs.pairs], fit.kept.clip(1e-6)
+    freedom = fit.freedom[pairs.pairs]
+    kept = fit.kept.clip(1e-6)
     # With one degree of freedom, a pair's squared score is the same whatever the truth.
     residuals = fit.weights * fit.residuals(pairs.signs) * (freedom > 1)
     restored = kept ** (-freedom / (freedom + _FEW_PEOPLE))
-    shape, observed, constant, blocks = (len(pairs.first), len(units.counts)), 0.0, 0.0, []
+    shape = (len(pairs.first), len(units.counts))
+    observed = 0.0
+    constant = 0.0
+    blocks = []
     for column in term.T:
         scores = fit.residuals(root * column[pairs.units]) * residuals
         observed += float((fit.by_pair(counts * scores) ** 2).sum())
         constant += float(counts * scores**2 @ (1 / kept - restored))
         blocks.append(csr_array((scores * np.sqrt(restored), (pairs.pairs, pairs.units)), shape))
-    table, sums = vstack(blocks or [csr_array(shape)], format="csr"), [observed]
+    table = vstack(blocks or [csr_array(shape)], format="csr")
+    sums = [observed]
     for count in draws.batches(int(tested.sum()), max(shape)):
         sums += (constant + ((table @ _signs(units.counts, count, rng)) ** 2).sum(axis=0)).tolist()
     unit = float(totals @ totals) or 1.0
@@ -152,8 +166,10 @@ class _PairwiseFit:
     """Weighted least squares for every pair at once, by Gram–Schmidt over the stated entries."""
 
     def __init__(self, pairs: StatedPairs, design: Design) -> None:
-        self._pairs, self._basis = pairs.pairs, list[Floats]()
-        self.weights, self.mass = design.units.weights[pairs.units], design.units.mass[pairs.units]
+        self._pairs = pairs.pairs
+        self._basis = list[Floats]()
+        self.weights = design.units.weights[pairs.units]
+        self.mass = design.units.mass[pairs.units]
         self._cells = pairs.pairs
         if design.strata.any():
             codes = pairs.pairs * (design.strata.max() + 1) + design.strata[pairs.units]
@@ -196,7 +212,8 @@ def _signs(counts: Ints, draws: int, rng: np.random.Generator) -> Floats:
 
 def holm(p_values: Floats, count: int | None = None) -> Floats:
     """Corrected for `count` tests, of which any that are not given count as p = 1."""
-    order, corrected = np.argsort(p_values, kind="stable"), np.empty(len(p_values))
+    order = np.argsort(p_values, kind="stable")
+    corrected = np.empty(len(p_values))
     factors = (count or len(p_values)) - np.arange(len(p_values))
     corrected[order] = np.maximum.accumulate(p_values[order] * factors).clip(max=1)
     return corrected

@@ -41,8 +41,11 @@ class Orders:
     def __init__(
         self, population: Population, given: Rankings | None, count: int, resources: Resources
     ) -> None:
-        self._population, self._given, self._count = population, given, count
-        self._resources, self._size = resources, len(population.listed)
+        self._population = population
+        self._given = given
+        self._count = count
+        self._resources = resources
+        self._size = len(population.listed)
         self.traits = Traits(population)
         self.positions = self.traits.positions(population.weights[:, None])[0]
         self.borda = strongest(-self.positions, self._size)
@@ -84,7 +87,8 @@ class Orders:
         )
 
     def by_kemeny(self) -> Found:
-        (order, proved), majorities = self.kemeny, self._all_pairs()
+        (order, proved) = self.kemeny
+        majorities = self._all_pairs()
         losses = majorities.gains[order[:-1], order[1:]]
         method = "exhaustive" if proved else "local search"
         return self._around("kemeny", method, order, losses, majorities.tolerance)

@@ -76,7 +76,9 @@ class ConsensusRule:
     def __init__(
         self, population: Population, named: Kernel, resources: Resources, rng: np.random.Generator
     ) -> None:
-        self._population, self._memory, self._rng = population, resources.memory, rng
+        self._population = population
+        self._memory = resources.memory
+        self._rng = rng
         self._density: Listed | Searched | None = None
         self.method = "worth" if population.partial else "borda"
         self.kernel: str | None = None
@@ -88,7 +90,8 @@ class ConsensusRule:
             with suppress(ReachError):
                 scaled = ScaledKernel.of(kernel, None)
                 self._density = density_of(population, scaled, resources, quick=True)
-                self.method, self.kernel = self._density.method, kernel.name
+                self.method = self._density.method
+                self.kernel = kernel.name
                 return
 
     def order(self, weights: Floats, borda: Ints) -> Ints:
@@ -115,7 +118,8 @@ def describe(
     judges: Floats,
     rule: ConsensusRule,
 ) -> list[Cluster]:
-    traits, clusters = Traits(population), []
+    traits = Traits(population)
+    clusters = []
     for label in range(partition.k):
         weights = population.weights * (partition.labels == label)
         positions = traits.positions(weights[:, None])[0]
@@ -151,9 +155,11 @@ def _named(population: Population, members: Ints, order: Ints) -> Flags:
 def _contrasts(
     population: Population, traits: Traits, weights: Floats
 ) -> tuple[list[ItemContrast], list[PairContrast]]:
-    names, sides = population.names, np.column_stack([weights, population.weights - weights])
+    names = population.names
+    sides = np.column_stack([weights, population.weights - weights])
     sums = traits.items(sides)
-    (inside, outside), gaps = traits.as_positions(sums), contrast(sums) * traits.places
+    (inside, outside) = traits.as_positions(sums)
+    gaps = contrast(sums) * traits.places
     items = [
         ItemContrast(names[item], float(inside[item]), float(outside[item]))
         for item in strongest(gaps, LISTED)

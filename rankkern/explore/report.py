@@ -84,16 +84,19 @@ def report(
     - `kernel`, `scale`: for all but the leaderboard. The default is that of `cluster`.
     - `n_jobs`, `max_memory`, `cache`, `cache_dir`, `progress` and `options` are those of `gram`.
     """
-    named, reading = KernelChoice(kernel, scale, options, FOR_CLUSTERS).named, None
+    named = KernelChoice(kernel, scale, options, FOR_CLUSTERS).named
+    reading = None
     if isinstance(data, Reading):
-        reading, data = data, data.rankings
+        reading = data
+        data = data.rankings
         survey_weights = reading.survey_weights if survey_weights is None else survey_weights
         if isinstance(covariates, list | tuple):
             covariates = {name: _column(reading, name) for name in covariates}
     running: dict[str, Any] = {"survey_weights": survey_weights, "seed": seed, "n_jobs": n_jobs}
     running |= {"max_memory": max_memory, "cache": cache, "cache_dir": cache_dir}
     running["progress"] = progress
-    population, omitted = Population.of(data, survey_weights), dict[str, str]()
+    population = Population.of(data, survey_weights)
+    omitted = dict[str, str]()
     kernel = named.kernel if named else None
     columns: dict[str, Any] = {"covariates": covariates, "categorical": categorical}
     usual: dict[str, Any] = running | {"kernel": kernel or FOR_CLUSTERS[0], "scale": scale}
@@ -146,7 +149,8 @@ def _or_omitted(name: str, omitted: dict[str, str], analyse: Callable[[], Part])
 
 
 def _kinds(population: Population) -> dict[str, int]:
-    kinds, rows = dict[str, int](), population.rows
+    kinds = dict[str, int]()
+    rows = population.rows
     for shape, people in zip(
         rows.shapes, np.bincount(rows.shape_ids, population.counts), strict=True
     ):
@@ -161,7 +165,8 @@ def _kinds(population: Population) -> dict[str, int]:
 
 
 def _first_choices(population: Population) -> Array:
-    names, firsts = np.array([*population.names, ""], object), np.full(len(population), -1)
+    names = np.array([*population.names, ""], object)
+    firsts = np.full(len(population), -1)
     for shape, numbers, members in population.listed_rows.by_shape():
         (slots,) = np.nonzero(place_table(shape, population.n, 1)[1, :-1] == 1)
         if len(slots):

@@ -36,8 +36,10 @@ class Landscape(ABC):
 
 def swapped(order: Ints, positions: Ints) -> Ints:
     """One copy of the order for each position, with the item there and the next exchanged."""
-    orders, rows = np.tile(order, (len(positions), 1)), np.arange(len(positions))
-    orders[rows, positions], orders[rows, positions + 1] = order[positions + 1], order[positions]
+    orders = np.tile(order, (len(positions), 1))
+    rows = np.arange(len(positions))
+    orders[rows, positions] = order[positions + 1]
+    orders[rows, positions + 1] = order[positions]
     return orders
 
 
@@ -70,8 +72,10 @@ def _surroundings(
         if not waiting:
             break
         best = max(waiting, key=waiting.__getitem__)
-        order, density = np.array(best), waiting.pop(best)
-        gains, free = landscape.swap_gains(order), np.flatnonzero(~ahead[order[:-1], order[1:]])
+        order = np.array(best)
+        density = waiting.pop(best)
+        gains = landscape.swap_gains(order)
+        free = np.flatnonzero(~ahead[order[:-1], order[1:]])
         free = free[np.argsort(-gains[free], kind="stable")[:count]]
         for other, gain in zip(map(tuple, swapped(order, free).tolist()), gains[free], strict=True):
             if other not in found:
@@ -83,7 +87,8 @@ class Sampled(Landscape):
     """Any density that can be asked about a batch of orders."""
 
     def __init__(self, densities: Callable[[Ints], Floats], tolerance: float) -> None:
-        self._densities, self.tolerance = densities, tolerance
+        self._densities = densities
+        self.tolerance = tolerance
 
     def densities(self, orders: Ints) -> Floats:
         return self._densities(orders)
@@ -91,7 +96,8 @@ class Sampled(Landscape):
     def climb(self, orders: Ints, ahead: Flags) -> None:
         # The orders advance together, since a batch costs little more than a single order.
         n = orders.shape[1]
-        unmoved, item = np.zeros(len(orders), dtype=np.int64), 0
+        unmoved = np.zeros(len(orders), dtype=np.int64)
+        item = 0
         while len(active := np.flatnonzero(unmoved < n)):
             choices = [_placings(orders[at], item, ahead) for at in active]
             ends = np.cumsum([len(placings) for placings in choices])
@@ -99,7 +105,8 @@ class Sampled(Landscape):
             for at, placings, own in zip(active, choices, densities, strict=True):
                 unmoved[at] += 1
                 if own.max() > own[0] + self.tolerance:
-                    orders[at], unmoved[at] = placings[own.argmax()], 1
+                    orders[at] = placings[own.argmax()]
+                    unmoved[at] = 1
             item = (item + 1) % n
 
 
@@ -108,7 +115,8 @@ def _placings(order: Ints, item: int, ahead: Flags) -> Ints:
     rest = order[order != item]
     first = np.flatnonzero(ahead[rest, item]).max(initial=-1) + 1
     last = np.flatnonzero(ahead[item, rest]).min(initial=len(rest))
-    places, positions = np.arange(first, last + 1)[:, None], np.arange(len(order))
+    places = np.arange(first, last + 1)[:, None]
+    positions = np.arange(len(order))
     others = np.append(rest, item)[positions - (positions > places)]
     return np.vstack([order, np.where(positions == places, item, others)])
 
@@ -119,7 +127,8 @@ class Termwise(Landscape):
     def __init__(
         self, layouts: list[Layout], values: list[Floats], tolerance: float, resources: Resources
     ) -> None:
-        self.tolerance, self._resources = tolerance, resources
+        self.tolerance = tolerance
+        self._resources = resources
         self._terms = list(zip(layouts, values, strict=True))
 
     def densities(self, orders: Ints) -> Floats:
@@ -182,7 +191,8 @@ def _move(order: Ints, source: int, target: int) -> None:
 @compiled_no_refcount
 def _sweep(order: Ints, terms: Any, starts: Ints, ahead: Flags, tolerance: float) -> bool:
     """Give each item its best place. Returns whether any moved."""
-    n, moved = len(order), False
+    n = len(order)
+    moved = False
     for item in range(n):
         home = 0
         while order[home] != item:
@@ -195,7 +205,8 @@ def _sweep(order: Ints, terms: Any, starts: Ints, ahead: Flags, tolerance: float
                 if ahead[order[upper], order[upper + 1]]:
                     break
                 gain += _gain(order, terms, starts, upper)
-                order[at], order[at + step] = order[at + step], item
+                order[at] = order[at + step]
+                order[at + step] = item
                 at += step
                 if gain > best + tolerance:
                     best, target = gain, at

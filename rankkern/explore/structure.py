@@ -16,18 +16,21 @@ from rankkern.preferences.stated import Stated
 from rankkern.support.arrays import Floats, chunks
 from rankkern.support.resources import Resources
 
-MOST_PEOPLE, SIMULATIONS = 500, 99
+MOST_PEOPLE = 500
+SIMULATIONS = 99
 LEVEL = 0.01  # strict, since one taste need not follow Plackett–Luce
 
 _MOST_SCORES, _FEWEST_PEOPLE = 40_000, 40  # in one set
-_STARTS, _MOST_CLUSTERS = 2, 8
+_STARTS = 2
+_MOST_CLUSTERS = 8
 
 
 def structure_test(
     population: Population, k: int, rng: np.random.Generator, resources: Resources
 ) -> float:
     """A p-value, from a sample of the people."""
-    units, count = population.units(), len(population.listed)
+    units = population.units()
+    count = len(population.listed)
     size = min(population.people, MOST_PEOPLE, max(_FEWEST_PEOPLE, _MOST_SCORES // count))
     people = np.sort(rng.choice(population.people, size, replace=False))
     drawn = units.take(np.searchsorted(np.cumsum(units.counts), people, side="right"))
@@ -35,7 +38,8 @@ def structure_test(
     if k < 2 or not worths.speaks:
         return 1.0
     check_room(24 * (SIMULATIONS + 1) * size * worths.stated.n, resources, "the test of structure")
-    stated, shares = worths.stated, drawn.weights / drawn.weights.sum()
+    stated = worths.stated
+    shares = drawn.weights / drawn.weights.sum()
     sets = [_scores(stated, None)]
     for part in chunks(slice(0, SIMULATIONS), max(1, _MOST_SCORES * 10 // (size * stated.n))):
         noise = rng.gumbel(size=(part.stop - part.start, size, stated.n))
@@ -50,7 +54,8 @@ def _p_value(
     if partial:  # what a person's design leads one to expect is no sign of a camp
         sets -= sets.mean(axis=0)
     sets -= (shares @ sets)[:, None]
-    totals, clarity = (np.vecdot(sets, sets) @ shares).clip(1e-300), []
+    totals = (np.vecdot(sets, sets) @ shares).clip(1e-300)
+    clarity = []
     for clusters in sorted({2, min(k, _MOST_CLUSTERS)}):
         left = best_of(sets, shares[None], clusters, _STARTS, rng).squares / totals
         clarity.append((left.mean() - left) / max(left.std(), 1e-9))
@@ -62,7 +67,8 @@ def _scores(stated: Stated, utilities: Floats | None) -> Floats:
     """By [set, person, item], wins less losses: as stated, or as these utilities would have it."""
     scores = np.zeros((1, len(stated), stated.n) if utilities is None else utilities.shape)
     for shape, rows, members in stated.rows.by_shape():
-        net, cells = np.subtract(*tallies(shape, stated.n)), (slice(None), rows[:, None], members)
+        net = np.subtract(*tallies(shape, stated.n))
+        cells = (slice(None), rows[:, None], members)
         if utilities is None:
             scores[:, rows] = net[-1] * shape.complete
             scores[cells] = net[:-1]
@@ -72,7 +78,8 @@ def _scores(stated: Stated, utilities: Floats | None) -> Floats:
         elif shape.layered:
             scores[cells] = net[(-utilities[cells]).argsort().argsort()]
         else:  # the same pairs are compared again
-            slots, own = np.arange(shape.k), utilities[cells]
+            slots = np.arange(shape.k)
+            own = utilities[cells]
             compared = above(shape, slots[:, None], slots)
             signs = np.sign(own[..., None] - own[..., None, :])
             scores[cells] = (signs * (compared | compared.T)).sum(axis=3)

@@ -84,7 +84,8 @@ def _embedded(embedding: TupleEmbedding, n: int) -> TermwiseForm:
     ends = offsets_of([height * width for height, width in shapes])
 
     def values(rows: Rows, weights: Floats) -> list[Floats]:
-        mean, by_shape = np.zeros(embedding.dimension), np.argsort(rows.shape_ids, kind="stable")
+        mean = np.zeros(embedding.dimension)
+        by_shape = np.argsort(rows.shape_ids, kind="stable")
         for part in chunks(slice(0, len(rows)), max(1, _BATCH_VALUES // embedding.dimension)):
             mean += weights[by_shape[part]] @ embedding.embed(rows.take(by_shape[part]))
         pieces = zip(np.split(mean, ends[1:-1]), shapes, strict=True)
@@ -109,7 +110,8 @@ def _projected(kernel: LowOrder, n: int, resources: Resources) -> TermwiseForm |
     layout = Layout.of(n, _codes(sets, n), whole)
 
     def values(rows: Rows, weights: Floats) -> list[Floats]:
-        laws, slots = np.zeros((len(sets), size)), rows.slots(n)
+        laws = np.zeros((len(sets), size))
+        slots = rows.slots(n)
         for shape, numbers, _ in rows.by_shape():
             radix = len(shape.sizes) + 1
             group_of = np.repeat(np.arange(radix), np.append(shape.size_array, 1))
@@ -134,7 +136,8 @@ def _codes(tuples: Ints, radix: int) -> Ints:
 
 def _gains(n: int, whole: Summands) -> tuple[Summands, Ints]:
     """After the swap, a summand reads the items that stood at its positions, swapped."""
-    order, width = whole.positions.shape[1], int(whole.channels.max(initial=0)) + 1
+    order = whole.positions.shape[1]
+    width = int(whole.channels.max(initial=0)) + 1
     by_position = np.argsort(whole.positions.ravel(), kind="stable") // order
     bounds = offsets_of(np.bincount(whole.positions.ravel(), minlength=n))
     all_keys, all_factors = [], []

@@ -41,11 +41,9 @@ class Traits:
     """Sums over the distinct rankings, with a leading axis for the columns of the weights."""
 
     def __init__(self, population: Population) -> None:
-        self._n, self._listed, self.partial = (
-            population.n,
-            len(population.listed),
-            population.partial,
-        )
+        self._n = population.n
+        self._listed = len(population.listed)
+        self.partial = population.partial
         self._by_shape = list(population.listed_rows.by_shape())
         # Among chains, an item that nobody names takes no place from the others.
         self.places = self._listed if self.partial else self._n
@@ -85,7 +83,8 @@ class Traits:
         column_of[items] = np.arange(size - 1)
         wins = np.zeros((weights.shape[1], size, size))
         for shape, numbers, members in self._by_shape:
-            width, rest = min(shape.k, size - 1), np.array(shape.k)
+            width = min(shape.k, size - 1)
+            rest = np.array(shape.k)
             for part in chunks(slice(0, len(numbers)), max(1, _BATCH_VALUES // (width + 1) ** 2)):
                 columns = column_of[members[part]]
                 slots = np.argsort(columns, axis=1)[:, :width] if width < shape.k else None
@@ -121,7 +120,8 @@ def above(shape: Shape, first: Ints, second: Ints) -> Flags:
 
 def tallies(shape: Shape, n: int) -> tuple[Floats, Floats]:
     """How many of n items are stated below each slot, and above it. The last slot is unnamed."""
-    slots, rest = np.arange(shape.k), np.array(shape.k)
+    slots = np.arange(shape.k)
+    rest = np.array(shape.k)
     if shape.layered:
         ends = offsets_of(shape.size_array)
         wins, losses = (
@@ -130,7 +130,9 @@ def tallies(shape: Shape, n: int) -> tuple[Floats, Floats]:
     else:
         named = _slot_order(shape)[:-1, :-1]
         wins, losses = named.sum(axis=1), named.sum(axis=0)
-    over, under, unnamed = above(shape, slots, rest), above(shape, rest, slots), float(n - shape.k)
+    over = above(shape, slots, rest)
+    under = above(shape, rest, slots)
+    unnamed = float(n - shape.k)
     return (
         np.append(wins + unnamed * over, under.sum()),
         np.append(losses + unnamed * under, over.sum()),
@@ -152,7 +154,8 @@ def contrast(sums: Sums) -> Floats:
 
     A trait that few people have counts for less, so that chance does not put it first.
     """
-    means, weight = np.nan_to_num(sums.means), sums.weight.sum(axis=0)
+    means = np.nan_to_num(sums.means)
+    weight = sums.weight.sum(axis=0)
     pooled = sums.first.sum(axis=0) / np.where(weight > 0, weight, 1)
     between = (sums.weight * (means - pooled) ** 2).sum(axis=0)
     return np.asarray(np.sqrt(between.clip(0) / (weight.max() or 1.0)))

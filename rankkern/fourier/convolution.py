@@ -45,7 +45,9 @@ class Convolution:
         """Each row is a function. A level's blocks are held as [column, coset and row]."""
         level: Blocks = {(1,): functions.reshape(1, -1)}
         for m, steps in enumerate(self._levels, start=2):
-            below, level, cosets = level, {}, functions.size // math.factorial(m)
+            below = level
+            level = {}
+            cosets = functions.size // math.factorial(m)
             for partition, smaller, span, step in steps:
                 size = step.shape[1]
                 if partition not in level:
@@ -56,7 +58,8 @@ class Convolution:
             block = level[partition]
             level[partition] = (block.reshape(-1, len(matrix)) @ matrix).reshape(block.shape)
         for steps in reversed(self._levels):
-            above, level = level, {}
+            above = level
+            level = {}
             for partition, smaller, span, step in steps:
                 block = above[partition][span]
                 term = (block.reshape(-1, step.shape[1]) @ step.T).reshape(len(block), -1)

@@ -78,7 +78,8 @@ def count_tableaux(partition: Partition, base: int) -> int:
     if base > 1:
         return sum(count_tableaux(smaller, base) for smaller, _, _ in _corners(partition))
     # The hook length formula, with the long first row cancelled against n!.
-    first, tail = partition[0], partition[1:]
+    first = partition[0]
+    tail = partition[1:]
     heights = [sum(width > column for width in tail) for column in range(tail[0])]
     hooks = math.prod(first - column + height for column, height in enumerate(heights))
     falling = math.perm(sum(partition), sum(tail) + tail[0])

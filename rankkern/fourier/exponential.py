@@ -80,7 +80,8 @@ class Laplacian:
 
     def _costs(self, partition: Partition, time: float, columns: int) -> tuple[float, float]:
         """Seconds by the series, and by a dense eigendecomposition."""
-        n, size = sum(partition), count_tableaux(partition, 0)
+        n = sum(partition)
+        size = count_tableaux(partition, 0)
         if len(partition) == 1 or self._has_mixed(time):
             return 0.0, math.inf
         touched = min(1.0, 2 * (n - partition[0]) / n)
@@ -117,7 +118,8 @@ class Laplacian:
         gap = min(self.gap, radius / 2)
         half_width = (radius - gap) / 2
         series = chebyshev_series(time * half_width, math.exp(-time * gap))
-        scale, shift = 1 / half_width, 1 + gap / half_width
+        scale = 1 / half_width
+        shift = 1 + gap / half_width
         if not self._is_adjacent:
             return lambda columns: self._by_words(swaps, scale, shift, series, columns)
         weights = np.bincount(np.concatenate(self.words), self.weights, len(swaps.starts) - 1)
@@ -148,7 +150,8 @@ class Laplacian:
     ) -> Floats:
         result = np.empty_like(columns)
         for part in chunks(slice(0, columns.shape[1]), max(_NARROW, 2**17 // swaps.size)):
-            previous, current = np.zeros(1), np.ascontiguousarray(columns[:, part])
+            previous = np.zeros(1)
+            current = np.ascontiguousarray(columns[:, part])
             total = series[0] * current
             for degree, coefficient in enumerate(series[1:]):
                 mapped = scale * self._product(swaps, current) + shift * current

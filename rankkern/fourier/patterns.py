@@ -79,7 +79,8 @@ def _list(starts: Ints, k: int, other: int) -> Ints:
 @compiled
 def _reverse(order: Ints, start: int) -> None:
     for step in range((len(order) - start) // 2):
-        low, high = start + step, len(order) - 1 - step
+        low = start + step
+        high = len(order) - 1 - step
         order[low], order[high] = order[high], order[low]
 
 
@@ -97,7 +98,9 @@ def _invert(patterns: Ints, other: int) -> Ints:
 def _index(starts: Ints, patterns: Ints, other: int) -> Ints:
     indices = np.empty(len(patterns), dtype=np.int64)
     for row in range(len(patterns)):
-        mask, rank, unmatched = 0, 0, (1 << other) - 1
+        mask = 0
+        rank = 0
+        unmatched = (1 << other) - 1
         for slot in range(patterns.shape[1]):
             if patterns[row, slot] >= 0:
                 bit = 1 << patterns[row, slot]

@@ -12,7 +12,8 @@ def poisson_law(mean: float, spare: int) -> Floats:
 
     Ratios outwards from the mode keep every digit, which log-factorials would not.
     """
-    mode, last = int(mean), int(mean + 9.5 * math.sqrt(mean)) + 20 + spare
+    mode = int(mean)
+    last = int(mean + 9.5 * math.sqrt(mean)) + 20 + spare
     fewer = np.cumprod(np.arange(mode, 0, -1) / mean)[::-1]
     chances = np.concatenate([fewer, [1.0], np.cumprod(mean / np.arange(mode + 1, last))])
     return np.asarray(chances / chances.sum())

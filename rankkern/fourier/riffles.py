@@ -58,7 +58,8 @@ def riffle_matrices(shape: Shape, n: int, workers: int = 1) -> Blocks:
 
 def _grow(below: list[Blocks], step: Step, left: Ints, groups: int, workers: int) -> list[Blocks]:
     """The matrices of each state, from those of the states that have one position fewer."""
-    m, named = int(left[0].sum()), left[:, :groups].sum(axis=1).tolist()
+    m = int(left[0].sum())
+    named = left[:, :groups].sum(axis=1).tolist()
     higher = (left.cumsum(axis=1) - left).tolist()
     moves = list(zip(*(array.tolist() for array in step), strict=True))
 
@@ -74,11 +75,13 @@ def _grow(below: list[Blocks], step: Step, left: Ints, groups: int, workers: int
         for source, target, group, chance in moves:
             if source not in matrices:
                 continue
-            base, is_rest = m - named[source], group == groups
+            base = m - named[source]
+            is_rest = group == groups
             count = 1 if is_rest else int(left[source, group])
             move = mover(partition, base, m - 1 - higher[source][group], count)
             for smaller, _, _, span in branches(partition, base - is_rest):
-                out, factor = matrices[source][rows[smaller]], chance * move[span]
+                out = matrices[source][rows[smaller]]
+                factor = chance * move[span]
                 if (source, smaller) in written:
                     out += below[target][smaller] @ factor
                 else:

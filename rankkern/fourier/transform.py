@@ -100,7 +100,8 @@ def forward(values: Floats, n: int) -> Blocks:
     digits = values.reshape(*range(n, 0, -1), -1)
     level: Blocks = {(): digits.transpose(*range(n - 1, -1, -1), n).reshape(1, 1, -1)}
     for m in range(1, n + 1):
-        below, level = level, {}
+        below = level
+        level = {}
         batch = math.perm(n, n - m) * values.shape[1]
         for partition in partitions(m):
             size = count_tableaux(partition, 0)
@@ -131,7 +132,8 @@ def to_tables(batch: Sequence[Blocks], patterns: Patterns) -> Floats:
     A block's columns are the tableaux of base n - k and its rows those of base n - other. Each
     level settles the next of the k slots: it matches one of the other ranking's slots, or none.
     """
-    n, base = patterns.n, patterns.n - patterns.k
+    n = patterns.n
+    base = patterns.n - patterns.k
     stacked = {
         partition: np.stack([blocks[partition] for blocks in batch], axis=-1)
         * float(count_tableaux(partition, 0))

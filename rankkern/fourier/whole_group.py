@@ -44,7 +44,8 @@ def diffusion(times: Floats, workers: int, progress: Callable[[int, int], None])
     chances = poisson_law(float(times.sum()), powers)
     series = np.append(chances[:powers], np.polynomial.chebyshev.poly2cheb(chances[powers:]))
     series = np.polynomial.chebyshev.chebtrim(series, _NEGLIGIBLE) * math.factorial(n)
-    terms[0, 0, 0], values[0, 0] = 1.0, series[0]
+    terms[0, 0, 0] = 1.0
+    values[0, 0] = series[0]
     shares = times / (times.sum() or 1.0)
     tasks = chunks(slice(0, len(values)), _BLOCKS_IN_TASK)
 
@@ -87,16 +88,21 @@ def _add_term(
     values: Floats,
 ) -> None:
     """term ← Σ rates[i] · s_i · (the last term) + kept · term, and values += coefficient · term."""
-    n, last, width = len(rates) + 1, terms[1 - degree % 2], terms.shape[2]
+    n = len(rates) + 1
+    last = terms[1 - degree % 2]
+    width = terms.shape[2]
     head = n - len(moves) - 1
     strides = np.empty(n, dtype=np.int64)
     for block in range(span[0], span[1]):
         # For each value, the step in `block` of the digit that chose it; 0 for those of the tail.
         strides[:] = 0
-        stride, inversions, unused = len(values), 0, (1 << n) - 1
+        stride = len(values)
+        inversions = 0
+        unused = (1 << n) - 1
         for slot in range(head):
             stride //= n - slot
-            digit, higher = block // stride % (n - slot), unused
+            digit = block // stride % (n - slot)
+            higher = unused
             for _ in range(digit):
                 higher &= higher - 1
             strides[simd.popcount((higher & -higher) - 1)] = stride
@@ -104,17 +110,21 @@ def _add_term(
             inversions += digit
         if inversions > degree:  # no term has come so far yet
             continue
-        term, parity = terms[degree % 2, block], (degree + inversions) % 2
+        term = terms[degree % 2, block]
+        parity = (degree + inversions) % 2
         for at in range(width):
             term[at] *= kept
         for low in range(n - 1):
-            rate, up, down = rates[low], strides[low], strides[low + 1]
+            rate = rates[low]
+            up = strides[low]
+            down = strides[low + 1]
             if up or down:  # only the digit of whichever value comes first changes
                 source = last[block + up if up > down else block - down]
                 for at in range(width):
                     term[at] += rate * source[at]
             else:
-                source, move = last[block], moves[simd.popcount(unused & (1 << low) - 1), parity]
+                source = last[block]
+                move = moves[simd.popcount(unused & (1 << low) - 1), parity]
                 for at in range(width):
                     term[at] += rate * source[move[at]]
         total, lane = values[block], lanes[parity]

@@ -38,7 +38,8 @@ class Inspection(Result):
         return f"<Inspection of {self.source}: {self.reading!r}>"
 
     def to_dict(self) -> dict[str, Any]:
-        reading, data = self.reading, self.reading.rankings
+        reading = self.reading
+        data = self.reading.rankings
         first = data[:_FIRST_ROWS]
         rows = zip(first.ids, first.to_text(), first.counts.tolist(), strict=True)
         distinct, shapes = _shapes(data)

@@ -126,17 +126,20 @@ class _Tables(distributed.WorkerPlugin):  # type: ignore[misc]
     """A prepared matrix on a worker. The first task unpacks it, outside the worker's event loop."""
 
     def __init__(self, packed: bytes) -> None:
-        self._packed, self._release = packed, rankkern.__version__
+        self._packed = packed
+        self._release = rankkern.__version__
         self._matrix: Matrix | None = None
 
     def setup(self, worker: Any) -> None:
-        self._lock, self._worker = threading.Lock(), worker.address
+        self._lock = threading.Lock()
+        self._worker = worker.address
 
     def matrix(self) -> Matrix:
         _check_release(self._worker, rankkern.__version__, self._release)
         with self._lock:
             if self._matrix is None:
-                self._matrix, self._packed = pickle.loads(self._packed), b""
+                self._matrix = pickle.loads(self._packed)
+                self._packed = b""
         return self._matrix
 
 

@@ -59,7 +59,8 @@ class MemoryLimit:
         if matrix.remote:  # the tables are packed, and then copied into a message
             tables = min(matrix.shared_bytes, max(0.0, self.used - self._before_setup))
             outside += 2 * tables + _FEWEST_RESULTS
-        fixed, each = held + _LATE + outside, matrix.worker_bytes + _THREAD
+        fixed = held + _LATE + outside
+        each = matrix.worker_bytes + _THREAD
         self.require(fixed + each + matrix.least_spare)
         room = self.size - fixed
         for_threads = min(room / 2, room - matrix.least_spare)

@@ -18,7 +18,9 @@ RowsFrom = Callable[[int], Blocks]
 
 class StreamOutput:
     def __init__(self, output: str, stream: BinaryIO, form: str) -> None:
-        self._output, self._stream, self._form = output, stream, form
+        self._output = output
+        self._stream = stream
+        self._form = form
 
     def expect(self, job: Identity, shape: tuple[int, int], entry_bytes: int) -> None:
         """Refuse what can be refused before the set-up."""
@@ -36,7 +38,8 @@ class ResumableOutput:
     """Parquet cannot be appended to. With `resume` its rows are gathered as .npy, and converted."""
 
     def __init__(self, file: Unfinished, form: str, resume: bool, shard: Shard | None) -> None:
-        self._file, self._form = file, form
+        self._file = file
+        self._form = form
         self._gathered = form == "parquet" and resume
         self._settings = {"format": form, "shard": shard and str(shard)}
         self._earlier = file.earlier()
@@ -48,9 +51,11 @@ class ResumableOutput:
 
     def write(self, job: Identity, header: Header, rows_from: RowsFrom) -> int:
         self.expect(job, header.shape, header.dtype.itemsize)
-        file, start = self._file, self._earlier.rows if self._earlier else 0
+        file = self._file
+        start = self._earlier.rows if self._earlier else 0
         file.begin(self._own(job), self._earlier)
-        form, blocks = "npy" if self._gathered else self._form, rows_from(start)
+        form = "npy" if self._gathered else self._form
+        blocks = rows_from(start)
         blocks = blocks if form == "parquet" else file.recording(blocks)
         formats.write(header, blocks, form, file.stream, start)
 

@@ -169,9 +169,11 @@ def _describe(path: str) -> _Found:
             raise DataError("it was written without --shard")
         if (version := record["version"]) != SHARD_VERSION:
             raise DataError(f"it has version {version!r}, and this release reads {SHARD_VERSION}")
-        shard, job = Shard(record["number"], record["total"]), record["job"]
+        shard = Shard(record["number"], record["total"])
+        job = record["job"]
         labels = None if record["labels"] is None else np.array(record["labels"], np.float64)
-        shape, rows = about.pop("shape"), shard.rows(record["height"])
+        shape = about.pop("shape")
+        rows = shard.rows(record["height"])
         header = Header(about.pop("ids"), about.pop("columns"), dtype, about, labels)
         if list(header.shape) != shape or shape[0] != rows.stop - rows.start:
             raise DataError(f"it does not have the rows of shard {shard}")

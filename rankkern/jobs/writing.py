@@ -78,7 +78,8 @@ def write_gram(
     `max_memory` bounds all the resident memory that the call adds to the process.
     """
     limit = max_memory if isinstance(max_memory, MemoryLimit) else MemoryLimit(max_memory)
-    output, number = os.fspath(output), prepare.as_dtype(dtype)
+    output = os.fspath(output)
+    number = prepare.as_dtype(dtype)
     features = features or landmarks is not None
     form, share = check_request(output, format, distance, features, resume, shard)
     chosen = make_kernel(kernel, **options)
@@ -119,7 +120,8 @@ def write_gram(
         limit.before_setup()
         if landmarks is not None:
             drawn = Landmarks.drawn(columns, landmarks, seed, chosen, scale, resources)
-            matrix, names = drawn.features(data, number, resources), drawn.names
+            matrix = drawn.features(data, number, resources)
+            names = drawn.names
         elif features:
             matrix, names = prepare.prepare_features(
                 data, chosen, scale, number, resources, reserve

@@ -13,7 +13,9 @@ class AutoWidthKernel(Kernel):
         self.open = [width for width in WIDTHS if isinstance(options.get(width), str)]
         self.name, self.given = name, options | dict.fromkeys(self.open)
         self.with_defaults = kernel = make_kernel(name, **self.given)
-        self.scales, self.smooths, self.averages = kernel.scales, kernel.smooths, kernel.averages
+        self.scales = kernel.scales
+        self.smooths = kernel.smooths
+        self.averages = kernel.averages
 
     def options(self, n: int) -> dict[str, Any]:
         return self.with_defaults.options(n) | dict.fromkeys(self.open, AUTO)

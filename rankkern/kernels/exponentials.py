@@ -17,7 +17,8 @@ EXP_SECONDS = 1.2 * STEP
 LEAST_LOG = -709.2  # its exponential is 0
 
 _LANES = 16  # four vectors at once, since each step waits for the last
-_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+_LN2_HIGH = 0.6931471803691238
+_LN2_LOW = 1.9082149292705877e-10
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it leaves a power's exponent in the lowest bits
 _SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 
@@ -69,7 +70,9 @@ class LogCosines(Evaluator):
 @compiled_no_refcount
 def _to_logs(rows: Ints, row_halves: Floats, columns: Ints, halves: Floats, out: Floats) -> None:
     for row in range(len(out)):
-        line, identity, half = out[row], rows[row], row_halves[row]
+        line = out[row]
+        identity = rows[row]
+        half = row_halves[row]
         for at in range(len(line)):
             log_cosine = line[at] if (line[at] < 0.0) & (identity != columns[at]) else 0.0
             log = log_cosine + (half + halves[at])

@@ -21,7 +21,8 @@ from rankkern.support.arrays import Floats, Ints, chunks
 from rankkern.support.compiled import compiled
 from rankkern.support.prices import VECTOR
 
-_FEW_ITEMS, _FEW_SHAPES = 100, 32
+_FEW_ITEMS = 100
+_FEW_SHAPES = 32
 
 
 @dataclass(frozen=True)

@@ -58,7 +58,8 @@ def _steps(dispersion: float, sizes: Ints) -> Floats:
     """f(m) - f(m - 1), which is log((1 - q^m) / (m (1 - q))), accurate as q nears 1."""
 
     def log_mean(x: Floats) -> Floats:  # of exp(-x u), for u uniform in [0, 1]
-        small, large = np.minimum(x, 0.02), np.maximum(x, 0.02)
+        small = np.minimum(x, 0.02)
+        large = np.maximum(x, 0.02)
         series = small * (small * (1 / 24 - small**2 * (1 / 2880 - small**2 / 181440)) - 0.5)
         return np.where(x < 0.02, series, np.log(-np.expm1(-large) / large))
 
@@ -68,7 +69,8 @@ def _steps(dispersion: float, sizes: Ints) -> Floats:
 class _Groups(LogCosines):
     def __init__(self, job: Job, dispersion: float, kendall: Evaluator, by_rows: bool) -> None:
         pool, n = job.pool, job.n
-        self._kendall, self._pool = kendall, pool
+        self._kendall = kendall
+        self._pool = pool
         self._by_rows = by_rows and _by_masks(job)
         self._constants = dispersion / 2, n * (n - 1) / 2 / kendall.divisor
         longest = max(shape.k for shape in pool.shapes)
@@ -140,9 +142,12 @@ def _by_bits(
 ) -> None:
     half_dispersion, pairs = constants
     for row in range(len(out)):
-        line, mask, ours = out[row], row_masks[row], (rows[row, 0], rows[row, 1])
+        line = out[row]
+        mask = row_masks[row]
+        ours = (rows[row, 0], rows[row, 1])
         for at in range(len(line)):
-            theirs, either = columns[at], by_named[simd.popcount(mask | masks[at])]
+            theirs = columns[at]
+            either = by_named[simd.popcount(mask | masks[at])]
             line[at] = _log_cosine(ours, theirs, either, line[at] * pairs, half_dispersion)
 
 
@@ -164,11 +169,15 @@ def _by_index(
     (offsets, members, first_row, first), (starts, holders, held_in) = named, index
     (group_starts, sizes, tied), (half_dispersion, pairs) = groups, constants
     width = out.shape[1]
-    base, end = group_starts[first], group_starts[first + width if tied else first]
-    shared, ties, logs = np.empty(width, np.int64), np.empty(width, np.int64), np.empty(width)
+    base = group_starts[first]
+    end = group_starts[first + width if tied else first]
+    shared = np.empty(width, np.int64)
+    ties = np.empty(width, np.int64)
+    logs = np.empty(width)
     theirs, cells = np.empty(end - base, np.int64), np.empty(end - base, np.int64)
     ours = np.empty(width, np.int64)
-    cell_owners, our_owners = np.full(end - base, -1), np.full(width, -1)
+    cell_owners = np.full(end - base, -1)
+    our_owners = np.full(width, -1)
     for row in range(len(out)):
         shared[:], ties[:], logs[:] = 0, 0, 0.0
         for h in range(end - base):
@@ -187,7 +196,9 @@ def _by_index(
                         own = ours[column] if our_owners[column] == g else sizes[g]
                         ties[column] += cell + 2 - own - theirs[h]
                         logs[column] += steps[cell + 1] - steps[own] - steps[theirs[h]]
-                        cells[h], ours[column], theirs[h] = cell + 1, own - 1, theirs[h] - 1
+                        cells[h] = cell + 1
+                        ours[column] = own - 1
+                        theirs[h] = theirs[h] - 1
                         cell_owners[h] = our_owners[column] = g
             member += sizes[g]
         k = offsets[first_row + row + 1] - offsets[first_row + row]

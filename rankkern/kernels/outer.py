@@ -42,8 +42,10 @@ class Outer(Kernel):
             raise OptionError("this kernel has an --outer function already")
         if outer == "gaussian" and degree is not None:
             raise OptionError("--degree is for --outer polynomial")
-        self.kernel, self.outer = kernel, outer
-        self.name, self.scales = kernel.name, kernel.scales
+        self.kernel = kernel
+        self.outer = outer
+        self.name = kernel.name
+        self.scales = kernel.scales
         self.gamma = 1.0 if gamma is None else non_negative(gamma, "--gamma")
         self.degree = positive_whole(2 if degree is None else degree, "--degree")
 
@@ -70,7 +72,9 @@ class _Outer(Evaluator):
     scaled = True
 
     def __init__(self, kernel: Outer, job: Job, inner: Evaluator, by_rows: bool) -> None:
-        self._kernel, self._inner, self._by_rows = kernel, inner, by_rows
+        self._kernel = kernel
+        self._inner = inner
+        self._by_rows = by_rows
         self._scaling = Scaling(inner, job, distance=False)
         self.empty = self._scaling.empty
         self.diagonal = np.ones(len(job.pool))
@@ -84,7 +88,8 @@ class _Outer(Evaluator):
                 )
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
-        kernel, own = self._kernel, self._scaling.own
+        kernel = self._kernel
+        own = self._scaling.own
         height = max(4, _CACHED_ENTRIES // out.shape[1]) if self._by_rows else len(out)
         for part in chunks(rows, height):
             block = out[part.start - rows.start : part.stop - rows.start]

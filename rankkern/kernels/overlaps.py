@@ -49,7 +49,8 @@ def mean_shared(pool: Rows, rows: slice = slice(None), columns: slice = slice(No
 class Overlaps:
     def __init__(self, pool: Rows, skipped: Flags | None = None) -> None:
         """An entry is left out if both its shapes are `skipped`."""
-        self._pool, self._holders = pool, Holders.of(pool, slice(0, len(pool)))
+        self._pool = pool
+        self._holders = Holders.of(pool, slice(0, len(pool)))
         self._skipped = np.zeros(len(pool), bool) if skipped is None else skipped[pool.shape_ids]
         self.slot_starts = offsets_of([shape.k for shape in pool.shapes])
 
@@ -73,7 +74,8 @@ class Overlaps:
 
     def batches(self, pairs: Ints, counts: Ints) -> Iterator[tuple[Ints, Shared]]:
         """The pairs a few at a time, with the slots of their shared items."""
-        pool, slot_of = self._pool, np.full(len(self._holders.starts) - 1, -1, dtype=np.int32)
+        pool = self._pool
+        slot_of = np.full(len(self._holders.starts) - 1, -1, dtype=np.int32)
         for span, starts in batch_spans(counts):
             batch = pairs[:, span].copy()
             shapes = pool.shape_ids[batch]
@@ -93,7 +95,8 @@ def batch_spans(sizes: Ints) -> Iterator[tuple[slice, Ints]]:
 @inlined
 def first_holder(starts: Ints, holders: Ints, item: int, row: int) -> int:
     """Where an item's holders from this row on begin."""
-    low, size = starts[item], starts[item + 1] - starts[item]
+    low = starts[item]
+    size = starts[item + 1] - starts[item]
     while size:
         half = size >> 1
         low += (size - half) * (holders[np.uint64(low + half)] < row)
@@ -125,13 +128,16 @@ def _match(
     offsets: Ints, members: Ints, pairs: Ints, first_slots: Ints, slot_of: Ints, slots: Ints
 ) -> None:
     """`slot_of` is -1 throughout, before and after. `slots` needs one spare column."""
-    found, count = np.uint64(0), pairs.shape[1]
+    found = np.uint64(0)
+    count = pairs.shape[1]
     for pair in range(count):
         column, row = pairs[0, pair], pairs[1, pair]
         if pair == 0 or pairs[1, pair - 1] != row:
             for at in range(offsets[row], offsets[row + 1]):
                 slot_of[members[at]] = at - offsets[row]
-        start, first, second = offsets[column], first_slots[0, pair], first_slots[1, pair]
+        start = offsets[column]
+        first = first_slots[0, pair]
+        second = first_slots[1, pair]
         for slot in range(offsets[column + 1] - start):
             # Writing every item and keeping only the shared ones saves a branch that is a toss-up.
             other = slot_of[np.uint64(members[np.uint64(start + slot)])]

@@ -42,7 +42,8 @@ class Scaling:
 
 def check_range(sizes: Floats, dtype: np.dtype[Any]) -> None:
     """Refuse a number format in which the largest values would be lost."""
-    limits, largest = np.finfo(dtype), float(sizes.max(initial=0.0))
+    limits = np.finfo(dtype)
+    largest = float(sizes.max(initial=0.0))
     if largest and not float(limits.tiny) / float(limits.eps) <= largest <= float(limits.max) / 4:
         raise ReachError(
             f"values near {largest:.0e} would {'under' if largest < 1 else 'over'}flow {dtype}; "
@@ -84,7 +85,10 @@ def _apply(
 ) -> None:
     numbers, owns, lengths, roots = columns
     for row in range(len(out)):
-        identity, own, length, root = rows[0][row], rows[1][row], rows[2][row], rows[3][row]
+        identity = rows[0][row]
+        own = rows[1][row]
+        length = rows[2][row]
+        root = rows[3][row]
         line = out[row]
         if divide:
             for at in range(len(line)):

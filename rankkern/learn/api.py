@@ -99,7 +99,9 @@ def evaluate(
         given = {"labels": labels, "gram": gram, **settings}
         return evaluate_ranking(RankStudy(data, truncate, protocol, given, resources, False))
     study = Study(data, labels, gram, truncate, protocol, settings, resources, for_model=False)
-    dataset, grids, penalties = study.dataset, study.grids, study.penalties
+    dataset = study.dataset
+    grids = study.grids
+    penalties = study.penalties
     trainers = TrainerFactory(resources, protocol := study.protocol)
     spearman = ScaledKernel("spearman", {}, "cosine", study.combine)
     correlation = [] if data is None else [KernelGrid.only("correlation", "spearman", {}, spearman)]
@@ -125,10 +127,14 @@ def _uneven_classes(cases: Cases, settings: Settings) -> list[str]:
     if not cases.task.classes or settings.get("metric"):
         return []
     shares = np.bincount(cases.targets, cases.weights) / cases.weights.sum()
-    return [
-        f"The classes hold from {shares.min():.0%} to {shares.max():.0%} of the people. Accuracy "
-        f"favours the large ones; {spelled('--metric balanced-accuracy')} does not."
-    ] * bool(shares.max() > _UNEVEN * shares.min())
+    return (
+        [
+            f"The classes hold from {shares.min():.0%} to {shares.max():.0%} of the people. Accuracy "
+            f"favours the large ones; {spelled('--metric balanced-accuracy')} does not."
+        ]
+        if shares.max() > _UNEVEN * shares.min()
+        else []
+    )
 
 
 @overload
@@ -197,7 +203,8 @@ def fit(
         ranking = RankStudy(data, truncate, protocol, given, resources, True)
         return fit_ranking(ranking, unranked_columns, [] if notes is None else notes)
     study = Study(data, labels, None, truncate, protocol, settings, resources, True, probabilities)
-    dataset, trainers = study.dataset, TrainerFactory(resources, study.protocol)
+    dataset = study.dataset
+    trainers = TrainerFactory(resources, study.protocol)
     if probabilities and not dataset.task.classes:
         raise OptionError(
             "--probabilities is for classes; numbers have --sd, and orders --task rank"

@@ -147,7 +147,8 @@ class Evaluation(Tabular, Plotted):
         table: dict[str, list[Any]] = {}
         whole = not any((fold.cases.weights % 1).any() for fold in self.folds)
         for at, fold in enumerate(self.folds):
-            cases, test = fold.cases, fold.split.test
+            cases = fold.cases
+            test = fold.split.test
             columns: dict[str, list[Any]] = {
                 "id": [str(name) for name in self.ids[cases.rows[test]]],
                 "repeat": [fold.repeat + 1] * len(test),
@@ -175,7 +176,8 @@ class Evaluation(Tabular, Plotted):
         result = result or self.best
         if result.grid is None:
             raise ValueError(f"the {result.name} baseline has no model")
-        tuned, trainers = result.usual_choice, TrainerFactory(self.resources, self.protocol)
+        tuned = result.usual_choice
+        trainers = TrainerFactory(self.resources, self.protocol)
         penalty = tuned.pop("C")
         point = next(each for each in result.grid.points if each.tuned == tuned)
         with solving():
@@ -188,7 +190,8 @@ class Evaluation(Tabular, Plotted):
 
         With `insist`, a note says why another kernel has none.
         """
-        record, models = self.to_record(), []
+        record = self.to_record()
+        models = []
         for result, entry in zip(self.results, record["results"], strict=True):
             try:
                 if insist or self.has_rules(result):

@@ -32,7 +32,8 @@ def _mistakes(tested: Tested) -> float:
 
 def _balanced_accuracy(tested: Tested) -> float:
     truths, weights, answers, _ = tested
-    totals, right = np.bincount(truths, weights), np.bincount(truths, weights * (answers == truths))
+    totals = np.bincount(truths, weights)
+    right = np.bincount(truths, weights * (answers == truths))
     return float(np.mean(right[totals > 0] / totals[totals > 0]))
 
 

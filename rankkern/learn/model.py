@@ -95,7 +95,8 @@ class Model(StoredModel, Result):
         def scored(new: Points) -> Floats:
             return np.hstack([part.at(new, self.support, resources) for part in self.parts])
 
-        spread, kernel = self.spread, self.parts[0].kernel
+        spread = self.spread
+        kernel = self.parts[0].kernel
         sds = None if spread is None else spread.of_rows(kernel, self.support, resources)
         for new in batches:
             found = self._task.predict(new, scored)

@@ -98,8 +98,10 @@ def _fields(record: dict[str, Any]) -> tuple[Any, ...]:
     second = record["second"] and load_rankings(record["second"])
     columns = {name: load_column(column) for name, column in record["columns"].items()}
     parts = tuple(_part(part, len(rankings)) for part in record["parts"])
-    task, classes = record["task"], tuple(map(str, record["classes"]))
-    learned, question = bool(record["learned"]), None
+    task = record["task"]
+    classes = tuple(map(str, record["classes"]))
+    learned = bool(record["learned"])
+    question = None
     if (asked := record["question"]) is not None:
         chains = None if asked["chains"] is None else tuple(asked["chains"])
         question = Question(asked["size"], chains, tuple(asked["targets"]), tuple(asked["given"]))

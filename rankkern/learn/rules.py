@@ -72,7 +72,8 @@ def pair_weights(
     probes = support.with_rows(Rows.of([Shape((1, 1))], [0] * 2 * len(firsts), both_ways))
     values = scaled.times(Points.of(probes), Points.of(support), coefficients, resources)
     # `a > b` also makes a likelier above, and b below, each third item; take that share back out.
-    gains, totals = values[::2] - values[1::2], np.zeros((n, coefficients.shape[1]))
+    gains = values[::2] - values[1::2]
+    totals = np.zeros((n, coefficients.shape[1]))
     np.add.at(totals, firsts, gains)
     np.subtract.at(totals, seconds, gains)
     return np.asarray(gains - (totals[firsts] - totals[seconds]) / (n + 1))

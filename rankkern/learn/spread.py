@@ -37,7 +37,8 @@ class Spread:
         """A function from new rows to the SDs of their labels."""
         from scipy.linalg import cho_factor, cho_solve
 
-        quiet, precisions = replace(resources, progress=no_progress), self.penalty * self.weights
+        quiet = replace(resources, progress=no_progress)
+        precisions = self.penalty * self.weights
         space = bind_for_spread(kernel, support, quiet).build(self.weights)
         if isinstance(space, FeatureGram):
             known = space.features

@@ -100,7 +100,8 @@ class Study:
             raise OptionError("give rankings, or a Gram matrix")
         else:
             inputs = Points.of(data, given.get("second"), given.get("columns"))
-            specs, scale = given.get("kernel", DEFAULT_KERNEL), given.get("scale") or "cosine"
+            specs = given.get("kernel", DEFAULT_KERNEL)
+            scale = given.get("scale") or "cosine"
             grids = make_grids(specs, options, data.n_items, scale, self.combine)
             self.grids = [settled(grid, data, resources) for grid in grids]
         if counts is None:
@@ -158,7 +159,7 @@ class Study:
 def _is_conditional(task: str | None, labelled: bool, asked: Sequence[str]) -> bool:
     if task is not None and task not in TASKS:
         raise OptionError(f"there is no --task {task!r}; choose from {', '.join(TASKS)}")
-    signs = [*map(flag, asked), *["--task conditional"] * (task == "conditional")]
+    signs = [*map(flag, asked), *(["--task conditional"] if task == "conditional" else [])]
     if labelled and signs:
         raise OptionError(f"choose either {either('--label', 'labels')} or {signs[0]}")
     if not labelled and (not signs or task not in (None, "conditional")):

@@ -23,7 +23,8 @@ from rankkern.support.parallel import in_order
 
 def model_splits(dataset: Dataset, cases: Cases, protocol: Protocol) -> list[Split]:
     dataset.check_folds(cases, protocol.folds)
-    rows, rng = np.arange(len(cases)), protocol.random(0, 0)
+    rows = np.arange(len(cases))
+    rng = protocol.random(0, 0)
     return make_splits(rows, protocol.folds, cases.strata, cases.groups, rng)
 
 
@@ -35,7 +36,8 @@ def best_choice(
     trainers: TrainerFactory,
 ) -> tuple[KernelGrid, GridPoint, float]:
     """Among all kernels, settings and penalties, by cross-validation."""
-    protocol, options = trainers.protocol, [(g, point) for g in grids for point in g.points]
+    protocol = trainers.protocol
+    options = [(g, point) for g in grids for point in g.points]
     workers = min(trainers.room(grid.points[0].method, [cases])[1] for grid in grids)
     losses = np.full((len(options), len(penalties)), np.inf)
     if losses.size > 1:

@@ -142,7 +142,8 @@ def _truncations(
     data: Rankings, against: Rankings | None, kernel: Kernel, job: Job, memory: int
 ) -> Iterator[str]:
     """The longest cut that fits. Shorter ones are cheaper, so a bisection finds it."""
-    fits, refused = 1, min(_LONGEST_CUT, max(s.k for s in job.pool.shapes) - 1) + 1
+    fits = 1
+    refused = min(_LONGEST_CUT, max(s.k for s in job.pool.shapes) - 1) + 1
     scale = None
     while refused - fits > 1 and not expired():
         length = (fits + refused) // 2

@@ -87,7 +87,8 @@ class Matrix(ABC):
         strips = [part for strip in self._strips(span) for part in chunks(strip, fitting)]
         if not strips:
             return
-        across, height = self._across(), max(map(extent, strips))
+        across = self._across()
+        height = max(map(extent, strips))
         wanted = 1 if self.remote or self.workers == 1 else 1 + -(-2 * self.workers // len(across))
         depth = min(wanted, fitting // height, len(strips))
         ring = np.empty((depth, height, self.shape[1]), self.dtype)

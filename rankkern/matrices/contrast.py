@@ -15,7 +15,8 @@ from rankkern.matrices.alternatives import fitting, nearest, settings_for
 from rankkern.support.arrays import Floats, extent
 
 MANY_ITEMS = 30  # from here on a default can be at fault, so a few pairs are evidence
-_FEWEST_PAIRS, _MOST_PAIRS = 5, 100
+_FEWEST_PAIRS = 5
+_MOST_PAIRS = 100
 _NEARLY = 0.01
 _SHARE = 0.9
 
@@ -37,7 +38,8 @@ def warn_of_low_contrast(kernel: Kernel, job: Job, evaluator: Evaluator, memory:
     fewest = _FEWEST_PAIRS if job.n >= MANY_ITEMS else _MOST_PAIRS
     if job.entries <= fewest and job.n < MANY_ITEMS:
         return
-    (pairs, low, high), which = _extremes(job, evaluator, _any_pairs(job), bool(widths)), ""
+    (pairs, low, high) = _extremes(job, evaluator, _any_pairs(job), bool(widths))
+    which = ""
     if low > high:  # as rankings with no item in common should be
         pairs, low, high = _extremes(job, evaluator, _pairs_that_share(job), True)
         which = " that share items"
@@ -72,8 +74,10 @@ def _advice(
     ]
     offers = list(islice(fitting(settings, job, memory), None if job.starred else 1))
     offers += islice(fitting(nearest(kernel), job, memory), 1)
-    return f" Put one of these in place of the kernel's options: {'; '.join(offers)}." * bool(
-        offers
+    return (
+        f" Put one of these in place of the kernel's options: {'; '.join(offers)}."
+        if offers
+        else ""
     )
 
 
@@ -87,11 +91,14 @@ def _extremes(
     """Some pairs, and how many of their cosines are nearly 0 and nearly 1; or none, once too many
     are neither. Without a width, 0 only means uncorrelated, and `zeros` is false.
     """
-    pairs, low, high = [], 0, 0
+    pairs = []
+    low = 0
+    high = 0
     for row, column in islice(_different(job, drawn), _MOST_PAIRS):
         pairs.append((row, column))
         cosine = float(cosines_of(evaluator, slice(row, row + 1), slice(column, column + 1))[0, 0])
-        low, high = low + (zeros and abs(cosine) < _NEARLY), high + (cosine > 1 - _NEARLY)
+        low = low + (zeros and abs(cosine) < _NEARLY)
+        high = high + (cosine > 1 - _NEARLY)
         if len(pairs) - low - high > _MOST_PAIRS - _SHARE * _MOST_PAIRS:
             return [], 0, 0
     return pairs, low, high
@@ -124,7 +131,8 @@ def _any_pairs(job: Job) -> Pairs:
 
 
 def _pairs_that_share(job: Job) -> Pairs:
-    pool, rng = job.pool, np.random.default_rng(0)
+    pool = job.pool
+    rng = np.random.default_rng(0)
     starts, holders, _ = Holders.of(pool, job.columns)
     own = np.arange(*pool.offsets[[job.rows.start, job.rows.stop]])
     own = rng.choice(own, min(len(own), 50 * _MOST_PAIRS), replace=False)

@@ -106,7 +106,8 @@ class _Projected(Matrix):
         return max(1, _STRIP_ENTRIES // len(self.projection))
 
     def blocks(self, span: slice | None = None) -> Blocks:
-        self.values.remote, self.remote = self.remote or self.values.remote, None
+        self.values.remote = self.remote or self.values.remote
+        self.remote = None
         self.workers = 1
         return super().blocks(span)
 

@@ -103,7 +103,8 @@ class Plan:
             return cls(job, route)
         sides = (np.bincount(job.identities[span]) for span in (job.rows, job.columns))
         entries = math.prod(int(np.count_nonzero(side)) for side in sides)
-        saved, size = route.seconds(job) * (1 - entries / job.entries), entries * entry_bytes
+        saved = route.seconds(job) * (1 - entries / job.entries)
+        size = entries * entry_bytes
         # Repeats also go when the route's rounding could tell two copies of a ranking apart.
         unsteady = route.tile and not route.steady
         worthwhile = saved > (0 if unsteady else job.entries * _GATHER_SECONDS)

@@ -83,6 +83,7 @@ class _Copies(Matrix):
 @compiled
 def _gather(distinct: Array, rows: Ints, columns: Ints, out: Array) -> None:
     for row in range(len(rows)):
-        source, target = distinct[rows[row]], out[row]
+        source = distinct[rows[row]]
+        target = out[row]
         for column in range(len(columns)):
             target[column] = source[columns[column]]

@@ -21,7 +21,8 @@ from rankkern.support.parallel import serial_blas
 from rankkern.support.resources import Resources, no_progress
 
 _DRAWN, _KEPT = 1000, 48  # rows, and the distinct ones among them that are compared
-_MOST_TRIALS, _USUAL_TRIALS = 16, 4
+_MOST_TRIALS = 16
+_USUAL_TRIALS = 4
 _NEAR = 0.04
 
 
@@ -45,7 +46,8 @@ def widths_for(
     span = slice(0, min(_KEPT, len(job.pool)))
     job = replace(job, pool=job.pool.take(np.r_[span]), rows=span, columns=span)
     for name in kernel.open if span.stop > 1 else ():
-        options, trials = kernel.given | widths, replace(resources, progress=no_progress)
+        options = kernel.given | widths
+        trials = replace(resources, progress=no_progress)
         if name not in OUTER_OPTIONS:  # the tables of a width that is only tried are not kept
             options |= dict.fromkeys(OUTER_OPTIONS)
             trials = replace(trials, cache=Cache(None))
@@ -83,7 +85,9 @@ def _search(typical: Callable[[float], float], default: float, rising: bool) -> 
     """
     tried: dict[float, float] = {}
     ends: dict[bool, tuple[float, float]] = {}  # the nearest trial on each side of one half
-    width, stride, last = float(f"{default:.3g}"), math.log(4), math.nan
+    width = float(f"{default:.3g}")
+    stride = math.log(4)
+    last = math.nan
     while len(tried) < _MOST_TRIALS and width not in tried:
         try:
             tried[width] = cosine = typical(width)
@@ -92,14 +96,17 @@ def _search(typical: Callable[[float], float], default: float, rising: bool) -> 
         levelled = len(ends) < 2 and abs(cosine - last) < 1e-3 and 0.02 < cosine < 0.98
         if abs(cosine - 0.5) < _NEAR or levelled:
             break
-        x, y = math.log(width), math.log(-math.log2(min(max(cosine, 1e-300), 1 - 1e-16)))
-        ends[y > 0], last = (x, y), cosine
+        x = math.log(width)
+        y = math.log(-math.log2(min(max(cosine, 1e-300), 1 - 1e-16)))
+        ends[y > 0] = (x, y)
+        last = cosine
         if len(ends) == 2:
             (low, below), (high, above) = ends[False], ends[True]
             x = low + (high - low) * min(max(below / (below - above), 0.15), 0.85)
         else:
             step = math.copysign(min(max(abs(y), stride / 8), stride), y)
-            x, stride = x + (step if rising else -step), 1.5 * stride
+            x = x + (step if rising else -step)
+            stride = 1.5 * stride
         width = float(f"{math.exp(min(max(x, -690), 690)):.3g}")
     least = min((abs(cosine - 0.5) for cosine in tried.values()), default=0.0)
     enough = _NEAR if least < _NEAR else least + _NEAR / 2

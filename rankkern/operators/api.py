@@ -41,12 +41,14 @@ class KernelOperator(LinearOperator):  # type: ignore[misc]
         transpose: Callable[[], Multiplier] | None,
     ) -> None:
         super().__init__(dtype, shape)
-        self._multiplier, self._make_transpose = multiplier, transpose
+        self._multiplier = multiplier
+        self._make_transpose = transpose
         self.method: str = method.name
         self.seconds: float = method.seconds(Workload(1, 1)) + 10 * CALL
 
     def __repr__(self) -> str:
-        size, cost = f"{self.shape[0]:,} x {self.shape[1]:,}", format_seconds(self.seconds)
+        size = f"{self.shape[0]:,} x {self.shape[1]:,}"
+        cost = format_seconds(self.seconds)
         return f"<KernelOperator: {size} by {self.method}, about {cost} a product>"
 
     @cached_property
@@ -95,7 +97,8 @@ def operator(
     `against`, `kernel` and its options, `scale`, `dtype`, `n_jobs`, `max_memory`, `cache`,
     `cache_dir` and `progress` are as in `gram`. The arithmetic is always in float64.
     """
-    chosen, number_type = make_kernel(kernel, **options), as_dtype(dtype)
+    chosen = make_kernel(kernel, **options)
+    number_type = as_dtype(dtype)
     resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
     data = align(data, against)
     chosen = resolve_widths(chosen, data if against is None else against, scale, resources)

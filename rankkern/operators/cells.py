@@ -42,11 +42,13 @@ def index_cells(pool: Rows, sites: Sites) -> tuple[Cells, Ints, Ints]:
 
     # Sets of one size come together, so that the processor foresees the ends of their loops.
     shared = shared[_stable_order(sizes[shared])]
-    kept, starts = ranges(firsts[shared], sizes[shared]), offsets_of(sizes[shared])
+    kept = ranges(firsts[shared], sizes[shared])
+    starts = offsets_of(sizes[shared])
     piece_sets = np.flatnonzero(np.diff(starts[:-1] // _CELLS_IN_PIECE, prepend=-1, append=-2))
     piece_sets = piece_sets if len(shared) else piece_sets[:1]
     count = len(piece_sets) - 1
-    renumbered, pieces = np.zeros(len(site), np.uint32), np.full(len(site), count, np.uint32)
+    renumbered = np.zeros(len(site), np.uint32)
+    pieces = np.full(len(site), count, np.uint32)
     renumbered[kept] = np.arange(len(kept))
     pieces[kept] = np.repeat(np.arange(count), np.diff(starts[piece_sets]))
     pieces = pieces[cells]
@@ -70,8 +72,10 @@ def _keys(pool: Rows, sites: Sites, offsets: Ints) -> Ints:
     """For each visit, a number that sorts by set, then site, then order."""
     digits = np.empty((sites.size + 1, offsets[-1]), dtype=np.int32)
     for shape, numbers, members in pool.by_shape():
-        slots, ascending = members.argsort(axis=1).T.copy(), np.sort(members, axis=1).T.copy()
-        number, firsts = int(pool.shape_ids[numbers[0]]), offsets[numbers]
+        slots = members.argsort(axis=1).T.copy()
+        ascending = np.sort(members, axis=1).T.copy()
+        number = int(pool.shape_ids[numbers[0]])
+        firsts = offsets[numbers]
         for at, chosen in enumerate(sites.choices[: math.comb(shape.k, sites.size)]):
             own = [*ascending[chosen], sites.number(number, slots[chosen].T)]
             for line, values in zip(digits, own, strict=True):

@@ -35,7 +35,8 @@ def plan_operator(
     kernel: ScaledKernel, points: Points, resources: Resources, use: Requirements
 ) -> OperatorPlan:
     """Landmarks if they were asked for. Else exact: features, the matrix, or products alone."""
-    size, memory = len(points), resources.memory
+    size = len(points)
+    memory = resources.memory
     if use.landmarks is not None:
         return _by_landmarks(kernel, points, resources, use)
     options = [held := _held(kernel, points, resources, use)]
@@ -60,7 +61,7 @@ def plan_operator(
         f"the kernel on {size:,} distinct rankings needs "
         f"{memory_need(min(map(_need, options)), memory)}. Raise "
         "it, or use --kernel kendall or spearman, which need no matrix among few items. "
-        + f"Or use {use.instead}. " * bool(use.instead)
+        + (f"Or use {use.instead}. " if use.instead else "")
         + ("Or use --landmarks 256, or draw fewer with --sample." if use.solved else _EXPLORING)
     )
 
@@ -75,7 +76,8 @@ def _need(binding: OperatorPlan) -> float:
 def _held(
     kernel: ScaledKernel, points: Points, resources: Resources, use: Requirements
 ) -> OperatorPlan:
-    entries, rows = float(len(points)) ** 2, float(use.solved)
+    entries = float(len(points)) ** 2
+    rows = float(use.solved)
     spare = replace(resources, memory=resources.memory - int(8 * entries))
     solving = rows**2 * (rows * VECTOR / 8 + 4 * STEP + use.workload.width * VECTOR)
     return OperatorPlan(

@@ -15,10 +15,12 @@ from rankkern.support.prices import VECTOR
 def feature_method(kernel: Kernel, job: Job, memory: int) -> Method:
     """Hold the features if they fit, and otherwise make them afresh, a strip at a time."""
     embedding = kernel.embedding(job.n)
-    seconds, values = embedding.cost(job)[0], float(len(job.pool) * embedding.dimension)
+    seconds = embedding.cost(job)[0]
+    values = float(len(job.pool) * embedding.dimension)
     strip = 24.0 * max(STRIP_ENTRIES, embedding.dimension)
     scratch = embedding.cost(one_of_each_shape(job))[1] + strip
-    hold, passes = 8 * values + scratch <= memory / 2, 1 + job.symmetric
+    hold = 8 * values + scratch <= memory / 2
+    passes = 1 + job.symmetric
     return Method(
         "features",
         lambda _: _Features(job, embedding, hold),
@@ -32,9 +34,11 @@ def feature_method(kernel: Kernel, job: Job, memory: int) -> Method:
 
 class _Features(Product):
     def __init__(self, job: Job, embedding: Embedding, hold: bool) -> None:
-        self._job, self._embedding = job, embedding
+        self._job = job
+        self._embedding = embedding
         height = max(1, STRIP_ENTRIES // embedding.dimension)
-        self._rows, self._columns = chunks(job.rows, height), chunks(job.columns, height)
+        self._rows = chunks(job.rows, height)
+        self._columns = chunks(job.columns, height)
         self._held: dict[int, Floats] = {}
         for span in self._rows + self._columns if hold else ():
             self._held[span.start] = self._strip(span)

@@ -78,7 +78,8 @@ class FeatureGram(GramOperator):
     """K = F Fᵀ."""
 
     def __init__(self, features: Array) -> None:
-        self.features, self.diagonal = features, np.vecdot(features, features)
+        self.features = features
+        self.diagonal = np.vecdot(features, features)
 
     def times(self, columns: Floats) -> Floats:
         return np.asarray(self.features @ (self.features.T @ columns))
@@ -109,7 +110,9 @@ class FeatureGram(GramOperator):
 
 class DenseGram(GramOperator):
     def __init__(self, values: Floats, workers: int = 1) -> None:
-        self._values, self._workers, self.diagonal = values, workers, values.diagonal().copy()
+        self._values = values
+        self._workers = workers
+        self.diagonal = values.diagonal().copy()
 
     def times(self, columns: Floats) -> Floats:
         if columns.size == len(self):  # memory sets the pace, and this reads only half of K

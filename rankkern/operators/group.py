@@ -28,7 +28,8 @@ _BATCH_VALUES = 2**17
 def group_method(kernel: Kernel, job: Job, memory: int) -> Method:
     if job.n > LARGEST_N or not isinstance(kernel, SpectralKernel):
         raise ReachError("the group needs a kernel with Fourier matrices, and few items")
-    size, total = math.factorial(job.n), Shape.top(job.n - 1)
+    size = math.factorial(job.n)
+    total = Shape.top(job.n - 1)
     held, setup, seconds = convolution_price(job.n)
     matrices = table_price(kernel.spectrum(job.n), [(total, total)])
     return Method(
@@ -44,7 +45,8 @@ def group_method(kernel: Kernel, job: Job, memory: int) -> Method:
 
 class _OnGroup(Product):
     def __init__(self, kernel: SpectralKernel, job: Job, resources: Resources) -> None:
-        n, spectrum = job.n, kernel.spectrum(job.n)
+        n = job.n
+        spectrum = kernel.spectrum(job.n)
         if job.scale == "cosine":
             lengths = own_values(kernel, replace(job, scale="raw"), resources)[0]
             roots = Norms.of(

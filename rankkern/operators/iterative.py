@@ -65,7 +65,8 @@ class IterativeGram(GramOperator):
         """Several right-hand sides go as one long vector, so that they share each product."""
         from scipy.sparse.linalg import LinearOperator, cg
 
-        rows, inverse = len(self), self._preconditioner(shifts)
+        rows = len(self)
+        inverse = self._preconditioner(shifts)
 
         def solve(right: Floats) -> Floats:
             def flat(apply: Solver) -> Any:
@@ -123,6 +124,7 @@ def _add_rows(starts: Ints, columns: Ints, values: Floats, weights: Floats, gram
     for row in range(len(weights)):
         end = np.uint64(starts[row + 1])
         for at in range(np.uint64(starts[row]), end if weights[row] else np.uint64(0)):
-            line, value = gram[columns[at]], values[at] * weights[row]
+            line = gram[columns[at]]
+            value = values[at] * weights[row]
             for other in range(at, end):
                 line[np.uint64(columns[other])] += value * values[other]

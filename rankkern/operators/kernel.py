@@ -92,7 +92,8 @@ class ScaledKernel:
 
     def slopes(self, points: Points, columns: Floats, resources: Resources) -> Floats:
         """Fᵀ @ columns, without holding the features F."""
-        features, done = self.features(points, resources), 0
+        features = self.features(points, resources)
+        done = 0
         slopes = np.zeros((features.shape[1], *columns.shape[1:]))
         for block in features.blocks():
             slopes += block.T @ columns[done : (done := done + len(block))]
@@ -124,7 +125,8 @@ class ScaledKernel:
         said = [np.flatnonzero(np.diff(each.rows.offsets) > 1) for each in sides]
         against = None if right is None else right[said[1]]
         cosines = replace(self, scale="cosine").matrix(left[said[0]], against, resources)
-        values, done = np.full([len(each) for each in sides], 0.5), 0
+        values = np.full([len(each) for each in sides], 0.5)
+        done = 0
         for block in cosines.blocks():
             values[np.ix_(said[0][done : (done := done + len(block))], said[1])] += block / 2
         return values
@@ -161,7 +163,8 @@ class ScaledKernel:
                 blocks = self.matrix(left.ranked, right.ranked, resources).blocks()
                 pieces = [block @ columns for block in blocks]
             else:
-                rows, workload = (left.ranked, right.ranked), Workload(1, columns[0].size)
+                rows = (left.ranked, right.ranked)
+                workload = Workload(1, columns[0].size)
                 plan = ProductPlan.of(
                     *rows, self.kernel, self.scale, resources.memory, workload, repeated=True
                 )

@@ -43,7 +43,8 @@ def iterative_bindings(
 ) -> Iterator[OperatorPlan]:
     """Without the matrix; and for solves also with it, since they then need no copy of it."""
     workload = Workload(_ITERATIONS, use.workload.width) if use.solved else use.workload
-    entries, memory = float(len(points)) ** 2, resources.memory
+    entries = float(len(points)) ** 2
+    memory = resources.memory
     methods = []
     with suppress(ReachError) if held.shared_bytes < memory else nullcontext():
         if kernel.stored or points.joined:
@@ -60,7 +61,8 @@ def iterative_bindings(
                 )
             )
         else:
-            ranked, named = points.ranked, (kernel.kernel, kernel.scale)
+            ranked = points.ranked
+            named = (kernel.kernel, kernel.scale)
             spare = max(memory // 4, memory - int(2 * _solver_bytes(use)))  # half to precondition
             methods.append(ProductPlan.of(ranked, None, *named, spare, workload).method)
     if use.solved and held.shared_bytes < memory:
@@ -90,7 +92,8 @@ def _binding(
     method: Method,
     workload: Workload,
 ) -> OperatorPlan:
-    size, seconds = len(points), method.seconds(workload)
+    size = len(points)
+    seconds = method.seconds(workload)
     each = method.scratch + _solver_bytes(use)
     # As many landmarks as take no longer than the product itself, and leave room for it.
     rank = min(seconds / array_seconds(2.0 * size, workload), size / 4, _MOST_RANK)

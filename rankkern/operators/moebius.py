@@ -112,7 +112,8 @@ def _tables(kernel: Kernel, job: Job, levels: list[Sites], resources: Resources)
         place=lambda at: job.place_of(shapes[made.shape_ids[at]]),
     )
     values = Entries.of(kernel, probes, resources).block(probes.rows, probes.columns)
-    tables, done = [], 0
+    tables = []
+    done = 0
     for level, of_sites in zip(levels, counts, strict=True):
         orders = len(level.orders)
         tables.append(table := np.zeros((len(of_sites), len(of_sites), orders)))
@@ -132,7 +133,8 @@ def _probes(shapes: Sequence[Shape], levels: list[Sites], n: int) -> tuple[Rows,
     items in each order, and the shape's other slots hold items from the far end.
     """
     end = min(n, 2 * max(shape.k for shape in shapes))
-    members, shape_ids = [np.arange(shape.k) for shape in shapes], list(range(len(shapes)))
+    members = [np.arange(shape.k) for shape in shapes]
+    shape_ids = list(range(len(shapes)))
     counts: list[list[int]] = []
     for level in levels:
         counts.append([])

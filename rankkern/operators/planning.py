@@ -72,7 +72,8 @@ class Multiplier:
 
     def times(self, columns: Floats) -> Floats:
         """K @ columns, for one vector or an array of them."""
-        vectors, out = columns.reshape(len(columns), -1), np.empty((self.shape[0], 0))
+        vectors = columns.reshape(len(columns), -1)
+        out = np.empty((self.shape[0], 0))
         if self.repeats:
             vectors = summed(vectors, self.repeats.columns, self.shape[1])
         if columns.size:
@@ -108,7 +109,8 @@ class ProductPlan:
         repeated: bool = False,
     ) -> "ProductPlan":
         """`data` must be aligned with `against`. If they may be `repeated`, look for that."""
-        job, repeats = make_job(data, against, kernel, scale), None
+        job = make_job(data, against, kernel, scale)
+        repeats = None
         if repeated and job.identities.max() < _FEW_DISTINCT * len(job.pool):
             job = (repeats := Distinct.of(job)).job
         with offering_alternatives(data, against, kernel, job, memory):

@@ -33,7 +33,8 @@ def streaming_method(kernel: Kernel, job: Job, memory: int, distance: bool = Fal
 
 class _Streamed(Product):
     def __init__(self, job: Job, entries: Entries) -> None:
-        self._job, self._entries = job, entries
+        self._job = job
+        self._entries = entries
         longer = max(extent(job.rows), extent(job.columns))
         side = _SIDE * -(-longer // (_SIDE * _MOST_TASKS_ACROSS))
         self._tasks = [

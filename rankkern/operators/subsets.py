@@ -37,7 +37,8 @@ _VISITS_IN_TASK = 4  # for each ranking, since every task has a result of its ow
 
 
 def subset_method(kernel: Kernel, job: Job, memory: int) -> Method:
-    pool, lengths = job.pool, tuple(shape.k for shape in job.pool.shapes)
+    pool = job.pool
+    lengths = tuple(shape.k for shape in job.pool.shapes)
     largest = longest = max(lengths)
     if kernel.most_interacting is not None and 2 * longest <= job.n:
         largest = min(longest, kernel.most_interacting)
@@ -52,8 +53,10 @@ def subset_method(kernel: Kernel, job: Job, memory: int) -> Method:
     items = max(longest, round(job.mean_length**2 / max(mean_shared(pool), 1e-30)))
     visits, cells, pairs, terms, probes = np.zeros((5, len(levels)))
     for at, level in enumerate(levels):
-        orders, sites = float(math.factorial(level.size)), float(level.starts[-1])
-        sets, visits[at] = math.comb(items, level.size), counts @ np.diff(level.starts)
+        orders = float(math.factorial(level.size))
+        sites = float(level.starts[-1])
+        sets = math.comb(items, level.size)
+        visits[at] = counts @ np.diff(level.starts)
         cells[at] = min(visits[at], math.comb(pool.item_bound, level.size) * sites * orders)
         pairs[at] = min(visits[at] * (1 + visits[at] / sets), cells[at] * sites * orders)
         terms[at] = sites**2 * orders + orders**2 / 4
@@ -81,7 +84,8 @@ def subset_method(kernel: Kernel, job: Job, memory: int) -> Method:
 class _Subsets(Product):
     def __init__(self, kernel: Kernel, job: Job, levels: list[Sites], resources: Resources) -> None:
         size = len(job.pool)
-        self._job, self._alone = job, np.zeros((size, 1))
+        self._job = job
+        self._alone = np.zeros((size, 1))
         self._low: list[tuple[Cells, Floats]] = []
         pieces: list[Piece] = []
         for sites, terms in zip(levels, moebius_terms(kernel, job, levels, resources), strict=True):
@@ -95,7 +99,8 @@ class _Subsets(Product):
         self._tasks = [[pieces[at] for at in numbers] for _, numbers in tasks]
 
     def times(self, vectors: Floats, workers: int) -> Floats:
-        job, out = self._job, np.empty((extent(self._job.rows), vectors.shape[1]))
+        job = self._job
+        out = np.empty((extent(self._job.rows), vectors.shape[1]))
         for span in chunks(slice(0, vectors.shape[1]), _LANES):
             batch = np.zeros((len(job.pool), 1 if extent(span) == 1 else _LANES))
             batch[job.columns, : extent(span)] = vectors[:, span]
@@ -111,7 +116,8 @@ class _Subsets(Product):
 
 def _run(vectors: Floats, pieces: list[Piece]) -> Floats:
     widest = max(cells.widest for cells, _, _ in pieces)
-    out, (sums, results) = np.zeros(vectors.shape), np.empty((2, widest * vectors.shape[1]))
+    out = np.zeros(vectors.shape)
+    (sums, results) = np.empty((2, widest * vectors.shape[1]))
     for piece in pieces:
         _piece(*piece, vectors, sums, results, out)
     return out
@@ -147,19 +153,24 @@ def _in_lanes(
     visits = range(cells.piece_visits[piece], cells.piece_visits[piece + 1])
     sets = range(cells.piece_sets[piece], cells.piece_sets[piece + 1])
     first, last = np.int64(cells.set_starts[sets.start]), np.int64(cells.set_starts[sets.stop])
-    ahead, final = np.uint64(_AHEAD), np.uint64(len(cells.rows) - 1)
+    ahead = np.uint64(_AHEAD)
+    final = np.uint64(len(cells.rows) - 1)
     for at in range(lanes * (last - first)):
         sums[np.uint64(at)] = 0.0
     for visit in visits:
         simd.prefetch(vectors, lanes * cells.rows[min(visit + ahead, final)])
-        row, at = lanes * cells.rows[visit], lanes * (cells.cells[visit] - first)
+        row = lanes * cells.rows[visit]
+        at = lanes * (cells.cells[visit] - first)
         simd.store(sums, at, simd.load(sums, at, lanes) + simd.load(vectors, row, lanes))
 
-    zero, count = simd.splat(0.0, simd.load(sums, 0, lanes)), np.uint64(len(cells.quotients))
+    zero = simd.splat(0.0, simd.load(sums, 0, lanes))
+    count = np.uint64(len(cells.quotients))
     for number in sets:
         members = range(cells.set_starts[number], cells.set_starts[number + np.uint32(1)])
         for cell in members:
-            total, site, order = zero, cells.sites[cell], cells.orders[cell]
+            total = zero
+            site = cells.sites[cell]
+            order = cells.orders[cell]
             for other in members:
                 pattern = cells.sites[other] * count + cells.quotients[order, cells.orders[other]]
                 theirs = simd.load(sums, lanes * (other - first), lanes)
@@ -168,5 +179,6 @@ def _in_lanes(
 
     for visit in visits:
         simd.prefetch(out, lanes * cells.rows[min(visit + ahead, final)])
-        row, at = lanes * cells.rows[visit], lanes * (cells.cells[visit] - first)
+        row = lanes * cells.rows[visit]
+        at = lanes * (cells.cells[visit] - first)
         simd.store(out, row, simd.load(out, row, lanes) + simd.load(results, at, lanes))

@@ -23,7 +23,8 @@ class ScaledColumn:
         numbers = as_numbers(texts)
         if numbers is None or np.isnan(numbers).all():
             return cls(texts)
-        centre, spread = float(np.nanmean(numbers)), float(np.nanstd(numbers)) or 1.0
+        centre = float(np.nanmean(numbers))
+        spread = float(np.nanstd(numbers)) or 1.0
         return cls((numbers - centre) / spread, centre, spread)
 
     def like(self, texts: Array, name: str) -> "ScaledColumn":

@@ -77,7 +77,8 @@ def rows_for(
     wanted: Sequence[str] | None, count: int, ids: Sequence[str], labels: Array | None, source: str
 ) -> Ints:
     """The rows of a table that go with a matrix's: by id, or by position if a side has none."""
-    numbered, own = [str(row + 1) for row in range(count)], list(ids)
+    numbered = [str(row + 1) for row in range(count)]
+    own = list(ids)
     if len(own) == count and (wanted is None or own in (numbered, list(wanted))):
         return np.arange(count)
     if wanted is None:

@@ -59,7 +59,8 @@ class Population:
         _, firsts, of_row = np.unique(identities(rows), return_index=True, return_inverse=True)
         by_row = Cells(of_row, data.counts * (weights > 0), weights, np.arange(len(data)))
         weighted = bool(np.ptp(weights[by_row.counts > 0]) > 0)
-        rankings, rows = Points.of(data).take(firsts).ranked, rows.take(firsts)
+        rankings = Points.of(data).take(firsts).ranked
+        rows = rows.take(firsts)
         named = np.concatenate([rankings.rows.members, rows.members, np.asarray(asked, np.int32)])
         return cls(rankings, rows, by_row, weighted, np.unique(named))
 

@@ -41,7 +41,8 @@ def effective_size(weights: Floats, counts: Ints) -> float:
 
 
 def weight_notes(weights: Floats, counts: Ints) -> list[str]:
-    size, people = effective_size(weights, counts), int(counts[weights > 0].sum())
+    size = effective_size(weights, counts)
+    people = int(counts[weights > 0].sum())
     notes = [f"With their survey weights, the {people:,} people are worth a sample of {size:,.0f}."]
     if weightless := int((weights == 0).sum()):
         notes.append(f"Left out for a weight of 0: {counted(weightless, 'row')}.")

@@ -67,7 +67,8 @@ class Decomposition:
         else:
             poset = shape.poset(rest)
             self._root = _split(poset, poset.everything)
-        sizes, groups = np.array([*shape.sizes, rest]), list(self._root.groups)
+        sizes = np.array([*shape.sizes, rest])
+        groups = list(self._root.groups)
         self._order: Ints = np.argsort(ranges(offsets_of(sizes)[groups], sizes[groups]))
 
     def price(self, order: int, channels: int = 1) -> tuple[float, float]:
@@ -84,12 +85,14 @@ class Decomposition:
 
 
 def _split(poset: Poset, mask: int) -> _Part:
-    groups, size = tuple(bits(mask)), poset.count(mask)
+    groups = tuple(bits(mask))
+    size = poset.count(mask)
     if len(groups) == 1:
         return _Part("tie", groups, size)
     kind: Literal["stack", "shuffle"] = "shuffle"
     if len(parts := poset.side_by_side(mask)) == 1:
-        kind, parts = "stack", poset.stacked(mask)
+        kind = "stack"
+        parts = poset.stacked(mask)
     if len(parts) == 1:
         return _Part("tangle", groups, size, tangle=poset.select(groups))
     return _joined(kind, [_split(poset, part) for part in parts])
@@ -176,8 +179,10 @@ def _shuffled(thinned: dict[int, Floats], part: _Part, meetings: set[tuple[int, 
     for a, b in meetings:
         weights = thinned[a + b]
         if b == 1:
-            ahead, behind = _against_one(weights), _against_one(weights.swapaxes(0, 1))
-            forth, back = ahead[:, None], behind[None]
+            ahead = _against_one(weights)
+            behind = _against_one(weights.swapaxes(0, 1))
+            forth = ahead[:, None]
+            back = behind[None]
         else:
             both = group_means(weights, _two_chains(a, b))
             forth, back = both[:a, a:], both[a:, :a]

@@ -25,7 +25,8 @@ def share_of_orders(shape: Shape, n: int) -> float:
         state = 0
         for step in walk(shape.poset(0)).steps:
             move = int(np.searchsorted(step.sources, state))
-            share, state = share / step.chances[move], step.targets[move]
+            share = share / step.chances[move]
+            state = step.targets[move]
     return float(share)
 
 
@@ -73,7 +74,8 @@ def _count_extensions(
     ways = np.zeros(1 << most)
     queue = np.empty(1 << most, dtype=np.int64)
     higher = np.empty(most, dtype=np.int64)
-    own, items = np.arange(len(above)), np.empty(len(other), dtype=np.int64)
+    own = np.arange(len(above))
+    items = np.empty(len(other), dtype=np.int64)
     for row in range(len(patterns)):
         items[:] = -1
         for slot in range(len(above)):
@@ -108,7 +110,8 @@ def _count_extensions(
 @compiled
 def _relate(items: Ints, above: Ints, top: int, bottom: int, named: int, higher: Ints) -> None:
     """Add one ranking's relations, those with the items that only the other names included."""
-    others, best = (1 << named) - 1, 0
+    others = (1 << named) - 1
+    best = 0
     for slot in range(len(items)):
         others ^= 1 << items[slot]
         best |= (slot < top) << items[slot]

@@ -18,7 +18,8 @@ def law_price(shape: Shape, n: int, order: int) -> tuple[float, float, float]:
     size = float(math.perm(n, order))
     if shape.complete:
         return 30 * CALL + size * 5 * FETCH, 64 * size, size
-    chain, groups = walk(shape.poset(n - shape.k)), len(shape.sizes) + 1
+    chain = walk(shape.poset(n - shape.k))
+    groups = len(shape.sizes) + 1
     carried = float(math.comb(n, order - 1) * groups ** (order - 1))
     seconds = n * order * 50 * CALL + (chain.moves * carried + size * groups**order) * FETCH
     peak = 32 * max(chain.widths) * carried + 32.0 * (groups * n) ** order

@@ -22,7 +22,8 @@ def tuple_means(weights: Floats, shape: Shape) -> Floats:
 
 def item_means(weights: Floats, shape: Shape) -> Floats:
     """E weights[position] for each slot, and last for an unnamed item."""
-    n, (top, free, bottom) = len(weights), shape.zones
+    n = len(weights)
+    (top, free, bottom) = shape.zones
     values = weights[:, None]
     zone = values[top : n - bottom]
     middle = thin_values(zone, free + _stand_ins(shape, n))
@@ -33,7 +34,8 @@ def item_means(weights: Floats, shape: Shape) -> Floats:
 def centred_places(n: int, shape: Shape) -> Floats:
     """`item_means` for the weights n - 1, n - 3, ..., 1 - n, with nothing of length n."""
     top, free, bottom = shape.zones
-    count, zone = free + _stand_ins(shape, n), n - top - bottom
+    count = free + _stand_ins(shape, n)
+    zone = n - top - bottom
     middle = bottom - top + np.arange(count - 1.0, -count, -2.0) * (zone + 1) / (count + 1)
     means = np.r_[n - 1 - 2.0 * np.arange(top), middle, 2.0 * np.arange(bottom)[::-1] + 1 - n]
     return np.append(slot_means(shape, n, means[:, None]), float(bottom - top))
@@ -68,7 +70,8 @@ def item_price(n: int, job: Pool, linear: bool = False) -> tuple[float, float]:
 
 class TensorMeans:
     def __init__(self, weights: Floats) -> None:
-        self._n, self._order = len(weights), weights.ndim
+        self._n = len(weights)
+        self._order = weights.ndim
         self._weights = weights * distinct_mask(self._n, self._order)
         self._thinned = functools.lru_cache(maxsize=1)(
             functools.partial(thin_tensor, self._weights)
@@ -87,11 +90,13 @@ class TensorMeans:
             seconds += 20 * CALL + size * 2 * FETCH
             if not shape.complete:
                 walking, held = tangle_price(job, shape, self._n, self._order)
-                seconds, peak = seconds + walking, max(peak, held)
+                seconds = seconds + walking
+                peak = max(peak, held)
         return seconds, peak + 56 * size
 
     def table(self, shape: Shape) -> Floats:
-        (top, free, bottom), count = shape.zones, len(shape.sizes)
+        (top, free, bottom) = shape.zones
+        count = len(shape.sizes)
         groups = np.repeat(np.arange(count), shape.size_array)
         if shape.complete:
             sizes = shape.layers(self._n)

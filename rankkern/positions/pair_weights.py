@@ -60,7 +60,9 @@ class PairLaw:
             dense[:k, :k] = np.where(drop > 0, offset + slope * value[:, None], (drop == 0) * tie)
         else:
             dense[:k, :k] = self.table
-        dense[:k, k], dense[k, :k], dense[k, k] = self.over_rest, self.under_rest, self.among_rest
+        dense[:k, k] = self.over_rest
+        dense[k, :k] = self.under_rest
+        dense[k, k] = self.among_rest
         return dense
 
 
@@ -128,7 +130,8 @@ class PairWeights(ABC):
 
 
 def cancelling(weights: Floats) -> float:
-    low, high = float(weights.min()), float(weights.max())
+    low = float(weights.min())
+    high = float(weights.max())
     return max(-low, high) if low < 0 < high else 0.0
 
 
@@ -157,7 +160,9 @@ class Separable(PairWeights):
     def __init__(self, better: Floats, worse: Floats, product: bool, centre: float = 0.0) -> None:
         self.n, self.channels = better.shape
         self.centre = centre
-        self._better, self._worse, self._product = better, worse, product
+        self._better = better
+        self._worse = worse
+        self._product = product
         self._combine = np.multiply if product else np.add
         self._thinned = functools.lru_cache(maxsize=6)(self._thin)
         self._products = functools.lru_cache(maxsize=3)(self._thin_products)
@@ -221,7 +226,8 @@ class Separable(PairWeights):
         return self._terms(self._better, self._worse, sizes)
 
     def _terms(self, better: Floats, worse: Floats, sizes: Ints) -> Terms:
-        starts, size = offsets_of(sizes)[:-1], sizes[:, None]
+        starts = offsets_of(sizes)[:-1]
+        size = sizes[:, None]
 
         def summed(values: Floats) -> Floats:
             return values if len(values) == len(sizes) else np.add.reduceat(values, starts)
@@ -229,12 +235,14 @@ class Separable(PairWeights):
         value = summed(better) / size
         if self._product:
             ordered = (summed(better) ** 2 - summed(better**2)) / 2
-            offset, slope = np.zeros_like(value), value
+            offset = np.zeros_like(value)
+            slope = value
         else:
             earlier = (np.arange(len(better)) - np.repeat(starts, sizes))[:, None]
             later = np.repeat(size, sizes, axis=0) - 1 - earlier
             ordered = summed(better * later + worse * earlier)
-            offset, slope = summed(worse) / size, np.ones_like(value)
+            offset = summed(worse) / size
+            slope = np.ones_like(value)
         return Terms(value, offset, slope, ordered / np.maximum(size * (size - 1.0), 1))
 
     def law(self, shape: Shape) -> PairLaw:
@@ -250,7 +258,8 @@ class Separable(PairWeights):
         over[:top] = self._combine(better[:top], second.mean(axis=0))
         under[top + free :] = self._combine(first.mean(axis=0), worse[top + free :])
         slot = np.arange(free)[:, None]
-        after, before = np.cumsum(second[:0:-1], axis=0)[::-1], np.cumsum(first[:-1], axis=0)
+        after = np.cumsum(second[:0:-1], axis=0)[::-1]
+        before = np.cumsum(first[:-1], axis=0)
         over[top : top + free] = ((free - slot) * first[:-1] + after) / (free + 1)
         under[top : top + free] = (before + (slot + 1) * second[1:]) / (free + 1)
 
@@ -287,11 +296,13 @@ class PairMatrix(PairWeights):
         return self._reduced(top, middle, bottom)
 
     def _reduce(self, top: int, middle: int, bottom: int) -> Floats:
-        zone, weights = slice(top, self.n - bottom), self._weights
+        zone = slice(top, self.n - bottom)
+        weights = self._weights
         for _ in range(2):
             thinned = thin_values(weights[zone], middle)
             weights = np.concatenate([weights[:top], thinned, weights[zone.stop :]]).T
-        weights, inner = weights[:, :, None].copy(), self._weights[zone, zone, None]
+        weights = weights[:, :, None].copy()
+        inner = self._weights[zone, zone, None]
         weights[top : top + middle, top : top + middle] = thin_matrix(inner, middle)
         return weights
 

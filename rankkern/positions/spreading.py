@@ -30,7 +30,8 @@ class Spreading:
     """`means` is the transpose of `spread`."""
 
     def __init__(self, rows: Rows, n: int) -> None:
-        self._n, self._count = n, len(rows)
+        self._n = n
+        self._count = len(rows)
         self._starts = offsets_of([math.perm(n, length) for length in range(n)])
         self._shapes = [
             (
@@ -57,7 +58,8 @@ class Spreading:
         sums = [values]
         for children in range(2, self._n + 1):
             sums.append(sums[-1].reshape(len(values), -1, children) @ np.ones(children))
-        beginnings, means = np.hstack(sums[::-1]), np.empty((self._count, len(values)))
+        beginnings = np.hstack(sums[::-1])
+        means = np.empty((self._count, len(values)))
         for numbers, ready, items, orders in self._shapes:
             totals = np.zeros((len(numbers), len(values)))
             _walk(ready, items, totals, self._starts, beginnings, False)
@@ -67,7 +69,8 @@ class Spreading:
 
 def _ready(above: Ints) -> Ints:
     """For each set of slots that have been placed, those that may follow."""
-    placed, slots = np.arange(1 << len(above))[:, None], 1 << np.arange(len(above))
+    placed = np.arange(1 << len(above))[:, None]
+    slots = 1 << np.arange(len(above))
     return np.asarray(((placed & slots == 0) & (above & ~placed == 0)) @ slots)
 
 
@@ -79,12 +82,17 @@ def _walk(
     everything = (1 << n) - 1
     stack = np.empty((n * n, 3), dtype=np.int64)  # the slots placed, the items left, the rank
     for row in range(len(items)):
-        stack[0, 0], stack[0, 1], stack[0, 2] = 0, everything, 0
+        stack[0, 0] = 0
+        stack[0, 1] = everything
+        stack[0, 2] = 0
         height = 1
         while height:
             height -= 1
-            placed, left, rank = stack[height, 0], stack[height, 1], stack[height, 2]
-            choices, remaining = ready[placed], simd.popcount(left)
+            placed = stack[height, 0]
+            left = stack[height, 1]
+            rank = stack[height, 2]
+            choices = ready[placed]
+            remaining = simd.popcount(left)
             if choices | placed == everything:
                 at = starts[n - remaining] + rank
                 for column in range(len(beginnings)):

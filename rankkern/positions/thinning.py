@@ -99,7 +99,9 @@ def thin_products(values: Floats, k: int) -> Floats:
             chance = (k - placed) / (m - position)
             if reach[placed] < _UNDERFLOW:
                 continue
-            here, onward, found = carried[placed], carried[placed + 1], products[placed]
+            here = carried[placed]
+            onward = carried[placed + 1]
+            found = products[placed]
             for slot in range(placed):
                 moving = chance * here[slot]
                 found[slot] += moving * values[position]
@@ -118,7 +120,8 @@ def thin_matrix(weights: Floats, k: int) -> Floats:
     if k == 2:  # any two places, in O(m²); the diagonal is not used
         above = np.triu(np.ones(weights.shape[:2], dtype=np.bool_), 1)
         pair = np.zeros((2, 2, weights.shape[2]))
-        pair[0, 1], pair[1, 0] = weights[above].mean(axis=0), weights[above.T].mean(axis=0)
+        pair[0, 1] = weights[above].mean(axis=0)
+        pair[1, 0] = weights[above.T].mean(axis=0)
         return pair
     if len(weights) <= _FEW_POSITIONS and weights.shape[2] == 1:
         return thin_tensor(weights[:, :, 0], 0, k, 0)[:, :, None]
@@ -134,10 +137,13 @@ def _drop_positions(channels: Floats, k: int, line: Floats) -> None:
         for m in range(channels.shape[1], k, -1):
             share = 1.0 / m
             for s in range(m - 1):
-                own, below = channels[channel, s], channels[channel, s + 1]
+                own = channels[channel, s]
+                below = channels[channel, s + 1]
                 for t in range(s):
                     line[t] = (t + 1) * below[t + 1] + (s - t) * below[t] + (m - 1 - s) * own[t]
-                here, under, target = own[s:], below[s:], line[s:]
+                here = own[s:]
+                under = below[s:]
+                target = line[s:]
                 for gap in range(m - 1 - s):
                     shifted = (s + 1) * under[gap + 1] + gap * here[gap + 1]
                     target[gap] = shifted + (m - 1 - s - gap) * here[gap]

@@ -16,7 +16,8 @@ _CARRIED_NUMBERS = 2**22  # channels are walked together while they stay below t
 
 def walk_price(poset: Poset, order: int, channels: int = 1) -> tuple[float, float]:
     """Seconds and peak bytes. Raises `ReachError` past the budget of down-sets."""
-    (moves, widest), carried = _extent(poset), _carried(poset, order)
+    (moves, widest) = _extent(poset)
+    carried = _carried(poset, order)
     seconds = moves * (carried * channels * STEP + 0.4 * CALL)
     seconds += sum(poset.sizes) * 4**order * 2.5 * CALL
     return seconds, 40.0 * max(widest * carried, _CARRIED_NUMBERS)
@@ -31,7 +32,8 @@ def _extent(poset: Poset) -> tuple[int, int]:
 
 def _carried(poset: Poset, order: int) -> int:
     """The numbers that travel with each state."""
-    groups, m = len(poset.sizes), sum(poset.sizes)
+    groups = len(poset.sizes)
+    m = sum(poset.sizes)
     return sum(math.comb(order, j) * groups**j * m ** (order - j) for j in range(1, order))
 
 
@@ -68,7 +70,8 @@ def distinct_tuples(sizes: Ints, order: int) -> Floats:
 
 def group_means(weights: Floats, poset: Poset) -> Floats:
     """E weights[positions] of distinct items, by their groups. The last axis is a channel."""
-    chain, order = walk(poset), weights.ndim - 1
+    chain = walk(poset)
+    order = weights.ndim - 1
     batch = max(1, _CARRIED_NUMBERS // (max(chain.widths) * _carried(poset, order)))
     parts = chunks(slice(0, weights.shape[-1]), batch)
     sums = [_sums(weights[..., part], chain, len(poset.sizes)) for part in parts]
@@ -129,6 +132,7 @@ def _sums(weights: Floats, chain: Walk, groups: int) -> Floats:
                     following[wider] += placed
                 else:
                     following[wider] = placed
-        carried, reach = following, advance @ reach
+        carried = following
+        reach = advance @ reach
         weights = weights[cut(0, None)]
     return sums

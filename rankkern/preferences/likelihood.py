@@ -69,7 +69,8 @@ class PlackettLuce:
     """Top-k lists, total orders and chains. A row costs k, and k² for the whole Hessian."""
 
     def __init__(self, stated: Stated, weights: Floats) -> None:
-        self.stated, self.weights = stated, weights
+        self.stated = stated
+        self.weights = weights
         self._groups = list(stated.rows.by_shape())
 
     @staticmethod
@@ -78,7 +79,8 @@ class PlackettLuce:
 
     def _choices(self, theta: Floats) -> Iterator[_Choices]:
         """θ must be at most 0, so that no worth overflows."""
-        n, worths = len(theta), np.exp(theta)
+        n = len(theta)
+        worths = np.exp(theta)
         for shape, rows, members in self._groups:
             if reach(shape, n) == shape.k:
                 yield _chosen(rows, members, theta, shape.k - 1)
@@ -94,7 +96,8 @@ class PlackettLuce:
 
     def loss(self, theta: Floats) -> tuple[float, Floats, Floats]:
         theta = theta - theta.max()
-        loss, sums = 0.0, np.zeros((3, len(theta)))
+        loss = 0.0
+        sums = np.zeros((3, len(theta)))
         for each in self._choices(theta):
             weights = self.weights[each.rows]
             loss += weights @ (each.pools - each.worths[:, : each.count]).sum(axis=1)
@@ -116,10 +119,13 @@ class PlackettLuce:
     def links(self, theta: Floats) -> Floats:
         """L, where L + Lᵀ is minus the Hessian off its diagonal."""
         theta = theta - theta.max()
-        n, worths = len(theta), np.exp(theta)
-        links, with_any = np.zeros((n, n)), np.zeros(n)
+        n = len(theta)
+        worths = np.exp(theta)
+        links = np.zeros((n, n))
+        with_any = np.zeros(n)
         for each in self._choices(theta):
-            weights, exposure = self.weights[each.rows, None], each.exposure(2)
+            weights = self.weights[each.rows, None]
+            exposure = each.exposure(2)
             if each.with_rest:
                 # Two items share the choices up to the earlier one's. Start from two unnamed
                 # items, correct for each named one, and below for each two named ones.
@@ -162,7 +168,8 @@ class BradleyTerry:
             2 / reach(shape, stated.n) if shape.layered or shape.zones.free < shape.k else 1.0
             for shape in stated.rows.shapes
         ]
-        self.stated, self.weights = stated, weights
+        self.stated = stated
+        self.weights = weights
         self._shares = np.array(shares)[stated.rows.shape_ids]
 
     @cached_property
@@ -172,10 +179,12 @@ class BradleyTerry:
         return higher, lower, wins[higher, lower]
 
     def loss(self, theta: Floats) -> tuple[float, Floats, Floats]:
-        (higher, lower, wins), n = self._pairs, len(theta)
+        (higher, lower, wins) = self._pairs
+        n = len(theta)
         gaps = theta[higher] - theta[lower]
         upset = expit(-gaps)
-        pull, bend = wins * upset, wins * upset * (1 - upset)
+        pull = wins * upset
+        bend = wins * upset * (1 - upset)
         gradient = np.subtract(np.bincount(lower, pull, n), np.bincount(higher, pull, n))
         diagonal = np.add(np.bincount(lower, bend, n), np.bincount(higher, bend, n))
         return -float(wins @ log_expit(gaps)), gradient, diagonal
@@ -184,9 +193,11 @@ class BradleyTerry:
         n = len(theta)
         gradient, diagonal = np.zeros((2, len(self.stated), n))
         for shape, rows, members in self.stated.rows.by_shape():
-            order, slots = slot_order(shape), np.arange(shape.k)
+            order = slot_order(shape)
+            slots = np.arange(shape.k)
             if reach(shape, n) > shape.k:
-                members, slots = with_unnamed(members, n), np.minimum(np.arange(n), shape.k)
+                members = with_unnamed(members, n)
+                slots = np.minimum(np.arange(n), shape.k)
             worths = theta[members]
             pull, bend = np.zeros((2, *members.shape))
             for slot in range(shape.k):
@@ -202,7 +213,8 @@ class BradleyTerry:
 
     def links(self, theta: Floats) -> Floats:
         higher, lower, wins = self._pairs
-        links, gaps = np.zeros((len(theta), len(theta))), theta[higher] - theta[lower]
+        links = np.zeros((len(theta), len(theta)))
+        gaps = theta[higher] - theta[lower]
         links[higher, lower] = wins * expit(gaps) * expit(-gaps)
         return links
 
@@ -216,7 +228,8 @@ def terms_of(stated: Stated, weights: Floats) -> list[tuple[Ints, Term]]:
     least = 3 if stated.n**2 <= 8 * len(stated) else 0
     takes = [PlackettLuce.takes(s) and reach(s, stated.n) >= least for s in stated.rows.shapes]
     listed = np.array(takes, dtype=np.bool_)
-    listed, speaks = listed[stated.rows.shape_ids], (stated.pair_counts() > 0) & (weights > 0)
+    listed = listed[stated.rows.shape_ids]
+    speaks = (stated.pair_counts() > 0) & (weights > 0)
     kinds: list[tuple[type[Term], Ints]] = [
         (PlackettLuce, np.flatnonzero(speaks & listed)),
         (BradleyTerry, np.flatnonzero(speaks & ~listed)),

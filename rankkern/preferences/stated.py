@@ -80,7 +80,8 @@ class Stated:
         over_all, under_all = np.zeros(self.n), np.zeros(self.n)
         for shape, rows, members in self.rows.by_shape():
             order = slot_order(shape)
-            over, under = order[:-1, -1], order[-1, :-1]
+            over = order[:-1, -1]
+            under = order[-1, :-1]
             if shape.k < self.n:
                 # A slot above the unnamed items first wins against all; named ones correct that.
                 np.add.at(over_all, members[:, over], weights[rows, None])

@@ -44,7 +44,8 @@ class Uncertainty:
         spread, (restored, expected, noise) = np.zeros((n, n)), np.zeros((3, n))
         for span, piece in stated.pieces(n):
             for rows, term in terms_of(piece, people.mass[span]):
-                counts, weights = people.counts[span][rows], people.weights[span][rows, None]
+                counts = people.counts[span][rows]
+                weights = people.weights[span][rows, None]
                 gradients, diagonals = term.by_row(worths)
                 gradients *= np.sqrt(counts)[:, None] * weights
                 spread += gradients.T @ gradients
@@ -76,7 +77,8 @@ class Uncertainty:
         An item is placed below each one that beats it in a two-sided test at 5%. These intervals
         cover 95% or more; quantiles of simulated places cover under 90% where noise is large.
         """
-        variances, quantiles = self.covariance.diagonal(), self._quantiles()
+        variances = self.covariance.diagonal()
+        quantiles = self._quantiles()
         errors = np.sqrt((variances[:, None] + variances - 2 * self.covariance).clip(0))
         gaps = self.worths[:, None] - self.worths
         beats = gaps > errors * np.add.outer(quantiles, quantiles) / 2
@@ -111,10 +113,14 @@ def all_equal(stated: Stated, people: People) -> float:
         exposure += (people.counts * people.weights**2)[span] @ (wins + losses > 0)
     units = np.divide(1, np.sqrt(exposure), out=np.zeros(n), where=exposure > 0)
 
-    total, spread, tilted, own = np.zeros(n), np.zeros((n, n)), np.zeros((n, n)), np.zeros(3)
+    total = np.zeros(n)
+    spread = np.zeros((n, n))
+    tilted = np.zeros((n, n))
+    own = np.zeros(3)
     for span, piece in stated.pieces(n):
         net = np.subtract(*piece.tallies()) * scales[span, None] * units
-        counts, lengths = people.counts[span], (net**2).sum(axis=1)
+        counts = people.counts[span]
+        lengths = (net**2).sum(axis=1)
         total += counts @ net
         spread += (net.T * counts) @ net
         tilted += (net.T * (counts * lengths)) @ net

@@ -14,7 +14,8 @@ from rankkern.support.arrays import Floats
 
 PRIOR_PRECISION = 0.1  # of a normal prior on each log-worth, so that an unbeaten item stays finite
 
-_ROUNDS, _STEPS = 60, 25
+_ROUNDS = 60
+_STEPS = 25
 _SETTLED = 1e-5  # the gradient, in standard errors
 
 
@@ -67,7 +68,8 @@ def fit_worths(stated: Stated, people: People, precision: float = PRIOR_PRECISIO
 
     # A favourite may be known a thousand times as well as a write-in. So L-BFGS works in
     # standard errors, which are measured afresh every few steps.
-    theta, last = np.zeros(stated.n), np.inf
+    theta = np.zeros(stated.n)
+    last = np.inf
     for round_ in range(1, _ROUNDS + 1):
         value, gradient, diagonal = loss(theta)
         units = diagonal**-0.5
@@ -77,7 +79,8 @@ def fit_worths(stated: Stated, people: People, precision: float = PRIOR_PRECISIO
         found = minimize(
             in_units, np.zeros(stated.n), (theta, units), "L-BFGS-B", jac=True, options=options
         )
-        theta, last = theta + units * found.x, value
+        theta = theta + units * found.x
+        last = value
         theta -= theta.mean()
     warnings.warn("the worths had not settled when the search stopped", SolverWarning, stacklevel=2)
     return theta

@@ -43,7 +43,8 @@ def name_everyone(rows: Rows, n: int) -> Rows:
     shapes, pieces = [], []
     for shape, numbers, members in rows.by_shape():
         if shape.zones.free < shape.k:
-            count, cut = len(shape.sizes), shape.k - shape.zones.bottom
+            count = len(shape.sizes)
+            cut = shape.k - shape.zones.bottom
             middle = count - shape.below
             poset = shape.poset(n - shape.k).select([*range(middle), count, *range(middle, count)])
             members = with_unnamed(members, n, cut)

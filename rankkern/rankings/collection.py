@@ -165,7 +165,8 @@ class Rankings:
         n = int(n_items or len(self.items if items is None else declared))
         if len(declared) > n:
             raise OptionError(f"--items lists {len(declared)} items, but --n-items is {n}")
-        data, names = self, self.items
+        data = self
+        names = self.items
         if names[: len(declared)] != declared:
             number = {name: index for index, name in enumerate(declared)}
             renumbered = np.array([number.setdefault(x, len(number)) for x in names], np.int32)
@@ -258,7 +259,8 @@ def row_numbers(count: int) -> Array:
     width = len(str(count))
     characters = np.zeros((count, width), dtype=np.uint32)
     for digits in range(1, width + 1):
-        first, stop = 10 ** (digits - 1), min(10**digits, count + 1)
+        first = 10 ** (digits - 1)
+        stop = min(10**digits, count + 1)
         numbers = np.arange(first, stop, dtype=np.uint32)
         for place in reversed(range(digits)):
             higher = numbers // 10

@@ -17,7 +17,9 @@ from rankkern.support.arrays import Array, Flags, Ints, offsets_of, ranges
 Missing = str | float | None
 
 # What a list of items may hold besides their numbers.
-BLANK, UNDERVOTE, OVERVOTE = -1, -2, -3
+BLANK = -1
+UNDERVOTE = -2
+OVERVOTE = -3
 _PADDING = ("0", "-1", "-", "NA", "N/A")
 
 
@@ -77,7 +79,8 @@ def rows_from_lists(
 
     def keep(wanted: Flags) -> None:
         nonlocal members, lengths, levels
-        members, levels = members[wanted], None if levels is None else levels[wanted]
+        members = members[wanted]
+        levels = None if levels is None else levels[wanted]
         lengths = _by_row(np.add, wanted.view(np.uint8), offsets_of(lengths), np.int64)
 
     lowest = members.min(initial=0)
@@ -86,7 +89,8 @@ def rows_from_lists(
         keep(members >= 0)
     offsets = offsets_of(lengths)
     if len(rows := rows_with_repeats(members, offsets, len(names))):
-        places, owners = ranges(offsets[rows], lengths[rows]), np.repeat(rows, lengths[rows])
+        places = ranges(offsets[rows], lengths[rows])
+        owners = np.repeat(rows, lengths[rows])
         stops = faults.policy in (None, "error")
         again = np.ones(len(places), dtype=np.bool_)
         again[np.unique(owners * len(names) + members[places], return_index=True)[1]] = False
@@ -192,8 +196,7 @@ def reject_markers(ranks: Array, present: Flags, names: Sequence[str] = ()) -> N
             int(row),
             f"the rank {value}{where} could mean 'not ranked' (pass --missing {value}) "
             "or a place better than 1 (pass --missing NA)"
-            + "; if the column is no item, pass --label or --columns"
-            * (len(names) > 1),
+            + ("; if the column is no item, pass --label or --columns" if len(names) > 1 else ""),
         )
 
 
@@ -207,7 +210,9 @@ def rows_from_table(
         faults.reject_blank(row)
     if faults.skipped:
         kept = faults.kept(len(table))
-        table, present, lengths = table[kept], present[kept], lengths[kept]
+        table = table[kept]
+        present = present[kept]
+        lengths = lengths[kept]
 
     shift = table.shape[1].bit_length()
     low, high = (int(table.min()), int(table.max())) if _is_whole(table) else (0, 2**31)
@@ -226,7 +231,8 @@ def rows_from_table(
     else:
         order = np.argsort(table, axis=1)[:, :: -1 if high_is_best else 1]
         ranked = np.take_along_axis(present, order, axis=1)
-        members, levels = order[ranked], np.take_along_axis(table, order, axis=1)[ranked]
+        members = order[ranked]
+        levels = np.take_along_axis(table, order, axis=1)[ranked]
     return Rows.layered(members, _ties(levels, lengths), lengths, last)
 
 

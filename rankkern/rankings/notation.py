@@ -28,7 +28,8 @@ _FOREIGN_SIGN = re.compile(r"[<≻≺≥≤→←＞＝＆]")
 
 # A term's kind is the index of the operator that ends it, plus these flags.
 _ENDINGS = ("", ">", "=", "&")
-_IS_STAR, _IS_ODD = 4, 8
+_IS_STAR = 4
+_IS_ODD = 8
 
 
 class _Plan(NamedTuple):
@@ -63,7 +64,8 @@ def parse_rows(
     ]
     alone |= np.array([plan is None for plan in plans], dtype=np.bool_)[plan_ids]
 
-    starts, added = offsets[:-1].copy(), list[int]()
+    starts = offsets[:-1].copy()
+    added = list[int]()
     known: dict[tuple[str, tuple[int, ...]], int] = {}
     for row, text in zip(np.flatnonzero(alone).tolist(), texts.select(alone).tolist(), strict=True):
         if not text:
@@ -84,7 +86,8 @@ def parse_rows(
                 faults.repair(row, cause, remedy)
             if not plan.repairs:
                 known[operators, pattern] = number
-        plan_ids[row], starts[row] = number, len(terms) + len(added)
+        plan_ids[row] = number
+        starts[row] = len(terms) + len(added)
         added += [numbers.setdefault(name, len(numbers)) for name in names]
 
     for number, own in enumerate(plans):
@@ -145,7 +148,8 @@ def _terms(texts: Texts, numbers: dict[str | None, int]) -> tuple[Ints, Ints, In
     """Cut after every operator. Returns each term's item and kind, and each row's length."""
     pieces, lengths = texts.cut_after(b">=&")
     codes, distinct = number_runs(pieces)
-    items, kinds = np.zeros(len(distinct), np.int32), np.full(len(distinct), _IS_ODD, np.uint8)
+    items = np.zeros(len(distinct), np.int32)
+    kinds = np.full(len(distinct), _IS_ODD, np.uint8)
     for code, term in enumerate(distinct):
         match = _TERM.match(decoded(term))
         # An open quote goes on past the operator, so its row is left to `_split`.
@@ -184,7 +188,8 @@ def _fill(plans: list[_Plan | None], plan_ids: Ints, terms: Ints, starts: Ints) 
             shape_ids[number] = shapes.setdefault(plan.shape, len(shapes))
             sizes[number] = len(plan.order)
             orders += plan.order
-    order, order_starts = np.array(orders, dtype=np.int64), offsets_of(sizes)
+    order = np.array(orders, dtype=np.int64)
+    order_starts = offsets_of(sizes)
     members = [np.zeros(0, np.int32)]
     for first in range(0, len(plan_ids), 2**13):  # in pieces that stay in the processor's cache
         own, base = plan_ids[first : first + 2**13], starts[first : first + 2**13]

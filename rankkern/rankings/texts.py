@@ -123,10 +123,12 @@ class Texts:
         return Texts(tuple(chunks))
 
     def select(self, wanted: Flags) -> "Texts":
-        chunks, start = [], 0
+        chunks = []
+        start = 0
         for data, offsets in self.chunks:
             lengths = np.diff(offsets)
-            own, start = wanted[start : start + len(lengths)], start + len(lengths)
+            own = wanted[start : start + len(lengths)]
+            start = start + len(lengths)
             if own.all():
                 chunks.append((data, offsets))
             elif own.any():

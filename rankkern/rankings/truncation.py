@@ -55,8 +55,10 @@ def _fitting(sizes: Ints, length: int) -> int:
 
 def _cut_parts(shape: Shape, length: int) -> tuple[Shape, list[int]]:
     """Keep what lies within `length` of the start of every chain that it is in."""
-    poset, count = shape.poset(0), len(shape.sizes)
-    top, middle = range(shape.above), range(shape.above, count - shape.below)
+    poset = shape.poset(0)
+    count = len(shape.sizes)
+    top = range(shape.above)
+    middle = range(shape.above, count - shape.below)
     bottom = range(count - 1, middle.stop - 1, -1)
     upside_down = Poset(poset.sizes, poset.below)
     zones = (

@@ -84,7 +84,8 @@ def find_column(table: Table, name: str | int, option: str) -> int:
 
 
 def _matches(table: Table, name: str) -> list[int]:
-    heading, key = table.heading, simplified(name)
+    heading = table.heading
+    key = simplified(name)
     everyone = range(len(table.names))
     return (
         [at for at in everyone if name in (table.names[at], heading.full_name(at))]
@@ -138,7 +139,7 @@ def span_of(columns: Sequence[int]) -> str:
     runs = [
         [at for _, at in run] for _, run in groupby(enumerate(columns), lambda own: own[1] - own[0])
     ]
-    return ",".join(f"{run[0] + 1}" + f"-{run[-1] + 1}" * (len(run) > 1) for run in runs)
+    return ",".join(f"{run[0] + 1}" + (f"-{run[-1] + 1}" if len(run) > 1 else "") for run in runs)
 
 
 def spans(columns: Sequence[int], labels: Sequence[str]) -> dict[str, str]:
@@ -151,7 +152,8 @@ def spans(columns: Sequence[int], labels: Sequence[str]) -> dict[str, str]:
 
 def screens_of(table: Table, picked: list[int]) -> list[dict[str, int]] | None:
     """For each question or common stem, its items and where in `picked` they are."""
-    heading, names = table.heading, [table.names[at] for at in picked]
+    heading = table.heading
+    names = [table.names[at] for at in picked]
     period = len(set(names))
     if all(at in heading.questions for at in picked):
         keys = [(heading.questions[at], heading.captions.get(at, table.names[at])) for at in picked]
@@ -200,7 +202,8 @@ def _group(table: Table, term: str, option: str) -> list[int]:
 
 def without_extras(table: Table, picked: list[int], notes: list[str]) -> list[int]:
     """Beside a question, Qualtrics has what was written in and the order of display."""
-    names, asked = set(table.names), set(table.heading.questions.values())
+    names = set(table.names)
+    asked = set(table.heading.questions.values())
     texts = [
         at for at in picked if (own := table.names[at]).endswith("_TEXT") and own[:-5] in names
     ]
@@ -230,7 +233,8 @@ def index_columns(table: Table) -> list[int]:
     """A data frame's index, or a first column of row names, as R and pandas write."""
     if table.heading.index:
         return list(table.heading.index)
-    name, cells = table.names[0].lower(), table.sample(0)
+    name = table.names[0].lower()
+    cells = table.sample(0)
     if name in _INDEX_NAMES or _REREAD_INDEX.fullmatch(name):
         return [0] if cells else []
     counts = cells in ([str(at + base) for at in range(len(cells))] for base in (0, 1))

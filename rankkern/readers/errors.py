@@ -17,7 +17,10 @@ class ReadError(DataError):
     def __init__(self, cause: str, offers: Offers = (), place: str = "", source: str = "") -> None:
         where = ", ".join(filter(None, (source, place)))
         super().__init__(f"{where}: {cause}" if where else cause)
-        self.cause, self.offers, self.place, self.source = cause, offers, place, source
+        self.cause = cause
+        self.offers = offers
+        self.place = place
+        self.source = source
 
 
 @contextmanager

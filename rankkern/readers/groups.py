@@ -69,7 +69,8 @@ def check_groups(
     groups: Groups, schema: Schema, options: Options, faults: Faults
 ) -> dict[str, Column]:
     """A ranking has an id, and at most one label, count and weight. Returns those, by role."""
-    table, reject = groups.table, groups.rejecter(faults)
+    table = groups.table
+    reject = groups.rejecter(faults)
     if schema.ids and (nameless := "/" * (len(schema.ids) - 1)) in groups.ids:
         reject(int(groups.firsts[groups.ids.index(nameless)]), "it has no id")
     warn_of_similar(groups.ids if schema.ids else [], "rankings")

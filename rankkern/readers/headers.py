@@ -114,7 +114,8 @@ def _title_rows(records: Records) -> int:
     """Narrow rows are a title only if a header plainly follows, or data could be lost."""
     rows = [cells for _, cells in records]
     filled = [[at for at, cell in enumerate(cells) if cell] for cells in rows]
-    width, left = max(map(len, filled)), min(places[0] for places in filled)
+    width = max(map(len, filled))
+    left = min(places[0] for places in filled)
     titles = 0
     for at, cells in enumerate(rows[:-2]):
         count, remark = len(filled[at]), cells[0].startswith("# ")
@@ -124,7 +125,8 @@ def _title_rows(records: Records) -> int:
             break
         if count > 1 and _header_depth(rows[at:]) > 1:
             break
-        following, wider = rows[at + 1], len(filled[at + 1]) > count
+        following = rows[at + 1]
+        wider = len(filled[at + 1]) > count
         gap = records[at + 1][0] > records[at][0] + 1
         named = any(cell.lower() in ("ranking", "order") for cell in following)
         narrow = filled[at][0] == left and (2 * count <= width or remark)
@@ -201,7 +203,9 @@ def _two_rows(first: list[str], second: list[str]) -> Heading:
             worded = second[at] and not second[at].startswith("{")
             captions[at] = item_in(second[at], beside) if worded else first[at]
         return Heading(first, questions, captions, tool="Qualtrics" if questions else "")
-    names, questions, question = [], {}, ""
+    names = []
+    questions = {}
+    question = ""
     for at, (above, caption) in enumerate(zip(first, second, strict=True)):
         question = above or question
         names.append(above if caption in _ANSWER_CAPTIONS else caption)
@@ -226,7 +230,8 @@ def _lacks_index_name(names: list[str], rows: Sequence[list[str]]) -> bool:
         return False
     if not names[-1] and len(names) > 1:  # a delimiter ends every line
         rows = [cells[:-1] for cells in rows]
-    labels, rest = [cells[0] for cells in rows], [c for cells in rows for c in cells[1:]]
+    labels = [cells[0] for cells in rows]
+    rest = [c for cells in rows for c in cells[1:]]
     if not any(cells[-1] for cells in rows) or len({*labels, ""}) <= len(labels):
         return False
     if labels == [str(at + 1) for at in range(len(rows))]:

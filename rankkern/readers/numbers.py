@@ -121,8 +121,11 @@ def _from_text(
                 row,
                 f"{shown(cells[codes[at, row]])} in column {shown(names[at])} is not a number; "
                 "if it marks a missing value pass --missing"
-                + ", and if the column is no item pass --columns or --label"
-                * (len(names) > 1),
+                + (
+                    ", and if the column is no item pass --columns or --label"
+                    if len(names) > 1
+                    else ""
+                ),
             )
     there = ~np.isnan(numbers) & ~np.isin(numbers, markers)
     present = np.ones(codes.T.shape, np.bool_) if there.all() else there[codes].T

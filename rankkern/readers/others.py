@@ -26,9 +26,14 @@ class OtherColumns(Mapping[str, Array]):
     def __init__(
         self, table: Table, schema: Schema, options: Options, groups: Groups | None, kept: Ints
     ) -> None:
-        self._table, self._schema, self._groups, self._kept = table, schema, groups, kept
-        self._label, self._label_at = options.label, schema.roles.get("label")
-        self._guarded, self._aside = table.guarded, schema.aside
+        self._table = table
+        self._schema = schema
+        self._groups = groups
+        self._kept = kept
+        self._label = options.label
+        self._label_at = schema.roles.get("label")
+        self._guarded = table.guarded
+        self._aside = schema.aside
 
     def named_by(self, option: str) -> dict[str, Array]:
         """The columns that `option` set aside, in its order."""

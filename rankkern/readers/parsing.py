@@ -53,7 +53,8 @@ def parse_table(table: Table, options: Options, faults: Faults, notes: list[str]
         else:
             cells = check_groups(groups, schema, options, faults)
             ids = np.array(groups.ids, dtype=object)
-        counts, weights = np.ones(len(ids), dtype=np.int64), None
+        counts = np.ones(len(ids), dtype=np.int64)
+        weights = None
         if "count_column" in cells:
             counts = read_counts(cells["count_column"], options.decimal, faults.reject)
         if "weight_column" in cells:

@@ -82,7 +82,9 @@ def reader_of(source: Any, **options: Any) -> Callable[..., Reading]:
         content, container = open_container(source, chosen, notes)
 
     def read(**changes: Any) -> Reading:
-        own, own_notes, parse = Options.of(**options | changes), notes.copy(), content
+        own = Options.of(**options | changes)
+        own_notes = notes.copy()
+        parse = content
         if changes.get("transpose") and isinstance(parse, Table):
             parse = transposed(parse, own, own_notes)
         parse = partial(parse_table, parse) if isinstance(parse, Table) else parse
@@ -105,7 +107,8 @@ def _interpret(
             raise DataError(f"it holds no rankings{first}")
         data, kept = _assemble(parsed, chosen, faults)
     warn_of_similar(data.items)
-    others, weights = parsed.others(kept), None if parsed.weights is None else parsed.weights[kept]
+    others = parsed.others(kept)
+    weights = None if parsed.weights is None else parsed.weights[kept]
     return Reading(
         data, parsed.layout, container, parsed.columns, tuple(notes), problems, others, weights
     )
@@ -155,7 +158,8 @@ def _assemble(parsed: Parsed, options: Options, faults: Faults) -> tuple[Ranking
         rows = data.rows.followed_by(Rows.of([Shape(())], [0] * len(blank), np.zeros(0, np.int32)))
         order = np.argsort(kept := np.append(kept, blank))
         data = replace(data, written=rows, ids=parsed.ids[kept], counts=parsed.counts[kept])[order]
-        data, kept = replace(data, must_be_complete=False), kept[order]
+        data = replace(data, must_be_complete=False)
+        kept = kept[order]
     if options.expand_counts:
         data, kept = data.expand_counts(), np.repeat(kept, data.counts)
         if not len(data):

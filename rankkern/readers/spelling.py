@@ -89,5 +89,6 @@ def loosely(name: str) -> str:
 
 
 def common_start(names: Sequence[str]) -> str:
-    first, last = min(names), max(names)
+    first = min(names)
+    last = max(names)
     return first[: next((at for at, own in enumerate(first) if own != last[at]), len(first))]

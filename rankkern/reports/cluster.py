@@ -32,7 +32,8 @@ def blocks(found: Clustering) -> list[Block]:
     sheets += [_cluster_sheet(each) for each in found.clusters if each.pairs]
     if len(found.candidates) > 1:
         rows = [[str(c.k), f"{c.silhouette:.3f}", f"{c.explained:.1%}"] for c in found.candidates]
-        header, marked = ["k", "Silhouette", "Variance between"], found.k - found.candidates[0].k
+        header = ["k", "Silhouette", "Variance between"]
+        marked = found.k - found.candidates[0].k
         sheets.append(Table("The choice of k", header, rows, range(3), marked))
     lead = [" ".join(verdict(found)), " ".join(lines), basis(found.data, found.kernel)]
     return [*filter(None, lead), *sheets]
@@ -85,7 +86,8 @@ def clusters_sheet(found: Clustering) -> Table:
 
 
 def profile_sheets(found: Clustering, noun: str = "cluster") -> list[Table]:
-    shown, rows = found.clusters[:MOST_GROUPS_SHOWN], []
+    shown = found.clusters[:MOST_GROUPS_SHOWN]
+    rows = []
     for name in shown[0].profile:
         cells = [each.profile[name] for each in shown]
         for level in next((cell for cell in cells if isinstance(cell, dict)), ()):
@@ -96,7 +98,7 @@ def profile_sheets(found: Clustering, noun: str = "cluster") -> list[Table]:
             rows.append([f"{name}, mean", *(number(mean, ".4g") for mean in means)])
     title = f"Who is in each {noun}" + of_all(min(len(rows), _MOST_LINES), len(rows), "first")
     header = ["Column", *(str(each.cluster) for each in shown)]
-    return [Table(title, header, rows[:_MOST_LINES], range(1, len(header)))] * bool(rows)
+    return [Table(title, header, rows[:_MOST_LINES], range(1, len(header)))] if rows else []
 
 
 def _cluster_sheet(cluster: Cluster) -> Table:

@@ -21,7 +21,8 @@ def plots(found: Comparison, title: str = "group") -> list[Plot]:
     if not found.groups:
         return [terms.effects_plot(found)]
     shown = [group for group in found.groups if group.name in _largest_groups(found)]
-    profiles, sizes = {each.name: each.mean_positions for each in shown}, [x.size for x in shown]
+    profiles = {each.name: each.mean_positions for each in shown}
+    sizes = [x.size for x in shown]
     if "partial" in found.data:  # a mean position depends on the opponents that a group was shown
         return [_pairs_plot(found, title)]
     return [_pairs_plot(found, title), positions_plot(profiles, sizes, title, len(found.groups))]
@@ -38,7 +39,9 @@ def blocks(found: Comparison) -> list[Block]:
     if not found.groups:
         return [*terms.findings(found), *closing, *terms.sheets(found)]
     verdict = "The groups rank differently" if found.p_value <= 0.05 else "No difference is shown"
-    least = ", the least that they can give" * (found.p_value * (1 + found.permutations) < 1.5)
+    least = (
+        ", the least that they can give" if found.p_value * (1 + found.permutations) < 1.5 else ""
+    )
     effect = (
         f"{found.effect_size:.2%} of the variance lies between the groups, beyond what chance gives"
         if found.effect_size >= 0

@@ -26,7 +26,8 @@ def blocks(found: Consensus) -> list[Block]:
 
 def _headline(found: Consensus) -> list[str]:
     given = "" if found.given is None else f" that agrees with {found.given}"
-    order, kemeny = spell_order(found.ranking, 240), found.kemeny
+    order = spell_order(found.ranking, 240)
+    kemeny = found.kemeny
     lines = [f"Consensus: {order}"]
     if found.rule == "worth":
         lines.append(f"It is the order of the worths{given}.")
@@ -96,7 +97,7 @@ def _runs(places: Sequence[int]) -> str:
     for _, pairs in itertools.groupby(enumerate(places), key=lambda pair: pair[1] - pair[0]):
         run = [str(place) for _, place in pairs]
         words += run if len(run) < 3 else [f"{run[0]}–{run[-1]}"]
-    return ", ".join(words[:24]) + ", …" * (len(words) > 24)
+    return ", ".join(words[:24]) + (", …" if len(words) > 24 else "")
 
 
 def scores_sheet(scores: Sequence[Mapping[str, Any]]) -> Table:

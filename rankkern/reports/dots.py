@@ -32,7 +32,8 @@ def dot_rows(
     axes: "Axes", rows: Sequence[str], series: Sequence[tuple[str, Floats]], title: str
 ) -> None:
     """A row for each name, with a dot for each series and a line that joins them."""
-    table, down = np.array([values for _, values in series]), np.arange(len(rows))
+    table = np.array([values for _, values in series])
+    down = np.arange(len(rows))
     axes.hlines(down, np.fmin.reduce(table), np.fmax.reduce(table), color=PALE, zorder=1)
     shifts = np.linspace(-1, 1, len(series)) * min(0.2, 0.03 * (len(series) - 1))
     lines = [

@@ -25,7 +25,8 @@ _MOST_ROWS_SHOWN = 20
 
 
 def blocks(found: RankingMap) -> list[Block]:
-    share, count = sum(axis.explained for axis in found.axes), len(found.axes)
+    share = sum(axis.explained for axis in found.axes)
+    count = len(found.axes)
     verb = "explains" if count == 1 else "explain"
     axes = counted(count, "axis", "axes")
     lead = f"{axes} {verb} {share:.1%} of {the_variance(found.kernel)}."
@@ -67,7 +68,8 @@ def plots(
 
 def first_choices_plot(found: RankingMap, firsts: Array) -> Plot:
     """Each item is marked at the mean of the people who put it first. It suits a narrow page."""
-    plot, mass = _map(found, firsts, "first choice", None, scaled=False), found._mass
+    plot = _map(found, firsts, "first choice", None, scaled=False)
+    mass = found._mass
     names, codes = np.unique(firsts, return_inverse=True)
     sizes = np.bincount(codes, mass) * (names != "")
     marked = [at for at in strongest(sizes, MOST_GROUPS_SHOWN) if sizes[at] > 0]
@@ -110,7 +112,8 @@ def _map(
     counts = found._mass
     live = counts > 0
     points, spot = np.unique(_plane(found.coordinates)[live], axis=0, return_inverse=True)
-    spot, weights = spot.ravel(), counts[live]
+    spot = spot.ravel()
+    weights = counts[live]
     cells = [""] * len(counts) if colours is None else colours
     values = as_labels(cells, found._rankings.ids, "colours")[live]
     numbers = as_numbers(values) if scaled else None
@@ -124,7 +127,9 @@ def _map(
         return axes.scatter(*points[at[order]].T, linewidths=0, **style)
 
     def draw(figure: "Figure") -> None:
-        axes, keys, everywhere = figure.subplots(), [], np.arange(len(points))
+        axes = figure.subplots()
+        keys = []
+        everywhere = np.arange(len(points))
         if colours is None:
             discs(axes, everywhere, totals, [BLUE] * len(points), alpha=0.55)
         elif numbers is not None and len(set(numbers[np.isfinite(numbers)])) > MOST_GROUPS_SHOWN:
@@ -179,9 +184,12 @@ def _categories(values: Sequence[str], weights: Floats) -> tuple[list[str], list
         sizes[value] += weight
     missing = sizes.pop("", 0)
     names = sorted(name for name, _ in sizes.most_common(MOST_GROUPS_SHOWN))
-    number, palette = {name: at for at, name in enumerate(names)}, list(COLOURS[: len(names)])
+    number = {name: at for at, name in enumerate(names)}
+    palette = list(COLOURS[: len(names)])
     codes = np.array([number.get(value, len(names)) for value in values])
-    if rest := " or ".join(["other"] * (len(sizes) > len(names)) + ["missing"] * (missing > 0)):
+    if rest := " or ".join(
+        (["other"] if len(sizes) > len(names) else []) + (["missing"] if missing > 0 else [])
+    ):
         return [*names, f"({rest})"], [*palette, PALE], codes
     return names, palette, codes
 

@@ -42,7 +42,8 @@ def evaluation_page(
     command: str,
 ) -> str:
     """`tensors` are the learned weights, each with its kernel's name and its class."""
-    page, metric = Page(f"Predicting {subject}"), METRICS[record["metric"]]
+    page = Page(f"Predicting {subject}")
+    metric = METRICS[record["metric"]]
     results = best_first(record)
     page.paragraph(_verdict(results[0], record["baselines"], metric, sign_of(record)))
     for note in record["notes"]:
@@ -63,7 +64,8 @@ def evaluation_page(
     if tensors:
         page.heading("Learned weights")
     for name, speaks_for, tensor in tensors:
-        panels, axes = [("", tensor)], ("first item's place", "second item's place")
+        panels = [("", tensor)]
+        axes = ("first item's place", "second item's place")
         if tensor.ndim > 2:
             panels = [(f"first item in place {at + 1}", each) for at, each in enumerate(tensor)]
             axes = axes[1], "third item's place"

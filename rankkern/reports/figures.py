@@ -44,7 +44,8 @@ def curves(
         for name, points in lines.items():
             x, means, spreads = zip(*points, strict=True)
             (line,) = axes.plot(x, means, "o-", label=label(name))
-            low, high = np.subtract(means, spreads), np.add(means, spreads)
+            low = np.subtract(means, spreads)
+            high = np.add(means, spreads)
             axes.fill_between(x, low, high, color=line.get_color(), alpha=0.12, linewidth=0)
         for at, (name, level) in enumerate(levels.items()):
             axes.axhline(level, color=GREY, linestyle=("--", ":", "-.")[at % 3], label=label(name))
@@ -65,7 +66,8 @@ def curves(
 def heat_maps(panels: Sequence[tuple[str, Floats]], down: str, across: str, caption: str) -> Plot:
     """Titled matrices on one scale about zero, with rows and columns counted from 1."""
     columns = min(len(panels), 4)
-    rows, side = -(-len(panels) // columns), 3.6 if len(panels) == 1 else 2.1
+    rows = -(-len(panels) // columns)
+    side = 3.6 if len(panels) == 1 else 2.1
     reach = max(float(np.abs(values).max()) for _, values in panels) or 1.0
 
     def draw(figure: "Figure") -> None:

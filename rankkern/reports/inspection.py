@@ -30,7 +30,11 @@ def reading_blocks(found: Inspection, whole: bool) -> list[Block]:
         ["Columns", _names(report["columns"], whole)],
         ["Other columns", _names(report["other_columns"], whole)],
         ["Rankings", size + f", counted {report['total_count']:,} times in all" * weighted],
-        ["Items", f"{report['n_items']:,}: {items}" + f", and {unnamed:,} unnamed" * (unnamed > 0)],
+        [
+            "Items",
+            f"{report['n_items']:,}: {items}"
+            + (f", and {unnamed:,} unnamed" if unnamed > 0 else ""),
+        ],
         *(["Note", note] for note in report["notes"]),
         *(["Warning", warning] for warning in report["warnings"]),
     ]
@@ -65,7 +69,8 @@ def cost_blocks(found: Inspection) -> list[Block]:
         rows.append([format_options(each.kernel, each.options or {}), each.status, *cost])
         if reason := each.reason:
             reasons.append(f"- {reason}" if each.kernel in reason else f"- {each.kernel}: {reason}")
-    size, output = len(found.reading.rankings), format_bytes(found.kernels[0].output_bytes)
+    size = len(found.reading.rankings)
+    output = format_bytes(found.kernels[0].output_bytes)
     return [
         Table("", ["Kernel", "Reach", "Time", "Memory"], rows, numeric=(2, 3)),
         f"The {size:,} x {size:,} matrix takes {output} besides.",
@@ -108,5 +113,9 @@ def _listing(
     title: str, header: list[str], rows: list[list[str]], whole: bool, *numeric: int
 ) -> list[Block]:
     shown = rows if whole else rows[:_LISTED]
-    rest = [f"... and {len(rows) - len(shown):,} more; --all lists them"] * (len(shown) < len(rows))
+    rest = (
+        [f"... and {len(rows) - len(shown):,} more; --all lists them"]
+        if len(shown) < len(rows)
+        else []
+    )
     return [Table(title, header, shown, numeric), *rest]

@@ -61,7 +61,8 @@ def bar(item: Standing) -> tuple[float, float, float]:
 
 
 def worths_sheet(found: Consensus, most: int = MOST_ITEMS_SHOWN) -> Table:
-    shown, partial = found.leaderboard[:most], "partial" in found.data
+    shown = found.leaderboard[:most]
+    partial = "partial" in found.data
     rows = [
         [
             str(place),
@@ -79,13 +80,16 @@ def worths_sheet(found: Consensus, most: int = MOST_ITEMS_SHOWN) -> Table:
     header = ["", "Item", "Worth", "95% interval", "Places", "Chance first", "Put first", "Top 3"]
     title = "Worths" + of_all(len(shown), len(found.leaderboard), "first")
     title += "; shares are among those who were shown the item" * partial
-    numeric, bars = [0, *range(2, 9)], list(map(bar, shown))
+    numeric = [0, *range(2, 9)]
+    bars = list(map(bar, shown))
     return Table(title, header + ["People"] * partial, rows, numeric, bars=bars)
 
 
 def head_to_head_sheet(found: Consensus, as_shares: bool = False) -> Table:
     count = min(len(found.head_to_head), _MOST_CROSSED)
-    names, rows, shades = short_names(found.ranking[:count], 28), [], []
+    names = short_names(found.ranking[:count], 28)
+    rows = []
+    shades = []
     for a, name in enumerate(names.values()):
         duels = [(found.head_to_head[a][b], found.head_to_head[b][a]) for b in range(count)]
         cells = [
@@ -106,10 +110,11 @@ def places_sheet(found: Consensus) -> Table:
     taken = (at for each in shown for at, share in enumerate(each.place_shares) if share > 1e-9)
     width = min(1 + max(taken, default=0), _MOST_CROSSED)
     table = [each.place_shares[:width] for each in shown]
-    names, most = short_names((each.name for each in shown), 28).values(), max(map(max, table))
+    names = short_names((each.name for each in shown), 28).values()
+    most = max(map(max, table))
     rows = [[name, *(f"{x:.0%}" for x in own)] for name, own in zip(names, table, strict=True)]
     title = "The share who put each item in each place"
-    title += ", among the items that they were shown" * ("partial" in found.data)
+    title += ", among the items that they were shown" if "partial" in found.data else ""
     if len(shown) < len(found.leaderboard):
         title += f" (the first {counted(len(shown), 'item')})"
     header = ["Item", *(str(at + 1) for at in range(width))]

@@ -113,16 +113,16 @@ class Page:
             ]
             return "".join([*cells[:2], bar, *cells[2:]]) + "</tr>\n"
 
-        bars, shades = _bars(sheet.bars) or repeat(""), sheet.shades or repeat(())
+        bars = _bars(sheet.bars) or repeat("")
+        shades = sheet.shades or repeat(())
         body = "".join(
             ('<tr class="marked">' if at == sheet.marked else "<tr>") + line("td", *row)
             for at, row in enumerate(zip(sheet.rows, bars, shades, strict=False))
         )
-        head = line("th", sheet.header, "<th></th>" * bool(sheet.bars))
+        head = line("th", sheet.header, ("<th></th>" if sheet.bars else ""))
         kind = ' class="barred"' if sheet.bars else ' class="shaded"' if sheet.shades else ""
         self.parts.append(
-            f'<p class="title">{_text(sheet.title)}</p>'
-            * bool(sheet.title)
+            (f'<p class="title">{_text(sheet.title)}</p>' if sheet.title else "")
             + f'<div class="wide"><table{kind}>\n'
             f"<thead><tr>{head}</thead>\n<tbody>{body}</tbody></table></div>"
         )
@@ -171,7 +171,8 @@ def lead_of(blocks: Sequence[Block]) -> list[Block]:
 
 
 def result_page(title: str, blocks: Sequence[Block], plots: Sequence[Plot], command: str) -> str:
-    page, lead = Page(title), lead_of(blocks)
+    page = Page(title)
+    lead = lead_of(blocks)
     page.add([*lead, *plots, *blocks[len(lead) :]])
     page.heading("Command")
     page.code(command)

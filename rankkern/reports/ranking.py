@@ -67,7 +67,8 @@ def _verdict(record: Mapping[str, Any]) -> list[str]:
 
 
 def _sheet(record: Mapping[str, Any]) -> Table:
-    results, protocol = _best_first(record), record["protocol"]
+    results = _best_first(record)
+    protocol = record["protocol"]
     leads = {x["against"]: spell_difference(x) for x in results[0]["comparisons"]}
     leads |= {
         x["name"]: spell_difference((c := x["comparisons"][-1]) | {"difference": -c["difference"]})

@@ -9,7 +9,8 @@ from rankkern.reports.page import Block, Page, Table
 from rankkern.reports.wording import listing, means, of_all, reading_blocks, spell_order, stopped
 from rankkern.support.units import counted
 
-_MOST_ITEMS, _MOST_KINDS = 25, 8
+_MOST_ITEMS = 25
+_MOST_KINDS = 8
 
 
 def blocks(found: Report) -> list[Block]:
@@ -17,7 +18,8 @@ def blocks(found: Report) -> list[Block]:
 
 
 def page(found: Report, command: str | None) -> str:
-    page, summary = Page(found.title), found.consensus
+    page = Page(found.title)
+    summary = found.consensus
     page.paragraph(_people(found))
     page.heading("Findings")
     page.bullets(_findings(found))
@@ -117,7 +119,7 @@ def _segments(found: Report) -> list[Block]:
                 f"{p.share:.0%} put {p.above} above {p.below}; {p.elsewhere:.0%} elsewhere"
                 for p in each.pairs[:1]
             ),
-            *[""] * (not each.pairs),
+            *([""] if not each.pairs else []),
         ]
         for each in segments.clusters
     ]

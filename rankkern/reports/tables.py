@@ -30,7 +30,8 @@ def spell_choice(choice: Mapping[str, Any]) -> str:
 
 
 def spell_difference(comparison: Mapping[str, Any]) -> str:
-    text, p_value = f"{comparison['difference']:+z.3f}", comparison["p_value"]
+    text = f"{comparison['difference']:+z.3f}"
+    p_value = comparison["p_value"]
     if p_value is None:
         return text
     return f"{text} ({'p<0.001' if p_value < 0.001 else f'p={p_value:.3f}'})"
@@ -45,7 +46,7 @@ def comparison_sheet(record: Mapping[str, Any]) -> Table:
         against = {each["against"]: each for each in result.get("comparisons", ())}
         rows.append(
             [
-                result["name"] + " (baseline)" * (len(rows) >= len(results)),
+                result["name"] + (" (baseline)" if len(rows) >= len(results) else ""),
                 f"{result['mean']:.3f}",
                 f"{result['sd']:.3f}" if len(result["scores"]) > 1 else "",
                 *(spell_difference(against[b["name"]]) if against else "" for b in baselines),

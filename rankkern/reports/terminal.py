@@ -14,7 +14,8 @@ _NARROWEST_COLUMN = 8
 
 
 def print_blocks(blocks: Iterable[Block], err: bool = False) -> None:
-    stream, after_table = sys.stderr if err else sys.stdout, False
+    stream = sys.stderr if err else sys.stdout
+    after_table = False
     for at, block in enumerate(blocks):
         if after_table or (at and isinstance(block, Table)):
             print(file=stream)
@@ -37,8 +38,8 @@ def print_sheet(sheet: Table, err: bool = False) -> None:
     if sheet.marked is not None and stream.isatty():
         marked = sheet.marked + bool(sheet.header)
         texts[marked] = f"\x1b[1m{texts[marked]}\x1b[0m"
-    texts[1:1] = ["─" * (sum(widths) + 2 * len(widths) - 2)] * bool(sheet.header)
-    title = [printable(sheet.title), ""] * bool(sheet.title)
+    texts[1:1] = ["─" * (sum(widths) + 2 * len(widths) - 2)] if sheet.header else []
+    title = [printable(sheet.title), ""] if sheet.title else []
     print("\n".join([*title, *texts]), file=stream, flush=True)
 
 

@@ -14,12 +14,15 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LEVEL = 0.05
-_MOST_ITEMS, _MOST_PAIRS, _MOST_TERMS = 8, 4, 8
+_MOST_ITEMS = 8
+_MOST_PAIRS = 4
+_MOST_TERMS = 8
 
 
 def findings(found: Comparison) -> list[str]:
     """In plain words, the largest effect first."""
-    lines, others = [], ", beyond the other columns" * (len(found.terms) > 1)
+    lines = []
+    others = ", beyond the other columns" if len(found.terms) > 1 else ""
     for term in sorted(found.terms, key=lambda term: -term.effect_size):
         if term.p_value <= _LEVEL:
             lines.append(

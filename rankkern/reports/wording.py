@@ -43,8 +43,8 @@ def reading_blocks(notes: Sequence[str], problems: Sequence[Problem]) -> list[Bl
     for action in "skipped", "repaired":
         own = [[each.place, each.cause] for each in problems if each.action == action]
         title = f"{counted(len(own), 'invalid ranking was', 'invalid rankings were')} {action}"
-        title += f"; these are the first {_MOST_PROBLEMS}" * (len(own) > _MOST_PROBLEMS)
-        found += [Table(title, ["Where", "Why"], own[:_MOST_PROBLEMS])] * bool(own)
+        title += f"; these are the first {_MOST_PROBLEMS}" if len(own) > _MOST_PROBLEMS else ""
+        found += [Table(title, ["Where", "Why"], own[:_MOST_PROBLEMS])] if own else []
     return found
 
 

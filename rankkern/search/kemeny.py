@@ -32,14 +32,16 @@ def best_orders(
     n = gains.shape[-1]
     stack = gains.reshape(int(np.prod(gains.shape[:-2])), n, n)
     kept = np.zeros(stack.shape, dtype=np.bool_) if keep is None else keep.reshape(stack.shape)
-    orders, proved = np.empty(stack.shape[:2], dtype=np.int64), np.ones(len(stack), dtype=np.bool_)
+    orders = np.empty(stack.shape[:2], dtype=np.int64)
+    proved = np.ones(len(stack), dtype=np.bool_)
     for at, (own, ahead) in enumerate(zip(stack, kept, strict=True)):
         margins = np.subtract(own, own.T, dtype=np.float64)
         order = obeying(np.argsort(-margins.sum(axis=1), kind="stable"), ahead)
         # What it costs to put a above b, beside the better way round.
         tolerance = _ROUNDING * n * float(np.abs(margins).max(initial=0))
         costs = np.maximum(-margins, 0, out=margins)
-        costs[ahead], costs[ahead.T] = 0, np.inf
+        costs[ahead] = 0
+        costs[ahead.T] = np.inf
         _settle(costs, order, tolerance)
         for start, stop in _tangles(costs, order):
             items = order[start:stop]
@@ -57,7 +59,8 @@ def best_orders(
 def obeying(order: Ints, ahead: Flags) -> Ints:
     """Keep taking the order's first item that has nothing left to wait for."""
     n = len(order)
-    waiting, result = np.zeros(n, np.int64), np.empty(n, np.int64)
+    waiting = np.zeros(n, np.int64)
+    result = np.empty(n, np.int64)
     for higher in range(n):
         for lower in range(n):
             waiting[lower] += ahead[higher, lower]
@@ -75,7 +78,9 @@ def obeying(order: Ints, ahead: Flags) -> Ints:
 @compiled
 def _tangles(costs: Floats, order: Ints) -> list[tuple[int, int]]:
     """The shortest stretches of places that hold every pair with a cost."""
-    stretches, start, end = [], 0, 0
+    stretches = []
+    start = 0
+    end = 0
     for upper in range(len(order)):
         end = max(end, upper)
         for lower in range(end + 1, len(order)):
@@ -95,9 +100,12 @@ def _settle(costs: Floats, order: Ints, tolerance: float) -> None:
     while moved:
         moved = False
         for home in range(len(order)):
-            item, best, target = order[home], 0.0, home
+            item = order[home]
+            best = 0.0
+            target = home
             for step in (-1, 1):
-                at, saving = home + step, 0.0
+                at = home + step
+                saving = 0.0
                 while 0 <= at < len(order) and saving > -np.inf:
                     saving += step * (costs[item, order[at]] - costs[order[at], item])
                     if saving > best + tolerance:
@@ -105,14 +113,17 @@ def _settle(costs: Floats, order: Ints, tolerance: float) -> None:
                     at += step
             step = 1 if target > home else -1
             for at in range(home, target, step):
-                order[at], order[at + step] = order[at + step], item
+                order[at] = order[at + step]
+                order[at + step] = item
             moved |= target != home
 
 
 def _searched(costs: Floats, restarts: int, tolerance: float) -> Ints:
     """Shuffle a few items and settle again, going on from any order that is no worse."""
     n = len(costs)
-    order, random, ahead = np.arange(n), np.random.default_rng(0), np.isinf(costs.T)
+    order = np.arange(n)
+    random = np.random.default_rng(0)
+    ahead = np.isinf(costs.T)
     for _ in range(restarts):
         # Settling a stretch costs its length squared, so long orders are mended piece by piece.
         start = random.integers(max(1, n - 8 * _KICK + 1))
@@ -142,16 +153,20 @@ def _exact(costs: Floats, tolerance: float) -> Ints:
                 for item in range(n):
                     cost = above[side, others, item] + costs[item, side * half + bit]
                     above[side, others | 1 << bit, item] = cost
-    least, first = np.zeros(1 << n), np.zeros(1 << n, np.int8)
+    least = np.zeros(1 << n)
+    first = np.zeros(1 << n, np.int8)
     for subset in range(1, 1 << n):
-        low, high, best = subset & (1 << half) - 1, subset >> half, np.inf
+        low = subset & (1 << half) - 1
+        high = subset >> half
+        best = np.inf
         for item in range(n):
             if subset >> item & 1:
                 cost = least[subset ^ 1 << item] + above[0, low, item] + above[1, high, item]
                 if cost < best - tolerance:
                     best, first[subset] = cost, item
         least[subset] = best
-    order, subset = np.empty(n, np.int64), (1 << n) - 1
+    order = np.empty(n, np.int64)
+    subset = (1 << n) - 1
     for place in range(n):
         order[place] = first[subset]
         subset ^= 1 << order[place]

@@ -57,7 +57,10 @@ class GaussianProcessKernel(kernels.Kernel):  # type: ignore[misc]
     def _widths(self) -> list[str]:
         """Those that this kernel has."""
         entry = KERNELS.get(self.kernel) if isinstance(self.kernel, str) else None
-        own = [*(entry.own_options if entry else ()), *["gamma"] * ("outer" in options_of(self))]
+        own = [
+            *(entry.own_options if entry else ()),
+            *(["gamma"] if "outer" in options_of(self) else []),
+        ]
         return [name for name in WIDTHS if name in own]
 
     @property
@@ -65,7 +68,7 @@ class GaussianProcessKernel(kernels.Kernel):  # type: ignore[misc]
         given = [name for name in self._widths if name in options_of(self)]
         if any(isinstance(getattr(self, name), str) for name in given):
             return []  # `_gram` explains
-        learned = given or ["stretch"] * bool(self._widths)
+        learned = given or (["stretch"] if self._widths else [])
         return [kernels.Hyperparameter(name, "numeric", self.width_bounds) for name in learned]
 
     def is_stationary(self) -> bool:

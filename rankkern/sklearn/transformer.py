@@ -71,10 +71,8 @@ class RankingKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if self.items is not None or self.n_items is not None:
             data = data.over(self.items, self.n_items)
         resources = make_resources(self.n_jobs, self.max_memory, True, self.cache_dir, None)
-        self.kernel_, self.rankings_ = (
-            resolve_widths(self.kernel_, data, self.scale, resources),
-            data,
-        )
+        self.kernel_ = resolve_widths(self.kernel_, data, self.scale, resources)
+        self.rankings_ = data
         return self
 
     def transform(self, X: Any) -> Array:

@@ -62,7 +62,8 @@ class Header:
                 filled += taken
                 if filled == len(group) or start + filled == height:
                     yield slice(start, start + filled), group[:filled]
-                    start, filled = start + filled, 0
+                    start = start + filled
+                    filled = 0
 
 
 class Checksum:

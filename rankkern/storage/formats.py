@@ -80,9 +80,11 @@ def load(source: str | os.PathLike[str] | BinaryIO, *, mmap: bool = False) -> St
         else:
             stream = stack.enter_context(open(path, "rb"))
         if path is None or not stream.seekable():
-            stream, path = io.BytesIO(stream.read()), None
+            stream = io.BytesIO(stream.read())
+            path = None
         if _start(stream).startswith(b"\x1f\x8b"):
-            stream, path = io.BytesIO(gzip.decompress(stream.read())), None
+            stream = io.BytesIO(gzip.decompress(stream.read()))
+            path = None
         if mmap and not (path and _start(stream).startswith(npy.MAGIC)):
             raise OptionError(f"mmap needs the path of a plain .npy file, not {name}")
         return _read(stream, path if mmap else None)

@@ -77,7 +77,8 @@ def read(stream: BinaryIO) -> StoredMatrix:
         if cells[1::2] != indices:
             raise DataError(f"line {number} does not list the columns up to {indices[-1]} in order")
         rows.append(numbers(cells[::2], number, len(indices) + 1))
-    table, is_kernel = np.array(rows), indices[0] == "0"
+    table = np.array(rows)
+    is_kernel = indices[0] == "0"
     return StoredMatrix(
         np.ascontiguousarray(table[:, 2 if is_kernel else 1 :]),
         "libsvm",

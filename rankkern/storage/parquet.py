@@ -15,7 +15,8 @@ from rankkern.support.arrays import Array
 
 def read(stream: BinaryIO) -> StoredMatrix:
     about, dtype = describe(stream)
-    values, start = np.empty(about.pop("shape"), dtype), 0
+    values = np.empty(about.pop("shape"), dtype)
+    start = 0
     for block in read_blocks(stream):
         values[start : start + len(block)] = block
         start += len(block)

@@ -21,18 +21,28 @@ CHECKSUM_KEY = b"rankkern.checksum"
 _LIST_GROUP_BYTES = 2**22  # it stays in the processor's cache
 _COLUMNS_GROUP_BYTES = 2**25  # the footer lists each feature of each group
 
-_NUMBER_TYPES, _TEXT_TYPE = {4: 4, 8: 5}, 6
-_OPTIONAL, _REPEATED = 1, 2
-_PLAIN, _RUN_LENGTHS, _UNCOMPRESSED, _DATA_PAGE = 0, 3, 0, 0
-_UTF8, _LIST = 0, 3
+_NUMBER_TYPES = {4: 4, 8: 5}
+_TEXT_TYPE = 6
+_OPTIONAL = 1
+_REPEATED = 2
+_PLAIN = 0
+_RUN_LENGTHS = 3
+_UNCOMPRESSED = 0
+_DATA_PAGE = 0
+_UTF8 = 0
+_LIST = 3
 _LIST_PATH = ["values", "list", "element"]
 
 
 def write(header: Header, blocks: Iterator[Array], stream: BinaryIO) -> None:
-    number, width = _NUMBER_TYPES[header.dtype.itemsize], header.shape[1]
-    checksum, file, groups = Checksum(header), _Chunks(stream), []
+    number = _NUMBER_TYPES[header.dtype.itemsize]
+    width = header.shape[1]
+    checksum = Checksum(header)
+    file = _Chunks(stream)
+    groups = []
     for rows, values in header.regroup(checksum.over(blocks), _group_height(header)):
-        height, start = len(values), file.size
+        height = len(values)
+        start = file.size
         present = _sized(_run(height, 1))
         ids = b"".join(_sized(name.encode()) for name in header.ids[rows])
         chunks = [file.add(["id"], _TEXT_TYPE, height, present, ids)]
@@ -48,14 +58,16 @@ def write(header: Header, blocks: Iterator[Array], stream: BinaryIO) -> None:
         groups.append(struct(chunks, Long(file.size - start), Long(height)))
 
     notes = _notes(header) + [struct(CHECKSUM_KEY, str(checksum))] * checksum.wanted
-    schema, writer = _schema(header, number), "rankkern"
+    schema = _schema(header, number)
+    writer = "rankkern"
     footer = struct(1, schema, Long(len(header.ids)), groups, notes, writer)
     stream.writelines([footer, len(footer).to_bytes(4, "little"), MAGIC])
 
 
 def writing_bytes(header: Header) -> int:
     """A row group, its transpose, and the footer, which lists each column of each group."""
-    (height, width), rows = header.shape, _group_height(header)
+    (height, width) = header.shape
+    rows = _group_height(header)
     columns = 1 + (width if header.holds_features else 1)
     return rows * (2 * width * header.dtype.itemsize + 200) + 400 * columns * (5 + height // rows)
 
@@ -70,7 +82,8 @@ class _Chunks:
     """Counts the bytes itself, since a pipe cannot tell its position."""
 
     def __init__(self, stream: BinaryIO) -> None:
-        self._stream, self.size = stream, len(MAGIC)
+        self._stream = stream
+        self.size = len(MAGIC)
         stream.write(MAGIC)
 
     def add(self, path: list[str], kind: int, count: int, levels: bytes, values: Any) -> Struct:
@@ -80,7 +93,8 @@ class _Chunks:
         layout = struct(count, _PLAIN, _RUN_LENGTHS, _RUN_LENGTHS)
         head = struct(_DATA_PAGE, length, length, None, layout)
         self._stream.writelines([head + levels, content])
-        start, size = Long(self.size), Long(len(head) + length)
+        start = Long(self.size)
+        size = Long(len(head) + length)
         self.size += size
         encodings = [_PLAIN, _RUN_LENGTHS]
         about = struct(kind, encodings, path, _UNCOMPRESSED, Long(count), size, size, None, start)
@@ -115,7 +129,8 @@ def _notes(header: Header) -> list[Struct]:
 
     number = pa.from_numpy_dtype(header.dtype)
     if header.holds_features:
-        fields, record = [(name, number) for name in header.columns], header.to_json()
+        fields = [(name, number) for name in header.columns]
+        record = header.to_json()
     else:
         fields = [("values", pa.list_(number, header.shape[1]))]
         record = header.to_json(columns=list(header.columns))

@@ -47,7 +47,9 @@ def table_writer(form: str, stream: BinaryIO, **about: Any) -> Iterator[Callable
 
     def write(columns: Batch) -> None:
         texts = (map(own.get(name, _text), cells) for name, cells in columns.items())
-        for row in chain([map(_text, columns)] * (next(calls) == 0), zip(*texts, strict=True)):
+        for row in chain(
+            ([map(_text, columns)] if next(calls) == 0 else []), zip(*texts, strict=True)
+        ):
             stream.write(",".join(map(csv_cell, row)).encode() + b"\n")
 
     yield write

@@ -16,7 +16,8 @@ _TYPES = {int: 5, Long: 6, str: 8, bytes: 8, list: 9, Struct: 12}
 
 def struct(*fields: Any) -> Struct:
     """The fields numbered 1, 2, ..., of which there may be 15. None leaves one out."""
-    parts, last = [], 0
+    parts = []
+    last = 0
     for number, value in enumerate(fields, start=1):
         if value is not None:
             parts += [bytes([(number - last) << 4 | _TYPES[type(value)]]), _encoded(value)]
@@ -38,7 +39,8 @@ def _encoded(value: Any) -> bytes:
     if isinstance(value, int):
         return varint(2 * value)  # none is negative
     if isinstance(value, list):
-        kind, size = _TYPES[type(value[0]) if value else Struct], len(value)
+        kind = _TYPES[type(value[0]) if value else Struct]
+        size = len(value)
         head = bytes([size << 4 | kind]) if size < 15 else bytes([0xF0 | kind]) + varint(size)
         return head + b"".join(map(_encoded, value))
     text: bytes = value.encode() if isinstance(value, str) else value

@@ -46,7 +46,8 @@ class Unfinished:
     """Use `claimed` to get one."""
 
     def __init__(self, output: str, resume: bool) -> None:
-        self._output, self._resume = output, resume
+        self._output = output
+        self._resume = resume
         self._path = replaceable(output)
         self._partial, self._record, self._draft, self._converted = (
             beside(self._path, f".rankkern.{ending}")

@@ -61,7 +61,8 @@ def read_once(path: FilePath, read: Callable[[FilePath], Content] = _bytes_of) -
     note_input(path)
     if os.path.isfile(path):
         return read(path)
-    piped, name = _current().piped, os.fspath(path)
+    piped = _current().piped
+    name = os.fspath(path)
     content: Content = piped[name] if name in piped else piped.setdefault(name, read(path))
     return content
 

@@ -57,7 +57,8 @@ class _Files(caching.NullCache):  # type: ignore[misc]
     """A file for each list of argument types and each processor: a checksum, then the code."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function, self._source = function, Path(function.__code__.co_filename)
+        self._function = function
+        self._source = Path(function.__code__.co_filename)
         # The checksum covers what the code was made from, so stale code fails as damaged code does.
         sources = (self._source, Path(__file__).with_name("intrinsics.py"))
         self._origin = _digest(__version__, numba.__version__, *map(Path.read_bytes, sources))

@@ -11,7 +11,8 @@ class Memo:
     """Keeps the dense or sparse arrays that come first, until it is full."""
 
     def __init__(self, room: float) -> None:
-        self._room, self._lock = room, threading.Lock()
+        self._room = room
+        self._lock = threading.Lock()
         self._kept: dict[Hashable, Any] = {}
 
     def get(self, key: Hashable, make: Callable[[], Any]) -> Any:
@@ -20,5 +21,6 @@ class Memo:
             size = value.nbytes if isinstance(value, np.ndarray) else 16 * value.nnz
             with self._lock:
                 if size <= self._room and key not in self._kept:
-                    self._kept[key], self._room = value, self._room - size
+                    self._kept[key] = value
+                    self._room = self._room - size
         return value

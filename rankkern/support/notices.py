@@ -22,4 +22,4 @@ def announce(work: str, seconds: float, quicker: Iterable[str] = ()) -> None:
     if seconds > LONG_SECONDS:
         ways = "; ".join(quicker)
         message = f"{work} will take about {format_seconds(seconds)}"
-        warnings.warn(message + f". Quicker: {ways}" * bool(ways), CostWarning, stacklevel=2)
+        warnings.warn(message + (f". Quicker: {ways}" if ways else ""), CostWarning, stacklevel=2)

@@ -43,7 +43,8 @@ class AdjacentIndependent(Kernel):
         return {"beta": beta, "swap_weights": checked_for(self.swap_weights, n)}
 
     def routes(self, job: Job, memory: int) -> list[Route]:
-        beta, laws = self.options(job.n)["beta"], Laws(job)
+        beta = self.options(job.n)["beta"]
+        laws = Laws(job)
         rates = None if self.swap_weights is None else np.array(self.swap_weights)
         if rates is None:
             beta = min(beta, _MIXED * job.n**2)
@@ -82,7 +83,8 @@ class AdjacentIndependent(Kernel):
         def untabled(_: object) -> Evaluator:
             return ByModes(job, laws, mode_features(laws, beta))
 
-        modes, (seconds, size) = count_modes(job.n, beta), mode_price(laws, beta)
+        modes = count_modes(job.n, beta)
+        (seconds, size) = mode_price(laws, beta)
         each = 1.5 * job.mean_length * (modes + 6) * 0.6 * STEP + 3 * FETCH
         scratch = 16.0 * job.pool.item_bound
         return [

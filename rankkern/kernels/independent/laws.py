@@ -21,8 +21,10 @@ class Laws:
     """
 
     def __init__(self, job: Job) -> None:
-        self.n, shapes = job.n, job.pool.shapes
-        self._job, self.loose = job, [shape for shape in shapes if not shape.complete]
+        self.n = job.n
+        shapes = job.pool.shapes
+        self._job = job
+        self.loose = [shape for shape in shapes if not shape.complete]
         bounds = [_intervals(shape, job.n) for shape in shapes]
         codes, numbers = np.unique(np.concatenate(bounds), return_inverse=True)
         self.intervals = np.column_stack(np.divmod(codes, job.n + 1))
@@ -36,7 +38,8 @@ class Laws:
 
     def of_members(self) -> Ints:
         """The law of each member of the pool."""
-        pool, starts = self._job.pool, offsets_of([len(laws) for laws in self.slots])
+        pool = self._job.pool
+        starts = offsets_of([len(laws) for laws in self.slots])
         slots = ranges(starts[pool.shape_ids], pool.lengths)
         return np.concatenate(self.slots).astype(np.int32)[slots]
 

@@ -23,7 +23,8 @@ def count_modes(n: int, beta: float) -> int:
 
 def mode_price(laws: Laws, beta: float) -> tuple[float, float]:
     modes = count_modes(laws.n, beta)
-    seconds, working = 4 * FETCH * modes * laws.count, 0.0
+    seconds = 4 * FETCH * modes * laws.count
+    working = 0.0
     for top, free, bottom in {chain for _, chain in laws.chains()}:
         nodes = float(_count_nodes(modes, laws.n - top - bottom - free))
         seconds += free * (nodes**2 * (60 + nodes / 4) * STEP + nodes * modes * FETCH) + 10 * CALL
@@ -33,7 +34,8 @@ def mode_price(laws: Laws, beta: float) -> tuple[float, float]:
 
 def mode_features(laws: Laws, beta: float) -> Floats:
     """A row for each law, whose inner products are n μᵀPμ' - 1."""
-    n, modes = laws.n, np.arange(1, count_modes(laws.n, beta) + 1)
+    n = laws.n
+    modes = np.arange(1, count_modes(laws.n, beta) + 1)
     parts = [_interval_means(laws.intervals[:, :1], laws.intervals[:, 1:], modes, n)]
 
     @functools.lru_cache(maxsize=4)
@@ -65,7 +67,8 @@ def _chain_means(start: int, k: int, end: int, modes: Ints, n: int) -> Floats:
     """The number of other items above a slot is beta-binomial, so use Hahn's Gauss quadrature."""
     gaps = end - start - k
     count = _count_nodes(len(modes), gaps)
-    i, means = np.arange(count, dtype=np.float64), np.empty((k, len(modes)))
+    i = np.arange(count, dtype=np.float64)
+    means = np.empty((k, len(modes)))
     for part in chunks(slice(0, k), max(1, 2**19 // (count * max(count, len(modes))))):
         slots = np.r_[part][:, None]
         up = (i + k) * (i + slots + 1) * (gaps - i) / ((2 * i + k) * (2 * i + k + 1))
@@ -74,7 +77,8 @@ def _chain_means(start: int, k: int, end: int, modes: Ints, n: int) -> Floats:
         )
         jacobi = np.zeros((len(slots), count, count))
         at = np.arange(count)
-        jacobi[:, at, at], jacobi[:, at[1:], at[:-1]] = up + down, np.sqrt(up[:, :-1] * down[:, 1:])
+        jacobi[:, at, at] = up + down
+        jacobi[:, at[1:], at[:-1]] = np.sqrt(up[:, :-1] * down[:, 1:])
         nodes, vectors = np.linalg.eigh(jacobi)
         angles = (start + slots + nodes + 0.5)[..., None] * (math.pi / n * modes)
         means[part] = np.einsum("sq,sqj->sj", vectors[:, 0] ** 2, np.cos(angles))

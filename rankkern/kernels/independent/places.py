@@ -25,7 +25,8 @@ def _reach(beta: float) -> int:
 
 def _kept(laws: Laws, beta: float, rates: Floats | None) -> tuple[int, int]:
     """How many places to keep, and after which of them the others are left out."""
-    n, bounds = laws.n, np.unique(laws.intervals)
+    n = laws.n
+    bounds = np.unique(laws.intervals)
     if laws.loose or rates is not None:
         return n, n
     widest = int(np.diff(bounds).argmax())
@@ -34,7 +35,8 @@ def _kept(laws: Laws, beta: float, rates: Floats | None) -> tuple[int, int]:
 
 
 def place_price(laws: Laws, beta: float, rates: Floats | None) -> tuple[float, float]:
-    size, count = float(_kept(laws, beta, rates)[0]), laws.count
+    size = float(_kept(laws, beta, rates)[0])
+    count = laws.count
     band = size if rates is not None else min(size, 2 * _reach(beta) + _STRIP)
     seconds = count * size * ((band + count) * 0.6 * VECTOR + FETCH) + size * band * 6 * STEP
     seconds += sum(shape.k**2 * size * VECTOR for shape in laws.loose if not shape.layered)
@@ -49,7 +51,8 @@ def place_price(laws: Laws, beta: float, rates: Floats | None) -> tuple[float, f
 
 def place_logs(laws: Laws, beta: float, rates: Floats | None) -> Floats:
     """log(n μᵀPμ') for each two laws."""
-    n, (size, cut) = laws.n, _kept(laws, beta, rates)
+    n = laws.n
+    (size, cut) = _kept(laws, beta, rates)
     starts, ends = (side - (n - size) * (side > cut) for side in laws.intervals.T[:, :, None])
     widths = np.diff(laws.intervals)
     parts = [((starts <= np.arange(size)) & (np.arange(size) < ends)) / widths]
@@ -92,7 +95,8 @@ def _transitions(
         yield slice(0, n), slice(0, n), _by_squaring(beta, rates)
         return
     reach = _reach(beta)
-    ratios, ratio = np.ones(reach + 1), 0.0
+    ratios = np.ones(reach + 1)
+    ratio = 0.0
     for distance in range(reach, 0, -1):  # the ends reflect a free walk, of law exp(-2β) I_d(2β)
         ratios[distance] = ratio = beta / (distance + beta * ratio)
     distances = np.arange(-reach, reach + 1)
@@ -110,12 +114,14 @@ def _squarings(beta: float, rates: Floats) -> int:
 
 def _by_squaring(beta: float, rates: Floats) -> Floats:
     """A short time by the series of a matrix without negative entries, then doubled."""
-    n, squarings = len(rates) + 1, _squarings(beta, rates)
+    n = len(rates) + 1
+    squarings = _squarings(beta, rates)
     moves = rates * math.ldexp(beta, -squarings)
     stays = 0.5 - np.append(moves, 0) - np.append(0, moves)
     term, total = np.eye(n), np.eye(n)
     for power in range(1, min(n, 80) + 16):
-        last, term = term / power, term * (stays / power)
+        last = term / power
+        term = term * (stays / power)
         term[:, 1:] += last[:, :-1] * moves
         term[:, :-1] += last[:, 1:] * moves
         total += term

@@ -34,7 +34,8 @@ class ByTable(_Product):
     """
 
     def __init__(self, job: Job, laws: Laws, logs: Floats) -> None:
-        own, pool = logs.diagonal().copy(), job.pool
+        own = logs.diagonal().copy()
+        pool = job.pool
         super().__init__(job, laws, own)
         logs = np.maximum((logs + logs.T - np.add.outer(own, own)) / 2, _VANISHED)
         self._table = np.empty((*logs.shape, 2))
@@ -65,8 +66,12 @@ def _by_table(
 ) -> None:
     (offsets, members, laws, rests), (shape_ids, kinds, alone) = rankings, shapes
     (starts, holders, held_as), (first_row, first) = index, corner
-    width, stride, shape = out.shape[1], 2 * len(table), -1
-    constants, sums, theirs = np.empty(2 * width), np.empty(2 * width), 2 * rests[first:][:width]
+    width = out.shape[1]
+    stride = 2 * len(table)
+    shape = -1
+    constants = np.empty(2 * width)
+    sums = np.empty(2 * width)
+    theirs = 2 * rests[first:][:width]
     for row in range(first_row, first_row + len(out)):
         rest = rests[row]
         if shape_ids[row] != shape:
@@ -82,12 +87,15 @@ def _by_table(
         for at in range(2 * width):
             sums[at] = constants[at]
         for member in range(offsets[row], offsets[row + 1]):
-            item, named, unnamed = members[member], laws[member] * stride, rest * stride
+            item = members[member]
+            named = laws[member] * stride
+            unnamed = rest * stride
             for at in range(first_holder(starts, holders, item, first), starts[item + 1]):
                 column = holders[np.uint64(at)] - first
                 if column >= width:
                     break
-                law, other = 2 * held_as[np.uint64(at)], theirs[np.uint64(column)]
+                law = 2 * held_as[np.uint64(at)]
+                other = theirs[np.uint64(column)]
                 gained = simd.load(table, named + law, 2) + simd.load(table, unnamed + other, 2)
                 lost = simd.load(table, named + other, 2) + simd.load(table, unnamed + law, 2)
                 simd.store(sums, 2 * column, simd.load(sums, 2 * column, 2) + (gained - lost))
@@ -100,15 +108,14 @@ class ByModes(_Product):
     """For too many laws to tabulate: an inner product for each item that either ranking names."""
 
     def __init__(self, job: Job, laws: Laws, features: Floats) -> None:
-        self._features, self._own = features, np.log1p(np.vecdot(features, features))
+        self._features = features
+        self._own = np.log1p(np.vecdot(features, features))
         self._items = job.pool.item_bound
         super().__init__(job, laws, self._own)
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
-        laws, corner = (
-            (self._features, self._own, np.exp(-self._own / 2)),
-            (rows.start, columns.start),
-        )
+        laws = (self._features, self._own, np.exp(-self._own / 2))
+        corner = (rows.start, columns.start)
         _by_modes(self._n, self._items, self._rankings, laws, corner, rows == columns, out)
         self.to_values(rows, columns, out)
 
@@ -124,7 +131,8 @@ def _by_modes(
     out: Floats,
 ) -> None:
     (offsets, members, laws, rests), (features, own, scales) = rankings, of_laws
-    law_of, seen = np.empty(items, np.int64), np.full(items, -1)
+    law_of = np.empty(items, np.int64)
+    seen = np.full(items, -1)
 
     def excess(a: int, b: int) -> float:
         total = 0.0
@@ -138,13 +146,17 @@ def _by_modes(
         for member in range(offsets[row], offsets[row + 1]):
             law_of[members[member]] = laws[member]
         for place in range(at if upper else 0, out.shape[1]):
-            column, product, neither = corner[1] + place, 1.0, n
+            column = corner[1] + place
+            product = 1.0
+            neither = n
             visit = at * out.shape[1] + place
             for member in range(offsets[column], offsets[column + 1]):
-                a, b = law_of[members[member]], laws[member]
+                a = law_of[members[member]]
+                b = laws[member]
                 a = rests[row] if a < 0 else a
                 product *= max(0.0, 1 + excess(a, b)) * scales[a] * scales[b]
-                seen[members[member]], neither = visit, neither - 1
+                seen[members[member]] = visit
+                neither = neither - 1
             for member in range(offsets[row], offsets[row + 1]):
                 if seen[members[member]] != visit:
                     a, b = laws[member], rests[column]

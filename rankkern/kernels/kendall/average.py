@@ -52,7 +52,8 @@ def average_routes(job: Job, memory: int) -> list[Route]:
 
 def _basis_route(job: Job, shapes: Iterable[Shape], memory: int) -> Route:
     """Right for the entries in which either ranking has one of these shapes."""
-    n, zones = job.n, _zones(shapes, job.n)
+    n = job.n
+    zones = _zones(shapes, job.n)
     channels = min(n - 1, sum(_anchors(zones)) + sum(zones.values()))
     basis_bytes = 40.0 * n * channels
 

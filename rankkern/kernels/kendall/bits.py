@@ -29,7 +29,8 @@ def pack(levels: Ints, blank: int) -> Ints:
     groups = -(-(blank + count) // _PACKED_AT_ONCE)
     padded = np.zeros((groups, _PACKED_AT_ONCE, n), np.uint16)
     padded.reshape(-1, n)[blank : blank + count] = levels
-    panels, words = groups * _PACKED_AT_ONCE // LANES, (n * (n - 1) // 2 + 63) // 64
+    panels = groups * _PACKED_AT_ONCE // LANES
+    words = (n * (n - 1) // 2 + 63) // 64
     packed = aligned_zeros((panels, words, LANES), np.uint64)
     _pack(padded.swapaxes(1, 2).copy(), np.zeros(_PACKED_AT_ONCE, np.uint64), packed)
     return packed
@@ -41,7 +42,8 @@ def _pack(levels: Ints, spilled: Ints, packed: Ints) -> None:
     n, words = levels.shape[1], packed.shape[1]
     pairs = n * (n - 1) // 2
     for group in range(len(levels)):
-        items, pair = levels[group], 0
+        items = levels[group]
+        pair = 0
         one = simd.splat(1, simd.load(items, 0, _PACKED_AT_ONCE))
         recent = one - one
         word = simd.widen(recent, np.uint64)
@@ -85,7 +87,8 @@ def fill_strict(
 @compiled_no_refcount
 def _fill_short(packed: Ints, line: _Line, first_row: int, first_column: int, out: Floats) -> None:
     """Row by row, since writing is most of the work."""
-    words, (height, width) = packed.shape[1], out.shape
+    words = packed.shape[1]
+    (height, width) = out.shape
     for row in range(height):
         own = _start_of(first_row + row, words)
         for at in range(0, width, LANES):
@@ -108,7 +111,8 @@ def _fill_long(
     out: Floats,
 ) -> None:
     """Eight rows against one panel at a time. `sums` carries counts from stretch to stretch."""
-    words, (height, width) = packed.shape[1], out.shape
+    words = packed.shape[1]
+    (height, width) = out.shape
     for done in range(0, words, _STRETCH):
         length = min(_STRETCH, words - done)
         for top in range(0, height, LANES):
@@ -161,7 +165,8 @@ def _add_four(
     packed: Ints, own: int, others: int, word: int, ones: Ints, twos: Ints
 ) -> tuple[Ints, Ints, Ints]:
     """The new ones and twos, and the fours that they carry."""
-    a, b = _unlike(packed, own, others, word), _unlike(packed, own, others, word + 1)
+    a = _unlike(packed, own, others, word)
+    b = _unlike(packed, own, others, word + 1)
     ones, early = simd.full_add(ones, a, b)
     a, b = _unlike(packed, own, others, word + 2), _unlike(packed, own, others, word + 3)
     ones, late = simd.full_add(ones, a, b)
@@ -180,7 +185,8 @@ def _on_line(counts: Ints, line: _Line) -> Any:
 @compiled_no_refcount
 def fill_tied(packed: Ints, untied: Ints, first_row: int, first_column: int, out: Floats) -> None:
     """Concordant minus discordant pairs. `untied` marks the pairs that a ranking orders."""
-    words, (height, width) = packed.shape[1], out.shape
+    words = packed.shape[1]
+    (height, width) = out.shape
     for top in range(0, height, LANES):
         for at in range(0, width, LANES):
             others = (first_column + at) * words

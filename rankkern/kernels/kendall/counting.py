@@ -135,9 +135,12 @@ def _fill_tied(
     for row in range(len(orders)):
         order, end_of = orders[row], ends[row]
         for column in range(row if upper else 0, len(places)):
-            place_of, low_of, high_of = places[column], lows[column], highs[column]
+            place_of = places[column]
+            low_of = lows[column]
+            high_of = highs[column]
             _clear(marks)
-            balance, marked = np.int64(0), 0
+            balance = np.int64(0)
+            marked = 0
             for position in range(n):
                 item = order[position]
                 balance += _before(marks, np.uint64(low_of[item]), levels)

@@ -22,7 +22,9 @@ _CACHED_ENTRIES = 2**15
 
 def discordance_routes(job: Job, value: OfDiscordant | None = None) -> list[Route]:
     """Without `value`, ties are allowed and the kernel is Kendall's."""
-    n, count, pairs = job.n, len(job.pool), math.comb(job.n, 2)
+    n = job.n
+    count = len(job.pool)
+    pairs = math.comb(job.n, 2)
     planes = 1 if job.total else 2
     words = -(-pairs // 64) * planes
     ordering_seconds = count * n * FETCH + len(job.pool.shapes) * 10 * CALL
@@ -37,7 +39,8 @@ def discordance_routes(job: Job, value: OfDiscordant | None = None) -> list[Rout
     )
     if n > bits.MOST_ITEMS:
         return [by_counting]
-    padded, tabled = count + 32, pairs if value else 0
+    padded = count + 32
+    tabled = pairs if value else 0
     packed_seconds = 4 * VECTOR + words * planes * 2 * VECTOR
     by_bits = Route(
         "bits",
@@ -55,7 +58,8 @@ def _orders(rows: Rows, n: int) -> Ints:
     """Each ranking's items, best first."""
     orders = np.empty((len(rows), n), dtype=np.uint32)
     for shape, numbers, members in rows.by_shape():
-        top, k = shape.zones.top, shape.k
+        top = shape.zones.top
+        k = shape.k
         if shape.is_total(n):  # the one item left is the sum of all, less those named
             orders[numbers, :k] = members
             orders[numbers, k] = math.comb(n, 2) - np.einsum("ij->i", members, dtype=np.int64)
@@ -72,7 +76,8 @@ def _by_item(orders: Ints, by_position: Ints) -> Ints:
 
 class _Pairs(Evaluator):
     def __init__(self, job: Job, value: OfDiscordant | None) -> None:
-        self._value, self._strict = value, job.total
+        self._value = value
+        self._strict = job.total
         self._pairs = math.comb(job.n, 2)
         self._orders = _orders(job.pool, job.n)
         self._shape_ids = job.pool.shape_ids
@@ -135,7 +140,9 @@ class _Counting(_Pairs):
             self._highs = _by_item(self._orders, self._ends)
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
-        orders, places, upper = self._orders[rows], self._places[columns], rows == columns
+        orders = self._orders[rows]
+        places = self._places[columns]
+        upper = rows == columns
         if self._strict:
             counting.fill_strict(orders, places, upper, out)
             out[:] = self._value(out) if self._value else (self._pairs - 2 * out) / self._pairs

@@ -11,7 +11,10 @@ from rankkern.support.arrays import Floats, Ints
 from rankkern.support.compiled import compiled
 
 # Where an item i stands to the item j, in the first ranking and in the second.
-ABOVE_ABOVE, ABOVE_TIED, TIED_ABOVE, TIED_TIED = 0, 4, 8, 12
+ABOVE_ABOVE = 0
+ABOVE_TIED = 4
+TIED_ABOVE = 8
+TIED_TIED = 12
 # An item's payload: how many items it stands for, times 1 and each ranking's `Terms.value`.
 COUNT, FIRST, SECOND, BOTH = range(4)
 # The columns that hold `Terms`.
@@ -40,13 +43,17 @@ def dominance(
     """
     zero = simd.splat(0.0, simd.load(payload, 0, 4))
     for span in range(len(starts) - 1):
-        start, end, last = starts[span], starts[span + 1], 0
+        start = starts[span]
+        end = starts[span + 1]
+        last = 0
         for item in range(start, end):
             last = second[item] if second[item] > last else last
         # The total of each single group comes first, then the tree's levels from the leaves up.
-        size, rest = last + 1, last
+        size = last + 1
+        rest = last
         while rest:
-            size, rest = size + (rest | 3) + 1, rest >> 2
+            size = size + (rest | 3) + 1
+            rest = rest >> 2
         for node in range(size):
             simd.store(tree, 4 * node, zero)
 
@@ -61,18 +68,25 @@ def dominance(
                     simd.store(sums, 16 * start + TIED_TIED, simd.load(payload, 4 * start, 4))
                     break
                 for item in range(start, stop):
-                    node, base, rest = second[np.uint64(item)], last + 1, last
-                    above, tied = zero, simd.load(tree, 4 * node, 4)
+                    node = second[np.uint64(item)]
+                    base = last + 1
+                    rest = last
+                    above = zero
+                    tied = simd.load(tree, 4 * node, 4)
                     while rest:
                         above = above + simd.load(tree, 4 * (base + node), 4)
-                        node, base, rest = node >> 2, base + (rest | 3) + 1, rest >> 2
+                        node = node >> 2
+                        base = base + (rest | 3) + 1
+                        rest = rest >> 2
                     if relation:
                         above = above - simd.load(sums, 16 * item + ABOVE_ABOVE, 4)
                         tied = tied - simd.load(sums, 16 * item + ABOVE_TIED, 4)
                     simd.store(sums, 16 * item + relation, above)
                     simd.store(sums, 16 * item + relation + ABOVE_TIED, tied)
                 for item in range(start, start if relation else stop):
-                    node, base, rest = second[np.uint64(item)], last + 1, last
+                    node = second[np.uint64(item)]
+                    base = last + 1
+                    rest = last
                     own = simd.load(payload, 4 * item, 4)
                     simd.store(tree, 4 * node, simd.load(tree, 4 * node, 4) + own)
                     while rest:
@@ -80,5 +94,7 @@ def dominance(
                             at = 4 * (base + (node & ~3) + sibling)
                             later = simd.load(_LATER, 4 * (3 + sibling - (node & 3)), 4)
                             simd.store(tree, at, simd.load(tree, at, 4) + own * later)
-                        node, base, rest = node >> 2, base + (rest | 3) + 1, rest >> 2
+                        node = node >> 2
+                        base = base + (rest | 3) + 1
+                        rest = rest >> 2
             start = stop

@@ -37,7 +37,8 @@ class TupleEmbedding(NamedEmbedding):
         self, n: int, parts: Sequence[TupleFeatures], divisor: float = 1.0, largest: float = 0.0
     ) -> None:
         """`largest` is the largest weight, if weights of both signs could cancel to zero."""
-        self._n, self._parts = n, parts
+        self._n = n
+        self._parts = parts
         self.dimension = sum(part.count(n) for part in parts)
         self.divisor = divisor
         self.negligible = self.dimension * (1e-14 * largest) ** 2

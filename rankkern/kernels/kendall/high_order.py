@@ -43,7 +43,8 @@ class _TensorKernel(Kernel):
 
     def _embedding(self, tensor: Floats) -> TupleEmbedding:
         """Indices that coincide name one item, so each way to coincide is a tensor of its own."""
-        n, parts = len(tensor), []
+        n = len(tensor)
+        parts = []
         for pattern in _coincidences(tensor.ndim):
             order = max(pattern) + 1
             weights = np.einsum("".join(_AXES[at] for at in pattern) + "->" + _AXES[:order], tensor)

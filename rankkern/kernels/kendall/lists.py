@@ -52,7 +52,9 @@ def lists_routes(job: Job) -> list[Route]:
 
 class _Lists(Evaluator):
     def __init__(self, pool: Rows, n: int) -> None:
-        self._pool, self._n, self._bound = pool, n, pool.item_bound
+        self._pool = pool
+        self._n = n
+        self._bound = pool.item_bound
         self._longest = max(shape.k for shape in pool.shapes)
         self._codes = np.empty(len(pool.members), dtype=np.int32)  # c above, and level + 1 below
         self.divisor = math.comb(n, 2)
@@ -92,25 +94,30 @@ def _fill(
 ) -> None:
     """`balances` has a number for each block, and then one for each level within its block."""
     for row in range(out.shape[0]):
-        start, stop = offsets[first_row + row], offsets[first_row + row + 1]
+        start = offsets[first_row + row]
+        stop = offsets[first_row + row + 1]
         blocks = 1
         for at in range(start, stop):
             code_of[members[at]] = codes[at]
             blocks = 2 + ((codes[at] & 0xFFFF) - 1) // _FAN
         for column in range(row if upper else 0, out.shape[1]):
-            begin, end = offsets[first_column + column], offsets[first_column + column + 1]
+            begin = offsets[first_column + column]
+            end = offsets[first_column + column + 1]
             found = np.uint64(0)
             for entry in range(np.uint64(begin), np.uint64(end)):
                 code = code_of[np.uint64(members[entry])]
-                shared[0, found], shared[1, found] = code, codes[entry]
+                shared[0, found] = code
+                shared[1, found] = codes[entry]
                 found += np.uint64(code != 0)
             for at in range(blocks * _FAN):
                 balances[at] = 0
-            total, marked = np.int64(0), np.uint64(0)
+            total = np.int64(0)
+            marked = np.uint64(0)
             for item in range(found):
                 while shared[1, marked] != shared[1, item]:  # a tie is marked once it has ended
                     level = np.uint64((shared[0, marked] & 0xFFFF) - 1)
-                    block, within = level >> np.uint64(5), level & np.uint64(_FAN - 1)
+                    block = level >> np.uint64(5)
+                    within = level & np.uint64(_FAN - 1)
                     place = level - within + np.uint64(_FAN)
                     step = simd.load(signs, within * np.uint64(_FAN), _FAN)
                     simd.store(balances, place, simd.load(balances, place, _FAN) + step)

@@ -42,7 +42,8 @@ class _SingleItems(Evaluator):
         self._right = np.column_stack([n * unnamed + sums, unnamed])
         lengths = [m[:-1] @ m[:-1] + (n + 1 - len(m)) * m[-1] ** 2 for m in means]
         self.diagonal = np.array(lengths)[pool.shape_ids]
-        self.divisor, self.negligible = divisor, negligible
+        self.divisor = divisor
+        self.negligible = negligible
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
         (self._excess[rows] @ self._excess[columns].T).toarray(out=out)

@@ -104,7 +104,9 @@ class _Sparse(Evaluator):
     def __init__(
         self, pool: Rows, weights: PairWeights, divisor: float, skip_complete: bool
     ) -> None:
-        n, channels, shapes = weights.n, weights.channels, pool.shapes
+        n = weights.n
+        channels = weights.channels
+        shapes = pool.shapes
         blocks, lanes = _blocks(channels)
         self._overlaps = Overlaps(pool, np.array([skip_complete and s.complete for s in shapes]))
         slot_starts = self._overlaps.slot_starts
@@ -118,7 +120,9 @@ class _Sparse(Evaluator):
         sums = np.empty((len(shapes), 4, channels))
         # In order of zones, so that shapes which share reduced weights come together.
         for index in sorted(range(len(shapes)), key=lambda index: shapes[index].zones):
-            law, k, first = weights.law(shapes[index]), shapes[index].k, slot_starts[index]
+            law = weights.law(shapes[index])
+            k = shapes[index].k
+            first = slot_starts[index]
             own = np.zeros((k, FIELDS, channels))
             sums[index] = _describe(law, n, weights.centre, own)
             _store(fields[:, first * FIELDS : (first + k) * FIELDS], own.reshape(-1, channels))
@@ -135,7 +139,9 @@ class _Sparse(Evaluator):
         constant, total, alphas, betas = sums.transpose(1, 0, 2)
         self._left = np.hstack([constant, total, alphas, betas])
         self._right = np.hstack([n * (n - 1.0) * constant + total, constant, betas, alphas])
-        self._pool, self._shape_ids, self._tabled = pool, pool.shape_ids, tabled[pool.shape_ids]
+        self._pool = pool
+        self._shape_ids = pool.shape_ids
+        self._tabled = tabled[pool.shape_ids]
         self._longest = max(shape.k for shape in shapes)
         self._values = fields[0, VALUE::FIELDS, 0].copy()  # the same in every channel
         self._lanes = () if lanes == 1 else (lanes,)
@@ -178,7 +184,9 @@ class _Sparse(Evaluator):
         """In O(l log l) for l shared items: Σ γ γ' = Σ Φ Φ' + Σ u u' - Σ Φ u' - Σ u Φ'."""
         from rankkern.kernels.kendall import sparse_loops as loops
 
-        (shapes, starts, slots), levels, count = shared, self._levels, shared.starts[-1]
+        (shapes, starts, slots) = shared
+        levels = self._levels
+        count = shared.starts[-1]
         by_row, ranks = np.empty((2, 2, count), dtype=np.int64)
         loops.arrange(levels, starts, slots, np.full(self._longest, -1), by_row, ranks)
         first, second = self._values.take(slots[:, :count])
@@ -194,7 +202,8 @@ class _Sparse(Evaluator):
 
 def _describe(law: PairLaw, n: int, centre: float, fields: Floats) -> Floats:
     """Fill in each slot's fields, and return b, Σ(Φ - b), Σα and Σβ."""
-    k, among = len(fields), law.among_rest
+    k = len(fields)
+    among = law.among_rest
     alpha, beta = law.over_rest - among, law.under_rest - among
     if law.terms is not None and law.levels is not None:
         value, offset, slope, tie = law.terms
@@ -234,8 +243,11 @@ class _InPieces(Evaluator):
         divisor: float,
         tile: int,
     ) -> None:
-        self._pool, self._parts, self._build = pool, parts, build
-        self.divisor, self.negligible = divisor, parts[0].negligible
+        self._pool = pool
+        self._parts = parts
+        self._build = build
+        self.divisor = divisor
+        self.negligible = parts[0].negligible
         firsts = np.unique(pool.shape_ids, return_index=True)[1]
         lengths = np.zeros(len(firsts))
         for span in chunks(slice(0, len(firsts)), tile):

@@ -94,22 +94,26 @@ def add_pairs(
     """
     width = totals.size // len(totals)
     for pair in range(len(totals)):
-        start, count = starts[pair], starts[pair + 1] - starts[pair]
+        start = starts[pair]
+        count = starts[pair + 1] - starts[pair]
         total = zero = simd.splat(0.0, _get(totals, pair))
         for s in range(count if count > 1 else 0):
             for side in range(2):
-                i, row = slots[side, start + s], side * count
+                i = slots[side, start + s]
+                row = side * count
                 if levels[i] < 0:
                     table_row = table_rows[i]
                     for t in range(count):
                         gamma = _get(tables, table_row + slots[side, np.uint64(start + t)])
                         simd.store(gammas, width * (row + t), gamma)
                     continue
-                level, value = levels[i], _get(fields, FIELDS * i + VALUE)
+                level = levels[i]
+                value = _get(fields, FIELDS * i + VALUE)
                 margin = _get(among, shapes[side, pair]) + _get(fields, FIELDS * i + ALPHA)
                 for t in range(count):
                     j = slots[side, np.uint64(start + t)]
-                    drop, at = levels[np.uint64(j)] - level, FIELDS * j
+                    drop = levels[np.uint64(j)] - level
+                    at = FIELDS * j
                     above = _get(fields, at + OFFSET) + _get(fields, at + SLOPE) * value
                     phi = above * simd.splat(drop > 0, zero)
                     phi = phi + _get(fields, at + TIE) * simd.splat(drop == 0, zero)
@@ -131,11 +135,13 @@ def arrange(
     `ranks` numbers each side's tie groups from 0. `bucket` is -1 throughout, before and after.
     """
     for pair in range(len(starts) - 1):
-        start, stop = starts[pair], starts[pair + 1]
+        start = starts[pair]
+        stop = starts[pair + 1]
         low = high = slots[1, start]
         for item in range(start, stop):
             slot = slots[1, item]
-            low, high = (slot if slot < low else low), (slot if slot > high else high)
+            low = slot if slot < low else low
+            high = slot if slot > high else high
         for item in range(start, stop):
             ranks[0, item] = levels[slots[0, item]]
             bucket[slots[1, item] - low] = item
@@ -145,7 +151,9 @@ def arrange(
             if item >= 0:
                 group += levels[slot] != last
                 last = levels[slot]
-                by_row[0, placed], by_row[1, placed], ranks[1, item] = slot, slots[0, item], group
+                by_row[0, placed] = slot
+                by_row[1, placed] = slots[0, item]
+                ranks[1, item] = group
                 bucket[slot - low] = -1
                 placed += 1
 
@@ -188,8 +196,10 @@ def add_products(
                 + slope * simd.splat(sums[item, TIED_ABOVE + SECOND], zero)
                 + tie * simd.splat(sums[item, TIED_TIED + COUNT] - 1.0, zero)
             )
-            out, into = _get(fields, a + ALPHA) + constant, _get(fields, a + BETA)
-            other_out, other_into = _get(fields, b + ALPHA) + other_constant, _get(fields, b + BETA)
+            out = _get(fields, a + ALPHA) + constant
+            into = _get(fields, a + BETA)
+            other_out = _get(fields, b + ALPHA) + other_constant
+            other_into = _get(fields, b + BETA)
             total = total + (
                 _get(fields, a + OFFSET) * by_offset
                 + _get(fields, a + SLOPE) * by_slope
@@ -221,22 +231,24 @@ def subtract_margins(
         above = zero, zero, zero, zero
         level = -1
         for item in range(np.uint64(starts[pair]), np.uint64(starts[pair + 1])):
-            j, other = slots[0, item], FIELDS * slots[1, item]
+            j = slots[0, item]
+            other = FIELDS * slots[1, item]
             if levels[np.uint64(j)] != level:
-                level, above = levels[np.uint64(j)], (count, values, outs, mixed)
+                level = levels[np.uint64(j)]
+                above = (count, values, outs, mixed)
                 tied = tied_margins = zero
-            out, into = constant + _get(fields, other + ALPHA), _get(fields, other + BETA)
+            out = constant + _get(fields, other + ALPHA)
+            into = _get(fields, other + BETA)
             total = total - (
                 _get(fields, FIELDS * j + OFFSET) * (above[2] + above[0] * into)
                 + _get(fields, FIELDS * j + SLOPE) * (above[3] + above[1] * into)
                 + _get(fields, FIELDS * j + TIE) * (tied_margins + tied * (out + into))
             )
             value = _get(fields, FIELDS * j + VALUE)
-            count, values, outs, mixed = (
-                count + one,
-                values + value,
-                outs + out,
-                mixed + out * value,
-            )
-            tied, tied_margins = tied + one, tied_margins + out + into
+            count = count + one
+            values = values + value
+            outs = outs + out
+            mixed = mixed + out * value
+            tied = tied + one
+            tied_margins = tied_margins + out + into
         _add(totals, pair, total)

@@ -10,7 +10,8 @@ from rankkern.support.prices import FETCH, STEP, VECTOR
 
 
 def succession_route(job: Job) -> Route:
-    size, seconds = float(len(job.pool) * job.n), 4 * STEP + 2 * job.n * VECTOR
+    size = float(len(job.pool) * job.n)
+    seconds = 4 * STEP + 2 * job.n * VECTOR
     return Route(
         "successions",
         lambda _: _Successions(job),
@@ -37,7 +38,9 @@ class _Successions(Evaluator):
 def _count(rows: Ints, columns: Ints, out: Floats) -> None:
     for row in range(len(rows)):
         for column in range(len(columns)):
-            ours, theirs, same = rows[row], columns[column], 0
+            ours = rows[row]
+            theirs = columns[column]
+            same = 0
             for item in range(len(ours)):
                 same += (ours[item] == theirs[item]) & (ours[item] >= 0)
             out[row, column] = same

@@ -29,7 +29,8 @@ from rankkern.support.compiled import compiled
 from rankkern.support.prices import CALL, FETCH
 
 # For `average`, a group's row holds its first position and its size in place of `Terms`.
-_START, _SIZE = 1, 2
+_START = 1
+_SIZE = 2
 # A shape's facts: where its levels and terms start, its unnamed group, and its slots above that.
 _LEVELS, _TERMS, _REST, _TOP = range(4)
 
@@ -67,14 +68,16 @@ class _Counting(Evaluator):
             named = np.repeat(np.arange(len(shape.sizes)), shape.size_array)
             levels.append(named + (named >= shape.above))
             facts.append((shape.above, shape.zones.top))
-        self._pool, self._n = pool, n
+        self._pool = pool
+        self._n = n
         starts = (offsets_of([len(part) for part in parts])[:-1] for parts in (levels, terms))
         self._facts = np.column_stack([*starts, facts])
         self._levels = np.concatenate(levels)
         self._terms = np.concatenate(terms).astype(np.float64)
         self._complete = np.array([shape.complete for shape in pool.shapes])[pool.shape_ids]
         self._overlaps = Overlaps(pool)
-        self._longest, self._item_bound = max(shape.k for shape in pool.shapes), pool.item_bound
+        self._longest = max(shape.k for shape in pool.shapes)
+        self._item_bound = pool.item_bound
         self._add_up = _add_up_thresholds if weights is None else _add_up_terms
         self.divisor, self.negligible = (n, 0.0) if weights is None else (1.0, weights.negligible)
         self.diagonal = pool.per_shape(self.length_of)
@@ -107,11 +110,14 @@ class _Counting(Evaluator):
         out[disjoint] = values[kinds]
 
     def _entries(self, pairs: Ints, shared: Ints) -> Floats:
-        pool, totals = self._pool, np.empty(len(shared))
+        pool = self._pool
+        totals = np.empty(len(shared))
         named = (pool.offsets[pairs + 1] - pool.offsets[pairs]).sum(axis=0) - shared
         room = BATCH_ITEMS + 2 * self._longest + 1
         groups, rows = np.empty((2, 2, room), dtype=np.int64)
-        payload, sums, tree = np.empty((room, 4)), np.empty((room, 16)), new_tree(self._longest + 1)
+        payload = np.empty((room, 4))
+        sums = np.empty((room, 16))
+        tree = new_tree(self._longest + 1)
         slot_of = np.full(self._item_bound, -1, dtype=np.int32)
         scratch = slot_of, np.zeros(self._longest + 1, dtype=np.bool_)
         shapes = pool.shape_ids, self._facts, self._levels, self._terms
@@ -168,11 +174,13 @@ def _list_items(
         at = starts[pair] + top
         for slot in range(own_k):
             if not met[slot + 1]:
-                groups[0, at], groups[1, at] = facts[shape, _REST], levels[own_first_level + slot]
+                groups[0, at] = facts[shape, _REST]
+                groups[1, at] = levels[own_first_level + slot]
                 at += 1
             met[slot + 1] = False
         if neither[pair]:
-            groups[0, at], groups[1, at] = facts[shape, _REST], own_rest
+            groups[0, at] = facts[shape, _REST]
+            groups[1, at] = own_rest
         else:
             at = -1
 
@@ -182,8 +190,10 @@ def _list_items(
             b = rows[1, cell] = own_first_row + groups[1, cell]
             count = neither[pair] if np.int64(cell) == at else 1
             first, second = terms[np.uint64(a), VALUE], terms[np.uint64(b), VALUE]
-            payload[cell, COUNT], payload[cell, FIRST] = count, count * first
-            payload[cell, SECOND], payload[cell, BOTH] = count * second, count * first * second
+            payload[cell, COUNT] = count
+            payload[cell, FIRST] = count * first
+            payload[cell, SECOND] = count * second
+            payload[cell, BOTH] = count * first * second
         if pair == len(neither) - 1 or pairs[1, pair + 1] != row:
             for slot in range(own_k):
                 slot_of[members[own_start + slot]] = -1
@@ -198,7 +208,9 @@ def _add_up_terms(
         total = 0.0
         for item in range(np.uint64(starts[pair]), np.uint64(starts[pair + 1])):
             a, b = np.uint64(rows[0, item]), np.uint64(rows[1, item])
-            offset, slope, tie = terms[b, OFFSET], terms[b, SLOPE], terms[b, TIE]
+            offset = terms[b, OFFSET]
+            slope = terms[b, SLOPE]
+            tie = terms[b, TIE]
             by_offset = (
                 offset * sums[item, ABOVE_ABOVE + COUNT]
                 + slope * sums[item, ABOVE_ABOVE + SECOND]
@@ -235,18 +247,22 @@ def _add_up_thresholds(
             a, b = np.uint64(rows[0, item]), np.uint64(rows[1, item])
             start, size = terms[a, _START], terms[a, _SIZE]
             other_start, other_size = terms[b, _START], terms[b, _SIZE]
-            above, tied = sums[item, ABOVE_ABOVE + COUNT], sums[item, TIED_TIED + COUNT] - 1.0
+            above = sums[item, ABOVE_ABOVE + COUNT]
+            tied = sums[item, TIED_TIED + COUNT] - 1.0
             above_tied, tied_above = sums[item, ABOVE_TIED + COUNT], sums[item, TIED_ABOVE + COUNT]
             # A group of one is never crossed: it is in the top K, or it is not.
             end = start + size if size > 1 else start
             other_end = other_start + other_size if other_size > 1 else other_start
-            low, own = start if start > other_start else other_start, 0.0
+            low = start if start > other_start else other_start
+            own = 0.0
             for high in (end, other_end) if end < other_end else (other_end, end):
                 if high <= low:
                     continue
-                length, middle = high - low, (low + 1 + high) / 2
+                length = high - low
+                middle = (low + 1 + high) / 2
                 spread = (3 * length * length - 7) / 20 if length > 1 else 1.0
-                outer, step = length * (length * length - 1) / (24 * spread), np.sqrt(spread)
+                outer = length * (length * length - 1) / (24 * spread)
+                step = np.sqrt(spread)
                 for side in range(-1, 2):
                     threshold = middle + side * step
                     across, within = _top_weights(threshold - start, size, high > end)

@@ -38,11 +38,13 @@ def orders_route(job: Job, kind: str, discounts: Floats, negligible: float = 0.0
 class _Orders(Evaluator):
     def __init__(self, job: Job, kind: int, discounts: Floats, negligible: float) -> None:
         pool, n = job.pool, job.n
-        self._kind, self._discounts = kind, np.ascontiguousarray(discounts)
+        self._kind = kind
+        self._discounts = np.ascontiguousarray(discounts)
         self._orders = with_unnamed(pool.members.reshape(len(pool), -1), n).astype(np.uint32)
         self._places = np.empty_like(self._orders)
         np.put_along_axis(self._places, self._orders, np.arange(n, dtype=np.uint32), axis=1)
-        self.divisor, self.negligible = n if kind == _AVERAGE else 1.0, negligible
+        self.divisor = n if kind == _AVERAGE else 1.0
+        self.negligible = negligible
         self.diagonal = pool.per_shape(self.length_of)
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
@@ -77,13 +79,16 @@ def _fill(
             # (u_i + u_j)(v_i + v_j) takes three sweeps: of 1, u_i and v_i.
             for sweep in range(3 if kind == _ADDITIVE else 1):
                 for at in range(count):
-                    u, v = discounts[at], discounts[seen[at]]
+                    u = discounts[at]
+                    v = discounts[seen[at]]
                     plain = u * v if kind == _MULTIPLICATIVE else 1.0
                     weights[at] = plain if sweep == 0 else u if sweep == 1 else v
                 _sum_before(seen, weights, int(count), kept, tree, sums)
                 for at in range(count):
-                    position, place = np.float64(at), np.float64(seen[at])
-                    u, v = discounts[at], discounts[seen[at]]
+                    position = np.float64(at)
+                    place = np.float64(seen[at])
+                    u = discounts[at]
+                    v = discounts[seen[at]]
                     if kind == _AVERAGE:
                         total += sums[at] * (kept - (position if position > place else place))
                     elif kind != _ADDITIVE:
@@ -103,12 +108,17 @@ def _sum_before(
     for at in range(len(tree)):
         tree[at] = 0.0
     for at in range(count):
-        node, level, last, total = int(places[at]), 0, bound - 1, 0.0
+        node = int(places[at])
+        level = 0
+        last = bound - 1
+        total = 0.0
         while last:
             total += tree[np.uint64(level + node)]
             within = node & (_FAN - 1)
             siblings = simd.load(tree, level + node - within, _FAN)
             added = simd.load(_LATER, within * _FAN, _FAN) * simd.splat(weights[at], siblings)
             simd.store(tree, level + node - within, siblings + added)
-            node, level, last = node >> 3, level + (last | (_FAN - 1)) + 1, last >> 3
+            node = node >> 3
+            level = level + (last | (_FAN - 1)) + 1
+            last = last >> 3
         sums[at] = total

@@ -28,12 +28,11 @@ def series_price(k: int, other: int, time: float, most: int) -> tuple[float, flo
     radius = series_radius(other, time)
     nodes = node_count(other, radius)
     halves = (radius + 1) ** ((other + 1) // 2) * nodes
-    seconds, peak = 1000 * CALL + halves * nodes * 2 * VECTOR + nodes**3 * STEP, 0.0
+    seconds = 1000 * CALL + halves * nodes * 2 * VECTOR + nodes**3 * STEP
+    peak = 0.0
     for m in range(1, min(k, most) + 1):
-        multisets, cells = (
-            1 + ball_volume(m, radius) / math.factorial(m),
-            math.perm(k, m) * math.perm(other, m),
-        )
+        multisets = 1 + ball_volume(m, radius) / math.factorial(m)
+        cells = math.perm(k, m) * math.perm(other, m)
         seconds += (
             multisets * (math.perm(other, m) * nodes * 5 * VECTOR + cells * 0.5 * VECTOR)
             + cells * 10 * FETCH
@@ -44,7 +43,8 @@ def series_price(k: int, other: int, time: float, most: int) -> tuple[float, flo
 
 def chain_table(k: int, other: int, time: float, most: int) -> Floats:
     """By the patterns of k ≤ `other` slots, with at most `most` items that have j > 0."""
-    patterns, radius = Patterns(k + other, k, other), series_radius(other, time)
+    patterns = Patterns(k + other, k, other)
+    radius = series_radius(other, time)
     if k == 0 or radius < 1:
         return np.ones(patterns.size)
     table = np.zeros(patterns.size)
@@ -104,7 +104,9 @@ def _symmetries(multisets: Ints) -> Floats:
 
 class _Chain:
     def __init__(self, k: int, radius: float) -> None:
-        self._k, self._split, self._quadrature = k, (k + 1) // 2, Quadrature(k, radius)
+        self._k = k
+        self._split = (k + 1) // 2
+        self._quadrature = Quadrature(k, radius)
         self._before = self._quadrature.before(k, self._split, range(k))
         self._after = self._quadrature.after(k, self._split, range(k))
 

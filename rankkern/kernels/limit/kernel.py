@@ -52,7 +52,8 @@ class AdjacentLimit(Kernel):
                 f"{self.name} takes rankings without *, but {job.starred} puts the items that it "
                 "leaves out below or above the others."
             )
-        spec, longest = KernelSpec(job.n, self.name, self.options(job.n)), _longest(job)
+        spec = KernelSpec(job.n, self.name, self.options(job.n))
+        longest = _longest(job)
         if longest > LONGEST:
             return [unreachable(8.0 * math.factorial(min(longest, 80)) ** 2)]
         named = replace(job, pool=name_everyone(job.pool, job.n))
@@ -118,8 +119,10 @@ class _LimitTables(FormulaTables):
 
 def _mean_over_chains(table: Floats, patterns: Patterns, shape: Shape) -> Floats:
     """Put a shape in place of the first chain: it is the mean of the chains that agree with it."""
-    above, listing = slots_above(shape).tolist(), patterns.listing()
-    total, count = np.zeros(len(table)), 0
+    above = slots_above(shape).tolist()
+    listing = patterns.listing()
+    total = np.zeros(len(table))
+    count = 0
     for order in itertools.permutations(range(shape.k)):
         if not any(above[a] >> b & 1 for a, b in itertools.combinations(order, 2)):
             total += table[patterns.index(listing[:, list(order)])]

@@ -48,7 +48,9 @@ def long_chain_route(job: Job, time: float) -> Route:
             or 8 * cells + 32 * subsets * terms[m] > _KEPT_BYTES
         ):
             break
-        tabled, held, seconds[m] = m, held + 8 * cells, table_seconds
+        tabled = m
+        held = held + 8 * cells
+        seconds[m] = table_seconds
         building = 32 * subsets * terms[m]
     return Route(
         "occurring",
@@ -75,12 +77,14 @@ def _expected_pairs(job: Job, longest: int) -> Floats:
 
 class _LongChains(Evaluator):
     def __init__(self, job: Job, time: float, tabled: int) -> None:
-        self._lengths, self._tabled = job.pool.lengths, tabled
+        self._lengths = job.pool.lengths
+        self._tabled = tabled
         longest = int(self._lengths.max())
         self._radius = series_radius(longest, time)
         self._quadrature = Quadrature(longest, self._radius)
         self._decay = np.exp(-time * math.pi**2 * np.arange(self._quadrature.base) ** 2)
-        self._memo, self._overlaps = Memo(_KEPT_BYTES), Overlaps(job.pool)
+        self._memo = Memo(_KEPT_BYTES)
+        self._overlaps = Overlaps(job.pool)
         self._subsets = np.zeros((longest + 1, 1 << longest), dtype=np.int64)
         self._tables = [self._table(shared) for shared in range(1, tabled + 1)]
         self.diagonal = job.pool.per_shape(self.length_of)
@@ -124,7 +128,8 @@ class _LongChains(Evaluator):
 
     def _entries(self, lengths: Ints, slots: Ints) -> Floats:
         """`slots` is [side, pair, shared item], ascending on the first side."""
-        count, masks = slots.shape[2], (1 << slots).sum(axis=2)
+        count = slots.shape[2]
+        masks = (1 << slots).sum(axis=2)
         orders = np.zeros(slots.shape[1], dtype=np.int64)  # lexicographic, of the shared items
         for at in range(count):
             orders = orders * (count - at) + (slots[1, :, at:] < slots[1, :, at, None]).sum(axis=1)
@@ -140,7 +145,8 @@ class _LongChains(Evaluator):
 
     def _sum(self, k: int, mask: int, other: int, other_mask: int, order: int) -> Floats:
         slots, theirs = (tuple(s for s in range(LONGEST) if m >> s & 1) for m in (mask, other_mask))
-        left, ranks = list(range(len(slots))), []
+        left = list(range(len(slots)))
+        ranks = []
         while left:
             digit, order = divmod(order, math.factorial(len(left) - 1))
             ranks.append(left.pop(digit))
@@ -182,7 +188,8 @@ def _sweep(
             c, d = c + turn * steps[wheel, 2], d + turn * steps[wheel, 3]
             if turn == 1:
                 break
-            value, sums[wheel] = sums[wheel], 0.0
+            value = sums[wheel]
+            sums[wheel] = 0.0
             wheel -= 1
             if wheel < 0:
                 return float(value)

@@ -46,7 +46,8 @@ class Quadrature:
 
     def __init__(self, longest: int, radius: float) -> None:
         nodes, weights = legendre.leggauss(count := node_count(longest, radius))
-        self.base, self._weights = int(radius) + 1, weights / 2
+        self.base = int(radius) + 1
+        self._weights = weights / 2
         self._cosines = np.cos(np.outer(np.arange(self.base), nodes + 1) * math.pi / 2)
         self._cosines[1:] *= math.sqrt(2)
         to_series = legendre.legvander(nodes, count - 1).T * weights
@@ -65,7 +66,8 @@ class Quadrature:
         return half
 
     def after(self, k: int, split: int, varied: Container[int]) -> Floats:
-        half, to_one = np.ones((1, len(self._weights))), self._weights[:, None] - self._from_zero
+        half = np.ones((1, len(self._weights)))
+        to_one = self._weights[:, None] - self._from_zero
         for slot in range(k - 1, split - 1, -1):
             half = (self._times_cosines(half) if slot in varied else half) @ to_one
         return half

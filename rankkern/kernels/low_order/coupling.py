@@ -23,9 +23,11 @@ from rankkern.support.resources import Resources
 def coupling_price(spectrum: Spectrum, order: int) -> tuple[float, float]:
     """Seconds, and the peak bytes besides the matrix itself."""
     size = float(math.perm(spectrum.n, order))
-    seconds, peak = 0.8 * VECTOR * size**3, 0.0
+    seconds = 0.8 * VECTOR * size**3
+    peak = 0.0
     for partition in partitions(spectrum.n, order):
-        rows, columns = count_tableaux(partition, 0), count_tableaux(partition, spectrum.n - order)
+        rows = count_tableaux(partition, 0)
+        columns = count_tableaux(partition, spectrum.n - order)
         seconds += spectrum.seconds(partition, rows) + 100 * CALL
         peak = max(peak, 8 * size * (3 * rows * columns + size) + 48 * rows**2)
     return seconds, peak
@@ -33,12 +35,14 @@ def coupling_price(spectrum: Spectrum, order: int) -> tuple[float, float]:
 
 def coupling(spectrum: Spectrum, order: int, resources: Resources) -> Floats:
     """A, with the tuples in lexicographic order and position 0 the best."""
-    n, size = spectrum.n, math.perm(spectrum.n, order)
+    n = spectrum.n
+    size = math.perm(spectrum.n, order)
     label = f"n={n} {spectrum.label}: tuples of {order} positions"
     key = Key("table", spectrum.identity | {"tuples": order}, label)
     if (stored := resources.cache.load(key, size * size)) is not None:
         return stored.reshape(size, size)
-    matrix, work = np.zeros((size, size)), partitions(n, order)
+    matrix = np.zeros((size, size))
+    work = partitions(n, order)
     for done, partition in enumerate(work, start=1):
         dimension = count_tableaux(partition, 0)
         left, right = spectrum.factorise(partition)(np.eye(dimension))
@@ -54,7 +58,8 @@ def coupling(spectrum: Spectrum, order: int, resources: Resources) -> Floats:
 
 def _basis(partition: Partition, order: int) -> Floats:
     """For each tuple, the columns of ρ(g) that S_(n-D) fixes, g taking the top D places there."""
-    n, swaps = sum(partition), Swaps.of(partition)
+    n = sum(partition)
+    swaps = Swaps.of(partition)
     columns = top_columns(partition, order)[:, None]
     letters = np.arange(n - 1, n - 1 - order, -1)[None]
     for top in range(n - order, n):  # sink each letter in turn through all the places below it
@@ -63,6 +68,7 @@ def _basis(partition: Partition, order: int) -> Floats:
             sunk.append(sunk[-1].copy())
             swaps.apply([swap], sunk[-1])
             places.append(places[-1] + (places[-1] == swap) - (places[-1] == swap + 1))
-        columns, letters = np.concatenate(sunk, axis=1), np.concatenate(places)
+        columns = np.concatenate(sunk, axis=1)
+        letters = np.concatenate(places)
         del sunk
     return np.ascontiguousarray(columns.transpose(1, 2, 0)[np.lexsort(-letters.T[::-1])])

@@ -29,10 +29,12 @@ class LowOrder(SpectralKernel):
     def __init__(self, kernel: SpectralKernel, max_order: int) -> None:
         if not isinstance(kernel, SpectralKernel):
             raise OptionError("--max-order is for the diffusion kernels and mallows")
-        self.kernel, self.max_order = kernel, positive_whole(max_order, "--max-order")
+        self.kernel = kernel
+        self.max_order = positive_whole(max_order, "--max-order")
         if isinstance(kernel, LowOrder):  # the cache knows a projection by one order
             self.kernel, self.max_order = kernel.kernel, min(self.max_order, kernel.max_order)
-        self.name, self.most_interacting = kernel.name, self.max_order
+        self.name = kernel.name
+        self.most_interacting = self.max_order
 
     def options(self, n: int) -> dict[str, Any]:
         return self.kernel.options(n) | {"max_order": self.max_order}
@@ -41,7 +43,8 @@ class LowOrder(SpectralKernel):
         return _Projected(self.kernel.spectrum(n), self.options(n))
 
     def routes(self, job: Job, memory: int) -> list[Route]:
-        order, longest = self.max_order, max(shape.k for shape in job.pool.shapes)
+        order = self.max_order
+        longest = max(shape.k for shape in job.pool.shapes)
         if longest <= order:  # such rankings have no other part
             return self.kernel.routes(job, memory)
         # A table's set-up grows with the rankings' length here, so it counts against the table.
@@ -60,8 +63,10 @@ class LowOrder(SpectralKernel):
 class _Projected(Spectrum):
     def __init__(self, whole: Spectrum, options: dict[str, Any]) -> None:
         super().__init__(whole.n, whole.name, options)
-        self._whole, self._shortest = whole, whole.n - options["max_order"]
-        self.negligible, self.definite = whole.negligible, whole.definite
+        self._whole = whole
+        self._shortest = whole.n - options["max_order"]
+        self.negligible = whole.negligible
+        self.definite = whole.definite
 
     def factorise(self, partition: Partition) -> Factorise:
         if partition[0] < self._shortest:

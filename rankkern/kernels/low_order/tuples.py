@@ -29,8 +29,10 @@ _Block = tuple[Ints, Ints, Ints, Ints, int, Ints, Floats]
 
 
 def tuple_route(job: Job, spectrum: Spectrum, order: int, memory: int) -> Route:
-    n, shapes = job.n, job.pool.shapes
-    size, sets = float(math.perm(n, order)), math.comb(n, order)
+    n = job.n
+    shapes = job.pool.shapes
+    size = float(math.perm(n, order))
+    sets = math.comb(n, order)
     seconds, building = coupling_price(spectrum, order)
     rows, columns = (Counter(job.pool.shape_ids[s].tolist()) for s in (job.rows, job.columns))
     working = kept = 0.0
@@ -70,9 +72,13 @@ class _Tuples(Evaluator):
         self, job: Job, spectrum: Spectrum, matrix: Floats, order: int, room: float
     ) -> None:
         pool, n = job.pool, job.n
-        self._pool, self._n, self._order, self._coupling = pool, n, order, matrix
+        self._pool = pool
+        self._n = n
+        self._order = order
+        self._coupling = matrix
         self._memo = Memo(room)
-        self.divisor, self.negligible = spectrum.divisor(job.scale), spectrum.negligible
+        self.divisor = spectrum.divisor(job.scale)
+        self.negligible = spectrum.negligible
         self._sets = np.array(list(itertools.combinations(range(n), order)), dtype=np.uint32)
         self._groups = pool.slots(n).astype(np.uint32)
         self._by_place = []  # each shape's groups, once its items are sorted by group
@@ -107,7 +113,8 @@ class _Tuples(Evaluator):
         spread = self._memo.get((shape,), lambda: self._law(shape)[used] @ self._coupling)
         codes = np.empty(max(len(columns) for _, columns, _ in theirs), dtype=np.uint32)
         for other, columns, groups in theirs:
-            law, sums = self._law(other), np.zeros((len(items), len(columns)))
+            law = self._law(other)
+            sums = np.zeros((len(items), len(columns)))
             common = self._sets, lines, items, groups, self._radix(other), codes, sums
             if self._pool.shapes[other].complete and sums.size < min(law.shape[0], len(used)) / 4:
                 _add_by_law(spread, law.indptr, law.indices, law.data, common)

@@ -32,7 +32,8 @@ class Coefficients(Embedding):
 
     def prepare(self, matrices: Blocks) -> None:
         """Split each d_λ κ̂(λ) into a square root and signs."""
-        self._roots, signs = {}, []
+        self._roots = {}
+        signs = []
         for partition, matrix in matrices.items():
             values, vectors = np.linalg.eigh(matrix)
             self._roots[partition] = (vectors * np.sqrt(len(matrix) * np.abs(values))).T.copy()
@@ -56,7 +57,8 @@ class Coefficients(Embedding):
         agrees = np.ones((len(rows), self.dimension), dtype=np.bool_)
         for shape, numbers, members in rows.by_shape():
             poset = shape.poset(self._n - shape.k)
-            sizes, items = np.array(poset.sizes), with_unnamed(members, self._n)
+            sizes = np.array(poset.sizes)
+            items = with_unnamed(members, self._n)
             slots = [ranges(offsets_of(sizes)[[g]], sizes[[g]]) for g in range(len(sizes))]
             for higher, lower in poset.covers():
                 worst = self._positions[items[:, slots[higher]]].max(axis=1)

@@ -79,7 +79,8 @@ class _Given(Spectrum):
     def __init__(self, n: int, options: dict[str, Any], kernel: FourierKernel) -> None:
         super().__init__(n, kernel.name, options)
         self._matrices = kernel._matrices
-        self.negligible, self.definite = 1e-13 * kernel._largest, not kernel._indefinite
+        self.negligible = 1e-13 * kernel._largest
+        self.definite = not kernel._indefinite
 
     def seconds(self, partition: Partition, columns: int) -> float:
         size = count_tableaux(partition, 0)
@@ -101,7 +102,8 @@ class _Given(Spectrum):
     def factorise(self, partition: Partition) -> Factorise:
         if partition not in self._matrices:
             return lambda columns: (columns, np.zeros_like(columns))
-        swaps, mirror = Swaps.of(partition), word_of(np.arange(self.n)[::-1])
+        swaps = Swaps.of(partition)
+        mirror = word_of(np.arange(self.n)[::-1])
 
         def apply(columns: Floats) -> tuple[Floats, Floats]:
             mirrored = np.array(columns, order="C")  # the user's best position is letter 0

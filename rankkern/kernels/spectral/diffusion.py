@@ -105,7 +105,8 @@ class Adjacent(_Heat):
         return self.spectrum(n).walk(partial(_swaps, pairs, n), 2.0)
 
     def _by_tables(self, job: Job, memory: int) -> list[Route]:
-        options, rates = self.options(job.n), self.swap_weights
+        options = self.options(job.n)
+        rates = self.swap_weights
         time = options["beta"] * (1.0 if rates is None else max(rates))
         spec = KernelSpec(job.n, self.name, options)
         kept = window(job.pool.shapes, job.n, time, uniform=rates is None)
@@ -117,7 +118,8 @@ class Adjacent(_Heat):
             return routes
         within = Adjacent(options["beta"], rates and [rates[swap] for swap in kept])
         spectrum = within.spectrum(len(kept) + 1)
-        price, maker = partial(table_price, spectrum), partial(WindowTables, spectrum, job.n)
+        price = partial(table_price, spectrum)
+        maker = partial(WindowTables, spectrum, job.n)
         return [table_route("window", job, spec, price, maker)]
 
 
@@ -133,8 +135,10 @@ class Transposition(_Heat):
         return _Central(n, self.name, self.options(n))
 
     def _walk(self, n: int) -> WordWalk:
-        pairs, beta = np.column_stack(np.triu_indices(n, 1)), self.options(n)["beta"]
-        swaps, degrees = partial(_swaps, pairs, n), np.full(n, n - 1.0)
+        pairs = np.column_stack(np.triu_indices(n, 1))
+        beta = self.options(n)["beta"]
+        swaps = partial(_swaps, pairs, n)
+        degrees = np.full(n, n - 1.0)
         return WordWalk(swaps, np.ones(len(pairs)), degrees, n, beta, 2.0, central=True)
 
     def _by_tables(self, job: Job, memory: int) -> list[Route]:
@@ -192,8 +196,11 @@ class _Exponential(Spectrum):
 
     def walk(self, steps: Callable[[], Ints], moved: float) -> WordWalk:
         """`steps` are the Laplacian's, which count places from the worst."""
-        own, last = self._laplacian, self.n - 1
-        weights, degrees, beta = own.weights, own.degrees, 2 * self._time
+        own = self._laplacian
+        last = self.n - 1
+        weights = own.weights
+        degrees = own.degrees
+        beta = 2 * self._time
         return WordWalk(lambda: last - steps()[:, ::-1], weights, degrees, own.gap, beta, moved)
 
     def seconds(self, partition: Partition, columns: int) -> float:

@@ -30,11 +30,13 @@ _TILE = 256
 def long_list_route(job: Job, spec: KernelSpec, times: Floats) -> Route:
     """`times` is β times the rate of each swap, best places first."""
     spec.divisor(job.scale)  # refuse an impossible scale before any work
-    group, held = math.factorial(job.n), sum(_sizes(job).values())
+    group = math.factorial(job.n)
+    held = sum(_sizes(job).values())
     kappa = partial(_kappa, spec, times)
 
     def build(resources: Resources) -> Evaluator:
-        kept, lengths = {} if resources.kept is None else resources.kept, tuple(_sizes(job))
+        kept = {} if resources.kept is None else resources.kept
+        lengths = tuple(_sizes(job))
         if lengths not in kept:
             kept.clear()
             kept[lengths] = _tables(job, kappa(resources))
@@ -70,14 +72,17 @@ def _sizes(job: Job) -> dict[tuple[int, int], int]:
 
 def _tables(job: Job, kappa: Floats) -> tuple[Ints, Floats]:
     """All tables end to end, and where each starts."""
-    n, sizes = job.n, _sizes(job)
+    n = job.n
+    sizes = _sizes(job)
     offsets = offsets_of(list(sizes.values()))
-    starts, values = np.zeros((n, n), dtype=np.int64), np.empty(offsets[-1])
+    starts = np.zeros((n, n), dtype=np.int64)
+    values = np.empty(offsets[-1])
     values[: len(kappa)] = kappa
     against_total = values[: len(kappa)]
     del kappa
     for (k, longer), (start, stop) in zip(sizes, pairwise(offsets), strict=True):
-        starts[k, longer], table = start, values[start:stop]
+        starts[k, longer] = start
+        table = values[start:stop]
         if longer < n - 1:
             _average_unnamed(against_total, k, longer, n - longer, table)
         elif k < longer:
@@ -136,7 +141,8 @@ def _look_up(
             shorter, longer = np.uint64(first_row + row), np.uint64(first_column + column)
             if lengths[shorter] > lengths[longer]:
                 shorter, longer = longer, shorter
-            k, free = np.uint64(lengths[shorter]), (1 << lengths[longer]) - 1
+            k = np.uint64(lengths[shorter])
+            free = (1 << lengths[longer]) - 1
             index = starts[k, lengths[longer]]
             for slot in range(k):
                 bit = 1 << places[longer, orders[shorter, slot]]

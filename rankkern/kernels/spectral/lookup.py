@@ -83,7 +83,8 @@ class _Lookup(Evaluator):
     def __init__(
         self, job: Job, spec: KernelSpec, tables: Iterator[tuple[Pair, Floats]], direct: bool
     ) -> None:
-        self._job, self._direct = job, direct
+        self._job = job
+        self._direct = direct
         shapes = job.pool.shapes
         row_shapes, column_shapes = _sides(job)
         meetings = {
@@ -115,7 +116,8 @@ class _Lookup(Evaluator):
         """Give each table its span of `_values`, and note where the compiled loops find it."""
         count = len(self._job.pool.shapes)
         self._entrances = np.zeros((count, count), dtype=np.uint64)
-        spans, starts = {}, []
+        spans = {}
+        starts = []
         used = masks = 0
         for meeting, patterns in meetings.items():
             size = (patterns.other + 1) ** patterns.k if self._direct else patterns.size
@@ -164,10 +166,12 @@ class _Lookup(Evaluator):
 class _SparseLookup(_Lookup):
     def _index_columns(self) -> None:
         pool = self._job.pool
-        self._holders, self._lengths = Holders.of(pool, self._job.columns), pool.lengths
+        self._holders = Holders.of(pool, self._job.columns)
+        self._lengths = pool.lengths
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
-        pool, width = self._job.pool, out.shape[1]
+        pool = self._job.pool
+        width = out.shape[1]
         fill_patched(
             (pool.offsets[rows.start : rows.stop + 1], pool.members, pool.shape_ids[rows]),
             (self._lengths[columns], pool.shape_ids[columns], columns.start),
@@ -194,7 +198,8 @@ class _DenseLookup(_Lookup):
         self._column_shapes = pool.shape_ids[columns].astype(np.uint32)
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
-        pool, first = self._job.pool, columns.start - self._job.columns.start
+        pool = self._job.pool
+        first = columns.start - self._job.columns.start
         arguments = (
             pool.offsets[rows.start : rows.stop + 1],
             pool.members,

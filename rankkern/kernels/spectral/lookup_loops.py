@@ -82,7 +82,9 @@ def fill_compact(
             for at in range(0, count, LANES):
                 unmatched = simd.load(lengths, start + at, LANES)
                 one = simd.splat(1, unmatched)
-                mask, free, weight = one - one, simd.splat(0xFFFF, one), one
+                mask = one - one
+                free = simd.splat(0xFFFF, one)
+                weight = one
                 rank = simd.widen(mask, np.uint32)
                 for item in items:
                     # Where the column lacks the item, the digit is 0 and the radix 1.

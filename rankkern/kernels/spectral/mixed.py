@@ -29,13 +29,15 @@ def with_mixed_route(
     if quick or all(shape.k <= order for shape in shapes):
         return routes
     complete = np.array([shape.complete for shape in shapes])[job.pool.shape_ids]
-    others, wholes = np.flatnonzero(~complete), np.flatnonzero(complete)
+    others = np.flatnonzero(~complete)
+    wholes = np.flatnonzero(complete)
     parts = [
         (kernel, _part(job, others, None)),
         (LowOrder(kernel, order), _part(job, others, wholes)),
         (kernel, _part(job, wholes, None)),
     ]
-    chosen, left = [], memory
+    chosen = []
+    left = memory
     for own, part in parts:
         fitting = [route for route in own.routes(part, left // 2) if route.fits(left)]
         if not fitting:
@@ -82,7 +84,8 @@ class _Mixed(Evaluator):
 
     def __init__(self, complete: Flags, evaluators: list[Evaluator], divisor: float) -> None:
         self._others, self._between, self._wholes = evaluators
-        self._kinds, self.divisor = (~complete, complete), divisor
+        self._kinds = (~complete, complete)
+        self.divisor = divisor
         self._before = [offsets_of(kind) for kind in self._kinds]
         self.diagonal = np.empty(len(complete))
         for kind, evaluator in zip(self._kinds, evaluators[::2], strict=True):

@@ -23,7 +23,8 @@ def fill_patched(
     (offsets, members, row_shapes), (lengths, column_shapes, first) = rows, columns
     (begins, owners, slots), (entrances, starts, values) = holders, tables
     patterns, touched, disjoint = scratch  # a pattern has four bits for each slot
-    width, shape = out.shape[1], -1
+    width = out.shape[1]
+    shape = -1
     for row in range(len(out)):
         entrance = entrances[row_shapes[row]]
         if row_shapes[row] != shape:
@@ -34,7 +35,8 @@ def fill_patched(
             simd.prefetch(out, row * width + at + _AHEAD)
             simd.store_first(out, row * width + at, simd.load(disjoint, at, _LANES), width - at)
 
-        count, k = 0, offsets[row + 1] - offsets[row]
+        count = 0
+        k = offsets[row + 1] - offsets[row]
         for slot in range(k):
             item = members[offsets[row] + slot]
             for posting in range(begins[item], begins[item + 1]):
@@ -45,7 +47,9 @@ def fill_patched(
                         count += 1
                     patterns[column] |= (np.int64(slots[posting]) + 1) << 4 * slot
         for column in touched[:count]:
-            mask, rank, unmatched = 0, 0, (1 << lengths[column]) - 1
+            mask = 0
+            rank = 0
+            unmatched = (1 << lengths[column]) - 1
             for slot in range(k):
                 code = (patterns[column] >> 4 * slot) & 15
                 if code:

@@ -44,7 +44,8 @@ class RelabelledTables(FormulaTables):
             return np.ones((len(pairs), patterns.size))
         current = np.column_stack([agreement_table(*pair, self._n) for pair in pairs])
         # Every term is positive, so a value of 1 stays accurate beside one of n^k.
-        total, step = chances[0] * current, _step_matrix(patterns)
+        total = chances[0] * current
+        step = _step_matrix(patterns)
         for chance in chances[1:]:
             current = step @ current
             total += chance * current
@@ -69,7 +70,8 @@ def _step_matrix(patterns: Patterns) -> Any:
     """Where one tick of the clock takes each pattern."""
     from scipy.sparse import csr_array
 
-    listing, size = patterns.listing(), patterns.size
+    listing = patterns.listing()
+    size = patterns.size
     own = np.arange(size, dtype=np.int32)
     nameless = patterns.n - patterns.k - patterns.other + (listing >= 0).sum(axis=1)
     targets = []

@@ -83,8 +83,11 @@ class Tables(ABC):
 
     def __init__(self, spec: KernelSpec, resources: Resources, held: float = 0.0) -> None:
         """`held` bytes are taken by whoever gets the tables."""
-        self.spec, self._n, self._held = spec, spec.n, held
-        self._resources, self._cache = resources, resources.cache
+        self.spec = spec
+        self._n = spec.n
+        self._held = held
+        self._resources = resources
+        self._cache = resources.cache
 
     @abstractmethod
     def _compute(self, pairs: Sequence[Pair]) -> Iterator[tuple[Pair, Floats]]: ...
@@ -167,7 +170,8 @@ class TableMaker(Tables):
         return found | self._build_blocks(missing) if missing else found
 
     def _build_blocks(self, pairs: Sequence[Pair]) -> dict[Pair, Blocks]:
-        n, price = self._n, table_price(self.spec, pairs)
+        n = self._n
+        price = table_price(self.spec, pairs)
         shapes = list(dict.fromkeys(shape for pair in pairs for shape in pair))
         riffled = [shape for shape in shapes if not shape.is_top]
         riffles: dict[Shape, Blocks] = {}

@@ -43,7 +43,8 @@ def window(shapes: Sequence[Shape], n: int, time: float, uniform: bool) -> Ints 
             _ERROR
         )
 
-    low, high = 0, 2 * n
+    low = 0
+    high = 2 * n
     while high - low > 1:
         middle = (low + high) // 2
         low, high = (low, middle) if is_enough(middle) else (middle, high)
@@ -80,7 +81,9 @@ class WindowTables(TableMaker):
             yield pair, table * np.repeat(by_mask, np.diff(patterns.starts))
 
     def _factor(self, k: int, other: int, shared: int) -> float:
-        n, width, new = self._items, self._n, other - shared
+        n = self._items
+        width = self._n
+        new = other - shared
         return (math.perm(n, other) * math.perm(width - k, new)) / (
             math.perm(n - k, new) * math.perm(width, other)
         )

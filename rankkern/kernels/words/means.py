@@ -22,7 +22,9 @@ class WordMeans(Evaluator):
     def __init__(
         self, job: Job, numberings: Sequence[Numbering], diffused: Iterator[Floats], divisor: float
     ) -> None:
-        pool, shapes, n = job.pool, job.pool.shapes, job.n
+        pool = job.pool
+        shapes = job.pool.shapes
+        n = job.n
         self._kinds = max(len(shape.sizes) for shape in shapes) + 1
         self._longest = max(shape.k for shape in shapes) + 1
         firsts = offsets_of([count_words(shape, n) for shape in shapes])
@@ -33,7 +35,8 @@ class WordMeans(Evaluator):
         letters = np.zeros((len(shapes), self._longest), np.int64)
         for at, (shape, numbering) in enumerate(zip(shapes, numberings, strict=True)):
             kinds = len(shape.sizes)
-            strides[at, :kinds], starts[at, : kinds + 2] = numbering.strides, group_starts(shape, n)
+            strides[at, :kinds] = numbering.strides
+            starts[at, : kinds + 2] = group_starts(shape, n)
             letters[at, : shape.k] = np.repeat(np.arange(kinds), shape.size_array)
         terms = [numbering.terms for numbering in numberings]
         facts = [(*each.shape[1:], shape.above) for each, shape in zip(terms, shapes, strict=True)]
@@ -54,7 +57,8 @@ class WordMeans(Evaluator):
             np.zeros((self._kinds, self._kinds), np.int64),
             np.zeros((6, self._longest), np.int64),
         )
-        corner, known = (rows.start, columns.start), (self._rankings, self._shapes, self._words)
+        corner = (rows.start, columns.start)
+        known = (self._rankings, self._shapes, self._words)
         _fill(*known, self._memory, scratch, corner, rows == columns, out)
 
 
@@ -89,19 +93,22 @@ def _fill(
             if turned:
                 _mark(rankings, shapes, column, groups[1], False)
 
-            base, states, kinds = facts[a, 0], facts[a, 1], facts[a, 2]
-            word, state, at = firsts[a], states - 1, 0
+            base = facts[a, 0]
+            states = facts[a, 1]
+            kinds = facts[a, 2]
+            word = firsts[a]
+            state = states - 1
+            at = 0
             for group in range(facts[b, 2] + 1):
-                place, begun = starts[b, group], at
+                place = starts[b, group]
+                begun = at
                 for letter in range(kinds):
                     for _ in range(cells[group, letter]):
                         word += terms[np.uint64(base + (place * states + state) * kinds + letter)]
-                        state, place, levels[0, at], at = (
-                            state - strides[a, letter],
-                            place + 1,
-                            group,
-                            at + 1,
-                        )
+                        state = state - strides[a, letter]
+                        place = place + 1
+                        levels[0, at] = group
+                        at = at + 1
                 for slot in range(begun, at):  # the last place that leaves room for the others
                     levels[1, slot] = starts[b, group + 1] - (at - slot)
 
@@ -111,7 +118,8 @@ def _fill(
                 numbering = terms[base:], states, kinds, strides[a]
                 mean = _mean(numbering, values[firsts[a] :], starts[b], cells, levels, k)
                 bits = np.float64(mean).view(np.uint64)
-                memory[cell, 0], memory[cell, 1] = key ^ bits, bits
+                memory[cell, 0] = key ^ bits
+                memory[cell, 1] = bits
             out[down, across] = mean
             for group in range(facts[b, 2] + 1):
                 for letter in range(kinds):
@@ -128,7 +136,9 @@ def _mark(
     on: bool,
 ) -> None:
     """Note each named item's group, counted with the unnamed one; or put back -1."""
-    offsets, members, shape = rankings[0], rankings[1], rankings[2][row]
+    offsets = rankings[0]
+    members = rankings[1]
+    shape = rankings[2][row]
     for slot in range(offsets[row + 1] - offsets[row]):
         letter = shapes[3][shape, slot]
         group_of[members[offsets[row] + slot]] = (
@@ -164,33 +174,45 @@ def _mean(
 ) -> float:
     """Visit each word with `cells[group, letter]` of a letter in a group, depth first."""
     terms, states, kinds, strides = numbering
-    groups, lasts, places, letters = levels[0], levels[1], levels[2], levels[3]
+    groups = levels[0]
+    lasts = levels[1]
+    places = levels[2]
+    letters = levels[3]
     numbers, lefts = levels[4], levels[5]
     if not k:
         return float(values[0])
     total, lost, count, at = 0.0, 0.0, 0, 0
-    place, letter, numbers[0], lefts[0] = starts[groups[0]], 0, 0, states - 1
+    place = starts[groups[0]]
+    letter = 0
+    numbers[0] = 0
+    lefts[0] = states - 1
     while True:
         while letter < kinds and not cells[np.uint64(groups[at]), np.uint64(letter)]:
             letter += 1
         if letter == kinds:
-            place, letter = place + 1, 0
+            place = place + 1
+            letter = 0
             if place <= lasts[at]:
                 continue
             if not at:
                 return total / count
             at -= 1
             cells[groups[at], letters[at]] += 1
-            place, letter = places[at], letters[at] + 1
+            place = places[at]
+            letter = letters[at] + 1
             continue
         number = numbers[at] + terms[np.uint64((place * states + lefts[at]) * kinds + letter)]
         if at == k - 1:
             term = values[np.uint64(number)] - lost  # Kahan's sum, since there may be millions
-            lost, total, count = (total + term - total) - term, total + term, count + 1
+            lost = (total + term - total) - term
+            total = total + term
+            count = count + 1
             letter = kinds
             continue
         cells[groups[at], letter] -= 1
         places[at], letters[at] = place, letter
-        numbers[at + 1], lefts[at + 1] = number, lefts[at] - strides[letter]
+        numbers[at + 1] = number
+        lefts[at + 1] = lefts[at] - strides[letter]
         at += 1
-        place, letter = max(place + 1, starts[groups[at]]), 0
+        place = max(place + 1, starts[groups[at]])
+        letter = 0

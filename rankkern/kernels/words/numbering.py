@@ -31,14 +31,17 @@ class Numbering(NamedTuple):
 
     @classmethod
     def of(cls, shape: Shape, n: int) -> "Numbering":
-        sizes, states = shape.size_array, np.arange(count_states(shape))[:, None]
+        sizes = shape.size_array
+        states = np.arange(count_states(shape))[:, None]
         strides = np.cumprod(np.append(1, sizes + 1))[:-1]
-        left, after = states // strides % (sizes + 1) > 0, np.maximum(states - strides, 0)
+        left = states // strides % (sizes + 1) > 0
+        after = np.maximum(states - strides, 0)
         terms = np.empty((n, len(states), len(sizes)), np.int32)
         endings = (states == 0).astype(np.int64)  # the ways to fill the later places
         for place in range(n - 1, -1, -1):
             running = np.cumsum(np.hstack([endings, endings[after, 0] * left]), axis=1)
-            terms[place], endings = running[:, :-1], np.minimum(running[:, -1:], 2**31 - 1)
+            terms[place] = running[:, :-1]
+            endings = np.minimum(running[:, -1:], 2**31 - 1)
         return cls(terms, strides, sizes)
 
 
@@ -53,9 +56,12 @@ def number_of(numbering: Numbering, places: Ints, letters: Ints) -> int:
     for at in range(1, len(places)):
         place, letter = places[at], letters[at]
         while at and places[at - 1] > place:
-            places[at], letters[at], at = places[at - 1], letters[at - 1], at - 1
+            places[at] = places[at - 1]
+            letters[at] = letters[at - 1]
+            at = at - 1
         places[at], letters[at] = place, letter
-    number, state = 0, numbering.terms.shape[1] - 1
+    number = 0
+    state = numbering.terms.shape[1] - 1
     for at in range(len(places)):
         number += numbering.terms[np.uint64(places[at]), np.uint64(state), np.uint64(letters[at])]
         state -= numbering.strides[np.uint64(letters[at])]
@@ -66,7 +72,9 @@ def number_of(numbering: Numbering, places: Ints, letters: Ints) -> int:
 def spell(numbering: Numbering, number: int, left: Ints, places: Ints, letters: Ints) -> None:
     """The inverse of `number_of`. `left` is room for a count of each letter."""
     terms, strides, sizes = numbering
-    state, at, place = terms.shape[1] - 1, 0, 0
+    state = terms.shape[1] - 1
+    at = 0
+    place = 0
     for letter in range(len(sizes)):
         left[letter] = sizes[letter]
     while state:
@@ -74,7 +82,10 @@ def spell(numbering: Numbering, number: int, left: Ints, places: Ints, letters: 
             letter = len(sizes) - 1
             while not left[letter] or terms[place, state, letter] > number:
                 letter -= 1
-            places[at], letters[at], at = place, letter, at + 1
-            number, state = number - terms[place, state, letter], state - strides[letter]
+            places[at] = place
+            letters[at] = letter
+            at = at + 1
+            number = number - terms[place, state, letter]
+            state = state - strides[letter]
             left[letter] -= 1
         place += 1

@@ -18,7 +18,8 @@ from rankkern.support.resources import Resources
 
 _MOST_WORDS = 2**31 - 1
 _MOST_NAMED = 32  # no shape with more has so few words
-_MOST_ITEMS, _MOST_SHAPES = 5000, 3000
+_MOST_ITEMS = 5000
+_MOST_SHAPES = 3000
 
 
 def has_words(job: Job) -> bool:
@@ -32,7 +33,9 @@ def has_words(job: Job) -> bool:
 
 
 def word_route(job: Job, spec: KernelSpec, walk: WordWalk) -> Route:
-    n, shapes, divisor = job.n, job.pool.shapes, spec.divisor(job.scale)
+    n = job.n
+    shapes = job.pool.shapes
+    divisor = spec.divisor(job.scale)
     words = np.array([float(count_words(shape, n)) for shape in shapes])
     seconds, sizes = np.array([walk.price(shape) for shape in shapes]).T
     held = 8 * words.sum() + sum(8.0 * n * count_states(s) * len(s.sizes) for s in shapes)

@@ -53,7 +53,8 @@ class WordWalk:
     def price(self, shape: Shape) -> tuple[float, float]:
         """Seconds and bytes."""
         n = len(self.degrees)
-        words, sizes = float(count_words(shape, n)), shape.layers(n)
+        words = float(count_words(shape, n))
+        sizes = shape.layers(n)
         differing = 1 - float(sizes @ (sizes - 1)) / (n * (n - 1))
         edges = len(self.weights) * min(1.0, differing * self.moved / 2)
         nodes = words / math.prod(map(math.factorial, shape.sizes)) if self.central else words
@@ -68,17 +69,21 @@ class WordWalk:
 
     def diffused(self, shape: Shape, numbering: Numbering) -> Floats:
         """The chance of each word, times their number."""
-        n, k = len(self.degrees), shape.k
-        count, starts = count_words(shape, n), group_starts(shape, n)
+        n = len(self.degrees)
+        k = shape.k
+        count = count_words(shape, n)
+        starts = group_starts(shape, n)
         radius = self._radius(k)
         places = np.r_[: starts[shape.above], starts[shape.above + 1] : n]
         letters = np.repeat(np.arange(len(shape.sizes)), shape.size_array)
         first = _number(numbering, places, letters)
-        nodes, classes = np.arange(count, dtype=np.int32), np.empty(0, np.int32)
+        nodes = np.arange(count, dtype=np.int32)
+        classes = np.empty(0, np.int32)
         if self.central:  # words that differ only within the shape's own groups are equally likely
             alike = _sorted_within(numbering, np.repeat(starts[:-1], np.diff(starts)), count)
             kept = alike == nodes
-            nodes, classes = nodes[kept], (np.cumsum(kept, dtype=np.int32) - 1)[alike]
+            nodes = nodes[kept]
+            classes = (np.cumsum(kept, dtype=np.int32) - 1)[alike]
             first = int(classes[first])
         values = np.zeros(len(nodes))
         values[first] = count
@@ -110,8 +115,11 @@ def _number(numbering: Numbering, places: Ints, letters: Ints) -> int:
 @compiled
 def _sorted_within(numbering: Numbering, firsts: Ints, count: int) -> Ints:
     """Each word's number once it is sorted within the groups that start at `firsts[place]`."""
-    k, kinds = numbering.sizes.sum(), len(numbering.sizes)
-    places, letters, left = np.empty(k, np.int64), np.empty(k, np.int64), np.empty(kinds, np.int64)
+    k = numbering.sizes.sum()
+    kinds = len(numbering.sizes)
+    places = np.empty(k, np.int64)
+    letters = np.empty(k, np.int64)
+    left = np.empty(kinds, np.int64)
     result = np.empty(count, np.int32)
     for word in range(count):
         spell(numbering, word, left, places, letters)
@@ -131,7 +139,8 @@ def _link(
     numbering: Numbering, index: tuple[Ints, Ints, Ints], nodes: Ints, classes: Ints, *graph: Ints
 ) -> None:
     """List, for each node, the other nodes that one step leads to, and which step."""
-    k, kinds = int(numbering.sizes.sum()), len(numbering.sizes)
+    k = int(numbering.sizes.sum())
+    kinds = len(numbering.sizes)
     scratch = *np.empty((4, k), np.int64), np.empty(kinds, np.int64), np.full(len(index[0]), -1)
     _link_all(numbering, index, nodes, classes, graph, scratch)
 
@@ -157,14 +166,14 @@ def _link_all(
                     continue
                 tried[step] = node
                 for at in range(len(places)):
-                    new_places[at], new_letters[at] = (
-                        steps[step, np.uint64(places[at])],
-                        letters[at],
-                    )
+                    new_places[at] = steps[step, np.uint64(places[at])]
+                    new_letters[at] = letters[at]
                 target = number_of(numbering, new_places, new_letters)
                 target = classes[target] if len(classes) else target
                 if target != node:
-                    targets[edge], taken[edge], edge = target, step, edge + 1
+                    targets[edge] = target
+                    taken[edge] = step
+                    edge = edge + 1
         pointers[node + 1] = edge
 
 
@@ -182,7 +191,8 @@ def _recur(
 ) -> None:
     """One step of Clenshaw's sum, for the Laplacian mapped onto [-1, 1]."""
     for node in range(len(near)):
-        own, flow = near[node], 0.0
+        own = near[node]
+        flow = 0.0
         for edge in range(pointers[node], pointers[node + 1]):
             flow += rates[taken[edge]] * (near[targets[edge]] - own)
         far[node] = factor * own + flow + coefficient * start[node] - far[node]

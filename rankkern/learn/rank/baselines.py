@@ -41,14 +41,16 @@ class _Regression:
     sureness = 0.99  # what a unanimous sign is taken for
 
     def __init__(self, everyone: Sample, train: Ints, worths: Floats, rng: np.random.Generator):
-        self._everyone, self._worths = everyone, worths
+        self._everyone = everyone
+        self._worths = worths
         self._members = np.sort(rng.permutation(train)[:MOST_SEARCHED])
         self._pool = everyone.take(self._members)
         self._targets, self._table = Targets.of(self._pool)
 
     def _odds(self, says: Any) -> Floats:
         """`says` is [question, member of the pool]."""
-        says, targets = says * self._pool.weights, self._targets
+        says = says * self._pool.weights
+        targets = self._targets
         deviations = dense(says @ self._table) / says.sum(axis=1)[:, None] - targets.mean
         ratios, signs = targets.odds(deviations, targets.mean)
         if targets.by_pair:
@@ -70,7 +72,8 @@ class Neighbours(_Regression):
             nearest = self._nearest(trial, _NEIGHBOURS[-1])
 
             def marked(count: int, sureness: float) -> Marks:
-                self.sureness, marks = sureness, Marks()
+                self.sureness = sureness
+                marks = Marks()
                 odds = self._odds(self._says(nearest[:, :count]))
                 marker.mark(Forecast(trial.conditions, odds, odds), marks)
                 return marks
@@ -99,11 +102,14 @@ class Neighbours(_Regression):
         return directions.toarray() if Outputs(stated.n).by_pair else directions
 
     def _nearest(self, exam: Exam, count: int) -> Ints:
-        pool, everyone, found = self._pool, self._everyone, []
+        pool = self._pool
+        everyone = self._everyone
+        found = []
         theirs = self._directions(pool.stated).T if len(exam.conditions.rows.members) else None
         count = max(1, min(count, len(pool) - 1))
         for span in chunks(slice(0, len(exam.people)), max(1, _BLOCK // len(pool))):
-            people, parts = exam.people[span], []
+            people = exam.people[span]
+            parts = []
             if theirs is not None:
                 parts.append(-dense(self._directions(exam.conditions[span]) @ theirs))
             if everyone.columns and pool.columns:

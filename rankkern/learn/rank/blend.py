@@ -81,7 +81,8 @@ class Blend:
 
     def forecast(self, conditions: Stated, odds: Floats) -> Forecast:
         """`odds` is [predictor, row, output]."""
-        kinds, sizes = kinds_of(conditions), sizes_of(conditions)
+        kinds = kinds_of(conditions)
+        sizes = sizes_of(conditions)
 
         def blended(kinds: Ints) -> Floats:
             weights = np.einsum(
@@ -108,7 +109,8 @@ def _logistic(evidence: Evidence, shares: Floats, prior: Floats) -> tuple[Floats
 
     def loss(scaled: Floats) -> tuple[float, Floats]:
         weights = scaled * units
-        odds, pull = design @ weights, penalty @ (weights - prior.ravel())
+        odds = design @ weights
+        pull = penalty @ (weights - prior.ravel())
         value = pull @ (weights - prior.ravel()) / 2 - evidence.weights @ log_expit(odds)
         return value, units * (pull - (evidence.weights * expit(-odds)) @ design)
 

@@ -85,7 +85,8 @@ class _Solution:
         roots = np.sqrt(examples.weights)[:, None]
         values, vectors = linalg.eigh(roots * gram * roots.T, overwrite_a=True, driver="evd")
         kept = values > 1e-12 * values[-1]
-        values, vectors = values[kept], vectors[:, kept]
+        values = values[kept]
+        vectors = vectors[:, kept]
         features = vectors * np.sqrt(values) / roots
         moments = _moments(features, examples, slice(None))
         return cls(roots * vectors / np.sqrt(values), values, moments), features
@@ -93,7 +94,8 @@ class _Solution:
     @classmethod
     def through(cls, kernel: ColumnKernel, centres: Coded, examples: Examples) -> "_Solution":
         gram = kernel.between(centres, centres) + _JITTER * np.eye(len(centres.numbers))
-        squares, moments = np.zeros_like(gram), np.zeros((len(gram), examples.targets.shape[1] + 1))
+        squares = np.zeros_like(gram)
+        moments = np.zeros((len(gram), examples.targets.shape[1] + 1))
         for span, block in kernel.blocks(examples.inputs, centres):
             moments += _moments(block, examples, span)
             block *= np.sqrt(examples.weights[span, None])
@@ -111,7 +113,9 @@ class _LeftOut:
     """Predictions for some of the examples, each as if their group had been left out."""
 
     def __init__(self, everyone: Examples, some: Examples, outputs: Ints) -> None:
-        self.weights, self.outputs, self.loss = some.weights, np.append(outputs, -1), some.loss
+        self.weights = some.weights
+        self.outputs = np.append(outputs, -1)
+        self.loss = some.loss
         self.targets = np.column_stack([dense(some.targets[:, outputs]), np.ones(len(some.groups))])
         self.groups = [rows for _, rows in groups_of(some.groups) if len(rows) > 1]
         own = some.weights[:, None] * self.targets
@@ -168,7 +172,8 @@ def fit_columns(
 
 def _choose_kernel(examples: Examples, outputs: Ints) -> tuple[ColumnKernel, float]:
     """In each family, walk from the median distance for as long as the left-out loss falls."""
-    left_out, tried = _LeftOut(examples, examples, outputs), []
+    left_out = _LeftOut(examples, examples, outputs)
+    tried = []
     for family in FAMILIES:
         distances = examples.inputs.distances(examples.inputs, family)
         median = float(np.median(distances[distances > 0])) if distances.any() else 1.0

@@ -29,7 +29,8 @@ class Company:
 
     def odds(self, conditions: Stated) -> Floats:
         """[row, item]: the log of a mean, over the row's items, of each one's ratio."""
-        rows, say = conditions.rows, self._say[conditions.rows.members]
+        rows = conditions.rows
+        say = self._say[conditions.rows.members]
         for shape, numbers, _ in rows.by_shape():
             if shape.k < conditions.n:  # to put an item below all the rest is not to choose it
                 say[rows.offsets[numbers + 1, None] - 1 - np.arange(shape.zones.bottom)] = 0

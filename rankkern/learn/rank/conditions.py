@@ -80,7 +80,8 @@ def _part(shape: Shape, sizes: Ints, stars: bool) -> Shape:
     if not shape.layered and len(groups) > 1:
         part = replace(part, edges=tuple(shape.poset(0).select(groups.tolist()).covers()))
     if stars:
-        above, below = groups < shape.above, groups >= len(shape.sizes) - shape.below
+        above = groups < shape.above
+        below = groups >= len(shape.sizes) - shape.below
         part = replace(part, above=int(above.sum()), below=int(below.sum()))
     return part
 

@@ -60,17 +60,21 @@ def training_cost(
     tests: int = 0,
 ) -> Cost:
     """The time of so many trainings and test questions, and the memory of one, which must fit."""
-    people, stated, n = len(sample), sample.voters.stated, sample.stated.n
+    people = len(sample)
+    stated = sample.voters.stated
+    n = sample.stated.n
     judged = min(people, judged_count(n))
     questions = min(16 * people, 3 * judged_count(n)) * conditioned
     fits = 1 + min(protocol.inner_folds, -(-protocol.inner_folds * judged // people))
-    once, columns = _of_rankings(sample, conditioned), _of_columns(sample, judged, protocol)
+    once = _of_rankings(sample, conditioned)
+    columns = _of_columns(sample, judged, protocol)
     seconds = folds * (fits * once.seconds + columns.seconds)
     seconds += answer_seconds(n, folds * (judged + questions) + tests)
     held = min(judged + questions + tests, rows_at_once(n, memory))
     needed = once.memory + columns.memory + CELL_BYTES * len(Outputs(n)) * held
 
-    voters, tables = min(len(stated), protocol.landmarks or people), 0
+    voters = min(len(stated), protocol.landmarks or people)
+    tables = 0
     for kernel in kernels:
         setup, each, size = vote_price(kernel, _some_conditions(stated, protocol), stated, memory)
         seconds += setup + each * voters * (folds * questions + tests)
@@ -86,9 +90,11 @@ def training_cost(
 
 def _of_rankings(sample: Sample, conditioned: bool) -> Cost:
     stated, n = sample.voters.stated, sample.stated.n
-    outputs, width = Outputs(n), input_count(n)
+    outputs = Outputs(n)
+    width = input_count(n)
     lengths = np.where(outputs.by_pair, n, stated.rows.lengths).astype(float)
-    members, squares = lengths.sum(), lengths @ lengths
+    members = lengths.sum()
+    squares = lengths @ lengths
     seconds = 3e-6 * members + 6e-9 * squares
     if conditioned:
         seconds += 5e-4 * n + 4e-8 * squares + members * (3e-6 * (width < n) + 2e-10 * width**2)
@@ -108,8 +114,10 @@ def _of_rankings(sample: Sample, conditioned: bool) -> Cost:
 def _of_columns(sample: Sample, judged: int, protocol: Protocol) -> Cost:
     if sample.columns is None:
         return Cost(0, 0)
-    people, outputs = len(sample), Outputs(sample.stated.n)
-    size, width = centre_count(people, protocol.landmarks), len(outputs)
+    people = len(sample)
+    outputs = Outputs(sample.stated.n)
+    size = centre_count(people, protocol.landmarks)
+    width = len(outputs)
     seconds = 0.2 + 6e-9 * min(size, 700) ** 3 + 3e-10 * size**3
     seconds += (
         people * size * (2e-8 + 1e-9 * sample.columns.numbers.shape[1] + 5e-11 * (size + width))

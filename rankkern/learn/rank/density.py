@@ -29,7 +29,8 @@ _MOST_SECONDS = 20.0
 
 def _both_ways(exam: Exam) -> Rankings:
     """Each condition with its pair, and then with the pair reversed."""
-    data, pairs = as_rankings(exam.conditions.rows, exam.conditions.n), exam.asked.tolist()
+    data = as_rankings(exam.conditions.rows, exam.conditions.n)
+    pairs = exam.asked.tolist()
     parts = (Relations(data, row).restricted(None) for row in range(len(data)))
     joined = (
         [*own, way]
@@ -43,7 +44,8 @@ def smoothings(
     grids: Sequence[KernelGrid], exam: Exam, voters: Voters, folds: int, memory: int
 ) -> list[ScaledKernel]:
     """The settings of the first kernel that smooths, or else of the default, that are in reach."""
-    n, some = voters.stated.n, exam.take(slice(0, _TRIALS))
+    n = voters.stated.n
+    some = exam.take(slice(0, _TRIALS))
     shown = exam.conditions.rows
     # Joining a pair to a `*` names every item.
     long = shown.lengths.max() > FEW_ITEMS or has_star(shown, n).any()
@@ -53,7 +55,9 @@ def smoothings(
         methods = [each.method for each in grid.points if isinstance(each.method, ScaledKernel)]
         if methods[0].kernel.smooths:
             break
-    found, seconds, sides = [], 0.0, (_both_ways(some), as_rankings(voters.stated.rows, n))
+    found = []
+    seconds = 0.0
+    sides = (_both_ways(some), as_rankings(voters.stated.rows, n))
     with suppress(ReachError, OptionError):
         for scaled in methods:
             job = make_job(*sides, scaled.kernel, "relative")

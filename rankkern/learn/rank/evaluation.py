@@ -45,7 +45,9 @@ class _Answers(NamedTuple):
 
 
 def evaluate_ranking(study: RankStudy) -> RankEvaluation:
-    protocol, resources, notes = study.protocol, study.resources, list(study.notes)
+    protocol = study.protocol
+    resources = study.resources
+    notes = list(study.notes)
     count = protocol.repeats * (1 if protocol.holdout else protocol.folds)
     tests = len(study.sample) * study.draws * count // protocol.folds
     workers = _check_cost(study, count, tests, notes)
@@ -58,7 +60,9 @@ def evaluate_ranking(study: RankStudy) -> RankEvaluation:
     smooth: list[ScaledKernel] = []
     if study.conditioned and exam.asked.shape[1] == 2:
         smooth = smoothings(study.grids, exam, everyone.voters, len(rounds), resources.memory)
-        notes += ["The smoothed density is out of reach, so it is no baseline."] * (not smooth)
+        notes += (
+            ["The smoothed density is out of reach, so it is no baseline."] if not smooth else []
+        )
 
     own = replace(resources, workers=max(1, resources.workers // workers), progress=no_progress)
     answers = []
@@ -74,7 +78,8 @@ def evaluate_ranking(study: RankStudy) -> RankEvaluation:
         replace(outcome, grid=grid, chosen=[each.chosen[at] for each in answers])
         for at, (outcome, grid) in enumerate(zip(outcomes, study.candidates.values(), strict=False))
     ]
-    others, best = outcomes[len(results) :], max(results, key=lambda result: result.mean)
+    others = outcomes[len(results) :]
+    best = max(results, key=lambda result: result.mean)
     share = sum(len(x.split.test) for x in rounds) / sum(len(x.split.train) for x in rounds)
     for result in results:
         for other in others if result is best else [*others, best]:
@@ -87,8 +92,10 @@ def evaluate_ranking(study: RankStudy) -> RankEvaluation:
 def _check_cost(study: RankStudy, folds: int, tests: int, notes: list[str]) -> int:
     """Refuse or announce. Returns the number of folds that can run at once."""
     sample, resources = study.sample, study.resources
-    n, (seconds, needed) = sample.stated.n, study.cost(folds, tests)
-    pool, width = min(len(sample), baselines.MOST_SEARCHED), min(200, len(Outputs(n)))
+    n = sample.stated.n
+    (seconds, needed) = study.cost(folds, tests)
+    pool = min(len(sample), baselines.MOST_SEARCHED)
+    width = min(200, len(Outputs(n)))
     seconds += 3 * answer_seconds(n, tests) + 3e-8 * pool * tests
     if sample.columns:
         inputs = sample.columns.numbers.shape[1] // 2 + 5 * sample.columns.codes.shape[1]
@@ -111,7 +118,9 @@ def _check_cost(study: RankStudy, folds: int, tests: int, notes: list[str]) -> i
 
 
 def _rounds(study: RankStudy) -> Iterator[_Round]:
-    protocol, everyone, found = study.protocol, study.sample, False
+    protocol = study.protocol
+    everyone = study.sample
+    found = False
     for repeat in range(protocol.repeats):
         if repeat and protocol.sample:
             everyone = study.respondents.draw(protocol, repeat)
@@ -132,11 +141,9 @@ def _rounds(study: RankStudy) -> Iterator[_Round]:
 def _answer(
     study: RankStudy, smooth: list[ScaledKernel], resources: Resources, at: _Round
 ) -> _Answers:
-    everyone, train, rng = (
-        at.everyone,
-        at.split.train,
-        study.protocol.random(at.repeat, 2 + at.number),
-    )
+    everyone = at.everyone
+    train = at.split.train
+    rng = study.protocol.random(at.repeat, 2 + at.number)
     step = rows_at_once(everyone.stated.n, resources.memory)
     shared = Training(everyone.take(train), study.conditioned, study.protocol, resources)
     best = {name: study.best(shared, grid) for name, grid in study.candidates.items()}
@@ -155,7 +162,8 @@ def _answer(
     if smooth:
         simple["density"] = Density.tuned(smooth, everyone, train, at.exam, resources, rng)
 
-    marks, tested = {name: Marks() for name in (*models, *simple)}, at.tested
+    marks = {name: Marks() for name in (*models, *simple)}
+    tested = at.tested
     for span in chunks(slice(0, len(tested.people)), step):
         exam = tested.take(span)
         marker = Marker(exam, everyone.stated, everyone.weights, rng)

@@ -49,7 +49,8 @@ class Exam(NamedTuple):
         people = np.repeat(np.arange(len(stated)), draws)
         rows = written_out(stated.rows.take(people), stated.n)
         items, able = _draw_items(Stated(rows, stated.items), question, rng)
-        rows, (asked, shown) = rows.take(able), np.split(items[able], [question.size], axis=1)
+        rows = rows.take(able)
+        (asked, shown) = np.split(items[able], [question.size], axis=1)
         if question.chains is None:
             rows = without(rows, asked, stated.n)
         elif len(question.chains) < 2:
@@ -62,7 +63,9 @@ class Exam(NamedTuple):
 def _draw_items(stated: Stated, question: Question, rng: np.random.Generator) -> tuple[Ints, Ints]:
     """[row, the asked items and then the shown ones], and the rows for which the draw succeeded."""
     targets, given = (np.searchsorted(stated.items, x) for x in (question.targets, question.given))
-    fixed, size, drawn = np.r_[targets, given], question.size, sum(question.chains or ())
+    fixed = np.r_[targets, given]
+    size = question.size
+    drawn = sum(question.chains or ())
     free = restricted(stated.rows, ~among(stated.rows, fixed, stated.n))
     # A list with a `*` is asked one of its own items against any others.
     starred = has_star(stated.rows, stated.n)
@@ -70,12 +73,14 @@ def _draw_items(stated: Stated, question: Question, rng: np.random.Generator) ->
     items = np.empty((len(stated), size + drawn + len(given)), dtype=np.int64)
     items[:, : len(targets)], items[:, size + drawn :] = targets, given
     able = np.zeros(len(stated), dtype=np.bool_)
-    pending, pairs = np.flatnonzero(free.lengths >= own + drawn), np.triu_indices(size, 1)
+    pending = np.flatnonzero(free.lengths >= own + drawn)
+    pairs = np.triu_indices(size, 1)
     for _ in range(1 if len(targets) else _TRIES):
         if not len(pending):
             break
         rows = free.take(pending)
-        members, starts = rows.members[shuffled_members(rows, rng)], rows.offsets[:-1, None]
+        members = rows.members[shuffled_members(rows, rng)]
+        starts = rows.offsets[:-1, None]
         items[pending, size : size + drawn] = members[starts + np.arange(drawn)]
         if not len(targets):
             named = members[starts + drawn + np.minimum(np.arange(size), own[pending, None] - 1)]
@@ -89,7 +94,8 @@ def _draw_items(stated: Stated, question: Question, rng: np.random.Generator) ->
 
 
 def _in_parts(rows: Rows, shown: Ints, lengths: tuple[int, ...], n: int) -> Rows:
-    data, cuts = as_rankings(rows, n), np.cumsum(lengths)[:-1]
+    data = as_rankings(rows, n)
+    cuts = np.cumsum(lengths)[:-1]
     people = ((Relations(data, row), np.split(items, cuts)) for row, items in enumerate(shown))
     return rows_of(
         [part for items in sets for part in person.restricted(items.tolist())]
@@ -112,7 +118,8 @@ class Marker:
     """The truth about some questions."""
 
     def __init__(self, exam: Exam, stated: Stated, weights: Floats, rng: np.random.Generator):
-        self._truth, self._weights = stated[exam.people], weights[exam.people]
+        self._truth = stated[exam.people]
+        self._weights = weights[exam.people]
         self._asked = exam.asked if exam.asked.size else None
         self._every_pair = self._asked is not None or Outputs(stated.n).by_pair
         if self._every_pair:
@@ -121,7 +128,8 @@ class Marker:
                 if exam.asked.size
                 else np.tile(np.arange(stated.n), (len(exam.people), 1))
             )
-            self._items, self._slots = items, np.triu_indices(items.shape[1], 1)
+            self._items = items
+            self._slots = np.triu_indices(items.shape[1], 1)
             self._pairs = items[:, self._slots[0]], items[:, self._slots[1]]
         else:  # probabilities are marked on a sample of the pairs
             quiz = blank_quiz(stated, exam.people, rng)
@@ -129,7 +137,8 @@ class Marker:
         self._signs = self._truth.signs(*self._pairs)
 
     def mark(self, forecast: Forecast, marks: Marks) -> None:
-        orders, said = forecast.orders(self._asked), self._signs != 0
+        orders = forecast.orders(self._asked)
+        said = self._signs != 0
         places = orders.argsort(axis=1)  # of the items in ascending order
         if self._every_pair:
             gaps = places[:, self._slots[1]] - places[:, self._slots[0]]

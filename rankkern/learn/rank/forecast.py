@@ -41,7 +41,8 @@ class Outputs:
         rows = np.arange(values.shape[-2])[:, None]
         if not self.by_pair:
             return np.asarray(values[..., rows, first] - values[..., rows, second])
-        low, high = np.minimum(first, second), np.maximum(first, second)
+        low = np.minimum(first, second)
+        high = np.maximum(first, second)
         at = low * (2 * self.n - low - 3) // 2 + high - 1
         return np.asarray(np.sign(second - first) * values[..., rows, at % len(self)])
 
@@ -63,7 +64,8 @@ class Forecast:
 
     def log_odds(self, first: Ints, second: Ints) -> Floats:
         """That `first` is above `second`, for pairs [row, pair] that the conditions leave open."""
-        outputs, rows = Outputs(self.conditions.n), np.arange(len(self.conditions))[:, None]
+        outputs = Outputs(self.conditions.n)
+        rows = np.arange(len(self.conditions))[:, None]
         gaps = outputs.gaps(self.unnamed, first, second)
         touched = self.is_named[rows, first] | self.is_named[rows, second]
         if touched.any():
@@ -75,7 +77,8 @@ class Forecast:
 
         Among few items it is the order with the most pairs right, in expectation.
         """
-        count, n = len(self.conditions), self.conditions.n
+        count = len(self.conditions)
+        n = self.conditions.n
         keep = items is None
         items = np.arange(n) if items is None else items
         items = np.broadcast_to(items, (count, items.shape[-1]))
@@ -111,13 +114,16 @@ class Forecast:
         Pooling the scores that contradict either order, and then sorting, is the merge with the
         largest sum of log-odds.
         """
-        scores, n = self.unnamed.copy(), self.conditions.n
+        scores = self.unnamed.copy()
+        n = self.conditions.n
         for shape, rows, members in self.conditions.rows.by_shape():
             if not shape.k:
                 continue
-            ahead, (top, free, _) = np.ascontiguousarray(slot_order(shape)[:-1, :-1]), shape.zones
+            ahead = np.ascontiguousarray(slot_order(shape)[:-1, :-1])
+            (top, free, _) = shape.zones
             for row, named in zip(rows, members, strict=True):
-                own, others = self.named[row], np.flatnonzero(~self.is_named[row])
+                own = self.named[row]
+                others = np.flatnonzero(~self.is_named[row])
                 others = others[np.argsort(-self.unnamed[row, others], kind="stable")]
                 named = named[obeying(np.argsort(-own[named], kind="stable"), ahead)]
                 middle = np.concatenate([named[top : top + free], others])

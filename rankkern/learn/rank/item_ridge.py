@@ -29,8 +29,11 @@ class ItemRidge:
 
     @classmethod
     def fit(cls, residuals: Residuals, weights: Floats) -> "ItemRidge":
-        rows, n, matrix = residuals.rows, len(residuals.worths), residuals.matrix()
-        width, row_of = input_count(n), row_of_member(rows)
+        rows = residuals.rows
+        n = len(residuals.worths)
+        matrix = residuals.matrix()
+        width = input_count(n)
+        row_of = row_of_member(rows)
         directions = np.eye(n, width)
         if width < n:
             from sklearn.utils.extmath import randomized_svd
@@ -38,9 +41,11 @@ class ItemRidge:
             weighted = (matrix * np.sqrt(weights)[:, None]).tocsr()
             found = randomized_svd(weighted, width, random_state=0)[2].T
             directions = np.pad(found, ((0, 0), (0, width - found.shape[1])))
-        slopes, step = np.zeros((width, n)), max(1, CELLS // max(width, int(rows.lengths.max())))
+        slopes = np.zeros((width, n))
+        step = max(1, CELLS // max(width, int(rows.lengths.max())))
         for item, members in groups_of(rows.members):
-            gram, moments = _PENALTY * np.eye(width), np.zeros(width)
+            gram = _PENALTY * np.eye(width)
+            moments = np.zeros(width)
             for span in chunks(slice(0, len(members)), step):
                 people = row_of[members[span]]
                 rest = residuals.less(people, members[span] - rows.offsets[people])

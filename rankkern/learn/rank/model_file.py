@@ -35,7 +35,9 @@ class StoredRankModel:
     unranked_columns: tuple[str, ...]  # of the training file: its group, count and weight
 
     def record(self) -> dict[str, Any]:
-        fitted, kernel, blend = self.ranker.rankings, self.ranker.kernel, self.ranker.blend
+        fitted = self.ranker.rankings
+        kernel = self.ranker.kernel
+        blend = self.ranker.blend
         stated = fitted.voters.stated
         rows = replace(stated.rows, members=stated.items[stated.rows.members])
         return shared.heading("rank", self.name, self.chosen, VERSION) | {
@@ -77,7 +79,8 @@ class StoredRankModel:
         weights, largest, loss = _arrays(record["blend"], weights=shape, largest=shape[:1], loss=())
         blend = Blend(weights, largest, float(loss))
         ranker = Ranker(_from_rankings(record, stated), columns, kernel, blend)
-        known, aside = rankings.with_rows(blanks(0)), tuple(map(str, record["unranked_columns"]))
+        known = rankings.with_rows(blanks(0))
+        aside = tuple(map(str, record["unranked_columns"]))
         return cls(
             str(record["name"]), dict(record["chosen"]), known, stand_ins, coding, ranker, aside
         )
@@ -92,7 +95,10 @@ def _arrays(record: dict[str, Any], **shapes: tuple[int, ...]) -> list[Any]:
 
 
 def _from_rankings(record: dict[str, Any], stated: Stated) -> FromRankings:
-    n, rows, outputs, width = stated.n, len(stated), Outputs(stated.n), input_count(stated.n)
+    n = stated.n
+    rows = len(stated)
+    outputs = Outputs(stated.n)
+    width = input_count(stated.n)
     size = len(outputs)
     worths, majority, mass, squares = _arrays(
         record, worths=(n,), majority=(size,), mass=(rows,), squares=(rows,)
@@ -115,8 +121,10 @@ def _dump_by_columns(targets: Targets, ridge: ColumnRidge) -> dict[str, Any]:
 
 
 def _by_columns(record: dict[str, Any], coding: Coding, n: int) -> tuple[Targets, ColumnRidge]:
-    outputs, count = Outputs(n), len(record["coefficients"])
-    size, numeric = len(outputs), sum(each.centre is not None for each in coding.columns.values())
+    outputs = Outputs(n)
+    count = len(record["coefficients"])
+    size = len(outputs)
+    numeric = sum(each.centre is not None for each in coding.columns.values())
     expected, scales, mean = _arrays(record, expected=(size,), scales=(size,), mean=(size,))
     rate, relative, penalty = map(float, _arrays(record, rate=(), relative_rate=(), penalty=()))
     numbers, codes, coefficients = _arrays(

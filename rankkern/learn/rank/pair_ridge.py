@@ -24,7 +24,8 @@ class PairRidge:
     @classmethod
     def fit(cls, voters: Voters, expected: Floats) -> "PairRidge":
         first, second = Outputs(voters.stated.n).pairs
-        products, stating = np.zeros((len(first), len(first))), np.zeros(len(first))
+        products = np.zeros((len(first), len(first)))
+        stating = np.zeros(len(first))
         for span, piece in voters.stated.pieces(len(first)):
             residuals = pair_residuals(piece, expected)
             products += residuals.T * voters.mass[span] @ residuals

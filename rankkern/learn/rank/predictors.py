@@ -38,10 +38,13 @@ class FromRankings:
     @classmethod
     def fit(cls, sample: Sample, conditioned: bool, voters: Voters) -> "FromRankings":
         """Everyone is fitted, and the `voters` are kept."""
-        worths, everyone, outputs = sample.worths, sample.voters, Outputs(sample.stated.n)
+        worths = sample.worths
+        everyone = sample.voters
+        outputs = Outputs(sample.stated.n)
         residuals = Residuals.of(everyone.stated.rows, worths)
         if outputs.by_pair:
-            gaps, wins = outputs.of_items(worths), everyone.stated.wins(everyone.mass)
+            gaps = outputs.of_items(worths)
+            wins = everyone.stated.wins(everyone.mass)
             sides = np.array([wins[outputs.pairs], wins.T[outputs.pairs]])
             logs = np.log(sides + _PRIOR_VOTES * expit([gaps, -gaps]).clip(1e-9))
             majority = logs[0] - logs[1]
@@ -94,14 +97,16 @@ class Targets:
     @classmethod
     def of(cls, sample: Sample) -> tuple["Targets", Any]:
         """Also the residuals to regress on, as [person, output]. Among many items it is sparse."""
-        outputs, shares = Outputs(sample.stated.n), sample.weights / sample.weights.sum()
+        outputs = Outputs(sample.stated.n)
+        shares = sample.weights / sample.weights.sum()
         table: Any
         if outputs.by_pair:
             expected = expected_signs(outputs.of_items(sample.worths))
             table = pair_residuals(sample.stated, expected)
             scales = shares @ np.abs(sample.stated.signs(*outputs.pairs))
         else:
-            table, expected = _item_targets(sample), np.zeros(len(outputs))
+            table = _item_targets(sample)
+            expected = np.zeros(len(outputs))
             scales = shares @ (table * table)
         return cls(expected, scales.clip(1 / len(sample)), shares @ table, outputs.by_pair), table
 
@@ -131,7 +136,8 @@ class Targets:
 def _item_targets(sample: Sample) -> Any:
     """Each named item's residual, and its lead over the unnamed ones if the row has a `*`."""
     rows, n = sample.stated.rows, sample.stated.n
-    sums, reaches = Residuals(rows, sample.worths).sums, np.zeros(len(rows))
+    sums = Residuals(rows, sample.worths).sums
+    reaches = np.zeros(len(rows))
     for shape, numbers, _ in rows.by_shape():
         leads = np.repeat([1, 0, -1], shape.zones) * (n - shape.k)
         sums[ranges(rows.offsets[numbers], rows.lengths[numbers])] += np.tile(leads, len(numbers))

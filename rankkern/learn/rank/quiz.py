@@ -54,7 +54,8 @@ def blank_quiz(stated: Stated, people: Ints, rng: np.random.Generator) -> Quiz:
 def scattered_quiz(stated: Stated, people: Ints, rng: np.random.Generator) -> Quiz:
     """A random part of each ranking is shown: of any size, and often all but two items."""
     rows = written_out(stated.rows.take(people), stated.n)
-    lengths, row_of = rows.lengths, row_of_member(rows)
+    lengths = rows.lengths
+    row_of = row_of_member(rows)
     sizes = np.floor(2 * np.maximum(lengths / 2, 1) ** rng.random(len(rows)))
     sizes = np.where(rng.random(len(rows)) < 0.25, np.maximum(lengths - 2, 2), sizes)
     turn = np.empty(len(row_of), dtype=np.int64)
@@ -92,7 +93,9 @@ def _quiz(
     rng: np.random.Generator,
 ) -> Quiz:
     """`counts` are the numbers of pairs of two hidden items, and of a hidden and a shown one."""
-    row_of, lengths, starts = row_of_member(rows), rows.lengths[:, None], rows.offsets[:-1, None]
+    row_of = row_of_member(rows)
+    lengths = rows.lengths[:, None]
+    starts = rows.offsets[:-1, None]
     members = rows.members[np.lexsort((shown, row_of))]  # the hidden ones first
     hidden = np.bincount(row_of[~shown], minlength=len(rows))[:, None]
     one, other = rng.random((2, len(rows), sum(counts)))

@@ -62,7 +62,8 @@ class Request:
         order: str | Sequence[Any] | None,
         top: int | None,
     ) -> None:
-        self._model, self._items = model, model.ranker.rankings.voters.stated.items
+        self._model = model
+        self._items = model.ranker.rankings.voters.stated.items
         self._seen = np.setdiff1d(self._items, model.stand_ins)
         if absent := [name for name in model.coding.columns if name not in columns]:
             raise DataError(f"the model was trained with the column {absent[0]!r}, which is absent")
@@ -106,8 +107,10 @@ class Request:
             resources.progress("Predictions", span.stop, len(self.data))
 
     def _announce(self, memory: int) -> None:
-        ranker, count = self._model.ranker, len(self.data)
-        seconds, quicker = answer_seconds(len(self._items), count), []
+        ranker = self._model.ranker
+        count = len(self.data)
+        seconds = answer_seconds(len(self._items), count)
+        quicker = []
         conditions = self._conditions(Stated.of(self.data))
         if ranker.kernel and len(speaking := conditions[conditions.pair_counts() > 0]):
             voters = ranker.rankings.voters.stated

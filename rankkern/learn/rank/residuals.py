@@ -67,7 +67,8 @@ class Residuals:
 
     def less(self, rows: Ints, slots: Ints) -> csr_array:
         """`matrix()[rows]`, as it would be without one item, which fills these slots."""
-        (signs, starts), lengths = self._flat, self.rows.offsets[rows + 1] - self.rows.offsets[rows]
+        (signs, starts) = self._flat
+        lengths = self.rows.offsets[rows + 1] - self.rows.offsets[rows]
         at = ranges(self.rows.offsets[rows], lengths)
         signs = signs[ranges(starts[self.rows.shape_ids[rows]] + slots * lengths, lengths)]
         item = self.rows.members[self.rows.offsets[rows[0]] + slots[0]]

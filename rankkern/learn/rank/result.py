@@ -66,7 +66,8 @@ class RankOutcome:
         }
         if not self.chosen:
             return record
-        grid, choices = self.grid, Counter(tuple(choice.items()) for choice in self.chosen)
+        grid = self.grid
+        choices = Counter(tuple(choice.items()) for choice in self.chosen)
         return {
             "kernel": grid.kernel if grid else self.name,
             **record,
@@ -126,13 +127,15 @@ class RankEvaluation(Tabular, Plotted):
         """`predictions`, a fold at a time."""
         items = self._folds[0].everyone.stated.items
         names = item_names(self._data.items, items.tolist())
-        quoted, n = quoted_names(names), len(names)
+        quoted = quoted_names(names)
+        n = len(names)
 
         def spelled(rows: Rows) -> list[str]:
             return replace(self._data, written=rows, items=tuple(names)).to_text()
 
         for at, (repeat, number, everyone, exam) in enumerate(self._folds):
-            truth, count = everyone.stated.rows.take(exam.people), len(exam.people)
+            truth = everyone.stated.rows.take(exam.people)
+            count = len(exam.people)
             if exam.asked.size:
                 truth = written_out(truth, n)
                 truth = restricted(truth, among(truth, exam.asked, n), stars=True)

@@ -103,7 +103,8 @@ class Respondents:
             raise DataError("no training row states any pair: none puts one item above another")
         self.notes = weight_notes(self._weights, counts) if "survey_weights" in given else []
         if silent.any():
-            rows, first = counted(int(silent.sum()), "row"), inputs.place(int(silent.argmax()))
+            rows = counted(int(silent.sum()), "row")
+            first = inputs.place(int(silent.argmax()))
             self.notes.append(f"Left out for stating no pair: {rows} (first: {first}).")
 
     @property

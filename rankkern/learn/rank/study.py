@@ -29,7 +29,8 @@ from rankkern.support.units import flag
 _ASKING = ("shape", "order", "given", "draws")
 _OWN = {"task", "kernel", "scale", "penalty", "groups", "counts", "survey_weights", "columns"}
 _OF_LABELS = "combine skip_unlabelled metric class_weights machine probabilities sd"
-_QUESTIONS_PER_JUDGED, _MOST_DRAWS = 13, 20
+_QUESTIONS_PER_JUDGED = 13
+_MOST_DRAWS = 20
 _MOST_VOTERS = 30_000  # different rankings; with more, no kernel is chosen unasked
 
 
@@ -57,7 +58,9 @@ class RankStudy:
         if not isinstance(data, Rankings):
             raise TypeError(f"expected Rankings, not {type(data).__name__}")
         data = data if truncate is None else data.truncate(truncate)
-        self.protocol, self.resources, self.question = protocol, resources, None
+        self.protocol = protocol
+        self.resources = resources
+        self.question = None
         if given.keys() & _ASKING:
             shape, order, known = map(given.get, _ASKING[:3])
             self.question = Question.parse(data, shape, order, known, most=data.n_items)
@@ -82,7 +85,9 @@ class RankStudy:
         self.notes = [*self.respondents.notes, *map(spelled, notes + self._caveats(given))]
 
     def _caveats(self, given: Mapping[str, Any]) -> list[str]:
-        sample, protocol, notes = self.sample, self.protocol, []
+        sample = self.sample
+        protocol = self.protocol
+        notes = []
         if not self.conditioned:
             notes.append(
                 "Nothing of a test person's ranking is shown, so no kernel on rankings takes part"
@@ -110,7 +115,8 @@ class RankStudy:
         """Any row may be a condition, so it is a kernel that takes every shape."""
         name = "kendall" if Outputs(self.sample.stated.n).by_pair else "spearman"
         voters = min(len(self.sample.voters.mass), self.protocol.landmarks or len(self.sample))
-        self.grids, why = [], f"{voters:,} different rankings would vote on every prediction"
+        self.grids = []
+        why = f"{voters:,} different rankings would vote on every prediction"
         if self.conditioned and voters <= _MOST_VOTERS:
             self.cost()  # a refusal that is not the kernel's
             try:

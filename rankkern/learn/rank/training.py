@@ -76,7 +76,8 @@ class Training:
     def __init__(
         self, sample: Sample, conditioned: bool, protocol: Protocol, resources: Resources
     ) -> None:
-        self._sample, self._resources = sample, resources
+        self._sample = sample
+        self._resources = resources
         splits = list(inner_splits(sample, protocol))
         judged = np.concatenate([np.empty(0, np.int64), *(split.test for split in splits)])
         place = np.zeros(len(sample), dtype=np.int64)  # among the judged
@@ -98,7 +99,8 @@ class Training:
         self._quizzes: list[tuple[FromRankings, Quiz]] = []
         each = int(np.clip(2 * judged_count(sample.stated.n) // max(1, len(judged)), 1, _MOST_EACH))
         for number, (train, test) in enumerate(splits):
-            fitted, rng = fitted_to(sample.take(train)), protocol.random(2, number, 0)
+            fitted = fitted_to(sample.take(train))
+            rng = protocol.random(2, number, 0)
             quizzes = [blank_quiz(sample.stated, test, rng)]
             if conditioned:
                 quizzes.append(scattered_quiz(sample.stated, np.repeat(test, each), rng))
@@ -106,7 +108,8 @@ class Training:
             self._quizzes += [(fitted, quiz) for quiz in quizzes]
 
         def odds(fitted: FromRankings, quiz: Quiz) -> Floats:
-            parts, at = [fitted.of_everyone(len(quiz.people))], place[quiz.people]
+            parts = [fitted.of_everyone(len(quiz.people))]
+            at = place[quiz.people]
             parts += [targets.odds(deviations[at], means[at])] if columns else []
             parts += [fitted.of_conditions(quiz.conditions)] if conditioned else []
             return np.concatenate(parts)
@@ -142,7 +145,9 @@ def inner_splits(sample: Sample, protocol: Protocol) -> Iterator[Split]:
     """Only as many as it takes to hold out enough people."""
     if np.ptp(sample.groups) == 0:
         return
-    rng, wanted, judged = protocol.random(0, 0, 0), judged_count(sample.stated.n), 0
+    rng = protocol.random(0, 0, 0)
+    wanted = judged_count(sample.stated.n)
+    judged = 0
     for train, test in splits_of(sample, protocol.inner_folds, rng):
         # Of a large fold, whole groups are tried until they are enough, and the others train.
         groups, sizes = np.unique(sample.groups[test], return_counts=True)

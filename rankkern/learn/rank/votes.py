@@ -26,7 +26,8 @@ _LEAST_EXPONENT = -18.0  # smaller says are nothing, and their powers slow in si
 
 class Votes:
     def __init__(self, voters: Voters) -> None:
-        self._voters, self._outputs = voters, Outputs(voters.stated.n)
+        self._voters = voters
+        self._outputs = Outputs(voters.stated.n)
         self._mass, self._squares = (x.astype(np.float32) for x in (voters.mass, voters.squares))
         self._ballots, self._unnamed = _ballots(voters.stated)
         self._prior = _PRIOR_PEOPLE * (self._tally(self._mass[None]) + 0.5) / voters.mass.sum()
@@ -45,18 +46,21 @@ class Votes:
 
     def odds(self, conditions: Stated, kernel: ScaledKernel, resources: Resources) -> Floats:
         """[predictor, row, output]: the sharp vote, and what it adds to the broad one."""
-        odds, n = np.zeros((2, len(conditions), len(self._outputs))), conditions.n
+        odds = np.zeros((2, len(conditions), len(self._outputs)))
+        n = conditions.n
         if not len(speaking := np.flatnonzero(conditions.pair_counts())):
             return odds
         firsts, numbers = distinct(conditions.rows.take(speaking), n)
         asked = as_rankings(conditions.rows.take(speaking[firsts]), n)
-        voters, pieces = as_rankings(self._voters.stated.rows, n), []
+        voters = as_rankings(self._voters.stated.rows, n)
+        pieces = []
         shares = self._mass / self._mass.sum()
         for block in kernel.matrix(
             asked, voters, replace(resources, progress=no_progress)
         ).blocks():
             says = np.exp(np.maximum(_standardised(block, shares), _LEAST_EXPONENT))
-            broad, sharp = self._shifts(says), self._shifts(np.square(says))
+            broad = self._shifts(says)
+            sharp = self._shifts(np.square(says))
             pieces.append(np.array([sharp, sharp - broad]))
         odds[:, speaking] = np.concatenate(pieces, axis=1)[:, numbers]
         return odds
@@ -64,13 +68,16 @@ class Votes:
 
 def _ballots(stated: Stated) -> tuple[Any, Array]:
     """[ranking, wins and then losses of each output], and two numbers to add to those halves."""
-    rows, n, unnamed = stated.rows, stated.n, np.zeros((len(stated), 2), np.float32)
+    rows = stated.rows
+    n = stated.n
+    unnamed = np.zeros((len(stated), 2), np.float32)
     if (outputs := Outputs(n)).by_pair:
         signs = stated.signs(*outputs.pairs)
         return np.hstack([signs > 0, signs < 0]).astype(np.float32), unnamed
     named = np.zeros((len(rows.members), 2))
     for shape, numbers, _ in rows.by_shape():
-        order, sizes = slot_order(shape), np.append(np.ones(shape.k), n - shape.k)
+        order = slot_order(shape)
+        sizes = np.append(np.ones(shape.k), n - shape.k)
         shares = np.column_stack([order @ sizes, sizes @ order]) / max(1, reach(shape, n) - 1)
         unnamed[numbers] = shares[-1]
         named[rows.offsets[numbers, None] + np.arange(shape.k)] = shares[:-1] - shares[-1]
@@ -80,7 +87,8 @@ def _ballots(stated: Stated) -> tuple[Any, Array]:
 
 def _standardised(values: Floats, shares: Array) -> Array:
     """In each row, the distance below its largest value in SDs."""
-    high, low = values.max(axis=1, keepdims=True), values.min(axis=1, keepdims=True)
+    high = values.max(axis=1, keepdims=True)
+    low = values.min(axis=1, keepdims=True)
     varies = high - low > 1e-11 * np.abs(high)
     below = ((values - high) * (varies / np.where(varies, high - low, 1))).astype(np.float32)
     variance = np.square(below - (below @ shares)[:, None]) @ shares

@@ -25,7 +25,8 @@ def compare(against: str, differences: Floats, test_share: float) -> PairedTest:
     Folds share training rows, so their scores are not independent. The variance of the mean is
     taken as s² (1/J + `test_share`), where `test_share` is test rows over training rows.
     """
-    mean, count = float(differences.mean()), len(differences)
+    mean = float(differences.mean())
+    count = len(differences)
     if count < 2:
         return PairedTest(against, mean)
     error = float(np.sqrt(differences.var(ddof=1) * (1 / count + test_share)))

@@ -35,7 +35,8 @@ def announce_trials(
 def announce_search(
     grids: Sequence[KernelGrid], cases: Cases, trainers: TrainerFactory, draws: int, fits: int
 ) -> None:
-    protocol, settings = trainers.protocol, sum(len(grid.points) for grid in grids)
+    protocol = trainers.protocol
+    settings = sum(len(grid.points) for grid in grids)
 
     def quicker() -> Iterator[str]:
         if protocol.repeats > 1:

@@ -95,7 +95,8 @@ class WeightTrainer(Trainer):
     """Learns U afresh from each set of training rows: for each class, if there are over two."""
 
     def __init__(self, cases: Cases, learning: Learning) -> None:
-        self.cases, self._learning = cases, learning
+        self.cases = cases
+        self._learning = learning
         self._placed = Placements(cases.inputs.ranked, learning.order)
 
     @property
@@ -179,14 +180,16 @@ class TrainerFactory:
         return held, each
 
     def _bind(self, kernel: ScaledKernel, cases: Cases) -> OperatorPlan:
-        protocol, task, memory = self.protocol, cases.task, self.resources.memory
+        protocol = self.protocol
+        task = cases.task
+        memory = self.resources.memory
         use = replace(
             task.use(cases.training_points), landmarks=protocol.landmarks, seed=protocol.seed
         )
         # Beyond one output: the coefficients, and the scores of the rows that test them.
         outputs = 16.0 * len(task.sides[1:]) * len(cases)
         if outputs >= memory:
-            instead = f", or use {use.instead}" * bool(use.instead)
+            instead = f", or use {use.instead}" if use.instead else ""
             raise ReachError(
                 f"{len(task.sides):,} scores for each of {len(cases):,} rows need "
                 f"{memory_need(outputs, memory)}. Raise it{instead}."
@@ -202,10 +205,8 @@ class TrainerFactory:
         def trainer(train: Ints) -> Trainer:
             if isinstance(method, Learning):
                 return WeightTrainer(cases, method)
-            each, start = (
-                np.repeat(cases.weights[train], cases.points.shape[1]),
-                time.perf_counter(),
-            )
+            each = np.repeat(cases.weights[train], cases.points.shape[1])
+            start = time.perf_counter()
             weights = np.bincount(cases.points[train].ravel(), each).astype(np.float64)
             space = self._bind(method, cases).build(weights)
             self.gram_seconds += time.perf_counter() - start

@@ -26,7 +26,8 @@ class Fold:
 
     def score(self, answers: Array) -> float:
         """Of answers that come with no scores."""
-        cases, test = self.cases, self.split.test
+        cases = self.cases
+        test = self.split.test
         tested = Tested(cases.targets[test], cases.weights[test], answers)
         return METRICS[cases.task.metric].score(tested)
 
@@ -56,7 +57,8 @@ def make_folds(dataset: Dataset, protocol: Protocol, nested: bool) -> list[Fold]
     for repeat in range(protocol.repeats):
         cases = dataset.draw(protocol, repeat)
         dataset.check_folds(cases, protocol.folds)
-        kept, rng = (cases.strata, cases.groups), protocol.random(repeat, 0)
+        kept = (cases.strata, cases.groups)
+        rng = protocol.random(repeat, 0)
         splits = make_splits(np.arange(len(cases)), protocol.folds, *kept, rng)
         for number, split in enumerate(splits[:1] if protocol.holdout else splits):
             inner = make_splits(split.train, protocol.inner_folds, *kept, rng) if nested else []
@@ -73,7 +75,8 @@ def run_trials(
     """Take one setting at a time through all its folds, so that its space is built once."""
     draws = list({id(fold.cases): fold.cases for fold in folds}.values())
     rooms = [trainers.room(grid.points[0].method, draws) for grid in grids]  # refuse before work
-    total, done = len(folds) * sum(len(grid.points) for grid in grids), 0
+    total = len(folds) * sum(len(grid.points) for grid in grids)
+    done = 0
 
     def through_folds(
         point: GridPoint, choosing: bool, at_once: int, workers: int
@@ -107,7 +110,8 @@ def run_trials(
 def _trial(
     ready: Callable[[Ints], Trainer], fold: Fold, penalties: Sequence[float], choosing: bool
 ) -> Trial:
-    trainer, losses = ready(fold.split.train), np.zeros(len(penalties))
+    trainer = ready(fold.split.train)
+    losses = np.zeros(len(penalties))
     for split in fold.inner if choosing else ():
         losses += trainer.losses(split, penalties)
     penalty = penalties[int(losses.argmin())]

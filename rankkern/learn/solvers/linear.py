@@ -35,7 +35,8 @@ class FeatureMatrix:
 
     def moments(self, chosen: Ints, weights: Floats, targets: Floats) -> tuple[Floats, Floats]:
         """Σ weight · x xᵀ and Σ weight · target · x over the chosen rows."""
-        second, first = np.zeros((self.width,) * 2), np.zeros((self.width, *targets.shape[1:]))
+        second = np.zeros((self.width,) * 2)
+        first = np.zeros((self.width, *targets.shape[1:]))
         for part in chunks(slice(0, len(chosen)), max(256, _BLOCK_VALUES // self.width)):
             roots = np.sqrt(weights[chosen[part]])
             block = self.rows(chosen[part]) * roots[:, None]
@@ -57,10 +58,8 @@ def ridge_path(
     space: LandmarkGram, points: Ints, targets: Floats, weights: Floats, penalties: Sequence[float]
 ) -> Iterator[tuple[Floats, Floats]]:
     """Minimise ‖w‖² + penalty · Σ weight · (mean + x · w - target)², for each column of targets."""
-    design, means = (
-        FeatureMatrix.of(space, points, False),
-        np.average(targets, axis=0, weights=weights),
-    )
+    design = FeatureMatrix.of(space, points, False)
+    means = np.average(targets, axis=0, weights=weights)
     moments = design.moments(np.arange(len(targets)), weights, targets - means)
     return ((design.solve(*moments, 1 / penalty), means) for penalty in penalties)
 
@@ -72,19 +71,22 @@ def squared_hinge_path(
 
     A step reads the matrix once, and then only the rows that have entered or left the margin.
     """
-    found, slack = np.zeros(design.width), np.ones(len(signs))
+    found = np.zeros(design.width)
+    slack = np.ones(len(signs))
     inside = np.ones(len(signs), dtype=np.bool_)
     second, first = design.moments(np.arange(len(signs)), weights, signs)
     for penalty in penalties:
         ridge = 0.5 / penalty
         for _ in range(_MOST_STEPS):
             step = design.solve(second, first, ridge) - found
-            gain, shrinking = signs * design.times(step), ridge * design.penalised * step
+            gain = signs * design.times(step)
+            shrinking = ridge * design.penalised * step
             length = _best_length(
                 slack, gain, weights, float(shrinking @ found), float(shrinking @ step)
             )
             found, slack = found + length * step, slack - length * gain
-            before, inside = inside, slack > 0
+            before = inside
+            inside = slack > 0
             for direction, changed in ((1, inside & ~before), (-1, before & ~inside)):
                 more = design.moments(np.flatnonzero(changed), weights, signs)
                 second, first = second + direction * more[0], first + direction * more[1]

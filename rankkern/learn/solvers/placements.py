@@ -20,7 +20,8 @@ from rankkern.support.arrays import Floats, Ints, groups_of
 
 class Placements:
     def __init__(self, data: Rankings, order: int) -> None:
-        n, rows = data.n_items, canonical(data.rows, data.n_items)
+        n = data.n_items
+        rows = canonical(data.rows, data.n_items)
         self.size = n**order
         self._shape_ids = rows.shape_ids
         self._laws = [None if s.is_total(n) else _law(s, n, order) for s in rows.shapes]

@@ -14,7 +14,8 @@ def kernel_ridge_path(
     """Minimise ‖f‖² + penalty · Σ weight · (mean + f - target)², for each column of targets."""
     means = np.average(targets, axis=0, weights=weights)
     for penalty in penalties:
-        shifts, centred = 1 / (penalty * weights), targets - means
+        shifts = 1 / (penalty * weights)
+        centred = targets - means
         try:
             coefficients: Array = space.solver(shifts)(centred)
         except np.linalg.LinAlgError:  # the ridge is lost in the rounding

@@ -41,7 +41,8 @@ class Svm:
 
     def solve(self, space: GramOperator, positive: Flags, costs: Floats) -> tuple[Floats, float]:
         """Minimise ‖w‖²/2 + Σ costs · hinge. The score is K @ coefficients + intercept."""
-        size, found = len(space), None
+        size = len(space)
+        found = None
         if positive.all() or not positive.any():
             return np.zeros(size), 1.0 if positive.any() else -1.0
         if isinstance(space, FeatureGram) and size > _MOST_FOR_LIBSVM:
@@ -114,11 +115,13 @@ def interior_point(
 
     `thin` only finds the steps. The gap that proves the answer is measured on `space` itself.
     """
-    signs, size = np.where(positive, 1.0, -1.0), len(space)
+    signs = np.where(positive, 1.0, -1.0)
+    size = len(space)
     # Rows: each multiplier and its room below the cost; then the price of each of those bounds.
     primal = np.stack([costs, costs]) / 2
     prices = np.full((2, size), 1 + np.abs(space.times(signs * primal[0])).mean())
-    intercept, ridge = 0.0, 1e-13 * float(space.diagonal.sum())
+    intercept = 0.0
+    ridge = 1e-13 * float(space.diagonal.sum())
     for _ in range(_MOST_STEPS):
         coefficients = signs * primal[0]
         excess = signs * (space.times(coefficients) + intercept) - 1

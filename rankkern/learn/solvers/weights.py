@@ -84,8 +84,10 @@ def alternate(
     placed: Placements, rows: Ints, positive: Flags, costs: Floats, start: Floats
 ) -> Iterator[Learned]:
     """Each round's model, at an ever lower ‖B‖²/2 + ‖U‖²/2 + Σ costs · hinge."""
-    svm, signs = Svm(), np.where(positive, 1.0, -1.0)
-    tensor, reached = start, np.inf
+    svm = Svm()
+    signs = np.where(positive, 1.0, -1.0)
+    tensor = start
+    reached = np.inf
     for rounds in range(MOST_ROUNDS + 1):
         features = placed.on_items(tensor, rows)
         coefficients, intercept = svm.solve(_held(features), positive, costs)

@@ -51,7 +51,8 @@ class Prediction(_Predicted, Tabular):
         sd: Floats | None = None,
     ) -> Self:
         made = super().__new__(cls, values, scores, names)
-        made.probabilities, made.sd = probabilities or {}, sd
+        made.probabilities = probabilities or {}
+        made.sd = sd
         return made
 
     def __repr__(self) -> str:
@@ -108,7 +109,8 @@ class Cases:
         return self.apart if kernel.kernel.has_features or order in (1, 2) else self
 
     def tested(self, chosen: Ints, scores: Floats, task: "Task") -> Tested:
-        answers, by_class = task.decide(scores), task.class_scores(scores)
+        answers = task.decide(scores)
+        by_class = task.class_scores(scores)
         return Tested(self.targets[chosen], self.weights[chosen], answers, by_class)
 
     @cached_property

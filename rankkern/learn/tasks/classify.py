@@ -67,7 +67,8 @@ class Classification(Task):
             path = svm_path(part, batch.targets[rows] == pair[1], batch.weights[rows], penalties)
             paths.append((rows, list(path)))
         for at in range(len(penalties)):  # one at a time, since many classes leave it mostly 0
-            coefficients, intercepts = np.zeros((len(space), len(paths))), np.zeros(len(paths))
+            coefficients = np.zeros((len(space), len(paths)))
+            intercepts = np.zeros(len(paths))
             for output, (rows, solutions) in enumerate(paths):
                 coefficients[rows, output], intercepts[output] = solutions[at]
             yield coefficients, intercepts

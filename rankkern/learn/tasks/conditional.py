@@ -72,7 +72,9 @@ def spell_order(items: Sequence[str], order: Sequence[int]) -> str:
 
 @dataclass(frozen=True)
 class Ordering(Task):
-    name, subject, default_penalties = "conditional", "an order", (0.01, 0.1, 1.0, 10.0)
+    name = "conditional"
+    subject = "an order"
+    default_penalties = (0.01, 0.1, 1.0, 10.0)
 
     question: Question = field()  # no default, although other tasks have None
     apart: bool = False  # how `predict` builds its twins
@@ -92,7 +94,8 @@ class Ordering(Task):
             for found, intercept in svm_path(space, true, batch.weights.repeat(2), penalties):
                 yield found[:, None], np.array([intercept])
             return
-        gram, start = space.whole(), None
+        gram = space.whole()
+        start = None
         for penalty in penalties:
             start = solve_hinge(gram, batch.targets, penalty * batch.weights, start)
             yield start.reshape(-1, 1), np.zeros(1)
@@ -103,7 +106,8 @@ class Ordering(Task):
         """Each true order must beat each of its twins by a margin."""
         points, truths, weights = batch
         cases, wrong = np.nonzero(np.arange(points.shape[1]) != truths[:, None])
-        true, false = points[cases, truths[cases]], points[cases, wrong]
+        true = points[cases, truths[cases]]
+        false = points[cases, wrong]
         design = FeatureMatrix(
             space.features.shape[1],
             lambda at: space.features_of(true[at]) - space.features_of(false[at]),
@@ -123,7 +127,8 @@ class Ordering(Task):
         return [spell_order(cases.inputs.ranked.items, order) for order in orders.tolist()]
 
     def predict(self, new: Points, scored: Callable[[Points], Floats]) -> Prediction:
-        targets, people = self.question.targets, range(len(new))
+        targets = self.question.targets
+        people = range(len(new))
         conditions = [self.question.condition(Relations(new.ranked, at), targets) for at in people]
         orders = np.array(targets)[alternatives(len(targets))].tolist()
         scores = scored(twins(new, conditions, np.tile(targets, (len(new), 1)), self.apart))
@@ -141,9 +146,14 @@ class Conditional(Dataset):
         question = Question.parse(inputs.ranked, *map(given.get, ("shape", "order", "given")))
         if not isinstance(draws := given.get("draws", 1), int) or draws < 1:
             raise OptionError(f"--draws must be a whole number of at least 1, not {draws!r}")
-        self.inputs, self.question, self.notes = inputs, question, []
+        self.inputs = inputs
+        self.question = question
+        self.notes = []
         self.task = Ordering(question)
-        self._data, self._weights, self._draws, self._memory = inputs.ranked, weights, draws, memory
+        self._data = inputs.ranked
+        self._weights = weights
+        self._draws = draws
+        self._memory = memory
         self._groups = group_numbers(given.get("groups"), inputs)
         self._drawn: dict[tuple[Protocol, int], Cases] = {}
         self._check_rest()
@@ -186,7 +196,8 @@ class Conditional(Dataset):
 
     def _check_rest(self) -> None:
         """The rest of a top-k list is a tie of all other items, each of which must be named."""
-        n, starred = self._data.n_items, any(x.above or x.below for x in self._data.rows.shapes)
+        n = self._data.n_items
+        starred = any(x.above or x.below for x in self._data.rows.shapes)
         needed = _ITEM_BYTES * n * min(len(self._data), _PEOPLE_IN_A_REPEAT)
         if starred and self.question.chains is None and needed > self._memory:
             raise ReachError(
@@ -196,7 +207,7 @@ class Conditional(Dataset):
 
     def _check_room(self, needed: float, rows: int) -> None:
         if needed > self._memory:
-            draws = f", with --draws {self._draws}," * (self._draws > 1)
+            draws = f", with --draws {self._draws}," if self._draws > 1 else ""
             raise ReachError(
                 f"every order of {self.question.size} items for {rows:,} rows{draws} needs "
                 f"{memory_need(needed, self._memory)}. --task rank lists no orders, and learns "
@@ -209,7 +220,8 @@ class Conditional(Dataset):
         """Each case's row, its condition and true order, and its weight."""
         if protocol.balance:
             raise OptionError("--balance draws equally from each class, so it needs classes")
-        rows, rng = self._rows, protocol.random(repeat)
+        rows = self._rows
+        rng = protocol.random(repeat)
         counts = self._data.counts[rows]
         if protocol.sample is not None and protocol.sample < self.people:
             rows = rows[draw_people(counts, protocol.sample, rng)]

@@ -25,8 +25,12 @@ class Labelled(Dataset):
     def __init__(
         self, inputs: Points, labels: Any, counts: Ints, weights: Floats, given: Mapping[str, Any]
     ) -> None:
-        self.inputs, self.notes, self._counts, self._weights = inputs, [], counts, weights
-        self._groups, task = group_numbers(given.get("groups"), inputs), given.get("task")
+        self.inputs = inputs
+        self.notes = []
+        self._counts = counts
+        self._weights = weights
+        self._groups = group_numbers(given.get("groups"), inputs)
+        task = given.get("task")
         self._whole: Cases | None = None
         texts = as_labels(labels, inputs.ids, "the label")
         numbers = as_numbers(texts)
@@ -60,10 +64,12 @@ class Labelled(Dataset):
         elif numbers is None:
             raise DataError(f"--task regress needs numbers{_first_text(texts, inputs)}")
         else:
-            self.task, self._targets = _regression(given), numbers
+            self.task = _regression(given)
+            self._targets = numbers
 
     def draw(self, protocol: Protocol, repeat: int) -> Cases:
-        rows, rng = self._rows, protocol.random(repeat)
+        rows = self._rows
+        rng = protocol.random(repeat)
         if protocol.balance:
             rows = np.sort(np.concatenate(self._balanced(protocol.sample, rng)))
         elif protocol.sample is not None and protocol.sample < self._counts[rows].sum():
@@ -91,7 +97,8 @@ class Labelled(Dataset):
     def _cases(self, rows: Ints, counts: Ints) -> Cases:
         inputs, points = self.inputs.take(rows).distinct()
         groups = None if self._groups is None else self._groups[rows]
-        targets, weights = self._targets[rows], counts * self._weights[rows]
+        targets = self._targets[rows]
+        weights = counts * self._weights[rows]
         return Cases(self.task, inputs, points[:, None], targets, weights, rows, groups)
 
     def check_folds(self, cases: Cases, folds: int) -> None:

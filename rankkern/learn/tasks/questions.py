@@ -29,10 +29,8 @@ class Question:
     def parse(
         cls, data: Rankings, shape: str | None, order: Any, given: Any, *, most: int = MOST_TARGETS
     ) -> "Question":
-        targets, known = (
-            item_numbers(data, order, "--order"),
-            item_numbers(data, given, "--given"),
-        )
+        targets = item_numbers(data, order, "--order")
+        known = item_numbers(data, given, "--given")
         if shape is None and not targets:
             raise OptionError("conditional prediction needs --shape, such as 3+2, or --order a,b")
         shape = shape or f"{len(known) or 'rest'}+{len(targets)}"
@@ -42,7 +40,8 @@ class Question:
                 "as in 3+2, rest+2 (all the other items) or 0+3 (none)"
             )
         *parts, last = shape.split("+")
-        size, lengths = int(last), [int(part) for part in parts if part != "rest"]
+        size = int(last)
+        lengths = [int(part) for part in parts if part != "rest"]
         if not 2 <= size <= most:
             raise OptionError(f"from 2 to {most} items can be ordered, not {size}")
         if sum(lengths) + size > data.n_items:

@@ -21,7 +21,8 @@ class Relations:
     """Items are numbers here."""
 
     def __init__(self, data: Rankings, row: int) -> None:
-        rows, self._n = data.rows, data.n_items
+        rows = data.rows
+        self._n = data.n_items
         self._shape = shape = rows.shapes[rows.shape_ids[row]]
         members = rows.members[rows.offsets[row] : rows.offsets[row + 1]].tolist()
         self._rest = len(shape.sizes)
@@ -93,7 +94,8 @@ def rows_of(rankings: Iterable[Parts]) -> Rows:
     """Each pattern of parts is given its shape once."""
     known: dict[str, tuple[int, list[int]]] = {}
     shapes: dict[Shape, int] = {}
-    shape_ids, members = [], list[int]()
+    shape_ids = []
+    members = list[int]()
     for parts in rankings:
         slots: dict[int, int] = {}
         pattern = [[[slots.setdefault(x, len(slots)) for x in tie] for tie in p] for p in parts]

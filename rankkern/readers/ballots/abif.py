@@ -107,5 +107,5 @@ def _levels(ballot: str) -> list[list[str]]:
     levels: list[list[str]] = [[]]
     for term in terms:
         levels[-1].append(_bare(term[1]))
-        levels += [[]] * (term[3] == ">")
+        levels += [[]] if term[3] == ">" else []
     return levels

@@ -45,7 +45,8 @@ def parse_ballots(
             members += [item for group in groups for item in group]
             levels += [level for level, group in enumerate(groups) for _ in group]
             lengths[row] = sum(map(len, groups))
-        listed, items = np.array(members, dtype=np.int32), list(names)
+        listed = np.array(members, dtype=np.int32)
+        items = list(names)
         rows = rows_from_lists(listed, lengths, np.array(levels), items, options.last, faults)
     return Parsed(layout, rows, items, row_numbers(len(lines)), counts, place)
 

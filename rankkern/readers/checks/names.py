@@ -18,7 +18,8 @@ from rankkern.support.arrays import Flags, Ints, offsets_of
 
 _OPENING = re.compile(r"(?:[0-9]++(?:\s*+[:*×.)]|\s?x\s|\s)|[-•]\s|[^:]++:)\s*+(.+)", re.DOTALL)
 _CLOSING = re.compile(r"(.{0,200}?\S)(?:\s?[:*×]\s?|\sx\s?|\s[(\[])[0-9]++[)\]]?")
-_TIE_SIGNS, _OTHER_SIGN = "|;=~\n", re.compile(r"""[^\w\s.:'"*()\[\]{}-]""")
+_TIE_SIGNS = "|;=~\n"
+_OTHER_SIGN = re.compile(r"""[^\w\s.:'"*()\[\]{}-]""")
 _DECLARE = "if it is one item, list the items with --items"
 
 
@@ -26,7 +27,8 @@ def check_affixes(rows: Rows, names: list[str], options: Options, vouched: bool 
     """In `4: a > b`, `Ann: a > b` or `a > b (4)`, what opens or ends the row would join a name."""
     if len(names) > 100_000 or not len(rows.members):
         return
-    known, uses = set(names), np.bincount(rows.members, minlength=len(names))
+    known = set(names)
+    uses = np.bincount(rows.members, minlength=len(names))
     for pattern, ends, what in (
         (_OPENING, rows.offsets[:-1], "a count, an id or a bullet before it"),
         (_CLOSING, rows.offsets[1:] - 1, "a count after it"),
@@ -48,7 +50,8 @@ def check_affixes(rows: Rows, names: list[str], options: Options, vouched: bool 
 
 def check_joined(rows: Rows, names: list[str], options: Options, vouched: bool = False) -> None:
     """A name made of other names, as `a|b` is, stands for a tie."""
-    known, everything = set(names), "".join(names)
+    known = set(names)
+    everything = "".join(names)
     others = sorted(set(_OTHER_SIGN.findall(everything)))[:10] if len(names) <= 10_000 else []
     for sign in dict.fromkeys(own for own in (*_TIE_SIGNS, *",/+&", *others) if own in everything):
         # An overvote may be the only ballot that names some candidate.

@@ -146,7 +146,7 @@ def _runs(picked: list[int], ranks: Floats) -> list[list[int]]:
         broken = (~_are_rankings(ranks[:, start:])).sum(axis=0)
         fitting = (10 * broken <= (filled > 0).sum(axis=0)) & (filled > 1).any(axis=0)
         length = int(np.flatnonzero(fitting).max(initial=0)) + 1
-        groups += [picked[start : start + length]] * (length > 1)
+        groups += [picked[start : start + length]] if length > 1 else []
         start += length
     return groups
 

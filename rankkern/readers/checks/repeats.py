@@ -92,7 +92,8 @@ def _separations(
     groups: Groups, schema: Schema, rows: Ints, keys: Ints
 ) -> Iterator[tuple[tuple[int, ...], Ints]]:
     """The columns, alone or two together, that end nine tenths of the repeats; and their parts."""
-    table, owners = groups.table, groups.of_row[rows]
+    table = groups.table
+    owners = groups.of_row[rows]
     wanted = np.zeros(len(table), dtype=np.bool_)
     wanted[rows] = True
     numeric = {*TELLING["rank_column"], *TELLING["score_column"]}

@@ -78,7 +78,7 @@ def _open(source: Any, options: Options, notes: list[str], details: list[str]) -
         return read_statistics(content, options)
 
     content, encoding = file.text(options.encoding, notes)
-    details[:0] = [encoding] * (encoding.upper() != "UTF-8")
+    details[:0] = [encoding] if encoding.upper() != "UTF-8" else []
     content = blank_out(content, options.skip_lines or 0)
     return _open_text(content, file.suffix, options, notes, details)
 

@@ -49,7 +49,8 @@ def _read(content: bytes, delimiter: str, options: Options, notes: list[str]) ->
     filled = _filled(_records(content, delimiter))
     head = [(line, [cell.strip() for cell in cells]) for line, cells in islice(filled, HEAD)]
     if options.header is False:
-        heading, above = Heading.by_number(max((len(cells) for _, cells in head), default=0)), 0
+        heading = Heading.by_number(max((len(cells) for _, cells in head), default=0))
+        above = 0
     else:
         heading, above = find_heading(head, options, own_notes)
     if above == len(head):

@@ -157,7 +157,8 @@ def _arrow_column(column: Any) -> Column:
     if types.is_integer(own) or types.is_floating(own):
         dtype = f"{'f' if types.is_floating(own) else str(own)[0]}{own.bit_width // 8}"
         array = column.combine_chunks() if column.num_chunks != 1 else column.chunk(0)
-        numbers, valid = view(array, dtype), _valid(array)
+        numbers = view(array, dtype)
+        valid = _valid(array)
         if valid.all():
             return numbers
         if dtype[0] == "f" or np.abs(numbers[valid].astype(np.float64)).max(initial=0) < 2**53:

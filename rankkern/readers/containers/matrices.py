@@ -73,7 +73,7 @@ def parse_sparse(
     count, n = matrix.shape
     given = list(map(name_of, options.items)) if isinstance(options.items, list | tuple) else []
     if given and len(given) != n:
-        advice = "; if the rows are the items, pass --transpose" * (len(given) == count)
+        advice = "; if the rows are the items, pass --transpose" if len(given) == count else ""
         raise DataError(f"--items has {len(given):,} names for {n:,} columns{advice}")
     if zeros_tie and options.unranked and (options.n_items or 0) > n:
         raise DataError(

@@ -28,7 +28,9 @@ def read_parquet(content: bytes | Path) -> Table:
     import pyarrow.parquet as pq
 
     paths = _parts(content) if isinstance(content, Path) else []
-    tables, size, cells = [], 0, 0
+    tables = []
+    size = 0
+    cells = 0
     try:
         for part in paths or [pa.BufferReader(content)]:
             # One long value may fill a column, so text stays coded until its size is known.

@@ -37,7 +37,8 @@ def is_lines(content: bytes, suffix: str, options: Options) -> bool:
 
 def read_lines(content: bytes) -> Table:
     data = np.frombuffer(content, np.uint8)
-    chunks, start = [], 0
+    chunks = []
+    start = 0
     while start < len(content):
         end = LINE_END.search(content, start + 2**20)
         piece = data[start : end.end() if end else len(content)]

@@ -21,11 +21,13 @@ def read_json(content: bytes) -> Table:
         if numbered and not numbered[0][1].endswith(("}", "]")):
             raise DataError(f"it is not valid JSON: {error}") from None
         records = [_decoded(*line) for line in numbered]
-        places, word = [number for number, _ in numbered], "line"
+        places = [number for number, _ in numbered]
+        word = "line"
     else:
         is_array = isinstance(whole, list) and all(isinstance(own, dict | list) for own in whole)
         records = whole if is_array else [whole]
-        places, word = list(range(1, len(records) + 1)), "record"
+        places = list(range(1, len(records) + 1))
+        word = "record"
 
     records = [own if isinstance(own, dict) else {"ranking": own} for own in records]
     if len(records) == 1 and all(isinstance(own, dict) for own in records[0].values()):

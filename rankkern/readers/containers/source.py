@@ -166,7 +166,8 @@ def _recoded(content: bytes, encoding: str) -> bytes:
 
 def _check_lines(content: bytes) -> None:
     """Leap to the last line end within the limit, so that a whole file takes a few searches."""
-    longest, start = limits.LIMITS["bytes in a line"], 0
+    longest = limits.LIMITS["bytes in a line"]
+    start = 0
     while len(content) - start > longest:
         end = content.rfind(b"\n", start, start + longest + 1)
         end = max(end, content.rfind(b"\r", max(end, start), start + longest + 1))

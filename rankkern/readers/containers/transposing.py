@@ -70,7 +70,8 @@ def read_gct(content: bytes, options: Options, notes: list[str]) -> Table:
 def _column_of_names(table: Table, options: Options) -> int | None:
     if options.item_column is not None:
         return find_column(table, options.item_column, "--item-column")
-    cells, header = table.sample(0), simplified(table.names[0])
+    cells = table.sample(0)
+    header = simplified(table.names[0])
     if table.heading.numbered and (options.layout == "order" or all(map(is_number, cells))):
         return None
     if index_columns(table) or header in (*ITEM_HEADERS, *_PLACE_HEADERS, "id", "name"):

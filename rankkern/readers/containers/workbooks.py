@@ -77,7 +77,8 @@ def _records(sheet: Any, written: Any, options: Options, faulty: Faulty) -> Reco
                 cause = "has a formula with no saved value; open and save it in a spreadsheet"
             else:
                 continue
-            cells[at], faulty[line, at] = "NaN", f"cell {get_column_letter(at + 1)}{line} {cause}"
+            cells[at] = "NaN"
+            faulty[line, at] = f"cell {get_column_letter(at + 1)}{line} {cause}"
         while cells and not cells[-1]:
             cells.pop()
         if cells:
@@ -128,8 +129,10 @@ def _read(
     width = max((len(cells) for _, cells in head), default=0)
     if options.header is False:
         rest = list(records)
-        width, records = max([width, *(len(cells) for _, cells in rest)]), iter(rest)
-        heading, above = Heading.by_number(width), 0
+        width = max([width, *(len(cells) for _, cells in rest)])
+        records = iter(rest)
+        heading = Heading.by_number(width)
+        above = 0
     else:
         padded = [(line, cells + [""] * (width - len(cells))) for line, cells in head]
         heading, above = find_heading(padded, options, notes)

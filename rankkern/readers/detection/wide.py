@@ -16,7 +16,8 @@ from rankkern.support.numbers import NOT_AVAILABLE, is_number
 
 def wide_columns(table: Table, candidates: list[int], options: Options) -> tuple[str, list[int]]:
     """The layout, and which of the candidates hold the rankings."""
-    layout, picked = options.layout, options.columns is not None
+    layout = options.layout
+    picked = options.columns is not None
     if len(candidates) == 1 and not picked and _is_lone_value(table, candidates[0]):
         header = table.names[candidates[0]]
         raise DataError(f"it has a column {shown(header)}, but no item column; see --item-column")

@@ -23,7 +23,8 @@ def read_best_worst(
     groups: Groups, schema: Schema, options: Options, faults: Faults, notes: list[str]
 ) -> tuple[Rows, list[str]]:
     """A row says best > the others, tied > worst. Either answer may be blank."""
-    table, reject = groups.table, groups.rejecter(faults)
+    table = groups.table
+    reject = groups.rejecter(faults)
     *offered, best, worst = schema.columns
     numbers, names = number_items(*coded([table.columns[at] for at in offered]), options, notes)
     items = numbers.reshape(len(offered), -1).T
@@ -39,7 +40,8 @@ def read_best_worst(
     ).tolist():
         reject(row, f"{shown(names[ordered[row, at]])} is shown twice")
     for side, row in np.argwhere(given & ~chosen.any(axis=2)).tolist():
-        cell, header = shown(cells[codes[side, row]]), shown(table.names[(best, worst)[side]])
+        cell = shown(cells[codes[side, row]])
+        header = shown(table.names[(best, worst)[side]])
         reject(
             row, f"{cell} in column {header} is no item shown; if it is no answer pass --missing"
         )

@@ -57,7 +57,8 @@ def is_grid(table: Table, columns: list[int]) -> bool:
     boxes = boxes_of(table, columns) if 4 <= len(columns) <= 10_000 else {}
     if len({box.item for box in boxes.values()}) < 2:
         return False
-    ticks, odd = [], 0
+    ticks = []
+    odd = 0
     for at in boxes:
         ticks.append([*map(is_ticked, table.head(at))])
         odd += ticks[-1].count(None)
@@ -100,7 +101,8 @@ def read_grid(
     codes = codes.reshape(len(columns), -1).T
     states = [False if cell in options.markers else is_ticked(cell) for cell in cells]
     for row, at in np.argwhere(np.array([state is None for state in states])[codes]).tolist():
-        cell, header = shown(cells[codes[row, at]]), shown(table.names[columns[at]])
+        cell = shown(cells[codes[row, at]])
+        header = shown(table.names[columns[at]])
         faults.reject(row, f"{cell} in column {header} is neither 0 nor 1")
     row_of, box_of = np.nonzero(np.array([state is True for state in states])[codes])
     members = np.array([numbers[boxes[at].item] for at in columns], dtype=np.int32)[box_of]

@@ -39,7 +39,8 @@ def read_long(
     source: Ints = np.arange(len(table))  # the row that each name comes from
     if options.tie_separator:
         codes, cells, source = split_ties(codes, cells, options.tie_separator)
-    owners, levels = groups.of_row[source], values[source, 0]
+    owners = groups.of_row[source]
+    levels = values[source, 0]
     # The marker stands for a missing rank, so with `--missing 0` an item may still be named 0.
     words = [marker for marker in options.markers if not marker.lstrip("-").isdecimal()]
     named, names = number_items(codes, cells, Options(missing=words), notes, lambda: owners)

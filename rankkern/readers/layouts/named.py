@@ -75,7 +75,8 @@ def read_order(
         if not is_listed(options.columns):
             places.check_places(table, schema, options)
         codes, cells = coded([table.columns[at] for at in picked])
-        codes, lengths = codes.reshape(len(picked), -1).T, np.full(len(table), len(picked))
+        codes = codes.reshape(len(picked), -1).T
+        lengths = np.full(len(table), len(picked))
     levels = None
     if sign := options.tie_separator or (JSON_TIE if separator == "json" else None):
         codes, cells, levels = split_ties(codes.ravel(), cells, sign)

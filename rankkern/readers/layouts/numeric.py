@@ -25,7 +25,8 @@ from rankkern.support.numbers import NOT_AVAILABLE, is_number
 def read_numeric(
     table: Table, schema: Schema, options: Options, faults: Faults, notes: list[str]
 ) -> tuple[Rows, list[str]]:
-    picked, are_ranks = schema.columns, schema.layout == "ranks"
+    picked = schema.columns
+    are_ranks = schema.layout == "ranks"
     names = item_names(table, picked)
     if table.heading.assumed and "id" not in map(str.lower, table.names):
         given = [name for name in names if name not in NOT_AVAILABLE | options.markers]
@@ -62,7 +63,8 @@ def _joined(
     numbers = {name: at for at, name in enumerate(names)}
     size = len(table), len(screens), max(map(len, screens))
     limits.check("cells", math.prod(size))
-    items, heights = np.full(size, BLANK, dtype=np.int32), np.zeros(size, dtype=levels.dtype)
+    items = np.full(size, BLANK, dtype=np.int32)
+    heights = np.zeros(size, dtype=levels.dtype)
     for at, screen in enumerate(screens):
         own = list(screen.values())
         items[:, at, : len(own)] = np.where(present[:, own], [numbers[n] for n in screen], BLANK)

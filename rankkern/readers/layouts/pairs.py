@@ -34,7 +34,8 @@ _OTHER_TIES = re.compile(
 def read_pairs(
     groups: Groups, schema: Schema, options: Options, faults: Faults, notes: list[str]
 ) -> tuple[Rows, list[str]]:
-    table, reject = groups.table, groups.rejecter(faults)
+    table = groups.table
+    reject = groups.rejecter(faults)
     codes, cells = coded([table.columns[at] for at in schema.columns[:2]])
     numbers, names = number_items(codes, cells, options, notes)
     pairs = numbers.reshape(2, -1).T.copy()
@@ -57,7 +58,8 @@ def read_pairs(
         faults.repair(int(groups.of_row[row]), cause, "drops that comparison")
         answered[row] = False
 
-    items, levels = np.where(answered[:, None], pairs, BLANK), _LEVELS[outcomes]
+    items = np.where(answered[:, None], pairs, BLANK)
+    levels = _LEVELS[outcomes]
     check_comparisons(groups, schema, items, levels)
     count = len(groups.ids)
     rows = rows_from_parts(items, levels, groups.of_row, count, names, options.last, faults)

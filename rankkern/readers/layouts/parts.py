@@ -36,7 +36,8 @@ def rows_from_parts(
     filled = (items >= 0) & faults.kept(count)[owners, None]
     part, slot = np.nonzero(filled[by_owner])
     part = by_owner[part]
-    members, levels = items[part, slot].astype(np.int32), levels[part, slot]
+    members = items[part, slot].astype(np.int32)
+    levels = levels[part, slot]
     lengths = np.bincount(owners[part], minlength=count)
     signs = np.full(len(members), _NEW_PART, dtype=np.uint8)
     signs[1:] = (part[1:] == part[:-1]) * np.where(levels[1:] == levels[:-1], _TIED, _BELOW)
