@@ -8,13 +8,15 @@ import numpy as np
 
 from rankkern.errors import OptionError
 from rankkern.kernels.auto_width import AutoWidthKernel
-from rankkern.kernels.base import Kernel
+from rankkern.kernels.base import Kernel, Route
 from rankkern.kernels.registry import make_kernel
+from rankkern.kernels.scaling import warn_empty
 from rankkern.matrices.blocks import Matrix
 from rankkern.matrices.planning import check_scale, choose_route, make_job
 from rankkern.matrices.prepare import prepare_features, prepare_gram
 from rankkern.matrices.widths import resolve_widths, widths_for
 from rankkern.operators.base import Workload
+from rankkern.operators.entries import Entries, own_values
 from rankkern.operators.planning import ProductPlan, reviewed_diagonal
 from rankkern.people.column_kernel import column_kernel
 from rankkern.people.points import Points
@@ -51,10 +53,11 @@ class ScaledKernel:
         check_scale(chosen, scale := linear_scale(chosen) if scale is None else scale)
         return cls(chosen, {}, scale)
 
-    def with_widths(self, training: Rankings, resources: Resources) -> "ScaledKernel":
+    def with_widths(self, training: Points | Rankings, resources: Resources) -> "ScaledKernel":
         """With a number for each width that is `auto`."""
         if self.stored or not isinstance(self.kernel, AutoWidthKernel):
             return self
+        training = training.ranked if isinstance(training, Points) else training
         if not isinstance(self.source, str):
             return replace(
                 self, source=resolve_widths(self.kernel, training, self.scale, resources)
@@ -78,6 +81,24 @@ class ScaledKernel:
 
     def matrix(self, data: Rankings, against: Rankings | None, resources: Resources) -> Matrix:
         return prepare_gram(data, against, self.kernel, self.scale, False, _FLOAT, resources)
+
+    def price(self, data: Rankings, against: Rankings | None, memory: int) -> Route:
+        """The quickest route to these entries, for its prices. Refuses if there is none."""
+        return choose_route(self.kernel, make_job(data, against, self.kernel, self.scale), memory)
+
+    def entries(self, data: Rankings, against: Rankings, resources: Resources) -> Floats:
+        """`data` against `against`, with no notice and no warning."""
+        job = make_job(data, against, self.kernel, self.scale)
+        return Entries.of(self.kernel, job, resources).block(job.rows, job.columns)
+
+    def lengths(self, data: Rankings, resources: Resources, warn: bool = False) -> Floats:
+        """The root of each ranking's value with itself. `warn` names those for which it is 0."""
+        job = make_job(data, None, self.kernel, self.scale)
+        lengths = own_values(self.kernel, job, resources)[0]
+        lengths[own_values(self.kernel, replace(job, scale="cosine"), resources)[1]] = 0.0
+        if warn:
+            warn_empty(lengths == 0, job)
+        return np.sqrt(lengths)
 
     def width(self, points: Points) -> int | None:
         """The number of exact features, if there are any and they are far fewer than the points."""

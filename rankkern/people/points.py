@@ -22,6 +22,7 @@ class Points:
     columns: Mapping[str, ScaledColumn] = field(default_factory=dict)
     stored: Ints | None = None  # each row's place in a Gram matrix that was computed elsewhere
     condition: Rankings | None = None  # its likeness multiplies the kernel on the rankings
+    combine: str = "all"  # how a row's several answers are taken: "all" hold, or their "mean"
 
     @classmethod
     def of(
@@ -31,6 +32,7 @@ class Points:
         columns: Mapping[str, Any] | None = None,
         ids: Sequence[str] | None = None,
         stored: Ints | None = None,
+        combine: str = "all",
     ) -> "Points":
         """Rows without `rankings` are those of a stored matrix, and `ids` names them."""
         for given in (rankings, second):
@@ -46,7 +48,7 @@ class Points:
         for name, column in coded.items():
             if column.centre is None:
                 warn_of_stray_text(name, column.values)
-        return cls(names, rankings, second, coded, stored)
+        return cls(names, rankings, second, coded, stored, combine=combine)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -72,6 +74,7 @@ class Points:
             {name: replace(c, values=c.values[rows]) for name, c in self.columns.items()},
             None if self.stored is None else self.stored[rows],
             None if self.condition is None else _Chosen.of(self.condition[rows]),
+            self.combine,
         )
 
     def distinct(self) -> tuple["Points", Ints]:
