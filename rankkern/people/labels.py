@@ -8,6 +8,7 @@ import numpy as np
 
 from rankkern.errors import DataError, InputWarning
 from rankkern.rankings.from_arrays import is_blank, name_of
+from rankkern.spelling import option
 from rankkern.support.arrays import Array, Floats, Ints
 from rankkern.support.units import counted
 
@@ -63,14 +64,16 @@ def _by_index(index: Any, ids: list[str], what: str) -> Ints | slice:
         numbered and index.min() in (0, 1) and index.max() - index.min() == len(keys) - 1
     ):
         return np.array([place[name] for name in ids], dtype=np.intp)
-    warnings.warn(
-        f"the index of {what} may hold the rankings' ids in another order, or mere positions; its "
-        "values are taken in the order given. A named index without repeats is aligned by id, and "
-        "to_numpy() settles it the other way",
-        InputWarning,
-        stacklevel=4,
+    raise DataError(
+        f"the index of {what} may hold the rankings' ids in another order, or mere positions; "
+        "name an index without repeats to align it by id, or pass to_numpy() to keep its order"
     )
-    return slice(None)
+
+
+def place_of(ids: Array, row: int) -> str:
+    """How a message names a row that may have left its place in the file."""
+    name = str(ids[row])
+    return f"row {name}" if name == str(row + 1) else f"the row with id {name!r}"
 
 
 def rows_for(
@@ -88,7 +91,7 @@ def rows_for(
     if absent and len(own) == count and list(wanted) == numbered:
         return np.arange(count)
     if absent:
-        raise DataError(f"{source} has no row with the id {absent[0]!r}; see --id-column")
+        raise DataError(f"{source} has no row with the id {absent[0]!r}; see {option('id_column')}")
     for row, name in enumerate(own):
         if labels is not None and str(labels[row]) != str(labels[firsts[name]]):
             raise DataError(f"{source} has two labels for the id {name!r}")

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import rankkern
-from rankkern.errors import DataError, InputWarning
+from rankkern.errors import DataError
 from rankkern.people.labels import as_labels
 
 NAMES, NUMBERS = np.array(["u", "v", "w"], dtype=object), np.array(["1", "2", "3"], dtype=object)
@@ -30,9 +30,9 @@ def test_a_series_is_aligned_by_id_if_its_index_holds_the_ids(ids, index, expect
     ("ids", "index"),
     [(NUMBERS, [3, 1, 2]), (np.array(["2", "0", "1"]), range(3)), (NAMES[[0, 0, 1]], list("vuu"))],
 )
-def test_an_index_that_could_be_either_keeps_positions_and_warns(ids, index):
-    with pytest.warns(InputWarning, match="in the order given"):
-        assert "".join(as_labels(pd.Series(list("abc"), index), ids, "y")) == "abc"
+def test_an_index_that_could_be_either_is_refused(ids, index):
+    with pytest.raises(DataError, match="to_numpy"):
+        as_labels(pd.Series(list("abc"), index), ids, "y")
 
 
 def test_cells_become_text_in_one_way():
