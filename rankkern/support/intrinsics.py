@@ -92,6 +92,31 @@ def _store_first(_typing: Any, array: Any, index: Any, lanes: Any, count: Any) -
     return types.none(array, index, lanes, count), emit
 
 
+def _row(_typing: Any, array: Any, index: Any) -> Any:
+    """A row of an array with eight columns, or in one lane an entry of an array with one axis."""
+    lanes = Lanes(array.dtype, 8 if array.ndim == 2 else 1)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_row_address(context, builder, signature, args, lanes), align=1)
+
+    return lanes(array, types.intp), emit
+
+
+def _add_to_row(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """Add floats to what `row` reads."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _row_address(context, builder, signature, args, lanes)
+        builder.store(builder.fadd(builder.load(address, align=1), args[2]), address, align=1)
+
+    return types.none(array, types.intp, lanes), emit
+
+
+def _row_address(context: Any, builder: Any, signature: Any, args: Any, lanes: Lanes) -> Any:
+    start = builder.mul(args[1], args[1].type(lanes.count))
+    return _address(context, builder, signature, (args[0], start), lanes)
+
+
 def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
     """Ask for the cache line at a flat index, which may lie outside the array.
 
@@ -209,6 +234,8 @@ def _multiply_add(_typing: Any, a: Any, b: Any, c: Any) -> Any:
 load = intrinsic(prefer_literal=True)(_load)
 store = intrinsic(_store)
 store_first = intrinsic(_store_first)
+row = intrinsic(_row)
+add_to_row = intrinsic(_add_to_row)
 prefetch = intrinsic(_prefetch)
 splat = intrinsic(_splat)
 widen = intrinsic(_widen)

@@ -46,7 +46,7 @@ def test_a_small_job_loads_no_slow_library(call):
 def test_no_module_imports_numba_before_a_loop_runs():
     program = """
 import importlib, pkgutil, sys, rankkern
-its_own = {"__main__", "intrinsics", "machine_code", "precompile", "sparse_loops"}
+its_own = {"__main__", "intrinsics", "machine_code", "precompile"}
 for module in pkgutil.walk_packages(rankkern.__path__, "rankkern."):
     if module.name.rpartition(".")[2] not in its_own:
         importlib.import_module(module.name)

@@ -1,7 +1,9 @@
 import errno
 import os
 import runpy
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import numba
 import pytest
@@ -70,6 +72,59 @@ def test_code_of_another_source_is_not_run(compiles, tmp_path):
     assert runpy.run_path(tmp_path / "loops.py", run_name="rankkern")["triple"](14) == 84
     (tmp_path / "loops.py").write_text(SOURCE)
     assert compiles()
+
+
+CALLER = """
+from helper import Pair, scaled
+from rankkern.support.compiled import compiled
+
+@compiled
+def first(pair):
+    return scaled(pair.a)
+"""
+HELPER = """
+from collections import namedtuple
+import numpy as np
+from rankkern.support.compiled import inlined
+
+Pair = namedtuple("Pair", "a b")
+FACTOR = 2
+TABLE = np.array([0, 1])
+
+@inlined
+def scaled(number):
+    return FACTOR * number + TABLE[1]
+"""
+
+
+def test_only_a_change_to_what_a_loop_is_built_from_compiles_it_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "code"))
+    (tmp_path / "caller.py").write_text(CALLER)
+
+    def run(helper_source):
+        helper = ModuleType("helper")
+        exec(helper_source, vars(helper))
+        monkeypatch.setitem(sys.modules, "helper", helper)
+        first = runpy.run_path(tmp_path / "caller.py", run_name="rankkern")["first"]
+        notices = []
+        token = on_compiling.set(lambda: notices.append(1))
+        value = first(helper.Pair(a=10, b=100))
+        on_compiling.reset(token)
+        return value, bool(notices)
+
+    assert run(HELPER) == (21, True)
+    assert run("UNUSED = 3  # moves every line\n" + HELPER) == (21, False)
+    source = HELPER
+    changes = [("= 2", "= 3", 31), ("0, 1", "0, 5", 35), ("r + T", "r - T", 25), ("a b", "b a", 25)]
+    for old, new, value in changes:
+        source = source.replace(old, new)
+        assert run(source) == (value, True)
+
+
+def test_a_loop_may_not_name_what_the_checksum_cannot_cover(tmp_path):
+    (tmp_path / "loops.py").write_text("import os\n" + SOURCE.replace("2 *", "os.X_OK *"))
+    with pytest.raises(TypeError, match="stale"):
+        runpy.run_path(tmp_path / "loops.py", run_name="rankkern")["triple"](14)
 
 
 def test_each_type_has_its_own_code(compiles, tmp_path):

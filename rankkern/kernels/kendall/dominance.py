@@ -22,7 +22,7 @@ VALUE, OFFSET, SLOPE, TIE = range(4)
 # In `sparse`, a slot's fields are its `Terms`, then these.
 ALPHA, BETA, ALPHA_MATE, BETA_MATE = range(4, 8)
 FIELDS = 8
-LANES = 8
+LANES = 8  # as `simd.row` reads them
 
 _LATER = np.repeat([0.0, 1.0], 16)
 

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from rankkern.kernels.base import Evaluator, Job, Route, tile_for
+from rankkern.kernels.kendall import sparse_loops as loops
 from rankkern.kernels.kendall.dominance import (
     ALPHA,
     ALPHA_MATE,
@@ -172,8 +173,6 @@ class _Sparse(Evaluator):
                 out[batch[1] - rows.start, batch[0] - columns.start] += patch
 
     def _by_pairs(self, shared: Shared, totals: Floats) -> None:
-        from rankkern.kernels.kendall import sparse_loops as loops  # it imports numba
-
         gammas = np.empty((2 * self._longest, *self._lanes))
         for fields, among, tables in self._blocks:
             loops.add_items(fields, shared.starts, shared.slots, totals)
@@ -182,8 +181,6 @@ class _Sparse(Evaluator):
 
     def _by_sorting(self, shared: Shared, totals: Floats) -> None:
         """In O(l log l) for l shared items: Σ γ γ' = Σ Φ Φ' + Σ u u' - Σ Φ u' - Σ u Φ'."""
-        from rankkern.kernels.kendall import sparse_loops as loops
-
         (shapes, starts, slots) = shared
         levels = self._levels
         count = shared.starts[-1]

@@ -5,10 +5,7 @@ Each loop is compiled for a single channel, or for blocks of `LANES` channels. I
 Python calls each loop itself, so a job compiles only those that it needs.
 """
 
-from typing import Any
-
 import numpy as np
-from numba.extending import overload
 
 from rankkern.kernels.kendall.dominance import (
     ABOVE_ABOVE,
@@ -21,7 +18,6 @@ from rankkern.kernels.kendall.dominance import (
     COUNT,
     FIELDS,
     FIRST,
-    LANES,
     OFFSET,
     SECOND,
     SLOPE,
@@ -35,44 +31,21 @@ from rankkern.support.arrays import Floats, Ints
 from rankkern.support.compiled import compiled
 
 
-def _get(array: Any, index: Any) -> Any:
-    """The channels at an index of one block."""
-    raise NotImplementedError("only for compiled code")
-
-
-def _add(array: Any, index: Any, channels: Any) -> Any:
-    raise NotImplementedError("only for compiled code")
-
-
-@overload(_get)
-def _compile_get(array, index):  # type: ignore[no-untyped-def]
-    width = LANES if array.ndim == 2 else 1
-    return lambda array, index: simd.load(array, width * index, width)
-
-
-@overload(_add)
-def _compile_add(array, index, channels):  # type: ignore[no-untyped-def]
-    width = channels.count
-    return lambda array, index, channels: simd.store(
-        array, width * index, simd.load(array, width * index, width) + channels
-    )
-
-
 @compiled
 def add_items(fields: Floats, starts: Ints, slots: Ints, totals: Floats) -> None:
     """α A' + A α' + β B' + B β' for each shared item."""
     for pair in range(len(totals)):
-        total = _get(totals, pair)
+        total = simd.row(totals, pair)
         total = simd.splat(0.0, total)
         for item in range(starts[pair], starts[pair + 1]):
             a, b = FIELDS * slots[0, item], FIELDS * slots[1, item]
             total = total + (
-                _get(fields, a + ALPHA) * _get(fields, b + ALPHA_MATE)
-                + _get(fields, a + ALPHA_MATE) * _get(fields, b + ALPHA)
-                + _get(fields, a + BETA) * _get(fields, b + BETA_MATE)
-                + _get(fields, a + BETA_MATE) * _get(fields, b + BETA)
+                simd.row(fields, a + ALPHA) * simd.row(fields, b + ALPHA_MATE)
+                + simd.row(fields, a + ALPHA_MATE) * simd.row(fields, b + ALPHA)
+                + simd.row(fields, a + BETA) * simd.row(fields, b + BETA_MATE)
+                + simd.row(fields, a + BETA_MATE) * simd.row(fields, b + BETA)
             )
-        _add(totals, pair, total)
+        simd.add_to_row(totals, pair, total)
 
 
 @compiled
@@ -96,7 +69,7 @@ def add_pairs(
     for pair in range(len(totals)):
         start = starts[pair]
         count = starts[pair + 1] - starts[pair]
-        total = zero = simd.splat(0.0, _get(totals, pair))
+        total = zero = simd.splat(0.0, simd.row(totals, pair))
         for s in range(count if count > 1 else 0):
             for side in range(2):
                 i = slots[side, start + s]
@@ -104,26 +77,28 @@ def add_pairs(
                 if levels[i] < 0:
                     table_row = table_rows[i]
                     for t in range(count):
-                        gamma = _get(tables, table_row + slots[side, np.uint64(start + t)])
+                        gamma = simd.row(tables, table_row + slots[side, np.uint64(start + t)])
                         simd.store(gammas, width * (row + t), gamma)
                     continue
                 level = levels[i]
-                value = _get(fields, FIELDS * i + VALUE)
-                margin = _get(among, shapes[side, pair]) + _get(fields, FIELDS * i + ALPHA)
+                value = simd.row(fields, FIELDS * i + VALUE)
+                margin = simd.row(among, shapes[side, pair]) + simd.row(fields, FIELDS * i + ALPHA)
                 for t in range(count):
                     j = slots[side, np.uint64(start + t)]
                     drop = levels[np.uint64(j)] - level
                     at = FIELDS * j
-                    above = _get(fields, at + OFFSET) + _get(fields, at + SLOPE) * value
+                    above = simd.row(fields, at + OFFSET) + simd.row(fields, at + SLOPE) * value
                     phi = above * simd.splat(drop > 0, zero)
-                    phi = phi + _get(fields, at + TIE) * simd.splat(drop == 0, zero)
-                    simd.store(gammas, width * (row + t), phi - margin - _get(fields, at + BETA))
+                    phi = phi + simd.row(fields, at + TIE) * simd.splat(drop == 0, zero)
+                    simd.store(
+                        gammas, width * (row + t), phi - margin - simd.row(fields, at + BETA)
+                    )
             simd.store(gammas, width * s, zero)
             line = zero
             for t in range(count):
-                line = line + _get(gammas, t) * _get(gammas, count + t)
+                line = line + simd.row(gammas, t) * simd.row(gammas, count + t)
             total = total + line
-        _add(totals, pair, total)
+        simd.add_to_row(totals, pair, total)
 
 
 @compiled
@@ -173,14 +148,17 @@ def add_products(
     `sums` come from `dominance`, so the channels must have the same `Terms.value`.
     """
     for pair in range(len(totals)):
-        zero = simd.splat(0.0, _get(totals, pair))
+        zero = simd.splat(0.0, simd.row(totals, pair))
         total = outs = ins = other_outs = other_ins = zero
         others = simd.splat(starts[pair + 1] - starts[pair] - 1, zero)
-        constant, other_constant = _get(among, shapes[0, pair]), _get(among, shapes[1, pair])
+        constant, other_constant = (
+            simd.row(among, shapes[0, pair]),
+            simd.row(among, shapes[1, pair]),
+        )
         for item in range(np.uint64(starts[pair]), np.uint64(starts[pair + 1])):
             a, b = FIELDS * slots[0, item], FIELDS * slots[1, item]
-            offset, slope = _get(fields, b + OFFSET), _get(fields, b + SLOPE)
-            tie = _get(fields, b + TIE)
+            offset, slope = simd.row(fields, b + OFFSET), simd.row(fields, b + SLOPE)
+            tie = simd.row(fields, b + TIE)
             by_offset = (
                 offset * simd.splat(sums[item, ABOVE_ABOVE + COUNT], zero)
                 + slope * simd.splat(sums[item, ABOVE_ABOVE + SECOND], zero)
@@ -196,20 +174,20 @@ def add_products(
                 + slope * simd.splat(sums[item, TIED_ABOVE + SECOND], zero)
                 + tie * simd.splat(sums[item, TIED_TIED + COUNT] - 1.0, zero)
             )
-            out = _get(fields, a + ALPHA) + constant
-            into = _get(fields, a + BETA)
-            other_out = _get(fields, b + ALPHA) + other_constant
-            other_into = _get(fields, b + BETA)
+            out = simd.row(fields, a + ALPHA) + constant
+            into = simd.row(fields, a + BETA)
+            other_out = simd.row(fields, b + ALPHA) + other_constant
+            other_into = simd.row(fields, b + BETA)
             total = total + (
-                _get(fields, a + OFFSET) * by_offset
-                + _get(fields, a + SLOPE) * by_slope
-                + _get(fields, a + TIE) * by_tie
+                simd.row(fields, a + OFFSET) * by_offset
+                + simd.row(fields, a + SLOPE) * by_slope
+                + simd.row(fields, a + TIE) * by_tie
                 + others * (out * other_out + into * other_into)
                 - (out * other_into + into * other_out)
             )
             outs, other_outs = outs + out, other_outs + other_out
             ins, other_ins = ins + into, other_ins + other_into
-        _add(totals, pair, total + outs * other_ins + ins * other_outs)
+        simd.add_to_row(totals, pair, total + outs * other_ins + ins * other_outs)
 
 
 @compiled
@@ -224,7 +202,7 @@ def subtract_margins(
 ) -> None:
     """Σ Φ u', where Φ belongs to the side that `slots` has first, and is sorted by."""
     for pair in range(len(totals)):
-        constant = _get(among, other_shapes[pair])
+        constant = simd.row(among, other_shapes[pair])
         zero, one = simd.splat(0.0, constant), simd.splat(1.0, constant)
         # Sums over the items so far, over those above the present group, and over those in it.
         total = count = values = outs = mixed = tied = tied_margins = zero
@@ -237,18 +215,18 @@ def subtract_margins(
                 level = levels[np.uint64(j)]
                 above = (count, values, outs, mixed)
                 tied = tied_margins = zero
-            out = constant + _get(fields, other + ALPHA)
-            into = _get(fields, other + BETA)
+            out = constant + simd.row(fields, other + ALPHA)
+            into = simd.row(fields, other + BETA)
             total = total - (
-                _get(fields, FIELDS * j + OFFSET) * (above[2] + above[0] * into)
-                + _get(fields, FIELDS * j + SLOPE) * (above[3] + above[1] * into)
-                + _get(fields, FIELDS * j + TIE) * (tied_margins + tied * (out + into))
+                simd.row(fields, FIELDS * j + OFFSET) * (above[2] + above[0] * into)
+                + simd.row(fields, FIELDS * j + SLOPE) * (above[3] + above[1] * into)
+                + simd.row(fields, FIELDS * j + TIE) * (tied_margins + tied * (out + into))
             )
-            value = _get(fields, FIELDS * j + VALUE)
+            value = simd.row(fields, FIELDS * j + VALUE)
             count = count + one
             values = values + value
             outs = outs + out
             mixed = mixed + out * value
             tied = tied + one
             tied_margins = tied_margins + out + into
-        _add(totals, pair, total)
+        simd.add_to_row(totals, pair, total)
