@@ -21,9 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::rankkern.errors.DesignWarning")
 
 TEAMS = ["1", "2", "1", "2", "1", "2", "2"]
 CALLS = {
-    "consensus": [],
     "embed": ["--colour", "team"],
-    "cluster": ["-k", 2],
     "compare": ["--group", "team"],
 }
 
@@ -43,18 +41,14 @@ def table(text):
 
 
 def test_json_is_what_the_functions_return(data):
-    columns = {"covariates": {"team": TEAMS}}
     options, flags = {"beta": 0.3, "seed": 5}, ["mixed.csv", "--beta", 0.3, "--seed", 5]
     ids = {"ids": data.ids.tolist()}
     expected = {
-        "consensus": rankkern.consensus(data, **options).to_dict(),
         "embed": rankkern.embed(data, **options).to_dict() | ids,
-        "cluster": rankkern.cluster(data, 2, **columns, **options).to_dict() | ids,
         "compare": rankkern.compare(data, TEAMS, group_name="team", **options).to_dict(),
     }
     for command, own in CALLS.items():
         assert record(command, *flags, *own) == expected[command]
-    assert sorted(expected["consensus"]["ranking"]) == list("abcd")
     assert 0 < expected["compare"]["p_value"] <= 1
 
 
@@ -65,7 +59,7 @@ def test_every_result_pickles_and_shows_itself(command, data):
     assert again.to_dict() == found.to_dict()
     assert len(repr(again)) < 80
     assert "<table>" in again._repr_html_()
-    assert len(again.to_frame()) == {"consensus": 4, "compare": 8}.get(command, len(data))
+    assert len(again.to_frame()) == {"compare": 8}.get(command, len(data))
     assert again.plot().axes
 
 
@@ -85,42 +79,16 @@ def test_a_series_of_groups_is_aligned_by_id(data):
 @pytest.mark.parametrize(
     ("n", "kind", "expected"),
     [
-        (4, "top", ["adjacent", "adjacent", "kendall", "adjacent"]),
-        (4, "chain", ["stated-pairs", "adjacent", "kendall", "stated-pairs"]),
-        (20, "total", ["kendall"] * 4),
+        (4, "top", ["adjacent", "adjacent"]),
+        (4, "chain", ["adjacent", "stated-pairs"]),
+        (20, "total", ["kendall"] * 2),
     ],
 )
 def test_each_command_has_a_default_that_fits_and_says_so(n, kind, expected):
     write_table("some.csv", random_rankings(0, n, 7, [kind]), team=TEAMS)
     kernels = [record(command, "some.csv", *own)["kernel"] for command, own in CALLS.items()]
     assert [each["name"] for each in kernels] == expected
-    assert f"The kernel is {expected[1]}" in run("embed", "some.csv").stdout
-
-
-def test_consensus_says_how_it_was_found():
-    text = run("consensus", "-", "--given", "b > a", stdin="a > b > c\nb > a > c\n").stdout
-    assert "Consensus: b > a > c\nEvery total order that agrees with b > a was scored" in text
-    write_table("long.csv", random_rankings(0, 26, 3, ["total"]))
-    text = run("consensus", "long.csv", "--kernel", "kendall").stdout
-    assert re.search(r"most crowded order, and a better one may exist. \d+ of 16 starts", text)
-    assert re.search(r"\n1 +[\d.]+ +1–26\n", text)
-
-
-def test_scores_need_no_counts_and_no_consensus():
-    write_table("votes.csv", ["a > b > *", "c > *"], voters=[3, 1])
-    write_table("asked.csv", ["a > *", "c > a"])
-    call = "consensus", "votes.csv", "--count-column", "voters", "--score", "asked.csv", "--beta", 0
-    found = record(*call)
-    assert [each["probability"] for each in found["scores"]] == pytest.approx([0.75, 0.25])
-    assert found["ranking"] == ["a", "b", "c"]
-    result = run(*call, "--n-items", 25, "--json")
-    assert "only --score is answered" in result.stderr
-    assert json.loads(result.stdout) == {
-        "ranking": None,
-        "scores": [
-            each | {"probability": pytest.approx(each["probability"])} for each in found["scores"]
-        ],
-    }
+    assert f"The kernel is {expected[0]}" in run("embed", "some.csv").stdout
 
 
 def test_coordinates_go_to_csv_and_parquet(data):
@@ -168,8 +136,6 @@ def test_a_txt_file_holds_the_notation_whatever_the_datas_layout(content, option
     call = ["votes.csv", *options.split(), "--unranked", "last"]
     votes = rankkern.Rankings.parse(["a > b > c", "b > *"])
     new = rankkern.Rankings.parse([meant], n_items=3)
-    (score,) = record("consensus", *call, "--score", "new.txt")["scores"]
-    assert score["probability"] == pytest.approx(rankkern.probability(new, votes)[0])
     placed = record("embed", *call, "--dimensions", 1, "--project", "new.txt")["projected"]
     np.testing.assert_allclose(
         placed["coordinates"], rankkern.embed(votes, dimensions=1).project(new)
@@ -187,16 +153,6 @@ def test_a_negative_effect_is_not_called_a_share():
     write_table("alike.csv", ["a > b", "b > a"] * 2, team=[1, 1, 2, 2])
     shown = run("compare", "alike.csv", "--group", "team").stdout
     assert "Effect size: -50.00%; the groups are more alike" in shown
-
-
-def test_the_clusters_file_can_be_read_again():
-    found = record("cluster", "mixed.csv", "-k", 3, "--label", "team", "-o", "clusters.csv")
-    rows = table(Path("clusters.csv").read_text())
-    assert [(int(row["cluster"]), row["team"]) for row in rows] == [
-        *zip(found["labels"], TEAMS, strict=True)
-    ]
-    again = record("compare", "clusters.csv", "--group", "cluster", "--kernel", "kendall")
-    assert again["explained"] == pytest.approx(found["explained"])
 
 
 def test_a_numeric_group_is_not_an_item():
@@ -218,11 +174,6 @@ def test_a_numeric_group_is_not_an_item():
         ("embed mixed.csv -o - --json", 2, "same place"),
         ("embed mixed.csv --format csv", 2, "needs -o"),
         ("embed mixed.csv --seed -1", 2, "--seed"),
-        ("cluster mixed.csv -k 7 -o out.csv --report out.html", 1, "7 clusters of 6 distinct"),
-        ("cluster mixed.csv --report missing/out.html", 1, "cannot write"),
-        ("consensus mixed.csv --given z>a", 2, "--given"),
-        ("consensus mixed.csv --kernel kendall --scale relative", 2, "no --scale relative"),
-        ("consensus mixed.csv --kernel kendall --score mixed.csv", 2, "--score needs"),
     ],
 )
 def test_a_bad_call_gets_a_plain_message_and_leaves_no_file(call, code, message):
@@ -231,10 +182,7 @@ def test_a_bad_call_gets_a_plain_message_and_leaves_no_file(call, code, message)
 
 
 def test_a_pipelines_config_does_not_lend_its_matrix_file():
-    Path("job.toml").write_text(
-        'output = "gram.npy"\nkernel = "spearman"\n[cluster]\nclusters = 3\n'
-    )
-    assert record("cluster", "mixed.csv", "--config", "job.toml")["k"] == 3
+    Path("job.toml").write_text('output = "gram.npy"\nkernel = "spearman"\n')
     assert record("embed", "mixed.csv", "--config", "job.toml")["kernel"]["name"] == "spearman"
     assert files() == ["job.toml", "mixed.csv"]
 
@@ -281,14 +229,12 @@ def test_many_colours_become_a_scale_or_a_remainder(values, key):
 @pytest.mark.parametrize(
     ("command", "rankings", "expected"),
     [
-        ("consensus", ["b > a"], "Consensus: b > a"),
         ("embed", ["a > b", "b > a", "a > b"], "1 axis explains 100.0%"),
-        ("cluster", ["b > a"], "Everyone is in one cluster."),
         ("compare", ["a > b"] * 3, "No difference is shown: p = 1 "),
     ],
 )
 def test_the_smallest_results_have_a_page(command, rankings, expected):
     write_table("few.csv", rankings, team=TEAMS[: len(rankings)])
-    own = [] if command == "cluster" else CALLS[command]
+    own = CALLS[command]
     assert expected in run(command, "few.csv", *own, "--report", "r.html").stdout
     assert expected in Contents(Path("r.html").read_text("utf-8")).text

@@ -32,7 +32,7 @@ def test_short_names_are_short_and_all_different(seed):
     assert max(map(len, short)) <= 36 + len("…… [99]")
 
 
-@pytest.mark.parametrize("call", ["consensus", "embed", "cluster -k 2", "compare --group team"])
+@pytest.mark.parametrize("call", ["embed", "compare --group team"])
 def test_plots_tell_apart_names_that_differ_in_the_middle(call, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = [QUESTION.format(fruit) for fruit in FRUITS]
@@ -45,8 +45,3 @@ def test_a_warning_names_the_row_of_the_file():
     data = rankkern.Rankings.parse(["a > b > c"] * 6 + ["a = b = c", "c > b > a"])
     with pytest.warns(ZeroLengthWarning, match="scale: the row with id '7'$"):
         rankkern.embed(data, dimensions=1, kernel="kendall")
-
-
-def test_a_report_gives_each_warning_once():
-    rows = "a > b > c\na = b = c\nc > b > a\nb > a > c\n"
-    assert run("report", "-", "-o", "-", stdin=rows).stderr.count("zero length") == 1

@@ -1,4 +1,5 @@
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -29,6 +30,36 @@ def test_every_view_holds_the_pairs_of_every_order(n, cells, monkeypatch):
     assert (
         stated.signs(first, second) == signs[np.arange(len(texts))[:, None], first, second]
     ).all()
+
+    listed = stated.pair_list()
+    rebuilt = np.zeros_like(signs)
+    np.add.at(rebuilt, (listed.rows, listed.first, listed.second), listed.signs.astype(int))
+    assert (rebuilt == np.triu(signs)).all()
+    assert len(listed.rows) == (stated.pair_counts() + stated.draw_counts()).sum()
+
+    items = rng.permutation(n)[:2]
+    columns = rng.normal(size=(len(texts), 3))
+    among = ahead[:, items][:, :, items]
+    assert (stated.ahead(items) == among).all()
+    assert stated.wins(columns, items) == pytest.approx(np.tensordot(columns.T, among, 1))
+
+
+def test_only_a_stated_tie_is_a_draw():
+    texts = ["a = b", "c > a = b > d", "c > a = b > d", "d > *", "a = c = d > *"]
+    stated = replace(Stated.of(parsed(texts, 4)), screens=np.arange(5) == 2)
+    assert stated.draw_counts().tolist() == [1, 1, 0, 0, 3]
+    draws = [[0, 3, 16, 16], [3, 0, 0, 0], [16, 0, 0, 16], [16, 0, 16, 0]]
+    assert stated.draws(2 ** np.arange(5)).tolist() == draws
+    assert stated.draws(items=np.array([3, 0])).tolist() == [[0, 1], [1, 0]]
+    listed = stated[1:].pair_list()
+    assert sorted(listed.rows[listed.signs == 0]) == [0, 3, 3, 3]
+
+
+def test_the_order_of_chosen_items():
+    stated = Stated.of(parsed(["c > a > d > b", "b > *", "b > d > *", "a > b & a > d"], 4))
+    orders, strict = stated.order_of(np.array([0, 1, 3]))
+    assert strict.tolist() == [True, False, True, False]
+    assert orders[strict].tolist() == [[0, 2, 1], [1, 2, 0]]
 
 
 def test_a_pair_that_nobody_states_has_exactly_no_wins():
