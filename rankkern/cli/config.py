@@ -8,6 +8,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from rankkern.cli.reporting import running_option
 from rankkern.support.units import printable
 
 CONFIG_VERSION = 1
@@ -28,7 +29,7 @@ def _load(context: click.Context, parameter: click.Parameter, path: Path | None)
         raise click.BadParameter(printable(f"{path}: {error}"), context, parameter) from None
 
 
-config_option = click.option(
+config_option = running_option(
     "--config",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     is_eager=True,

@@ -13,11 +13,12 @@ import click
 from rankkern.cli.config import exact_command
 from rankkern.cli.input_options import input_options
 from rankkern.cli.inputs import read_input
-from rankkern.cli.kernel_options import chosen_kernel, kernel_options
+from rankkern.cli.kernel_options import chosen_kernel, kernel_keywords, kernel_options
 from rankkern.cli.options import (
     OUTPUT_FILE,
     Function,
     OptionGroup,
+    run_keywords,
     running_options,
     table_format_option,
 )
@@ -29,7 +30,7 @@ from rankkern.storage import TABLE_FORMATS
 if TYPE_CHECKING:
     from rankkern.rankings.collection import Rankings
     from rankkern.readers.report import Reading
-    from rankkern.reports.page import Block
+    from rankkern.reports.blocks import Block
     from rankkern.reports.plot import Plot
 
 _PLOT_FORMATS = ("png", "svg")
@@ -219,7 +220,7 @@ class Exploration:
         return self._formats["rows"], self._streams["rows"]
 
     def _print(self) -> None:
-        from rankkern.reports.page import lead_of
+        from rankkern.reports.blocks import lead_of
         from rankkern.reports.terminal import print_blocks
         from rankkern.storage.destination import opened
 
@@ -233,6 +234,63 @@ class Exploration:
                 click.echo()
             else:
                 print_blocks(self._blocks)
+
+
+def library_keywords(arguments: dict[str, Any], reading: "Reading") -> dict[str, Any]:
+    """What every summary takes: the kernel, the weights, the seed and the running options."""
+    shared = {name: arguments[name] for name in ("scale", "seed")}
+    shared["survey_weights"] = reading.survey_weights
+    return kernel_keywords(arguments) | run_keywords(arguments) | shared
+
+
+def read_data(arguments: dict[str, Any], **aside: Sequence[str | None]) -> "Reading":
+    """DATA, with its answers as given. `aside` gives, by option, columns that are never items."""
+    pairs = [(option, text) for option, texts in aside.items() for text in texts if text]
+    return read_input(arguments["data"], arguments, aside=pairs)
+
+
+def read_with_covariates(
+    arguments: dict[str, Any], **aside: Sequence[str | None]
+) -> tuple["Reading", dict[str, Any]]:
+    """DATA, and the library's keywords for --covariates and --categorical."""
+    named = {name: arguments[name] for name in ("covariates", "categorical")}
+    reading = read_data(arguments, **aside, **named)
+    covariates, categorical = (
+        dict(reading.set_aside(name)) if named[name] else {} for name in named
+    )
+    return reading, {"covariates": covariates, "categorical": list(categorical)}
+
+
+def read_more(
+    arguments: dict[str, Any], path: str, first: "Reading", column: str | None = None
+) -> "Rankings":
+    """More rankings of DATA's items. They may lack its label, its counts or `column`.
+
+    They are laid out as DATA is, but a .txt file beside another kind holds the notation.
+    """
+    from rankkern.readers.containers import source_name
+
+    if _is_txt(path) and not _is_txt(arguments["data"]):
+        # A table's --unranked is about its blank cells, and would turn a > b into a top-2 list.
+        kept = (*_LAYOUT_FREE, "unranked") if first.layout == "text" else _LAYOUT_FREE
+        arguments = arguments | {
+            name: None for name in input_options.pick(arguments) if name not in kept
+        }
+    aside = [] if column is None else [("group", column)]
+    data = first.rankings
+    rankings = read_input(path, arguments, data.n_items, aside).rankings
+    try:
+        return rankings.over(data.items, data.n_items)
+    except RowError as error:
+        place = f"{source_name(path)}, {rankings.place(error.row)}"
+        raise DataError(f"{place}: {error.cause}") from None
+
+
+def titled(title: str, arguments: dict[str, Any]) -> str:
+    """A page's title, with DATA's name."""
+    from rankkern.readers.containers import source_name
+
+    return f"{title}: {Path(source_name(arguments['data'])).name}"
 
 
 def column_of(reading: "Reading", option: str, name: str | None) -> list[str] | None:

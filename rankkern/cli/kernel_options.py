@@ -1,5 +1,6 @@
 """The options that choose one kernel."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -8,7 +9,7 @@ from click.core import ParameterSource
 from rankkern.cli.options import OptionGroup
 from rankkern.cli.reporting import say
 from rankkern.kernels.registry import AUTO, DEFAULT_KERNEL, KERNELS, OPTIONS, WIDTHS, make_kernel
-from rankkern.support.units import flag
+from rankkern.spelling import option
 
 if TYPE_CHECKING:
     from rankkern.kernels.base import Kernel
@@ -29,29 +30,47 @@ kernel_options = OptionGroup(
     "Kernel options",
     kernel={
         "type": click.Choice(list(KERNELS)),
-        "default": DEFAULT_KERNEL,
         "metavar": "NAME",
-        "help": f"One of the kernels below. Default: {DEFAULT_KERNEL}.",
+        "help": "One of the kernels below. Default: chosen from the rankings, and then named.",
     },
     **{
         name: {
-            "type": _Width() if name in WIDTHS else option.kind,
-            "metavar": option.metavar,
-            "help": option.help,
+            "type": _Width() if name in WIDTHS else each.kind,
+            "metavar": each.metavar,
+            "help": each.help,
         }
-        for name, option in OPTIONS.items()
+        for name, each in OPTIONS.items()
     },
 )
 
 
-def chosen_kernel(arguments: dict[str, Any]) -> "Kernel":
-    """A --kernel flag also wins over those options of a config file that it does not take."""
+def is_flagged(name: str) -> bool:
+    """Whether the command line gave this option, and not a config file or a default."""
+    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
+
+
+def without_config(options: dict[str, Any], unwanted: Iterable[str]) -> dict[str, Any]:
+    """The options, less those of the `unwanted` that came from a config file: a flag wins."""
+    kept = dict(options)
+    for name in unwanted:
+        if kept[name] is not None and not is_flagged(name):
+            kept[name] = None
+            say(f"The config's {option(name)} does not apply, and is left out.")
+    return kept
+
+
+def kernel_keywords(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The library's `kernel` and its options. A named kernel's are checked at once."""
     options = kernel_options.pick(arguments)
-    source = click.get_current_context().get_parameter_source
-    if source("kernel") is ParameterSource.COMMANDLINE:
-        for name in OPTIONS:
-            foreign = name not in KERNELS[options["kernel"]].options
-            if foreign and source(name) is ParameterSource.DEFAULT_MAP:
-                options[name] = None
-                say(f"{options['kernel']} takes no {flag(name)}, so the config's is left out.")
-    return make_kernel(**options)
+    if is_flagged("kernel"):
+        taken = KERNELS[options["kernel"]].options
+        options = without_config(options, [name for name in OPTIONS if name not in taken])
+    if options["kernel"] is not None:
+        make_kernel(**options)
+    return options
+
+
+def chosen_kernel(arguments: dict[str, Any]) -> "Kernel":
+    return make_kernel(
+        **kernel_keywords(arguments | {"kernel": arguments["kernel"] or DEFAULT_KERNEL})
+    )

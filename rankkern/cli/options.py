@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import click
 
 from rankkern.cli.config import config_option
-from rankkern.cli.reporting import TitledOption, debug_option, quiet_option
+from rankkern.cli.reporting import TitledOption, debug_option, quiet_option, running_option
 from rankkern.storage import TABLE_FORMATS
 from rankkern.support.units import flag
 
@@ -19,7 +19,7 @@ OUTPUT_FILE = click.Path(allow_dash=True, readable=False)
 class OptionGroup:
     """A decorator that adds options, and can pick their values out of a command's arguments."""
 
-    def __init__(self, title: str = "Options", /, **options: dict[str, Any]) -> None:
+    def __init__(self, title: str | None = None, /, **options: dict[str, Any]) -> None:
         self._title = title
         self._options = options
 
@@ -40,7 +40,7 @@ dtype_option = click.option(
     help="The entries' precision. Default: float64.",
 )
 
-max_memory_option = click.option(
+max_memory_option = running_option(
     "--max-memory",
     default="2GB",
     metavar="SIZE",
@@ -54,7 +54,7 @@ landmarks_option = click.option(
     help="Use the kernel's Nyström features, from M rankings drawn at random. An approximation.",
 )
 
-progress_option = click.option(
+progress_option = running_option(
     "--progress/--no-progress",
     default=None,
     help="A bar on a terminal, plain lines elsewhere. Default: only on a terminal.",
@@ -67,7 +67,7 @@ table_format_option = click.option(
     help="Default: from OUT's ending, and csv for -.",
 )
 
-cache_dir_option = click.option(
+cache_dir_option = running_option(
     "--cache-dir",
     type=click.Path(),
     metavar="DIR",
@@ -75,12 +75,18 @@ cache_dir_option = click.option(
 )
 
 
+def run_keywords(arguments: dict[str, Any]) -> dict[str, Any]:
+    """The library's `RunOptions` for these arguments, but for `progress`."""
+    keywords = {"n_jobs": arguments["jobs"], "cache": arguments.get("cache", True)}
+    return keywords | {name: arguments[name] for name in ("max_memory", "cache_dir")}
+
+
 def running_options(function: Function) -> Function:
     options = (
-        click.option("--jobs", type=int, metavar="N", help="Threads. Default: the usable cores."),
+        running_option("--jobs", type=int, metavar="N", help="Threads. Default: the usable cores."),
         max_memory_option,
         cache_dir_option,
-        click.option(
+        running_option(
             "--seed",
             type=int,
             metavar="N",

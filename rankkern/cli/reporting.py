@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from rankkern.cli.process import exit_on_termination
-from rankkern.errors import OptionError, RankkernError, RankkernWarning
+from rankkern.errors import CostWarning, OptionError, RankkernError, RankkernWarning
 from rankkern.spelling import as_flags
 from rankkern.storage.destination import check_outputs
 from rankkern.support.job_files import note_input, note_output, one_job
@@ -21,6 +21,19 @@ from rankkern.support.units import printable as printable
 # As a shell reports a process that SIGINT or SIGPIPE has ended.
 _INTERRUPTED = 130
 _CLOSED_PIPE = 141
+
+_WARNINGS = "rankkern.warnings"
+
+
+class TitledOption(click.Option):
+    """The help lists it under this title."""
+
+    def __init__(self, *arguments: Any, title: str | None, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.title = title
+
+
+running_option = functools.partial(click.option, cls=TitledOption, title="Running")
 
 
 def _remember(context: click.Context, parameter: click.Parameter, value: bool) -> None:
@@ -33,7 +46,7 @@ def _is_set(name: str) -> bool:
 
 
 def _switch(*names: str, help: str) -> Callable[[Any], Any]:
-    return click.option(*names, is_flag=True, expose_value=False, callback=_remember, help=help)
+    return running_option(*names, is_flag=True, expose_value=False, callback=_remember, help=help)
 
 
 debug_option = _switch("--debug", help="Show a traceback on errors.")
@@ -45,20 +58,28 @@ def say(message: str) -> None:
         click.echo(printable(message), err=True)
 
 
-class TitledOption(click.Option):
-    """The help lists it under this title."""
-
-    def __init__(self, *arguments: Any, title: str, **settings: Any) -> None:
-        super().__init__(*arguments, **settings)
-        self.title = title
-
-
 class Command(click.Command):
-    """Exits with 2 for a wrong call and 1 for bad data or a refused job, without a traceback."""
+    """Exits with 2 for a wrong call and 1 for bad data or a refused job, without a traceback.
 
-    def __init__(self, *arguments: Any, example: str, **settings: Any) -> None:
+    `main` lists the flags that most runs need, which the help puts first.
+    """
+
+    def __init__(self, *arguments: Any, example: str, main: str = "", **settings: Any) -> None:
         super().__init__(*arguments, **settings)
         self.example = example
+        self.main_flags = main.split()
+
+    def option_groups(self, ctx: click.Context) -> dict[str, list[click.Option]]:
+        """The options by subject, in the order of the help."""
+        options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
+        by_flag = {flag: each for each in options for flag in each.opts}
+        main = [by_flag[flag] for flag in self.main_flags]
+        groups = {"Main options": main} if main else {}
+        for each in options:
+            if each not in main and not each.hidden:
+                usual = "Running" if each.name == "help" else "More options" if main else "Options"
+                groups.setdefault(getattr(each, "title", None) or usual, []).append(each)
+        return groups
 
     def format_help_text(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         super().format_help_text(ctx, formatter)
@@ -66,11 +87,8 @@ class Command(click.Command):
             formatter.write(f"  rankkern {self.example}\n")  # unwrapped, so that it can be pasted
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {}
-        for parameter in self.get_params(ctx):
-            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
-                sections.setdefault(getattr(parameter, "title", "Options"), []).append(record)
-        for title, records in sections.items():
+        for title, options in self.option_groups(ctx).items():
+            records = [record for each in options if (record := each.get_help_record(ctx))]
             with formatter.section(title):
                 formatter.write_dl(records, col_max=24)
 
@@ -79,7 +97,9 @@ class Command(click.Command):
         try:
             with warnings.catch_warnings(), exit_on_termination(), one_job():
                 warnings.simplefilter("always", RankkernWarning)
-                warnings.showwarning = functools.partial(_show_warning, set())
+                warnings.showwarning = functools.partial(
+                    _show_warning, ctx.meta.setdefault(_WARNINGS, {})
+                )
                 _note_files(ctx)
                 _tell_of_compiling(ctx)
                 return super().invoke(ctx)
@@ -137,11 +157,23 @@ def _explain(error: BaseException) -> str:
     return f"unexpected {type(error).__name__}: {error} (--debug shows where)"
 
 
-def _show_warning(shown: set[str], message: Warning | str, *_: Any, **__: Any) -> None:
+def _show_warning(
+    shown: dict[str, Warning | str], message: Warning | str, *_: Any, **__: Any
+) -> None:
     """Once, though several analyses of one command may give it."""
     if (text := str(message)) not in shown:
-        shown.add(text)
+        shown[text] = message
         click.echo(f"Warning: {printable(text)}", err=True)
+
+
+def result_warnings() -> list[str]:
+    """The command's warnings so far, but for those about its cost, which change no result."""
+    shown = click.get_current_context().meta.get(_WARNINGS, {})
+    return [
+        text
+        for text, warning in shown.items()
+        if isinstance(warning, RankkernWarning) and not isinstance(warning, CostWarning)
+    ]
 
 
 def _abandon_standard_output() -> None:

@@ -1,65 +1,69 @@
-"""Sentences and tables for a terminal. Users' names go in as text, never as control codes."""
+"""Blocks on a terminal. Users' names go in as text, never as control codes or markup."""
 
-import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import zip_longest
+from collections.abc import Sequence
+from typing import TextIO
 
-from rich.cells import cell_len, chop_cells
+import rich.table
+from rich import box
+from rich.console import Console
+from rich.text import Text
 
-from rankkern.reports.page import Block, Table
+from rankkern.reports.blocks import Block, Bullets, Code, Heading, Table, summary_of
 from rankkern.support.units import printable
 
-_NARROWEST_COLUMN = 8
+_UNFOLDED = 100_000  # the width of a file or a pipe, where each row keeps to one line
 
 
-def print_blocks(blocks: Iterable[Block], err: bool = False) -> None:
+def print_blocks(blocks: Sequence[Block], err: bool = False) -> None:
     stream = sys.stderr if err else sys.stdout
     after_table = False
-    for at, block in enumerate(blocks):
-        if after_table or (at and isinstance(block, Table)):
+    for at, block in enumerate(summary_of(blocks)):
+        if after_table or (at and isinstance(block, Table | Heading)):
             print(file=stream)
-        if after_table := isinstance(block, Table):
-            print_sheet(block, err)
-        else:
-            print(printable(block), file=stream, flush=True)
+        after_table = isinstance(block, Table)
+        print("\n".join(_lines(block, stream)), file=stream, flush=True)
 
 
 def print_sheet(sheet: Table, err: bool = False) -> None:
-    stream = sys.stderr if err else sys.stdout
-    rows = [list(map(printable, row)) for row in (sheet.header, *sheet.rows) if row]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-    folding = [at for at in range(len(widths)) if at not in sheet.numeric and stream.isatty()]
-    for _ in range(sum(widths) + 2 * len(widths) - 2 - shutil.get_terminal_size().columns):
-        widest = max(folding, key=widths.__getitem__, default=None)
-        if widest is not None and widths[widest] > _NARROWEST_COLUMN:
-            widths[widest] -= 1
-    texts = ["\n".join(_lines(row, widths, sheet)) for row in rows]
-    if sheet.marked is not None and stream.isatty():
-        marked = sheet.marked + bool(sheet.header)
-        texts[marked] = f"\x1b[1m{texts[marked]}\x1b[0m"
-    texts[1:1] = ["─" * (sum(widths) + 2 * len(widths) - 2)] if sheet.header else []
-    title = [printable(sheet.title), ""] if sheet.title else []
-    print("\n".join([*title, *texts]), file=stream, flush=True)
+    print_blocks([sheet], err)
 
 
-def _width(text: str) -> int:
-    return len(text) if text.isascii() else cell_len(text)
+def _lines(block: Block, stream: TextIO) -> list[str]:
+    if isinstance(block, Table):
+        title = [printable(block.title), ""] if block.title else []
+        return [*title, *_table_lines(block, stream)]
+    if isinstance(block, Bullets):
+        return [f"- {printable(text)}" for text in block.texts]
+    return [printable(block.text if isinstance(block, Heading | Code) else str(block))]
 
 
-def _lines(row: Sequence[str], widths: Sequence[int], sheet: Table) -> Iterator[str]:
-    for pieces in zip_longest(*map(_folded, row, widths), fillvalue=""):
-        gaps = [" " * (width - _width(x)) for x, width in zip(pieces, widths, strict=True)]
-        cells = (
-            gaps[at] + x if at in sheet.numeric else x + gaps[at] for at, x in enumerate(pieces)
+def _table_lines(table: Table, stream: TextIO) -> list[str]:
+    grid = rich.table.Table(
+        box=box.SIMPLE_HEAD,
+        show_header=any(table.header),
+        show_edge=False,
+        padding=(0, 1, 0, 0),
+        pad_edge=False,
+    )
+    for at, name in enumerate(table.header):
+        numeric = at in table.numeric
+        grid.add_column(
+            Text(printable(name)),
+            justify="right" if numeric else "left",
+            overflow="fold",
+            no_wrap=numeric,
         )
-        yield "  ".join(cells).rstrip()
-
-
-def _folded(text: str, width: int) -> Iterator[str]:
-    while _width(text) > width:
-        line = chop_cells(text, width)[0]
-        line = line if text[len(line)] == " " else line.rpartition(" ")[0] or line
-        yield line
-        text = text[len(line) :].lstrip()
-    yield text
+    for at, row in enumerate(table.rows):
+        cells = (Text(printable(cell)) for cell in row)
+        grid.add_row(*cells, style="bold" if at == table.marked else None)
+    on_terminal = stream.isatty()
+    console = Console(
+        file=stream,
+        force_terminal=on_terminal,
+        force_jupyter=False,
+        width=None if on_terminal else _UNFOLDED,
+    )
+    with console.capture() as capture:
+        console.print(grid)
+    return [line.rstrip() for line in capture.get().splitlines()]

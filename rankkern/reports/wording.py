@@ -8,14 +8,14 @@ from rankkern.kernels.base import format_options
 from rankkern.rankings.notation import quote
 from rankkern.rankings.unnamed import NUMBERED
 from rankkern.readers.report import Problem
-from rankkern.reports.page import Block, Table
+from rankkern.reports.blocks import Block, Table
 from rankkern.spelling import spelled
 from rankkern.support.units import counted
 
 _MOST_PROBLEMS = 10
 
 
-def spell_order(names: Sequence[str], room: int = 160) -> str:
+def format_order(names: Sequence[str], room: int = 160) -> str:
     """As much of the order as fits in so many characters, and at least its first three items."""
     words: list[str] = []
     for name in names:
@@ -28,10 +28,10 @@ def spell_order(names: Sequence[str], room: int = 160) -> str:
 
 def basis(data: Mapping[str, Any], kernel: Mapping[str, Any]) -> str:
     note = f" {spelled(kernel['note'])}" if "note" in kernel else ""
-    return f"{_who(data)}; {means(kernel)}.{note}"
+    return f"{describe_people(data)}; {describe_kernel(kernel)}.{note}"
 
 
-def means(kernel: Mapping[str, Any]) -> str:
+def describe_kernel(kernel: Mapping[str, Any]) -> str:
     if kernel["name"] == STATED_PAIRS["name"]:
         return "on the pairs that each person stated"
     return f"{format_options(kernel['name'], kernel['options'])}, on the {kernel['scale']} scale"
@@ -48,28 +48,34 @@ def reading_blocks(notes: Sequence[str], problems: Sequence[Problem]) -> list[Bl
     return found
 
 
-def _who(data: Mapping[str, Any]) -> str:
+def describe_people(data: Mapping[str, Any]) -> str:
+    """Who answered, from a result's `data`."""
     people = counted(data["people"], "person", "people")
     if "effective_size" in data:
         people += f" (weighted; an effective sample size of {data['effective_size']:,.0f})"
     unnamed = f" ({data['unnamed']:,} unnamed, shown as *)" if "unnamed" in data else ""
-    rankings = counted(data["distinct"], "distinct ranking")
-    return f"{people} with {rankings} of {data['n_items']:,} items{unnamed}"
+    if data["sites"]:
+        people += f" at {counted(data['sites'], 'site')}"
+    if data["answers"] == data["people"]:
+        answers = f"with {counted(data['distinct'], 'distinct ranking')} of"
+    else:
+        answers = f"with {counted(data['answers'], 'answer')} on"
+    return f"{people} {answers} {data['n_items']:,} items{unnamed}"
 
 
 def number(value: float | None, form: str) -> str:
     return "–" if value is None else format(value, form)
 
 
-def spell_p(p_value: float) -> str:
+def format_p(p_value: float) -> str:
     return "<0.001" if p_value < 0.001 else f"{p_value:.{3 if p_value < 0.1 else 2}f}"
 
 
 def p_is(p_value: float) -> str:
-    return "p < 0.001" if p_value < 0.001 else f"p = {spell_p(p_value)}"
+    return "p < 0.001" if p_value < 0.001 else f"p = {format_p(p_value)}"
 
 
-def stopped(sentence: str) -> str:
+def with_full_stop(sentence: str) -> str:
     """With a full stop, unless it ends in a name that has its own."""
     return sentence if sentence.endswith((".", "…")) else f"{sentence}."
 
@@ -88,3 +94,6 @@ def the_variance(kernel: Mapping[str, Any]) -> str:
     """Few landmarks keep little of it, so a share of theirs would flatter the result."""
     kept = " that the landmarks keep" if "landmarks" in kernel["options"] else ""
     return f"the variance{kept}"
+
+
+spell_order, spell_p, means, stopped = format_order, format_p, describe_kernel, with_full_stop

@@ -34,7 +34,11 @@ class Result:
         return dict(plain(self))
 
     def _repr_html_(self) -> str:
-        return str(reports("page").fragment(reports(self._report).blocks(self)))
+        if self._report != "notebook":
+            return str(reports("page").fragment(reports(self._report).blocks(self)))
+        from rankkern.reports.notebook import summary_html
+
+        return summary_html(self)
 
 
 class Tabular(Result):
@@ -50,8 +54,16 @@ class Tabular(Result):
 class Plotted(Result):
     def plot(self, **options: Any) -> "Figure":
         """What the command draws, as a matplotlib `Figure`."""
-        figure: Figure = reports(self._report).plots(self, **options)[0].figure()
-        return figure
+        if self._report != "notebook":
+            return reports(self._report).plots(self, **options)[0].figure()  # type: ignore[no-any-return]
+        from rankkern.reports.notebook import figure
+
+        return figure(self, **options)
+
+    def _page(self, title: str, command: str | None = None) -> str:
+        from rankkern.reports.notebook import page_html
+
+        return page_html(self, title, command)
 
 
 def reports(module: str) -> Any:

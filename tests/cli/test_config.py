@@ -34,7 +34,7 @@ def test_a_flag_wins_over_a_section_and_a_section_over_the_top():
 
 def test_a_kernel_flag_leaves_out_the_files_foreign_options_and_says_so():
     result = configured("beta = 1", "mixed.csv", "--kernel", "kendall", "-o", "k.npy")
-    assert "kendall takes no --beta" in result.stderr
+    assert "--beta does not apply" in result.stderr
     result = configured('beta = 1\nkernel = "kendall"', "mixed.csv", "-o", "k.npy", code=2)
     assert "does not take --beta" in result.stderr
 
