@@ -152,6 +152,7 @@ def _read(data: bytes, layouts: list[str | None], source: Any = None, **options:
                 source or io.BytesIO(data[2:]),
                 layouts[first % len(layouts)],
                 on_invalid=_POLICIES[first >> 2 & 3],
+                combine="all",
                 unranked=_UNRANKED[first >> 4 & 3],
                 **options | _EXTRAS[second % len(_EXTRAS)],
             )

@@ -27,6 +27,8 @@ input_options = OptionGroup(
     },
     columns={"metavar": "LIST", "help": "The ranking's columns: a,b,c or 'g*' or 10-15."},
     id_column={"metavar": "COL", "help": "The rows' names, or a,b to join two. Default: id."},
+    person_column={"metavar": "COL", "help": "Rankings that share it are one person's answers."},
+    site_column={"metavar": "COL", "help": "Errors and tests treat each site as one unit."},
     label={"metavar": "COL", "help": "A column of labels, which is never an item."},
     count_column={"metavar": "COL", "help": "How many people gave each row."},
     weight_column={"metavar": "COL", "help": "Survey weights: numbers of at least 0."},

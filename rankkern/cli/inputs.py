@@ -17,11 +17,13 @@ def read_input(
     n: int | None = None,
     aside: Sequence[tuple[str, str]] = (),
     known_items: Sequence[str] | None = None,
+    combine: str | None = None,
 ) -> "Reading":
     """With the training rows' `n`, these are new rows, which may lack labels, counts and groups.
 
     `aside` pairs other options with the columns that they name, which are no items. With a
     model's `known_items`, a row may rank nothing, and the file may have no rankings at all.
+    With `combine` "all", each person's answers are joined, and `--on-invalid` applies to that.
     """
     from rankkern.readers.containers import source_name
     from rankkern.readers.items import warn
@@ -29,15 +31,27 @@ def read_input(
     from rankkern.readers.report import shortened
 
     options: dict[str, Any] = input_options.pick(arguments) | {"truncate": None}
-    optional = () if n is None else ("label", "count_column", "weight_column", "group", "model")
-    options |= {"optional": optional, "aside": aside, "known_items": known_items}
+    optional = (
+        ()
+        if n is None
+        else ("label", "count_column", "weight_column", "site_column", "group", "model")
+    )
+    options |= {
+        "optional": optional,
+        "aside": aside,
+        "known_items": known_items,
+        "combine": combine,
+    }
     reading = read_with_report(path, **options)
     reading = shortened(reading, arguments["truncate"], n or 0)
     data = reading.rankings
     name = source_name(path)
     message = f"Read {counted(len(data), 'ranking')} from {name}"
-    if (people := int(data.counts.sum(dtype=float))) != len(data):
-        message += f" (counted {people:,} times in all; each is one row)"
+    if len(data.given) > len(data):
+        people = "1 person" if len(data) == 1 else f"{len(data):,} people"
+        message = f"Read {counted(len(data.given), 'answer')} by {people} from {name}"
+    if (total := int(data.counts.sum(dtype=float))) != len(data):
+        message += f" (counted {total:,} times in all; each is one row)"
     if n is None:
         declared = arguments["n_items"] is not None or arguments["items"] is not None
         origin = "as declared" if declared else "the number of distinct items"

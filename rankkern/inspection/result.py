@@ -69,11 +69,15 @@ class Inspection(Result):
 
 def _shapes(data: Rankings) -> tuple[int, list[dict[str, Any]]]:
     """The number of distinct rankings, and the shapes from the commonest down."""
-    pool = canonical(data.rows, data.n_items)
+    pool = canonical(data.given.rows, data.n_items)
     labels = [_shape_name(shape, data.n_items) for shape in pool.shapes]
     rows: Counter[str] = Counter()
     people: Counter[str] = Counter()
-    for shape_id, count in zip(pool.shape_ids.tolist(), data.counts.tolist(), strict=True):
+    for shape_id, count in zip(
+        pool.shape_ids.tolist(),
+        (data.counts[data.given.person] * data.given.counts).tolist(),
+        strict=True,
+    ):
         rows[labels[shape_id]] += 1
         people[labels[shape_id]] += count
     shapes = [{"shape": name, "rows": n, "count": people[name]} for name, n in rows.most_common()]

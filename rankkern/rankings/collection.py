@@ -1,16 +1,19 @@
 """`Rankings`: many rankings of one set of named items."""
 
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rankkern.errors import DataError, OptionError, RowError
+from rankkern.errors import DataError, InputWarning, OptionError, RowError
 from rankkern.rankings import from_arrays, notation
 from rankkern.rankings.answers import Answers
 from rankkern.rankings.faults import Faults
@@ -18,7 +21,8 @@ from rankkern.rankings.from_arrays import Missing, name_of
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Exhaustive
 from rankkern.rankings.truncation import truncate
-from rankkern.support.arrays import Array, Flags, Ints
+from rankkern.spelling import option
+from rankkern.support.arrays import Array, Flags, Ints, offsets_of
 from rankkern.support.units import counted
 
 MAX_ITEMS = 2**31 - 1
@@ -52,7 +56,16 @@ class Rankings:
         """One ranking for each person. Joining their answers raises if those contradict."""
         if self.written is not None:
             return self.written
-        return self.given.joined(len(self), self.items)
+        rule = self.given.rule
+        faults = Faults("repair" if rule.repair else None)
+        rows = self.given.joined(len(self), self.items, self.n_items, faults)
+        for person, cause in faults.skipped.items():  # too late to leave anyone out
+            raise RowError(person, cause)
+        for person, cause in list(faults.repaired.items())[:1]:
+            total = counted(len(faults.repaired), "ranking")
+            message = f"repaired {total}; the first is {self.place(person)}: {cause}"
+            warnings.warn(message, InputWarning, stacklevel=2)
+        return rows if rule.truncate is None else truncate(rows, self.n_items, rule.truncate)[0]
 
     @cached_property
     def given(self) -> Answers:
@@ -152,7 +165,7 @@ class Rankings:
         cls, rows: Rows, names: Sequence[str], must_be_complete: bool, ids: Array | None = None
     ) -> "Rankings":
         ids = row_numbers(len(rows)) if ids is None else ids
-        counts = np.ones(len(rows), dtype=np.int64)
+        counts = np.ones(len(ids), dtype=np.int64)
         return cls(rows, _distinct(names), len(names), ids, counts, must_be_complete)
 
     def over(self, items: Sequence[Any] | None, n_items: int | None = None) -> "Rankings":
@@ -178,13 +191,8 @@ class Rankings:
         for at, shape in enumerate(rows.shapes):
             if isinstance(shape, Exhaustive) and shape.k < n:
                 raise RowError(int(person[np.argmax(rows.shape_ids == at)]), shape.cause)
-        if self.must_be_complete and (rows.lengths < n).any():
-            row = int(np.argmax(rows.lengths < n))
-            raise RowError(
-                int(person[row]),
-                f"it ranks {rows.lengths[row]} of {n} items: pass --unranked last if the others "
-                "are below them (a top-k list), or --unranked unknown if they may be anywhere",
-            )
+        if self.must_be_complete:
+            check_complete(rows.lengths, n, person)
         return replace(data, items=names, n_items=n)
 
     def _changed(self, change: Callable[[Rows], Rows]) -> "Rankings":
@@ -220,12 +228,12 @@ class Rankings:
         return f"row {name}" if name == str(index + 1) else f"row {index + 1} (id {name!r})"
 
     def to_text(self) -> list[str]:
-        """Each ranking in the notation."""
-        names = np.array([notation.quote(name) for name in self.items], dtype=object)
-        texts = np.empty(len(self), dtype=object)
-        for shape, rows, members in self.rows.by_shape():
-            texts[rows] = [shape.spell(row) for row in names[members].tolist()]
-        return list(texts)
+        """Each ranking in the notation. Answers that cannot be joined are listed with `&`."""
+        with suppress(RowError):
+            return notation.spell_rows(self.rows, self.items)
+        texts = notation.spell_rows(self.given.rows, self.items)
+        bounds = offsets_of(np.bincount(self.given.person, minlength=len(self))).tolist()
+        return [" & ".join(texts[start:stop]) or "*" for start, stop in pairwise(bounds)]
 
     def truncate(self, length: int) -> "Rankings":
         """Cut total orders and top-k lists to their top `length`, and chains to their first.
@@ -233,10 +241,19 @@ class Rankings:
         Each part of a multiranking is cut by itself, and a tie group goes whole or not at all.
         """
         cut = self._changed(lambda rows: truncate(rows, self.n_items, length)[0])
-        return replace(cut, must_be_complete=False)
+        answers = cut.answers
+        if answers is not None:
+            rule = replace(answers.rule, truncate=min(length, answers.rule.truncate or length))
+            answers = replace(answers, rule=rule)
+        return replace(cut, answers=answers, must_be_complete=False)
 
     def expand_counts(self) -> "Rankings":
         """Repeat each row as often as its count says."""
+        self.check_expansion()
+        repeated = self[np.repeat(np.arange(len(self)), self.counts)]
+        return replace(repeated, counts=np.ones(len(repeated), dtype=np.int64))
+
+    def check_expansion(self) -> None:
         counts = self.counts.astype(np.float64)
         entries = counts[self.given.person] @ self.given.rows.lengths
         if counts.sum() > MAX_EXPANDED_ROWS or entries > MAX_EXPANDED_ENTRIES:
@@ -244,8 +261,17 @@ class Rankings:
                 f"the counts add up to {counts.sum():,.0f}; --expand-counts is limited to "
                 f"{MAX_EXPANDED_ROWS:,} rows that name {MAX_EXPANDED_ENTRIES:,} items in all"
             )
-        repeated = self[np.repeat(np.arange(len(self)), self.counts)]
-        return replace(repeated, counts=np.ones(len(repeated), dtype=np.int64))
+
+
+def check_complete(lengths: Ints, n: int, person: Ints | None = None) -> None:
+    """Raise for a ranking that leaves an item out, since nobody has said where that would go."""
+    for row in np.flatnonzero(lengths < n)[:1].tolist():
+        raise RowError(
+            row if person is None else int(person[row]),
+            f"it ranks {lengths[row]} of {n} items: pass {option('unranked', 'last')} if the "
+            f"others are below them (a top-k list), or {option('unranked', 'unknown')} if they "
+            "may be anywhere",
+        )
 
 
 def is_last(unranked: str | None) -> bool:

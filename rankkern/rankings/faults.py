@@ -1,10 +1,12 @@
 """What becomes of an invalid ranking: an error, a skip or a repair."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from rankkern.errors import RowError
+from rankkern.spelling import option
 from rankkern.support.arrays import Flags
 
 
@@ -41,6 +43,11 @@ class Faults:
             if cause not in earlier and len(earlier) < 200:
                 self.repaired[row] = f"{earlier}; {cause}"
 
+    def leave_out(self, rows: Iterable[int]) -> None:
+        """Skip rows with no cause of their own, as those that go with a rejected one."""
+        for row in rows:
+            self.skipped.setdefault(row, "")
+
     def kept(self, count: int) -> Flags:
         kept = np.ones(count, dtype=np.bool_)
         kept[list(self.skipped)] = False
@@ -48,7 +55,9 @@ class Faults:
 
     def _stop(self, row: int, cause: str, choice: str) -> None:
         if self.policy in (None, "error"):
-            raise RowError(row, f"{cause} (--on-invalid {choice})" if self.policy else cause)
+            raise RowError(
+                row, f"{cause} ({option('on_invalid')} {choice})" if self.policy else cause
+            )
 
 
 def shown(text: object) -> str:

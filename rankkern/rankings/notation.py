@@ -46,6 +46,15 @@ def quote(name: str, always: bool = False) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def spell_rows(rows: Rows, items: Iterable[str]) -> list[str]:
+    """Each row in the notation."""
+    names = np.array([quote(name) for name in items], dtype=object)
+    texts = np.empty(len(rows), dtype=object)
+    for shape, numbers, members in rows.by_shape():
+        texts[numbers] = [shape.spell(row) for row in names[members].tolist()]
+    return list(texts)
+
+
 def parse_rows(
     texts: Iterable[str] | Texts, last: bool, faults: Faults | None = None
 ) -> tuple[Rows, list[str]]:
@@ -253,7 +262,6 @@ def _plan(
         shape, order = shape_of(parts, len(names), last)
     except CycleError as error:
         cause = f"its parts form a cycle: {spell_cycle(error, list(map(quote, names)))}"
-        # Dropping some of what `*` says could leave an order that the notation cannot hold.
         if not repair or STAR in pattern:
             raise DataError(cause) from None
         repairs.append((cause, "drops what contradicts"))

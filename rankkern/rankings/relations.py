@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from graphlib import CycleError
-from itertools import pairwise
+from itertools import chain, pairwise, zip_longest
 
 import numpy as np
 
@@ -18,13 +18,17 @@ MAX_PARTS = 100_000
 MAX_RELATED_ITEMS = 1_000  # giving a partial order its shape takes time in their square, or more
 
 Parts = list[list[list[int]]]  # parts, then levels from the best, then tied slots or STAR
+Statements = list[tuple[int, int]]  # of one part: a mask of slots, and one that lies below it
 
 
-def shape_of(parts: Parts, count: int, last: bool, repair: bool = False) -> tuple[Shape, list[int]]:
+def shape_of(
+    parts: Parts, count: int, last: bool, repair: bool = False, times: Sequence[int] = ()
+) -> tuple[Shape, list[int]]:
     """The shape, and which of the `count` items fills each of its slots.
 
     `last` puts unnamed items last where no star says where. A cycle raises `CycleError`, unless
-    `repair` drops the relations that contradict one another.
+    `repair` drops the relations that contradict one another. `times` says how often each part
+    was stated, if not once.
     """
     if len(parts) > MAX_PARTS:
         raise DataError(f"it has {len(parts):,} parts or comparisons; the limit is {MAX_PARTS:,}")
@@ -32,11 +36,11 @@ def shape_of(parts: Parts, count: int, last: bool, repair: bool = False) -> tupl
         raise DataError(
             f"it names {count:,} items in several parts; the limit is {MAX_RELATED_ITEMS:,}"
         )
-    if last and not any(STAR in level for part in parts for level in part):
-        everyone = [list(range(count)), [STAR]]
-        parts = [[*parts[0], [STAR]]] if len(parts) == 1 else [*parts, everyone]
+    starred = any(STAR in level for part in parts for level in part)
     if len(parts) > 1:
-        return _merge(parts, count, repair)
+        return _merge(parts, count, last and not starred, repair, times)
+    if last and not starred:
+        parts = [[*parts[0], [STAR]]]
     levels = [level for level in parts[0] if STAR not in level]
     sizes = tuple(len(level) for level in levels)
     star = next((at for at, level in enumerate(parts[0]) if STAR in level), None)
@@ -49,21 +53,31 @@ def spell_cycle(error: CycleError, names: Sequence[str]) -> str:
     return " > ".join(cycle if len(cycle) <= 12 else [*cycle[:10], "...", cycle[-1]])
 
 
-def _merge(parts: Parts, count: int, repair: bool) -> tuple[Shape, list[int]]:
+def _merge(
+    parts: Parts, count: int, last: bool, repair: bool, times: Sequence[int]
+) -> tuple[Shape, list[int]]:
     everything = (1 << count + 1) - 1  # the last node is the rest, which no part names
-    statements: Counter[tuple[int, int]] = Counter()
+    statements: list[Statements] = []
+    starred = False
     for part in parts:
         masks = [mask_of(slot for slot in level if slot != STAR) for level in part]
         others = everything & ~sum(masks)  # what `*` stands for in this part
         masks = [m | others if STAR in level else m for m, level in zip(masks, part, strict=True)]
-        statements.update(pairwise(masks))
-    if repair:
-        parents = _without_contradictions(statements, count + 1)
-    else:
-        parents = [0] * (count + 1)
-        for higher, lower in statements:
+        starred = starred or any(STAR in level for level in part)
+        statements.append(list(pairwise(masks)))
+    parents = [0] * (count + 1)
+    if not repair:
+        for higher, lower in set(chain(*statements)):
             for node in bits(lower):
                 parents[node] |= higher
+    else:
+        # Dropping some of what `*` says could leave an order that no shape can hold.
+        if not starred:
+            parents = _majorities(statements, times, count + 1)
+        if not any(parents):
+            parents = _earliest_parts(statements, count + 1)
+    if last:
+        parents[count] = everything >> 1
     try:
         above = closure(parents)
     except CycleError:  # if it runs through the rest alone, then the rest may be empty
@@ -77,13 +91,35 @@ def _merge(parts: Parts, count: int, repair: bool) -> tuple[Shape, list[int]]:
     return shape, order
 
 
-def _without_contradictions(statements: Counter[tuple[int, int]], nodes: int) -> list[int]:
-    """Each pair goes to its majority; then whatever still lies on a cycle is dropped."""
+def _earliest_parts(statements: list[Statements], nodes: int) -> list[int]:
+    """What lies above each node, from every part that does not contradict those kept before it."""
+    kept = [0] * nodes
+    for part in statements:
+        above = kept
+        for higher, lower in part:
+            for node in bits(higher):
+                higher |= above[node]
+            if higher & lower:
+                break
+            above = [
+                mask | higher if (mask | 1 << node) & lower else mask
+                for node, mask in enumerate(above)
+            ]
+        else:
+            kept = above
+    return kept
+
+
+def _majorities(statements: list[Statements], times: Sequence[int], nodes: int) -> list[int]:
+    """What lies above each node once each pair goes to its majority, and cycles are dropped."""
     from scipy.sparse.csgraph import connected_components
 
+    stated: Counter[tuple[int, int]] = Counter()
+    for part, count in zip_longest(statements, times):
+        stated.update(dict.fromkeys(part, count or 1))
     wins = np.zeros((nodes, nodes), dtype=np.int64)
-    for (higher, lower), times in statements.items():
-        wins[np.ix_(list(bits(higher)), list(bits(lower)))] += times
+    for (higher, lower), count in stated.items():
+        wins[np.ix_(list(bits(higher)), list(bits(lower)))] += count
     above = wins > wins.T
     component = connected_components(above, connection="strong")[1]
     above &= component[:, None] != component

@@ -124,14 +124,12 @@ def is_listed(wanted: str | Sequence[str | int] | None) -> bool:
     return wanted is not None and not set(str(wanted)) & set("*?")
 
 
-def id_columns(table: Table, wanted: str | None) -> list[int]:
-    """Those of `--id-column`, where a column's own name comes before a list; or else `id`."""
+def id_columns(table: Table, wanted: str | None, name: str = "id_column") -> list[int]:
+    """Those that the option names, where a column's own name comes before a list; or else `id`."""
     if wanted is None:
-        return [at for at, name in enumerate(table.names) if name.lower() == "id"][:1]
+        return [at for at, header in enumerate(table.names) if header.lower() == "id"][:1]
     parts = [wanted] if has_column(table, wanted) else str(wanted).split(",")
-    return list(
-        dict.fromkeys(find_column(table, str(part).strip(), "--id-column") for part in parts)
-    )
+    return list(dict.fromkeys(find_column(table, str(part).strip(), flag(name)) for part in parts))
 
 
 def span_of(columns: Sequence[int]) -> str:

@@ -1,36 +1,28 @@
-"""Which ranking each row of a table belongs to, where several rows make one."""
+"""Which rows of a table make one answer, and which answers are one person's."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from rankkern.rankings.faults import Faults, shown
 from rankkern.rankings.from_arrays import by_first_appearance
-from rankkern.rankings.texts import Texts
-from rankkern.readers.columns import some
-from rankkern.readers.items import warn, warn_of_similar
-from rankkern.readers.options import ROW_ROLES, Options
-from rankkern.readers.schema import Schema, row_ids
-from rankkern.readers.tables import Column, Table, as_array, blank, distinct, paired
+from rankkern.readers.tables import Column, Table, blank, distinct, paired
 from rankkern.support.arrays import Ints
 
 
 @dataclass(frozen=True)
 class Groups:
-    """The rankings are in the order of their first rows."""
+    """The rows that share their cells in some columns, in the order of each group's first row."""
 
     table: Table
     of_row: Ints
     ids: list[str]
     firsts: Ints
+    noun: str
 
     @classmethod
-    def by(cls, table: Table, columns: list[int]) -> "Groups":
-        """With no column, each row is a ranking."""
-        if not columns:
-            rows = np.arange(len(table))
-            return cls(table, rows, row_ids(table, []).tolist(), rows)
+    def by(cls, table: Table, columns: list[int], noun: str = "ranking") -> "Groups":
         of_row, ids = by_first_appearance(*distinct(table.columns[columns[0]]))
         for at in columns[1:]:
             codes, cells = distinct(table.columns[at])
@@ -38,56 +30,59 @@ class Groups:
             rows = np.unique(joint, return_index=True)[1]
             parts = zip(of_row[rows].tolist(), codes[rows].tolist(), strict=True)
             of_row, ids = by_first_appearance(joint, [f"{ids[a]}/{cells[b]}" for a, b in parts])
-        # A ranking first appears where the largest number so far goes up.
+        # A group first appears where the largest number so far goes up.
         firsts = np.flatnonzero(np.diff(np.maximum.accumulate(of_row), prepend=-1))
-        return cls(table, of_row, ids, firsts)
+        return cls(table, of_row, ids, firsts, noun)
 
     def place(self, group: int) -> str:
-        row = int(self.firsts[group])
-        return f"ranking {shown(self.ids[group])} (from {self.table.line(row) or f'row {row + 1}'})"
-
-    def rejecter(self, faults: Faults) -> Callable[[int, str], None]:
-        """A bad row makes its whole ranking invalid."""
-
-        def reject(row: int, cause: str) -> None:
-            where = self.table.line(row) or f"row {row + 1}"
-            faults.reject(int(self.of_row[row]), f"{where}: {cause}")
-
-        return reject
+        start = self.table.line_or_row(int(self.firsts[group]))
+        return f"{self.noun} {shown(self.ids[group])} (from {start})"
 
     def one_value(self, column: Column) -> tuple[Ints, Ints]:
-        """For each ranking a row that holds its value, and the rows that disagree with that."""
+        """For each group a row that holds its value, and the rows that disagree with that."""
         codes = distinct(column)[0]
         filled = np.flatnonzero(~blank(column))
-        holders = self.firsts.copy()
-        groups, first = np.unique(self.of_row[filled], return_index=True)
-        holders[groups] = filled[first]
+        holders = np.full(len(self.ids), len(codes))
+        np.minimum.at(holders, self.of_row[filled], filled)
+        holders = np.where(holders < len(codes), holders, self.firsts)
         return holders, filled[codes[filled] != codes[holders[self.of_row[filled]]]]
 
 
-def check_groups(
-    groups: Groups, schema: Schema, options: Options, faults: Faults
-) -> dict[str, Column]:
-    """A ranking has an id, and at most one label, count and weight. Returns those, by role."""
-    table = groups.table
-    reject = groups.rejecter(faults)
-    if schema.ids and (nameless := "/" * (len(schema.ids) - 1)) in groups.ids:
-        reject(int(groups.firsts[groups.ids.index(nameless)]), "it has no id")
-    warn_of_similar(groups.ids if schema.ids else [], "rankings")
-    spare = [table.names[at] for at in schema.spare(table)]
-    assumed = options.id_column is None and schema.ids and schema.layout != "best-worst"
-    if assumed and spare and len(groups.ids) == len(table) > 2:
-        warn(
-            f"no two rows share their {shown(table.names[schema.ids[0]])}, so each is a "
-            f"ranking of its own; to group them by one of {some(spare)}, pass --id-column"
-        )
-    own_cells: dict[str, Column] = {}
-    for role in ROW_ROLES:
-        if (at := schema.roles.get(role)) is None:
-            continue
-        holders, dissenters = groups.one_value(table.columns[at])
-        for row in dissenters.tolist():
-            reject(row, f"its {shown(table.names[at])} differs from that of an earlier row")
-        cells = as_array(table.columns[at])[holders]
-        own_cells[role] = Texts.of(cells.tolist()) if cells.dtype == object else cells
-    return own_cells
+@dataclass(frozen=True)
+class Entries:
+    """Where a table holds its answers: one in each of the `groups`, or else `width` in each row.
+
+    `faults` counts these answers.
+    """
+
+    table: Table
+    faults: Faults
+    groups: Groups | None = None
+    width: int = 1
+
+    @cached_property
+    def rows(self) -> Ints:
+        """The first row of each answer."""
+        if self.groups is not None:
+            return self.groups.firsts
+        return np.repeat(np.arange(len(self.table)), self.width)
+
+    def place(self, answer: int) -> str:
+        if self.groups is not None:
+            return self.groups.place(answer)
+        return self.table.place(answer // self.width)
+
+    def reject_row(self, row: int, cause: str) -> None:
+        """A bad row makes each answer that it has a part in invalid."""
+        if self.groups is not None:
+            where = self.table.line_or_row(row)
+            self.faults.reject(int(self.groups.of_row[row]), f"{where}: {cause}")
+            return
+        self.faults.reject(row * self.width, cause)
+        self.faults.leave_out(range(row * self.width, (row + 1) * self.width))
+
+    def unless_rejected(self, values: Ints) -> Ints:
+        """Of a value for each answer, those of the answers that are valid or merely blank."""
+        valid = self.faults.kept(len(values))
+        valid[list(self.faults.blank or ())] = True
+        return values[valid]

@@ -16,8 +16,8 @@ from rankkern.support.units import flag
 LONG_ROLES = ("item_column", "rank_column", "score_column")
 PAIR_ROLES = ("winner_column", "loser_column", "left_column", "right_column", "outcome_column")
 TRIAL_ROLES = ("best_column", "worst_column")
-ROW_ROLES = ("label", "count_column", "weight_column")  # with one value for each ranking
-ROLES = ("id_column", *ROW_ROLES, *LONG_ROLES, *PAIR_ROLES, *TRIAL_ROLES)
+ROW_ROLES = ("label", "count_column", "weight_column", "site_column")  # one value a person
+ROLES = ("id_column", "person_column", *ROW_ROLES, *LONG_ROLES, *PAIR_ROLES, *TRIAL_ROLES)
 
 _DELIMITERS = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _SEPARATORS = _DELIMITERS | {"newline": "\n", "\\n": "\n"}
@@ -31,6 +31,9 @@ class ReadOptions(TypedDict, total=False):
     on_invalid: str | None
     columns: str | Sequence[str | int] | None
     id_column: str | None
+    person_column: str | None
+    site_column: str | None
+    combine: str | None
     label: str | None
     count_column: str | None
     weight_column: str | None
@@ -72,6 +75,9 @@ class Options:
     on_invalid: str = "error"
     columns: str | Sequence[str | int] | None = None
     id_column: str | None = None
+    person_column: str | None = None
+    site_column: str | None = None
+    combine: str | None = None
     label: str | None = None
     count_column: str | None = None
     weight_column: str | None = None
@@ -117,7 +123,12 @@ class Options:
 
     def __post_init__(self) -> None:
         is_last(self.unranked)
-        for name, choices in ("layout", LAYOUTS), ("on_invalid", POLICIES), ("decimal", (".", ",")):
+        for name, choices in (
+            ("layout", LAYOUTS),
+            ("on_invalid", POLICIES),
+            ("decimal", (".", ",")),
+            ("combine", ("all", "mean")),
+        ):
             if (value := getattr(self, name)) not in (None, *choices):
                 raise OptionError(
                     f"there is no {flag(name)} {value!r}; choose from {' '.join(choices)}"

@@ -5,7 +5,10 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from rankkern.errors import DataError
+from rankkern.rankings.texts import Texts
 from rankkern.readers.columns import simplified, some
 from rankkern.readers.groups import Groups
 from rankkern.readers.options import Options
@@ -13,6 +16,7 @@ from rankkern.readers.schema import Schema
 from rankkern.readers.tables import Column, Table, as_array
 from rankkern.support.arrays import Array, Ints
 from rankkern.support.cells import unguard_all
+from rankkern.support.numbers import NOT_AVAILABLE, number_in
 from rankkern.support.units import flag
 
 
@@ -34,6 +38,7 @@ class OtherColumns(Mapping[str, Array]):
         self._label_at = schema.roles.get("label")
         self._guarded = table.guarded
         self._aside = schema.aside
+        self._decimal = options.decimal
 
     def named_by(self, option: str) -> dict[str, Array]:
         """The columns that `option` set aside, in its order."""
@@ -48,7 +53,7 @@ class OtherColumns(Mapping[str, Array]):
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the table, which holds the whole source."""
-        kept = ("_places", "_label", "_label_at", "_guarded", "_aside")
+        kept = ("_places", "_label", "_label_at", "_guarded", "_aside", "_decimal")
         return {key: getattr(self, key) for key in kept}
 
     @cached_property
@@ -68,7 +73,7 @@ class OtherColumns(Mapping[str, Array]):
                 places[name] = at, table.columns[at], kept
                 continue
             holders, dissenters = self._groups.one_value(table.columns[at])
-            if set(self._groups.of_row[dissenters].tolist()).isdisjoint(kept.tolist()):
+            if not np.isin(self._groups.of_row[dissenters], kept).any():
                 places[name] = at, table.columns[at], holders[kept]
         return places
 
@@ -82,7 +87,8 @@ class OtherColumns(Mapping[str, Array]):
         for test in tests:
             found = [place for own, place in self._places.items() if test(own, place[0])]
             if len(found) == 1:
-                values = as_array(found[0][1])[found[0][2]]
+                _, column, rows = found[0]
+                values = _cells(column, self._decimal)[rows]
                 return unguard_all(values) if self._guarded else values
         raise KeyError(name)
 
@@ -94,3 +100,16 @@ class OtherColumns(Mapping[str, Array]):
 
     def __repr__(self) -> str:
         return f"<columns {', '.join(map(repr, self))}>"
+
+
+def _cells(column: Column, decimal: str | None) -> Array:
+    """Numbers that only `decimal` settles are respelled, so that nothing later has to guess."""
+    if not isinstance(column, Texts):
+        return as_array(column)
+    codes, cells = column.coded()
+    marks = "," if decimal == "." else ",."
+    if decimal and any(mark in cell for cell in cells for mark in marks):
+        numbers = [cell if cell in NOT_AVAILABLE else number_in(cell, decimal) for cell in cells]
+        if None not in numbers:
+            return np.array(numbers, dtype=object)[codes]
+    return np.array(cells, dtype=object)[codes]

@@ -6,12 +6,26 @@ from dataclasses import dataclass
 from rankkern.rankings.faults import Faults
 from rankkern.rankings.rows import Rows
 from rankkern.readers.options import Options
-from rankkern.support.arrays import Array, Floats, Ints
+from rankkern.support.arrays import Array, Flags, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Authorship:
+    """Who gave each answer of a source, the skipped ones included."""
+
+    person: Ints
+    counts: Ints
+    screens: Flags
+    place_of_person: Callable[[int], str]
+    unnamed_last: bool = False  # for the join, since the answers themselves do not say so
 
 
 @dataclass(frozen=True)
 class Parsed:
-    """`rows` lacks the skipped rankings, which `ids`, `counts` and `place` still count."""
+    """`rows` has the answers that were not skipped. `place` and the faults count them all.
+
+    `ids`, `counts`, `weights` and `sites` are the people's. With no `authors`, each gave one.
+    """
 
     layout: str
     rows: Rows
@@ -22,7 +36,11 @@ class Parsed:
     needs_unranked: bool = True  # a row does not say where the items that it leaves out go
     columns: tuple[str, ...] = ()
     weights: Floats | None = None
-    others: Callable[[Ints], Mapping[str, Array]] = lambda kept: {}
+    sites: Array | None = None
+    authors: Authorship | None = None
+    # The other columns, for some of the people and for some of the answers.
+    others: Callable[[Ints], Mapping[str, Array]] = lambda people: {}
+    answer_others: Callable[[Ints], Mapping[str, Array]] = lambda answers: {}
 
 
 Parser = Callable[[Options, Faults, list[str]], Parsed]  # of a source that is no table

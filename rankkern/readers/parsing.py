@@ -1,31 +1,58 @@
-"""From a table to rows of rankings, with their ids, counts, weights and other columns."""
+"""From a table to answers and their people, with ids, counts, weights and other columns."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from rankkern.errors import DataError
-from rankkern.rankings.faults import Faults
+from rankkern.rankings.faults import Faults, shown
 from rankkern.rankings.rows import Rows
+from rankkern.rankings.texts import Texts
+from rankkern.readers.checks.repeats import check_comparisons, check_grouping
 from rankkern.readers.checks.rows import reject_summaries
 from rankkern.readers.detection import find_schema
 from rankkern.readers.errors import ReadError, placed
-from rankkern.readers.groups import Groups, check_groups
+from rankkern.readers.groups import Entries, Groups
+from rankkern.readers.items import warn_of_similar
+from rankkern.readers.layouts import Listed
 from rankkern.readers.layouts.best_worst import read_best_worst
 from rankkern.readers.layouts.grid import read_grid
 from rankkern.readers.layouts.long import read_long
 from rankkern.readers.layouts.named import read_order, read_text
-from rankkern.readers.layouts.numeric import read_numeric
+from rankkern.readers.layouts.numeric import read_numeric, read_screens, screen_columns
 from rankkern.readers.layouts.pairs import read_pairs
 from rankkern.readers.numbers import read_counts, read_weights
-from rankkern.readers.options import Options
+from rankkern.readers.options import ROW_ROLES, Options
 from rankkern.readers.others import OtherColumns
-from rankkern.readers.parsed import Parsed
+from rankkern.readers.parsed import Authorship, Parsed
 from rankkern.readers.schema import Schema, row_ids
-from rankkern.readers.tables import Table
+from rankkern.readers.tables import Column, Table, as_array, as_texts
+from rankkern.spelling import option
+from rankkern.support.arrays import Array, Ints
 from rankkern.support.cells import unguard, unguard_all
+from rankkern.support.units import counted
 
-_GROUPED = {"long": read_long, "pairs": read_pairs, "best-worst": read_best_worst}
+_COMPARISONS = ("pairs", "best-worst")  # in which the id is the person's
+
+
+def _read_blank(entries: Entries, schema: Schema, options: Options, notes: list[str]) -> Listed:
+    for answer in range(len(entries.rows)):
+        entries.faults.reject_blank(answer)
+    return Listed(Rows.of([], [], np.zeros(0, np.int32)), [])
+
+
+_LAYOUTS: dict[str, Callable[[Entries, Schema, Options, list[str]], Listed]] = {
+    "blank": _read_blank,
+    "text": read_text,
+    "order": read_order,
+    "ranks": read_numeric,
+    "scores": read_numeric,
+    "grid": read_grid,
+    "long": read_long,
+    "pairs": read_pairs,
+    "best-worst": read_best_worst,
+}
 
 
 def parse_table(table: Table, options: Options, faults: Faults, notes: list[str]) -> Parsed:
@@ -35,45 +62,68 @@ def parse_table(table: Table, options: Options, faults: Faults, notes: list[str]
         heading = replace(table.heading, names=list(map(unguard, table.names)))
         table = replace(table, heading=heading, guarded=True)
     schema = _schema_of(table, options, faults, notes)
-    groups = Groups.by(table, schema.ids) if schema.layout in _GROUPED else None
-    place = table.place if groups is None else groups.place
-    reject = faults.reject if groups is None else groups.rejecter(faults)
+    screens = options.screens and schema.layout != "blank"
+    entries = Entries(table, faults)
+    if screens:
+        entries = replace(entries, width=len(screen_columns(table, schema.columns)))
+    elif schema.layout == "long":
+        columns = list(dict.fromkeys([*schema.people, *schema.ids]))
+        entries = replace(entries, groups=Groups.by(table, columns))
+    people = _People(entries, schema)
+    # Such answers each leave most items out, so only their join can put the unnamed ones last.
+    unnamed_last = options.last and bool(
+        screens or (schema.layout in _COMPARISONS and people.groups)
+    )
 
-    with placed(place):
-        for row, cause in table.broken.items():
-            reject(row, cause)
-        used = set(schema.columns).union(schema.roles.values(), schema.ids, *schema.aside.values())
-        for (row, at), cause in table.faulty.items():
-            if at in used:
-                reject(row, cause)
-        if groups is None:
-            cells = {role: table.columns[at] for role, at in schema.roles.items()}
-            ids = row_ids(table, schema.ids)
-            ids = unguard_all(ids) if table.guarded else ids
-        else:
-            cells = check_groups(groups, schema, options, faults)
-            ids = np.array(groups.ids, dtype=object)
-        counts = np.ones(len(ids), dtype=np.int64)
-        weights = None
-        if "count_column" in cells:
-            counts = read_counts(cells["count_column"], options.decimal, faults.reject)
-        if "weight_column" in cells:
-            weights = read_weights(cells["weight_column"], options.decimal, faults.reject)
-        if groups is None:
-            rows, names = _read_rows(table, schema, options, faults, notes)
-        else:
-            rows, names = _GROUPED[schema.layout](groups, schema, options, faults, notes)
+    with placed(entries.place):
+        _reject_broken(entries, schema)
+        counts, weights, sites = people.read_facts(options)
+        keeps_blanks = faults.blank is not None
+        if people.give_several:
+            faults.blank = set()
+        if schema.layout in ("order", "ranks", "scores", "grid"):
+            reject_summaries(entries, schema)
+        read = read_screens if screens else _LAYOUTS[schema.layout]
+        as_given = replace(options, unranked="unknown") if unnamed_last else options
+        listed = read(entries, schema, as_given, notes)
+        if people.give_several:
+            people.settle_blanks(keeps_blanks, notes)
+    if people.groups is not None:
+        warn_of_similar(people.groups.ids, "people" if people.give_several else "rankings")
+    if entries.groups is not None:
+        check_grouping(entries.groups, schema, options)
+    if schema.layout in _COMPARISONS and people.groups is not None and not schema.people:
+        kept = entries.rows[faults.kept(len(entries.rows))]
+        check_comparisons(people.groups, schema, options, listed.rows, kept)
+
+    authors = None
+    if people.give_several or schema.layout in _COMPARISONS or listed.screens:
+        size = len(entries.rows)
+        authors = Authorship(
+            person=people.of_answer,
+            counts=np.ones(size, np.int64),
+            screens=np.full(size, listed.screens),
+            place_of_person=people.place,
+            unnamed_last=unnamed_last,
+        )
+
+    def others(groups: Groups | None, kept: Ints) -> OtherColumns:
+        return OtherColumns(table, schema, options, groups, kept)
+
     return Parsed(
-        schema.layout,
-        rows,
-        names,
-        ids,
-        counts,
-        place,
-        needs_unranked=schema.layout not in ("text", "pairs", "best-worst") and not options.screens,
+        layout=schema.layout,
+        rows=listed.rows,
+        names=listed.names,
+        ids=people.ids(),
+        counts=counts,
+        place=entries.place,
+        needs_unranked=not (schema.layout in ("text", *_COMPARISONS) or screens or listed.screens),
         columns=tuple(table.names[at] for at in schema.columns),
         weights=weights,
-        others=lambda kept: OtherColumns(table, schema, options, groups, kept),
+        sites=sites,
+        authors=authors,
+        others=lambda kept: others(people.groups, kept),
+        answer_others=lambda kept: others(entries.groups, kept // entries.width),
     )
 
 
@@ -90,17 +140,102 @@ def _schema_of(table: Table, options: Options, faults: Faults, notes: list[str])
         raise
 
 
-def _read_rows(
-    table: Table, schema: Schema, options: Options, faults: Faults, notes: list[str]
-) -> tuple[Rows, list[str]]:
-    if schema.layout == "blank":
-        for row in range(len(table)):
-            faults.reject_blank(row)
-        return Rows.of([], [], np.zeros(0, np.int32)), []
-    reject_summaries(table, schema, faults)
-    if schema.layout == "text":
-        return read_text(table, schema.columns[0], options, faults)
-    if schema.layout == "grid":
-        return read_grid(table, schema.columns, options, faults)
-    read = read_order if schema.layout == "order" else read_numeric
-    return read(table, schema, options, faults, notes)
+def _reject_broken(entries: Entries, schema: Schema) -> None:
+    for row, cause in entries.table.broken.items():
+        entries.reject_row(row, cause)
+    used = schema.used.union(*schema.aside.values())
+    for (row, at), cause in entries.table.faulty.items():
+        if at in used:
+            entries.reject_row(row, cause)
+
+
+class _People:
+    """The people of a table: its `groups` of rows, or with none its rows."""
+
+    def __init__(self, entries: Entries, schema: Schema) -> None:
+        self._entries = entries
+        self._schema = schema
+        self._table = table = entries.table
+        self._columns = schema.people or schema.ids
+        self.groups = entries.groups
+        self.give_several = entries.width > 1
+        if schema.people or (schema.ids and schema.layout in _COMPARISONS):
+            self.groups = Groups.by(table, self._columns, "person")
+            self.give_several = True
+        self.of_answer = entries.rows if self.groups is None else self.groups.of_row[entries.rows]
+        self.place = table.place if self.groups is None else self.groups.place
+
+    def __len__(self) -> int:
+        return len(self._table if self.groups is None else self.groups.ids)
+
+    def ids(self) -> Array:
+        if self.groups is None:
+            ids = row_ids(self._table, self._columns)
+        else:
+            ids = np.array(self.groups.ids, dtype=object)
+        return unguard_all(ids) if self._table.guarded else ids
+
+    def read_facts(self, options: Options) -> tuple[Ints, Array | None, Array | None]:
+        """Each person's count, weight and site. A person whose facts are invalid is rejected."""
+        invalid: dict[int, tuple[int, str]] = {}  # by person, a row and the cause
+
+        def reject(person: int, cause: str) -> None:
+            row = person if self.groups is None else int(self.groups.firsts[person])
+            invalid.setdefault(person, (row, cause))
+
+        nameless = "/" * (len(self._columns) - 1)
+        if self.groups is not None and nameless in self.groups.ids:
+            reject(self.groups.ids.index(nameless), "it has no id")
+        roles = [role for role in ROW_ROLES if role in self._schema.roles]
+        cells = {role: self._cells(role, invalid) for role in roles}
+        counts: Ints = np.ones(len(self), dtype=np.int64)
+        weights = sites = None
+        with placed(self.place):
+            if "count_column" in cells:
+                counts = read_counts(cells["count_column"], options.decimal, reject)
+            if "weight_column" in cells:
+                weights = read_weights(cells["weight_column"], options.decimal, reject)
+        if "site_column" in cells:
+            sites = np.array(as_texts(cells["site_column"]).tolist(), dtype=object)
+            sites = unguard_all(sites) if self._table.guarded else sites
+            for person in np.flatnonzero(sites == "").tolist():
+                reject(person, "it has no site")
+        for row, cause in sorted(invalid.values()):
+            self._entries.reject_row(row, cause)
+        theirs = np.flatnonzero(np.isin(self.of_answer, list(invalid)))
+        self._entries.faults.leave_out(theirs.tolist())
+        return counts, weights, sites
+
+    def _cells(self, role: str, invalid: dict[int, tuple[int, str]]) -> Column:
+        """The one value that each person has in a role's column."""
+        table = self._table
+        at = self._schema.roles[role]
+        if self.groups is None:
+            return table.columns[at]
+        holders, dissenters = self.groups.one_value(table.columns[at])
+        cause = f"its {shown(table.names[at])} differs from that of an earlier row"
+        for row in dissenters.tolist():
+            if role == "site_column":  # skipping these people would lose good data
+                name = "person_column" if self._schema.people else "id_column"
+                both = ",".join(table.names[column] for column in (at, *self._columns))
+                advice = f"if each site has its own ids, pass {option(name, both)}"
+                cause = f"{cause}, but a person belongs to one site; {advice}"
+                raise ReadError(cause, [{name: both}], table.place(row))
+            invalid.setdefault(int(self.groups.of_row[row]), (row, cause))
+        cells = as_array(table.columns[at])[holders]
+        return Texts.of(cells.tolist()) if cells.dtype == object else cells
+
+    def settle_blanks(self, keeps_blanks: bool, notes: list[str]) -> None:
+        """A blank answer is a fault only if its person has no other, valid or not."""
+        faults = self._entries.faults
+        blanks = np.array(sorted(faults.blank or ()), dtype=np.int64)
+        faults.blank = set() if keeps_blanks else None
+        has_other = np.zeros(len(self), np.bool_)
+        has_other[np.delete(self.of_answer, blanks)] = True
+        passed = has_other[self.of_answer[blanks]]
+        if passed.any():
+            notes.append(f"Left out {counted(int(passed.sum()), 'blank answer')}.")
+        silent = blanks[~passed]
+        for answer in silent[np.unique(self.of_answer[silent], return_index=True)[1]].tolist():
+            del faults.skipped[answer]
+            faults.reject_blank(answer)

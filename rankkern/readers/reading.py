@@ -6,26 +6,21 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
-import numpy as np
-
-from rankkern.errors import DataError
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.faults import Faults
 from rankkern.rankings.from_arrays import name_of
-from rankkern.rankings.rows import Rows
-from rankkern.rankings.shapes import Shape
 from rankkern.readers import limits
+from rankkern.readers.assembly import assemble
 from rankkern.readers.containers import open_container, source_name
 from rankkern.readers.containers.source import Source, numbered_lines
 from rankkern.readers.containers.transposing import transposed
-from rankkern.readers.errors import named, placed
+from rankkern.readers.errors import named
 from rankkern.readers.items import warn, warn_of_similar
 from rankkern.readers.options import Options, ReadOptions, check_encoding
-from rankkern.readers.parsed import Parsed, Parser
+from rankkern.readers.parsed import Parser
 from rankkern.readers.parsing import parse_table
-from rankkern.readers.report import Problem, Reading, shortened
+from rankkern.readers.report import Reading, shortened
 from rankkern.readers.tables import Table
-from rankkern.support.arrays import Ints
 from rankkern.support.job_files import read_once
 
 
@@ -36,7 +31,8 @@ def read(source: Any, layout: str | None = None, **options: Unpack[ReadOptions])
     docs/input.md explains them. `items` is a list of names, or a file with one on each line.
 
     - What a row leaves out: `unranked`, `missing`, `n_items`, `items`, `truncate`, `on_invalid`.
-    - Columns: `columns`, `id_column`, `label`, `count_column`, `weight_column`, `expand_counts`,
+    - Columns: `columns`, `id_column`, `person_column`, `site_column`, `combine`,
+      `label`, `count_column`, `weight_column`, `expand_counts`,
       `optional`, `aside`, `known_items`.
     - Long tables and pairs: `item_column`, `rank_column`, `score_column`, `winner_column`,
       `loser_column`, `left_column`, `right_column`, `outcome_column`, `best_column`,
@@ -58,7 +54,8 @@ def read_with_report(
     The options are `layout` and these:
 
     - What a row leaves out: `unranked`, `missing`, `n_items`, `items`, `truncate`, `on_invalid`.
-    - Columns: `columns`, `id_column`, `label`, `count_column`, `weight_column`, `expand_counts`,
+    - Columns: `columns`, `id_column`, `person_column`, `site_column`, `combine`,
+      `label`, `count_column`, `weight_column`, `expand_counts`,
       `optional`, `aside`, `known_items`.
     - Long tables and pairs: `item_column`, `rank_column`, `score_column`, `winner_column`,
       `loser_column`, `left_column`, `right_column`, `outcome_column`, `best_column`,
@@ -99,19 +96,9 @@ def _interpret(
     faults = Faults(chosen.on_invalid, blank=None if chosen.known_items is None else set())
     with named(name):
         parsed = parse(chosen, faults, notes)
-        problems = _problems(parsed, faults)
-        if not len(parsed.rows) and not faults.blank:
-            first = "".join(
-                f"; the first to be skipped was {p.place}: {p.cause}" for p in problems[:1]
-            )
-            raise DataError(f"it holds no rankings{first}")
-        data, kept = _assemble(parsed, chosen, faults)
-    warn_of_similar(data.items)
-    others = parsed.others(kept)
-    weights = None if parsed.weights is None else parsed.weights[kept]
-    return Reading(
-        data, parsed.layout, container, parsed.columns, tuple(notes), problems, others, weights
-    )
+        reading = assemble(parsed, chosen, faults)
+    warn_of_similar(reading.rankings.items)
+    return replace(reading, container=container, notes=tuple(notes))
 
 
 def read_item_names(path: str | os.PathLike[str], encoding: str | None) -> list[str]:
@@ -121,47 +108,3 @@ def read_item_names(path: str | os.PathLike[str], encoding: str | None) -> list[
         names = [name_of(name) for _, name in numbered_lines(content)]
         limits.check("named items", len(names))
     return names
-
-
-def _problems(parsed: Parsed, faults: Faults) -> tuple[Problem, ...]:
-    return tuple(
-        Problem(
-            parsed.place(row),
-            str(parsed.ids[row]),
-            "skipped" if row in faults.skipped else "repaired",
-            faults.skipped.get(row) or faults.repaired[row],
-        )
-        for row in sorted(faults.skipped.keys() | faults.repaired.keys())
-        if row not in (faults.blank or ())
-    )
-
-
-def _assemble(parsed: Parsed, options: Options, faults: Faults) -> tuple[Rankings, Ints]:
-    """The rankings, and which of the source's each one is."""
-    limits.check("named items", len(parsed.names))
-    items: Any = options.items
-    names = parsed.names or list(options.known_items or ())
-    if not names and not (options.n_items or (items is not None and len(items))):
-        raise DataError("it names no item; declare them with --items or --n-items")
-    kept = np.flatnonzero(faults.kept(len(parsed.ids)))
-    ids, counts = parsed.ids, parsed.counts
-    if faults.skipped:
-        ids, counts = ids[kept], counts[kept]
-    data = replace(Rankings.assemble(parsed.rows, names, False, ids), counts=counts)
-    with placed(place := lambda row: parsed.place(int(kept[row]))):
-        data = data.over(items, options.n_items)
-    if options.unranked is None and parsed.needs_unranked:
-        with placed(place, [{"unranked": "last"}, {"unranked": "unknown"}]):
-            data = replace(data, must_be_complete=True).over(None, data.n_items)
-    if faults.blank:
-        blank = sorted(faults.blank)
-        rows = data.rows.followed_by(Rows.of([Shape(())], [0] * len(blank), np.zeros(0, np.int32)))
-        order = np.argsort(kept := np.append(kept, blank))
-        data = replace(data, written=rows, ids=parsed.ids[kept], counts=parsed.counts[kept])[order]
-        data = replace(data, must_be_complete=False)
-        kept = kept[order]
-    if options.expand_counts:
-        data, kept = data.expand_counts(), np.repeat(kept, data.counts)
-        if not len(data):
-            raise DataError("it holds no rankings, since every count is 0")
-    return data, kept

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from rankkern.rankings.collection import Rankings
@@ -35,10 +35,11 @@ class Reading(Tabular):
     problems: tuple[Problem, ...]
     other_columns: Mapping[str, Array]  # one value for each of the rankings
     survey_weights: Floats | None = None  # from `weight_column`
+    answer_columns: Mapping[str, Array] = field(default_factory=dict)  # one for each answer
 
-    def set_aside(self, option: str) -> dict[str, Array]:
+    def set_aside(self, option: str, by_answer: bool = False) -> dict[str, Array]:
         """The names and cells of the columns that `aside` gave to an option, in its order."""
-        others = self.other_columns
+        others = self.answer_columns if by_answer else self.other_columns
         return others.named_by(option) if isinstance(others, OtherColumns) else {}
 
     def __repr__(self) -> str:
@@ -52,7 +53,8 @@ class Reading(Tabular):
         return own | {name: cells for name, cells in self.other_columns.items() if name not in own}
 
     def to_dict(self) -> dict[str, Any]:
-        return dict(plain(vars(self) | {"rankings": self.rankings.to_text()}))
+        fields = {name: value for name, value in vars(self).items() if name != "answer_columns"}
+        return dict(plain(fields | {"rankings": self.rankings.to_text()}))
 
     def summary(self) -> str:
         """Such as "skipped 2 invalid rankings and repaired 5"; empty if there was no problem."""
@@ -66,7 +68,8 @@ def shortened(reading: Reading, length: int | None, n_items: int = 0) -> Reading
     if length is None:
         return reading
     data = reading.rankings.over(None, max(n_items, reading.rankings.n_items))
-    rows, changed = truncate(data.rows, data.n_items, length)
-    note = f"Truncating to {length} changed {changed.sum():,} of {counted(len(data), 'row')}."
-    data = replace(data, written=rows, must_be_complete=False)
+    rows = data.given.rows if data.written is None else data.written
+    changed = truncate(rows, data.n_items, length)[1]
+    note = f"Truncating to {length} changed {changed.sum():,} of {counted(len(rows), 'row')}."
+    data = data.truncate(length)
     return replace(reading, rankings=data, notes=(*reading.notes, note))

@@ -16,10 +16,15 @@ class Schema:
     roles: dict[str, int]  # by the option's name
     ids: list[int]
     aside: dict[str, list[int]] = field(default_factory=dict)  # what other options name
+    people: list[int] = field(default_factory=list)  # those of `person_column`
+
+    @property
+    def used(self) -> set[int]:
+        return {*self.columns, *self.roles.values(), *self.ids, *self.people}
 
     def spare(self, table: Table) -> list[int]:
         """The named columns that the reading makes no use of."""
-        used = {*self.columns, *self.roles.values(), *self.ids}
+        used = self.used
         return [at for at, name in enumerate(table.names) if name and at not in used]
 
 

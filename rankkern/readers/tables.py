@@ -51,6 +51,9 @@ class Table:
     def line(self, row: int) -> str | None:
         return None if self.lines is None else f"{self.line_word} {self.lines()[row]}"
 
+    def line_or_row(self, row: int) -> str:
+        return self.line(row) or f"row {row + 1}"
+
     def place(self, row: int) -> str:
         line = self.line(row)
         return f"row {row + 1} ({line})" if line else f"row {row + 1}"

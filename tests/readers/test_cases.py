@@ -110,12 +110,12 @@ def test_no_underflow(report):
     ("content", "place"),
     [
         ("ranking\na > b\na > b & b > c & c > a\n", r"row 2 \(line 3\)"),
-        ("id,winner,loser\nu,a,b\nv,a,b\nv,b,c\nv,c,a\n", r"ranking 'v' \(from line 3\)"),
+        ("id,winner,loser\nu,a,b\nv,a,b\nv,b,c\nv,c,a\n", r"person 'v' \(from line 3\)"),
     ],
 )
 def test_a_cycle_is_named(report, content, place):
     with pytest.raises(DataError, match=rf"{place}: .* cycle: (a > b > c|b > c > a|c > a > b) >"):
-        report(content)
+        report(content, combine="all")
 
 
 @pytest.mark.parametrize("kernel", ["kendall", "spearman", "adjacent", "transposition", "mallows"])

@@ -102,20 +102,29 @@ def consistent_part(pairs):
     return [pair for pair in wins if pair[::-1] not in reach]
 
 
+JOINED = {"on_invalid": "repair", "combine": "all"}
+
+
 def test_contradictory_pairs_follow_the_rule(report):
     rng = np.random.default_rng(1)
     people = [
-        [tuple(rng.choice(oracle.names(5), 2).tolist()) for _ in range(rng.integers(5, 14))]
+        [
+            tuple(rng.choice(oracle.names(5), 2, replace=False).tolist())
+            for _ in range(rng.integers(5, 14))
+        ]
         for _ in range(120)
     ]
     rows = [f"{at},{a},{b}" for at, pairs in enumerate(people) for a, b in pairs]
-    reading = report("\n".join(["id,winner,loser", *rng.permutation(rows)]), on_invalid="repair")
+    reading = report("\n".join(["id,winner,loser", *rng.permutation(rows)]), **JOINED)
     assert len(reading.rankings) == len(people)
     repaired = {problem.id for problem in reading.problems}
     for name, text in zip(reading.rankings.ids, reading.rankings.to_text(), strict=True):
         pairs = people[int(name)]
         kept = consistent_part(pairs)
-        expected = " & ".join(map(" > ".join, kept)) or "a"
+        if not kept:
+            assert ">" in text
+            continue
+        expected = " & ".join(map(" > ".join, kept))
         assert np.array_equal(oracle.uniform(text, 5), oracle.uniform(expected, 5))
         assert (name in repaired) == (set(kept) != set(pairs))
 

@@ -12,6 +12,8 @@ from rankkern import DataError, RankkernError, read_with_report
 from rankkern.readers import limits
 from rankkern.readers.containers import source
 
+JOINED = {"combine": "all"}
+
 
 @pytest.mark.parametrize(
     ("limit", "content"),
@@ -65,7 +67,7 @@ def test_packed_tables_are_measured_unpacked(report, monkeypatch):
     [
         ("ranking\n" + " & ".join(["a > b"] * 100_001), {}, "100,001 parts"),
         ("ranking\n" + " & ".join(map(str, range(1001))), {}, "1,001 items in several parts"),
-        ("id,winner,loser\n" + "".join(f"1,a,{n}\n" for n in range(1000)), {}, "1,001 items"),
+        ("id,winner,loser\n" + "".join(f"1,a,{n}\n" for n in range(1000)), JOINED, "1,001 items"),
         ("# NUMBER ALTERNATIVES: 1\n999999999999999: 1\n", {"expand_counts": True}, "limited to"),
     ],
     ids=["parts", "items", "pairs", "counts"],

@@ -74,6 +74,7 @@ def test_items_may_have_the_headers_of_labels_and_years(spelt):
             "would tie with the zeros",
         ),
         ("id,left,right,winner\nu,1,2,2\n", {}, "the outcome '2'"),
+        ("id,user,item,rank\n1,u,a,1\n2,u,b,2\n3,v,a,1\n", LAST, "'user' with --id-column"),
     ],
 )
 def test_a_second_reading_is_named(report, content, options, message):
@@ -92,7 +93,6 @@ def test_a_second_reading_is_named(report, content, options, message):
         ("ranking\n" + "Home | Shop > Cart\nHome > Cart\n" * 3, {}, "Shop' counts as one item"),
         ("ranking\na > b # Ann\n", {}, "no remarks"),
         ("ranking\na > b > ...\n", {}, "for all other items"),
-        ("id,user,item,rank\n1,u,a,1\n2,u,b,2\n3,v,a,1\n", LAST, "'user', pass --id-column"),
         ("id,winner,loser,tie\nu,a,b,1\nu,b,c,0\n", {}, "'tie' is not read"),
     ],
 )

@@ -10,6 +10,7 @@ from rankkern import RankkernWarning
 
 LAST, UNKNOWN = {"unranked": "last"}, {"unranked": "unknown"}
 RANKS, REPAIR = {"layout": "ranks"}, {"on_invalid": "repair"}
+JOINED = REPAIR | {"combine": "all"}
 SURVEYMONKEY = RANKS | LAST | {"columns": "Please rank*", "on_invalid": "skip"}
 
 
@@ -23,8 +24,8 @@ SURVEYMONKEY = RANKS | LAST | {"columns": "Please rank*", "on_invalid": "skip"}
         ("tables/starwars.csv", RANKS | LAST | {"label": "fan"}, 836, 6, 0),
         ("tables/colon.csv", {"layout": "scores"}, 62, 2000, 0),
         ("tables/nicabean_long.csv", UNKNOWN, 557, 10, 0),
-        ("tables/beach.csv", {}, 60, 15, 0),
-        ("tables/sounds.csv", REPAIR, 46, 12, 37),
+        ("tables/beach.csv", {"id_column": "assessor"}, 60, 15, 0),
+        ("tables/sounds.csv", JOINED | {"id_column": "assessor"}, 46, 12, 37),
         ("tables/nascar.csv", UNKNOWN, 36, 87, 0),
         ("exports/qualtrics_fruits_vegetables.csv", RANKS | LAST | {"columns": "Fruits"}, 26, 7, 0),
         ("exports/surveymonkey_starwars.csv", SURVEYMONKEY, 836, 6, 350),
@@ -32,7 +33,7 @@ SURVEYMONKEY = RANKS | LAST | {"columns": "Please rank*", "on_invalid": "skip"}
         ("exports/msforms_data.xlsx", {}, 2, 3, 0),
         ("exports/mn_2013_cast_vote_record.csv", LAST | REPAIR, 79_415, 36, 2811),
         ("exports/burlington_2009_long.csv", LAST | REPAIR, 8976, 6, 6),
-        ("exports/llmfao_crowd_comparisons.csv", REPAIR | {"id_column": "worker"}, 124, 59, 36),
+        ("exports/llmfao_crowd_comparisons.csv", JOINED | {"id_column": "worker"}, 124, 59, 36),
         ("exports/trec_input.humR03dc.gz", LAST, 100, 9643, 0),
         ("preflib/00001-00000001.soi", LAST, 19_299, 12, 0),
         ("preflib/00001-00000003.soi", LAST, 25_101, 14, 0),

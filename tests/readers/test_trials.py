@@ -173,6 +173,6 @@ def test_an_id_that_names_the_pair_is_not_repaired_as_a_person(tmp_path):
         for judge in range(7)
     ]
     (path := tmp_path / "votes.csv").write_text("\n".join(["id,rater,winner,loser", *votes]))
-    with pytest.raises(DataError, match="--id-column id,rater"):
+    with pytest.raises(DataError, match="--id-column rater"):
         read(path, on_invalid="repair")
     assert len(read(path, id_column="id,rater")) == 28

@@ -10,11 +10,17 @@ from itertools import combinations
 
 import numpy as np
 
+from rankkern.rankings.canonical import identities
+from rankkern.rankings.faults import shown
+from rankkern.rankings.rows import Rows
+from rankkern.rankings.texts import number_runs, runs_of
 from rankkern.readers.columns import TELLING, simplified, some
 from rankkern.readers.errors import ReadError
 from rankkern.readers.groups import Groups
+from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
 from rankkern.readers.tables import distinct, paired, select
+from rankkern.spelling import option
 from rankkern.support.arrays import Array, Flags, Ints
 from rankkern.support.numbers import is_number
 
@@ -51,30 +57,54 @@ def check_items(
                 raise _error(groups, schema, columns, what, int(owners[np.argmax(again)]))
 
 
-def check_comparisons(groups: Groups, schema: Schema, items: Ints, levels: Array) -> None:
-    """Of pairs or best-worst trials, where nearly every set is judged again, and differently."""
-    if not schema.ids or not schema.spare(groups.table):
+def check_grouping(groups: Groups, schema: Schema, options: Options) -> None:
+    """Of a long table, whose `id` may only number its rows."""
+    table = groups.table
+    spare = [table.names[at] for at in schema.spare(table)]
+    if options.id_column is None and spare and len(groups.ids) == len(table) > 2:
+        raise ReadError(
+            f"no two rows share their {shown(table.names[schema.ids[0]])}, so each would be a "
+            f"ranking of one item; group them by one of {some(spare)} with {option('id_column')}",
+            [{"id_column": name} for name in spare[:4]],
+        )
+
+
+def check_comparisons(
+    people: Groups, schema: Schema, options: Options, answers: Rows, rows: Ints
+) -> None:
+    """Where nearly every set of items is judged again, and differently, for another trait.
+
+    `rows` has the table's row for each of the answers.
+    """
+    table = people.table
+    looked_at = np.flatnonzero(people.of_row[rows] < _LOOKED_AT)
+    if not schema.spare(table) or "by" in schema.aside or not len(looked_at):
         return
-    order = np.argsort(items, axis=1)
-    sets = reduce(paired, np.take_along_axis(items, order, axis=1).T)
-    sets[items.max(axis=1) < 0] = -1
-    again = _repeats(groups.of_row, sets)
-    if 2 * again.sum() < 0.9 * (sets >= 0).sum() or not again.any():
+    answers = answers.take(looked_at)
+    rows = rows[looked_at]
+    owners = people.of_row[rows]
+    ascending = np.lexsort((answers.members, np.repeat(np.arange(len(rows)), answers.lengths)))
+    sets = number_runs([runs_of(answers.members[ascending], 4 * answers.lengths)])[0]
+    again = _repeats(owners, sets)
+    if 2 * again.sum() < 0.9 * len(sets):
         return
-    answers = reduce(paired, np.take_along_axis(levels, order, axis=1).T, sets)
-    if (_repeats(groups.of_row, answers) >= again).all():
+    if (_repeats(owners, identities(answers)) >= again).all():
         return
-    rows = np.flatnonzero(_looked_at(groups.of_row, again))
-    ids_name_sets = (~again & (sets >= 0)).sum() <= len(groups.ids)  # and not who judged them
-    for columns, _ in _separations(groups, schema, rows, sets[rows]):
-        values = {cell for at in columns for cell in groups.table.sample(at)}
-        traits = len(values) <= _MOST_TRAITS and not any(map(is_number, values))
-        if (
-            traits
-            or ids_name_sets
-            or (schema.layout == "best-worst" and 2 * len(values) <= len(rows))
-        ):
-            raise _error(groups, schema, columns, "comparisons", int(groups.of_row[again][0]))
+    # An `id` that nobody chose may name what was compared, and not who judged it.
+    names_sets = options.id_column is None and (~again).sum() <= len(np.unique(owners))
+    for columns, _ in _separations(people, schema, rows, sets):
+        values = {cell for at in columns for cell in table.sample(at)}
+        worded = not any(map(is_number, values))
+        most = max(_MOST_TRAITS, len(rows) / 2 if schema.layout == "best-worst" else 0)
+        if worded and len(values) <= most:
+            raise _error(people, schema, columns, "comparisons", int(owners[again][0]))
+        if names_sets:
+            judge = ",".join(table.names[at] for at in columns)
+            raise ReadError(
+                f"its {shown(table.names[schema.ids[0]])} names what was compared, and not who "
+                f"judged it; pass {option('id_column', judge)} if that is the judge",
+                [{"id_column": judge}],
+            )
 
 
 def _repeats(owners: Ints, keys: Ints) -> Flags:

@@ -3,14 +3,15 @@
 import numpy as np
 
 from rankkern.errors import DataError
-from rankkern.rankings.faults import Faults, shown
+from rankkern.rankings.faults import shown
 from rankkern.rankings.texts import Texts
 from rankkern.readers.columns import simplified, some
+from rankkern.readers.groups import Entries
 from rankkern.readers.items import warn
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
 from rankkern.readers.spelling import FILLERS, place_of
-from rankkern.readers.tables import SAMPLE, Table, as_texts
+from rankkern.readers.tables import SAMPLE, as_texts
 from rankkern.support.numbers import NOT_AVAILABLE, number_in
 
 NO_HEADER = "if it is data pass --no-header, and if it names the columns pass --header"
@@ -26,15 +27,11 @@ def check_header(names: list[str]) -> None:
     warn(f"took the first line, {','.join(names[:3])},..., as the header; {NO_HEADER}")
 
 
-def reject_summaries(table: Table, schema: Schema, faults: Faults) -> None:
+def reject_summaries(entries: Entries, schema: Schema) -> None:
     """A spreadsheet's last rows, of totals and means, would pass for more rankings."""
+    table = entries.table
     first = table.columns[0]
-    if (
-        schema.layout == "text"
-        or 0 in schema.columns
-        or not isinstance(first, Texts)
-        or len(table) < 3
-    ):
+    if 0 in schema.columns or not isinstance(first, Texts) or len(table) < 3:
         return
     last = Texts(first.chunks[-2:])
     tail = last.select(np.arange(len(last)) >= len(last) - 10).tolist()
@@ -48,7 +45,7 @@ def reject_summaries(table: Table, schema: Schema, faults: Faults) -> None:
     for at in range(start, len(tail)):
         if above and tail[at] not in above:
             cause = f"{tail[at]!r} looks like a summary of the rows above; rename it if it is none"
-            faults.reject(len(table) - len(tail) + at, cause)
+            entries.reject_row(len(table) - len(tail) + at, cause)
     numeric = schema.layout != "order" and schema.roles.get("label") != 0
     if numeric and len(table) > 3 and tail[-1:] == [""] and all(above[:-1] + tail[:-1]):
         warn(
@@ -57,8 +54,9 @@ def reject_summaries(table: Table, schema: Schema, faults: Faults) -> None:
         )
 
 
-def reject_units(table: Table, picked: list[int], options: Options, faults: Faults) -> None:
+def reject_units(entries: Entries, picked: list[int], options: Options) -> None:
     """A first row of words above numbers belongs to the header."""
+    table = entries.table
     if len(table) < 2 or not all(isinstance(table.columns[at], Texts) for at in picked[:20]):
         return
     heads = [as_texts(table.columns[at]).head(2).tolist() for at in picked[:20]]
@@ -68,4 +66,4 @@ def reject_units(table: Table, picked: list[int], options: Options, faults: Faul
         return
     if not any(own.isdigit() for word in words for own in word) and not any(map(place_of, words)):
         cause = f"it has no number, and looks like units or captions: {some(words[:3])}"
-        faults.reject(0, cause)
+        entries.reject_row(0, cause)

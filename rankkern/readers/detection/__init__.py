@@ -30,9 +30,12 @@ def find_schema(table: Table, options: Options, notes: list[str]) -> Schema:
         table, options.id_column if _applies(table, options, "id_column") else None
     )
     roles = _roles(table, options, ROW_ROLES)
-    given = Schema("blank", [], roles, ids, aside)
+    people = []
+    if _applies(table, options, "person_column"):
+        people = columns.id_columns(table, options.person_column, "person_column")
+    given = Schema("blank", [], roles, ids, aside, people)
     index = columns.index_columns(table)
-    taken = {*ids, *roles.values(), *(at for own in aside.values() for at in own)}
+    taken = given.used.union(*aside.values())
     if options.known_items is not None and not _names_any(table, taken, set(options.known_items)):
         notes.append("No column names an item, so every row is read as ranking nothing.")
         return replace(given, ids=ids or index)

@@ -71,7 +71,11 @@ def _form(table: Table, options: Options, layout: str | None, given: Schema) -> 
     ranking = table.sample(headers.index("ranking")) if "ranking" in headers else []
     if layout is None and not all(map(is_number, ranking)):
         return None
-    taken = {*given.ids, *(at for role, at in given.roles.items() if role != "label")}
+    taken = {
+        *given.ids,
+        *given.people,
+        *(at for role, at in given.roles.items() if role != "label"),
+    }
     taken |= {at for own in given.aside.values() for at in own}
     free = {name: at for at, name in enumerate(headers) if at not in taken}
     found = {
@@ -115,31 +119,34 @@ def _assumed_ids(table: Table, schema: Schema, notes: list[str]) -> list[int]:
         queries, tags = (distinct(table.columns[at])[0] for at in (0, 5))
         several = queries.max() < paired(queries, tags).max() < len(table) - 1
         return [5, 0] if several else [0]
-    used = {*schema.columns, *schema.roles.values()}
+    used = schema.used
     index = [at for at in index_columns(table) if at not in used]
-    named = [at for at in index if at in table.heading.index and table.names[at]]
-    if named and len(Groups.by(table, named).ids) < len(table) + (schema.layout != "long"):
-        return named  # unless it only numbers a long table's rows
-    aside = {at: option for option, own in schema.aside.items() for at in own}
+    aside = {at: name for name, columns in schema.aside.items() for at in columns}
     rest = [at for at in range(len(table.names)) if at not in (*used, *index) and table.sample(at)]
-    groups = [at for at in rest if aside.get(at) == "group"]  # which may well be the id
-    rest = [at for at in rest if at not in aside] or groups
-    kinds = {at: bookkeeping_option(table.names[at]) for at in rest}
     if schema.layout != "long":
-        rest = [at for at in rest if kinds[at] != "count_column"]
-    if len(rest) == 1 and (schema.layout != "best-worst" or kinds[rest[0]] == "id_column"):
+        if not schema.people:
+            _note_missing_id(table, [at for at in rest if at not in aside], notes)
+        return []
+    named = [at for at in index if at in table.heading.index and table.names[at]]
+    if named and len(Groups.by(table, named).ids) < len(table):
+        return named  # unless it only numbers the rows
+    groups = [at for at in rest if aside.get(at) == "group"]  # which may well be the id
+    rest = [at for at in rest if at not in aside] or groups or schema.people
+    if len(rest) == 1:
         return rest
-    if schema.layout == "long":
-        raise OptionError(
-            "the long layout needs --id-column, with the column or columns (a,b) that say which "
-            f"rows make up one ranking; the columns are {some(table.names)}"
-        )
-    notes.append("There is no id, so each row is a ranking; --id-column joins one person's.")
+    raise OptionError(
+        "the long layout needs --id-column, with the column or columns (a,b) that say which "
+        f"rows make up one ranking; the columns are {some(table.names)}"
+    )
+
+
+def _note_missing_id(table: Table, spare: list[int], notes: list[str]) -> None:
+    notes.append("There is no id, so each row is a person; --id-column says who gave which.")
+    kinds = {at: bookkeeping_option(table.names[at]) for at in spare}
     for at in [at for at, kind in kinds.items() if kind == "count_column"][:1]:
         notes.append(f"Each row counts once; --count-column {shown(table.names[at])} weights them.")
-    if people := [at for at in rest if kinds[at] == "id_column"]:
+    if people := [at for at in spare if kinds[at] == "id_column"]:
         warn(
-            "each row counts as a person of its own; to join one person's rows, pass --id-column "
-            f"with one of {some(table.names[at] for at in people)}"
+            "each row counts as a person of its own; if one of "
+            f"{some(table.names[at] for at in people)} says who gave it, pass it as --id-column"
         )
-    return []

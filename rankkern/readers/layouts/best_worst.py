@@ -5,13 +5,11 @@ from string import ascii_lowercase
 
 import numpy as np
 
-from rankkern.rankings.faults import Faults, shown
+from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK, name_of
-from rankkern.rankings.rows import Rows
-from rankkern.readers.checks.repeats import check_comparisons
-from rankkern.readers.groups import Groups
+from rankkern.readers.groups import Entries
 from rankkern.readers.items import number_items, warn, without_unused
-from rankkern.readers.layouts.parts import rows_from_parts
+from rankkern.readers.layouts import Listed, rows_by_level
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
 from rankkern.readers.spelling import loosely
@@ -19,12 +17,10 @@ from rankkern.readers.tables import coded
 from rankkern.support.arrays import Flags, Ints
 
 
-def read_best_worst(
-    groups: Groups, schema: Schema, options: Options, faults: Faults, notes: list[str]
-) -> tuple[Rows, list[str]]:
+def read_best_worst(entries: Entries, schema: Schema, options: Options, notes: list[str]) -> Listed:
     """A row says best > the others, tied > worst. Either answer may be blank."""
-    table = groups.table
-    reject = groups.rejecter(faults)
+    table = entries.table
+    reject = entries.reject_row
     *offered, best, worst = schema.columns
     numbers, names = number_items(*coded([table.columns[at] for at in offered]), options, notes)
     items = numbers.reshape(len(offered), -1).T
@@ -50,10 +46,9 @@ def read_best_worst(
 
     levels = chosen[1].astype(np.int8) - chosen[0]
     answered = np.where((given[0] | given[1])[:, None], items, BLANK)
-    check_comparisons(groups, schema, answered, levels)
-    count = len(groups.ids)
-    rows = rows_from_parts(answered, levels, groups.of_row, count, names, options.last, faults)
-    return without_unused(rows, names, items[faults.kept(count)[groups.of_row]].ravel())
+    rows = rows_by_level(answered, levels, names, options.last, entries.faults)
+    rows, names = without_unused(rows, names, entries.unless_rejected(items).ravel())
+    return Listed(rows, names, screens=not options.last)
 
 
 def _chosen(

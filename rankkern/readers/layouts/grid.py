@@ -8,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rankkern.errors import DataError
-from rankkern.rankings.faults import Faults, shown
+from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import rows_from_lists
-from rankkern.rankings.rows import Rows
 from rankkern.readers.columns import some, spans
+from rankkern.readers.groups import Entries
+from rankkern.readers.layouts import Listed
 from rankkern.readers.options import Options
+from rankkern.readers.schema import Schema
 from rankkern.readers.spelling import common_start, is_ticked, place_within, split_rank
 from rankkern.readers.tables import Table, coded
 
@@ -78,10 +80,11 @@ def _is_clean(ticked: list[Box], bare: bool) -> bool:
     return len({box[:2] for box in ticked}) == len(ticked) and (thinning or not bare)
 
 
-def read_grid(
-    table: Table, columns: list[int], options: Options, faults: Faults
-) -> tuple[Rows, list[str]]:
+def read_grid(entries: Entries, schema: Schema, options: Options, notes: list[str]) -> Listed:
     """Items that are ticked at one rank tie."""
+    table = entries.table
+    faults = entries.faults
+    columns = schema.columns
     boxes = boxes_of(table, columns)
     if odd := [table.names[at] for at in columns if at not in boxes]:
         raise DataError(
@@ -114,7 +117,7 @@ def read_grid(
             "confirm them all, with --columns"
         )
     lengths = np.bincount(row_of, minlength=len(table))
-    return rows_from_lists(members, lengths, levels, names, options.last, faults), names
+    return Listed(rows_from_lists(members, lengths, levels, names, options.last, faults), names)
 
 
 def _without_contest(names: list[str]) -> list[str]:

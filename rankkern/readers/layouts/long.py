@@ -3,13 +3,12 @@
 import numpy as np
 
 from rankkern.errors import DataError, RowError
-from rankkern.rankings.faults import Faults
 from rankkern.rankings.from_arrays import BLANK, rows_from_lists
-from rankkern.rankings.rows import Rows
 from rankkern.readers.checks.names import check_joined
 from rankkern.readers.checks.repeats import check_items
-from rankkern.readers.groups import Groups
+from rankkern.readers.groups import Entries
 from rankkern.readers.items import number_items, without_unused
+from rankkern.readers.layouts import Listed, are_screens
 from rankkern.readers.lists import split_ties
 from rankkern.readers.numbers import read_numbers
 from rankkern.readers.options import Options
@@ -18,10 +17,12 @@ from rankkern.readers.tables import coded
 from rankkern.support.arrays import Ints
 
 
-def read_long(
-    groups: Groups, schema: Schema, options: Options, faults: Faults, notes: list[str]
-) -> tuple[Rows, list[str]]:
-    table, (item_at, value_at) = groups.table, schema.columns
+def read_long(entries: Entries, schema: Schema, options: Options, notes: list[str]) -> Listed:
+    table = entries.table
+    faults = entries.faults
+    groups = entries.groups
+    assert groups is not None
+    item_at, value_at = schema.columns
     are_ranks = "rank_column" in schema.roles
     pending: list[tuple[int, str]] = []
     try:
@@ -47,7 +48,7 @@ def read_long(
     members = np.where(present[source, 0], named, BLANK)
     check_items(groups, schema, source, members, levels if are_ranks else None)
     for row, cause in pending:
-        groups.rejecter(faults)(row, cause)
+        entries.reject_row(row, cause)
 
     order = np.argsort(levels, kind="stable")[:: 1 if are_ranks else -1]
     order = order[np.argsort(owners[order], kind="stable")]
@@ -55,4 +56,4 @@ def read_long(
     rows = rows_from_lists(members[order], lengths, levels[order], names, options.last, faults)
     rows, names = without_unused(rows, names, named[faults.kept(len(lengths))[owners]])
     check_joined(rows, names, options)
-    return rows, names
+    return Listed(rows, names, not are_ranks and are_screens(rows, values[present]))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rankkern.errors import DataError, RowError
-from rankkern.rankings.faults import Faults, shown
+from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import by_first_appearance, rows_from_lists
 from rankkern.rankings.notation import parse_rows
 from rankkern.rankings.rows import Rows
@@ -12,16 +12,21 @@ from rankkern.readers.checks import names as name_checks
 from rankkern.readers.checks import places
 from rankkern.readers.checks.rows import NO_HEADER, check_header
 from rankkern.readers.columns import is_listed
+from rankkern.readers.groups import Entries
 from rankkern.readers.items import number_items
+from rankkern.readers.layouts import Listed
 from rankkern.readers.lists import JSON_TIE, split_lists, split_ties
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
 from rankkern.readers.spelling import place_of
-from rankkern.readers.tables import SAMPLE, Table, as_texts, coded
+from rankkern.readers.tables import SAMPLE, as_texts, coded
 from rankkern.support.arrays import Ints, offsets_of
 
 
-def read_text(table: Table, at: int, options: Options, faults: Faults) -> tuple[Rows, list[str]]:
+def read_text(entries: Entries, schema: Schema, options: Options, notes: list[str]) -> Listed:
+    table = entries.table
+    faults = entries.faults
+    at = schema.columns[0]
     header = table.names[at]
     if table.heading.assumed and ">" in header:
         raise DataError(f"the first line holds a ranking; {NO_HEADER}")
@@ -52,7 +57,7 @@ def read_text(table: Table, at: int, options: Options, faults: Faults) -> tuple[
     vouched = table.names[:2] == ["id", "ranking"] or any('"' in text for text in sample)
     name_checks.check_affixes(rows, names, options, vouched)
     name_checks.check_joined(rows, names, options, vouched)
-    return rows, names
+    return Listed(rows, names)
 
 
 def _with_ties(text: str, sign: str) -> str:
@@ -61,10 +66,11 @@ def _with_ties(text: str, sign: str) -> str:
     return '"'.join(pieces)
 
 
-def read_order(
-    table: Table, schema: Schema, options: Options, faults: Faults, notes: list[str]
-) -> tuple[Rows, list[str]]:
-    picked, separator = schema.columns, options.cell_separator
+def read_order(entries: Entries, schema: Schema, options: Options, notes: list[str]) -> Listed:
+    table = entries.table
+    faults = entries.faults
+    picked = schema.columns
+    separator = options.cell_separator
     header = [table.names[at] for at in picked]
     if len(picked) == 1:
         if separator is None:
@@ -100,7 +106,7 @@ def read_order(
     rows = Rows(rows.shapes, rows.shape_ids, rows.offsets, members)
     name_checks.check_affixes(rows, names, options)
     name_checks.check_joined(rows, names, options)
-    return rows, names
+    return Listed(rows, names)
 
 
 def _rows_equal_to(header: list[str], members: Ints, lengths: Ints, names: list[str]) -> list[int]:

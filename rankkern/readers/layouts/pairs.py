@@ -5,15 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rankkern.rankings.faults import Faults, shown
+from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK
-from rankkern.rankings.rows import Rows
 from rankkern.rankings.texts import Texts
-from rankkern.readers.checks.repeats import check_comparisons
 from rankkern.readers.columns import simplified
-from rankkern.readers.groups import Groups
+from rankkern.readers.groups import Entries
 from rankkern.readers.items import number_items, warn, without_unused
-from rankkern.readers.layouts.parts import rows_from_parts
+from rankkern.readers.layouts import Listed, rows_by_level
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
 from rankkern.readers.spelling import is_ticked, loosely
@@ -22,7 +20,6 @@ from rankkern.support.arrays import Flags, Ints
 from rankkern.support.numbers import is_number
 
 _LEFT, _RIGHT, _TIE, _BLANK, _UNKNOWN = range(5)
-_LEVELS = np.array([[0, 1], [1, 0], [0, 0], [0, 0], [0, 0]])  # of the two sides, by outcome
 _TIES = ("tie", "draw")
 _OUTCOMES = {"left": _LEFT, "right": _RIGHT} | dict.fromkeys(_TIES, _TIE)
 _OTHER_TIES = re.compile(
@@ -31,11 +28,9 @@ _OTHER_TIES = re.compile(
 )
 
 
-def read_pairs(
-    groups: Groups, schema: Schema, options: Options, faults: Faults, notes: list[str]
-) -> tuple[Rows, list[str]]:
-    table = groups.table
-    reject = groups.rejecter(faults)
+def read_pairs(entries: Entries, schema: Schema, options: Options, notes: list[str]) -> Listed:
+    table = entries.table
+    reject = entries.reject_row
     codes, cells = coded([table.columns[at] for at in schema.columns[:2]])
     numbers, names = number_items(codes, cells, options, notes)
     pairs = numbers.reshape(2, -1).T.copy()
@@ -54,17 +49,14 @@ def read_pairs(
     for row in np.flatnonzero(answered & (pairs < 0).any(axis=1)).tolist():
         reject(row, "it names only one item")
     for row in np.flatnonzero(answered & (pairs[:, 0] == pairs[:, 1])).tolist():
-        cause = f"{shown(names[pairs[row, 0]])} is compared with itself"
-        faults.repair(int(groups.of_row[row]), cause, "drops that comparison")
-        answered[row] = False
+        reject(row, f"{shown(names[pairs[row, 0]])} is compared with itself")
 
-    items = np.where(answered[:, None], pairs, BLANK)
-    levels = _LEVELS[outcomes]
-    check_comparisons(groups, schema, items, levels)
-    count = len(groups.ids)
-    rows = rows_from_parts(items, levels, groups.of_row, count, names, options.last, faults)
     pairs[outcomes == _RIGHT] = pairs[outcomes == _RIGHT, ::-1]
-    return without_unused(rows, names, pairs[faults.kept(count)[groups.of_row]].ravel())
+    members = np.where((answered & entries.faults.kept(len(table)))[:, None], pairs, BLANK)
+    levels = np.zeros(pairs.shape, np.int8)
+    levels[:, 1] = outcomes != _TIE
+    rows = rows_by_level(members, levels, names, options.last, entries.faults)
+    return Listed(*without_unused(rows, names, entries.unless_rejected(pairs).ravel()))
 
 
 def _outcomes(
