@@ -12,26 +12,55 @@ from pathlib import Path
 from typing import BinaryIO
 
 from rankkern.errors import OptionError, OutputError
-from rankkern.storage import BINARY_FORMATS
+from rankkern.spelling import option
+from rankkern.storage import BINARY_FORMATS, FORMATS
 from rankkern.support.files import replacing
-from rankkern.support.job_files import note_output
+from rankkern.support.job_files import note_input, note_output, one_job
 from rankkern.support.units import format_bytes
 
 _DESCRIPTOR = re.compile(r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+")
+_TABLE_ENDINGS = frozenset(
+    {*FORMATS, "tsv", "tab", "xls", "xlsx", "xlsm", "xlsb", "ods", "sav", "dta", "sas7bdat"}
+    | {"feather", "arrow", "jsonl", "ndjson", "npz", "mtx", "gct"}
+    | {"soc", "soi", "toc", "toi", "cat", "blt", "abif"}
+)
+_OWNER_ONLY = 0o600
+_PACKED_ENDINGS = ("gz", "bz2", "xz", "zst", "zip")
 
 
 def format_of(output: str, chosen: str | None, known: Sequence[str]) -> str:
     form = chosen or ("csv" if output == "-" else Path(output).suffix.lower()[1:])
     if chosen and chosen not in known:
-        raise OptionError(f"--format must be one of {', '.join(known)}, not {chosen!r}")
+        raise OptionError(f"{option('format')} must be one of {', '.join(known)}, not {chosen!r}")
     if form not in known:
         endings = ", ".join(f".{ending}" for ending in known)
         raise OptionError(
-            f"cannot tell the format of {output}: end it in {endings}, or pass --format"
+            f"cannot tell the format of {output}: end it in {endings}, or pass {option('format')}"
         )
     if output == "-" and form in BINARY_FORMATS and sys.stdout.isatty():
         raise OptionError(f"{form} is binary; send it to a file or a pipe, not to the terminal")
     return form
+
+
+def refuse_table_ending(output: str, what: str, ending: str) -> None:
+    """`what`, such as "a page", would replace a table by a slip, or later be taken for one."""
+    for name in (output, os.path.realpath(output)):
+        endings = [
+            each for each in Path(name).name.lower().split(".")[1:] if each not in _PACKED_ENDINGS
+        ]
+        if endings and endings[-1] in _TABLE_ENDINGS:
+            raise OptionError(
+                f"{name} is the name of a table, and {what} is no table; end it in {ending}"
+            )
+
+
+@contextmanager
+def sparing(*sources: str | os.PathLike[str] | None) -> Iterator[None]:
+    """Within this block, no output may replace one of these files, under any of its names."""
+    with one_job():
+        for source in filter(None, sources):
+            note_input(source)
+        yield
 
 
 def is_stream(output: str) -> bool:
@@ -66,8 +95,11 @@ def check_room(output: str, least_bytes: int) -> None:
 
 
 @contextmanager
-def opened(output: str, least_bytes: int = 0) -> Iterator[BinaryIO]:
-    """Open this before the work starts, so that an unwritable place costs no time."""
+def opened(output: str, least_bytes: int = 0, private: bool = False) -> Iterator[BinaryIO]:
+    """Open this before the work starts, so that an unwritable place costs no time.
+
+    A `private` file is readable by its owner alone, whatever the file that it replaces allowed.
+    """
     with writing_to(output):
         if output == "-":
             with _standard_output() as stream:
@@ -76,9 +108,13 @@ def opened(output: str, least_bytes: int = 0) -> Iterator[BinaryIO]:
             with open(output, "ab") as stream:
                 yield stream
         else:
-            with replacing(replaceable(output)) as stream:
+            with replacing(path := replaceable(output)) as stream:
                 check_room(output, least_bytes)
+                if private:
+                    os.chmod(stream.name, _OWNER_ONLY)
                 yield stream
+                if private and path.exists():  # the new file takes its permissions
+                    path.chmod(_OWNER_ONLY)
 
 
 @contextmanager
