@@ -19,7 +19,7 @@ LISTED = 5  # how many items or pairs a summary names
 
 def stated_by(population: Population) -> Stated:
     """The stated pairs of the distinct answers, among the listed items."""
-    return Stated(population.listed_rows, population.listed, np.ones(len(population), np.bool_))
+    return Stated(population.listed_written, population.listed, population.screens)
 
 
 class Sums(NamedTuple):

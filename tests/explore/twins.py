@@ -1,11 +1,13 @@
 """Kernels, and each person's positions and pair preferences, by listing the total orders."""
 
 import functools
+import re
 
 import numpy as np
 
 from tests import oracle
 from tests.preferences.twins import stated_pairs
+from tests.samples import parsed
 from tests.settings import EVERY_SETTING, N
 
 # The others are no means over the total orders of two rankings.
@@ -33,8 +35,21 @@ def traits(texts, counts, n):
     # A ranking is complete if "not ordered" is transitive, so that it sorts the items into groups.
     loose = (signs == 0).astype(int)
     complete = ((loose @ loose > 0) == loose).all()
-    counted = np.broadcast_to(~np.eye(n, dtype=bool), signs.shape) if complete else signs != 0
+    counted = (signs != 0) | np.array([draws(text, n) for text in texts]) | complete
+    counted &= ~np.eye(n, dtype=bool)
     return signs.repeat(counts, axis=0), counted.repeat(counts, axis=0)
+
+
+def draws(text, n):
+    """At [a, b], whether the text writes the two as tied."""
+    tied = np.zeros((n, n), bool)
+    rows = parsed([text], n).rows  # `a > c & b > c` is read as `a = b > c`
+    for level in re.split(
+        "[>&]", rows.shapes[0].spell([oracle.names(n)[at] for at in rows.members])
+    ):
+        items = [number(name) for name in re.findall("[a-z]", level)]
+        tied[np.ix_(items, items)] = True
+    return tied
 
 
 def positions(signs, counted):
