@@ -22,6 +22,7 @@ from rankkern.matrices.planning import make_job
 from rankkern.operators.iterative import weighted_gram
 from rankkern.operators.subsets import subset_method
 from rankkern.rankings.collection import Rankings
+from rankkern.search.climb import climb
 from rankkern.support.machine_code import writable_folder
 from rankkern.support.resources import Progress, make_resources
 
@@ -36,7 +37,7 @@ _SEARCHED = ("kendall", "spearman", "weighted-kendall", "high-order")
 _OPTIONS: dict[str, list[dict[str, Any]]] = {
     "adjacent": [{"beta": 1}, {"beta": 1, "max_order": 2}],
     "diffusion": [{"steps": ["(1 2) 1", "(2 4) 1"]}],
-    "high-order": [{}, {"weights": "neighbours"}],
+    "high-order": [{}, {"weights": "ring"}],
     "spearman": [{}, {"outer": "gaussian"}, {"outer": "polynomial"}],
     "weighted-kendall": [{}, *({"weights": weights} for weights in _WEIGHTS)],
 }
@@ -129,6 +130,7 @@ def _analyses() -> Iterator[Callable[[], object]]:
     searched = partial(rankkern.consensus, _simulated(12, _LISTS, 60), starts=1, **_QUIETLY)
     yield from (partial(searched, max_order=order) for order in (1, 2, 3))
     yield from (partial(searched, kernel=name) for name in _SEARCHED)
+    yield partial(climb, lambda orders: orders[:, 0] * 1.0, np.arange(4)[None])
     totals = _simulated(5, [_chain(5)], 30)
     yield partial(rankkern.fit, totals, order="0,1,2", kernel="kendall", penalty=1, **_QUIETLY)
     for n in (8, 30):

@@ -163,6 +163,9 @@ def _high_order(n, weights):
         return tensor_kernel(weights)
     if weights == "neighbours":
         return tensor_kernel(np.eye(n, k=1))
+    gaps = np.abs(np.subtract.outer(range(n), range(n)))
+    if weights in ("adjacency", "ring"):
+        return tensor_kernel(1.0 * np.isin(gaps, [1, n - 1] if weights == "ring" else [1]))
     _, _, spec = weights.partition(":")
     u, tensor = discount(spec, n) if spec else np.ones(n), np.zeros((n, n, n))
     for a, b, c in itertools.combinations(range(n), 3):
@@ -178,7 +181,17 @@ def _independent(texts, n, beta, swap_weights=None):
     return np.prod(n * np.einsum("rip,pq,tiq->rti", laws, walk, laws), axis=2)
 
 
+def _footrule(n):
+    return np.abs(group(n)[:, None] - group(n)).sum(axis=2)
+
+
+def _hamming(n):
+    return (group(n)[:, None] != group(n)).sum(axis=2)
+
+
 DEFINITIONS = {
+    "footrule": _footrule,
+    "hamming": _hamming,
     "adjacent-independent": _independent,
     "adjacent": _adjacent,
     "transposition": _transposition,
@@ -215,6 +228,10 @@ def gram(texts, n, kernel, scale="raw", max_order=None, outer=None, **options):
         values = _independent(texts, n, **options)
         roots = np.sqrt(values.diagonal())
         return values / np.outer(roots, roots) if scale == "cosine" else values
+    if kernel in ("footrule", "hamming"):  # the squared distance between two means of features
+        between = mean_over_sets(DEFINITIONS[kernel](n), texts, n, "raw")
+        within = np.add.outer(between.diagonal(), between.diagonal())
+        return np.exp(-options["gamma"] * (between - within / 2))
     on_orders = DEFINITIONS[kernel](n, **options)
     if max_order:
         on_orders = projected(on_orders, n, max_order)

@@ -21,6 +21,8 @@ SETTINGS = {
         {"beta": 2.0, "swap_weights": [2.0, 1.0, 0.0, 0.3]},
     ],
     "mallows": [{"dispersion": 0.4}, {"dispersion": 0.7, "max_order": 1}],
+    "footrule": [{"gamma": 0.2}],
+    "hamming": [{"gamma": 0.6}],
     "kendall": [{}, {"outer": "gaussian", "gamma": 0.8}],
     "spearman": [{}, {"outer": "polynomial", "gamma": 0.5, "degree": 3}],
     "weighted-kendall": [
@@ -33,6 +35,8 @@ SETTINGS = {
     "high-order": [
         {"weights": "triples"},
         {"weights": "neighbours"},
+        {"weights": "adjacency"},
+        {"weights": "ring"},
         {"weights": _rng.normal(size=(N, N, N))},
     ],
 }

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -14,6 +14,7 @@ from rankkern.errors import OptionError
 from rankkern.rankings.canonical import identities
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
+from rankkern.spelling import option
 from rankkern.support.arrays import Flags, Floats, Ints, extent
 from rankkern.support.prices import STEP
 from rankkern.support.resources import Resources
@@ -62,6 +63,17 @@ class Job:
     @cached_property
     def total(self) -> bool:
         return all(shape.is_total(self.n) for shape in self.pool.shapes)
+
+    def take(self, rows: Ints, columns: Ints | None = None) -> "Job":
+        """The job between these rankings of the pool, or among `rows` alone."""
+        kept = rows if columns is None else np.concatenate([rows, columns])
+        return replace(
+            self,
+            pool=self.pool.take(kept),
+            rows=slice(0, len(rows)),
+            columns=slice(0 if columns is None else len(rows), len(kept)),
+            place=lambda index: self.place(int(kept[index])),
+        )
 
     def place_of(self, shape: Shape) -> str:
         """The first ranking of this shape."""
@@ -183,9 +195,30 @@ class Kernel(ABC):
         )
 
 
-def non_negative(value: Any, option: str) -> float:
+class AutoWidthKernel(Kernel):
+    """A kernel with `auto` for some widths, which `resolve_widths` takes from the training rows."""
+
+    def __init__(self, with_defaults: Kernel, given: dict[str, Any], open: list[str]) -> None:
+        """`given` holds the options, with None for each width that is still `open`."""
+        self.with_defaults = with_defaults
+        self.given = given
+        self.open = open
+        self.name = with_defaults.name
+        self.scales = with_defaults.scales
+        self.smooths = with_defaults.smooths
+        self.averages = with_defaults.averages
+
+    def options(self, n: int) -> dict[str, Any]:
+        return self.with_defaults.options(n) | dict.fromkeys(self.open, "auto")
+
+    def routes(self, job: Job, memory: int) -> list[Route]:
+        auto = option(self.open[0], "auto")
+        raise OptionError(f"{auto} has no training rows here; give a number")
+
+
+def non_negative(value: Any, name: str) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
-        raise OptionError(f"{option} must be a finite number of at least 0, not {value!r}")
+        raise OptionError(f"{name} must be a finite number of at least 0, not {value!r}")
     return float(value) + 0.0
 
 

@@ -1,7 +1,6 @@
 """`--outer`: a Gaussian or a polynomial of any kernel, taken on that kernel's scale."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,14 @@ import numpy as np
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import Evaluator, Job, Kernel, Route, non_negative
 from rankkern.kernels.exponentials import EXP_SECONDS, LEAST_LOG, exponentiate
-from rankkern.kernels.registry import OUTER_FUNCTIONS
 from rankkern.kernels.scaling import Scaling
+from rankkern.spelling import option
 from rankkern.support.arrays import Floats, chunks
 from rankkern.support.checks import positive_whole
 from rankkern.support.compiled import compiled_no_refcount
 from rankkern.support.resources import Resources
 
+_FUNCTIONS = ("gaussian", "polynomial")
 _CACHED_ENTRIES = 2**15  # a block that is passed over again should stay in the processor's cache
 _LARGEST = 1e290
 
@@ -36,8 +36,8 @@ class Outer(Kernel):
         gamma: float | None = None,
         degree: int | None = None,
     ) -> None:
-        if outer not in OUTER_FUNCTIONS:
-            raise OptionError(f"--outer must be {' or '.join(OUTER_FUNCTIONS)}, not {outer!r}")
+        if outer not in _FUNCTIONS:
+            raise OptionError(f"--outer must be {' or '.join(_FUNCTIONS)}, not {outer!r}")
         if isinstance(kernel, Outer):
             raise OptionError("this kernel has an --outer function already")
         if outer == "gaussian" and degree is not None:
@@ -54,53 +54,58 @@ class Outer(Kernel):
         return self.kernel.options(n) | {"outer": self.outer, "gamma": self.gamma} | degree
 
     def routes(self, job: Job, memory: int) -> list[Route]:
-        def build(inner: Route, resources: Resources) -> Evaluator:
-            return _Outer(self, job, inner.build(resources), by_rows=not inner.tile)
-
-        return [
-            replace(
-                route, build=partial(build, route), entry_seconds=route.entry_seconds + EXP_SECONDS
-            )
-            for route in self.kernel.routes(job, memory)
-        ]
+        degree = self.degree if self.outer == "polynomial" else None
+        inner = self.kernel.routes(job, memory)
+        return [outer_route(route, job, self.gamma, degree) for route in inner]
 
     def advice(self, job: Job, memory: int) -> str:
         return self.kernel.advice(job, memory)
 
 
+def outer_route(inner: Route, job: Job, gamma: float, degree: int | None = None) -> Route:
+    """The route to a polynomial of another route's values, or without `degree` to a Gaussian."""
+
+    def build(resources: Resources) -> Evaluator:
+        return _Outer(job, inner.build(resources), gamma, degree, by_rows=not inner.tile)
+
+    return replace(inner, build=build, entry_seconds=inner.entry_seconds + EXP_SECONDS)
+
+
 class _Outer(Evaluator):
     scaled = True
 
-    def __init__(self, kernel: Outer, job: Job, inner: Evaluator, by_rows: bool) -> None:
-        self._kernel = kernel
+    def __init__(
+        self, job: Job, inner: Evaluator, gamma: float, degree: int | None, by_rows: bool
+    ) -> None:
         self._inner = inner
+        self._gamma = gamma
+        self._degree = degree
         self._by_rows = by_rows
         self._scaling = Scaling(inner, job, distance=False)
         self.empty = self._scaling.empty
         self.diagonal = np.ones(len(job.pool))
-        if kernel.outer == "polynomial":
+        if degree:
             self.diagonal[:] = self._scaling.own
-            _polynomial(kernel.gamma, kernel.degree, self.diagonal[None], np.empty(len(job.pool)))
+            _polynomial(gamma, degree, self.diagonal[None], np.empty(len(job.pool)))
             if not self.diagonal.max() < _LARGEST:
                 raise ReachError(
-                    f"--outer polynomial of {kernel.name} on the {job.scale} scale would overflow "
-                    "a float; lower --gamma or --degree"
+                    f"{option('outer', 'polynomial')} on the {job.scale} scale would overflow a "
+                    f"float; lower {option('gamma')} or {option('degree')}"
                 )
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
-        kernel = self._kernel
-        own = self._scaling.own
+        lengths = self._scaling.own
         height = max(4, _CACHED_ENTRIES // out.shape[1]) if self._by_rows else len(out)
         for part in chunks(rows, height):
             block = out[part.start - rows.start : part.stop - rows.start]
             self._inner.fill(part, columns, block)
             if self._scaling.needed:
                 self._scaling.apply(part, columns, block)
-            if kernel.outer == "gaussian":
-                _gaussian_logs(kernel.gamma, own[part], own[columns], block)
-                exponentiate(block)
+            if self._degree:
+                _polynomial(self._gamma, self._degree, block, np.empty(out.shape[1]))
             else:
-                _polynomial(kernel.gamma, kernel.degree, block, np.empty(out.shape[1]))
+                _gaussian_logs(self._gamma, lengths[part], lengths[columns], block)
+                exponentiate(block)
 
 
 @compiled_no_refcount

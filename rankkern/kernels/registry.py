@@ -3,10 +3,10 @@
 import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
 
 from rankkern.errors import OptionError
-from rankkern.support.units import flag
+from rankkern.spelling import option
 
 if TYPE_CHECKING:
     from rankkern.kernels.base import Kernel
@@ -16,72 +16,100 @@ DEFAULT_KERNEL = "adjacent"
 SCALES = ("cosine", "relative", "raw")
 AUTO = "auto"
 WIDTHS = ("beta", "dispersion", "gamma")  # the options that may be `auto`
-OUTER_FUNCTIONS = ("gaussian", "polynomial")
-OUTER_OPTIONS = ("outer", "gamma", "degree")  # every kernel takes them
+OUTER_OPTIONS = ("outer", "gamma", "degree")
 
-
-class KernelOptions(TypedDict, total=False):
-    """The keywords that go with a kernel's name. None counts as not given."""
-
-    beta: float | Literal["auto"] | None
-    swap_weights: str | Sequence[float] | None
-    steps: "StepSource | None"
-    dispersion: float | Literal["auto"] | None
-    max_order: int | None
-    weights: Any
-    outer: str | None
-    gamma: float | Literal["auto"] | None
-    degree: int | None
+Width = float | Literal["auto"] | None
 
 
 @dataclass(frozen=True)
 class Option:
+    """How the command line shows an option, and the type to which it converts the text."""
+
     metavar: str
     help: str
     kind: type = str
 
 
+class KernelOptions(TypedDict, total=False):
+    """The keywords that go with a kernel's name. None counts as not given."""
+
+    beta: Annotated[
+        Width,
+        Option(
+            "B",
+            "How long to diffuse: at least 0, or auto to choose from the training rows. "
+            "Default: n²/20 for adjacent (4 above 100 items), ln(n)/n for transposition, "
+            "n²/100 for adjacent-limit, n² ln(n)/15 for adjacent-independent, 1 for diffusion.",
+            float,
+        ),
+    ]
+    swap_weights: Annotated[
+        str | Sequence[float] | None,
+        Option("W1,W2,...", "The n - 1 swap rates; W1 joins first and second place."),
+    ]
+    steps: Annotated[
+        "StepSource | None",
+        Option("FILE", "Per line, cycles of positions and a weight: (1 3)(2 4) 0.5"),
+    ]
+    dispersion: Annotated[
+        Width, Option("L", "The price of a discordant pair, or auto. Default: 2/C(n,2).", float)
+    ]
+    max_order: Annotated[
+        int | None,
+        Option("D", "Keep only what D items at a time show, so that long rankings fit.", int),
+    ]
+    weights: Annotated[
+        Any,
+        Option(
+            "SPEC",
+            "weighted-kendall: average (default), top:K, additive:D, multiplicative:D or FILE.npy. "
+            "high-order: triples (default), triples:D, neighbours, adjacency, ring or FILE.npy. "
+            "D is hyperbolic, logarithmic or a file of n numbers.",
+        ),
+    ]
+    outer: Annotated[
+        str | None,
+        Option(
+            "NAME",
+            "A function of a kernel K on its scale: gaussian is exp(-gamma * squared distance), "
+            "and polynomial is (1 + gamma * K)^degree.",
+        ),
+    ]
+    gamma: Annotated[
+        Width,
+        Option(
+            "G",
+            "A number, or auto. Default: 3/(n² - 1) for footrule, 1/(n - 1) for hamming, "
+            "1 for an outer function.",
+            float,
+        ),
+    ]
+    degree: Annotated[int | None, Option("D", "Of an outer polynomial. Default: 2.", int)]
+
+
+OPTIONS: dict[str, Option] = {
+    name: hint.__metadata__[0] for name, hint in KernelOptions.__annotations__.items()
+}
+
+
 @dataclass(frozen=True)
 class Entry:
+    """A kernel's line of help, where its class lives below `kernels`, and what that takes."""
+
     summary: str
     module: str
     class_name: str
     own_options: tuple[str, ...] = ()
 
     @property
+    def takes_outer(self) -> bool:
+        """A kernel with a `gamma` of its own is a Gaussian already."""
+        return "gamma" not in self.own_options
+
+    @property
     def options(self) -> tuple[str, ...]:
-        return self.own_options + OUTER_OPTIONS
+        return self.own_options + OUTER_OPTIONS if self.takes_outer else self.own_options
 
-
-OPTIONS = {
-    "beta": Option(
-        "B",
-        "How long to diffuse: at least 0, or auto to choose from the training rows. "
-        "Default: n²/20 for adjacent (4 above 100 items), "
-        "ln(n)/n for transposition, n²/100 for adjacent-limit, n² ln(n)/15 for "
-        "adjacent-independent, 1 for diffusion.",
-        float,
-    ),
-    "swap_weights": Option("W1,W2,...", "The n - 1 swap rates; W1 joins first and second place."),
-    "steps": Option("FILE", "Per line, cycles of positions and a weight: (1 3)(2 4) 0.5"),
-    "dispersion": Option("L", "The price of a discordant pair, or auto. Default: 2/C(n,2).", float),
-    "max_order": Option(
-        "D", "Keep only what D items at a time show, so that long rankings fit.", int
-    ),
-    "weights": Option(
-        "SPEC",
-        "weighted-kendall: average (default), top:K, additive:D, multiplicative:D or FILE.npy. "
-        "high-order: triples (default), triples:D, neighbours or FILE.npy. "
-        "D is hyperbolic, logarithmic or a file of n numbers.",
-    ),
-    "outer": Option(
-        "NAME",
-        "A function of any kernel K on its --scale: gaussian is exp(-gamma * squared distance), "
-        "and polynomial is (1 + gamma * K)^degree.",
-    ),
-    "gamma": Option("G", "For --outer: a number, or auto. Default: 1.", float),
-    "degree": Option("D", "For --outer polynomial. Default: 2.", int),
-}
 
 KERNELS = {
     "adjacent": Entry(
@@ -117,6 +145,15 @@ KERNELS = {
     "mallows": Entry(
         "exp(-dispersion * discordant pairs)", "mallows", "Mallows", ("dispersion", "max_order")
     ),
+    "footrule": Entry(
+        "exp(-gamma * the places that all items moved)",
+        "independent.distances",
+        "Footrule",
+        ("gamma",),
+    ),
+    "hamming": Entry(
+        "exp(-gamma * the items that moved)", "independent.distances", "Hamming", ("gamma",)
+    ),
     "kendall": Entry("Kendall's tau; tau-b with ties", "kendall.pairwise", "Kendall"),
     "spearman": Entry("Spearman's rho", "kendall.high_order", "Spearman"),
     "weighted-kendall": Entry(
@@ -133,7 +170,7 @@ KERNELS = {
 
 def make_kernel(kernel: "str | Kernel" = DEFAULT_KERNEL, **options: Any) -> "Kernel":
     """A kernel from its name and options. None counts as not given."""
-    from rankkern.kernels.base import Kernel
+    from rankkern.kernels.base import AutoWidthKernel, Kernel  # late, as they import NumPy
 
     given = {name: value for name, value in options.items() if value is not None}
     if isinstance(kernel, Kernel):
@@ -145,18 +182,22 @@ def make_kernel(kernel: "str | Kernel" = DEFAULT_KERNEL, **options: Any) -> "Ker
     entry = KERNELS[kernel]
     for name in given:
         if name not in entry.options:
-            takes = ", ".join(map(flag, entry.own_options + OUTER_OPTIONS[:1]))
-            raise OptionError(f"the {kernel} kernel does not take {flag(name)}; it takes {takes}")
-    if texts := [given[name] for name in WIDTHS if isinstance(given.get(name), str)]:
-        from rankkern.kernels.auto_width import AutoWidthKernel
-
-        if set(texts) == {AUTO}:
-            return AutoWidthKernel(kernel, given)
-    if outer := {name: given.pop(name) for name in OUTER_OPTIONS if name in given}:
+            takes = [*entry.own_options, "outer"] if entry.takes_outer else entry.own_options
+            raise OptionError(
+                f"the {kernel} kernel does not take {option(name)}; "
+                f"it takes {', '.join(map(option, takes))}"
+            )
+    automatic = [name for name in WIDTHS if isinstance(given.get(name), str)]
+    if {given[name] for name in automatic} == {AUTO}:
+        given |= dict.fromkeys(automatic)
+        return AutoWidthKernel(make_kernel(kernel, **given), given, automatic)
+    if outer := {name: given.pop(name) for name in [*given] if name not in entry.own_options}:
         from rankkern.kernels.outer import Outer
 
         if "outer" not in outer:
-            raise OptionError(f"{flag(min(outer))} needs --outer {' or '.join(OUTER_FUNCTIONS)}")
+            raise OptionError(
+                f"{option(min(outer))} needs {option('outer', 'gaussian')} or polynomial"
+            )
         return Outer(make_kernel(kernel, **given), **outer)
     kind = getattr(importlib.import_module(f"rankkern.kernels.{entry.module}"), entry.class_name)
     if "max_order" in given and kind.has_spectrum:

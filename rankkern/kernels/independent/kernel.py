@@ -1,18 +1,17 @@
 """K(R, R') = Π n μᵀPμ' over all n items. μ is the law of an item's place, and P = exp(βL)."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rankkern.kernels.base import Evaluator, Job, Kernel, Route, non_negative, tile_for
-from rankkern.kernels.exponentials import EXP_SECONDS
 from rankkern.kernels.independent.laws import Laws
 from rankkern.kernels.independent.modes import count_modes, mode_features, mode_price
 from rankkern.kernels.independent.places import place_logs, place_price
-from rankkern.kernels.independent.products import NAME, ByModes, ByTable
-from rankkern.kernels.overlaps import mean_shared
+from rankkern.kernels.independent.products import NAME, ByModes, table_route
 from rankkern.kernels.swap_weights import checked_for, parse_swap_weights
 from rankkern.support.arrays import Floats
 from rankkern.support.prices import FETCH, STEP, VECTOR
@@ -48,27 +47,8 @@ class AdjacentIndependent(Kernel):
         rates = None if self.swap_weights is None else np.array(self.swap_weights)
         if rates is None:
             beta = min(beta, _MIXED * job.n**2)
-        mixing, working = laws.mixing_price()
-        held = working + 48.0 * len(job.pool.members) + 8.0 * job.pool.item_bound
-        cells = laws.count**2 + len(job.pool.shapes) * len(set(laws.rests.tolist()))
-        look_up = STEP * (2.5 if laws.count < 400 else 4 if laws.count < 2000 else 12)
-        shapes = STEP * 3 * (1 - 1 / len(job.pool.shapes))
-        by_table = EXP_SECONDS + STEP + shapes + mean_shared(job.pool) * look_up
-        by_table += job.mean_length * STEP / 10
-
-        def table(name: str, logs: Callable[[], Floats], seconds: float, size: float) -> Route:
-            return Route(
-                name,
-                lambda _: ByTable(job, laws, logs()),
-                held + size + 48.0 * cells,
-                mixing + seconds + 3 * FETCH * cells,
-                by_table,
-                tile=2 * tile_for(by_table),
-            )
-
-        places = table(
-            "places", lambda: place_logs(laws, beta, rates), *place_price(laws, beta, rates)
-        )
+        logs = partial(place_logs, laws, beta, rates)
+        places = table_route("places", job, laws, logs, *place_price(laws, beta, rates))
         narrow = beta < _WIDE * job.n**2
         if rates is not None or (
             narrow and places.fits(memory) and places.setup_seconds < _PATIENCE
@@ -86,10 +66,13 @@ class AdjacentIndependent(Kernel):
         modes = count_modes(job.n, beta)
         (seconds, size) = mode_price(laws, beta)
         each = 1.5 * job.mean_length * (modes + 6) * 0.6 * STEP + 3 * FETCH
+        mixing, held = laws.price()
         scratch = 16.0 * job.pool.item_bound
         return [
             places,
-            table("modes", mode_logs, seconds + cells * modes * VECTOR, size),
+            table_route(
+                "modes", job, laws, mode_logs, seconds + laws.count**2 * modes * VECTOR, size
+            ),
             Route("items", untabled, held + size, mixing + seconds, each, scratch, tile_for(each)),
         ]
 

@@ -1,5 +1,6 @@
 """The distinct laws of an item's place in a pool of rankings."""
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ import numpy as np
 from rankkern.kernels.base import Job
 from rankkern.positions.means import slot_means
 from rankkern.positions.pair_weights import tangle_price
+from rankkern.positions.thinning import slot_laws
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints, offsets_of, ranges
 from rankkern.support.prices import CALL, FETCH
@@ -43,12 +45,28 @@ class Laws:
         slots = ranges(starts[pool.shape_ids], pool.lengths)
         return np.concatenate(self.slots).astype(np.int32)[slots]
 
-    def mixing_price(self) -> tuple[float, float]:
-        """The seconds and bytes that `chains` takes."""
+    def chances(self, size: int, cut: int) -> Floats:
+        """Each law's chance of `size` places. Any others, after place `cut`, are left out."""
+        n = self.n
+        starts, ends = (side - (n - size) * (side > cut) for side in self.intervals.T[:, :, None])
+        parts = [((starts <= np.arange(size)) & (np.arange(size) < ends)) / np.diff(self.intervals)]
+
+        @functools.lru_cache(maxsize=4)
+        def by_place(top: int, free: int, bottom: int) -> Floats:
+            middle = np.pad(slot_laws(free, n - top - bottom), ((0, 0), (top, bottom)))
+            return np.vstack([np.eye(top, n), middle, np.eye(bottom, n, n - bottom)])
+
+        parts += [group_means(shape, n, by_place(*chain)) for shape, chain in self.chains()]
+        return np.vstack(parts)
+
+    def price(self) -> tuple[float, float]:
+        """The seconds and bytes that any use of the laws takes."""
+        pool = self._job.pool
         tangled = [shape for shape in self.loose if not shape.layered]
         seconds = sum(tangle_price(self._job, shape, self.n, 1)[0] for shape in tangled)
         seconds += 12 * CALL * len(self.slots) + 10 * FETCH * sum(map(len, self.slots))
-        return seconds, 32.0 * max((shape.k**2 for shape in tangled), default=0)
+        working = 32.0 * max((shape.k**2 for shape in tangled), default=0)
+        return seconds, working + 48.0 * len(pool.members) + 8.0 * pool.item_bound
 
     def chains(self) -> Iterator[tuple[Shape, "Chain"]]:
         for shape in self.loose:

@@ -3,14 +3,12 @@
 Where all the named items lie near the ends, the middle of the list is left out.
 """
 
-import functools
 import math
 from collections.abc import Iterator
 
 import numpy as np
 
-from rankkern.kernels.independent.laws import Laws, group_means
-from rankkern.positions.thinning import slot_laws
+from rankkern.kernels.independent.laws import Laws
 from rankkern.support.arrays import Floats, chunks
 from rankkern.support.prices import CALL, FETCH, STEP, VECTOR
 
@@ -53,17 +51,8 @@ def place_logs(laws: Laws, beta: float, rates: Floats | None) -> Floats:
     """log(n μᵀPμ') for each two laws."""
     n = laws.n
     (size, cut) = _kept(laws, beta, rates)
-    starts, ends = (side - (n - size) * (side > cut) for side in laws.intervals.T[:, :, None])
     widths = np.diff(laws.intervals)
-    parts = [((starts <= np.arange(size)) & (np.arange(size) < ends)) / widths]
-
-    @functools.lru_cache(maxsize=4)
-    def by_place(top: int, free: int, bottom: int) -> Floats:
-        middle = np.pad(slot_laws(free, n - top - bottom), ((0, 0), (top, bottom)))
-        return np.vstack([np.eye(top, n), middle, np.eye(bottom, n, n - bottom)])
-
-    parts += [group_means(shape, n, by_place(*chain)) for shape, chain in laws.chains()]
-    chances = np.vstack(parts)
+    chances = laws.chances(size, cut)
     chances[chances < _TINY] = 0.0
     walked = np.empty_like(chances)
     for near, span, block in _transitions(size, beta, rates):

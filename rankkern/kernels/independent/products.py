@@ -1,19 +1,42 @@
 """The product over all items of one factor for each two laws."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from rankkern.kernels.base import Job
-from rankkern.kernels.exponentials import LogCosines
+from rankkern.kernels.base import Job, Route, tile_for
+from rankkern.kernels.exponentials import EXP_SECONDS, LogCosines
 from rankkern.kernels.independent.laws import Laws
-from rankkern.kernels.overlaps import Holders, first_holder
+from rankkern.kernels.overlaps import Holders, first_holder, mean_shared
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.compiled import compiled
+from rankkern.support.prices import FETCH, STEP
 
 NAME = "adjacent-independent"
 
 _VANISHED = -1500.0  # a log-cosine that gives 0 on every scale
 _GRID = 2.0**16
+
+
+def table_route(
+    name: str, job: Job, laws: Laws, logs: Callable[[], Floats], seconds: float, size: float
+) -> Route:
+    """The route by `logs()`, each factor's logarithm, which takes `seconds` and `size` bytes."""
+    mixing, held = laws.price()
+    cells = laws.count**2 + len(job.pool.shapes) * len(set(laws.rests.tolist()))
+    look_up = STEP * (2.5 if laws.count < 400 else 4 if laws.count < 2000 else 12)
+    shapes = STEP * 3 * (1 - 1 / len(job.pool.shapes))
+    entry_seconds = EXP_SECONDS + STEP + shapes + mean_shared(job.pool) * look_up
+    entry_seconds += job.mean_length * STEP / 10
+    return Route(
+        name,
+        lambda _: ByTable(job, laws, logs()),
+        memory=held + size + 48.0 * cells,
+        setup_seconds=mixing + seconds + 3 * FETCH * cells,
+        entry_seconds=entry_seconds,
+        tile=2 * tile_for(entry_seconds),
+    )
 
 
 class _Product(LogCosines):

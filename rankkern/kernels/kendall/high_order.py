@@ -12,9 +12,9 @@ from rankkern.kernels.kendall.discounts import Discount, split_spec
 from rankkern.kernels.kendall.embeddings import TupleEmbedding
 from rankkern.kernels.kendall.places import check_features
 from rankkern.kernels.kendall.single_items import single_item_route
-from rankkern.kernels.kendall.successions import succession_route
 from rankkern.kernels.kendall.tuple_means import tuple_features
 from rankkern.kernels.product import product_route
+from rankkern.kernels.total_orders import successor_route
 from rankkern.kernels.weight_files import check_weights, fingerprint, load_weights
 from rankkern.positions.pair_weights import cancelling
 from rankkern.positions.walks import distinct_mask
@@ -25,6 +25,7 @@ _MOST_FOR_TRIPLES = 240  # the features of two rankings then fit the default mem
 _SPARSE = 10_000  # times as many items as a ranking names, beyond which features never pay
 _MOST_FOR_PAIRS = 3000
 _LARGEST_FOR_TRIPLES = 1e40  # the kernel sums sixth powers
+_LINKS = ("neighbours", "adjacency", "ring")
 _AXES = "abcdefgh"
 _HIGHEST_ORDER = len(_AXES)
 
@@ -96,7 +97,8 @@ class HighOrder(_TensorKernel):
     `weights` is a tensor with n along each axis, or its file. "triples" is U_abc = 1 for a < b < c,
     which counts the triples of items that two orders arrange alike. "triples:D" weighs them by
     u_a u_b u_c, for a discount D as in `WeightedKendall`. "neighbours" is U_ab = 1 for b = a + 1,
-    which counts the items that have the same successor in both.
+    which counts the items that have the same successor in both. "adjacency" is U_ab = 1 for
+    |a - b| = 1, so an order equals its reverse. "ring" also joins the last place to the first.
     """
 
     name = "high-order"
@@ -111,20 +113,20 @@ class HighOrder(_TensorKernel):
         elif kind == "triples":
             self._discount = None if argument is None else Discount(argument)
             self._label = f"triples:{self._discount.label}" if self._discount else "triples"
-        elif kind == "neighbours" and argument is None:
+        elif kind in _LINKS and argument is None:
             self._label = kind
         else:
             raise OptionError(
-                f"high-order has no --weights {weights!r}: write triples, neighbours, triples:D "
-                "(D: hyperbolic, logarithmic or a file) or FILE.npy"
+                f"high-order has no --weights {weights!r}: write triples, {', '.join(_LINKS)}, "
+                "triples:D (D: hyperbolic, logarithmic or a file) or FILE.npy"
             )
 
     def options(self, n: int) -> dict[str, Any]:
         return {"weights": self._label}
 
     def routes(self, job: Job, memory: int) -> list[Route]:
-        if self._label == "neighbours" and job.total:
-            return [succession_route(job)]
+        if self._label in _LINKS and job.total:
+            return [successor_route(job, self._label)]
         return super().routes(job, memory)
 
     def _tensor(self, n: int) -> Floats:
@@ -133,13 +135,16 @@ class HighOrder(_TensorKernel):
                 raise DataError(f"expected a tensor of order {_HIGHEST_ORDER} at most")
             shape = (n,) * max(1, self._given.ndim)
             return check_weights(self._given, shape, "a tensor with n along each axis")
-        if self._label == "neighbours":
+        if self._label in _LINKS:
             if n > _MOST_FOR_PAIRS:
                 raise ReachError(
-                    f"neighbours has n² features for each ranking, so n up to {_MOST_FOR_PAIRS:,} "
-                    f"would fit, but not {n:,}; the matrix of total orders alone fits at any n"
+                    f"{self._label} has n² features for each ranking, so n up to "
+                    f"{_MOST_FOR_PAIRS:,} would fit, but not {n:,}; the matrix of total orders "
+                    "alone fits at any n"
                 )
-            return np.eye(n, k=1)
+            links = np.eye(n, k=1)
+            links[-1, 0] = self._label == "ring"
+            return links if self._label == "neighbours" else np.maximum(links, links.T)
         if n > _MOST_FOR_TRIPLES:
             raise ReachError(
                 f"triples takes {format_bytes(8.0 * n**3)} of features for each ranking of {n:,} "
