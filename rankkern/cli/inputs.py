@@ -1,6 +1,7 @@
 """Read a command's rankings, and say what was found."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from rankkern.cli.input_options import input_options
@@ -27,8 +28,10 @@ def read_input(
     """
     from rankkern.readers.containers import source_name
     from rankkern.readers.items import warn
-    from rankkern.readers.reading import read_with_report
+    from rankkern.readers.options import Options
+    from rankkern.readers.reading import reader_of
     from rankkern.readers.report import shortened
+    from rankkern.support.memory import admit
 
     options: dict[str, Any] = input_options.pick(arguments) | {"truncate": None}
     optional = (
@@ -38,13 +41,13 @@ def read_input(
     )
     options |= {
         "optional": optional,
-        "aside": aside,
         "known_items": known_items,
         "combine": combine,
     }
-    reading = read_with_report(path, **options)
+    reading = reader_of(path, replace(Options.of(**options), aside=aside))()
     reading = shortened(reading, arguments["truncate"], n or 0)
     data = reading.rankings
+    admit(data)
     name = source_name(path)
     message = f"Read {counted(len(data), 'ranking')} from {name}"
     if len(data.given) > len(data):

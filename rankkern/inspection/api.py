@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any
 
 from numpy.typing import DTypeLike
 
@@ -15,7 +15,7 @@ from rankkern.kernels.registry import KERNELS
 from rankkern.matrices.estimates import estimate
 from rankkern.readers.containers import source_name
 from rankkern.readers.errors import Offers, ReadError
-from rankkern.readers.options import ReadOptions
+from rankkern.readers.options import Options
 from rankkern.readers.reading import reader_of
 from rankkern.readers.report import Reading
 
@@ -27,7 +27,7 @@ def inspect(
     kernel: Kernel | None = None,
     dtype: DTypeLike = "float64",
     max_memory: int | str = "2GB",
-    **options: Unpack[ReadOptions],
+    **options: Any,
 ) -> Inspection:
     """Show how a source is understood, its invalid rows, and what each kernel would cost.
 
@@ -40,7 +40,7 @@ def inspect(
 def examine(source: Any, **options: Any) -> Inspection:
     """The reading alone. Invalid rows do not stop it, so that all of them can be listed."""
     strict = options.get("on_invalid") in (None, "error")
-    read = reader_of(source, **options | ({"on_invalid": "skip"} if strict else {}))
+    read = reader_of(source, Options.of(**options | ({"on_invalid": "skip"} if strict else {})))
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
             reading = read()

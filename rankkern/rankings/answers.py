@@ -1,7 +1,8 @@
 """The answers of people who gave several: votes, best-worst screens or rankings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, reduce
 from graphlib import CycleError
 from itertools import pairwise
 
@@ -41,6 +42,18 @@ class Answers:
         """The answers of people who each gave one ranking."""
         size = len(rows)
         return cls(rows, np.arange(size), np.ones(size, np.int64), np.zeros(size, np.bool_))
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Answers"], people: Sequence[int]) -> "Answers":
+        """The answers of several groups of so many people, who are numbered on."""
+        starts = offsets_of(people)
+        return cls(
+            rows=reduce(Rows.followed_by, (part.rows for part in parts)),
+            person=np.concatenate([part.person + starts[at] for at, part in enumerate(parts)]),
+            counts=np.concatenate([part.counts for part in parts]),
+            screens=np.concatenate([part.screens for part in parts]),
+            rule=parts[0].rule,
+        )
 
     def __len__(self) -> int:
         return len(self.rows)

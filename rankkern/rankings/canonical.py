@@ -36,6 +36,12 @@ def identities(rows: Rows) -> Ints:
     return numbers
 
 
+def distinct(rows: Rows, n: int) -> tuple[Ints, Ints]:
+    """The first row of each distinct ranking of n items, and which of those each row is."""
+    _, firsts, kinds = np.unique(identities(canonical(rows, n)), True, True)
+    return firsts, kinds
+
+
 def name_everyone(rows: Rows, n: int) -> Rows:
     """The same rankings with no `*`: those that have one get a slot for each of the n items."""
     if all(shape.zones.free == shape.k for shape in rows.shapes):

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
 from numbers import Integral
 from typing import Any
@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 from rankkern.errors import DataError, InputWarning, OptionError, RowError
 from rankkern.rankings import from_arrays, notation
 from rankkern.rankings.answers import Answers
+from rankkern.rankings.canonical import distinct
 from rankkern.rankings.faults import Faults
 from rankkern.rankings.from_arrays import Missing, name_of
 from rankkern.rankings.rows import Rows
@@ -50,6 +51,7 @@ class Rankings:
     must_be_complete: bool = False  # nobody has said where a left-out item would go
     answers: Answers | None = None  # where a row is a person whose answers are kept apart
     sites: Array | None = None  # each row's site; people of one site may resemble each other
+    source: str | None = None  # the file or folder that they were read from, which writers spare
 
     @cached_property
     def rows(self) -> Rows:
@@ -93,7 +95,7 @@ class Rankings:
         """From the notation, such as `["a > b > c", "d > a > *", "a > b & c > d"]`."""
         texts = [texts] if isinstance(texts, str) else texts
         rows, names = notation.parse_rows(texts, is_last(unranked))
-        return cls.assemble(rows, names, must_be_complete=False).over(items, n_items)
+        return _of_items(rows, names, must_be_complete=False).over(items, n_items)
 
     @classmethod
     def from_orders(
@@ -107,7 +109,7 @@ class Rankings:
     ) -> "Rankings":
         """From lists of items, best first. An item's name is its text, so 3 and "3" are one."""
         rows, names = from_arrays.rows_from_orders(orders, missing, is_last(unranked))
-        return cls.assemble(rows, names, unranked is None).over(items, n_items)
+        return _of_items(rows, names, must_be_complete=unranked is None).over(items, n_items)
 
     @classmethod
     def from_ranks(
@@ -129,7 +131,7 @@ class Rankings:
             from_zero = unranked is None and bool(((table == 0).sum(axis=1) == 1).all())
             from_arrays.reject_markers(table, present & ~(from_zero & (table == 0)))
         names = _column_names(ranks, items, table.shape[1])
-        return cls.from_table(table, present, False, names, unranked).over(None, n_items)
+        return _of_table(table, present, names, unranked, high_is_best=False).over(None, n_items)
 
     @classmethod
     def from_scores(
@@ -144,29 +146,44 @@ class Rankings:
         """As `from_ranks`, but higher is better."""
         table, present = from_arrays.as_table(scores, missing)
         names = _column_names(scores, items, table.shape[1])
-        return cls.from_table(table, present, True, names, unranked).over(None, n_items)
+        return _of_table(table, present, names, unranked, high_is_best=True).over(None, n_items)
 
     @classmethod
-    def from_table(
-        cls,
-        table: Array,
-        present: Flags,
-        high_is_best: bool,
-        names: Sequence[str],
-        unranked: str | None,
-    ) -> "Rankings":
-        rows = from_arrays.rows_from_table(
-            table, present, high_is_best, is_last(unranked), Faults()
+    def concatenate(cls, parts: Sequence["Rankings"]) -> "Rankings":
+        """The people of all the parts, in their order, over the items of any of them."""
+        items = list(dict.fromkeys(name for part in parts for name in part.items))
+        n = max(len(items), *(part.n_items for part in parts))
+        parts = [part.over(items, n) for part in parts]
+        sites = [part.sites for part in parts if part.sites is not None]
+        if 0 < len(sites) < len(parts):
+            raise DataError("some of these rankings have sites, and others have none")
+        written = [part.written for part in parts if part.written is not None]
+        answers = None
+        if any(part.answers is not None for part in parts):
+            answers = Answers.concatenate([part.given for part in parts], list(map(len, parts)))
+        return cls(
+            written=reduce(Rows.followed_by, written) if len(written) == len(parts) else None,
+            items=tuple(items),
+            n_items=n,
+            ids=np.concatenate([part.ids for part in parts]),
+            counts=np.concatenate([part.counts for part in parts]),
+            must_be_complete=all(part.must_be_complete for part in parts),
+            answers=answers,
+            sites=np.concatenate(sites) if sites else None,
         )
-        return cls.assemble(rows, names, unranked is None)
 
-    @classmethod
-    def assemble(
-        cls, rows: Rows, names: Sequence[str], must_be_complete: bool, ids: Array | None = None
-    ) -> "Rankings":
-        ids = row_numbers(len(rows)) if ids is None else ids
-        counts = np.ones(len(ids), dtype=np.int64)
-        return cls(rows, _distinct(names), len(names), ids, counts, must_be_complete)
+    def restricted(self, items: Sequence[Any]) -> "Rankings":
+        """What each person says of these items alone, which are all the items of the result."""
+        names = unique_names([name_of(item) for item in items])
+        for name in set(names).difference(self.items):
+            raise DataError(f"there is no item named {name!r}")
+        data = self.over(names, self.n_items)
+        data = data._changed(lambda rows: rows.restricted(rows.members < len(names), stars=True))
+        return replace(data, items=names, n_items=len(names))
+
+    def distinct(self) -> tuple[Ints, Ints]:
+        """The first row of each distinct ranking, and which of those each row is."""
+        return distinct(self.rows, self.n_items)
 
     def over(self, items: Sequence[Any] | None, n_items: int | None = None) -> "Rankings":
         """The same rankings of these items, plus unnamed ones up to `n_items`."""
@@ -174,7 +191,7 @@ class Rankings:
             isinstance(n_items, Integral) and 1 <= n_items <= MAX_ITEMS
         ):
             raise OptionError(f"--n-items must be a whole number from 1 to 2^31 - 1, not {n_items}")
-        declared = () if items is None else _distinct([name_of(item) for item in items])
+        declared = () if items is None else unique_names([name_of(item) for item in items])
         n = int(n_items or len(self.items if items is None else declared))
         if len(declared) > n:
             raise OptionError(f"--items lists {len(declared)} items, but --n-items is {n}")
@@ -249,18 +266,32 @@ class Rankings:
 
     def expand_counts(self) -> "Rankings":
         """Repeat each row as often as its count says."""
-        self.check_expansion()
-        repeated = self[np.repeat(np.arange(len(self)), self.counts)]
+        repeated = self[expansion(self)]
         return replace(repeated, counts=np.ones(len(repeated), dtype=np.int64))
 
-    def check_expansion(self) -> None:
-        counts = self.counts.astype(np.float64)
-        entries = counts[self.given.person] @ self.given.rows.lengths
-        if counts.sum() > MAX_EXPANDED_ROWS or entries > MAX_EXPANDED_ENTRIES:
-            raise DataError(
-                f"the counts add up to {counts.sum():,.0f}; --expand-counts is limited to "
-                f"{MAX_EXPANDED_ROWS:,} rows that name {MAX_EXPANDED_ENTRIES:,} items in all"
-            )
+
+def _of_items(rows: Rows, names: Sequence[str], must_be_complete: bool) -> Rankings:
+    data = Rankings.of_rows(rows, len(names), unique_names(names))
+    return replace(data, must_be_complete=must_be_complete)
+
+
+def _of_table(
+    table: Array, present: Flags, names: Sequence[str], unranked: str | None, high_is_best: bool
+) -> Rankings:
+    rows = from_arrays.rows_from_table(table, present, high_is_best, is_last(unranked), Faults())
+    return _of_items(rows, names, must_be_complete=unranked is None)
+
+
+def expansion(data: Rankings) -> Ints:
+    """Each row's number, as often as its count says."""
+    counts = data.counts.astype(np.float64)
+    entries = counts[data.given.person] @ data.given.rows.lengths
+    if counts.sum() > MAX_EXPANDED_ROWS or entries > MAX_EXPANDED_ENTRIES:
+        raise DataError(
+            f"the counts add up to {counts.sum():,.0f}; --expand-counts is limited to "
+            f"{MAX_EXPANDED_ROWS:,} rows that name {MAX_EXPANDED_ENTRIES:,} items in all"
+        )
+    return np.repeat(np.arange(len(data)), data.counts)
 
 
 def check_complete(lengths: Ints, n: int, person: Ints | None = None) -> None:
@@ -295,18 +326,17 @@ def row_numbers(count: int) -> Array:
     return characters.view(f"U{width}").ravel()
 
 
-def _distinct(names: Sequence[str]) -> tuple[str, ...]:
+def unique_names(names: Sequence[str]) -> tuple[str, ...]:
     if len(set(names)) < len(names):
         raise DataError(f"two items are both named {Counter(names).most_common(1)[0][0]!r}")
     return tuple(names)
 
 
 def _column_names(table: Any, items: Sequence[Any] | None, width: int) -> list[str]:
-    own = getattr(
-        table, "column_names" if hasattr(type(table), "column_names") else "columns", None
-    )
-    labels = items if items is not None else range(width) if own is None else own
-    names = [name_of(label) for label in labels]
+    if items is None:
+        is_arrow = hasattr(type(table), "column_names")
+        items = getattr(table, "column_names" if is_arrow else "columns", range(width))
+    names = [name_of(label) for label in items]
     if len(names) != width:
         raise DataError(f"{counted(len(names), 'name')} given for {counted(width, 'column')}")
     return names
@@ -324,7 +354,7 @@ def _too_many_items(rows: Rows, person: Ints, names: Sequence[str], n: int) -> D
     return RowError(int(person[np.searchsorted(rows.offsets, extra[0], side="right") - 1]), cause)
 
 
-def align(data: Rankings, against: Rankings | None, whose: str = "--against") -> Rankings:
+def align(data: Rankings, against: Rankings | None, whose: str | None = None) -> Rankings:
     """`data` on the items of `against`, which an error calls `whose`."""
     for given in (data,) if against is None else (data, against):
         if not isinstance(given, Rankings):
@@ -334,6 +364,7 @@ def align(data: Rankings, against: Rankings | None, whose: str = "--against") ->
             )
     if against is None:
         return data
+    whose = whose or option("against")
     try:
         return data.over(against.items, against.n_items)
     except RowError as error:

@@ -29,6 +29,11 @@ class Rows:
         return cls(tuple(shapes), ids, offsets_of(lengths), members.astype(np.int32, copy=False))
 
     @classmethod
+    def blank(cls, count: int) -> "Rows":
+        """So many rows that say nothing."""
+        return cls.of([Shape(())][:count], np.zeros(count, np.int32), np.zeros(0, np.int32))
+
+    @classmethod
     def layered(cls, members: Ints, tied: Flags, lengths: Ints, last: bool) -> "Rows":
         """Rows of items, best first. `tied` marks an item that ties with the one before it."""
         if len(lengths) and not tied.any() and lengths.min() == lengths.max():
@@ -75,6 +80,30 @@ class Rows:
         renumbered = np.array([number.setdefault(s, len(number)) for s in other.shapes], np.int32)
         shape_ids = np.concatenate([self.shape_ids, renumbered[other.shape_ids]])
         return Rows.of(list(number), shape_ids, np.concatenate([self.members, other.members]))
+
+    @property
+    def row_of_member(self) -> Ints:
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    def restricted(self, kept: Flags, stars: bool = False) -> "Rows":
+        """What the rows say among the members that are `kept`.
+
+        With `stars`, a member that lay above or below all unnamed items still does.
+        """
+        shapes: dict[Shape, int] = {}
+        shape_ids = np.zeros(len(self), dtype=np.int32)
+        for shape, numbers, _ in self.by_shape():
+            flags = kept[self.offsets[numbers, None] + np.arange(shape.k)]
+            before = np.pad(flags.cumsum(axis=1), ((0, 0), (1, 0)))
+            sizes = np.diff(before[:, offsets_of(shape.sizes)], axis=1)
+            if shape.layered and not shape.tied:  # only the number kept in each zone matters
+                for zone in np.split(sizes, [shape.above, shape.k - shape.below], axis=1):
+                    zone.sort(axis=1)
+            patterns, pattern_ids = np.unique(sizes, axis=0, return_inverse=True)
+            smaller = [shape.resized(pattern, stars) for pattern in patterns]
+            ids = np.array([shapes.setdefault(each, len(shapes)) for each in smaller])
+            shape_ids[numbers] = ids[pattern_ids.ravel()]
+        return Rows.of(list(shapes), shape_ids, self.members[kept])
 
     def by_shape(self) -> Iterator[tuple[Shape, Ints, Ints]]:
         """Each shape with its row numbers and their members, one row of the array per ranking."""

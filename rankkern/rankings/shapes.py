@@ -98,6 +98,19 @@ class Shape:
             above[group] |= 1 << count
         return Poset((*self.sizes, rest), (*above, (1 << self.above) - 1))
 
+    def resized(self, sizes: Ints, stars: bool) -> "Shape":
+        """The shape with these sizes for its groups, of which the empty ones go.
+
+        With `stars`, a group that lay above or below all unnamed items still does.
+        """
+        groups = np.flatnonzero(sizes)
+        edges = None
+        if not self.layered and len(groups) > 1:
+            edges = tuple(self.poset(0).select(groups.tolist()).covers())
+        above = int((groups < self.above).sum()) if stars else 0
+        below = int((groups >= len(self.sizes) - self.below).sum()) if stars else 0
+        return Shape(tuple(sizes[groups].tolist()), above, below, edges)
+
     def spell(self, names: list[str]) -> str:
         """The notation for this shape with these names in its slots."""
         ends = [0, *accumulate(self.sizes)]

@@ -8,10 +8,9 @@ import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.rankings.answers import Answers, JoinRule
-from rankkern.rankings.collection import Rankings, check_complete
+from rankkern.rankings.collection import Rankings, check_complete, expansion, unique_names
 from rankkern.rankings.faults import Faults
 from rankkern.rankings.rows import Rows
-from rankkern.rankings.shapes import Shape
 from rankkern.readers import limits
 from rankkern.readers.errors import placed
 from rankkern.readers.options import Options
@@ -33,8 +32,7 @@ def assemble(parsed: Parsed, options: Options, faults: Faults) -> Reading:
 
     rows = parsed.rows
     if faults.blank:
-        blanks = Rows.of([Shape(())], [0] * len(faults.blank), np.zeros(0, np.int32))
-        rows = rows.followed_by(blanks)
+        rows = rows.followed_by(Rows.blank(len(faults.blank)))
         answers = np.append(answers, sorted(faults.blank))
     if (np.diff(person[answers]) < 0).any():
         order = np.argsort(person[answers], kind="stable")
@@ -64,8 +62,7 @@ def assemble(parsed: Parsed, options: Options, faults: Faults) -> Reading:
         if joining.skipped and not declared and parsed.layout not in ("ranks", "scores", "grid"):
             data = _without_items(data, np.setdiff1d(named, data.given.rows.members))
     if options.expand_counts:
-        data.check_expansion()
-        narrow(np.repeat(np.arange(len(data)), data.counts))
+        narrow(expansion(data))
         data = replace(data, counts=np.ones(len(data), np.int64))
         if not len(data):
             raise DataError("it holds no rankings, since every count is 0")
@@ -90,8 +87,11 @@ def _rankings(
     people = person[is_first]
     names = parsed.names or list(options.known_items or ())
     ids = parsed.ids if len(people) == len(parsed.ids) else parsed.ids[people]
-    data = replace(
-        Rankings.assemble(rows, names, False, ids),
+    data = Rankings(
+        written=rows,
+        items=unique_names(names),
+        n_items=len(names),
+        ids=ids,
         counts=parsed.counts[people],
         sites=None if parsed.sites is None else parsed.sites[people],
     )

@@ -8,8 +8,8 @@ from itertools import groupby
 
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
+from rankkern.readers.options import read_option
 from rankkern.readers.tables import Table
-from rankkern.support.units import flag
 
 # Headers that say what a column is in a layout of several rows, in order of preference.
 TELLING = {
@@ -129,7 +129,9 @@ def id_columns(table: Table, wanted: str | None, name: str = "id_column") -> lis
     if wanted is None:
         return [at for at, header in enumerate(table.names) if header.lower() == "id"][:1]
     parts = [wanted] if has_column(table, wanted) else str(wanted).split(",")
-    return list(dict.fromkeys(find_column(table, str(part).strip(), flag(name)) for part in parts))
+    return list(
+        dict.fromkeys(find_column(table, str(part).strip(), read_option(name)) for part in parts)
+    )
 
 
 def span_of(columns: Sequence[int]) -> str:
@@ -174,9 +176,9 @@ def columns_aside(
         if option in optional:
             own = _matches(table, name)
         elif option in _SEVERAL:
-            own = pick_columns(table, name, [], flag(option))
+            own = pick_columns(table, name, [], read_option(option))
         else:
-            own = [find_column(table, name, flag(option))]
+            own = [find_column(table, name, read_option(option))]
         found.setdefault(option, []).extend(own)
     return found
 

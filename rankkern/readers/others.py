@@ -11,13 +11,12 @@ from rankkern.errors import DataError
 from rankkern.rankings.texts import Texts
 from rankkern.readers.columns import simplified, some
 from rankkern.readers.groups import Groups
-from rankkern.readers.options import Options
+from rankkern.readers.options import Options, read_option
 from rankkern.readers.schema import Schema
 from rankkern.readers.tables import Column, Table, as_array
 from rankkern.support.arrays import Array, Ints
 from rankkern.support.cells import unguard_all
 from rankkern.support.numbers import NOT_AVAILABLE, number_in
-from rankkern.support.units import flag
 
 
 class OtherColumns(Mapping[str, Array]):
@@ -46,8 +45,8 @@ class OtherColumns(Mapping[str, Array]):
         for at in self._aside.get(option, ()):
             if at not in names:
                 raise DataError(
-                    f"{flag(option)}: column {at + 1} does not hold one value for each ranking; "
-                    f"the columns that do are {some(self) or 'none'}"
+                    f"{read_option(option)}: column {at + 1} does not hold one value for each "
+                    f"ranking; the columns that do are {some(self) or 'none'}"
                 )
         return {names[at]: self[names[at]] for at in self._aside.get(option, ())}
 

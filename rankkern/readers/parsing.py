@@ -39,7 +39,7 @@ _COMPARISONS = ("pairs", "best-worst")  # in which the id is the person's
 def _read_blank(entries: Entries, schema: Schema, options: Options, notes: list[str]) -> Listed:
     for answer in range(len(entries.rows)):
         entries.faults.reject_blank(answer)
-    return Listed(Rows.of([], [], np.zeros(0, np.int32)), [])
+    return Listed(Rows.blank(0), [])
 
 
 _LAYOUTS: dict[str, Callable[[Entries, Schema, Options, list[str]], Listed]] = {

@@ -3,6 +3,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+import rankkern
 from rankkern import DataError, OptionError, Rankings
 from rankkern.rankings.collection import row_numbers
 from rankkern.rankings.from_arrays import rows_with_repeats
@@ -89,3 +90,25 @@ def test_repeats_are_found_for_any_number_of_items(bound):
     offsets = np.cumsum([0, *map(len, rows)])
     found = rows_with_repeats(np.concatenate(rows).astype(np.int32), offsets, bound)
     assert found.tolist() == [at for at, row in enumerate(rows) if len(set(row)) < len(row)]
+
+
+def test_restriction_keeps_what_is_said_of_the_chosen_items():
+    data = Rankings.parse(["a > b > c > d", "c > a > *", "a > b & b > d & c > d", "b > c"])
+    some = data.restricted(["d", "a"])
+    assert (some.items, some.n_items) == (("d", "a"), 2)
+    assert some.to_text() == ["a > d", "a > *", "a > d", "*"]
+    with pytest.raises(DataError, match="no item named 'z'"):
+        data.restricted(["z"])
+
+
+def test_concatenation_matches_items_by_name_and_keeps_answers():
+    votes = rankkern.read({"id": ["u", "u"], "winner": ["c", "a"], "loser": ["a", "c"]})
+    both = Rankings.concatenate([Rankings.parse(["a > b"]), votes])
+    assert (both.items, both.ids.tolist()) == (("a", "b", "c"), ["1", "u"])
+    assert both.to_text() == ["a > b", "c > a & a > c"]
+    assert both.given.person.tolist() == [0, 1, 1]
+
+
+def test_spellings_of_one_ranking_are_not_distinct():
+    firsts, kinds = Rankings.parse(["a > b > c", "b > *", "a > b > *", "b > a = c"]).distinct()
+    assert firsts[kinds].tolist() == [0, 1, 0, 1]

@@ -1,18 +1,21 @@
 """Weights, columns that other options name, and rows that rank nothing."""
 
 import io
+from dataclasses import replace
 
 import pytest
 
-import rankkern
 from rankkern.errors import DataError
+from rankkern.readers.options import Options
+from rankkern.readers.reading import reader_of
 
 SURVEY = "a,b,c,w,x1,x2\n1,2,3,1.25,7,u\n2,1,3,0.5,8,v\n"
 ITEMS = ["a", "b", "c"]
 
 
-def reading(text, **options):
-    return rankkern.read_with_report(io.StringIO(text), **options)
+def reading(text, aside=(), **options):
+    """As a command reads, whose own options name the columns `aside`."""
+    return reader_of(io.StringIO(text), replace(Options.of(**options), aside=aside))()
 
 
 def test_weights_are_no_item():

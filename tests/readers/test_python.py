@@ -1,6 +1,6 @@
 import json
 import pickle
-from dataclasses import fields
+from inspect import signature
 
 import pytest
 
@@ -9,7 +9,6 @@ from rankkern.errors import InputWarning
 from rankkern.inspection.api import inspect
 from rankkern.kernels.registry import make_kernel
 from rankkern.readers.errors import ReadError
-from rankkern.readers.options import Options, ReadOptions
 from tests.cli.running import run
 
 BALLOTS = "id,Rank1,Rank2,Ward\nv1,a,b,N\nv2,a,a,S\nv3,B,c,S\n"
@@ -23,8 +22,10 @@ def ballots(tmp_path):
 
 @pytest.mark.parametrize("function", [rankkern.read, rankkern.read_with_report])
 def test_every_option_is_in_the_signature_and_the_docstring(function):
-    names = {field.name for field in fields(Options)} | {"truncate"}
-    assert names == {"layout", *ReadOptions.__annotations__}
+    names = list(signature(function).parameters)[1:]
+    assert names[:2] == ["layout", "columns"]
+    with pytest.raises(rankkern.OptionError, match="there is no option 'aside'"):
+        function(["a > b"], aside=[])
     assert [name for name in names if f"`{name}`" not in function.__doc__] == []
 
 

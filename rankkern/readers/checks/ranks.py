@@ -17,14 +17,13 @@ from rankkern.readers.columns import (
 from rankkern.readers.errors import ReadError
 from rankkern.readers.items import warn
 from rankkern.readers.numbers import numeric_markers
-from rankkern.readers.options import Options
+from rankkern.readers.options import Options, read_option
 from rankkern.readers.schema import Schema
 from rankkern.readers.spelling import common_start, rank_in
 from rankkern.readers.tables import SAMPLE, Table
 from rankkern.spelling import either
 from rankkern.support.arrays import Flags, Floats
 from rankkern.support.numbers import is_number, number_in
-from rankkern.support.units import flag
 
 _WIDEST = 300  # columns among which groups are looked for
 _ENOUGH_ROWS = 4  # different ones; fewer could have their ties in one column by chance
@@ -42,7 +41,7 @@ def check_headers(table: Table, schema: Schema, options: Options) -> None:
         if schema.layout == "scores" or not _fits_in(table, picked, at):
             raise DataError(
                 f"the column {shown(table.names[at])} could be an item, or say something about "
-                f"its row; set it aside with {flag(option)}, or name the items with --columns"
+                f"its row; set it aside with {read_option(option)}, or pass --columns"
             )
     if options.id_column is None and not options.transpose and _has_items_in_rows(table, schema):
         raise ReadError(

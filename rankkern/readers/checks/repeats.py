@@ -83,7 +83,7 @@ def check_comparisons(
     answers = answers.take(looked_at)
     rows = rows[looked_at]
     owners = people.of_row[rows]
-    ascending = np.lexsort((answers.members, np.repeat(np.arange(len(rows)), answers.lengths)))
+    ascending = np.lexsort((answers.members, answers.row_of_member))
     sets = number_runs([runs_of(answers.members[ascending], 4 * answers.lengths)])[0]
     again = _repeats(owners, sets)
     if 2 * again.sum() < 0.9 * len(sets):

@@ -8,10 +8,16 @@ from rankkern.rankings.faults import shown
 from rankkern.readers import columns
 from rankkern.readers.detection.grouped import grouped_schema
 from rankkern.readers.detection.wide import wide_columns
-from rankkern.readers.options import LONG_ROLES, PAIR_ROLES, ROW_ROLES, TRIAL_ROLES, Options
+from rankkern.readers.options import (
+    LONG_ROLES,
+    PAIR_ROLES,
+    ROW_ROLES,
+    TRIAL_ROLES,
+    Options,
+    read_option,
+)
 from rankkern.readers.schema import Schema
 from rankkern.readers.tables import Lists, Table, as_texts, blank
-from rankkern.support.units import flag
 
 _LAYOUTS_OF = {
     "cell_separator": ("order",),
@@ -61,7 +67,7 @@ def _applies(table: Table, options: Options, role: str) -> bool:
 
 def _roles(table: Table, options: Options, roles: tuple[str, ...]) -> dict[str, int]:
     return {
-        role: columns.find_column(table, getattr(options, role), flag(role))
+        role: columns.find_column(table, getattr(options, role), read_option(role))
         for role in roles
         if _applies(table, options, role)
     }

@@ -14,11 +14,10 @@ from rankkern.readers.columns import (
 )
 from rankkern.readers.groups import Groups
 from rankkern.readers.items import warn
-from rankkern.readers.options import LONG_ROLES, PAIR_ROLES, TRIAL_ROLES, Options
+from rankkern.readers.options import LONG_ROLES, PAIR_ROLES, TRIAL_ROLES, Options, read_option
 from rankkern.readers.schema import Schema
 from rankkern.readers.tables import Table, distinct, paired
 from rankkern.support.numbers import is_number
-from rankkern.support.units import flag
 
 _ROLES_OF = {"long": LONG_ROLES, "pairs": PAIR_ROLES, "best-worst": TRIAL_ROLES}
 _FORMS = (
@@ -53,13 +52,15 @@ def grouped_schema(
         schema = replace(schema, columns=_offered(table, options, schema, notes) + schema.columns)
     schema = replace(schema, ids=schema.ids or _assumed_ids(table, schema, notes))
     if len({*schema.columns, *schema.ids}) < len(schema.columns) + len(schema.ids):
-        flags = ", ".join(flag(role) for role in _ROLES_OF[schema.layout] if role in schema.roles)
+        flags = ", ".join(
+            read_option(role) for role in _ROLES_OF[schema.layout] if role in schema.roles
+        )
         raise OptionError(f"--id-column, {flags} must be different columns")
     assumed = {"id_column": schema.ids} if schema.ids and options.id_column is None else {}
     assumed |= {role: [at] for role, at in schema.roles.items() if role not in given.roles}
     if assumed:
         spelt = (
-            f"{flag(r)} {shown(','.join(table.names[at] for at in own))}"
+            f"{read_option(r)} {shown(','.join(table.names[at] for at in own))}"
             for r, own in assumed.items()
         )
         notes.append(f"Took {', '.join(spelt)}.")
@@ -99,7 +100,9 @@ def _form(table: Table, options: Options, layout: str | None, given: Schema) -> 
             return replace(given, layout="pairs", columns=picked, roles=given.roles | sides)
     if layout is None:
         return None
-    needs = "; or ".join(" and ".join(map(flag, own)) for kind, own in _FORMS if kind == layout)
+    needs = "; or ".join(
+        " and ".join(map(read_option, own)) for kind, own in _FORMS if kind == layout
+    )
     raise OptionError(f"the {layout} layout needs {needs}; the columns are {some(table.names)}")
 
 
