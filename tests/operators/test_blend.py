@@ -72,9 +72,12 @@ def test_the_likelihood_its_gradient_and_leaving_one_out():
 
     def covariance(logs):
         line, bump, width, noise = np.exp(logs)
-        return 1 + line * x @ x.T + bump * np.exp(-width * matrices["bump"]) / (
-            1 - np.exp(-width)
-        ) + noise * np.eye(12)
+        return (
+            1
+            + line * x @ x.T
+            + bump * np.exp(-width * matrices["bump"]) / (1 - np.exp(-width))
+            + noise * np.eye(12)
+        )
 
     def slow(logs):
         return multivariate_normal(cov=covariance(logs)).logpdf(values.T).sum()
