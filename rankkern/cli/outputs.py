@@ -13,7 +13,7 @@ from rankkern.cli.config import exact_command
 from rankkern.cli.reporting import progress_bar, result_warnings, say
 from rankkern.errors import DataError, OptionError
 from rankkern.storage import TABLE_FORMATS
-from rankkern.storage.destination import check_outputs, format_of, opened
+from rankkern.storage.destination import check_outputs, format_of, opened, refuse_table_ending
 
 if TYPE_CHECKING:
     from rankkern.readers.report import Reading
@@ -50,6 +50,8 @@ class Outputs:
             self._formats["plot"] = "svg" if plot == "-" else Path(plot).suffix.lower()[1:]
             if self._formats["plot"] not in _PLOT_FORMATS:
                 raise OptionError(f"--plot writes a .png or .svg file, not {plot}")
+        if "report" in self:
+            refuse_table_ending(self._paths["report"], "a page", ".html")
         check_outputs([*self._paths.values(), "-" if arguments.get("as_json") else None])
         self._streams: dict[str, BinaryIO] = {}
         self._bar = ExitStack()

@@ -5,7 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import click
@@ -102,7 +102,8 @@ class Command(click.Command):
                 )
                 _note_files(ctx)
                 _tell_of_compiling(ctx)
-                return super().invoke(ctx)
+                with _memory_limit(ctx):
+                    return super().invoke(ctx)
         except (click.ClickException, click.exceptions.Exit):
             raise
         except BrokenPipeError:
@@ -118,6 +119,15 @@ class Command(click.Command):
             if isinstance(error, OptionError):
                 raise click.UsageError(printable(str(error)), ctx) from None
             raise click.ClickException(printable(_explain(error))) from None
+
+
+def _memory_limit(context: click.Context) -> AbstractContextManager[object]:
+    """--max-memory bounds the whole process. In `inspect` it is the limit of a job to come."""
+    if "max_memory" not in context.params or context.command.name == "inspect":
+        return nullcontext()
+    from rankkern.support.memory import bounded
+
+    return bounded(context.params["max_memory"])
 
 
 def _note_files(context: click.Context) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rankkern.errors import OptionError
+from rankkern.spelling import option
 
 
 def as_whole(value: Any, name: str, least: int) -> int:
@@ -14,9 +15,9 @@ def as_whole(value: Any, name: str, least: int) -> int:
     return int(value)
 
 
-def positive_whole(value: Any, option: str) -> int:
-    return as_whole(value, option, 1)
+def positive_whole(value: Any, name: str) -> int:
+    return as_whole(value, name, 1)
 
 
 def generator(seed: int) -> "np.random.Generator":
-    return np.random.default_rng(as_whole(seed, "--seed", 0))
+    return np.random.default_rng(as_whole(seed, option("seed"), 0))

@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 from rankkern.errors import ReachError
 from rankkern.spelling import option
 from rankkern.support.cache import Cache, cache_directory
+from rankkern.support.memory import reserved
 from rankkern.support.parallel import count_workers
 from rankkern.support.units import format_bytes, parse_bytes
 
@@ -61,6 +62,7 @@ def make_resources(
 ) -> Resources:
     """`reserve` is what `max_memory` must also hold, when it bounds more than the arrays."""
     limit = parse_bytes(max_memory)
+    reserve = reserve or reserved()
     return Resources(
         int(min(limit * _USABLE, max(limit - reserve, limit * _LEAST_USABLE))),
         count_workers(n_jobs),
@@ -77,7 +79,8 @@ def split_run_options(options: Any) -> tuple[Resources, dict[str, Any]]:
 
 
 def memory_need(needed: float, memory: int, reserve: int = 0) -> str:
-    """Both sizes as --max-memory counts them."""
+    """Both sizes as the limit counts them."""
+    reserve = reserve or reserved()
     wanted, given = (
         format_bytes(max(size / _USABLE, min(size + reserve, size / _LEAST_USABLE)))
         for size in (needed, memory)

@@ -4,6 +4,7 @@ import math
 import re
 
 from rankkern.errors import OptionError
+from rankkern.spelling import option
 
 _PREFIXES = ("", "k", "M", "G", "T", "P")
 
@@ -12,7 +13,9 @@ def parse_bytes(size: int | str) -> int:
     """`2GB`, `512 MiB` or a plain number of bytes."""
     match = re.fullmatch(r"(\d+\.?\d*)\s*(?:([kmgt])(i?))?b?", str(size).strip().lower())
     if match is None or float(match[1]) <= 0:
-        raise OptionError(f"--max-memory must be a size such as 2GB or 500MB, not {size!r}")
+        raise OptionError(
+            f"{option('max_memory')} must be a size such as 2GB or 500MB, not {size!r}"
+        )
     power = " kmgt".index(match[2] or " ")
     return int(float(match[1]) * (1024 if match[3] else 1000) ** power)
 
@@ -40,8 +43,8 @@ def format_seconds(seconds: float) -> str:
     return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:.0f} s"
 
 
-def flag(option: str) -> str:
-    return "--" + option.replace("_", "-")
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

@@ -197,7 +197,6 @@ def test_no_row_of_data_is_taken_for_a_header(spelt, content, texts):
             {"layout": "ranks"},
             "like ids",
         ),
-        ("# NUMBER ALTERNATIVES: 1\n# NUMBER VOTERS: 9\n2: 1\n", {}, "announces 9 voters"),
     ],
 )
 def test_what_deserves_a_look_gets_a_warning(report, content, options, message):

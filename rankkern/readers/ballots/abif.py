@@ -10,13 +10,14 @@ import numpy as np
 from rankkern.errors import DataError
 from rankkern.rankings.faults import Faults, shown
 from rankkern.rankings.from_arrays import BLANK, name_of
-from rankkern.readers.ballots.ballots import NUMBER, Levels, parse_ballots
+from rankkern.readers.ballots.lines import NUMBER, Levels, parse_ballots
 from rankkern.readers.containers.source import numbered_lines
 from rankkern.readers.errors import ReadError
 from rankkern.readers.items import without_unused
 from rankkern.readers.options import Options
 from rankkern.readers.parsed import Parsed
 from rankkern.readers.tables import SAMPLE
+from rankkern.spelling import option
 
 _NAME = r'(\[[^\]]*+\]|"[^"]*+"|[^\[\]">=,/#:&<*]++)'
 _REMARK = r"\s*+(?:#.*+)?"
@@ -40,8 +41,9 @@ def is_abif(content: bytes) -> bool:
         return False
     if len(counts) > 2 and counts == list(range(1, len(counts) + 1)):
         raise ReadError(
-            "the numbers 1, 2, 3, ... before the rankings could count voters (pass --layout abif) "
-            "or number the lines (pass --delimiter : --no-header --id-column 1)",
+            "the numbers 1, 2, 3, ... before the rankings could count voters (pass "
+            f"{option('layout', 'abif')}) or number the lines (pass {option('delimiter', ':')} "
+            f"{option('header', False)} {option('id_column', '1')})",
             [{"layout": "abif"}],
         )
     return True

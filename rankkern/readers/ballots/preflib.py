@@ -7,7 +7,7 @@ from itertools import islice
 from rankkern.errors import DataError
 from rankkern.rankings.faults import Faults, shown
 from rankkern.readers import limits
-from rankkern.readers.ballots.ballots import (
+from rankkern.readers.ballots.lines import (
     NUMBER,
     Levels,
     Lines,
@@ -16,7 +16,6 @@ from rankkern.readers.ballots.ballots import (
     parse_ballots,
 )
 from rankkern.readers.containers.source import numbered_lines
-from rankkern.readers.items import warn
 from rankkern.readers.options import Options
 from rankkern.readers.parsed import Parsed
 
@@ -106,5 +105,8 @@ def parse(content: bytes, options: Options, faults: Faults, notes: list[str]) ->
     parsed = parse_ballots("preflib", file.body, ballot_of, names, options, faults)
     voters = sum(parsed.counts.tolist())
     if file.voters not in (None, voters) and len(parsed.rows) and not faults.skipped:
-        warn(f"the file announces {file.voters:,} voters but holds {voters:,}; is it cut short?")
+        raise DataError(
+            f"it announces {file.voters:,} voters but holds {voters:,}; if it was not cut short, "
+            "correct its header"
+        )
     return parsed

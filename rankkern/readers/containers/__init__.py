@@ -3,19 +3,22 @@
 import os
 import re
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
+from rankkern.errors import DataError
 from rankkern.readers.ballots import abif, blt, preflib
 from rankkern.readers.containers import plain
 from rankkern.readers.containers.delimited import read_delimited
-from rankkern.readers.containers.source import Source, blank_out
+from rankkern.readers.containers.source import Source, blank_out, line_at
 from rankkern.readers.containers.transposing import read_gct, transposed
 from rankkern.readers.options import ROLES, Options
 from rankkern.readers.parsed import Parser
 from rankkern.readers.tables import Table
+from rankkern.spelling import option
 
-_TALLIES = {"preflib": preflib, "blt": blt, "abif": abif}
+_BALLOTS = {"preflib": preflib, "blt": blt, "abif": abif}
 _FOR_TABLES = (*ROLES, "columns", "sheet", "cell_separator", "tie_separator", "screens")
 
 
@@ -34,7 +37,7 @@ def open_container(source: Any, options: Options, notes: list[str]) -> tuple[Tab
         return content, ", ".join(details)
     if not content.container.startswith("Excel"):
         options.forbid(["sheet"], f"this is {content.container}, not a workbook")
-    if options.layout in _TALLIES:
+    if options.layout in _BALLOTS:
         options.forbid(["layout"], f"this is {content.container}, and that layout is for text")
     if options.transpose and content.heading.tool != "GCT":
         content = transposed(content, options, notes)
@@ -59,7 +62,8 @@ def _open(source: Any, options: Options, notes: list[str], details: list[str]) -
 
     file = Source.open(source)
     content = file.content
-    details += ["gzip"] * file.gzipped
+    if file.gzipped:
+        details.append("gzip")
     if content.startswith(b"PAR1") and (content.endswith(b"PAR1") or file.suffix != ".csv"):
         from rankkern.readers.containers.parquet import read_parquet
 
@@ -86,12 +90,13 @@ def _open(source: Any, options: Options, notes: list[str], details: list[str]) -
 def _open_text(
     content: bytes, suffix: str, options: Options, notes: list[str], details: list[str]
 ) -> Table | Parser:
-    layout = options.layout or _tally_layout(content, suffix, options)
-    if layout in _TALLIES:
+    _refuse_pabulib(content)
+    layout = options.layout or _ballot_layout(content, suffix, options)
+    if layout in _BALLOTS:
         options.forbid(["transpose"], "each line is a ballot")
         old = ["layout before 2022"] * (layout == "preflib" and preflib.is_old(content))
         details[:0] = ["PrefLib" if layout == "preflib" else layout.upper(), *old]
-        return partial(_TALLIES[layout].parse, content)
+        return partial(_BALLOTS[layout].parse, content)
     if content[:14].lower() == b"%%matrixmarket":
         from rankkern.readers.containers import matrices
 
@@ -102,7 +107,7 @@ def _open_text(
     if plain.is_json(content, suffix):
         from rankkern.readers.containers.records import read_json
 
-        return read_json(content)
+        return read_json(content, notes)
     if layout == "trec" or (layout in (None, "long") and plain.is_trec(content)):
         return plain.read_trec(content)
     if plain.is_lines(content, suffix, options):
@@ -111,7 +116,23 @@ def _open_text(
     return read_delimited(content, options, notes)
 
 
-def _tally_layout(content: bytes, suffix: str, options: Options) -> str | None:
+def _refuse_pabulib(content: bytes) -> None:
+    """Its votes are a table at the end, which can be read by itself."""
+    if re.match(rb"\s*+META\s++key;value", content) and (
+        votes := re.search(rb"(?m)^VOTES", content)
+    ):
+        cause = "it is in Pabulib's format, which rankkern does not read"
+        if re.search(rb"(?m)^vote_type;ordinal", content):
+            table: dict[str, object] = {
+                "skip_lines": line_at(content, votes.start()),
+                "delimiter": ";",
+            }
+            table |= {"columns": "vote", "cell_separator": ",", "unranked": "last"}
+            cause += "; for its votes, pass " + " ".join(starmap(option, table.items()))
+        raise DataError(cause)
+
+
+def _ballot_layout(content: bytes, suffix: str, options: Options) -> str | None:
     if suffix in (".blt", ".abif"):
         return suffix[1:]
     if suffix in preflib.SUFFIXES or preflib.is_preflib(content):

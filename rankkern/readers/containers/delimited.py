@@ -4,13 +4,12 @@ Arrow reads a large, regular file. The standard library reads the header, small 
 ones, and tells line numbers.
 """
 
-import importlib.util
+import csv
 import io
 import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
@@ -72,20 +71,10 @@ def _read(content: bytes, delimiter: str, options: Options, notes: list[str]) ->
     return table
 
 
-@cache
-def _own_csv() -> Any:
-    """A second instance of the standard reader, whose limit on a cell is not the process's."""
-    spec: Any = importlib.util.find_spec("_csv")
-    csv = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(csv)
-    csv.field_size_limit(limits.LIMITS["bytes in a line"])
-    return csv
-
-
 def _records(
     content: bytes, delimiter: str, start: int = 0, first_line: int = 1
 ) -> Iterator[tuple[int, list[str]]]:
-    csv = _own_csv()
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LIMITS["bytes in a line"]))
     lines = lines_of(content, start)
     if delimiter == " ":  # any run of white space
         lines = (line.strip().replace("\t", " ") + "\n" for line in lines)

@@ -1,6 +1,7 @@
 """Bare numbers: `.npy`, Matrix Market and SciPy's sparse arrays, which stay sparse."""
 
 import io
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -8,18 +9,26 @@ import numpy as np
 
 from rankkern.errors import DataError, RowError
 from rankkern.rankings.collection import row_numbers
-from rankkern.rankings.faults import Faults
+from rankkern.rankings.faults import Faults, shown
 from rankkern.rankings.from_arrays import name_of, rows_from_lists
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
 from rankkern.readers import limits
 from rankkern.readers.containers.frames import read_object
+from rankkern.readers.containers.source import line_at
 from rankkern.readers.errors import ReadError, placed
 from rankkern.readers.numbers import numeric_markers
 from rankkern.readers.options import Options
 from rankkern.readers.parsed import Parsed
 from rankkern.readers.tables import Table
+from rankkern.spelling import option
 from rankkern.support.arrays import Array, Ints
+
+_VALUES = {
+    "pattern": b"",
+    "integer": rb"[+-]?[0-9]++(?:\.0*+)?",
+    "real": rb"[+-]?(?i:(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:e[+-]?[0-9]++)?|nan|inf(?:inity)?)",
+}
 
 
 def read_npy(content: bytes, options: Options) -> Table:
@@ -37,16 +46,38 @@ def read_matrix_market(content: bytes) -> Any:
     import scipy.io
     import scipy.sparse
 
+    content = b"%%MatrixMarket" + content[14:]  # SciPy takes no other letter case
     try:
-        *sides, entries = scipy.io.mminfo(io.BytesIO(content))[:3]
+        *sides, entries, layout, field, _ = scipy.io.mminfo(io.BytesIO(content))
         limits.check("rows or columns of a sparse matrix", max(sides))
         if entries > 2 * len(content):
             raise ValueError(f"it announces {entries:,} entries, but is too short for them")
-        return scipy.sparse.coo_array(scipy.io.mmread(io.BytesIO(content + b"\n")))
+        _check_entries(content, layout, field)
+        matrix = scipy.sparse.coo_array(scipy.io.mmread(io.BytesIO(content + b"\n")))
     except DataError:
         raise
     except (ValueError, OverflowError) as error:
         raise DataError(f"it is not readable as Matrix Market: {error}") from None
+    cells = np.sort(matrix.row.astype(np.int64) * matrix.shape[1] + matrix.col)
+    if len(repeated := cells[1:][cells[1:] == cells[:-1]]):
+        row, column = divmod(int(repeated[0]), matrix.shape[1])
+        raise DataError(f"it gives the entry in row {row + 1}, column {column + 1} twice")
+    return matrix
+
+
+def _check_entries(content: bytes, layout: str, field: str) -> None:
+    """SciPy would drop the rest of a number that it cannot parse, and say nothing."""
+    sizes = re.search(rb"(?m)^[ \t]*+[0-9].*+", content)
+    if sizes is None or field not in _VALUES:
+        return
+    indices = rb"[0-9]++[ \t]++[0-9]++[ \t]*+" if layout == "coordinate" else b""
+    entry = indices + _VALUES[field]
+    wrong = re.compile(rb"\n(?![ \t]*+(?:%b)?[ \t\r]*+(?:\n|\Z))(.*+)" % entry)
+    if line := wrong.search(content, sizes.end()):
+        raise DataError(
+            f"line {line_at(content, line.start(1))}: {shown(line[1].decode().strip())} is no "
+            f"{field} entry of Matrix Market, whose numbers look like 15, or 1.5e2 if they are real"
+        )
 
 
 def parse_sparse(
@@ -55,14 +86,16 @@ def parse_sparse(
     """A row's zeros are one tie, which `*` stands for. Items are numbered from `first`."""
     if options.layout not in ("ranks", "scores"):
         raise ReadError(
-            "a sparse matrix holds scores (pass --layout scores), or ranks with 0 for 'not ranked' "
-            "(pass --layout ranks --missing 0)",
+            f"a sparse matrix holds scores (pass {option('layout', 'scores')}), or ranks with 0 "
+            f"for 'not ranked' (pass {option('layout', 'ranks')} {option('missing', 0)})",
             [{"layout": "scores"}, {"layout": "ranks", "missing": "0"}],
         )
     markers = numeric_markers(options)
     zeros_tie = 0 not in markers
     if zeros_tie and options.layout == "ranks":
-        raise DataError("if the zeros of this sparse matrix mean 'not ranked', pass --missing 0")
+        raise DataError(
+            f"if the zeros of this sparse matrix mean 'not ranked', pass {option('missing', 0)}"
+        )
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise DataError("expected a sparse matrix of real numbers, with a row for each ranking")
     limits.check("rows or columns of a sparse matrix", max(matrix.shape))
@@ -73,12 +106,15 @@ def parse_sparse(
     count, n = matrix.shape
     given = list(map(name_of, options.items)) if isinstance(options.items, list | tuple) else []
     if given and len(given) != n:
-        advice = "; if the rows are the items, pass --transpose" if len(given) == count else ""
-        raise DataError(f"--items has {len(given):,} names for {n:,} columns{advice}")
+        cause = f"{option('items')} has {len(given):,} names for {n:,} columns"
+        if len(given) == count:
+            cause += f"; if the rows are the items, pass {option('transpose', True)}"
+        raise DataError(cause)
     if zeros_tie and options.unranked and (options.n_items or 0) > n:
         raise DataError(
-            "the items past the last column would tie with the zeros, whatever --unranked says; "
-            "drop --unranked to accept that, or pass --missing 0 if a zero is no score"
+            "the items past the last column would tie with the zeros; drop "
+            f"{option('unranked')} to accept that, or pass {option('missing', 0)} if a zero is no "
+            "score"
         )
     names = given or [str(first + at) for at in range(n)]
 
@@ -103,7 +139,9 @@ def parse_sparse(
             raise RowError(int(owners[np.argmax(absent)]), cause)
         else:
             rows = _around_zeros(matrix.indices[order], matrix.data[order], lengths)
-            notes.append("A zero is a score, and * stands for a row's zeros; see --missing 0.")
+            notes.append(
+                f"A zero is a score, and * stands for a row's zeros; see {option('missing', 0)}."
+            )
     ones = np.ones(count, dtype=np.int64)
     return Parsed(options.layout, rows, names, row_numbers(count), ones, place, not zeros_tie)
 

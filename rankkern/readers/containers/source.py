@@ -9,17 +9,35 @@ import re
 import sys
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
 from rankkern.errors import DataError
 from rankkern.readers import limits
+from rankkern.spelling import option
 from rankkern.support.job_files import note_input
 
 _PIECE = 2**22
 _UNPACKED_AT_ONCE = 2**27
 _ENCODINGS = {"utf_8": "UTF-8", "utf_32": "UTF-32", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+_OTHER_SCRIPTS = [
+    "cp1251",
+    "gb18030",
+    "cp932",
+    "cp949",
+    "big5",
+    "cp1253",
+    "cp1255",
+    "cp1256",
+    "cp874",
+    "cp1250",
+]
+# Windows-1252 shows other scripts as runs of accented letters, and Polish with signs inside words.
+_GARBLED = re.compile(
+    rb"(?!(.)\1)[\x82\x83\xa1-\xff]{4,}|(?<=[a-zA-Z])[\xa3\xa5\xaf\xb3\xb9\xbf](?=[a-z])"
+)
 _EXPORT = "; save the table as CSV or Parquet"
 _OTHER_FORMATS = {
     rb"\xd0\xcf\x11\xe0": "an old or a locked Excel workbook; save it as .xlsx or CSV",
@@ -81,14 +99,17 @@ class Source:
         if encoding is None:
             encoding = _encoding_of(content)
             if encoding == "Windows-1252":
-                notes.append("It is not UTF-8, so it was read as Windows-1252; see --encoding.")
+                _check_western(content)
+                notes.append(
+                    f"It is not UTF-8, and was read as {encoding}; see {option('encoding')}."
+                )
             content = content if encoding == "UTF-8" else _recoded(content, encoding)
         else:
             content = _recoded(content, encoding)
         if (at := content.find(b"\0")) >= 0:
             raise DataError(
                 f"line {line_at(content, at)} has a NUL byte, so it is not text; "
-                "if it is UTF-16 with no byte-order mark, pass --encoding utf-16-le"
+                f"if it is UTF-16 with no byte-order mark, pass {option('encoding', 'utf-16-le')}"
             )
         limits.check("bytes", len(content))
         _check_lines(content)
@@ -154,13 +175,36 @@ def _encoding_of(content: bytes) -> str:
     return _ENCODINGS[next((name for name in _ENCODINGS if name in valid), "cp1252")]
 
 
+def _check_western(content: bytes) -> None:
+    """Refuse text whose names would be nonsense in Windows-1252, which decodes nearly anything."""
+    beyond_ascii = len(content.translate(None, bytes(range(128))))
+    garbled = list(_GARBLED.finditer(content))
+    if 20 * sum(len(each[0]) for each in garbled) > beyond_ascii:
+        raise DataError(
+            f"line {line_at(content, garbled[0].start())} is neither UTF-8 nor Western text; "
+            + _other_encodings(content)
+        )
+
+
+def _other_encodings(content: bytes) -> str:
+    """Advice: the encodings in which the first foreign word is all letters, with that word."""
+    word = re.search(rb"[A-Za-z]{,20}[\x80-\xff][A-Za-z\x80-\xff]*+", content)
+    offers = []
+    for encoding in _OTHER_SCRIPTS:
+        with suppress(UnicodeError):
+            content.decode(encoding)
+            if word and (text := word[0].decode(encoding)).isidentifier():
+                offers.append(f"{option('encoding', encoding)} gives {text[:20]!r}")
+    return f"name its encoding: {'; '.join(offers) or 'see ' + option('encoding')}"
+
+
 def _recoded(content: bytes, encoding: str) -> bytes:
     try:
         return content.decode(encoding).encode()
     except UnicodeError as error:
         raise DataError(
             f"line {line_at(content, getattr(error, 'start', 0))} is not valid {encoding}; "
-            "name the encoding, as in --encoding shift-jis"
+            + _other_encodings(content)
         ) from None
 
 

@@ -16,6 +16,7 @@ from rankkern.readers.headers import Heading
 from rankkern.readers.options import Options
 from rankkern.readers.spelling import rank_in
 from rankkern.readers.tables import Column, Table, as_texts
+from rankkern.spelling import option
 from rankkern.support.numbers import is_number
 
 _PLACE_HEADERS = ("rank", "place", "position")
@@ -69,7 +70,7 @@ def read_gct(content: bytes, options: Options, notes: list[str]) -> Table:
 
 def _column_of_names(table: Table, options: Options) -> int | None:
     if options.item_column is not None:
-        return find_column(table, options.item_column, "--item-column")
+        return find_column(table, options.item_column, option("item_column"))
     cells = table.sample(0)
     header = simplified(table.names[0])
     if table.heading.numbered and (options.layout == "order" or all(map(is_number, cells))):
@@ -84,8 +85,9 @@ def _column_of_names(table: Table, options: Options) -> int | None:
             return at
     if options.items is None:
         raise DataError(
-            f"with --transpose, {table.names[0]!r} could name the items (pass --item-column 1) or "
-            "be the first ranking (name the items with --items)"
+            f"with {option('transpose', True)}, {table.names[0]!r} could name the items (pass "
+            f"{option('item_column', '1')}) or be the first ranking (name the items with "
+            f"{option('items')})"
         )
     return None
 

@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import chain, islice, repeat
@@ -16,6 +17,7 @@ from rankkern.readers import limits
 from rankkern.readers.headers import HEAD, Heading, find_heading, has_notation
 from rankkern.readers.options import Options
 from rankkern.readers.tables import Table, from_records
+from rankkern.spelling import option
 
 Records = Iterator[tuple[int, list[str]]]
 Faulty = dict[tuple[int, int], str]  # the causes, by the sheet's row and the column
@@ -28,35 +30,65 @@ def read_workbook(content: bytes, options: Options, notes: list[str]) -> Table:
         return openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=data_only)
 
     try:
-        members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        members = archive.infolist()
         limits.check("bytes", sum(member.file_size for member in members))
         if not any(member.filename.startswith("xl/") for member in members):
             raise DataError("it is a zip archive but no .xlsx workbook; unpack it, or save as CSV")
+        settings = (
+            archive.read("xl/workbook.xml") if "xl/workbook.xml" in archive.namelist() else b""
+        )
+        if b"purl.oclc.org/ooxml" in settings:
+            raise DataError("it is a Strict Open XML workbook; save it as a plain .xlsx or as CSV")
+        # XlsxWriter saves 0 for every formula, and asks the spreadsheet to compute them all.
+        unsaved = ("", "0") if re.search(rb'fullCalcOnLoad="(1|true)"', settings) else ("",)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions, which hold no data
             book = sheets(data_only=True)
             # Only a second reading tells a formula with no saved value from an empty cell.
-            written = sheets(data_only=False) if _has_formulas(content) else None
+            written = sheets(data_only=False) if _has_formulas(archive) else None
 
             def records(sheet: Any, faulty: Faulty) -> Records:
-                return _records(sheet, written and written[sheet.title], options, faulty)
+                return _records(sheet, written and written[sheet.title], unsaved, options, faulty)
 
             sheet = _choose(book.worksheets, lambda own: records(own, {}), options, notes)
             faulty: Faulty = {}
-            return _read(sheet.title, records(sheet, faulty), faulty, options, notes)
+            return _read(sheet, records(sheet, faulty), faulty, options, notes)
     except (RankkernError, MemoryError):
         raise
     except Exception as error:  # a damaged part fails in whichever parser meets it
         raise DataError(f"it is not a readable workbook: {error!r}") from error
 
 
-def _has_formulas(content: bytes) -> bool:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        parts = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
-        return any(re.search(rb"[<:]f[ >/]", part) for part in parts)
+def _has_formulas(archive: zipfile.ZipFile) -> bool:
+    parts = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
+    return any(re.search(rb"[<:]f[ >/]", part) for part in parts)
 
 
-def _records(sheet: Any, written: Any, options: Options, faulty: Faulty) -> Records:
+def _unmerged(sheet: Any, records: Records, width: int) -> Records:
+    """The rows, with a merged cell's value in each cell that it covers. Only the first holds it."""
+    from openpyxl.utils import range_boundaries
+
+    starting = defaultdict(list)
+    with sheet._get_source() as source:  # a streamed sheet does not list its merged cells
+        for span in re.findall(rb'mergeCell ref="([A-Z]+[0-9]+:[A-Z]+[0-9]+)"', source.read()):
+            left, top, right, bottom = range_boundaries(span.decode())
+            starting[top].append((left - 1, min(right, width), bottom))
+    covering: dict[int, tuple[str, int]] = {}  # by column: the value, and its last row
+    for line, cells in records:
+        for left, right, bottom in starting.get(line, ()):
+            if left < len(cells):
+                covering |= dict.fromkeys(range(left, right), (cells[left], bottom))
+        covering = {at: merged for at, merged in covering.items() if merged[1] >= line}
+        for at, (value, _) in covering.items():
+            cells += [""] * (at + 1 - len(cells))
+            cells[at] = value
+        yield line, cells
+
+
+def _records(
+    sheet: Any, written: Any, unsaved: tuple[str, ...], options: Options, faulty: Faulty
+) -> Records:
     """A cell that has no value to give is noted in `faulty`, and stands as NaN."""
     from openpyxl.utils import get_column_letter
 
@@ -72,8 +104,14 @@ def _records(sheet: Any, written: Any, options: Options, faulty: Faulty) -> Reco
         cells = [_text(cell.value) for cell in row]
         for at, cell in enumerate(row):
             if cell.data_type == "e" and cells[at] not in options.markers:
-                cause = f"holds the error {cells[at]}; if that means 'not ranked', pass --missing"
-            elif twins and twins[at].data_type == "f" and cell.data_type == "n" and not cells[at]:
+                cause = f"holds the error {cells[at]}; if that means 'not ranked', pass "
+                cause += option("missing", cells[at])
+            elif (
+                twins
+                and twins[at].data_type == "f"
+                and cell.data_type == "n"
+                and cells[at] in unsaved
+            ):
                 cause = "has a formula with no saved value; open and save it in a spreadsheet"
             else:
                 continue
@@ -87,8 +125,8 @@ def _records(sheet: Any, written: Any, options: Options, faulty: Faulty) -> Reco
 
 def _text(value: Any) -> str:
     text = "" if value is None else name_of(value)
-    if "_x" in text:  # Excel escapes control characters, and openpyxl leaves them so
-        text = re.sub("_x(00[01][0-9A-F])_", lambda code: chr(int(code[1], 16)), text)
+    if "_x" in text:  # Excel escapes some characters, and openpyxl leaves them so
+        text = re.sub("(?i:_x((?!d[89a-f])[0-9a-f]{4})_)", lambda code: chr(int(code[1], 16)), text)
     return text.strip()
 
 
@@ -101,7 +139,9 @@ def _choose(
         named = [sheet for sheet in sheets if sheet.title.strip().casefold() == wanted]
         named += [sheet for number, sheet in enumerate(sheets, start=1) if str(number) == wanted]
         if not named:
-            raise DataError(f"--sheet: there is no {options.sheet!r}; the sheets are {titles}")
+            raise DataError(
+                f"{option('sheet')}: there is no {options.sheet!r}; the sheets are {titles}"
+            )
         return named[0]
     heads = [(s, list(islice(records(s), HEAD))) for s in sheets if s.sheet_state == "visible"]
     filled = [sheet for sheet, head in heads if head]
@@ -115,14 +155,14 @@ def _choose(
         raise DataError("it is empty")
     if len(tables) > 1:
         names = ", ".join(shown(sheet.title) for sheet in tables)
-        raise DataError(f"the sheets {names} all hold data; choose one with --sheet")
+        raise DataError(f"the sheets {names} all hold data; choose one with {option('sheet')}")
     if len(filled) > 1:
         notes.append(f"Read the sheet {shown(tables[0].title)}, the only one with a table.")
     return tables[0]
 
 
 def _read(
-    title: str, records: Records, faulty: Faulty, options: Options, notes: list[str]
+    sheet: Any, records: Records, faulty: Faulty, options: Options, notes: list[str]
 ) -> Table:
     head = list(islice(records, HEAD))
     # A sheet's rows have no length of their own, so a longer one only has an unnamed column.
@@ -139,8 +179,10 @@ def _read(
     for (line, at), cause in faulty.items():
         if above and line == head[above - 1][0] and at < len(heading.names):
             raise DataError(f"in the header, {cause}")
-    container = f"Excel workbook, sheet {shown(title)}"
-    table = from_records(heading, chain(head[above:], records), container, [])
+    container = f"Excel workbook, sheet {shown(sheet.title)}"
+    table = from_records(
+        heading, _unmerged(sheet, chain(head[above:], records), len(heading.names)), container, []
+    )
     broken = dict.fromkeys(table.broken, "it has a cell beyond the last column of the header")
     rows = {line: row for row, line in enumerate(table.lines() if faulty and table.lines else ())}
     cells = {(rows[line], at): cause for (line, at), cause in faulty.items() if line in rows}
