@@ -1,34 +1,54 @@
 """`consensus`: one order for everyone, and a leaderboard. `probability`: the density's own law."""
 
 import warnings
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from os import PathLike
+from dataclasses import dataclass, fields
 from typing import Any, Unpack
 
 import numpy as np
 
-from rankkern.errors import DataError, DesignWarning, OptionError, ReachError, RowError
-from rankkern.explore.kernel_choice import KernelChoice
-from rankkern.explore.leaderboard import Standing, leaderboard
-from rankkern.explore.orders import STARTS, Found, Orders
-from rankkern.explore.traits import MOST_PAIRED, known, shares_of
+from rankkern.errors import (
+    DataError,
+    DesignWarning,
+    OptionError,
+    PartialResultWarning,
+    ReachError,
+    RowError,
+)
+from rankkern.explore.leaderboard import (
+    Standing,
+    Transfer,
+    leaderboard_of,
+    transfers_of,
+    warn_of_separate_sets,
+)
+from rankkern.explore.orders import STARTS, BestOrders, Orders
 from rankkern.kernels.base import Kernel
-from rankkern.kernels.registry import DEFAULT_KERNEL, KernelOptions
-from rankkern.operators.kernel import ScaledKernel
+from rankkern.kernels.registry import KernelOptions
+from rankkern.operators import DEFAULT_KERNELS, KernelChoice, ScaledKernel, kernel_note
+from rankkern.people.columns import Column
 from rankkern.people.points import Points
 from rankkern.people.population import Population
 from rankkern.positions.extensions import share_of_orders
+from rankkern.preferences.statistics import MOST_PAIRED, nan_to_none, stated_by
 from rankkern.rankings.collection import Rankings, align
+from rankkern.spelling import option
 from rankkern.support.arrays import Floats
 from rankkern.support.checks import as_whole, generator, positive_whole
 from rankkern.support.parallel import serial_blas
-from rankkern.support.resources import Progress, make_resources
+from rankkern.support.resources import Resources, RunOptions, split_run_options
 from rankkern.support.results import Plotted, Tabular
+from rankkern.support.units import counted
 
-METHODS = "density", "kemeny", "worth"
+METHODS = "kemeny", "worth", "density"
 
-_MOST_SMOOTHED = 10  # items; among more, the default kernel takes long to score a total order
+_MOST_SMOOTHED = 10  # items; among more, a diffusion takes long to score a total order
+_MOST_GROUPS = 200
+
+
+class _Options(KernelOptions, RunOptions, total=False):
+    pass
 
 
 @dataclass(frozen=True)
@@ -44,11 +64,19 @@ class KemenyOrder:
     proved: bool  # that no order agrees more
 
 
+@dataclass(frozen=True)
+class Group:
+    """The order and the leaderboard of some of the people."""
+
+    name: str
+    people: int
+    ranking: list[str]
+    leaderboard: list[Standing]
+
+
 @dataclass(frozen=True, repr=False)
 class Consensus(Tabular, Plotted):
     """The best order and how it was found, the leaderboard, and the head-to-head counts."""
-
-    _report = "consensus"
 
     ranking: list[str]  # best first
     density: float | None
@@ -63,11 +91,18 @@ class Consensus(Tabular, Plotted):
     kemeny: KemenyOrder | None
     condorcet_winner: str | None
     leaderboard: list[Standing]  # by worth, without the items that nobody compared
+    reference: str | None  # the item whose worth is 0
+    errors: (
+        dict[str, str | int] | None
+    )  # the independent `unit` of the intervals, and their `count`
     p_all_equal: float | None
     separate: list[list[str]]  # the sets of items that no comparison joins, if there are several
+    groups: list[Group]
+    transfers: list[Transfer]
     mean_positions: dict[str, float | None]
     pair_shares: list[list[float | None]]  # who put a above b, among the first 60 of `ranking`
-    head_to_head: list[list[float]]  # the people who stated a above b, among the same
+    head_to_head: list[list[float]]  # the answers that state a above b, among the same
+    answer_kind: str  # "votes" or "screens" if all answers are such, or else "rankings"
     kernel: dict[str, Any]
     data: dict[str, Any]
 
@@ -78,9 +113,9 @@ class Consensus(Tabular, Plotted):
         means = [self.mean_positions[name] for name in self.ranking]
         standings = {each.name: vars(each) for each in self.leaderboard}
         columns = {"place": range(1, len(means) + 1), "item": self.ranking, "mean_position": means}
+        keys = [each.name for each in fields(Standing) if each.name not in ("name", "place_shares")]
         return columns | {
-            key: [standings.get(name, {}).get(key) for name in self.ranking]
-            for key in list(Standing.__annotations__)[1:-1]
+            key: [standings.get(name, {}).get(key) for name in self.ranking] for key in keys
         }
 
 
@@ -89,125 +124,223 @@ def consensus(
     *,
     method: str | None = None,
     survey_weights: Any = None,
+    by: Any = None,
+    reference: str | None = None,
     kernel: str | Kernel | None = None,
     scale: str | None = None,
     given: str | None = None,
     runners_up: int = 4,
     starts: int = STARTS,
     seed: int = 0,
-    n_jobs: int | None = None,
-    max_memory: int | str = "2GB",
-    cache: bool = True,
-    cache_dir: str | PathLike[str] | None = None,
-    progress: Progress | None = None,
-    **options: Unpack[KernelOptions],
+    **options: Unpack[_Options],
 ) -> Consensus:
     """The total order that best stands for everyone, and each item's worth with its uncertainty.
 
-    - `method`: "density" is the most crowded order under a kernel, "kemeny" agrees with the most
-      stated pairs, and "worth" sorts the leaderboard. By default it is "worth" where people were
-      shown different items; otherwise "density" up to 10 items, and "kemeny" beyond.
+    - `method`: "kemeny" agrees with the most stated pairs, and is the default on complete rankings.
+      "worth" sorts the leaderboard, and is the default on the rest. "density" is the order with
+      the highest mean kernel value.
     - `survey_weights`: one for each row.
+    - `by`: a group for each row, or for each answer. Each group gets its own order and leaderboard.
+    - `reference`: the item against which worths and intervals are given.
     - `kernel`, `scale`: ask for "density". The scale is by default "relative", or else "raw".
     - `given`, such as "a > b", keeps only the orders that agree with it.
     - `runners_up`: how many more orders to list.
     - `starts`: of a density's search above 9 items. All but the first are drawn from `seed`.
-    - `n_jobs`, `max_memory`, `cache`, `cache_dir`, `progress` and `options` are those of `gram`.
+    - `options` are the kernel's and the running options, as in `gram`.
     """
-    named = KernelChoice(kernel, scale, options).named
-    rng = generator(seed)
+    resources, kernel_options = split_run_options(options)
+    named = KernelChoice(kernel, scale, kernel_options, "density").named
     if method not in (None, *METHODS):
-        raise OptionError(f"--method must be density, kemeny or worth, not {method!r}")
+        raise OptionError(f"{option('method')} must be kemeny, worth or density, not {method!r}")
     if named and method not in (None, "density") and named.kernel.name != "kendall":
-        raise OptionError(f"--method {method} takes no kernel; --method density does")
-    resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
-    count = 1 + as_whole(runners_up, "--runners-up", 0)
-    starts = positive_whole(starts, "--starts")
-    condition = None if given is None else _condition(given, align(data, None))
-    if condition is not None:
-        data = data.over(condition.items, condition.n_items)
-    population = Population.of(
-        data, survey_weights, () if condition is None else condition.rows.members
-    )
-    with serial_blas():
-        orders = Orders(population, condition, count, resources)
-        if method is None and named is None and population.partial:
-            method = "worth"
-        if method in ("kemeny", "worth"):
-            found = orders.by_worth() if method == "worth" else orders.by_kemeny()
-        elif named:
-            found = orders.by_density(named, starts, rng)
-        else:
-            found = _by_default(orders, population.n, scale, method is not None, starts, rng)
-        wins = orders.majorities.wins if orders.majorities else None
-        board = leaderboard(population, orders.worths, wins, seed, resources.memory)
-    best, *others = (
-        ScoredOrder(population.spell(order), density)
-        for order, density in zip(found.orders, found.densities, strict=True)
-    )
-    kemeny = _kemeny_beside(found, orders, population)
-    winner = orders.majorities.condorcet_winner() if orders.majorities else None
-    pairs = orders.traits.pairs(population.weights[:, None], found.orders[0][:MOST_PAIRED])
-    shares = shares_of(pairs)[0]
-    np.fill_diagonal(shares, 0.5)
-    borda = population.spell(orders.borda)
-    return Consensus(
-        ranking=best.ranking,
-        density=best.density,
-        runners_up=others,
-        tied=found.tied,
-        rule=found.rule,
-        method=found.method,
-        starts=None if found.reached is None else starts,
-        starts_at_best=found.reached,
+        raise OptionError(
+            f"{option('method', method)} takes no kernel; {option('method', 'density')} does"
+        )
+    rule = _Rule(
+        method=method or ("density" if named or scale else None),
+        kernel=named,
+        scale=scale,
+        starts=positive_whole(starts, option("starts")),
         given=given,
-        borda=ScoredOrder(borda, found.borda_density),
-        kemeny=kemeny,
-        condorcet_winner=None if winner is None else population.names[winner],
+        count=1 + as_whole(runners_up, option("runners_up"), 0),
+    )
+    asked = None if given is None else _condition(given, align(data, None))
+    if asked is not None:
+        data = data.over(asked.items, asked.n_items)
+    population = Population.of(data, survey_weights, () if asked is None else asked.rows.members)
+    groups = () if by is None else _split(population, by)
+    reference = None if reference is None else str(reference)
+    return consensus_of(population, resources, seed, rule, reference, groups)
+
+
+@dataclass(frozen=True)
+class _Rule:
+    """How a call wants its order found. By default it is the overall order."""
+
+    method: str | None = None
+    kernel: ScaledKernel | None = None
+    scale: str | None = None
+    starts: int = STARTS
+    given: str | None = None
+    count: int = 5
+
+    def orders(self, population: Population, resources: Resources) -> Orders:
+        given = None if self.given is None else _condition(self.given, population.rankings)
+        return Orders(population, resources, given, self.count)
+
+    def best(self, orders: Orders, seed: int) -> BestOrders:
+        rng = generator(seed)
+        if self.method is None:
+            return orders.overall()
+        if self.method != "density":
+            return orders.by_worth() if self.method == "worth" else orders.by_kemeny()
+        if self.kernel is not None:
+            return orders.by_density(self.kernel, self.starts, rng)
+        diffusion, linear = DEFAULT_KERNELS["density"]
+        if orders.population.n <= _MOST_SMOOTHED:
+            with suppress(ReachError):
+                best = orders.by_density(ScaledKernel.of(diffusion, self.scale), self.starts, rng)
+                best.kernel["note"] = kernel_note(diffusion)
+                return best
+        best = orders.by_density(ScaledKernel.of(linear, self.scale), self.starts, rng)
+        best.kernel["note"] = kernel_note(linear, f"{diffusion} is slow or out of reach")
+        return best
+
+
+_OVERALL = _Rule()
+
+
+def consensus_of(
+    population: Population,
+    resources: Resources,
+    seed: int = 0,
+    rule: _Rule = _OVERALL,
+    reference: str | None = None,
+    groups: Iterable[tuple[str, Population]] = (),
+) -> Consensus:
+    """What `consensus` returns, from the table of people."""
+    with serial_blas():
+        orders = rule.orders(population, resources)
+        best = rule.best(orders, seed)
+        board = leaderboard_of(orders, seed, reference)
+    warn_of_separate_sets(board)
+    winner, *others = (
+        ScoredOrder(population.names_of(order), density)
+        for order, density in zip(best.orders, best.densities, strict=True)
+    )
+    condorcet = orders.majorities.condorcet_winner() if orders.majorities else None
+    wins, shares = _head_to_head(population, best)
+    borda = population.names_of(orders.borda)
+    return Consensus(
+        ranking=winner.ranking,
+        density=winner.density,
+        runners_up=others,
+        tied=best.tied,
+        rule=best.rule,
+        method=best.method,
+        starts=None if best.reached is None else rule.starts,
+        starts_at_best=best.reached,
+        given=rule.given,
+        borda=ScoredOrder(borda, best.borda_density),
+        kemeny=_kemeny_beside(best, orders),
+        condorcet_winner=None if condorcet is None else population.names[condorcet],
         leaderboard=board.standings,
+        reference=reference,
+        errors=board.errors,
         p_all_equal=board.p_all_equal,
         separate=board.separate,
-        mean_positions=dict(zip(borda, known(orders.positions[orders.borda]), strict=True)),
-        pair_shares=[known(row) for row in shares],
-        head_to_head=((pairs.second + pairs.first)[0] / 2).tolist(),
-        kernel=found.kernel,
+        groups=[
+            group_of(name, members, resources, seed, rule, reference) for name, members in groups
+        ],
+        transfers=transfers_of(population, best.orders[0]),
+        mean_positions=dict(zip(borda, nan_to_none(orders.positions[orders.borda]), strict=True)),
+        pair_shares=[nan_to_none(row) for row in shares],
+        head_to_head=wins.tolist(),
+        answer_kind=_answer_kind(population),
+        kernel=best.kernel,
         data=population.about(),
     )
 
 
-def _by_default(
-    orders: Orders, n: int, scale: str | None, dense: bool, starts: int, rng: np.random.Generator
-) -> Found:
-    if n <= _MOST_SMOOTHED:
-        with suppress(ReachError):
-            found = orders.by_density(ScaledKernel.of(DEFAULT_KERNEL, scale), starts, rng)
-            found.kernel["note"] = f"The kernel is {DEFAULT_KERNEL}; --kernel names another."
-            return found
-    if dense or scale == "cosine":
-        found = orders.by_density(ScaledKernel.of("kendall", scale), starts, rng)
-    else:
-        found = orders.by_kemeny() if orders.majorities else orders.by_worth()
-    found.kernel["note"] = f"That is the default where {DEFAULT_KERNEL} is slow or out of reach."
-    return found
+def group_of(
+    name: str,
+    population: Population,
+    resources: Resources,
+    seed: int = 0,
+    rule: _Rule = _OVERALL,
+    reference: str | None = None,
+) -> Group:
+    """The order and the leaderboard of these people. Both leave out what none of them compared."""
+    with serial_blas():
+        orders = rule.orders(population, resources)
+        order = rule.best(orders, seed).orders[0]
+        try:
+            board = leaderboard_of(orders, seed, reference)
+        except OptionError as error:
+            raise OptionError(f"{error} in the group {name!r}") from None
+    warn_of_separate_sets(board, f"the comparisons of the group {name!r}")
+    ranking = population.names_of(order[np.isin(order, orders.worths.items)])
+    return Group(name, population.people, ranking=ranking, leaderboard=board.standings)
 
 
-def _kemeny_beside(found: Found, orders: Orders, population: Population) -> KemenyOrder | None:
+def _split(population: Population, by: Any) -> Iterator[tuple[str, Population]]:
+    """The people of each group, in the natural order of the groups' names."""
+    by_answer = np.size(by) == len(population.answer_rows) != len(population.ids)
+    owners = population.answer_rows if by_answer else np.arange(len(population.ids))
+    column = Column.of(option("by"), by, population.ids[owners], categorical=True)
+    levels = column.levels or ()
+    if len(levels) > _MOST_GROUPS:
+        raise DataError(f"{option('by')} has {len(levels):,} groups; the most is {_MOST_GROUPS}")
+    codes = column.codes if by_answer else column.codes[population.answer_rows]
+    if missing := int(population.with_answers(codes < 0).counts.sum()):
+        answers = counted(missing, "answer has", "answers have")
+        message = f"{answers} no value for {option('by')}, and so no group"
+        warnings.warn(message, PartialResultWarning, stacklevel=3)
+    for code, name in enumerate(levels):
+        group = population.with_answers(codes == code)
+        if group.people:
+            yield name, group
+
+
+def _head_to_head(population: Population, best: BestOrders) -> tuple[Floats, Floats]:
+    """Among the order's first items, the wins of a over b; and their share, with half the ties."""
+    stated = stated_by(population)
+    items = best.orders[0][:MOST_PAIRED]
+    wins = stated.wins(population.weights, items)
+    met = np.full(wins.shape, population.weights.sum())
+    if population.partial:
+        met = wins + wins.T + stated.draws(population.weights, items)
+    shares = np.clip(0.5 + (wins - wins.T) / np.where(met > 0, 2 * met, np.nan), 0, 1)
+    np.fill_diagonal(shares, 0.5)
+    return wins, shares
+
+
+def _answer_kind(population: Population) -> str:
+    if population.screens.all():
+        return "screens"
+    pairs = all(shape.k == shape.zones.free <= 2 for shape in population.rankings.rows.shapes)
+    return "votes" if pairs or population.n == 2 else "rankings"
+
+
+def _kemeny_beside(best: BestOrders, orders: Orders) -> KemenyOrder | None:
     """The order that was found is Kemeny's too, if none is known to agree more."""
+    population = orders.population
     if orders.majorities is None:
         return None
     order, proved = orders.kemeny
-    own, most = map(orders.majorities.agreement, (found.orders[0], order))
-    if own >= most - orders.majorities.tolerance:
-        return KemenyOrder(population.spell(found.orders[0]), own, proved)
-    if found.rule == "density" and population.partial and orders.majorities.uneven():
+    agreement = orders.majorities.agreement(best.orders[0])
+    most = orders.majorities.agreement(order)
+    if agreement >= most - orders.majorities.tolerance:
+        return KemenyOrder(population.names_of(best.orders[0]), agreement, proved)
+    if best.rule == "density" and population.partial and orders.majorities.uneven():
         warnings.warn(
             "people were shown different items, and a kernel takes what was never asked as "
             "indifference; that may be why this order goes against what they stated. "
-            "--method worth rests on the stated pairs alone",
+            f"{option('method', 'worth')} rests on the stated pairs alone",
             DesignWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
-    return KemenyOrder(population.spell(order), most, proved)
+    return KemenyOrder(population.names_of(order), most, proved)
 
 
 def _condition(given: str, data: Rankings) -> Rankings:
@@ -215,36 +348,31 @@ def _condition(given: str, data: Rankings) -> Rankings:
         return Rankings.parse([given]).over(data.items, data.n_items)
     except DataError as error:
         cause = error.cause if isinstance(error, RowError) else error
-        raise OptionError(f"--given: {cause}") from None
+        raise OptionError(f"{option('given')}: {cause}") from None
 
 
 def probability(
     rankings: Rankings,
     data: Rankings,
     *,
-    kernel: str | Kernel = DEFAULT_KERNEL,
+    kernel: str | Kernel | None = None,
     survey_weights: Any = None,
-    n_jobs: int | None = None,
-    max_memory: int | str = "2GB",
-    cache: bool = True,
-    cache_dir: str | PathLike[str] | None = None,
-    progress: Progress | None = None,
-    **options: Unpack[KernelOptions],
+    **options: Unpack[_Options],
 ) -> Floats:
     """For each of `rankings`, the chance that a draw from the smoothed `data` agrees with it.
 
-    A draw picks a person, by any `survey_weights`, completes their ranking at random, and lets that
-    order diffuse. The `kernel` is a diffusion or mallows, without `max_order`.
-    `n_jobs`, `max_memory`, `cache`, `cache_dir`, `progress` and `options` are those of `gram`.
+    A draw picks an answer, by any `survey_weights`, completes it at random, and lets that order
+    diffuse. The `kernel` is a diffusion (by default adjacent) or mallows, without `max_order`.
+    `options` are the kernel's and the running options, as in `gram`.
     """
-    scaled = ScaledKernel.of(kernel, None, **options)
-    resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
+    resources, kernel_options = split_run_options(options)
+    scaled = ScaledKernel.of(kernel or DEFAULT_KERNELS["density"][0], None, **kernel_options)
     population = Population.of(data, survey_weights)
-    scaled = scaled.with_widths(population.rankings, resources)
+    scaled = scaled.with_widths(population.points, resources)
     if not scaled.kernel.smooths:
         raise OptionError(
-            "--score needs a kernel that smooths into a distribution: a diffusion or mallows, "
-            "without --max-order, which can make a density negative"
+            "a probability needs a kernel that smooths into a distribution: a diffusion or "
+            f"mallows, without {option('max_order')}, which can make a density negative"
         )
     rankings = align(rankings, data, "the data")
     densities = scaled.times(Points.of(rankings), population.points, population.shares, resources)

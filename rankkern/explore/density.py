@@ -5,26 +5,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rankkern.errors import ReachError
-from rankkern.explore.search import Landscape, Sampled, Termwise, best_near
-from rankkern.explore.terms import terms_of
 from rankkern.fourier.transform import fft, ifft, permutations
-from rankkern.kernels.base import LONGEST_SETUP, Job, Route
-from rankkern.kernels.scaling import warn_empty
-from rankkern.matrices.planning import choose_route, make_job
-from rankkern.operators.gram import ROUNDING
-from rankkern.operators.kernel import ScaledKernel, linear_scale
+from rankkern.kernels.base import LONGEST_SETUP
+from rankkern.operators import ROUNDING, ScaledKernel, linear_scale
+from rankkern.operators.terms import Termwise, termwise_form
 from rankkern.people.points import Points
 from rankkern.people.population import Population
 from rankkern.positions.spreading import Spreading
 from rankkern.preferences.stated import Stated
-from rankkern.rankings.collection import Rankings, row_numbers
+from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
 from rankkern.search.kemeny import obeying
+from rankkern.search.peaks import Density, Sampled, best_near
+from rankkern.spelling import option
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.notices import announce
 from rankkern.support.parallel import serial_blas
-from rankkern.support.resources import Resources, memory_need
+from rankkern.support.resources import Resources
 from rankkern.support.units import format_seconds
 
 MOST_LISTED = 9  # up to so many items, every order is scored
@@ -62,7 +60,7 @@ def density_of(
         return Searched(population, scaled, resources, quick)
 
 
-class _Density:
+class _KernelDensity:
     def __init__(self, population: Population, scaled: ScaledKernel, resources: Resources) -> None:
         self._population = population
         self._n = population.n
@@ -72,45 +70,42 @@ class _Density:
             replace(scaled, scale=linear_scale(scaled.kernel)) if self._cosine else scaled
         )
         self._factors = np.ones(len(population))  # take each ranking to the wanted scale
-        if _BYTES_PER_PAIR * self._n**2 > resources.memory:
-            raise ReachError(
-                f"a search for the densest order of {self._n:,} items needs "
-                f"{memory_need(_BYTES_PER_PAIR * self._n**2, resources.memory)}. --method worth "
-                "and --method kemeny spend nothing on items that nobody names."
-            )
+        resources.require(
+            _BYTES_PER_PAIR * self._n**2,
+            f"a search for the densest order of {self._n:,} items",
+            f"{option('method', 'worth')} and {option('method', 'kemeny')} spend nothing on items "
+            "that nobody names.",
+        )
         self._identity = self._as_rankings(np.arange(self._n)[None])
 
     def _as_rankings(self, orders: Ints) -> Rankings:
-        count = len(orders)
-        rows = Rows.of([Shape((1,) * self._n)], np.zeros(count, np.int32), orders.ravel())
-        ones = np.ones(count, dtype=np.int64)
-        return replace(self._population.rankings, written=rows, ids=row_numbers(count), counts=ones)
+        rows = Rows.of([Shape((1,) * self._n)], np.zeros(len(orders), np.int32), orders.ravel())
+        return self._population.rankings.with_rows(rows)
 
-    def _route(self, data: Rankings, against: Rankings) -> tuple[Job, Route]:
-        kernel, scale = self._scaled.kernel, self._scaled.scale
-        job = make_job(data, against, kernel, scale)
+    def _entry_seconds(self, data: Rankings) -> float:
+        """The price of one kernel value between a total order and these. Refuses if it has none."""
         try:
-            return job, choose_route(kernel, job, self._resources.memory)
-        except ReachError:
-            kernel.routes(job, self._resources.memory)  # its own refusals say more
+            return self._scaled.price(self._identity, data, self._resources.memory).entry_seconds
+        except ReachError as error:
             raise ReachError(
-                f"a consensus is a total order, and {kernel.name} cannot score one of {self._n:,} "
-                "items against these rankings within --max-memory. --kernel kendall can, and so "
-                "can adjacent, transposition or mallows with --max-order 2, up to about 70 items."
-            ) from None
+                f"a consensus is a total order, and {self._scaled.kernel.name} cannot score one of "
+                f"{self._n:,} items against these rankings within {option('max_memory')}. "
+                f"{option('kernel', 'kendall')} can, and so can adjacent, transposition or mallows "
+                f"with {option('max_order', 2)}, up to about 70 items."
+            ) from error
 
     def _measure(self) -> float:
-        """Set the factors, and return a bound on the density."""
+        """A bound on the density. On the cosine scale, this sets the factors too."""
         population = self._population
         firsts = np.unique(population.rows.shape_ids, return_index=True)[1]
-        job, route = self._route(population.rankings[firsts], self._identity)
-        evaluator = route.build(self._resources)
-        diagonal = np.where(evaluator.diagonal > evaluator.negligible, evaluator.diagonal, 0.0)
-        roots = np.sqrt(diagonal / evaluator.divisor)  # a length depends on the shape alone
-        lengths = roots[-1] * roots[population.rows.shape_ids]
+        examples = population.rankings[firsts]  # a length depends on the shape alone
+        self._entry_seconds(examples)
+        lengths = self._scaled.lengths(examples, self._resources)[population.rows.shape_ids]
+        lengths *= self._scaled.lengths(self._identity, self._resources)
         if not self._cosine:
             return float(population.shares @ lengths)
-        warn_empty(lengths == 0, replace(job, place=population.rankings.place))
+        if not lengths.all():
+            self._scaled.lengths(population.rankings, self._resources, warn=True)
         self._factors = 1 / np.where(lengths > 0, lengths, np.inf)
         return 1.0
 
@@ -119,7 +114,7 @@ class _Density:
         return live, weights[live] / weights.sum() * self._factors[live]
 
 
-class Listed(_Density):
+class Listed(_KernelDensity):
     """Sum the data once on the group, and smooth it there."""
 
     method = "exhaustive"
@@ -127,14 +122,9 @@ class Listed(_Density):
     def __init__(self, population: Population, scaled: ScaledKernel, resources: Resources) -> None:
         super().__init__(population, scaled, resources)
         self._orders = permutations(self._n)
-        job, route = self._route(self._identity, self._as_rankings(self._orders))
-        evaluator = route.build(resources)
-        kappa = np.empty((1, len(self._orders)))
-        step = 2**13  # few enough for a route that makes its features afresh
-        for at in range(0, len(self._orders), step):
-            part = kappa[:, at : at + step]
-            evaluator.fill(job.rows, slice(1 + at, 1 + at + part.shape[1]), part)
-        self._transform = fft(kappa[0] / evaluator.divisor)
+        orders = self._as_rankings(self._orders)
+        self._entry_seconds(orders)
+        self._transform = fft(self._scaled.entries(self._identity, orders, resources)[0])
         if self._cosine:
             self._measure()
 
@@ -142,7 +132,7 @@ class Listed(_Density):
         self, weights: Floats, guess: Ints, count: int, given: Rows | None = None, **_: object
     ) -> Peaks:
         n = self._n
-        (live, shares) = self._live(weights)
+        live, shares = self._live(weights)
         # Items are renumbered by the guess, so that it is the first order of the list.
         number = np.argsort(guess).astype(np.int32)
         rows = _renumbered(self._population.rows.take(live), number)
@@ -162,7 +152,7 @@ class Listed(_Density):
         return Peaks(guess[self._orders[best]], densities[best], tied, float(densities[0]), None)
 
 
-class Searched(_Density):
+class Searched(_KernelDensity):
     """Climb from several starts."""
 
     method = "local search"
@@ -175,35 +165,33 @@ class Searched(_Density):
         quick: bool = False,
     ) -> None:
         super().__init__(population, scaled, resources)
-        job = make_job(population.rankings, None, scaled.kernel, self._scaled.scale)
-        self._terms = terms_of(scaled.kernel, job, resources)
+        self._terms = termwise_form(self._scaled, population.rankings, resources)
         if quick and self._terms is None:
             raise ReachError(f"{scaled.kernel.name} has no quick search among {self._n:,} items")
         self._tolerance = ROUNDING * self._measure()
 
     def _price(self, starts: int) -> None:
-        n, population = self._n, self._population
+        n = self._n
+        population = self._population
         if self._terms is not None:
             summands = sum(len(layout.gains.factors) for layout in self._terms.layouts)
             seconds = _SWEEPS * starts * n * summands * _SECONDS_PER_SUMMAND + starts * 1e-4
         else:
-            route = self._route(self._identity, population.rankings)[1]
-            seconds = _SWEEPS * starts * n**2 * (len(population) * route.entry_seconds + n * 1e-7)
+            each_order = len(population) * self._entry_seconds(population.rankings) + n * 1e-7
+            seconds = _SWEEPS * starts * n**2 * each_order
             if seconds > LONGEST_SETUP:
                 raise ReachError(
                     f"a search among the orders of {n:,} items would take about "
-                    f"{format_seconds(seconds)} with "
-                    f"{self._scaled.kernel.name}; fewer --starts or more --max-memory may fit, "
-                    "and so may --kernel spearman"
+                    f"{format_seconds(seconds)} with {self._scaled.kernel.name}; fewer "
+                    f"{option('starts')} or more {option('max_memory')} may fit, and so may "
+                    f"{option('kernel', 'spearman')}"
                 )
-        if (needed := 100 * starts * n) > self._resources.memory:
-            raise ReachError(
-                f"--starts {starts} needs {memory_need(needed, self._resources.memory)}"
-            )
-        announce(f"a search from {starts:,} starts", seconds, ["fewer --starts", "--method kemeny"])
+        self._resources.require(100 * starts * n, option("starts", starts))
+        quicker = [f"fewer {option('starts')}", option("method", "kemeny")]
+        announce(f"a search from {starts:,} starts", seconds, quicker)
 
-    def _landscape(self, weights: Floats, starts: int) -> Landscape:
-        (live, shares) = self._live(weights)
+    def _density(self, weights: Floats, starts: int) -> Density:
+        live, shares = self._live(weights)
         resources = self._resources
         self._price(starts)
         if self._terms is not None:
@@ -233,16 +221,16 @@ class Searched(_Density):
         if given is not None:
             ahead = Stated(given, np.arange(n)).ahead()[0]
         with serial_blas():
-            landscape = self._landscape(weights, starts)
+            density = self._density(weights, starts)
             orders = np.array([guess, *(rng.permutation(n) for _ in range(starts - 1))])
             if given is not None:
                 orders = np.array([obeying(order, ahead) for order in orders])
-            landscape.climb(orders, ahead)
-            ends = landscape.densities(np.vstack([guess, orders]))
-            found, densities = best_near(landscape, orders, ahead, max(count + 1, _NEARBY), guess)
+            density.climb(orders, ahead)
+            ends = density.densities(np.vstack([guess, orders]))
+            nearby, densities = best_near(density, orders, ahead, max(count + 1, _NEARBY), guess)
         best, tied = _ranked(densities, self._tolerance, count)
         reached = int((ends[1:] >= densities.max() - self._tolerance).sum())
-        return Peaks(found[best], densities[best], tied, float(ends[0]), reached)
+        return Peaks(nearby[best], densities[best], tied, float(ends[0]), reached)
 
 
 def _renumbered(rows: Rows, number: Ints) -> Rows:

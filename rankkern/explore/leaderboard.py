@@ -1,21 +1,23 @@
-"""Each item's worth with its uncertainty, and how often it took each place."""
+"""Each item's worth with its uncertainty, the places that it took, and where its supporters go."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from rankkern.errors import DesignWarning, PartialResultWarning, ReachError
-from rankkern.explore.traits import strongest, tallies
+from rankkern.errors import DesignWarning, OptionError, PartialResultWarning
+from rankkern.explore.orders import Orders
 from rankkern.people.population import Cells, Population
-from rankkern.preferences.likelihood import PlackettLuce
-from rankkern.preferences.stated import Stated, reach
-from rankkern.preferences.uncertainty import Uncertainty, all_equal, bytes_needed, components
-from rankkern.preferences.worths import People, fit_worths
+from rankkern.preferences import worths as fitted
+from rankkern.preferences.stated import reach, slot_draws, slot_tallies
+from rankkern.preferences.statistics import LISTED, MOST_PAIRED, stated_by, strongest
+from rankkern.preferences.uncertainty import Sample, Uncertainty, all_equal, bytes_needed
 from rankkern.rankings.shapes import Shape
-from rankkern.support.arrays import Floats, Ints
+from rankkern.spelling import option
+from rankkern.support.arrays import Floats, Ints, groups_of
 from rankkern.support.notices import announce
-from rankkern.support.resources import memory_need
+from rankkern.support.resources import make_resources, memory_need
 
 MOST_PLACES = 20
 
@@ -23,146 +25,191 @@ _SECONDS_PER_PRODUCT = 2e-10
 _SECONDS_PER_CELL = 1.5e-7
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Standing:
     """The intervals are 95%. They and the chance are None if they did not fit the memory."""
 
     name: str
-    worth: float  # a log-worth, centred on 0
-    worth_low: float | None
-    worth_high: float | None
-    place_low: int | None  # the best place that the data leave open
-    place_high: int | None
-    chance_first: float | None
+    worth: float  # a log-worth, centred on 0 or on the reference item
+    worth_low: float | None = None
+    worth_high: float | None = None
+    place_low: int | None = None  # the best place that the data leave open
+    place_high: int | None = None
+    chance_first: float | None = None
     people: float  # who compared it with another item, under the survey weights
-    first_share: float  # of those people
+    answers: float  # in which they did so
+    first_share: float  # of those answers
     top3_share: float
+    last_share: float
     place_shares: list[float]  # for each of the first 20 places
-
-
-class Worths:
-    """Fitted to some of a population's people, among the items that they compare."""
-
-    def __init__(self, population: Population, units: Cells, memory: int) -> None:
-        rows = population.listed_rows.take(units.kinds)
-        count = len(population.listed)
-        everything = any(reach(shape, count) > shape.k for shape in rows.shapes)
-        also = np.arange(count if everything else 0)
-        self.stated = Stated.of(replace(population.rankings, written=rows), also)
-        self.items = self.stated.items
-        n = self.stated.n
-        if 48 * n**2 > memory and not all(map(PlackettLuce.takes, rows.shapes)):
-            raise ReachError(
-                f"worths from ties or partial orders of {n:,} items need "
-                f"{memory_need(48 * n**2, memory)}; raise it, or shorten the rows with --truncate"
-            )
-        self.speaks = bool(n and self.stated.pair_counts().any())
-        if self.speaks:
-            self.people = People.of(self.stated, units.counts, units.weights)
-        self.values = fit_worths(self.stated, self.people) if self.speaks else np.zeros(n)
-
-    @property
-    def ranks(self) -> Ints:
-        """Places in `items`, best first. The fit is no finer than this rounding."""
-        return strongest(self.values.round(5), len(self.values))
 
 
 @dataclass(frozen=True)
 class Leaderboard:
     standings: list[Standing]
-    p_all_equal: float | None
-    separate: list[list[str]]  # the sets of items that no comparison joins, if there are several
+    p_all_equal: float | None = None
+    errors: dict[str, str | int] | None = None  # the independent `unit`, and their `count`
+    separate: list[list[str]] = field(default_factory=list)  # sets that no comparison joins
 
 
-def leaderboard(
-    population: Population, worths: Worths, wins: Floats | None, seed: int, memory: int
-) -> Leaderboard:
-    """`wins` is among all the listed items."""
-    if not worths.speaks:
-        return Leaderboard([], None, [])
-    stated = worths.stated
-    names = population.spell(worths.items)
-    n = worths.stated.n
-    columns: list[list[float | None]] = [[None] * n] * 5
-    p_value = None
-    sets = []
-    if wins is None or bytes_needed(n) > memory:
-        warnings.warn(
-            f"the worths have no intervals: for {n:,} items those need "
-            f"{memory_need(bytes_needed(n), memory)}",
-            PartialResultWarning,
-            stacklevel=3,
-        )
-    else:
-        seconds = _SECONDS_PER_PRODUCT * n**2 * (10 * n + len(stated))
-        seconds += _SECONDS_PER_CELL * n * len(stated)
-        announce(f"the intervals of {n:,} worths", seconds, ["--truncate 10"])
-        errors = Uncertainty.of(stated, worths.people, worths.values)
-        parts = *errors.intervals(), *errors.places(), errors.chances_of_first(seed)
-        columns = [each.tolist() for each in parts]
-        p_value = all_equal(stated, worths.people)
-        sets = _separate(wins[np.ix_(worths.items, worths.items)], worths.ranks, names)
-    people, places = (each[worths.items] for each in _by_place(population))
-    shares = places / people[:, None]
-    standings = [
-        Standing(
-            names[at],
-            float(worths.values[at]),
-            *(column[at] for column in columns),  # type: ignore[call-arg]
-            float(people[at]),
-            float(shares[at, 0]),
-            float(shares[at, :3].sum()),
-            shares[at].tolist(),
-        )
-        for at in worths.ranks.tolist()
-    ]
-    return Leaderboard(standings, p_value, sets)
+def leaderboard_of(orders: Orders, seed: int = 0, reference: str | None = None) -> Leaderboard:
+    """The leaderboard of the same people, without the items that none of them compared."""
+    population = orders.population
+    worths = orders.worths
+    names = population.names_of(worths.items)
+    if reference is not None and reference not in names:
+        raise OptionError(f"{option('reference')}: no answer compares an item named {reference!r}")
+    n = len(names)
+    if not n:
+        return Leaderboard([])
+    anchor = None if reference is None else names.index(reference)
+    answers, *places, last = _by_place(population)[:, worths.items]
+    shares = np.transpose(places) / answers[:, None]
+    columns = {
+        "name": np.array(names, object),
+        "worth": worths.values - (0 if anchor is None else worths.values[anchor]),
+        "people": answers if population.one_each else _people_by_item(orders),
+        "answers": answers,
+        "first_share": shares[:, 0],
+        "top3_share": shares[:, :3].sum(axis=1),
+        "last_share": last / answers,
+        "place_shares": shares,
+    }
 
+    def standings() -> list[Standing]:
+        rows = zip(*(column[worths.ranks].tolist() for column in columns.values()), strict=True)
+        return [Standing(**dict(zip(columns, row, strict=True))) for row in rows]
 
-def _separate(wins: Floats, order: Ints, names: list[str]) -> list[list[str]]:
-    numbers = components(wins).tolist()
-    sets = dict[int, list[str]]()
-    for item in order.tolist():
-        sets.setdefault(numbers[item], []).append(names[item])
-    if len(sets) == 1:
-        return []
-    first, second, *_ = found = sorted(sets.values(), key=len, reverse=True)
-    warnings.warn(
-        f"the comparisons do not connect the items: they fall into {len(found):,} sets, and "
-        f"nothing says how {first[0]!r} compares with {second[0]!r}",
-        DesignWarning,
-        stacklevel=4,
+    if orders.majorities is None or bytes_needed(n) > orders.resources.memory:
+        need = memory_need(bytes_needed(n), orders.resources.memory)
+        message = f"the worths have no intervals: for {n:,} items those need {need}"
+        warnings.warn(message, PartialResultWarning, stacklevel=3)
+        return Leaderboard(standings())
+    size = len(worths.answers)
+    seconds = _SECONDS_PER_PRODUCT * n**2 * (10 * n + size) + _SECONDS_PER_CELL * n * size
+    announce(f"the intervals of {n:,} worths", seconds, [option("truncate", 10)])
+    sample = Sample.of(population, worths)
+    uncertainty = Uncertainty.of(sample)
+    columns["worth_low"], columns["worth_high"] = uncertainty.intervals(anchor)
+    columns["place_low"], columns["place_high"] = uncertainty.places()
+    columns["chance_first"] = uncertainty.chances_of_first(seed)
+    ranked = worths.items[worths.ranks]
+    connected = groups_of(orders.majorities.connected_sets()[ranked])
+    sets = [population.names_of(ranked[members]) for _, members in connected]
+    return Leaderboard(
+        standings=standings(),
+        p_all_equal=all_equal(sample),
+        errors={"unit": sample.unit, "count": sample.size},
+        separate=sorted(sets, key=len, reverse=True) if len(sets) > 1 else [],
     )
-    return found
 
 
-def _by_place(population: Population) -> tuple[Floats, Floats]:
-    """The people who compared each item; and by [item, place], those who put it there."""
-    count = len(population.listed)
-    sums = np.zeros((1 + min(count, MOST_PLACES), count))
-    for shape, numbers, members in population.listed_rows.by_shape():
-        weights = population.weights[numbers]
+def warn_of_separate_sets(board: Leaderboard, comparisons: str = "the comparisons") -> None:
+    if board.separate:
+        first, second, *_ = board.separate
+        warnings.warn(
+            f"{comparisons} do not connect the items: they fall into {len(board.separate):,} "
+            f"sets, and nothing says how {first[0]!r} compares with {second[0]!r}",
+            DesignWarning,
+            stacklevel=4,
+        )
+
+
+def _people_by_item(orders: Orders) -> Floats:
+    """The summed weight of the people who compared each item, in however many answers."""
+    population = orders.population
+    stated = orders.worths.likelihood.stated
+    rows = stated.rows
+    given = population.answers[:, orders.worths.answers]
+    speaks_of_all = np.array([reach(shape, stated.n) == stated.n for shape in rows.shapes])
+    saw_all = given @ speaks_of_all[rows.shape_ids] > 0
+    layout = (np.ones(len(rows.members)), rows.members, rows.offsets)
+    saw = given @ csr_array(layout, shape=(len(rows), stated.n)) > 0
+    return np.asarray((population.row_mass * ~saw_all) @ saw + population.row_mass @ saw_all)
+
+
+def _by_place(population: Population) -> Floats:
+    """The rows of `place_table`, summed over the answers for each item."""
+    stated = stated_by(population)
+    sums = np.zeros((2 + min(stated.n, MOST_PLACES), stated.n))
+    for shape, rows, members in stated.rows.by_shape():
+        weights = population.weights[rows]
+        if len(shape.sizes) == 1 and shape.zones.free:  # a screen with no choice says nothing
+            weights = weights * stated.can_draw[rows]
         for total, values in zip(
-            sums, place_table(shape, population.n, len(sums) - 1), strict=True
+            sums, place_table(shape, population.n, len(sums) - 2), strict=True
         ):
             slots = np.flatnonzero(values[:-1] != values[-1])
             excess = np.outer(weights, values[slots] - values[-1])
-            total += np.bincount(members[:, slots].ravel(), excess.ravel(), count)
+            total += np.bincount(members[:, slots].ravel(), excess.ravel(), stated.n)
             total += weights.sum() * values[-1]
-    return sums[0], sums[1:].T.clip(0)
+    return sums.clip(0)
 
 
 def place_table(shape: Shape, n: int, places: int) -> Floats:
-    """By slot: whether it is compared at all, and then its share of each of the first places.
+    """By slot: whether it is compared at all, its share of each first place, and of the last.
 
     A chain gives places among its own items. An item shares the places that its stated pairs
     leave open, but those that a top-k list leaves out have none.
     """
-    wins, losses = tallies(shape, n)
-    compared = wins + losses > 0
-    last = reach(shape, n) - wins
-    at = np.arange(places)[:, None]
-    shares = compared * ((losses <= at) & (at < last)) / (last - losses).clip(1)
+    wins, losses = slot_tallies(shape, n)
+    compared = wins + losses + slot_draws(shape) > 0
+    size = reach(shape, n)
+    at = np.r_[:places, size - 1][:, None]
+    shares = compared * ((losses <= at) & (at < size - wins)) / (size - wins - losses).clip(1)
     if not wins[-1] and n - shape.k > 1:
         shares[:, -1] = 0
     return np.vstack([compared, shares])
+
+
+@dataclass(frozen=True)
+class Transfer:
+    """The second choices on the ballots that put one item first."""
+
+    item: str
+    ballots: float  # under the survey weights
+    next: dict[str, float]  # the share of them for each of the commonest second choices
+    none: float  # the share with no single second choice
+
+
+def transfers_of(population: Population, order: Ints) -> list[Transfer]:
+    """For the first items of the order. There are none unless every answer is a whole ballot."""
+    if population.partial or population.screens.any():
+        return []
+    count = len(population.listed)
+    first, second = np.full((2, len(population)), count)  # which stands for no item
+    for shape, rows, members in population.listed_rows.by_shape():
+        if shape.above >= 1 and shape.sizes[0] == 1:
+            first[rows] = members[:, 0]
+            if shape.above >= 2 and shape.sizes[1] == 1:
+                second[rows] = members[:, 1]
+    if (second == count).all():
+        return []
+    transfers = []
+    for item in order[:MOST_PAIRED].tolist():
+        ballots = np.bincount(second[first == item], population.weights[first == item], count + 1)
+        if ballots.any():
+            shares = ballots / ballots.sum()
+            commonest = [at for at in strongest(shares[:-1], LISTED).tolist() if shares[at]]
+            transfers.append(
+                Transfer(
+                    item=population.names[item],
+                    ballots=float(ballots.sum()),
+                    next={population.names[at]: float(shares[at]) for at in commonest},
+                    none=float(shares[-1]),
+                )
+            )
+    return transfers
+
+
+class Worths:
+    def __init__(self, population: Population, units: Cells, memory: int) -> None:
+        counts = np.bincount(units.rows, units.counts, len(population.ids)).astype(np.int64)
+        fit = fitted.Worths.of(population.with_counts(counts), make_resources())
+        rows = population.listed_rows.take(units.kinds)
+        self.stated = stated_by(population).__class__(rows, population.listed)
+        self.items = fit.items
+        self.ranks = fit.ranks
+        self.speaks = bool(len(fit.items))
+        self.values = np.zeros(len(population.listed))
+        self.values[fit.items] = fit.values

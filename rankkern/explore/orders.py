@@ -1,4 +1,4 @@
-"""The three rules for a consensus: a kernel's density, Kemeny's, and the worths'."""
+"""The three rules for a consensus: Kemeny's, the worths' and a kernel's density."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from rankkern.errors import ReachError
-from rankkern.explore.kernel_choice import STATED_PAIRS
-from rankkern.explore.leaderboard import Worths
-from rankkern.explore.majorities import BYTES_PER_PAIR, Majorities, nearest_keeping
-from rankkern.explore.traits import Traits, strongest
-from rankkern.operators.kernel import ScaledKernel
+from rankkern.operators import STATED_PAIRS, ScaledKernel
 from rankkern.people.population import Population
+from rankkern.preferences.majorities import BYTES_PER_PAIR, Majorities, nearest_keeping
 from rankkern.preferences.stated import Stated
+from rankkern.preferences.statistics import PairStatistics, strongest
+from rankkern.preferences.worths import Worths
 from rankkern.rankings.collection import Rankings
+from rankkern.search.kemeny import best_orders
+from rankkern.spelling import option
 from rankkern.support.arrays import Flags, Floats, Ints
-from rankkern.support.resources import Resources, memory_need
+from rankkern.support.resources import Resources
 
 STARTS = 16
 
@@ -24,7 +24,7 @@ _TAU = STATED_PAIRS | {"name": "kendall"}  # whose densest order is Kemeny's
 
 
 @dataclass(frozen=True)
-class Found:
+class BestOrders:
     rule: str
     method: str
     orders: list[Ints]  # of the listed items; the best order first
@@ -39,71 +39,86 @@ class Orders:
     """Each rule gives up to `count` orders that agree with `given`."""
 
     def __init__(
-        self, population: Population, given: Rankings | None, count: int, resources: Resources
+        self,
+        population: Population,
+        resources: Resources,
+        given: Rankings | None = None,
+        count: int = 1,
     ) -> None:
-        self._population = population
+        self.population = population
+        self.resources = resources
         self._given = given
         self._count = count
-        self._resources = resources
         self._size = len(population.listed)
-        self.traits = Traits(population)
-        self.positions = self.traits.positions(population.weights[:, None])[0]
+        self.positions = PairStatistics(population).positions(population.weights[:, None])[0]
         self.borda = strongest(-self.positions, self._size)
         fits = BYTES_PER_PAIR * self._size**2 <= resources.memory
         self.majorities = Majorities(population) if fits else None
 
+    def overall(self) -> BestOrders:
+        """The one default order: Kemeny's on complete rankings, and the worths' on the rest.
+
+        Kemeny's never contradicts consistent majorities, but it is misled by uneven exposure.
+        """
+        if self.majorities is None or self.population.partial or self.population.screens.any():
+            return self.by_worth()
+        return self.by_kemeny()
+
     @cached_property
     def worths(self) -> Worths:
-        return Worths(self._population, self._population.units(), self._resources.memory)
+        return Worths.of(self.population, self.resources)
 
     @cached_property
     def kemeny(self) -> tuple[Ints, bool]:
-        order, proved = self._all_pairs().kemeny(self._keep)
+        """The order of most agreement, and whether that is proved."""
+        order, proved = best_orders(self._all_pairs().gains, self._keep, program=True)
         if self._given is None:  # an item that nobody compared could go anywhere
             order = order[np.argsort(np.isnan(self.positions[order]), kind="stable")]
-        return order, proved
+        return order, bool(proved)
 
-    def by_density(self, scaled: ScaledKernel, starts: int, rng: np.random.Generator) -> Found:
+    def by_density(self, scaled: ScaledKernel, starts: int, rng: np.random.Generator) -> BestOrders:
         from rankkern.explore.density import density_of  # the other rules need no transform
 
-        population = self._population
-        scaled = scaled.with_widths(population.rankings, self._resources)
+        population = self.population
+        scaled = scaled.with_widths(population.points, self.resources)
         is_tau = scaled.about(population.n) == _TAU
         if is_tau and not population.partial and self._size < population.n:
             return self.by_kemeny()
-        density = density_of(population, scaled, self._resources)
+        density = density_of(population, scaled, self.resources)
         given = None if self._given is None else self._given.rows
         guess = with_all_items(population, self.borda)
         peaks = density.peaks(population.weights, guess, self._count, given, starts=starts, rng=rng)
-        return Found(
-            "density",
-            density.method,
-            [listed_order(population, order) for order in peaks.orders],
-            peaks.densities.tolist(),
-            peaks.tied,
-            peaks.guess_density,
-            scaled.about(population.n),
-            peaks.reached,
+        return BestOrders(
+            rule="density",
+            method=density.method,
+            orders=[listed_order(population, order) for order in peaks.orders],
+            densities=peaks.densities.tolist(),
+            tied=peaks.tied,
+            borda_density=peaks.guess_density,
+            kernel=scaled.about(population.n),
+            reached=peaks.reached,
         )
 
-    def by_kemeny(self) -> Found:
-        (order, proved) = self.kemeny
+    def by_kemeny(self) -> BestOrders:
+        order, proved = self.kemeny
         majorities = self._all_pairs()
         losses = majorities.gains[order[:-1], order[1:]]
         method = "exhaustive" if proved else "local search"
         return self._around("kemeny", method, order, losses, majorities.tolerance)
 
-    def by_worth(self) -> Found:
+    def by_worth(self) -> BestOrders:
         """The prior alone may not overturn what nobody disputes."""
         worths = self.worths
         scores = np.full(self._size, worths.values.min(initial=0) - 1)
-        scores[worths.items] = worths.values.round(5)
+        scores[worths.items] = worths.rounded
         order = strongest(scores, self._size)
         if self.majorities or self._given is not None:
             order = nearest_keeping(order, scores, self._all_pairs().undisputed(self._keep))
         return self._around("worth", "worth", order, np.abs(np.diff(scores[order])), 0.0)
 
-    def _around(self, rule: str, method: str, order: Ints, losses: Floats, tie: float) -> Found:
+    def _around(
+        self, rule: str, method: str, order: Ints, losses: Floats, tie: float
+    ) -> BestOrders:
         """The runners-up are the swaps of neighbours that lose least."""
         if self._given is not None:
             losses = np.where(self._keep[order[:-1], order[1:]], np.inf, losses)
@@ -115,24 +130,31 @@ class Orders:
             self.majorities.agreement(each) if self.majorities else None
             for each in (*orders, self.borda)
         )
-        about = dict(STATED_PAIRS if self._population.partial else _TAU)
-        return Found(rule, method, orders, scores, 1 + int((losses <= tie).sum()), borda, about)
+        return BestOrders(
+            rule=rule,
+            method=method,
+            orders=orders,
+            densities=scores,
+            tied=1 + int((losses <= tie).sum()),
+            borda_density=borda,
+            kernel=dict(STATED_PAIRS if self.population.partial else _TAU),
+        )
 
     @cached_property
     def _keep(self) -> Flags:
         if self._given is None:
             return np.zeros((self._size, self._size), dtype=np.bool_)
-        listed, rows = self._population.listed, self._given.rows
-        rows = replace(rows, members=np.searchsorted(listed, rows.members))
+        listed = self.population.listed
+        rows = replace(self._given.rows, members=np.searchsorted(listed, self._given.rows.members))
         return np.asarray(Stated(rows, listed).ahead()[0])
 
     def _all_pairs(self) -> Majorities:
-        if self.majorities is None:
-            need = memory_need(BYTES_PER_PAIR * self._size**2, self._resources.memory)
-            raise ReachError(
-                f"the head-to-head counts of {self._size:,} items need {need}; raise it, or use "
-                "--method worth without --given"
-            )
+        self.resources.require(
+            BYTES_PER_PAIR * self._size**2,
+            f"a table of head-to-head counts for {self._size:,} items",
+            f"Raise it, or use {option('method', 'worth')} without {option('given')}.",
+        )
+        assert self.majorities is not None
         return self.majorities
 
 

@@ -1,8 +1,9 @@
-"""The likelihood of log-worths θ: Plackett–Luce for lists and chains, Bradley–Terry for the rest.
+"""The likelihood of log-worths θ, given each answer as it was written.
 
-Both say that a is above b with probability σ(θ_a − θ_b). Each term here gives its loss (minus
-the log-likelihood) with the gradient and the Hessian's diagonal, the whole Hessian, and for each
-row by itself the gradient and that diagonal.
+Lists and chains follow Plackett–Luce, best-worst screens two of its choices, and the rest
+Bradley–Terry. All say that a is above b with probability σ(θ_a − θ_b). Each term gives its loss
+(minus the log-likelihood) with the gradient and the Hessian's diagonal, the whole Hessian, and for
+each answer by itself the gradient and that diagonal.
 """
 
 from collections.abc import Iterator
@@ -12,10 +13,10 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit, log_expit
 
-from rankkern.preferences.stated import CELLS, Stated, reach, slot_order
+from rankkern.preferences.stated import CELLS, Stated, above, reach, tied
 from rankkern.rankings.rows import with_unnamed
 from rankkern.rankings.shapes import Shape
-from rankkern.support.arrays import Floats, Ints, chunks
+from rankkern.support.arrays import Flags, Floats, Ints, chunks
 
 # The unnamed items' worth is the total less that of the named. Under this share of the total,
 # the subtraction loses too many digits, and the row is written out in full.
@@ -35,10 +36,11 @@ class _Choices:
 
     rows: Ints
     members: Ints
-    worths: Floats  # θ of the members
+    worths: Floats  # θ of the members, times `sign`
     count: int  # of choices in a row
     pools: Floats  # at [row, t], the log of the summed worth from which choice t was made
     with_rest: bool  # whether the unnamed items are in every pool
+    sign: int  # -1 where the worst item is chosen
 
     def exposure(self, power: int) -> Floats:
         """At [row, slot], the log of Σ pool^-power over the choices that the slot took part in."""
@@ -59,7 +61,7 @@ class _Choices:
     def slopes(self) -> Iterator[tuple[Floats, Floats, int]]:
         """The gradient, then the two parts of the diagonal, each as `chances` and its power."""
         named, common = self.chances(1)
-        yield named - (np.arange(named.shape[1]) < self.count), common, 1
+        yield self.sign * (named - (np.arange(named.shape[1]) < self.count)), common, 1
         yield named, common, 1
         named, common = self.chances(2)
         yield -named, -common, 2
@@ -112,7 +114,8 @@ class PlackettLuce:
         parts = np.zeros((3, len(self.stated), len(theta)))
         for each in self._choices(theta):
             for part, (named, common, power) in zip(parts, each.slopes(), strict=True):
-                part[each.rows] = np.outer(common, np.exp(power * theta))
+                if each.with_rest:
+                    part[each.rows] = np.outer(common, np.exp(power * theta))
                 part[each.rows[:, None], each.members] += named
         return parts[0], parts[1] + parts[2]
 
@@ -145,22 +148,41 @@ class PlackettLuce:
         return links
 
 
+class BestWorst(PlackettLuce):
+    """A choice of the best item shown, then of the worst among the others, with θ negated."""
+
+    def _choices(self, theta: Floats) -> Iterator[_Choices]:
+        n = len(theta)
+        for shape, rows, members in self._groups:
+            sizes = shape.sizes
+            if reach(shape, n) > shape.k:
+                members = with_unnamed(members, n, shape.zones.top)
+                sizes = tuple(shape.layers(n).tolist())
+            if sizes[0] == 1:
+                yield _chosen(rows, members, theta, 1)
+                members = members[:, 1:]
+            if sizes[-1] == 1 and members.shape[1] > 1:
+                yield _chosen(rows, members[:, ::-1], theta, 1, sign=-1)
+
+
 def _chosen(
-    rows: Ints, members: Ints, theta: Floats, count: int, rest: Floats | None = None
+    rows: Ints, members: Ints, theta: Floats, count: int, rest: Floats | None = None, sign: int = 1
 ) -> _Choices:
-    worths = theta[members]
+    worths = sign * theta[members]
     pools = _log_cumsum(worths[:, ::-1])[:, ::-1][:, :count]
     if rest is not None:
         pools = np.logaddexp(pools, rest[:, None])
-    return _Choices(rows, members, worths, count, pools, rest is not None)
+    return _Choices(
+        rows, members, worths, count=count, pools=pools, with_rest=rest is not None, sign=sign
+    )
 
 
 class BradleyTerry:
-    """Ties and partial orders, as if each stated pair were a comparison of its own.
+    """Votes, ties and partial orders, as if each pair were a comparison of its own.
 
-    A row that ranks m items with ties, or against all unnamed ones, counts 2/m for each pair.
-    At equal worths `a > *` then pulls as hard as it does in Plackett–Luce, so that a ballot
-    gains no say from holding a tie.
+    Two tied items have drawn, which is half a win each way. An answer that ranks m items with
+    ties, or against all unnamed ones, counts 2/m for each pair. At equal worths `a > *` then pulls
+    as hard as it does in Plackett–Luce, so that a ballot gains no say from holding a tie.
     """
 
     def __init__(self, stated: Stated, weights: Floats) -> None:
@@ -174,12 +196,13 @@ class BradleyTerry:
 
     @cached_property
     def _pairs(self) -> tuple[Ints, Ints, Floats]:
-        wins = self.stated.wins(self.weights * self._shares)
+        weights = self.weights * self._shares
+        wins = self.stated.wins(weights) + self.stated.draws(weights) / 2
         higher, lower = np.nonzero(wins)
         return higher, lower, wins[higher, lower]
 
     def loss(self, theta: Floats) -> tuple[float, Floats, Floats]:
-        (higher, lower, wins) = self._pairs
+        higher, lower, wins = self._pairs
         n = len(theta)
         gaps = theta[higher] - theta[lower]
         upset = expit(-gaps)
@@ -193,7 +216,8 @@ class BradleyTerry:
         n = len(theta)
         gradient, diagonal = np.zeros((2, len(self.stated), n))
         for shape, rows, members in self.stated.rows.by_shape():
-            order = slot_order(shape)
+            table = np.ogrid[: shape.k + 1, : shape.k + 1]
+            outcomes = above(shape, *table) + tied(shape, *table) / 2
             slots = np.arange(shape.k)
             if reach(shape, n) > shape.k:
                 members = with_unnamed(members, n)
@@ -201,14 +225,16 @@ class BradleyTerry:
             worths = theta[members]
             pull, bend = np.zeros((2, *members.shape))
             for slot in range(shape.k):
-                signs = order[slot, slots].astype(np.int8) - order[slots, slot]
-                others = slot + np.flatnonzero(signs[slot:])
-                upset = expit(signs[others] * (worths[:, others] - worths[:, slot, None]))
-                pull[:, others] += signs[others] * upset
-                pull[:, slot] -= upset @ signs[others]
-                bend[:, others] += upset * (1 - upset)
-                bend[:, slot] += (upset * (1 - upset)).sum(axis=1)
-            gradient[rows[:, None], members], diagonal[rows[:, None], members] = pull, bend
+                met = outcomes[slot, slots] + outcomes[slots, slot] > 0
+                others = slot + 1 + np.flatnonzero(met[slot + 1 :])
+                chance = expit(worths[:, slot, None] - worths[:, others])
+                shortfall = chance - outcomes[slot, slots[others]]
+                pull[:, others] -= shortfall
+                pull[:, slot] += shortfall.sum(axis=1)
+                bend[:, others] += chance * (1 - chance)
+                bend[:, slot] += (chance * (1 - chance)).sum(axis=1)
+            gradient[rows[:, None], members] = pull
+            diagonal[rows[:, None], members] = bend
         return gradient * self._shares[:, None], diagonal * self._shares[:, None]
 
     def links(self, theta: Floats) -> Floats:
@@ -222,16 +248,55 @@ class BradleyTerry:
 Term = PlackettLuce | BradleyTerry
 
 
-def terms_of(stated: Stated, weights: Floats) -> list[tuple[Ints, Term]]:
-    """Each kind of term that occurs, with its rows. Rows that state nothing are in neither."""
-    # A chain of two is the same in both models. Among few items, Bradley–Terry sums them first.
-    least = 3 if stated.n**2 <= 8 * len(stated) else 0
-    takes = [PlackettLuce.takes(s) and reach(s, stated.n) >= least for s in stated.rows.shapes]
-    listed = np.array(takes, dtype=np.bool_)
-    listed = listed[stated.rows.shape_ids]
-    speaks = (stated.pair_counts() > 0) & (weights > 0)
-    kinds: list[tuple[type[Term], Ints]] = [
-        (PlackettLuce, np.flatnonzero(speaks & listed)),
-        (BradleyTerry, np.flatnonzero(speaks & ~listed)),
-    ]
-    return [(rows, kind(stated[rows], weights[rows])) for kind, rows in kinds if len(rows)]
+class Likelihood:
+    """Of some answers, each with a weight."""
+
+    def __init__(self, stated: Stated, weights: Floats) -> None:
+        self.stated = stated
+        self.weights = weights
+        # A chain of two is the same in both models. Among few items, Bradley–Terry sums them first.
+        least = 3 if stated.n**2 <= 8 * len(stated) else 0
+        shapes = stated.rows.shapes
+        lists = [PlackettLuce.takes(shape) and reach(shape, stated.n) >= least for shape in shapes]
+        listed = np.array(lists, np.bool_)[stated.rows.shape_ids]
+        screens = ~stated.can_draw
+        # The other answers are in no term.
+        self.speaks = (stated.pair_counts() + stated.draw_counts() > 0) & (weights > 0)
+        kinds: dict[type[Term], Flags] = {
+            BestWorst: self.speaks & screens,
+            PlackettLuce: self.speaks & ~screens & listed,
+            BradleyTerry: self.speaks & ~screens & ~listed,
+        }
+        self._terms = [
+            (rows, kind(stated[rows], weights[rows])) for kind, rows in kinds.items() if rows.any()
+        ]
+
+    @property
+    def needs_all_pairs(self) -> bool:
+        """Whether the loss holds n × n numbers. That of lists, chains and screens does not."""
+        return any(isinstance(term, BradleyTerry) for _, term in self._terms)
+
+    def loss(self, theta: Floats) -> tuple[float, Floats, Floats]:
+        """Minus the log-likelihood, its gradient, and the diagonal of its Hessian."""
+        total = 0.0
+        slopes = np.zeros((2, len(theta)))
+        for _, term in self._terms:
+            value, *derivatives = term.loss(theta)
+            total += value
+            slopes += derivatives
+        return total, slopes[0], slopes[1]
+
+    def hessian(self, theta: Floats) -> Floats:
+        links = np.zeros((len(theta), len(theta)))
+        for _, term in self._terms:
+            links -= term.links(theta)
+        links += links.T
+        links[np.diag_indices_from(links)] -= links.sum(axis=1)
+        return links
+
+    def by_answer(self, theta: Floats) -> Floats:
+        """Each answer's unweighted gradient, and its Hessian's diagonal, by [answer, item]."""
+        slopes = np.zeros((2, len(self.stated), len(theta)))
+        for rows, term in self._terms:
+            slopes[0, rows], slopes[1, rows] = term.by_row(theta)
+        return slopes

@@ -1,25 +1,30 @@
-"""How well the worths are known, with each person as one independent draw.
+"""How well the worths are known, with each site, or else each person, as one independent draw.
 
-One person's pairs hang together, and people need not follow the model, so the covariance is the
-sandwich H⁻¹ (Σ w² g gᵀ) H⁻¹ of each person's gradient g. With few people that is too small, since
-the fit has absorbed a part of each g: all of it, for an item that one person ranked. That part,
-the person's leverage on the item, is put back at the model's variance times the dispersion.
+One unit's answers hang together, and people need not follow the model, so the covariance is the
+jackknife's. With s and H_g a unit's gradient and Hessian, leaving it out moves the fit by about
+d = (H − H_g)⁻¹ s. Over G units the covariance is (G − 1)/G · Σ d dᵀ, plus the prior's own share.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg, special
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse import csr_array, diags_array
 
-from rankkern.preferences.likelihood import terms_of
-from rankkern.preferences.stated import Stated, reach
-from rankkern.preferences.worths import PRIOR_PRECISION, People
-from rankkern.support.arrays import Flags, Floats, Ints
+from rankkern.people.population import Population, Sparse
+from rankkern.preferences.likelihood import Likelihood
+from rankkern.preferences.stated import CELLS, reach
+from rankkern.preferences.worths import Worths
+from rankkern.support.arrays import Floats, Ints, chunks, groups_of
 from rankkern.support.checks import generator
 
 LEVEL = 0.95
 _DRAWS = 4000
+# A unit with several answers and this share of all the information has its whole H_g taken out.
+# For the others its diagonal is as good, and far cheaper.
+_LARGE_SHARE = 0.02
+_SPARSE_SHARE = 0.05  # of the cells; a fuller matrix is multiplied as a dense one
 
 
 def bytes_needed(n: int) -> int:
@@ -28,48 +33,124 @@ def bytes_needed(n: int) -> int:
 
 
 @dataclass(frozen=True)
+class Sample:
+    """The independent units behind some worths."""
+
+    unit: str  # "site", "person" or "answer"
+    copies: Ints  # how many equal units each line stands for
+    mass: Sparse  # [line, answer of the likelihood]
+    worths: Worths
+
+    @classmethod
+    def of(cls, population: Population, worths: Worths) -> "Sample":
+        """One site cannot show how sites differ, so its people are the units; and so on down."""
+        units = population.sampling_units
+        mass = units.mass[:, worths.answers]
+        live = np.flatnonzero((units.copies > 0) & (mass.sum(axis=1) > 0))
+        if units.copies[live].sum() > 1:
+            unit = "person" if population.sites is None else "site"
+            return cls(unit, units.copies[live], mass[live], worths)
+        if population.sites is not None:
+            return cls.of(replace(population, sites=None), worths)
+        copies = population.counts[worths.answers].astype(np.int64)
+        return cls("answer", copies, csr_array(diags_array(mass.sum(axis=0) / copies)), worths)
+
+    @property
+    def size(self) -> int:
+        return int(self.copies.sum(dtype=np.float64))
+
+    def sums(self, by_answer: Callable[[Ints], Floats]) -> Iterator[tuple[Ints, list[Sparse]]]:
+        """Some lines at a time, each with the sums of tables by [answer, item] over its answers."""
+        stated = self.worths.likelihood.stated
+        sizes = np.array([reach(shape, stated.n) for shape in stated.rows.shapes])
+        cells = ((self.mass > 0) @ sizes[stated.rows.shape_ids]).clip(max=stated.n)
+        for _, lines in groups_of(np.cumsum(cells) // (2 * CELLS)):
+            mass = self.mass[lines].tocsc()
+            used = np.flatnonzero(np.diff(mass.indptr))
+            totals: list[Sparse] = []
+            for span in chunks(slice(0, len(used)), max(1, 2 * CELLS // stated.n)):
+                some = mass[:, used[span]].tocsr()
+                parts = [some @ csr_array(table) for table in by_answer(used[span])]
+                totals = [a + b for a, b in zip(totals, parts, strict=True)] if totals else parts
+            yield lines, totals
+
+
+def _outer_sum(vectors: Sparse, weights: Floats | Ints) -> Floats:
+    """Σ weight · v vᵀ over the rows v."""
+    if vectors.nnz < _SPARSE_SHARE * np.prod(vectors.shape):
+        return np.asarray(((vectors.T * weights) @ vectors).toarray())
+    total = np.zeros((vectors.shape[1],) * 2)
+    for span in chunks(slice(0, len(weights)), max(1, CELLS // len(total))):
+        dense = vectors[span].toarray()
+        total += (dense.T * weights[span]) @ dense
+    return total
+
+
+@dataclass(frozen=True)
 class Uncertainty:
     worths: Floats  # log-worths, centred on 0
     covariance: Floats
-    freedom: Floats  # the degrees of freedom of each variance, after Satterthwaite
+    freedom: Floats  # the degrees of freedom of each variance
 
     @classmethod
-    def of(cls, stated: Stated, people: People, worths: Floats) -> "Uncertainty":
-        n = stated.n
-        hessian = sum((t.links(worths) for _, t in terms_of(stated, people.mass)), np.zeros((n, n)))
-        hessian = -(hessian + hessian.T)
-        hessian[np.diag_indices(n)] += PRIOR_PRECISION - hessian.sum(axis=1)
+    def of(cls, sample: Sample) -> "Uncertainty":
+        likelihood = sample.worths.likelihood
+        stated = likelihood.stated
+        theta = sample.worths.values
+        precision = sample.worths.precision
+        n = len(theta)
+        hessian = likelihood.hessian(theta)
         information = hessian.diagonal().copy()
+        hessian[np.diag_indices(n)] += precision
 
-        spread, (restored, expected, noise) = np.zeros((n, n)), np.zeros((3, n))
-        for span, piece in stated.pieces(n):
-            for rows, term in terms_of(piece, people.mass[span]):
-                counts = people.counts[span][rows]
-                weights = people.weights[span][rows, None]
-                gradients, diagonals = term.by_row(worths)
-                gradients *= np.sqrt(counts)[:, None] * weights
-                spread += gradients.T @ gradients
-                leverage, variance = weights * diagonals / information, weights**2 * diagonals
-                restored += counts @ (leverage * variance)
-                expected += counts @ variance
-                noise += counts @ ((1 - leverage) * variance) ** 2
-        # How much more people vary than the model says, over all items. One unit of the model's
-        # own variance on each side decides it where the fit has absorbed nearly everything.
-        dispersion = (spread.trace() + 1) / ((expected - restored).sum() + 1)
-        spread[np.diag_indices(n)] += dispersion * restored + PRIOR_PRECISION
+        def slopes(answers: Ints) -> Floats:
+            return Likelihood(stated[answers], np.ones(len(answers))).by_answer(theta)
+
+        # Σ (H d)(H d)ᵀ, and the sum of the squares of each unit's information on each item.
+        spread = np.zeros((n, n))
+        squares = np.zeros(n)
+        for lines, (gradients, diagonals) in sample.sums(slopes):
+            copies = sample.copies[lines]
+            squares += copies @ diagonals.power(2)
+            large = diagonals.sum(axis=1) > _LARGE_SHARE * information.sum()
+            large &= np.diff(sample.mass.indptr)[lines] > 1
+            for at in np.flatnonzero(large).tolist():
+                given = sample.mass[[lines[at]]]
+                without = hessian - Likelihood(stated[given.indices], given.data).hessian(theta)
+                shift = hessian @ np.linalg.solve(without, gradients[[at]].toarray()[0])
+                spread += copies[at] * np.outer(shift, shift)
+            leverage = diagonals.data / (information + precision)[diagonals.indices]
+            diagonals.data = leverage / (1 - leverage).clip(1e-12)
+            spread += _outer_sum(gradients + gradients * diagonals, copies * ~large)
+        spread *= 1 - 1 / sample.size
+        spread[np.diag_indices(n)] += precision
 
         inverse = linalg.inv(hessian, overwrite_a=True)
         inverse -= inverse.mean(axis=0)
-        freedom = (expected + PRIOR_PRECISION) ** 2 / np.maximum(noise, 1e-12)
-        return cls(worths, inverse @ spread @ inverse.T, freedom)
+        # Satterthwaite: unequal units count as fewer, and the prior's share is known exactly.
+        units = information**2 / squares.clip(1e-300)
+        freedom = (units - 1).clip(1) * (1 + precision / information.clip(1e-12)) ** 2
+        return cls(theta, inverse @ spread @ inverse.T, freedom)
 
     def _quantiles(self) -> Floats:
         return np.asarray(special.stdtrit(self.freedom, (1 + LEVEL) / 2))
 
-    def intervals(self) -> tuple[Floats, Floats]:
-        """The ends of a 95% interval for each log-worth."""
-        half = self._quantiles() * np.sqrt(self.covariance.diagonal())
-        return self.worths - half, self.worths + half
+    def _margins_of_gaps(self, items: Ints) -> Floats:
+        """At [a, b], half the interval of a's log-worth less that of the b-th of these items."""
+        variances = self.covariance.diagonal()
+        quantiles = self._quantiles()
+        spreads = variances[:, None] + variances[items] - 2 * self.covariance[:, items]
+        return np.asarray(np.sqrt(spreads.clip(0)) * (quantiles[:, None] + quantiles[items]) / 2)
+
+    def intervals(self, reference: int | None = None) -> tuple[Floats, Floats]:
+        """The ends of a 95% interval for each log-worth, or for its gap to a `reference` item."""
+        if reference is None:
+            centres = self.worths
+            margins = self._quantiles() * np.sqrt(self.covariance.diagonal())
+        else:
+            centres = self.worths - self.worths[reference]
+            margins = self._margins_of_gaps(np.array([reference]))[:, 0]
+        return centres - margins, centres + margins
 
     def places(self) -> tuple[Ints, Ints]:
         """The best and worst place of each item, from 1, that the data leave open.
@@ -77,12 +158,9 @@ class Uncertainty:
         An item is placed below each one that beats it in a two-sided test at 5%. These intervals
         cover 95% or more; quantiles of simulated places cover under 90% where noise is large.
         """
-        variances = self.covariance.diagonal()
-        quantiles = self._quantiles()
-        errors = np.sqrt((variances[:, None] + variances - 2 * self.covariance).clip(0))
-        gaps = self.worths[:, None] - self.worths
-        beats = gaps > errors * np.add.outer(quantiles, quantiles) / 2
-        return 1 + beats.sum(axis=0), len(beats) - beats.sum(axis=1)
+        n = len(self.worths)
+        beats = self.worths[:, None] - self.worths > self._margins_of_gaps(np.arange(n))
+        return 1 + beats.sum(axis=0), n - beats.sum(axis=1)
 
     def chances_of_first(self, seed: int = 0) -> Floats:
         """From normal draws of the worths that are as wide as `intervals`."""
@@ -95,51 +173,44 @@ class Uncertainty:
         return np.bincount(np.concatenate(firsts), minlength=n) / _DRAWS
 
 
-def all_equal(stated: Stated, people: People) -> float:
+def all_equal(sample: Sample) -> float:
     """The p-value of "no item is preferred to another, on average".
 
-    Let u be a person's wins less losses for each item. Under the null it has mean 0, whatever
-    they were shown, and so has Σ uᵢ·uⱼ over pairs of different people. That sum is referred to
-    the χ² curve with the variance and skewness that it has when people's signs flip at random.
-    It needs no inverse, so it holds with more items than people.
+    Let u be a unit's wins less losses for each item. Under the null it has mean 0, whatever was
+    shown, and so has Σ uᵢ·uⱼ over pairs of different units. That sum is referred to the χ² curve
+    with the variance and skewness that it has when the units' signs flip at random. It needs no
+    inverse, so it holds with more items than units.
     """
+    stated = sample.worths.likelihood.stated
     n = stated.n
-    sizes = np.array([max(1, reach(shape, n)) for shape in stated.rows.shapes])
-    scales = people.weights / sizes[stated.rows.shape_ids]
+    sizes = np.array([reach(shape, n) for shape in stated.rows.shapes])[stated.rows.shape_ids]
     # Items that many were asked about would drown the others.
+    squared_mass = sample.copies @ sample.mass.power(2)
     exposure = np.zeros(n)
     for span, piece in stated.pieces(n):
-        wins, losses = piece.tallies()
-        exposure += (people.counts * people.weights**2)[span] @ (wins + losses > 0)
-    units = np.divide(1, np.sqrt(exposure), out=np.zeros(n), where=exposure > 0)
+        exposure += squared_mass[span] @ (np.add(*piece.tallies()) > 0)
+    scales = np.divide(1, np.sqrt(exposure), out=np.zeros(n), where=exposure > 0)
+
+    def net_wins(answers: Ints) -> Floats:
+        wins, losses = stated[answers].tallies()
+        return np.asarray([(wins - losses) / sizes[answers, None] * scales])
 
     total = np.zeros(n)
     spread = np.zeros((n, n))
     tilted = np.zeros((n, n))
-    own = np.zeros(3)
-    for span, piece in stated.pieces(n):
-        net = np.subtract(*piece.tallies()) * scales[span, None] * units
-        counts = people.counts[span]
-        lengths = (net**2).sum(axis=1)
-        total += counts @ net
-        spread += (net.T * counts) @ net
-        tilted += (net.T * (counts * lengths)) @ net
-        own += [counts @ lengths**power for power in (1, 2, 3)]
-    # Traces of the powers of the people's Gram matrix, with its diagonal set to 0.
-    second = np.vdot(spread, spread) - own[1]
-    third = np.vdot(spread @ spread - 3 * tilted, spread) + 2 * own[2]
-    if second <= 1e-12 * own[1]:  # no two people speak of the same items
+    moments = np.zeros(3)  # of the units' squared lengths
+    for lines, (net,) in sample.sums(net_wins):
+        copies = sample.copies[lines]
+        lengths = net.power(2).sum(axis=1)
+        total += copies @ net
+        spread += _outer_sum(net, copies)
+        tilted += _outer_sum(net, copies * lengths)
+        moments += [copies @ lengths**power for power in (1, 2, 3)]
+    # Traces of the powers of the units' Gram matrix, with its diagonal set to 0.
+    second = np.vdot(spread, spread) - moments[1]
+    third = np.vdot(spread @ spread - 3 * tilted, spread) + 2 * moments[2]
+    if second <= 1e-12 * moments[1]:  # no two units speak of the same items
         return 1.0
-    score = (total @ total - own[0]) / np.sqrt(2 * second)
+    score = (total @ total - moments[0]) / np.sqrt(2 * second)
     freedom = second**3 / max(third, 1e-3 * second**1.5) ** 2
     return float(special.chdtrc(freedom, max(0.0, freedom + score * np.sqrt(2 * freedom))))
-
-
-def components(wins: Floats | Flags, both_ways: bool = False) -> Ints:
-    """Number the sets of items that comparisons connect. Only the prior relates two such sets.
-
-    With `both_ways`, a set holds items that beat one another, directly or through others. The
-    data give the direction of a gap between two such sets, and the prior its size.
-    """
-    connection = "strong" if both_ways else "weak"
-    return np.asarray(connected_components(wins > 0, connection=connection)[1])

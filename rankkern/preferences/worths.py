@@ -1,86 +1,139 @@
-"""A worth for each item, from whatever each person stated."""
+"""A worth for each item, from the answers as they were given."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 
-from rankkern.errors import DataError, SolverWarning
-from rankkern.preferences.likelihood import terms_of
-from rankkern.preferences.stated import Stated
-from rankkern.support.arrays import Floats
+from rankkern.errors import SolverWarning
+from rankkern.people.population import Population
+from rankkern.preferences.likelihood import Likelihood
+from rankkern.preferences.stated import Stated, reach
+from rankkern.preferences.statistics import stated_by
+from rankkern.spelling import option
+from rankkern.support.arrays import Floats, Ints
+from rankkern.support.resources import Resources
 
-PRIOR_PRECISION = 0.1  # of a normal prior on each log-worth, so that an unbeaten item stays finite
-
+# Each log-worth has a normal prior, whose variance is estimated from the data. It is never weaker
+# than this, so that an unbeaten item stays finite.
+WEAKEST_PRECISION = 0.1
+# The estimate counts one imagined item with this squared log-worth. Without it, a few items that
+# happen to lie close together would have a prior of no width, and intervals of none.
+_IMAGINED_SQUARE = 0.5
+_PRIOR_SETTLED = 0.001  # a relative change; the data never fix the width nearly so well
+_PRIOR_ROUNDS = 20
 _ROUNDS = 60
 _STEPS = 25
 _SETTLED = 1e-5  # the gradient, in standard errors
+_DIGITS = 5  # the fit is no finer than this
+_BYTES_PER_PAIR = 48
+
+
+@dataclass(frozen=True)
+class Worths:
+    """The fit among the items that some answer compares."""
+
+    items: Ints  # as `Population.listed` numbers them
+    values: Floats  # their log-worths, centred on 0
+    precision: float  # of the prior
+    likelihood: Likelihood
+    answers: Ints  # which of the population's distinct answers the likelihood holds
+
+    @classmethod
+    def of(cls, population: Population, resources: Resources) -> "Worths":
+        """With no items, if no answer compares two."""
+        everything = stated_by(population)
+        weights = population.by_answer(population.row_counts * population.effective_weights)
+        answers = np.flatnonzero(Likelihood(everything, weights).speaks)
+        rows = everything.rows.take(answers)
+        items = np.unique(rows.members)
+        if any(reach(shape, everything.n) > shape.k for shape in rows.shapes):
+            items = np.arange(everything.n)
+        rows = replace(rows, members=np.searchsorted(items, rows.members).astype(np.int32))
+        likelihood = Likelihood(Stated(rows, items, population.screens[answers]), weights[answers])
+        if likelihood.needs_all_pairs:
+            resources.require(
+                _BYTES_PER_PAIR * len(items) ** 2,
+                f"fitting worths to ties or partial orders of {len(items):,} items",
+                f"Raise it, or shorten the rows with {option('truncate')}.",
+            )
+        values, precision = most_probable(likelihood, None) if len(items) else (np.zeros(0), 1.0)
+        return cls(items, values, precision=precision, likelihood=likelihood, answers=answers)
+
+    @property
+    def rounded(self) -> Floats:
+        """The values, with no difference left that only the optimiser made."""
+        return self.values.round(_DIGITS)
+
+    @property
+    def ranks(self) -> Ints:
+        """Places in `items`, best first."""
+        return np.argsort(-self.rounded, kind="stable")
+
+
+def most_probable(
+    likelihood: Likelihood, precision: float | None = WEAKEST_PRECISION
+) -> tuple[Floats, float]:
+    """The most probable log-worths, centred on 0, and the precision of their prior.
+
+    With a `precision` of None, it is estimated as well.
+    """
+
+    def in_units(steps: Floats, start: Floats, units: Floats, prior: float) -> tuple[float, Floats]:
+        theta = start + units * steps
+        value, gradient, _ = likelihood.loss(theta)
+        return value + prior * float(theta @ theta) / 2, units * (gradient + prior * theta)
+
+    # A favourite may be known a thousand times as well as a write-in. So L-BFGS works in
+    # standard errors, which are measured afresh every few steps.
+    theta = np.zeros(likelihood.stated.n)
+    prior = precision or 1.0
+    estimating = precision is None
+    last = np.inf
+    for round_ in range(1, _ROUNDS + 1):
+        _, gradient, information = likelihood.loss(theta)
+        if estimating and round_ > 1:
+            before, prior = prior, _estimated_precision(theta, information, prior)
+            estimating = abs(prior / before - 1) > _PRIOR_SETTLED and round_ < _PRIOR_ROUNDS
+        units = (information + prior) ** -0.5
+        steepest = np.abs(units * (gradient + prior * theta)).max()
+        if steepest < _SETTLED and not estimating:
+            return theta, prior
+        # An estimated prior is about to move, so a close fit to it would be wasted.
+        goal = max(_SETTLED / 10, steepest / 1000 if estimating else 0.0)
+        options = {"maxiter": _STEPS * round_, "ftol": 0, "gtol": goal}
+        start = np.zeros(len(theta))
+        fit = minimize(in_units, start, (theta, units, prior), "L-BFGS-B", True, options=options)
+        if not estimating and (fit.fun >= last or not fit.nit):
+            return theta, prior  # rounding hides any further gain
+        last = np.inf if estimating else fit.fun
+        theta = theta + units * fit.x
+        theta -= theta.mean()
+    warnings.warn("the worths had not settled when the search stopped", SolverWarning, stacklevel=2)
+    return theta, prior
+
+
+def _estimated_precision(theta: Floats, information: Floats, precision: float) -> float:
+    """MacKay's (1992) estimate: the number of worths that the data decide, over their squares.
+
+    Both depend on the estimate itself, so this follows how each worth would shrink by itself.
+    """
+    pulls = theta * (information + precision)
+    for _ in range(_PRIOR_ROUNDS):
+        decided = (len(theta) - 1) * np.mean(information / (information + precision))
+        squares = np.sum((pulls / (information + precision)) ** 2)
+        proposal = (decided + 1) / (squares + _IMAGINED_SQUARE)
+        # A whole step could swing to and fro.
+        precision = max(WEAKEST_PRECISION, float(np.sqrt(precision * proposal)))
+    return precision
 
 
 @dataclass(frozen=True)
 class People:
-    """Row r is `counts[r]` people, each of whom has the survey weight `weights[r]`.
-
-    The weights are scaled to add up to Kish's effective sample size, so their unit is immaterial.
-    """
-
     counts: Floats
     weights: Floats
 
-    @classmethod
-    def of(
-        cls, stated: Stated, counts: ArrayLike | None = None, weights: ArrayLike | None = None
-    ) -> "People":
-        """Those who state a pair. The others get no weight."""
-        counts, weights = (
-            np.ones(len(stated)) if given is None else np.asarray(given, dtype=np.float64)
-            for given in (counts, weights)
-        )
-        weights = weights * ((stated.pair_counts() > 0) & (counts > 0))
-        if not weights.any():
-            raise DataError("no ranking that counts puts one item above another")
-        weights /= weights.max()
-        return cls(counts, weights * (counts @ weights) / (counts @ weights**2))
 
-    @property
-    def mass(self) -> Floats:
-        return self.counts * self.weights
-
-    @property
-    def effective(self) -> float:
-        return float(self.mass.sum())
-
-
-def fit_worths(stated: Stated, people: People, precision: float = PRIOR_PRECISION) -> Floats:
-    """The most probable log-worths, centred on 0. With lists and chains, nothing costs n²."""
-    terms = [term for _, term in terms_of(stated, people.mass)]
-
-    def loss(theta: Floats) -> tuple[float, Floats, Floats]:
-        values, gradients, diagonals = zip(*(term.loss(theta) for term in terms), strict=True)
-        value = sum(values) + precision * float(theta @ theta) / 2
-        return value, sum(gradients, precision * theta), np.sum(diagonals, axis=0) + precision
-
-    def in_units(steps: Floats, start: Floats, units: Floats) -> tuple[float, Floats]:
-        value, gradient, _ = loss(start + units * steps)
-        return value, units * gradient
-
-    # A favourite may be known a thousand times as well as a write-in. So L-BFGS works in
-    # standard errors, which are measured afresh every few steps.
-    theta = np.zeros(stated.n)
-    last = np.inf
-    for round_ in range(1, _ROUNDS + 1):
-        value, gradient, diagonal = loss(theta)
-        units = diagonal**-0.5
-        if np.abs(units * gradient).max() < _SETTLED or value >= last:
-            return theta
-        options = {"maxiter": _STEPS * round_, "ftol": 0, "gtol": _SETTLED / 10}
-        found = minimize(
-            in_units, np.zeros(stated.n), (theta, units), "L-BFGS-B", jac=True, options=options
-        )
-        theta = theta + units * found.x
-        last = value
-        theta -= theta.mean()
-    warnings.warn("the worths had not settled when the search stopped", SolverWarning, stacklevel=2)
-    return theta
+def fit_worths(stated: Stated, people: People) -> Floats:
+    return most_probable(Likelihood(stated, people.counts * people.weights))[0]

@@ -1,52 +1,108 @@
 """The worths, places and head-to-head counts of a `Consensus`."""
 
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
 from rankkern.explore.consensus import Consensus
 from rankkern.explore.leaderboard import Standing
+from rankkern.reports.blocks import Table
 from rankkern.reports.names import short_names
-from rankkern.reports.page import Table
-from rankkern.reports.wording import listing, number, of_all, p_is, stopped
+from rankkern.reports.wording import listing, number, of_all, p_is, with_full_stop
 from rankkern.support.units import counted
 
 MOST_ITEMS_SHOWN = 60
 
 _MOST_CROSSED = 15  # items in a table of items against items or places
+_NAME_ROOM = 32  # characters, in such a table
+_FEW_UNITS = 30
 
 
-def findings(found: Consensus) -> list[str]:
-    """In plain words."""
-    if not found.leaderboard:
+def findings(result: Consensus) -> list[str]:
+    """What the leaderboard says, in plain words."""
+    if not result.leaderboard:
         return ["Nobody puts one item above another."]
-    lines = [_leader(found)]
-    if found.p_all_equal is not None:
-        verdict = "Some items are" if found.p_all_equal <= 0.05 else "No item is shown to be"
-        lines.append(f"{verdict} preferred to others: {p_is(found.p_all_equal)} for “all equal”.")
-    if (winner := found.condorcet_winner) is not None:
+    lines = [_leader(result.leaderboard), *_disagreement(result)]
+    if result.p_all_equal is not None:
+        verdict = "Some items are" if result.p_all_equal <= 0.05 else "No item is shown to be"
+        lines.append(f"{verdict} preferred to others: {p_is(result.p_all_equal)} for “all equal”.")
+    if (winner := result.condorcet_winner) is not None:
         lines.append(f"{winner} beats every other item head to head: the Condorcet winner.")
-    elif found.kemeny is not None:
-        lines.append("No item is seen to beat every other head to head.")
-    if found.separate:
-        sets = "; ".join(listing(names) for names in found.separate[:4])
+    elif result.kemeny is not None and "partial" not in result.data:
+        lines.append("No item beats every other head to head.")
+    if result.separate:
+        sets = [listing(names) for names in result.separate[:4]]
+        more = "; …" if len(result.separate) > 4 else ""
         lines.append(
             f"The comparisons do not connect the items. Worths can be compared only within each "
-            f"of {len(found.separate):,} sets: {sets}{'; …' * (len(found.separate) > 4)}."
+            f"of {len(result.separate):,} sets: {'; '.join(sets)}{more}."
         )
-    compared = {each.name for each in found.leaderboard}
-    if others := [name for name in found.ranking if name not in compared]:
+    compared = {each.name for each in result.leaderboard}
+    if others := [name for name in result.ranking if name not in compared]:
         lines.append(f"Nobody compared {listing(others)} with anything, so no place is known.")
-    return lines
+    return lines + _counting(result)
 
 
-def _leader(found: Consensus) -> str:
-    first, *others = found.leaderboard
+def _leader(standings: Sequence[Standing]) -> str:
+    first, *others = standings
     if first.chance_first is None:
         return f"{first.name} has the highest worth."
     rivals = [each.name for each in others if each.place_low == 1]
     if not rivals:
-        return stopped(f"{first.name} has the highest worth, clearly ahead of {others[0].name}")
+        return with_full_stop(
+            f"{first.name} has the highest worth, clearly ahead of {others[0].name}"
+        )
     return (
         f"{first.name} has the highest worth, but {listing(rivals)} could be ahead. The chance "
         f"that it truly leads is {_chance(first.chance_first)}."
     )
+
+
+def _disagreement(result: Consensus) -> list[str]:
+    """One sentence on the first two neighbours in the order that the leaderboard turns round."""
+    worths = {each.name: round(each.worth, 4) for each in result.leaderboard}
+    turned = (
+        (place, upper, lower)
+        for place, (upper, lower) in enumerate(pairwise(result.ranking))
+        if upper in worths and lower in worths and worths[lower] > worths[upper]
+    )
+    if result.given is not None or result.rule == "density" or not (pair := next(turned, None)):
+        return []
+    place, upper, lower = pair
+    start = f"The leaderboard has {lower} above {upper}, since a worth weighs every comparison"
+    if result.rule == "worth":
+        return [f"{start}; the order keeps the head-to-head results that nobody disputes."]
+    if place + 1 >= len(result.head_to_head):
+        return [f"{start}; the order follows the head-to-head majorities."]
+    won, lost = result.head_to_head[place][place + 1], result.head_to_head[place + 1][place]
+    outcome = f"{upper} wins" if won > lost else "is level,"
+    return [
+        f"{start}; the order follows their head-to-head, which {outcome} {won:,.0f}–{lost:,.0f}."
+    ]
+
+
+def _counting(result: Consensus) -> list[str]:
+    """How draws were counted, and what the intervals take to be independent."""
+    lines = []
+    data = result.data
+    if draws := data["draws"]:
+        if result.answer_kind == "votes":
+            share = f"{draws:,} of the {data['answers']:,} votes"
+            lines.append(f"Draws count half each way: {share} ({draws / data['answers']:.0%}).")
+        else:
+            ties = counted(draws, "answer has", "answers have")
+            lines.append(f"{ties} tied items, which count as half a win each way.")
+    if result.errors is None:
+        return lines
+    unit, count = result.errors["unit"], int(result.errors["count"])
+    if unit == "answer" and count > 1:
+        lines.append("One person gave every answer, so the intervals describe that person alone.")
+    elif unit == "person" and data["sites"]:
+        lines.append("Everyone is at one site, so the intervals describe that site alone.")
+    elif unit == "site" or data["answers"] > data["people"]:
+        units = f"{count:,} {'sites' if unit == 'site' else 'people'}"
+        few = ", and so few make them wide" if count < _FEW_UNITS else ""
+        lines.append(f"The intervals rest on {units}, not on single answers{few}.")
+    return lines
 
 
 def _chance(chance: float | None) -> str:
@@ -60,63 +116,113 @@ def bar(item: Standing) -> tuple[float, float, float]:
     return low, item.worth, high
 
 
-def worths_sheet(found: Consensus, most: int = MOST_ITEMS_SHOWN) -> Table:
-    shown = found.leaderboard[:most]
-    partial = "partial" in found.data
+def worths_table(result: Consensus, most: int = MOST_ITEMS_SHOWN) -> Table:
+    title = "Worths" if result.reference is None else f"Worths against {result.reference}"
+    return standings_table(title, result.leaderboard, result.answer_kind, most)
+
+
+def standings_table(
+    title: str, standings: Sequence[Standing], kind: str = "rankings", most: int = MOST_ITEMS_SHOWN
+) -> Table:
+    """A leaderboard, without the columns that say nothing of this `kind` of answer."""
+    columns: dict[str, Callable[[Standing], str]] = {"Worth": lambda each: f"{each.worth:+z.2f}"}
+    if standings[0].chance_first is not None:
+        columns["95% interval"] = lambda each: f"{each.worth_low:+z.2f} to {each.worth_high:+z.2f}"
+        columns["Places"] = lambda each: "–".join(
+            map(str, dict.fromkeys([each.place_low, each.place_high]))
+        )
+        if _chance(standings[0].chance_first) != ">99%":
+            columns["Chance first"] = lambda each: _chance(each.chance_first)
+    first = {"votes": "Won", "screens": "Best"}.get(kind, "Put first")
+    columns[first] = lambda each: f"{each.first_share:.1%}"
+    if kind == "screens":
+        if any(each.last_share != each.place_shares[1] for each in standings):
+            columns["Worst"] = lambda each: f"{each.last_share:.1%}"
+    elif any(each.first_share + 1e-9 < each.top3_share < 1 - 1e-9 for each in standings):
+        columns["Top 3"] = lambda each: f"{each.top3_share:.1%}"
+    if len({round(each.answers) for each in standings}) > 1:
+        columns[kind.capitalize()] = lambda each: f"{each.answers:,.0f}"
+    shown = standings[:most]
     rows = [
-        [
-            str(place),
-            each.name,
-            f"{each.worth:+z.2f}",
-            f"{number(each.worth_low, '+z.2f')} to {number(each.worth_high, '+z.2f')}",
-            "–".join(number(end, "d") for end in dict.fromkeys([each.place_low, each.place_high])),
-            _chance(each.chance_first),
-            f"{each.first_share:.1%}",
-            f"{each.top3_share:.1%}",
-            *[f"{each.people:,.0f}"] * partial,
-        ]
+        [str(place), each.name, *(cell(each) for cell in columns.values())]
         for place, each in enumerate(shown, start=1)
     ]
-    header = ["", "Item", "Worth", "95% interval", "Places", "Chance first", "Put first", "Top 3"]
-    title = "Worths" + of_all(len(shown), len(found.leaderboard), "first")
-    title += "; shares are among those who were shown the item" * partial
-    numeric = [0, *range(2, 9)]
-    bars = list(map(bar, shown))
-    return Table(title, header + ["People"] * partial, rows, numeric, bars=bars)
+    return Table(
+        title=title + of_all(len(shown), len(standings), "first"),
+        header=["", "Item", *columns],
+        rows=rows,
+        numeric=[0, *range(2, 2 + len(columns))],
+        bars=list(map(bar, shown)),
+    )
 
 
-def head_to_head_sheet(found: Consensus, as_shares: bool = False) -> Table:
-    count = min(len(found.head_to_head), _MOST_CROSSED)
-    names = short_names(found.ranking[:count], 28)
+def head_to_head_table(result: Consensus, as_shares: bool = False) -> Table:
+    count = min(len(result.head_to_head), _MOST_CROSSED)
+    names = short_names(result.ranking[:count], _NAME_ROOM)
     rows = []
     shades = []
     for a, name in enumerate(names.values()):
-        duels = [(found.head_to_head[a][b], found.head_to_head[b][a]) for b in range(count)]
+        shares = [None if a == b else result.pair_shares[a][b] for b in range(count)]
         cells = [
-            "" if not won + lost else f"{won / (won + lost):.0%}" if as_shares else f"{won:,.0f}"
-            for won, lost in duels
+            "" if share is None else f"{share:.0%}" if as_shares else f"{won:,.0f}"
+            for share, won in zip(shares, result.head_to_head[a], strict=False)
         ]
         rows.append([str(a + 1), name, *cells])
-        shades.append([(won - lost) / (won + lost or 1) for won, lost in duels])
-    who = "Of those who compared the two, the share" if as_shares else "Head to head: the people"
-    title = f"{who} who put the row's item above the column's"
-    title += of_all(count, len(found.ranking), "first")
-    header = ["", "Item", *(str(b + 1) for b in range(count))]
-    return Table(title, header, rows, [0, *range(2, count + 2)], shades=shades)
+        shades.append([0.0 if share is None else 2 * share - 1 for share in shares])
+    title = "Head to head: how often the row's item beat the column's"
+    if as_shares:
+        title += ", with ties as half"
+    if any(None in row[:count] for row in result.pair_shares[:count]):
+        title += "; blank if they never met"
+    return Table(
+        title=title + of_all(count, len(result.ranking), "first"),
+        header=["", "Item", *(str(b + 1) for b in range(count))],
+        rows=rows,
+        numeric=[0, *range(2, count + 2)],
+        shades=shades,
+    )
 
 
-def places_sheet(found: Consensus) -> Table:
-    shown = found.leaderboard[:_MOST_CROSSED]
+def places_table(result: Consensus) -> Table:
+    shown = result.leaderboard[:_MOST_CROSSED]
     taken = (at for each in shown for at, share in enumerate(each.place_shares) if share > 1e-9)
     width = min(1 + max(taken, default=0), _MOST_CROSSED)
     table = [each.place_shares[:width] for each in shown]
-    names = short_names((each.name for each in shown), 28).values()
+    names = short_names((each.name for each in shown), _NAME_ROOM).values()
     most = max(map(max, table))
-    rows = [[name, *(f"{x:.0%}" for x in own)] for name, own in zip(names, table, strict=True)]
     title = "The share who put each item in each place"
-    title += ", among the items that they were shown" if "partial" in found.data else ""
-    if len(shown) < len(found.leaderboard):
-        title += f" (the first {counted(len(shown), 'item')})"
-    header = ["Item", *(str(at + 1) for at in range(width))]
-    shades = [[share / (most or 1) for share in own] for own in table]
-    return Table(title, header, rows, range(1, len(header)), shades=shades)
+    if "partial" in result.data:
+        title += ", among the items that they were shown"
+    return Table(
+        title=title + of_all(len(shown), len(result.leaderboard), "first"),
+        header=["Item", *(str(at + 1) for at in range(width))],
+        rows=[[name, *(f"{x:.0%}" for x in row)] for name, row in zip(names, table, strict=True)],
+        numeric=range(1, width + 1),
+        shades=[[share / (most or 1) for share in row] for row in table],
+    )
+
+
+def transfers_table(result: Consensus) -> Table:
+    """Where the supporters of each item go next. Call it only if there are `transfers`."""
+    shown = result.transfers[:_MOST_CROSSED]
+    names = short_names(result.ranking, _NAME_ROOM)
+    rows = [
+        [
+            names[each.item],
+            f"{each.ballots:,.0f}",
+            ", ".join([f"{names[name]} {share:.0%}" for name, share in each.next.items()][:3]),
+            f"{each.none:.0%}",
+        ]
+        for each in shown
+    ]
+    width = 4 if any(each.none for each in shown) else 3
+    return Table(
+        title="Where each item's supporters go next"
+        + of_all(len(shown), len(result.transfers), "first"),
+        header=["First choice", "Ballots", "Commonest second choices", "None"][:width],
+        rows=[row[:width] for row in rows],
+        numeric=(1, 3),
+    )
+
+
+worths_sheet, head_to_head_sheet, places_sheet = worths_table, head_to_head_table, places_table

@@ -166,7 +166,8 @@ def test_a_count_of_zero_has_no_say():
 
 def test_a_ranking_that_nobody_gave_is_not_counted_as_distinct():
     data = counted(["a > b > c", "c > b > a"], 3, [3, 0])
-    assert rankkern.consensus(data).data == {"rows": 2, "people": 3, "distinct": 1, "n_items": 3}
+    about = rankkern.consensus(data).data
+    assert (about["rows"], about["people"], about["distinct"]) == (2, 3, 1)
 
 
 @pytest.mark.parametrize(
@@ -214,5 +215,5 @@ def test_probabilities_add_up_where_no_total_order_is_in_reach():
 @pytest.mark.parametrize("options", [{"kernel": "kendall"}, {"max_order": 1}])
 def test_only_a_distribution_gives_probabilities(options):
     data = parsed(["a > b > c"], 3)
-    with pytest.raises(OptionError, match="--score"):
+    with pytest.raises(OptionError, match="smooths into a distribution"):
         rankkern.probability(data, data, **options)

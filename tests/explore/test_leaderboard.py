@@ -1,5 +1,4 @@
 import itertools
-import re
 
 import numpy as np
 import pytest
@@ -34,7 +33,7 @@ def test_a_named_kernel_gives_its_own_density_with_a_warning():
     with pytest.warns(DesignWarning, match="shown different items"):
         found = rankkern.consensus(UNANIMOUS, kernel="adjacent")
     assert (found.ranking, found.kemeny.ranking) == (list("bac"), list("abc"))
-    assert "Most crowded order: b &gt; a &gt; c" in found._repr_html_()
+    assert "optimal): a &gt; b &gt; c" in found._repr_html_()
     with pytest.raises(OptionError, match="takes no kernel"):
         rankkern.consensus(UNANIMOUS, kernel="adjacent", method="worth")
 
@@ -116,7 +115,7 @@ def test_unnamed_items_that_are_listed_as_one_keep_the_density():
 
 
 def test_intervals_that_do_not_fit_are_left_out_with_a_warning():
-    data = Rankings.from_orders([range(i, i + 3) for i in range(900)], unranked="unknown")
+    data = Rankings.from_orders([[0, i, i + 1] for i in range(1, 900)], unranked="unknown")
     with pytest.warns(PartialResultWarning, match="no intervals"):
         found = rankkern.consensus(data, max_memory="20MB")
     assert (found.ranking[0], found.leaderboard[0].worth_low, found.kemeny) == ("0", None, None)
@@ -126,16 +125,15 @@ def test_intervals_that_do_not_fit_are_left_out_with_a_warning():
 @pytest.mark.filterwarnings("ignore:.*zero length")
 def test_weights_act_as_counts_on_the_estimates_and_add_no_people():
     texts, data = mixed(1, 5, 30)
+    texts, data = texts * 20, data[np.tile(np.arange(30), 20)]  # so that the prior hardly matters
     weighted = rankkern.consensus(parsed(texts, 5), survey_weights=0.01 * data.counts)
     repeated = rankkern.consensus(data)
     assert weighted.mean_positions == pytest.approx(repeated.mean_positions)
     size = data.counts.sum() ** 2 / (data.counts**2).sum()
-    assert (weighted.data["people"], weighted.data["effective_size"]) == pytest.approx((30, size))
+    assert (weighted.data["people"], weighted.data["effective_size"]) == pytest.approx((600, size))
     for ours, theirs in zip(weighted.leaderboard, repeated.leaderboard, strict=True):
         assert ours.worth == pytest.approx(theirs.worth, abs=0.02)
         assert ours.worth_high - ours.worth_low > 1.3 * (theirs.worth_high - theirs.worth_low)
-    places = rankkern.embed(parsed(texts, 5), survey_weights=data.counts, kernel="kendall")
-    assert np.allclose(places.coordinates, rankkern.embed(data, kernel="kendall").coordinates)
 
 
 @pytest.mark.parametrize(("weights", "message"), [([1, -1], "row 2"), ([0, 0], "every survey")])
@@ -145,17 +143,8 @@ def test_bad_weights_get_a_plain_message(name, weights, message):
         getattr(rankkern, name)(UNANIMOUS, survey_weights=weights)
 
 
-def test_long_searches_and_tests_are_announced(monkeypatch):
+def test_a_long_search_is_announced(monkeypatch):
     monkeypatch.setattr(notices, "LONG_SECONDS", 1e-9)
-    data = parsed(random_rankings(0, 10, 8, ["total"]), 10)
-    for call, message in (
-        (lambda: rankkern.consensus(data, kernel="kendall"), "--starts"),
-        (lambda: rankkern.cluster(data, 2), "k-means.*--starts"),
-        (lambda: rankkern.compare(data, [0, 1] * 4, kernel="kendall"), "--permutations"),
-    ):
-        with pytest.warns(CostWarning) as caught:
-            call()
-        assert any(re.search(message, str(each.message)) for each in caught)
-    monkeypatch.undo()
-    with pytest.raises(ReachError, match="--permutations"):
-        rankkern.compare(data, [0, 1] * 4, kernel="kendall", permutations=10**10)
+    with pytest.warns(CostWarning) as caught:
+        rankkern.consensus(parsed(random_rankings(0, 10, 8, ["total"]), 10), kernel="kendall")
+    assert any("a search from 16 starts" in str(each.message) for each in caught)

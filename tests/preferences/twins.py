@@ -29,7 +29,19 @@ def row_loss(theta, text, n):
         return list_loss(theta, listed, range(n) if "*" in text else listed)
     spoken_of = n if "*" in text else sum(name in text for name in oracle.names(n))
     pairs = np.argwhere(stated_pairs(text, n))
-    return 2 / spoken_of * sum(np.log1p(np.exp(theta[b] - theta[a])) for a, b in pairs)
+    loss = sum(np.log1p(np.exp(theta[b] - theta[a])) for a, b in pairs)
+    for word in words:
+        tied = [oracle.names(n).index(name) for name in word.split(" = ") if name != "*"]
+        loss += sum(list_loss(theta, [a], [a, b]) / 2 for a, b in itertools.permutations(tied, 2))
+    return 2 / spoken_of * loss
+
+
+def screen_loss(theta, text, n):
+    """The same for a best-worst screen, which may lack either."""
+    groups = [list(map(oracle.names(n).index, word.split(" = "))) for word in text.split(" > ")]
+    shown = [item for group in groups for item in group]
+    best, worst = (group if len(group) == 1 else [] for group in (groups[0], groups[-1]))
+    return list_loss(theta, best, shown) + list_loss(-theta, worst, set(shown) - set(best))
 
 
 def slope(function, at, step=1e-4):

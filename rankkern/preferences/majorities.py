@@ -1,25 +1,31 @@
 """The head-to-head counts of all items, and the orders that follow from them."""
 
 import numpy as np
+from scipy.sparse.csgraph import connected_components
 
 from rankkern.people.population import Population
-from rankkern.preferences.stated import Stated
-from rankkern.preferences.uncertainty import components
+from rankkern.preferences.statistics import stated_by
 from rankkern.search.kemeny import best_orders
 from rankkern.support.arrays import Flags, Floats, Ints
 
 BYTES_PER_PAIR = 48
 
 _ROUNDING = 1e-12
+_CONVINCING = 5  # unanswered wins; between equals, one side has so many once in 32 times
 
 
 class Majorities:
+    """Of the answers as given, so two items that never met have no count."""
+
     def __init__(self, population: Population) -> None:
-        self.wins = Stated(population.listed_rows, population.listed).wins(population.weights)
+        stated = stated_by(population)
+        self.wins = stated.wins(population.weights)
+        draws = stated.draws(population.weights)
+        self._unbeaten = (self.wins > 0) | (draws > 0)  # whether a ever won or drew against b
         self.gains = self.wins - self.wins.T
-        weighed = population.people * population.n * (population.n - 1) / 2
+        weighed = population.weights.sum() * population.n * (population.n - 1) / 2
         if population.partial:
-            weighed = self.wins.sum() or 1.0
+            weighed = self.wins.sum() + draws.sum() / 2 or 1.0
         else:  # `*` has the pairs of all the items that it stands for
             self.gains *= np.outer(population.multiples, population.multiples)
         self.gains /= weighed
@@ -33,14 +39,9 @@ class Majorities:
         places = np.argsort(order)
         return float(self.gains.sum(where=places[:, None] < places))
 
-    def kemeny(self, keep: Flags) -> tuple[Ints, bool]:
-        """The order of most agreement, and whether that is proved."""
-        orders, proved = best_orders(self.gains, keep)
-        return orders, bool(proved)
-
     def condorcet_winner(self) -> int | None:
         """Among the items that anybody compared."""
-        compared = np.flatnonzero(self.wins.any(axis=0) | self.wins.any(axis=1))
+        compared = np.flatnonzero(self._unbeaten.any(axis=0) | self._unbeaten.any(axis=1))
         beaten = (self.wins > self.wins.T * (1 + _ROUNDING)).sum(axis=1)
         best = int(beaten.argmax())
         return best if beaten[best] == len(compared) - 1 else None
@@ -50,11 +51,18 @@ class Majorities:
         stated = (self.wins + self.wins.T)[~np.eye(len(self.wins), dtype=np.bool_)]
         return bool(2 * stated.min() < stated.max())
 
+    def connected_sets(self) -> Ints:
+        """A number for each item, which it shares with all that comparisons connect it to."""
+        return np.asarray(connected_components(self._unbeaten, connection="weak")[1])
+
     def undisputed(self, given: Flags) -> Flags:
-        """`given`, and each stated pair that nothing contradicts, even through other items."""
-        linked = (self.wins > 0) | given
-        sets = components(linked, both_ways=True)
-        return np.asarray(given | (linked & (sets[:, None] != sets)))
+        """`given`, and each stated pair that nothing contradicts, even through other items.
+
+        Once any answers contradict each other, a pair that was seldom stated may be luck.
+        """
+        count, sets = connected_components(self._unbeaten | given, connection="strong")
+        stated = self.wins > 0 if count == len(sets) else self.wins >= _CONVINCING
+        return np.asarray(given | (stated & (sets[:, None] != sets)))
 
 
 def nearest_keeping(order: Ints, scores: Floats, keep: Flags) -> Ints:
