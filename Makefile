@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-oldest lint bench reproduce fuzz clean
+.PHONY: docs demo test test-oldest lint bench reproduce fuzz clean
 
 demo: $(VENV)/.installed
 	@mkdir -p build
@@ -18,6 +18,9 @@ test-oldest:
 	grep -oE '"[a-z_-]+>=[0-9.]+' pyproject.toml | tr -d '"' | sed 's/>=/==/' > build/oldest/pins.txt
 	build/oldest/bin/python -m pip install --quiet --constraint build/oldest/pins.txt --editable '.[test]'
 	build/oldest/bin/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile
+
+docs: $(VENV)/.installed
+	$(BIN)/python docs/generate.py
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -1,4 +1,5 @@
 import re
+import runpy
 
 import click
 import pytest
@@ -6,7 +7,6 @@ from click.testing import CliRunner
 
 from rankkern import __version__
 from rankkern.cli import main
-from rankkern.cli.input_options import input_options
 from rankkern.kernels.registry import KERNELS
 from tests.cli.running import run, start
 from tests.conftest import ROOT
@@ -19,14 +19,6 @@ def commands(group=main, path=()):
 
 
 COMMANDS = dict(commands())
-# Beside commands.md, the pages that explain a command's options.
-TOPICS = {
-    **dict.fromkeys(["gram", "precompute", "inspect"], ("kernels", "large-jobs")),
-    **dict.fromkeys(["evaluate", "predict"], ("kernels", "learning", "predicting-rankings")),
-    **dict.fromkeys(
-        ["consensus", "embed", "cluster", "compare", "report"], ("kernels", "exploring")
-    ),
-}
 
 
 @pytest.mark.parametrize("call", ["--help", "gram --help", "inspect --help", "cache list"])
@@ -47,24 +39,24 @@ def test_every_kernel_is_in_the_help(command):
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-def test_every_command_and_option_has_help_and_is_in_the_manual(name):
-    pages = ["commands", *TOPICS.get(name, ())]
-    manual = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in pages)
+def test_every_command_and_option_has_help(name):
     assert COMMANDS[name].help
-    assert f"rankkern {name}" in manual
-    reading = {option.name for option in click.command()(input_options(lambda: None)).params}
-    for option in COMMANDS[name].params:
-        if isinstance(option, click.Option):
-            assert option.help, option.name
-            page = (ROOT / "docs/input.md").read_text("utf-8") if option.name in reading else manual
-            for flag in option.opts + option.secondary_opts:
-                assert re.search(rf"(?<![\w-]){flag}(?![\w-])", page), flag
+    assert all(each.help for each in COMMANDS[name].params if isinstance(each, click.Option))
 
 
-def test_the_help_sorts_options_under_titles():
-    text = run("gram", "--help").stdout
-    places = ["Options:", "--jobs N", "Kernel options:", "--beta B", "Input options:", "--layout"]
-    assert sorted(places, key=text.index) == places
+def test_the_manual_has_the_tables_that_make_docs_writes():
+    page = (ROOT / "docs/commands.md").read_text("utf-8")
+    assert runpy.run_path(str(ROOT / "docs/generate.py"))["generated"](page) == page
+    assert [name for name in main.commands if f"\n## {name}\n" not in page] == []
+
+
+@pytest.mark.parametrize("name", [name for name in COMMANDS if len(COMMANDS[name].params) > 12])
+def test_a_long_help_is_in_short_groups_with_the_main_options_first(name):
+    groups = re.split(r"\n\n(?=\S)", run(name, "--help").stdout)
+    sizes = {text.split("\n")[0]: len(re.findall(r"\n  -", text)) for text in groups}
+    sizes = {title: size for title, size in sizes.items() if size}
+    assert next(iter(sizes)) == "Main options:"
+    assert max(sizes.values()) <= 12, sizes
 
 
 @pytest.mark.parametrize("name", COMMANDS)
