@@ -31,7 +31,7 @@ _LONGEST_SETUP = 0.3  # seconds; a route that needs more has another example in 
 
 _LISTS = ["{} > {} > *", "{} = {} > {} > *", "* > {}"]
 _CHAINS = ["{} > {} > {}", "{} > {}"]
-_TANGLES = ["{} > {} & {} > {}", "{0} > {1} & {2} > {1} & {2} > {3}"]
+_PARTIAL_ORDERS = ["{} > {} & {} > {}", "{0} > {1} & {2} > {1} & {2} > {3}"]
 _WEIGHTS = ("top:2", "additive:hyperbolic", "multiplicative:hyperbolic")
 _SEARCHED = ("kendall", "spearman", "weighted-kendall", "high-order")
 _OPTIONS: dict[str, list[dict[str, Any]]] = {
@@ -66,7 +66,7 @@ def _simulated(n: int, forms: list[str], count: int = 12) -> Rankings:
 
 
 def _kernels() -> Iterator[Callable[[], object]]:
-    few = [[_chain(5)], _LISTS, _CHAINS, [_chain(5), *_CHAINS, *_TANGLES]]
+    few = [[_chain(5)], _LISTS, _CHAINS, [_chain(5), *_CHAINS, *_PARTIAL_ORDERS]]
     examples = [_simulated(5, forms) for forms in few]
     examples += [_simulated(40, [_chain(40)]), _simulated(40, [_chain(36) + " > *"])]
     examples += [_simulated(40, [_chain(36)]), _simulated(3000, _CHAINS, 150)]
@@ -106,7 +106,7 @@ def _every_route(data: Rankings, name: str, options: dict[str, Any]) -> None:
 
 def _matrices() -> Iterator[Callable[[], object]]:
     """What a small job would leave to NumPy, or to the matrix itself."""
-    repeating = _simulated(10, _TANGLES, 600)[np.arange(1800) % 600]
+    repeating = _simulated(10, _PARTIAL_ORDERS, 600)[np.arange(1800) % 600]
     for dtype in ("float64", "float32"):
         yield partial(rankkern.gram, repeating, kernel="kendall", dtype=dtype, **_QUIETLY)
     yield _subset_products
@@ -130,7 +130,7 @@ def _analyses() -> Iterator[Callable[[], object]]:
     searched = partial(rankkern.consensus, _simulated(12, _LISTS, 60), starts=1, **_QUIETLY)
     yield from (partial(searched, max_order=order) for order in (1, 2, 3))
     yield from (partial(searched, kernel=name) for name in _SEARCHED)
-    yield partial(climb, lambda orders: orders[:, 0] * 1.0, np.arange(4)[None])
+    yield partial(climb, lambda orders: orders[:, 0].astype(np.float64), np.arange(4)[None])
     totals = _simulated(5, [_chain(5)], 30)
     yield partial(rankkern.fit, totals, order="0,1,2", kernel="kendall", penalty=1, **_QUIETLY)
     for n in (8, 30):

@@ -96,13 +96,13 @@ def _corners(partition: Partition) -> Iterator[tuple[Partition, int, int]]:
 @_remembered
 def branches(partition: Partition, base: int) -> tuple[Branch, ...]:
     """The corners that can hold the last letter, with the span of tableaux that each one has."""
-    found = []
+    corners = []
     start = 0
     for smaller, row, content in _corners(partition):
         if count := count_tableaux(smaller, base):
-            found.append(Branch(smaller, row, content, slice(start, start + count)))
+            corners.append(Branch(smaller, row, content, slice(start, start + count)))
             start += count
-    return tuple(found)
+    return tuple(corners)
 
 
 @functools.lru_cache(maxsize=1 << 10)

@@ -276,11 +276,23 @@ def _recur(
     """far ← factor · matrix · near + coefficient · start - far."""
     diagonal, pointers, partners, values = matrix
     for row in range(len(diagonal)):
-        own = simd.load(near, row * width, width)
-        total = simd.splat(diagonal[row], own) * own
+        here = simd.load(near, row * width, width)
+        total = simd.splat(diagonal[row], here) * here
         for entry in range(pointers[row], pointers[row + 1]):
             other = simd.load(near, np.int64(partners[entry]) * width, width)
-            total = simd.multiply_add(simd.splat(values[entry], own), other, total)
-        fresh = simd.splat(coefficient, own) * simd.load(start, row * width, width)
+            total = simd.multiply_add(simd.splat(values[entry], here), other, total)
+        fresh = simd.splat(coefficient, here) * simd.load(start, row * width, width)
         fresh = fresh - simd.load(far, row * width, width)
-        simd.store(far, row * width, simd.multiply_add(simd.splat(factor, own), total, fresh))
+        simd.store(far, row * width, simd.multiply_add(simd.splat(factor, here), total, fresh))
+
+
+def poisson_chances(mean: float, spare: int) -> Floats:
+    """The chances of 0, 1, ... steps, until `spare` past the last that a float could tell from 0.
+
+    Ratios outwards from the mode keep every digit, which log-factorials would not.
+    """
+    mode = int(mean)
+    last = int(mean + 9.5 * math.sqrt(mean)) + 20 + spare
+    fewer = np.cumprod(np.arange(mode, 0, -1) / mean)[::-1]
+    chances = np.concatenate([fewer, [1.0], np.cumprod(mean / np.arange(mode + 1, last))])
+    return np.asarray(chances / chances.sum())

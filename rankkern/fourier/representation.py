@@ -38,16 +38,16 @@ class Swaps:
         levels = []
         reached: dict[Partition, list[Ints]] = {partition: [np.zeros(1, dtype=np.int32)]}
         for _ in range(sum(partition) - base - 1):
-            found: list[Ints] = [np.empty((0, 4), dtype=np.int32)]
+            level_runs: list[Ints] = [np.empty((0, 4), dtype=np.int32)]
             smaller: dict[Partition, list[Ints]] = {}
             for shape, pieces in reached.items():
                 if len(shape) == 1:  # a single row: this swap and all lower ones do nothing
                     continue
                 firsts = np.concatenate(pieces)
-                found.append(_repeat(_last_swap(shape, base), firsts))
+                level_runs.append(_repeat(_last_swap(shape, base), firsts))
                 for branch in branches(shape, base):
                     smaller.setdefault(branch.smaller, []).append(firsts + branch.span.start)
-            levels.append(np.concatenate(found))
+            levels.append(np.concatenate(level_runs))
             reached = smaller
         runs = np.concatenate([np.empty((0, 4), dtype=np.int32), *reversed(levels)])
         starts = offsets_of([len(level) for level in reversed(levels)])
@@ -103,10 +103,10 @@ def apply_word(starts: Ints, runs: Ints, word: Ints, flat: Floats, width: int) -
             stay = 1.0 / runs[run, 3]
             cross = math.sqrt(1.0 - stay * stay)
             for step in range(length):
-                own, to = first + np.uint64(step), partner + np.uint64(step)
-                flat[own], flat[to] = (
-                    stay * flat[own] + cross * flat[to],
-                    cross * flat[own] - stay * flat[to],
+                row, to = first + np.uint64(step), partner + np.uint64(step)
+                flat[row], flat[to] = (
+                    stay * flat[row] + cross * flat[to],
+                    cross * flat[row] - stay * flat[to],
                 )
 
 

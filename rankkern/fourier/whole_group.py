@@ -15,8 +15,8 @@ from functools import partial
 
 import numpy as np
 
+from rankkern.fourier.exponential import poisson_chances
 from rankkern.fourier.patterns import Patterns
-from rankkern.fourier.poisson import poisson_law
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints, chunks
 from rankkern.support.compiled import compiled
@@ -41,7 +41,7 @@ def diffusion(times: Floats, workers: int, progress: Callable[[int, int], None])
     values = np.zeros((math.factorial(n) // lanes.size, lanes.size))
     terms = np.zeros((2, len(values), lanes.shape[1]))  # by parity
     powers = math.comb(n, 2) * 2 // 3
-    chances = poisson_law(float(times.sum()), powers)
+    chances = poisson_chances(float(times.sum()), powers)
     series = np.append(chances[:powers], np.polynomial.chebyshev.poly2cheb(chances[powers:]))
     series = np.polynomial.chebyshev.chebtrim(series, _NEGLIGIBLE) * math.factorial(n)
     terms[0, 0, 0] = 1.0

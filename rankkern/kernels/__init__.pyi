@@ -7,7 +7,6 @@ from .kendall.high_order import Spearman as Spearman
 from .kendall.pairwise import Kendall as Kendall
 from .kendall.pairwise import WeightedKendall as WeightedKendall
 from .limit.kernel import AdjacentLimit as AdjacentLimit
-from .low_order.kernel import LowOrder as LowOrder
 from .mallows import Mallows as Mallows
 from .outer import Outer as Outer
 from .registry import KERNELS as KERNELS
@@ -18,3 +17,4 @@ from .spectral.custom import FunctionKernel as FunctionKernel
 from .spectral.diffusion import Adjacent as Adjacent
 from .spectral.diffusion import Diffusion as Diffusion
 from .spectral.diffusion import Transposition as Transposition
+from .spectral.low_order import LowOrder as LowOrder

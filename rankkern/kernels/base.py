@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -109,6 +109,7 @@ class Route:
     name: str
     build: Callable[[Resources], Evaluator]
     memory: float
+    _: KW_ONLY
     setup_seconds: float = 0.0
     entry_seconds: float = 0.0
     scratch: float = 0.0  # bytes for each worker
@@ -172,7 +173,7 @@ class Kernel(ABC):
     scales: tuple[str, ...] = ("cosine", "raw")
     averages = True  # between two rankings it is the mean over both sets
     has_features = False  # `embedding` gives them, with names
-    has_spectrum = False  # it is given by Fourier matrices, so --max-order can project it
+    has_spectrum = False  # it is given by Fourier matrices, so `LowOrder` can project it
     most_interacting: int | None = None  # an entry is a sum of terms in up to so many shared items
     smooths = False  # its relative scale spreads a ranking into a density on the total orders
 
@@ -191,7 +192,7 @@ class Kernel(ABC):
     def embedding(self, n: int) -> NamedEmbedding:
         raise OptionError(
             f"{self.name} has no explicit features; kendall, spearman, weighted-kendall and "
-            "high-order do, and --landmarks M approximates them for any kernel"
+            f"high-order do, and {option('landmarks')} approximates them for any kernel"
         )
 
 

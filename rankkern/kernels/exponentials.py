@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from rankkern.errors import ReachError
 from rankkern.kernels.base import Evaluator, Job
-from rankkern.kernels.spectral.spectrum import exp_divisor
+from rankkern.spelling import option
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.compiled import compiled_no_refcount, inlined
@@ -15,12 +16,25 @@ from rankkern.support.prices import STEP
 EXP_SECONDS = 1.2 * STEP
 
 LEAST_LOG = -709.2  # its exponential is 0
-
+_LOG_LARGEST = 290 * math.log(10)  # leaves 18 digits before a float underflows
 _LANES = 16  # four vectors at once, since each step waits for the last
 _LN2_HIGH = 0.6931471803691238
 _LN2_LOW = 1.9082149292705877e-10
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it leaves a power's exponent in the lowest bits
 _SERIES = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
+
+
+def exp_divisor(logarithm: float, scale: str, name: str, n: int) -> float:
+    """The ratio of the relative scale to the raw one, if a float can hold values on both."""
+    if logarithm <= _LOG_LARGEST:
+        return math.exp(logarithm)
+    raw = scale == "raw"
+    power = logarithm / math.log(10) * (-1 if raw else 1)
+    others = [option("scale", other) for other in (("cosine", "relative") if raw else ("cosine",))]
+    raise ReachError(
+        f"{name} on the {scale} scale has values near 10^{power:.0f} at n = {n}, which "
+        f"{'under' if raw else 'over'}flow a float; use {' or '.join(others)}"
+    )
 
 
 @inlined
@@ -39,7 +53,7 @@ def _exp(x: Any) -> Any:
 def exponentiate(values: Floats) -> None:
     """In place, for a contiguous array of numbers from `LEAST_LOG` to 709, within two roundings.
 
-    NumPy's takes several times as long on most processors.
+    NumPy's takes six times as long with AVX2, and a third longer with AVX-512.
     """
     whole = values.size // _LANES * _LANES
     for at in range(0, whole, _LANES):

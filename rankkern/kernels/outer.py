@@ -1,4 +1,4 @@
-"""`--outer`: a Gaussian or a polynomial of any kernel, taken on that kernel's scale."""
+"""Outer functions: a Gaussian or a polynomial of any kernel, taken on that kernel's scale."""
 
 from dataclasses import replace
 from typing import Any
@@ -15,7 +15,6 @@ from rankkern.support.checks import positive_whole
 from rankkern.support.compiled import compiled_no_refcount
 from rankkern.support.resources import Resources
 
-_FUNCTIONS = ("gaussian", "polynomial")
 _CACHED_ENTRIES = 2**15  # a block that is passed over again should stay in the processor's cache
 _LARGEST = 1e290
 
@@ -36,18 +35,18 @@ class Outer(Kernel):
         gamma: float | None = None,
         degree: int | None = None,
     ) -> None:
-        if outer not in _FUNCTIONS:
-            raise OptionError(f"--outer must be {' or '.join(_FUNCTIONS)}, not {outer!r}")
+        if outer not in ("gaussian", "polynomial"):
+            raise OptionError(f"{option('outer')} must be gaussian or polynomial, not {outer!r}")
         if isinstance(kernel, Outer):
-            raise OptionError("this kernel has an --outer function already")
+            raise OptionError("this kernel has an outer function already")
         if outer == "gaussian" and degree is not None:
-            raise OptionError("--degree is for --outer polynomial")
+            raise OptionError(f"{option('degree')} is for {option('outer', 'polynomial')}")
         self.kernel = kernel
         self.outer = outer
         self.name = kernel.name
         self.scales = kernel.scales
-        self.gamma = 1.0 if gamma is None else non_negative(gamma, "--gamma")
-        self.degree = positive_whole(2 if degree is None else degree, "--degree")
+        self.gamma = 1.0 if gamma is None else non_negative(gamma, option("gamma"))
+        self.degree = positive_whole(2 if degree is None else degree, option("degree"))
 
     def options(self, n: int) -> dict[str, Any]:
         degree = {"degree": self.degree} if self.outer == "polynomial" else {}
@@ -85,7 +84,7 @@ class _Outer(Evaluator):
         self.empty = self._scaling.empty
         self.diagonal = np.ones(len(job.pool))
         if degree:
-            self.diagonal[:] = self._scaling.own
+            self.diagonal[:] = self._scaling.diagonal
             _polynomial(gamma, degree, self.diagonal[None], np.empty(len(job.pool)))
             if not self.diagonal.max() < _LARGEST:
                 raise ReachError(
@@ -94,7 +93,7 @@ class _Outer(Evaluator):
                 )
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
-        lengths = self._scaling.own
+        lengths = self._scaling.diagonal
         height = max(4, _CACHED_ENTRIES // out.shape[1]) if self._by_rows else len(out)
         for part in chunks(rows, height):
             block = out[part.start - rows.start : part.stop - rows.start]
@@ -111,9 +110,9 @@ class _Outer(Evaluator):
 @compiled_no_refcount
 def _gaussian_logs(gamma: float, rows: Floats, columns: Floats, out: Floats) -> None:
     for row in range(len(out)):
-        line, own = out[row], rows[row]
+        line, length = out[row], rows[row]
         for at in range(len(line)):
-            square = own + columns[at] - 2 * line[at]
+            square = length + columns[at] - 2 * line[at]
             log = -gamma * (square if square > 0.0 else 0.0)
             line[at] = log if log > LEAST_LOG else LEAST_LOG
 

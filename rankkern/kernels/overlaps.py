@@ -39,11 +39,11 @@ class Holders(NamedTuple):
 
 def mean_shared(pool: Rows, rows: slice = slice(None), columns: slice = slice(None)) -> float:
     """How many items a row and a column have in common, on average."""
-    own, theirs = (
+    ours, theirs = (
         np.bincount(pool.members_of(span), minlength=pool.item_bound) / len(pool.shape_ids[span])
         for span in (rows, columns)
     )
-    return float(own @ theirs)
+    return float(ours @ theirs)
 
 
 class Overlaps:
@@ -128,7 +128,7 @@ def _match(
     offsets: Ints, members: Ints, pairs: Ints, first_slots: Ints, slot_of: Ints, slots: Ints
 ) -> None:
     """`slot_of` is -1 throughout, before and after. `slots` needs one spare column."""
-    found = np.uint64(0)
+    matched = np.uint64(0)
     count = pairs.shape[1]
     for pair in range(count):
         column, row = pairs[0, pair], pairs[1, pair]
@@ -141,8 +141,8 @@ def _match(
         for slot in range(offsets[column + 1] - start):
             # Writing every item and keeping only the shared ones saves a branch that is a toss-up.
             other = slot_of[np.uint64(members[np.uint64(start + slot)])]
-            slots[0, found], slots[1, found] = first + slot, second + other
-            found += np.uint64(other >= 0)
+            slots[0, matched], slots[1, matched] = first + slot, second + other
+            matched += np.uint64(other >= 0)
         if pair == count - 1 or pairs[1, pair + 1] != row:
             for at in range(offsets[row], offsets[row + 1]):
                 slot_of[members[at]] = -1

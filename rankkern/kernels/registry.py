@@ -201,7 +201,7 @@ def make_kernel(kernel: "str | Kernel" = DEFAULT_KERNEL, **options: Any) -> "Ker
         return Outer(make_kernel(kernel, **given), **outer)
     kind = getattr(importlib.import_module(f"rankkern.kernels.{entry.module}"), entry.class_name)
     if "max_order" in given and kind.has_spectrum:
-        from rankkern.kernels.low_order.kernel import LowOrder
+        from rankkern.kernels.spectral.low_order import LowOrder
 
         max_order = given.pop("max_order")
         return LowOrder(kind(**given), max_order)

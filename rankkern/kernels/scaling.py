@@ -1,16 +1,45 @@
 """Turn an evaluator's values into the scale or the distance that was asked for."""
 
 import warnings
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankkern.errors import ReachError, ZeroLengthWarning
+from rankkern.errors import DataError, ReachError, ZeroLengthWarning
 from rankkern.kernels.base import Evaluator, Job
-from rankkern.kernels.cosines import Norms, cosine
+from rankkern.spelling import option
 from rankkern.support.arrays import Array, Flags, Floats
-from rankkern.support.compiled import compiled
+from rankkern.support.compiled import compiled, compiled_no_refcount, inlined
 from rankkern.support.units import counted
+
+
+class Norms(NamedTuple):
+    """Each ranking against itself. A length of zero is held as infinite, so its cosines are 0."""
+
+    lengths: Floats
+    roots: Floats
+
+    @classmethod
+    def of(cls, lengths: Floats, negligible: float, place: Callable[[int], str]) -> "Norms":
+        if lengths.min() < -max(negligible, 1e-12 * lengths.max()):
+            culprit = place(int(lengths.argmin()))
+            raise DataError(f"κ is not positive semi-definite: {culprit} has a negative length")
+        lengths = np.where(lengths > negligible, lengths, np.inf)
+        return cls(lengths, np.sqrt(lengths))
+
+
+@inlined
+def cosine(value: float, a: float, root_a: float, b: float, root_b: float, most: float) -> float:
+    # Dividing by the length itself keeps a reversed order at exactly -1.
+    return min(most, max(-most, value / (a if a == b else root_a * root_b))) + 0.0
+
+
+@compiled_no_refcount
+def to_cosines(values: Floats, norms: Norms, a: int, b: int, most: float) -> None:
+    lengths, roots = norms
+    for at in range(len(values)):
+        values[at] = cosine(values[at], lengths[a], roots[a], lengths[b], roots[b], most)
 
 
 class Scaling:
@@ -24,15 +53,18 @@ class Scaling:
         self._cosine = job.scale == "cosine" and not evaluator.scaled
         self.needed = distance or not evaluator.scaled
         self.empty = (lengths <= evaluator.negligible) & (job.scale == "cosine")
-        self.own = np.where(self.empty, 0.0, 1.0) if self._cosine else lengths / self._divisor
+        self.diagonal = np.where(self.empty, 0.0, 1.0) if self._cosine else lengths / self._divisor
         if evaluator.empty is not None:
             self.empty = evaluator.empty
+        self.own = self.diagonal
         checked = lengths if self._cosine or distance else np.ones(len(lengths))
         norms = Norms.of(checked, evaluator.negligible, job.place)
-        self._arrays: tuple[Array, ...] = (job.identities, self.own, *norms) if self.needed else ()
+        self._arrays: tuple[Array, ...] = (
+            (job.identities, self.diagonal, *norms) if self.needed else ()
+        )
 
     def check_range(self, dtype: np.dtype[Any]) -> None:
-        sizes = np.abs(self.own)
+        sizes = np.abs(self.diagonal)
         check_range(np.sqrt(sizes) if self._distance else sizes, dtype)
 
     def apply(self, rows: slice, columns: slice, out: Floats) -> None:
@@ -45,19 +77,20 @@ def check_range(sizes: Floats, dtype: np.dtype[Any]) -> None:
     limits = np.finfo(dtype)
     largest = float(sizes.max(initial=0.0))
     if largest and not float(limits.tiny) / float(limits.eps) <= largest <= float(limits.max) / 4:
+        wider = f"{option('dtype', 'float64')} or " if dtype == np.float32 else ""
         raise ReachError(
             f"values near {largest:.0e} would {'under' if largest < 1 else 'over'}flow {dtype}; "
-            f"use {'--dtype float64 or ' if dtype == np.float32 else ''}--scale cosine"
+            f"use {wider}{option('scale', 'cosine')}"
         )
 
 
 def warn_empty(empty: Flags, job: Job) -> None:
     if empty.any():
-        found = np.flatnonzero(empty)
-        places = ", ".join(job.place(int(index)) for index in found[:5])
+        rows = np.flatnonzero(empty)
+        places = ", ".join(job.place(int(index)) for index in rows[:5])
         warnings.warn(
-            f"{counted(len(found), 'ranking')} of zero length under this kernel, given zeros on "
-            f"the cosine scale: {places}{', ...' if len(found) > 5 else ''}",
+            f"{counted(len(rows), 'ranking')} of zero length under this kernel, given zeros on "
+            f"the cosine scale: {places}{', ...' if len(rows) > 5 else ''}",
             ZeroLengthWarning,
             stacklevel=2,
         )
@@ -67,26 +100,26 @@ def _apply_by_numpy(
     rows: Any, columns: Any, divide: bool, divisor: float, distance: bool, out: Floats
 ) -> None:
     """The same bits as `_apply` gives, in several passes."""
-    identity, own, length, root = (array[:, None] for array in rows)
-    numbers, owns, lengths, roots = columns
+    identity, row_diagonal, length, root = (array[:, None] for array in rows)
+    numbers, diagonal, lengths, roots = columns
     if divide:
         out /= np.where(length == lengths, length, root * roots)
         np.add(out.clip(-1.0, 1.0), 0.0, out=out)
     else:
         out /= divisor
-    np.copyto(out, own, where=identity == numbers)
+    np.copyto(out, row_diagonal, where=identity == numbers)
     if distance:
-        np.sqrt(np.maximum(0.0, own + owns - 2 * out), out=out)
+        np.sqrt(np.maximum(0.0, row_diagonal + diagonal - 2 * out), out=out)
 
 
 @compiled
 def _apply(
     rows: Any, columns: Any, divide: bool, divisor: float, distance: bool, out: Floats
 ) -> None:
-    numbers, owns, lengths, roots = columns
+    numbers, diagonal, lengths, roots = columns
     for row in range(len(out)):
         identity = rows[0][row]
-        own = rows[1][row]
+        row_diagonal = rows[1][row]
         length = rows[2][row]
         root = rows[3][row]
         line = out[row]
@@ -97,7 +130,7 @@ def _apply(
             for at in range(len(line)):
                 line[at] /= divisor
         for at in range(len(line)):
-            line[at] = own if identity == numbers[at] else line[at]
+            line[at] = row_diagonal if identity == numbers[at] else line[at]
         if distance:
             for at in range(len(line)):
-                line[at] = np.sqrt(max(0.0, own + owns[at] - 2 * line[at]))
+                line[at] = np.sqrt(max(0.0, row_diagonal + diagonal[at] - 2 * line[at]))

@@ -1,7 +1,7 @@
 """Mean weights of items and pairs under a partial order, one part at a time.
 
 Parts that lie above one another take consecutive positions, and unrelated parts are shuffled
-together uniformly. Only a part that splits in neither way, a tangle, needs its down-sets.
+together uniformly. Only a part that splits in neither way, a prime one, needs its down-sets.
 """
 
 import functools
@@ -10,22 +10,22 @@ from typing import Literal
 
 import numpy as np
 
-from rankkern.positions.thinning import slot_laws, thin_matrix
+from rankkern.positions.thinning import slot_marginals, thin_matrix
 from rankkern.positions.walks import group_means, group_positions, walk_price
 from rankkern.rankings.posets import Poset, bits
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints, offsets_of, ranges
 
-_NO_TANGLE = Poset((), ())
+_NO_POSET = Poset((), ())
 
 
 @dataclass(frozen=True)
 class _Part:
-    kind: Literal["tie", "stack", "shuffle", "tangle"]
+    kind: Literal["tie", "stack", "shuffle", "prime"]
     groups: tuple[int, ...]  # in the order in which the results list their items
     size: int
     children: tuple["_Part", ...] = ()
-    tangle: Poset = _NO_TANGLE
+    poset: Poset = _NO_POSET
 
     def spans(self) -> list[tuple["_Part", slice]]:
         ends = offsets_of([child.size for child in self.children]).tolist()
@@ -47,15 +47,15 @@ class _Part:
         """For each item, the probability of each of the part's positions."""
         if self.kind == "tie":
             return np.full((self.size, self.size), 1 / self.size)
-        if self.kind == "tangle":
-            return np.repeat(group_positions(self.tangle), self.tangle.sizes, axis=0)
-        laws = np.zeros((self.size, self.size))
+        if self.kind == "prime":
+            return np.repeat(group_positions(self.poset), self.poset.sizes, axis=0)
+        marginals = np.zeros((self.size, self.size))
         for child, span in self.spans():
             if self.kind == "stack":
-                laws[span, span] = child.positions
+                marginals[span, span] = child.positions
             else:
-                laws[span] = child.positions @ slot_laws(child.size, self.size)
-        return laws
+                marginals[span] = child.positions @ slot_marginals(child.size, self.size)
+        return marginals
 
 
 class Decomposition:
@@ -94,7 +94,7 @@ def _split(poset: Poset, mask: int) -> _Part:
         kind = "stack"
         parts = poset.stacked(mask)
     if len(parts) == 1:
-        return _Part("tangle", groups, size, tangle=poset.select(groups))
+        return _Part("prime", groups, size, poset=poset.select(groups))
     return _joined(kind, [_split(poset, part) for part in parts])
 
 
@@ -134,11 +134,11 @@ def _meetings(part: _Part) -> set[tuple[int, int]]:
 
 
 def _walked(part: _Part, order: int) -> list[Poset]:
-    if part.kind == "tangle":
-        return [part.tangle]
+    if part.kind == "prime":
+        return [part.poset]
     meetings = _meetings(part) if part.kind == "shuffle" and order == 2 else ()
-    own = [_two_chains(a, b) for a, b in meetings if b > 1]
-    return own + [poset for child in part.children for poset in _walked(child, order)]
+    chains = [_two_chains(a, b) for a, b in meetings if b > 1]
+    return chains + [poset for child in part.children for poset in _walked(child, order)]
 
 
 def _pair_means(weights: Floats, part: _Part) -> Floats:
@@ -146,9 +146,9 @@ def _pair_means(weights: Floats, part: _Part) -> Floats:
     if part.kind == "tie":
         mean = (weights.sum(axis=(0, 1)) - np.trace(weights)) / max(1, m * (m - 1))
         return np.broadcast_to(mean, weights.shape)
-    if part.kind == "tangle":
-        group = np.repeat(np.arange(len(part.tangle.sizes)), part.tangle.sizes)
-        return group_means(weights, part.tangle)[np.ix_(group, group)]
+    if part.kind == "prime":
+        group = np.repeat(np.arange(len(part.poset.sizes)), part.poset.sizes)
+        return group_means(weights, part.poset)[np.ix_(group, group)]
 
     # First between slots of different children, as if each child were a chain.
     larger = [(child, span) for child, span in part.spans() if child.size > 1]
@@ -165,8 +165,8 @@ def _pair_means(weights: Floats, part: _Part) -> Floats:
     for child, span in larger:
         child.average(means[span])
         child.average(means.swapaxes(0, 1)[span])
-    for (child, span), own in zip(larger, inside, strict=True):
-        means[span, span] = _pair_means(own, child)
+    for (child, span), child_weights in zip(larger, inside, strict=True):
+        means[span, span] = _pair_means(child_weights, child)
     return means
 
 

@@ -74,7 +74,7 @@ def _count_extensions(
     ways = np.zeros(1 << most)
     queue = np.empty(1 << most, dtype=np.int64)
     higher = np.empty(most, dtype=np.int64)
-    own = np.arange(len(above))
+    first_items = np.arange(len(above))
     items = np.empty(len(other), dtype=np.int64)
     for row in range(len(patterns)):
         items[:] = -1
@@ -87,19 +87,19 @@ def _count_extensions(
                 items[slot] = named
                 named += 1
         higher[:] = 0
-        _relate(own, above, top, bottom, named, higher)
+        _relate(first_items, above, top, bottom, named, higher)
         _relate(items, other, other_top, other_end, named, higher)
 
         # Breadth first over the down-sets, each of which is done before any that contains it.
-        queue[0], ways[0], done, found = 0, 1.0, 0, 1
-        while done < found:
+        queue[0], ways[0], done, queued = 0, 1.0, 0, 1
+        while done < queued:
             placed = queue[done]
             done += 1
             for item in range(named):
                 if not placed >> item & 1 and not higher[item] & ~placed:
                     if ways[placed | 1 << item] == 0:
-                        queue[found] = placed | 1 << item
-                        found += 1
+                        queue[queued] = placed | 1 << item
+                        queued += 1
                     ways[placed | 1 << item] += ways[placed]
             if placed == (1 << named) - 1:
                 counts[row] = ways[placed]

@@ -37,7 +37,7 @@ class Terms(NamedTuple):
 
 
 @dataclass(frozen=True)
-class PairLaw:
+class PairMeans:
     """A shape's mean embedding Φ_ij = E U[σ(i), σ(j)], by slot. Every array ends in a channel.
 
     Between two named items it is either a `table`, or `terms` with each slot's tie group.
@@ -91,13 +91,13 @@ class PairWeights(ABC):
     def has_terms(self, shape: Shape) -> bool:
         return False
 
-    def law(self, shape: Shape) -> PairLaw:
+    def means(self, shape: Shape) -> PairMeans:
         # Two unnamed items stand for all of them, so the work here does not grow with n.
         k, (top, free, bottom) = shape.k, shape.zones
         rest = min(2, self.n - k)
         means = Decomposition(shape, rest).pair_means(self.reduced(top, free + rest, bottom))
         unused = np.full((k, self.channels), self.centre)
-        return PairLaw(
+        return PairMeans(
             means[:k, k] if rest else unused,
             means[k, :k] if rest else unused,
             means[k, k + 1] if rest == 2 else np.full(self.channels, self.centre),
@@ -105,7 +105,7 @@ class PairWeights(ABC):
         )
 
     def price(self, job: Pool) -> tuple[float, float]:
-        """Seconds for the laws of all the job's shapes, and peak bytes per channel for one."""
+        """Seconds for the means of all the job's shapes, and peak bytes per channel for one."""
         seconds = peak = 0.0
         steps = set()
         for top, free, bottom in {shape.zones for shape in job.pool.shapes}:
@@ -117,13 +117,13 @@ class PairWeights(ABC):
             seconds += 20 * CALL + numbers * self.channels * 10 * FETCH
             peak = max(peak, 96 * numbers)
             if not shape.layered:
-                walking, held = tangle_price(job, shape, self.n, 2, self.channels)
+                walking, held = partial_order_price(job, shape, self.n, 2, self.channels)
                 seconds += 100 * CALL + walking
                 peak = max(peak, held / self.channels)
         return seconds, peak + (0.0 if self.centre else 40.0 * self.n)
 
     def dense_price(self, job: Pool) -> tuple[float, float]:
-        """`price` for all channels, with each law spelled out as a table."""
+        """`price` for all channels, with each shape's means spelled out as a table."""
         seconds, peak = self.price(job)
         numbers = [(shape.k + 1.0) ** 2 * self.channels for shape in job.pool.shapes]
         return seconds + sum(numbers) * FETCH, peak * self.channels + 40 * max(numbers)
@@ -135,7 +135,7 @@ def cancelling(weights: Floats) -> float:
     return max(-low, high) if low < 0 < high else 0.0
 
 
-def tangle_price(
+def partial_order_price(
     job: Pool, shape: Shape, n: int, order: int, channels: int = 1
 ) -> tuple[float, float]:
     """Seconds and peak bytes of a shape's walks, or a refusal that names its row."""
@@ -245,9 +245,9 @@ class Separable(PairWeights):
             slope = np.ones_like(value)
         return Terms(value, offset, slope, ordered / np.maximum(size * (size - 1.0), 1))
 
-    def law(self, shape: Shape) -> PairLaw:
+    def means(self, shape: Shape) -> PairMeans:
         if not self.has_terms(shape):
-            return super().law(shape)
+            return super().means(shape)
         (top, free, bottom), sizes = shape.zones, shape.size_array
         zone = slice(top, self.n - bottom)
         # The free slots with one unnamed item make a chain of free + 1, in which it is anywhere.
@@ -272,7 +272,7 @@ class Separable(PairWeights):
             places = (first, second) if free else (self._better[zone], self._worse[zone])
             among = self._terms(*places, np.array([len(places[0])])).tie[0]
         terms = Terms(*(term[levels] for term in self._terms(better, worse, sizes)))
-        return PairLaw(over, under, among, terms=terms, levels=levels)
+        return PairMeans(over, under, among, terms=terms, levels=levels)
 
 
 def tie_means(values: Floats, sizes: Ints) -> Floats:

@@ -49,8 +49,8 @@ class Spreading:
         for numbers, ready, items, orders in self._shapes:
             _walk(ready, items, weights[numbers] / orders, self._starts, beginnings, True)
         masses, *longer = np.split(beginnings, self._starts[1:-1], axis=1)
-        for length, own in enumerate(longer, start=1):
-            masses = np.repeat(masses, self._n + 1 - length, axis=1) + own
+        for length, added in enumerate(longer, start=1):
+            masses = np.repeat(masses, self._n + 1 - length, axis=1) + added
         return masses
 
     def means(self, values: Floats) -> Floats:

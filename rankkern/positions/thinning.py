@@ -35,55 +35,55 @@ def thin_values(values: Floats, k: int) -> Floats:
 
 
 @compiled
-def _slot_law(slot: int, k: int, law: Floats) -> tuple[int, int]:
-    """Fill in the law of one slot's position, and return the span that holds it.
+def _slot_marginal(slot: int, k: int, marginal: Floats) -> tuple[int, int]:
+    """Fill in the marginal of one slot's position, and return the span that holds it.
 
     Ratios outwards from the middle keep every digit, which log-factorials would not.
     """
-    m = len(law)
+    m = len(marginal)
     low = high = min(max((slot + 1) * (m + 1) // (k + 1) - 1, slot), m - k + slot)
-    law[low] = total = 1.0
-    while high < m - k + slot and law[high] > _UNDERFLOW:
+    marginal[low] = total = 1.0
+    while high < m - k + slot and marginal[high] > _UNDERFLOW:
         ratio = (high + 1.0) * (m - k + slot - high) / ((high + 1.0 - slot) * (m - 1 - high))
         high += 1
-        law[high] = law[high - 1] * ratio
-        total += law[high]
-    while low > slot and law[low] > _UNDERFLOW:
+        marginal[high] = marginal[high - 1] * ratio
+        total += marginal[high]
+    while low > slot and marginal[low] > _UNDERFLOW:
         ratio = (low - slot + 0.0) * (m - low) / (low * (m - k + slot - low + 1.0))
         low -= 1
-        law[low] = law[low + 1] * ratio
-        total += law[low]
+        marginal[low] = marginal[low + 1] * ratio
+        total += marginal[low]
     for position in range(low, high + 1):
-        law[position] /= total
+        marginal[position] /= total
     return low, high + 1
 
 
 @compiled
 def _thin_values(values: Floats, k: int) -> Floats:
     thinned = np.zeros((k, values.shape[1]))
-    law = np.empty(len(values))
+    marginal = np.empty(len(values))
     for slot in range(k):
-        low, high = _slot_law(slot, k, law)
+        low, high = _slot_marginal(slot, k, marginal)
         for position in range(low, high):
             for channel in range(values.shape[1]):
-                thinned[slot, channel] += law[position] * values[position, channel]
+                thinned[slot, channel] += marginal[position] * values[position, channel]
     return thinned
 
 
-def slot_laws(k: int, m: int) -> Floats:
+def slot_marginals(k: int, m: int) -> Floats:
     """The probability of each slot's being at each position."""
     if m > _FEW_POSITIONS:
-        return _slot_laws(k, m)
+        return _slot_marginals(k, m)
     before = np.array([[math.comb(at, slot) for at in range(m)] for slot in range(k)])
     return np.asarray(before * np.flip(before) / math.comb(m, k)).reshape(k, m)
 
 
 @compiled
-def _slot_laws(k: int, m: int) -> Floats:
-    laws = np.zeros((k, m))
+def _slot_marginals(k: int, m: int) -> Floats:
+    marginals = np.zeros((k, m))
     for slot in range(k):
-        _slot_law(slot, k, laws[slot])
-    return laws
+        _slot_marginal(slot, k, marginals[slot])
+    return marginals
 
 
 @compiled
@@ -101,10 +101,10 @@ def thin_products(values: Floats, k: int) -> Floats:
                 continue
             here = carried[placed]
             onward = carried[placed + 1]
-            found = products[placed]
+            sums = products[placed]
             for slot in range(placed):
                 moving = chance * here[slot]
-                found[slot] += moving * values[position]
+                sums[slot] += moving * values[position]
                 onward[slot] += moving
                 here[slot] -= moving
             onward[placed] += chance * reach[placed] * values[position]
@@ -137,18 +137,18 @@ def _drop_positions(channels: Floats, k: int, line: Floats) -> None:
         for m in range(channels.shape[1], k, -1):
             share = 1.0 / m
             for s in range(m - 1):
-                own = channels[channel, s]
+                row = channels[channel, s]
                 below = channels[channel, s + 1]
                 for t in range(s):
-                    line[t] = (t + 1) * below[t + 1] + (s - t) * below[t] + (m - 1 - s) * own[t]
-                here = own[s:]
+                    line[t] = (t + 1) * below[t + 1] + (s - t) * below[t] + (m - 1 - s) * row[t]
+                here = row[s:]
                 under = below[s:]
                 target = line[s:]
                 for gap in range(m - 1 - s):
                     shifted = (s + 1) * under[gap + 1] + gap * here[gap + 1]
                     target[gap] = shifted + (m - 1 - s - gap) * here[gap]
                 for t in range(m - 1):
-                    own[t] = share * line[t]
+                    row[t] = share * line[t]
 
 
 def thin_tensor(weights: Floats, top: int, k: int, bottom: int) -> Floats:

@@ -16,7 +16,7 @@ _CARRIED_NUMBERS = 2**22  # channels are walked together while they stay below t
 
 def walk_price(poset: Poset, order: int, channels: int = 1) -> tuple[float, float]:
     """Seconds and peak bytes. Raises `ReachError` past the budget of down-sets."""
-    (moves, widest) = _extent(poset)
+    moves, widest = _extent(poset)
     carried = _carried(poset, order)
     seconds = moves * (carried * channels * STEP + 0.4 * CALL)
     seconds += sum(poset.sizes) * 4**order * 2.5 * CALL
@@ -40,13 +40,13 @@ def _carried(poset: Poset, order: int) -> int:
 def group_positions(poset: Poset) -> Floats:
     """For an item of each group, the probability of each position."""
     chain = walk(poset)
-    laws = np.empty((len(poset.sizes), len(chain.steps)))
+    marginals = np.empty((len(poset.sizes), len(chain.steps)))
     reach = np.ones(1)
     for position, step in enumerate(chain.steps):
         flow = reach[step.sources] * step.chances
-        laws[:, position] = np.bincount(step.groups, flow, len(laws))
+        marginals[:, position] = np.bincount(step.groups, flow, len(marginals))
         reach = np.bincount(step.targets, flow).astype(np.float64)
-    return np.asarray(laws / np.array(poset.sizes)[:, None])
+    return np.asarray(marginals / np.array(poset.sizes)[:, None])
 
 
 def distinct_mask(n: int, order: int) -> Flags:

@@ -126,7 +126,7 @@ def _ingredient(value: Any) -> object:
     if isinstance(value, np.ndarray):
         return value.dtype, value.shape, value.strides, value.tobytes()
     if isinstance(value, CodeType):
-        arguments = value.co_argcount, value.co_varnames
+        arguments = value.co_varnames[: value.co_argcount]
         return value.co_code, value.co_names, arguments, _ingredient(value.co_consts)
     if isinstance(value, type) and hasattr(value, "_fields"):
         return value, value._fields

@@ -5,11 +5,13 @@ import functools
 import sys
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, TypeVar
 
 from rankkern.errors import OptionError
+from rankkern.spelling import option
 from rankkern.support.cores import usable_cores
 
 Task = TypeVar("Task")
@@ -19,7 +21,7 @@ Result = TypeVar("Result")
 def count_workers(n_jobs: int | None) -> int:
     """None means every usable core, and -1, -2, ... count back from that, as in joblib."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise OptionError(f"--jobs must be a whole number other than 0, not {n_jobs!r}")
+        raise OptionError(f"{option('jobs')} must be a whole number other than 0, not {n_jobs!r}")
     if n_jobs is not None and n_jobs > 0:
         return int(n_jobs)
     return max(1, usable_cores() + 1 + (n_jobs or -1))
@@ -44,37 +46,30 @@ def in_order(
 
     # joblib never waits for a slow consumer, so the tasks do. It also looks for results only every
     # 10 ms, which is longer than a block takes, so the tasks hand them over themselves.
-    lock = threading.Lock()
-    turn, arrival = threading.Condition(lock), threading.Condition(lock)
+    turn = threading.Condition()
     admitted = ahead or len(tasks)
     stopped = False
     context = contextvars.copy_context()
-    outcomes: dict[int, tuple[Any, BaseException | None]] = {}
+    outcomes: dict[int, Future[Result]] = {}
 
     def run(index: int) -> None:
         with turn:
             turn.wait_for(lambda: stopped or index < admitted)
-        outcome: tuple[Any, BaseException | None]
-        try:
-            outcome = (None if stopped else context.copy().run(work, tasks[index])), None
-        except BaseException as error:  # raised in task order, so every run reports the same one
-            outcome = None, error
-        with arrival:
-            outcomes[index] = outcome
-            arrival.notify()
+        if not stopped:
+            outcome = outcomes.setdefault(index, Future())
+            try:
+                outcome.set_result(context.copy().run(work, tasks[index]))
+            except BaseException as error:  # raised in task order, so every run reports the same
+                outcome.set_exception(error)
 
     pool = joblib.Parallel(workers, backend="threading", return_as="generator", batch_size=1)
     results = pool(joblib.delayed(run)(index) for index in range(len(tasks)))
     try:
-        for used in range(1, len(tasks) + 1):
-            with arrival:
-                while used - 1 not in outcomes:
-                    arrival.wait()
-                result, error = outcomes.pop(used - 1)
-            if error is not None:
-                raise error
+        for index in range(len(tasks)):
+            result = outcomes.setdefault(index, Future()).result()
+            del outcomes[index]
             yield result
-            if used % group == 0:
+            if (index + 1) % group == 0:
                 with turn:
                     admitted += group
                     turn.notify_all()

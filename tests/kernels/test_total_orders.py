@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 import rankkern
 from rankkern import OptionError, Rankings
 from tests import oracle
-from tests.kernels.long_rankings.routes import by_route
+from tests.kernels.routes import by_route
 from tests.samples import KINDS, parsed, random_rankings
 
 SETTINGS = [

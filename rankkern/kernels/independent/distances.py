@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from rankkern.kernels.base import Job, Kernel, Route, non_negative
-from rankkern.kernels.independent.laws import Laws
+from rankkern.kernels.independent.marginals import Marginals
 from rankkern.kernels.independent.products import table_route
 from rankkern.kernels.kendall.embeddings import TupleEmbedding, TupleFeatures
 from rankkern.kernels.outer import outer_route
@@ -53,29 +53,29 @@ class _Distance(Kernel):
         if job.total:
             return [outer_route(places_route(job, self.name), job, gamma)]
         n = job.n
-        laws = Laws(job)
-        size = 32.0 * laws.count * n
-        seconds = 2 * FETCH * laws.count * n
+        marginals = Marginals(job)
+        size = 32.0 * marginals.count * n
+        seconds = 2 * FETCH * marginals.count * n
         number_of = {shape: number for number, shape in enumerate(job.pool.shapes)}
 
         @functools.cache
         def features() -> Floats:
             # Centring changes no distance, and keeps the digits of the many unnamed items.
-            return self._features(laws.chances(n, n) - 1 / n)
+            return self._features(marginals.chances(n, n) - 1 / n)
 
         def logs() -> Floats:
             return 2 * gamma * (features() @ features().T)
 
         def by_slot(shape: Shape) -> Floats:
             number = number_of[shape]
-            return features()[np.append(laws.slots[number], laws.rests[number])]
+            return features()[np.append(marginals.slots[number], marginals.rests[number])]
 
-        mixing, held = laws.price()
+        mixing, held = marginals.price()
         part = TupleFeatures(1, by_slot, lambda _: (seconds + mixing, size + held), "", range(n))
         product = product_route(job, TupleEmbedding(n, [part]), memory)
-        seconds_to_table = seconds + laws.count**2 * n * VECTOR
+        seconds_to_table = seconds + marginals.count**2 * n * VECTOR
         table = table_route(
-            "table", replace(job, scale="cosine"), laws, logs, seconds_to_table, size
+            "table", replace(job, scale="cosine"), marginals, logs, seconds_to_table, size
         )
         return [table, outer_route(product, job, gamma)]
 

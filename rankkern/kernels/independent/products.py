@@ -1,4 +1,4 @@
-"""The product over all items of one factor for each two laws."""
+"""The product over all items of one factor for each two marginals."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from rankkern.kernels.base import Job, Route, tile_for
 from rankkern.kernels.exponentials import EXP_SECONDS, LogCosines
-from rankkern.kernels.independent.laws import Laws
+from rankkern.kernels.independent.marginals import Marginals
 from rankkern.kernels.overlaps import Holders, first_holder, mean_shared
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints
@@ -20,18 +20,23 @@ _GRID = 2.0**16
 
 
 def table_route(
-    name: str, job: Job, laws: Laws, logs: Callable[[], Floats], seconds: float, size: float
+    name: str,
+    job: Job,
+    marginals: Marginals,
+    logs: Callable[[], Floats],
+    seconds: float,
+    size: float,
 ) -> Route:
     """The route by `logs()`, each factor's logarithm, which takes `seconds` and `size` bytes."""
-    mixing, held = laws.price()
-    cells = laws.count**2 + len(job.pool.shapes) * len(set(laws.rests.tolist()))
-    look_up = STEP * (2.5 if laws.count < 400 else 4 if laws.count < 2000 else 12)
+    mixing, held = marginals.price()
+    cells = marginals.count**2 + len(job.pool.shapes) * len(set(marginals.rests.tolist()))
+    look_up = STEP * (2.5 if marginals.count < 400 else 4 if marginals.count < 2000 else 12)
     shapes = STEP * 3 * (1 - 1 / len(job.pool.shapes))
     entry_seconds = EXP_SECONDS + STEP + shapes + mean_shared(job.pool) * look_up
     entry_seconds += job.mean_length * STEP / 10
     return Route(
         name,
-        lambda _: ByTable(job, laws, logs()),
+        lambda _: ByTable(job, marginals, logs()),
         memory=held + size + 48.0 * cells,
         setup_seconds=mixing + seconds + 3 * FETCH * cells,
         entry_seconds=entry_seconds,
@@ -40,14 +45,21 @@ def table_route(
 
 
 class _Product(LogCosines):
-    def __init__(self, job: Job, laws: Laws, own: Floats) -> None:
-        """`own` is the logarithm of each law against itself."""
-        named = np.array([own[slots].sum() for slots in laws.slots])
-        unnamed = job.n - np.array([len(slots) for slots in laws.slots])
-        super().__init__(job, NAME, (named + unnamed * own[laws.rests]) * (job.scale != "cosine"))
+    def __init__(self, job: Job, marginals: Marginals, diagonal_logs: Floats) -> None:
+        """`diagonal_logs` has the logarithm of each marginal against itself."""
+        named = np.array([diagonal_logs[slots].sum() for slots in marginals.slots])
+        unnamed = job.n - np.array([len(slots) for slots in marginals.slots])
+        super().__init__(
+            job, NAME, (named + unnamed * diagonal_logs[marginals.rests]) * (job.scale != "cosine")
+        )
         pool = job.pool
         self._n = job.n
-        self._rankings = pool.offsets, pool.members, laws.of_members(), laws.rests[pool.shape_ids]
+        self._rankings = (
+            pool.offsets,
+            pool.members,
+            marginals.of_members(),
+            marginals.rests[pool.shape_ids],
+        )
 
 
 class ByTable(_Product):
@@ -56,17 +68,19 @@ class ByTable(_Product):
     Large logarithms cancel in that sum, so each is held as a part that adds exactly and the rest.
     """
 
-    def __init__(self, job: Job, laws: Laws, logs: Floats) -> None:
-        own = logs.diagonal().copy()
+    def __init__(self, job: Job, marginals: Marginals, logs: Floats) -> None:
+        diagonal_logs = logs.diagonal().copy()
         pool = job.pool
-        super().__init__(job, laws, own)
-        logs = np.maximum((logs + logs.T - np.add.outer(own, own)) / 2, _VANISHED)
+        super().__init__(job, marginals, diagonal_logs)
+        logs = np.maximum(
+            (logs + logs.T - np.add.outer(diagonal_logs, diagonal_logs)) / 2, _VANISHED
+        )
         self._table = np.empty((*logs.shape, 2))
         self._table[..., 0] = np.rint(logs * _GRID) / _GRID
         self._table[..., 1] = logs - self._table[..., 0]
-        rests, kinds = np.unique(laws.rests, return_inverse=True)
+        rests, kinds = np.unique(marginals.rests, return_inverse=True)
         with_rests = self._table[:, rests]
-        alone = np.array([with_rests[slots].sum(axis=0) for slots in laws.slots])
+        alone = np.array([with_rests[slots].sum(axis=0) for slots in marginals.slots])
         self._shapes = pool.shape_ids, kinds[pool.shape_ids], alone
         starts, holders, slots = Holders.of(pool, slice(0, len(pool)))
         self._index = starts, holders, self._rankings[2][pool.offsets[holders] + slots]
@@ -87,8 +101,10 @@ def _by_table(
     corner: tuple[int, int],
     out: Floats,
 ) -> None:
-    (offsets, members, laws, rests), (shape_ids, kinds, alone) = rankings, shapes
-    (starts, holders, held_as), (first_row, first) = index, corner
+    offsets, members, marginals, rests = rankings
+    shape_ids, kinds, alone = shapes
+    starts, holders, held_as = index
+    first_row, first = corner
     width = out.shape[1]
     stride = 2 * len(table)
     shape = -1
@@ -111,16 +127,18 @@ def _by_table(
             sums[at] = constants[at]
         for member in range(offsets[row], offsets[row + 1]):
             item = members[member]
-            named = laws[member] * stride
+            named = marginals[member] * stride
             unnamed = rest * stride
             for at in range(first_holder(starts, holders, item, first), starts[item + 1]):
                 column = holders[np.uint64(at)] - first
                 if column >= width:
                     break
-                law = 2 * held_as[np.uint64(at)]
+                marginal = 2 * held_as[np.uint64(at)]
                 other = theirs[np.uint64(column)]
-                gained = simd.load(table, named + law, 2) + simd.load(table, unnamed + other, 2)
-                lost = simd.load(table, named + other, 2) + simd.load(table, unnamed + law, 2)
+                gained = simd.load(table, named + marginal, 2) + simd.load(
+                    table, unnamed + other, 2
+                )
+                lost = simd.load(table, named + other, 2) + simd.load(table, unnamed + marginal, 2)
                 simd.store(sums, 2 * column, simd.load(sums, 2 * column, 2) + (gained - lost))
         line = out[row - first_row]
         for at in range(width):
@@ -128,18 +146,18 @@ def _by_table(
 
 
 class ByModes(_Product):
-    """For too many laws to tabulate: an inner product for each item that either ranking names."""
+    """For too many marginals to tabulate: an inner product for each item that either ranking names."""
 
-    def __init__(self, job: Job, laws: Laws, features: Floats) -> None:
+    def __init__(self, job: Job, marginals: Marginals, features: Floats) -> None:
         self._features = features
-        self._own = np.log1p(np.vecdot(features, features))
+        self._logs = np.log1p(np.vecdot(features, features))
         self._items = job.pool.item_bound
-        super().__init__(job, laws, self._own)
+        super().__init__(job, marginals, self._logs)
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
-        laws = (self._features, self._own, np.exp(-self._own / 2))
+        marginals = (self._features, self._logs, np.exp(-self._logs / 2))
         corner = (rows.start, columns.start)
-        _by_modes(self._n, self._items, self._rankings, laws, corner, rows == columns, out)
+        _by_modes(self._n, self._items, self._rankings, marginals, corner, rows == columns, out)
         self.to_values(rows, columns, out)
 
 
@@ -148,13 +166,14 @@ def _by_modes(
     n: int,
     items: int,
     rankings: tuple[Ints, Ints, Ints, Ints],
-    of_laws: tuple[Floats, Floats, Floats],
+    of_marginals: tuple[Floats, Floats, Floats],
     corner: tuple[int, int],
     upper: bool,
     out: Floats,
 ) -> None:
-    (offsets, members, laws, rests), (features, own, scales) = rankings, of_laws
-    law_of = np.empty(items, np.int64)
+    offsets, members, marginals, rests = rankings
+    features, logs, scales = of_marginals
+    marginal_of = np.empty(items, np.int64)
     seen = np.full(items, -1)
 
     def excess(a: int, b: int) -> float:
@@ -163,30 +182,30 @@ def _by_modes(
             total += features[a, mode] * features[b, mode]
         return total
 
-    law_of[:], out[:] = -1, 0.0
+    marginal_of[:], out[:] = -1, 0.0
     for at in range(len(out)):
         row = corner[0] + at
         for member in range(offsets[row], offsets[row + 1]):
-            law_of[members[member]] = laws[member]
+            marginal_of[members[member]] = marginals[member]
         for place in range(at if upper else 0, out.shape[1]):
             column = corner[1] + place
             product = 1.0
             neither = n
             visit = at * out.shape[1] + place
             for member in range(offsets[column], offsets[column + 1]):
-                a = law_of[members[member]]
-                b = laws[member]
+                a = marginal_of[members[member]]
+                b = marginals[member]
                 a = rests[row] if a < 0 else a
                 product *= max(0.0, 1 + excess(a, b)) * scales[a] * scales[b]
                 seen[members[member]] = visit
-                neither = neither - 1
+                neither -= 1
             for member in range(offsets[row], offsets[row + 1]):
                 if seen[members[member]] != visit:
-                    a, b = laws[member], rests[column]
+                    a, b = marginals[member], rests[column]
                     product *= max(0.0, 1 + excess(a, b)) * scales[a] * scales[b]
                     neither -= 1
             a, b = rests[row], rests[column]
-            unnamed = np.log1p(max(excess(a, b), -1 + 1e-16)) - (own[a] + own[b]) / 2
+            unnamed = np.log1p(max(excess(a, b), -1 + 1e-16)) - (logs[a] + logs[b]) / 2
             out[at, place] = np.log(product) + neither * unnamed
         for member in range(offsets[row], offsets[row + 1]):
-            law_of[members[member]] = -1
+            marginal_of[members[member]] = -1

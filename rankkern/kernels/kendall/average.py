@@ -16,7 +16,7 @@ from rankkern.kernels.kendall.sparse import sparse_route
 from rankkern.kernels.kendall.weighted_counting import counting_route
 from rankkern.kernels.kendall.weighted_orders import orders_route
 from rankkern.positions.pair_weights import Separable
-from rankkern.positions.thinning import slot_laws
+from rankkern.positions.thinning import slot_marginals
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats
 from rankkern.support.prices import FETCH, VECTOR
@@ -95,7 +95,7 @@ def _basis(zones: dict[tuple[int, int], int], n: int) -> Separable:
     first, last = _anchors(zones)
     spanning = [np.eye(first, n), np.eye(last, n, n - last)]
     for (top, bottom), middle in zones.items():
-        spanning.append(np.pad(slot_laws(middle, n - top - bottom), ((0, 0), (top, bottom))))
+        spanning.append(np.pad(slot_marginals(middle, n - top - bottom), ((0, 0), (top, bottom))))
     basis = np.linalg.qr(np.cumsum(np.concatenate(spanning), axis=1).T)[0]
     return Separable.by_worse(np.cumsum(basis[::-1], axis=0)[::-1])
 

@@ -88,14 +88,14 @@ def fill_strict(
 def _fill_short(packed: Ints, line: _Line, first_row: int, first_column: int, out: Floats) -> None:
     """Row by row, since writing is most of the work."""
     words = packed.shape[1]
-    (height, width) = out.shape
+    height, width = out.shape
     for row in range(height):
-        own = _start_of(first_row + row, words)
+        ours = _start_of(first_row + row, words)
         for at in range(0, width, LANES):
             others = (first_column + at) * words
-            counts = simd.popcount(_unlike(packed, own, others, 0))
+            counts = simd.popcount(_unlike(packed, ours, others, 0))
             for word in range(1, words):
-                counts = counts + simd.popcount(_unlike(packed, own, others, word))
+                counts = counts + simd.popcount(_unlike(packed, ours, others, word))
             simd.prefetch(out, row * width + at + _AHEAD)
             simd.store_first(out, row * width + at, _on_line(counts, line), width - at)
 
@@ -112,15 +112,15 @@ def _fill_long(
 ) -> None:
     """Eight rows against one panel at a time. `sums` carries counts from stretch to stretch."""
     words = packed.shape[1]
-    (height, width) = out.shape
+    height, width = out.shape
     for done in range(0, words, _STRETCH):
         length = min(_STRETCH, words - done)
         for top in range(0, height, LANES):
             for at in range(top if upper else 0, width, LANES):
                 others = (first_column + at) * words + done * LANES
                 for row in range(top, min(top + LANES, height)):
-                    own = _start_of(first_row + row, words) + done * LANES
-                    counts = _differing(packed, own, others, length)
+                    ours = _start_of(first_row + row, words) + done * LANES
+                    counts = _differing(packed, ours, others, length)
                     if done:
                         counts = counts + simd.load(sums, row * sums.shape[1] + at, LANES)
                     if done + length < words:
@@ -136,39 +136,39 @@ def _start_of(ranking: int, words: int) -> int:
 
 
 @inlined
-def _unlike(packed: Ints, own: int, others: int, word: int) -> Any:
+def _unlike(packed: Ints, ours: int, others: int, word: int) -> Any:
     """The bits of one word in which a ranking differs from each of a panel."""
     panel = simd.load(packed, others + word * LANES, LANES)
-    return panel ^ simd.splat(packed.flat[own + word * LANES], panel)
+    return panel ^ simd.splat(packed.flat[ours + word * LANES], panel)
 
 
 @inlined
-def _differing(packed: Ints, own: int, others: int, words: int) -> Any:
+def _differing(packed: Ints, ours: int, others: int, words: int) -> Any:
     """Where a popcount is dear, full adders first reduce eight words to one (Harley and Seal)."""
     total = ones = twos = fours = simd.splat(0, simd.load(packed, others, LANES))
     added = 0 if simd.has_popcount() else words & -_ADDED
     for word in range(0, added, _ADDED):
-        ones, twos, early = _add_four(packed, own, others, word, ones, twos)
-        ones, twos, late = _add_four(packed, own, others, word + 4, ones, twos)
+        ones, twos, early = _add_four(packed, ours, others, word, ones, twos)
+        ones, twos, late = _add_four(packed, ours, others, word + 4, ones, twos)
         fours, eights = simd.full_add(fours, early, late)
         total = total + simd.popcount(eights)
     total = total + total + simd.popcount(fours)
     total = total + total + simd.popcount(twos)
     total = total + total + simd.popcount(ones)
     for word in range(added, words):
-        total = total + simd.popcount(_unlike(packed, own, others, word))
+        total = total + simd.popcount(_unlike(packed, ours, others, word))
     return total
 
 
 @inlined
 def _add_four(
-    packed: Ints, own: int, others: int, word: int, ones: Ints, twos: Ints
+    packed: Ints, ours: int, others: int, word: int, ones: Ints, twos: Ints
 ) -> tuple[Ints, Ints, Ints]:
     """The new ones and twos, and the fours that they carry."""
-    a = _unlike(packed, own, others, word)
-    b = _unlike(packed, own, others, word + 1)
+    a = _unlike(packed, ours, others, word)
+    b = _unlike(packed, ours, others, word + 1)
     ones, early = simd.full_add(ones, a, b)
-    a, b = _unlike(packed, own, others, word + 2), _unlike(packed, own, others, word + 3)
+    a, b = _unlike(packed, ours, others, word + 2), _unlike(packed, ours, others, word + 3)
     ones, late = simd.full_add(ones, a, b)
     twos, fours = simd.full_add(twos, early, late)
     return ones, twos, fours
@@ -186,18 +186,18 @@ def _on_line(counts: Ints, line: _Line) -> Any:
 def fill_tied(packed: Ints, untied: Ints, first_row: int, first_column: int, out: Floats) -> None:
     """Concordant minus discordant pairs. `untied` marks the pairs that a ranking orders."""
     words = packed.shape[1]
-    (height, width) = out.shape
+    height, width = out.shape
     for top in range(0, height, LANES):
         for at in range(0, width, LANES):
             others = (first_column + at) * words
             for row in range(top, min(top + LANES, height)):
-                own = _start_of(first_row + row, words)
+                ours = _start_of(first_row + row, words)
                 ordered = discordant = simd.splat(0, simd.load(packed, 0, LANES))
                 for word in range(words):
                     both = simd.load(untied, others + word * LANES, LANES)
-                    both = both & simd.splat(untied.flat[own + word * LANES], both)
+                    both = both & simd.splat(untied.flat[ours + word * LANES], both)
                     ordered = ordered + simd.popcount(both)
-                    both = both & _unlike(packed, own, others, word)
+                    both = both & _unlike(packed, ours, others, word)
                     discordant = discordant + simd.popcount(both)
                 balance = simd.as_floats(ordered) - simd.as_floats(discordant + discordant)
                 simd.prefetch(out, row * width + at + 4 * LANES)

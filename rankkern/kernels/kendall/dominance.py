@@ -53,7 +53,7 @@ def dominance(
         rest = last
         while rest:
             size = size + (rest | 3) + 1
-            rest = rest >> 2
+            rest >>= 2
         for node in range(size):
             simd.store(tree, 4 * node, zero)
 
@@ -75,9 +75,9 @@ def dominance(
                     tied = simd.load(tree, 4 * node, 4)
                     while rest:
                         above = above + simd.load(tree, 4 * (base + node), 4)
-                        node = node >> 2
+                        node >>= 2
                         base = base + (rest | 3) + 1
-                        rest = rest >> 2
+                        rest >>= 2
                     if relation:
                         above = above - simd.load(sums, 16 * item + ABOVE_ABOVE, 4)
                         tied = tied - simd.load(sums, 16 * item + ABOVE_TIED, 4)
@@ -87,14 +87,14 @@ def dominance(
                     node = second[np.uint64(item)]
                     base = last + 1
                     rest = last
-                    own = simd.load(payload, 4 * item, 4)
-                    simd.store(tree, 4 * node, simd.load(tree, 4 * node, 4) + own)
+                    added = simd.load(payload, 4 * item, 4)
+                    simd.store(tree, 4 * node, simd.load(tree, 4 * node, 4) + added)
                     while rest:
                         for sibling in range(1, 4):
                             at = 4 * (base + (node & ~3) + sibling)
                             later = simd.load(_LATER, 4 * (3 + sibling - (node & 3)), 4)
-                            simd.store(tree, at, simd.load(tree, at, 4) + own * later)
-                        node = node >> 2
+                            simd.store(tree, at, simd.load(tree, at, 4) + added * later)
+                        node >>= 2
                         base = base + (rest | 3) + 1
-                        rest = rest >> 2
+                        rest >>= 2
             start = stop

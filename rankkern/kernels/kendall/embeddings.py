@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from rankkern.kernels.base import Job, NamedEmbedding
-from rankkern.positions.walks import distinct_mask as distinct_mask
+from rankkern.positions.walks import distinct_mask
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints, chunks
@@ -68,12 +68,12 @@ class TupleEmbedding(NamedEmbedding):
                 done = span.stop
                 step = max(1, _BATCH_VALUES // (self._n**part.order * len(part.channels)))
                 for batch in chunks(slice(0, len(numbers)), step):
-                    cells = own = slots[numbers[batch]].astype(np.intp)
+                    cells = item_slots = slots[numbers[batch]].astype(np.intp)
                     for _ in range(part.order - 1):
-                        cells = cells[:, :, None] * (shape.k + 1) + own[:, None]
-                        cells = cells.reshape(len(own), -1)
-                    found = table.take(cells[:, kept], axis=0)
-                    features[numbers[batch], span] = found.reshape(len(own), -1)
+                        cells = cells[:, :, None] * (shape.k + 1) + item_slots[:, None]
+                        cells = cells.reshape(len(item_slots), -1)
+                    values = table.take(cells[:, kept], axis=0)
+                    features[numbers[batch], span] = values.reshape(len(item_slots), -1)
         return features
 
     def tables(self, shape: Shape) -> list[tuple[Ints, Floats]]:

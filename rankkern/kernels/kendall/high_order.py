@@ -2,23 +2,31 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rankkern.errors import DataError, OptionError, ReachError
-from rankkern.kernels.base import Job, Kernel, Route
-from rankkern.kernels.kendall.discounts import Discount, split_spec
-from rankkern.kernels.kendall.embeddings import TupleEmbedding
-from rankkern.kernels.kendall.places import check_features
-from rankkern.kernels.kendall.single_items import single_item_route
-from rankkern.kernels.kendall.tuple_means import tuple_features
+from rankkern.kernels.base import Evaluator, Job, Kernel, Route
+from rankkern.kernels.kendall.embeddings import TupleEmbedding, TupleFeatures
+from rankkern.kernels.overlaps import mean_shared
 from rankkern.kernels.product import product_route
 from rankkern.kernels.total_orders import successor_route
-from rankkern.kernels.weight_files import check_weights, fingerprint, load_weights
-from rankkern.positions.pair_weights import cancelling
+from rankkern.kernels.weights import (
+    Discount,
+    check_features,
+    check_weights,
+    fingerprint,
+    load_weights,
+    split_spec,
+)
+from rankkern.positions.means import TensorMeans, centred_places, item_means, item_price
+from rankkern.positions.pair_weights import PairMatrix, cancelling
 from rankkern.positions.walks import distinct_mask
+from rankkern.spelling import option
 from rankkern.support.arrays import Floats
+from rankkern.support.prices import CALL, STEP
 from rankkern.support.units import format_bytes
 
 _MOST_FOR_TRIPLES = 240  # the features of two rankings then fit the default memory
@@ -51,9 +59,9 @@ class _TensorKernel(Kernel):
             weights = np.einsum("".join(_AXES[at] for at in pattern) + "->" + _AXES[:order], tensor)
             if order <= n and weights[distinct_mask(n, order)].any():
                 template = ", ".join(f"{{{index}}}" for index in pattern)
-                parts.append(tuple_features(np.ascontiguousarray(weights), template))
+                parts.append(_tuple_features(np.ascontiguousarray(weights), template))
         if not parts:  # all weights are zero
-            parts.append(tuple_features(np.zeros(n), ", ".join(["{0}"] * tensor.ndim)))
+            parts.append(_tuple_features(np.zeros(n), ", ".join(["{0}"] * tensor.ndim)))
         return TupleEmbedding(n, parts, self._divisor(n), cancelling(tensor))
 
     def routes(self, job: Job, memory: int) -> list[Route]:
@@ -61,7 +69,7 @@ class _TensorKernel(Kernel):
         embedding = self._embedding(tensor)
         routes = [product_route(job, embedding, memory)]
         if tensor.ndim == 1:
-            routes.append(single_item_route(job, tensor, embedding.divisor, embedding.negligible))
+            routes.append(_single_item_route(job, tensor, embedding.divisor, embedding.negligible))
         return routes
 
 
@@ -85,7 +93,7 @@ class Spearman(_TensorKernel):
         return super().embedding(n)
 
     def routes(self, job: Job, memory: int) -> list[Route]:
-        sparse = single_item_route(job, None, self._divisor(job.n), 1e-28 * job.n**3)
+        sparse = _single_item_route(job, None, self._divisor(job.n), 1e-28 * job.n**3)
         if job.n > _SPARSE * (job.mean_length + 1):
             return [sparse]
         return [product_route(job, self._embedding(self._tensor(job.n)), memory), sparse]
@@ -117,8 +125,8 @@ class HighOrder(_TensorKernel):
             self._label = kind
         else:
             raise OptionError(
-                f"high-order has no --weights {weights!r}: write triples, {', '.join(_LINKS)}, "
-                "triples:D (D: hyperbolic, logarithmic or a file) or FILE.npy"
+                f"high-order has no {option('weights')} {weights!r}: write triples, neighbours, "
+                "adjacency, ring, triples:D (D: hyperbolic, logarithmic or a file) or FILE.npy"
             )
 
     def options(self, n: int) -> dict[str, Any]:
@@ -162,3 +170,58 @@ def _coincidences(order: int, start: tuple[int, ...] = (0,)) -> Iterator[list[in
         return
     for index in range(max(start) + 1, -1, -1):
         yield from _coincidences(order, (*start, index))
+
+
+def _tuple_features(weights: Floats, template: str) -> TupleFeatures:
+    """Features for a tensor of any order, of which only the entries at distinct places count."""
+    if weights.ndim == 1:
+        price = partial(item_price, len(weights))
+        return TupleFeatures(1, partial(item_means, weights), price, template)
+    if weights.ndim == 2:
+        matrix = PairMatrix(weights)
+        return TupleFeatures(2, lambda s: matrix.means(s).dense(), matrix.dense_price, template)
+    means = TensorMeans(weights)
+    return TupleFeatures(weights.ndim, means.table, means.price, template)
+
+
+def _single_item_route(
+    job: Job, weights: Floats | None, divisor: float, negligible: float
+) -> Route:
+    """A sparse product, since unnamed items weigh alike. No `weights` means the centred places."""
+    seconds, working = item_price(job.n, job, linear=weights is None)
+    return Route(
+        "sparse",
+        lambda _: _SingleItems(job, weights, divisor, negligible),
+        memory=working + 48.0 * len(job.pool.members),
+        setup_seconds=seconds + 10000 * CALL,  # importing scipy.sparse
+        entry_seconds=4 * STEP + mean_shared(job.pool) * 3 * STEP,
+        tile=512,
+    )
+
+
+class _SingleItems(Evaluator):
+    """Φ = b + v, where v is zero for unnamed items."""
+
+    def __init__(self, job: Job, weights: Floats | None, divisor: float, negligible: float) -> None:
+        from scipy.sparse import csr_array
+
+        pool, n = job.pool, job.n
+        means = [
+            centred_places(n, shape) if weights is None else item_means(weights, shape)
+            for shape in pool.shapes
+        ]
+        excess = [mean[:-1] - mean[-1] for mean in means]
+        values = np.concatenate([excess[shape] for shape in pool.shape_ids])
+        self._excess = csr_array((values, pool.members, pool.offsets), (len(pool), pool.item_bound))
+        unnamed = np.array([mean[-1] for mean in means])[pool.shape_ids]
+        sums = np.array([slots.sum() for slots in excess])[pool.shape_ids]
+        self._left = np.column_stack([unnamed, sums])
+        self._right = np.column_stack([n * unnamed + sums, unnamed])
+        lengths = [m[:-1] @ m[:-1] + (n + 1 - len(m)) * m[-1] ** 2 for m in means]
+        self.diagonal = np.array(lengths)[pool.shape_ids]
+        self.divisor = divisor
+        self.negligible = negligible
+
+    def fill(self, rows: slice, columns: slice, out: Floats) -> None:
+        (self._excess[rows] @ self._excess[columns].T).toarray(out=out)
+        out += self._left[rows] @ self._right[columns].T

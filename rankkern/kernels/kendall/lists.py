@@ -103,17 +103,17 @@ def _fill(
         for column in range(row if upper else 0, out.shape[1]):
             begin = offsets[first_column + column]
             end = offsets[first_column + column + 1]
-            found = np.uint64(0)
+            matched = np.uint64(0)
             for entry in range(np.uint64(begin), np.uint64(end)):
                 code = code_of[np.uint64(members[entry])]
-                shared[0, found] = code
-                shared[1, found] = codes[entry]
-                found += np.uint64(code != 0)
+                shared[0, matched] = code
+                shared[1, matched] = codes[entry]
+                matched += np.uint64(code != 0)
             for at in range(blocks * _FAN):
                 balances[at] = 0
             total = np.int64(0)
             marked = np.uint64(0)
-            for item in range(found):
+            for item in range(matched):
                 while shared[1, marked] != shared[1, item]:  # a tie is marked once it has ended
                     level = np.uint64((shared[0, marked] & 0xFFFF) - 1)
                     block = level >> np.uint64(5)
@@ -128,8 +128,10 @@ def _fill(
                 level = np.uint64((shared[0, item] & 0xFFFF) - 1)
                 total += balances[level >> np.uint64(5)] + balances[level + np.uint64(_FAN)]
                 total += (shared[0, item] >> 16) + (shared[1, item] >> 16)
-            both = np.int64(found)
-            own, other = stop - start - both, end - begin - both
-            out[row, column] = total + both * (n - own - other - both) - own * other
+            both = np.int64(matched)
+            row_only, column_only = stop - start - both, end - begin - both
+            out[row, column] = (
+                total + both * (n - row_only - column_only - both) - row_only * column_only
+            )
         for at in range(start, stop):
             code_of[members[at]] = 0

@@ -10,17 +10,24 @@ from rankkern.errors import OptionError
 from rankkern.kernels.base import Job, Kernel, Route
 from rankkern.kernels.kendall.average import average_routes, thresholds
 from rankkern.kernels.kendall.discordance import discordance_routes
-from rankkern.kernels.kendall.discounts import Discount, split_spec
 from rankkern.kernels.kendall.embeddings import TupleEmbedding, TupleFeatures
 from rankkern.kernels.kendall.lists import lists_routes
-from rankkern.kernels.kendall.places import check_features, check_places
 from rankkern.kernels.kendall.sparse import sparse_route
 from rankkern.kernels.kendall.weighted_counting import counting_route
 from rankkern.kernels.kendall.weighted_orders import orders_route
 from rankkern.kernels.product import product_route
-from rankkern.kernels.weight_files import check_weights, fingerprint, load_weights
+from rankkern.kernels.weights import (
+    Discount,
+    check_features,
+    check_places,
+    check_weights,
+    fingerprint,
+    load_weights,
+    split_spec,
+)
 from rankkern.positions.pair_weights import PairMatrix, PairWeights, Separable
 from rankkern.rankings.shapes import Shape
+from rankkern.spelling import option
 from rankkern.support.arrays import Floats
 
 _MOST_THRESHOLDS = 400  # `average` has n³ features
@@ -44,7 +51,7 @@ class Kendall(Kernel):
         weights = self._weights(n)
 
         def signs(shape: Shape) -> Floats:
-            return 2 * weights.law(shape).dense() - 1
+            return 2 * weights.means(shape).dense() - 1
 
         part = TupleFeatures(2, signs, weights.dense_price, "{0} > {1}", ascending=True)
         return TupleEmbedding(n, [part], divisor=math.comb(n, 2))
@@ -60,7 +67,7 @@ class Kendall(Kernel):
         return [*routes, product_route(job, self.embedding(job.n), memory)]
 
     def advice(self, job: Job, memory: int) -> str:
-        return "Fewer rows at once would fit; --against computes a matrix in parts."
+        return f"Fewer rows at once would fit; {option('against')} computes a matrix in parts."
 
 
 class WeightedKendall(Kernel):
@@ -90,8 +97,9 @@ class WeightedKendall(Kernel):
             self._label = f"{self._kind}:{self._discount.label}"
         else:
             raise OptionError(
-                f"weighted-kendall has no --weights {weights!r}: write average, top:K (K ≥ 1), "
-                "additive:D, multiplicative:D (D: hyperbolic, logarithmic or a file) or FILE.npy"
+                f"weighted-kendall has no {option('weights')} {weights!r}: write average, "
+                "top:K (K ≥ 1), additive:D, multiplicative:D (D: hyperbolic, logarithmic or a "
+                "file) or FILE.npy"
             )
 
     def options(self, n: int) -> dict[str, Any]:
@@ -102,7 +110,8 @@ class WeightedKendall(Kernel):
             return PairMatrix(np.triu(check_weights(self._matrix, (n, n), "an n x n matrix"), 1))
         if self._kind == "top":
             if self._top > n:
-                raise OptionError(f"--weights {self._label}: K must be from 1 to n, which is {n}")
+                given = option("weights", self._label)
+                raise OptionError(f"{given}: K must be from 1 to n, which is {n}")
             return Separable.by_worse((np.arange(n)[:, None] < self._top).astype(np.float64))
         return Separable.discounted(self._discount.values(n), self._kind == "multiplicative")
 
@@ -138,6 +147,6 @@ def _pair_embedding(
     weights: PairWeights, template: str, channels: Any, divisor: float
 ) -> TupleEmbedding:
     part = TupleFeatures(
-        2, lambda s: weights.law(s).dense(), weights.dense_price, template, channels
+        2, lambda s: weights.means(s).dense(), weights.dense_price, template, channels
     )
     return TupleEmbedding(weights.n, [part], divisor, weights.cancelling)

@@ -24,7 +24,7 @@ from rankkern.kernels.kendall.dominance import (
     new_tree,
 )
 from rankkern.kernels.overlaps import BATCH_ITEMS, Overlaps, Shared, mean_shared
-from rankkern.positions.pair_weights import PairLaw, PairWeights, Separable
+from rankkern.positions.pair_weights import PairMeans, PairWeights, Separable
 from rankkern.rankings.rows import Rows
 from rankkern.support.arrays import Floats, chunks, extent, offsets_of
 from rankkern.support.prices import FETCH, STEP
@@ -67,9 +67,15 @@ def sparse_route(
     held = sum(sizes) * blocks * lanes + working * channels + index_bytes
     if held + scratch <= memory or not isinstance(weights, Separable):
         return Route(
-            "sparse", lambda _: build(pool, weights), held, seconds, entry_seconds, scratch, tile
+            "sparse",
+            lambda _: build(pool, weights),
+            memory=held,
+            setup_seconds=seconds,
+            entry_seconds=entry_seconds,
+            scratch=scratch,
+            tile=tile,
         )
-    # A worker holds the laws of one block's shapes, for as many channels as fit.
+    # A worker holds the means of one block's shapes, for as many channels as fit.
     largest = np.cumsum(sorted(sizes, reverse=True)[: 2 * _WIDEST_TILE]) + working
     fitting = int(np.searchsorted(largest * lanes, memory / 2))
     tile = _WIDEST_TILE if fitting == len(largest) else max(1, fitting // 2)
@@ -121,17 +127,17 @@ class _Sparse(Evaluator):
         sums = np.empty((len(shapes), 4, channels))
         # In order of zones, so that shapes which share reduced weights come together.
         for index in sorted(range(len(shapes)), key=lambda index: shapes[index].zones):
-            law = weights.law(shapes[index])
+            means = weights.means(shapes[index])
             k = shapes[index].k
             first = slot_starts[index]
-            own = np.zeros((k, FIELDS, channels))
-            sums[index] = _describe(law, n, weights.centre, own)
-            _store(fields[:, first * FIELDS : (first + k) * FIELDS], own.reshape(-1, channels))
-            _store(among[:, index : index + 1], law.among_rest[None])
-            if law.table is None:
-                self._levels[first : first + k] = law.levels
+            by_slot = np.zeros((k, FIELDS, channels))
+            sums[index] = _describe(means, n, weights.centre, by_slot)
+            _store(fields[:, first * FIELDS : (first + k) * FIELDS], by_slot.reshape(-1, channels))
+            _store(among[:, index : index + 1], means.among_rest[None])
+            if means.table is None:
+                self._levels[first : first + k] = means.levels
                 continue
-            gamma = law.table - law.over_rest[:, None] - own[:, BETA]
+            gamma = means.table - means.over_rest[:, None] - by_slot[:, BETA]
             gamma[np.arange(k), np.arange(k)] = 0.0
             start = table_starts[index]
             _store(tables[:, start : start + k * k], gamma.reshape(-1, channels))
@@ -176,12 +182,12 @@ class _Sparse(Evaluator):
         gammas = np.empty((2 * self._longest, *self._lanes))
         for fields, among, tables in self._blocks:
             loops.add_items(fields, shared.starts, shared.slots, totals)
-            laws = fields, among, tables, self._table_rows, self._levels
-            loops.add_pairs(*laws, *shared, gammas, totals)
+            means = fields, among, tables, self._table_rows, self._levels
+            loops.add_pairs(*means, *shared, gammas, totals)
 
     def _by_sorting(self, shared: Shared, totals: Floats) -> None:
         """In O(l log l) for l shared items: Σ γ γ' = Σ Φ Φ' + Σ u u' - Σ Φ u' - Σ u Φ'."""
-        (shapes, starts, slots) = shared
+        shapes, starts, slots = shared
         levels = self._levels
         count = shared.starts[-1]
         by_row, ranks = np.empty((2, 2, count), dtype=np.int64)
@@ -197,20 +203,22 @@ class _Sparse(Evaluator):
             loops.subtract_margins(fields, among, levels, shapes[0], starts, by_row, totals)
 
 
-def _describe(law: PairLaw, n: int, centre: float, fields: Floats) -> Floats:
+def _describe(means: PairMeans, n: int, centre: float, fields: Floats) -> Floats:
     """Fill in each slot's fields, and return b, Σ(Φ - b), Σα and Σβ."""
     k = len(fields)
-    among = law.among_rest
-    alpha, beta = law.over_rest - among, law.under_rest - among
-    if law.terms is not None and law.levels is not None:
-        value, offset, slope, tie = law.terms
-        np.stack(law.terms, axis=1, out=fields[:, : len(law.terms)])
-        first, end = (np.searchsorted(law.levels, law.levels, side) for side in ("left", "right"))
+    among = means.among_rest
+    alpha, beta = means.over_rest - among, means.under_rest - among
+    if means.terms is not None and means.levels is not None:
+        value, offset, slope, tie = means.terms
+        np.stack(means.terms, axis=1, out=fields[:, : len(means.terms)])
+        first, end = (
+            np.searchsorted(means.levels, means.levels, side) for side in ("left", "right")
+        )
         ties = tie * (end - first - 1)[:, None]
         outgoing = ties + _sums_from(offset)[end] + value * _sums_from(slope)[end]
         incoming = ties + offset * first[:, None] + slope * _sums_from(value[::-1])[k - first]
     else:
-        table = law.dense()[:k, :k]
+        table = means.dense()[:k, :k]
         table[np.arange(k), np.arange(k)] = 0.0
         outgoing, incoming = table.sum(axis=1), table.sum(axis=0)
     alphas, betas = alpha.sum(axis=0), beta.sum(axis=0)

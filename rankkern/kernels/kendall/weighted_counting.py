@@ -154,40 +154,40 @@ def _list_items(
     """
     for pair in range(len(neither)):
         column, row = pairs[0, pair], pairs[1, pair]
-        shape, own_shape = shape_ids[column], shape_ids[row]
-        start, own_start = offsets[column], offsets[row]
-        k, own_k = offsets[column + 1] - start, offsets[row + 1] - own_start
-        first_level, own_first_level = facts[shape, _LEVELS], facts[own_shape, _LEVELS]
-        top, own_rest = facts[shape, _TOP], facts[own_shape, _REST]
+        shape, row_shape = shape_ids[column], shape_ids[row]
+        start, row_start = offsets[column], offsets[row]
+        k, row_k = offsets[column + 1] - start, offsets[row + 1] - row_start
+        first_level, row_level = facts[shape, _LEVELS], facts[row_shape, _LEVELS]
+        top, row_rest = facts[shape, _TOP], facts[row_shape, _REST]
         if pair == 0 or pairs[1, pair - 1] != row:
-            for slot in range(own_k):
-                slot_of[members[own_start + slot]] = slot
+            for slot in range(row_k):
+                slot_of[members[row_start + slot]] = slot
 
         # The items that the column does not name come after its top slots.
         inserted = starts[pair + 1] - starts[pair] - k
         for slot in range(k):
             at = starts[pair] + (slot if slot < top else slot + inserted)
-            found = slot_of[np.uint64(members[start + slot])]
+            row_slot = slot_of[np.uint64(members[start + slot])]
             groups[0, at] = levels[first_level + slot]
-            groups[1, at] = levels[own_first_level + found] if found >= 0 else own_rest
-            met[np.uint64(found + 1)] = True
+            groups[1, at] = levels[row_level + row_slot] if row_slot >= 0 else row_rest
+            met[np.uint64(row_slot + 1)] = True
         at = starts[pair] + top
-        for slot in range(own_k):
+        for slot in range(row_k):
             if not met[slot + 1]:
                 groups[0, at] = facts[shape, _REST]
-                groups[1, at] = levels[own_first_level + slot]
+                groups[1, at] = levels[row_level + slot]
                 at += 1
             met[slot + 1] = False
         if neither[pair]:
             groups[0, at] = facts[shape, _REST]
-            groups[1, at] = own_rest
+            groups[1, at] = row_rest
         else:
             at = -1
 
-        first_row, own_first_row = facts[shape, _TERMS], facts[own_shape, _TERMS]
+        first_term, row_term = facts[shape, _TERMS], facts[row_shape, _TERMS]
         for cell in range(np.uint64(starts[pair]), np.uint64(starts[pair + 1])):
-            a = rows[0, cell] = first_row + groups[0, cell]
-            b = rows[1, cell] = own_first_row + groups[1, cell]
+            a = rows[0, cell] = first_term + groups[0, cell]
+            b = rows[1, cell] = row_term + groups[1, cell]
             count = neither[pair] if np.int64(cell) == at else 1
             first, second = terms[np.uint64(a), VALUE], terms[np.uint64(b), VALUE]
             payload[cell, COUNT] = count
@@ -195,8 +195,8 @@ def _list_items(
             payload[cell, SECOND] = count * second
             payload[cell, BOTH] = count * first * second
         if pair == len(neither) - 1 or pairs[1, pair + 1] != row:
-            for slot in range(own_k):
-                slot_of[members[own_start + slot]] = -1
+            for slot in range(row_k):
+                slot_of[members[row_start + slot]] = -1
 
 
 @compiled
@@ -254,7 +254,7 @@ def _add_up_thresholds(
             end = start + size if size > 1 else start
             other_end = other_start + other_size if other_size > 1 else other_start
             low = start if start > other_start else other_start
-            own = 0.0
+            of_item = 0.0
             for high in (end, other_end) if end < other_end else (other_end, end):
                 if high <= low:
                     continue
@@ -267,13 +267,13 @@ def _add_up_thresholds(
                     threshold = middle + side * step
                     across, within = _top_weights(threshold - start, size, high > end)
                     other = _top_weights(threshold - other_start, other_size, high > other_end)
-                    own += (outer if side else length - 2 * outer) * (
+                    of_item += (outer if side else length - 2 * outer) * (
                         across * (other[0] * above + other[1] * above_tied)
                         + within * (other[0] * tied_above + other[1] * tied)
                     )
                 low = high
-            own += (n - low) * (above + (above_tied + tied_above) / 2 + tied / 4)
-            total += payload[item, COUNT] * own
+            of_item += (n - low) * (above + (above_tied + tied_above) / 2 + tied / 4)
+            total += payload[item, COUNT] * of_item
         totals[pair] = total
 
 

@@ -8,7 +8,7 @@ its earlier siblings. A query reads one number per level, and an addition is one
 import numpy as np
 
 from rankkern.kernels.base import Evaluator, Job, Route, tile_for
-from rankkern.rankings.rows import with_unnamed
+from rankkern.kernels.total_orders import by_item, orders_of
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints, aligned_zeros
 from rankkern.support.compiled import compiled
@@ -40,9 +40,8 @@ class _Orders(Evaluator):
         pool, n = job.pool, job.n
         self._kind = kind
         self._discounts = np.ascontiguousarray(discounts)
-        self._orders = with_unnamed(pool.members.reshape(len(pool), -1), n).astype(np.uint32)
-        self._places = np.empty_like(self._orders)
-        np.put_along_axis(self._places, self._orders, np.arange(n, dtype=np.uint32), axis=1)
+        self._orders = orders_of(job).astype(np.uint32)
+        self._places = by_item(self._orders, np.arange(n)[None])
         self.divisor = n if kind == _AVERAGE else 1.0
         self.negligible = negligible
         self.diagonal = pool.per_shape(self.length_of)
@@ -118,7 +117,7 @@ def _sum_before(
             siblings = simd.load(tree, level + node - within, _FAN)
             added = simd.load(_LATER, within * _FAN, _FAN) * simd.splat(weights[at], siblings)
             simd.store(tree, level + node - within, siblings + added)
-            node = node >> 3
+            node >>= 3
             level = level + (last | (_FAN - 1)) + 1
-            last = last >> 3
+            last >>= 3
         sums[at] = total

@@ -12,14 +12,15 @@ import numpy as np
 from rankkern.errors import ReachError
 from rankkern.fourier.patterns import Patterns
 from rankkern.kernels.base import Job, Kernel, Route, non_negative, unreachable
-from rankkern.kernels.limit.cosines import chain_table, series_price
 from rankkern.kernels.limit.long_chains import LONGEST, long_chain_route
+from rankkern.kernels.limit.series import chain_table, series_price
+from rankkern.kernels.spectral.lookup import table_route
 from rankkern.kernels.spectral.spectrum import KernelSpec
-from rankkern.kernels.spectral.table_routes import table_route
 from rankkern.kernels.spectral.tables import FormulaTables, Pair, Price, patterns_of
 from rankkern.positions.extensions import agreement_table, slots_above
 from rankkern.rankings.canonical import name_everyone
 from rankkern.rankings.shapes import Shape
+from rankkern.spelling import option
 from rankkern.support.arrays import Floats
 from rankkern.support.checks import positive_whole
 from rankkern.support.prices import CALL
@@ -38,8 +39,10 @@ class AdjacentLimit(Kernel):
     scales = ("cosine", "relative")
 
     def __init__(self, beta: float | None = None, max_order: int | None = None) -> None:
-        self.beta = None if beta is None else non_negative(beta, "--beta")
-        self.max_order = None if max_order is None else positive_whole(max_order, "--max-order")
+        self.beta = None if beta is None else non_negative(beta, option("beta"))
+        self.max_order = (
+            None if max_order is None else positive_whole(max_order, option("max_order"))
+        )
         self.smooths = max_order is None
 
     def options(self, n: int) -> dict[str, Any]:
@@ -74,7 +77,7 @@ class AdjacentLimit(Kernel):
         )
         return (
             f"Its longest ranking names {_longest(job):,} items; any one shape of up to 6 fits "
-            f"when --beta is at least n²/100, and chains of 10 from n²/20.{mixing}"
+            f"when {option('beta')} is at least n²/100, and chains of 10 from n²/20.{mixing}"
         )
 
 

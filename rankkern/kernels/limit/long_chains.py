@@ -8,7 +8,7 @@ import numpy as np
 
 from rankkern.fourier.transform import permutations
 from rankkern.kernels.base import Evaluator, Job, Route
-from rankkern.kernels.limit.quadrature import (
+from rankkern.kernels.limit.series import (
     Quadrature,
     ball_volume,
     join,
@@ -104,14 +104,14 @@ class _LongChains(Evaluator):
             counts = np.sqrt(self._radius**2 - (points**2).sum(axis=1)).astype(np.int64) + 1
             points = np.column_stack([points.repeat(counts, axis=0), ranges(0 * counts, counts)])
         powers = self._quadrature.powers(np.arange(shared), (shared + 1) // 2)
-        found: list[Floats] = []
+        columns: list[Floats] = []
         for k in np.unique(self._lengths).tolist():
             for slots in itertools.combinations(range(k), shared):
-                self._subsets[k, sum(1 << slot for slot in slots)] = len(found)
-                found.append(
+                self._subsets[k, sum(1 << slot for slot in slots)] = len(columns)
+                columns.append(
                     joined(*self._halves(k, slots), points @ powers[0], points @ powers[1])
                 )
-        roots = np.column_stack(found) * np.sqrt(self._decay[points].prod(axis=1))[:, None]
+        roots = np.column_stack(columns) * np.sqrt(self._decay[points].prod(axis=1))[:, None]
         digits = self._quadrature.base ** np.arange(shared - 1, -1, -1)
         moved = (np.searchsorted(points @ digits, points @ digits[p]) for p in permutations(shared))
         return np.array([roots.T @ roots[at] for at in moved])

@@ -14,7 +14,7 @@ from rankkern.fourier.transform import as_blocks, fft
 from rankkern.kernels.base import Job, Route
 from rankkern.kernels.spectral.kernel import SpectralKernel
 from rankkern.kernels.spectral.spectrum import Factorise, Spectrum
-from rankkern.kernels.weight_files import fingerprint
+from rankkern.kernels.weights import fingerprint
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.prices import VECTOR
 
@@ -84,12 +84,8 @@ class _Given(Spectrum):
 
     def seconds(self, partition: Partition, columns: int) -> float:
         size = count_tableaux(partition, 0)
-        return (
-            size
-            * columns
-            * (size * VECTOR + self.n**2 * 5 * VECTOR)
-            * (partition in self._matrices)
-        )
+        each = size * (size + 5 * self.n**2) * VECTOR
+        return columns * each if partition in self._matrices else 0.0
 
     def divisor(self, scale: str) -> float:
         if scale != "relative":

@@ -15,16 +15,22 @@ from rankkern.fourier.exponential import Laplacian
 from rankkern.kernels.base import Job, Route, non_negative
 from rankkern.kernels.spectral.kernel import SpectralKernel
 from rankkern.kernels.spectral.long_lists import LONG_LIST_ITEMS, long_list_route
+from rankkern.kernels.spectral.lookup import table_route
+from rankkern.kernels.spectral.many_items import (
+    MOST_NAMED,
+    RelabelledTables,
+    WindowTables,
+    relabelling_price,
+    window,
+)
 from rankkern.kernels.spectral.mixed import with_mixed_route
-from rankkern.kernels.spectral.relabelling import MOST_NAMED, RelabelledTables, relabelling_price
 from rankkern.kernels.spectral.spectrum import Factorise, KernelSpec, Spectrum
 from rankkern.kernels.spectral.steps import Steps, StepSource
-from rankkern.kernels.spectral.table_routes import table_route
 from rankkern.kernels.spectral.tables import table_price
-from rankkern.kernels.spectral.window import WindowTables, window
-from rankkern.kernels.swap_weights import checked_for, parse_swap_weights
-from rankkern.kernels.words.route import has_words, word_route
-from rankkern.kernels.words.walks import WordWalk
+from rankkern.kernels.spectral.word_walks import WordWalk
+from rankkern.kernels.spectral.words import has_words, word_route
+from rankkern.kernels.weights import check_swap_weights, parse_swap_weights
+from rankkern.spelling import option
 from rankkern.support.arrays import Floats, Ints
 
 _STIFFEST = 1e6  # costs six of a float's sixteen digits
@@ -37,7 +43,7 @@ class _Heat(SpectralKernel):
     smooths = True
 
     def __init__(self, beta: float | None = None) -> None:
-        self.beta = None if beta is None else non_negative(beta, "--beta")
+        self.beta = None if beta is None else non_negative(beta, option("beta"))
 
     def _beta(self, default: float) -> float:
         return default if self.beta is None else self.beta
@@ -92,7 +98,7 @@ class Adjacent(_Heat):
     def options(self, n: int) -> dict[str, Any]:
         return {
             "beta": self._beta(n * n / 20 if n <= 100 else 4.0),
-            "swap_weights": checked_for(self.swap_weights, n),
+            "swap_weights": check_swap_weights(self.swap_weights, n),
         }
 
     def spectrum(self, n: int) -> "_Exponential":
@@ -136,10 +142,15 @@ class Transposition(_Heat):
 
     def _walk(self, n: int) -> WordWalk:
         pairs = np.column_stack(np.triu_indices(n, 1))
-        beta = self.options(n)["beta"]
-        swaps = partial(_swaps, pairs, n)
-        degrees = np.full(n, n - 1.0)
-        return WordWalk(swaps, np.ones(len(pairs)), degrees, n, beta, 2.0, central=True)
+        return WordWalk(
+            steps=partial(_swaps, pairs, n),
+            weights=np.ones(len(pairs)),
+            degrees=np.full(n, n - 1.0),
+            gap=n,
+            beta=self.options(n)["beta"],
+            moved=2.0,
+            central=True,
+        )
 
     def _by_tables(self, job: Job, memory: int) -> list[Route]:
         longest = max(shape.k for shape in job.pool.shapes)
@@ -161,7 +172,7 @@ class Diffusion(_Heat):
     def __init__(self, steps: StepSource | None = None, beta: float | None = None) -> None:
         super().__init__(beta)
         if steps is None:
-            raise OptionError("the diffusion kernel needs --steps")
+            raise OptionError(f"the diffusion kernel needs {option('steps')}")
         self._steps = Steps(steps)
 
     def options(self, n: int) -> dict[str, Any]:
@@ -191,17 +202,20 @@ class _Exponential(Spectrum):
             raise ReachError(
                 f"{name} has weights so far apart that rounding the heaviest, {fastest:g}, would "
                 f"swamp the lightest; keep those above 0 within a factor of {_STIFFEST:,.0f}, or "
-                f"--beta at most {_STIFFEST / fastest:.3g}"
+                f"{option('beta')} at most {_STIFFEST / fastest:.3g}"
             )
 
     def walk(self, steps: Callable[[], Ints], moved: float) -> WordWalk:
         """`steps` are the Laplacian's, which count places from the worst."""
-        own = self._laplacian
-        last = self.n - 1
-        weights = own.weights
-        degrees = own.degrees
-        beta = 2 * self._time
-        return WordWalk(lambda: last - steps()[:, ::-1], weights, degrees, own.gap, beta, moved)
+        laplacian = self._laplacian
+        return WordWalk(
+            steps=lambda: self.n - 1 - steps()[:, ::-1],
+            weights=laplacian.weights,
+            degrees=laplacian.degrees,
+            gap=laplacian.gap,
+            beta=2 * self._time,
+            moved=moved,
+        )
 
     def seconds(self, partition: Partition, columns: int) -> float:
         return self._laplacian.seconds(partition, self._time, columns)

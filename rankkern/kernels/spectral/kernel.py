@@ -8,19 +8,23 @@ from itertools import takewhile
 
 import numpy as np
 
-from rankkern.kernels.base import Evaluator, Job, Kernel, Route, unreachable
+from rankkern.fourier.transform import Blocks, forward, permutations
+from rankkern.kernels.base import Embedding, Evaluator, Job, Kernel, Route, unreachable
 from rankkern.kernels.product import product_route
-from rankkern.kernels.spectral.coefficients import LARGEST_N, Coefficients
+from rankkern.kernels.spectral.lookup import table_route
 from rankkern.kernels.spectral.spectrum import Spectrum
-from rankkern.kernels.spectral.table_routes import table_route
 from rankkern.kernels.spectral.tables import TableMaker, table_price
-from rankkern.rankings.rows import Rows
+from rankkern.rankings.rows import Rows, with_unnamed
 from rankkern.rankings.shapes import Shape
+from rankkern.support.arrays import Floats, chunks, offsets_of, ranges
+from rankkern.support.prices import CALL, FETCH
 from rankkern.support.resources import Resources
 
 MOST_ITEMS = 100_000
 _MOST_COLUMNS = 1e15  # no memory holds so many, and pricing them is slow at large n
 _MOST_NAMED = 12  # 13! patterns would overflow their 32-bit ranks
+LARGEST_N = 10
+_BATCH_VALUES = 2**17
 
 
 class SpectralKernel(Kernel):
@@ -76,8 +80,7 @@ class SpectralKernel(Kernel):
 def _coefficient_route(job: Job, spectrum: Spectrum, memory: int) -> Route:
     """For many shapes among few items, where tables would outnumber the entries."""
     embedding = Coefficients(spectrum, job.scale)
-    own = embedding.own_bytes
-    route = product_route(job, embedding, memory - own)
+    route = product_route(job, embedding, memory - embedding.held_bytes)
 
     def build(resources: Resources) -> Evaluator:
         embedding.prepare(TableMaker(spectrum, resources).whole_matrices())
@@ -88,7 +91,61 @@ def _coefficient_route(job: Job, spectrum: Spectrum, memory: int) -> Route:
     return replace(
         route,
         build=build,
-        memory=route.memory + own,
+        memory=route.memory + embedding.held_bytes,
         setup_seconds=seconds,
         precompute=lambda resources: TableMaker(spectrum, resources).whole_matrices(),
     )
+
+
+class Coefficients(Embedding):
+    """A ranking's whole Fourier transform as its features, which only small groups allow.
+
+    n! K = Σ d_λ tr(f̂'ᵀ κ̂ f̂), where f is the uniform distribution on a ranking's orders.
+    """
+
+    def __init__(self, spectrum: Spectrum, scale: str) -> None:
+        self._n = spectrum.n
+        self.dimension = math.factorial(spectrum.n)
+        self.divisor = spectrum.divisor(scale)
+        self.negligible = spectrum.negligible
+        self.held_bytes = self.dimension * (16 + spectrum.n)  # the roots, signs and group
+        self.signs = np.ones(0)  # known once the matrices are
+
+    def cost(self, job: Job) -> tuple[float, float]:
+        seconds = len(job.pool) * (self.dimension * self._n * 1.5 * FETCH + 5 * CALL) + 1000 * CALL
+        return seconds, 80.0 * max(self.dimension, _BATCH_VALUES)
+
+    def prepare(self, matrices: Blocks) -> None:
+        """Split each d_λ κ̂(λ) into a square root and signs."""
+        self._roots = {}
+        signs = []
+        for partition, matrix in matrices.items():
+            values, vectors = np.linalg.eigh(matrix)
+            self._roots[partition] = (vectors * np.sqrt(len(matrix) * np.abs(values))).T.copy()
+            signs.append(np.repeat(np.sign(values), len(matrix)))
+        self.signs = np.concatenate(signs)
+        self._positions = permutations(self._n).T.copy()
+
+    def embed(self, rows: Rows) -> Floats:
+        features = np.empty((len(rows), self.dimension))
+        for batch in chunks(slice(0, len(rows)), max(1, _BATCH_VALUES // self.dimension)):
+            uniform = self._uniform(rows.take(np.arange(batch.start, batch.stop)))
+            done = 0
+            for partition, block in forward(uniform.T, self._n).items():
+                weighted = self._roots[partition] @ block.reshape(len(block), -1)
+                size = len(block) ** 2
+                features[batch, done : done + size] = weighted.reshape(size, -1).T
+                done += size
+        return features
+
+    def _uniform(self, rows: Rows) -> Floats:
+        agrees = np.ones((len(rows), self.dimension), dtype=np.bool_)
+        for shape, numbers, members in rows.by_shape():
+            poset = shape.poset(self._n - shape.k)
+            sizes = np.array(poset.sizes)
+            items = with_unnamed(members, self._n)
+            slots = [ranges(offsets_of(sizes)[[g]], sizes[[g]]) for g in range(len(sizes))]
+            for higher, lower in poset.covers():
+                worst = self._positions[items[:, slots[higher]]].max(axis=1)
+                agrees[numbers] &= worst < self._positions[items[:, slots[lower]]].min(axis=1)
+        return np.asarray(agrees / agrees.sum(axis=1, keepdims=True))

@@ -1,30 +1,69 @@
-"""The table evaluator: each entry is one look-up by overlap pattern."""
+"""The route through tables, whatever their source: an entry is one look-up by overlap pattern."""
 
 import math
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from rankkern.fourier.patterns import Patterns
-from rankkern.kernels.base import Evaluator, Job
-from rankkern.kernels.cosines import Norms, to_cosines
+from rankkern.kernels.base import Evaluator, Job, Route, unreachable
 from rankkern.kernels.overlaps import Holders, mean_shared
-from rankkern.kernels.spectral.lookup_loops import LANES, fill_compact, fill_direct
-from rankkern.kernels.spectral.postings import fill_patched
+from rankkern.kernels.scaling import Norms, to_cosines
+from rankkern.kernels.spectral.lookup_loops import LANES, fill_compact, fill_direct, fill_patched
 from rankkern.kernels.spectral.spectrum import KernelSpec
-from rankkern.kernels.spectral.tables import Pair, patterns_of
+from rankkern.kernels.spectral.tables import Pair, Price, Tables, ordered, patterns_of
 from rankkern.support.arrays import Floats, Ints, extent
 from rankkern.support.prices import FETCH, STEP, VECTOR
+from rankkern.support.resources import Resources
 
+_TILE = 256
+_MOST_PAIRS = 50_000
+_FEW_PAIRS = 300  # tables for so many pairs of shapes are always worth keeping
 _MOST_DIRECT = 2**22
 _MANY_ITEMS = 128  # more than any two rankings with a table can name
 _MOST_CODE_BYTES = 2**26
 
 
-def lookup_price(job: Job) -> tuple[float, float]:
+def table_route(
+    name: str,
+    job: Job,
+    spec: KernelSpec,
+    price: Callable[[Sequence[Pair]], Price],
+    source: Callable[[Resources, float], Tables],
+) -> Route:
+    """`source` is told how many bytes the evaluator holds."""
+    spec.divisor(job.scale)  # refuse an impossible scale before any work
+    sides = (len(np.unique(job.pool.shape_ids[span])) for span in (job.rows, job.columns))
+    held, entry_seconds = _lookup_price(job)
+    if math.prod(sides) > _MOST_PAIRS:
+        return unreachable(held)
+    pairs = _pairs(job)
+    set_up = price(pairs)
+    return Route(
+        name,
+        lambda resources: _lookup_evaluator(job, spec, source(resources, held).tables(pairs)),
+        memory=max(set_up.before, set_up.delivering + held),
+        setup_seconds=set_up.seconds,
+        entry_seconds=entry_seconds,
+        tile=_TILE if entry_seconds > FETCH else 0,  # then mirroring is quicker than looking up
+        steady=True,
+        cached=len(pairs) <= _FEW_PAIRS,
+        precompute=lambda resources: source(resources, 0.0).ensure(pairs),
+    )
+
+
+def _pairs(job: Job) -> list[Pair]:
+    """The pairs of shapes that meet, and each shape with itself for the diagonal."""
+    shapes = job.pool.shapes
+    rows, columns = (np.unique(job.pool.shape_ids[span]) for span in (job.rows, job.columns))
+    pairs = [ordered(shapes[a], shapes[b]) for a in rows for b in columns]
+    return list(dict.fromkeys([(shape, shape) for shape in shapes] + pairs))
+
+
+def _lookup_price(job: Job) -> tuple[float, float]:
     """The evaluator's bytes, and its seconds per entry."""
     direct, compact = _sizes(job)
     if _use_postings(job):
@@ -37,7 +76,7 @@ def lookup_price(job: Job) -> tuple[float, float]:
     return _code_bytes(job) + 8 * compact, steps * STEP
 
 
-def lookup_evaluator(
+def _lookup_evaluator(
     job: Job, spec: KernelSpec, tables: Iterator[tuple[Pair, Floats]]
 ) -> Evaluator:
     if _use_postings(job):

@@ -3,16 +3,20 @@
 Short rankings use a direct index, Σ (the column's slot + 1) · (k' + 1)^place, which takes one
 vector multiply-add per slot. It leaves most of a table unused, so long rankings rank the pattern
 compactly instead. Both work on 16 columns at a time.
+
+Where most pairs of rankings share no item, a row is filled first, and then patched from an index.
 """
 
 import numpy as np
 
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints
-from rankkern.support.compiled import compiled
+from rankkern.support.compiled import compiled, compiled_no_refcount
 
 LANES = 16
 _CHUNK = 1024  # columns whose indices stay in the first-level cache
+_COPIED = 8  # entries at a time
+_AHEAD = 512  # entries between the one asked for and the one written
 
 
 @compiled
@@ -99,9 +103,63 @@ def fill_compact(
                 simd.store(ranks, 0, rank)
                 simd.store(masks, 0, mask)
                 for lane in range(np.uint64(min(LANES, count - at))):
-                    own = np.uint64(at) + lane
-                    indices[own] = starts[entrance[shapes[own]] + masks[lane]] + ranks[lane]
-                    simd.prefetch(values, indices[own])  # it arrives while the next are ranked
+                    entry = np.uint64(at) + lane
+                    indices[entry] = starts[entrance[shapes[entry]] + masks[lane]] + ranks[lane]
+                    simd.prefetch(values, indices[entry])  # it arrives while the next are ranked
             target = out[row, start : start + count]
             for column in range(count):
                 target[column] = values[indices[column]]
+
+
+@compiled_no_refcount
+def fill_patched(
+    rows: tuple[Ints, Ints, Ints],
+    columns: tuple[Ints, Ints, int],
+    holders: tuple[Ints, Ints, Ints],
+    tables: tuple[Ints, Ints, Floats],
+    scratch: tuple[Ints, Ints, Floats],
+    out: Floats,
+) -> None:
+    """`tables` are the entrances, the starts and the values of the compact index."""
+    offsets, members, row_shapes = rows
+    lengths, column_shapes, first = columns
+    begins, owners, slots = holders
+    entrances, starts, values = tables
+    patterns, touched, disjoint = scratch  # a pattern has four bits for each slot
+    width = out.shape[1]
+    shape = -1
+    for row in range(len(out)):
+        entrance = entrances[row_shapes[row]]
+        if row_shapes[row] != shape:
+            shape = row_shapes[row]
+            for column in range(width):
+                disjoint[column] = values[starts[entrance[np.uint32(column_shapes[column])]]]
+        for at in range(0, width, _COPIED):
+            simd.prefetch(out, row * width + at + _AHEAD)
+            simd.store_first(out, row * width + at, simd.load(disjoint, at, _COPIED), width - at)
+
+        count = 0
+        k = offsets[row + 1] - offsets[row]
+        for slot in range(k):
+            item = members[offsets[row] + slot]
+            for posting in range(begins[item], begins[item + 1]):
+                column = owners[posting] - first
+                if 0 <= column < width:
+                    if patterns[column] == 0:
+                        touched[count] = column
+                        count += 1
+                    patterns[column] |= (np.int64(slots[posting]) + 1) << 4 * slot
+        for column in touched[:count]:
+            mask = 0
+            rank = 0
+            unmatched = (1 << lengths[column]) - 1
+            for slot in range(k):
+                code = (patterns[column] >> 4 * slot) & 15
+                if code:
+                    bit = 1 << (code - 1)
+                    rank = rank * simd.popcount(unmatched) + simd.popcount(unmatched & (bit - 1))
+                    unmatched ^= bit
+                    mask |= 1 << slot
+            patterns[column] = 0
+            start = starts[np.int64(entrance[column_shapes[column]]) + mask]
+            out[row, column] = values[np.int64(start) + rank]

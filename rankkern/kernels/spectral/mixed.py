@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from rankkern.kernels.base import Evaluator, Job, Route
-from rankkern.kernels.low_order.kernel import LowOrder
 from rankkern.kernels.spectral.kernel import SpectralKernel
+from rankkern.kernels.spectral.low_order import LowOrder
 from rankkern.support.arrays import Flags, Floats, Ints, extent, offsets_of
 from rankkern.support.notices import LONG_SECONDS
 from rankkern.support.prices import STEP
@@ -31,15 +31,16 @@ def with_mixed_route(
     complete = np.array([shape.complete for shape in shapes])[job.pool.shape_ids]
     others = np.flatnonzero(~complete)
     wholes = np.flatnonzero(complete)
+    relative = replace(job, scale="relative")
     parts = [
-        (kernel, _part(job, others, None)),
-        (LowOrder(kernel, order), _part(job, others, wholes)),
-        (kernel, _part(job, wholes, None)),
+        (kernel, relative.take(others)),
+        (LowOrder(kernel, order), relative.take(others, wholes)),
+        (kernel, relative.take(wholes)),
     ]
     chosen = []
     left = memory
-    for own, part in parts:
-        fitting = [route for route in own.routes(part, left // 2) if route.fits(left)]
+    for part_kernel, part in parts:
+        fitting = [route for route in part_kernel.routes(part, left // 2) if route.fits(left)]
         if not fitting:
             return routes
         chosen.append(min(fitting, key=lambda route: route.seconds(part)))
@@ -56,27 +57,14 @@ def with_mixed_route(
     mixed = Route(
         "mixed",
         lambda resources: _Mixed(complete, [route.build(resources) for route in chosen], divisor),
-        sum(route.memory for route in chosen),
-        sum(route.setup_seconds for route in chosen),
-        float(np.dot(shares, [route.entry_seconds for route in chosen])) + 5 * STEP,
-        max(route.scratch for route in chosen),
-        min(route.tile or 256 for route in chosen),
+        memory=sum(route.memory for route in chosen),
+        setup_seconds=sum(route.setup_seconds for route in chosen),
+        entry_seconds=float(np.dot(shares, [route.entry_seconds for route in chosen])) + 5 * STEP,
+        scratch=max(route.scratch for route in chosen),
+        tile=min(route.tile or 256 for route in chosen),
         precompute=precompute,
     )
     return [*routes, mixed]
-
-
-def _part(job: Job, rows: Ints, columns: Ints | None) -> Job:
-    kept = rows if columns is None else np.concatenate([rows, columns])
-    first = slice(0, len(rows))
-    return replace(
-        job,
-        pool=job.pool.take(kept),
-        rows=first,
-        columns=first if columns is None else slice(len(rows), len(kept)),
-        scale="relative",
-        place=lambda index: job.place(int(kept[index])),
-    )
 
 
 class _Mixed(Evaluator):

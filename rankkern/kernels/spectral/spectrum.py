@@ -5,15 +5,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
-from rankkern.errors import ReachError
 from rankkern.fourier.diagrams import Partition
 from rankkern.kernels.base import format_options
+from rankkern.kernels.exponentials import exp_divisor
 from rankkern.support.arrays import Floats
 
 # Takes W to (left, right) such that W'ᵀ κ̂(λ) W = left(W')ᵀ right(W).
 Factorise = Callable[[Floats], tuple[Floats, Floats]]
-
-_LOG_LARGEST = 290 * math.log(10)  # leaves 18 digits before a float underflows
 
 
 class KernelSpec:
@@ -52,16 +50,3 @@ class Spectrum(KernelSpec, ABC):
     def dense_bytes(self, partition: Partition) -> float:
         """The memory for any whole d_λ x d_λ matrices that `factorise` makes."""
         return 0.0
-
-
-def exp_divisor(logarithm: float, scale: str, name: str, n: int) -> float:
-    """The ratio of the relative scale to the raw one, if a float can hold values on both."""
-    if logarithm > _LOG_LARGEST:
-        sign, fate, other = (
-            ("-", "under", " or --scale relative") if scale == "raw" else ("", "over", "")
-        )
-        raise ReachError(
-            f"{name} on the {scale} scale has values near 10^{sign}{logarithm / math.log(10):.0f} "
-            f"at n = {n}, which {fate}flow a float; use --scale cosine{other}"
-        )
-    return math.exp(logarithm)

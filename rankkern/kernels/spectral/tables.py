@@ -161,13 +161,13 @@ class TableMaker(Tables):
 
     def blocks(self, pairs: Sequence[Pair]) -> dict[Pair, Blocks]:
         """For each pair (a, b), the riffled blocks W_bᵀ κ̂ W_a."""
-        found = {}
+        cached = {}
         for a, b in pairs:
             layout = self._layout(self._n - b.k, self._n - a.k)
             if (blocks := self._load(self._key("blocks", (a, b)), layout)) is not None:
-                found[a, b] = blocks
-        missing = [pair for pair in pairs if pair not in found]
-        return found | self._build_blocks(missing) if missing else found
+                cached[a, b] = blocks
+        missing = [pair for pair in pairs if pair not in cached]
+        return cached | self._build_blocks(missing) if missing else cached
 
     def _build_blocks(self, pairs: Sequence[Pair]) -> dict[Pair, Blocks]:
         n = self._n

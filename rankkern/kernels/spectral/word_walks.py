@@ -1,27 +1,103 @@
-"""Diffuse a shape's sorted word, by a Chebyshev series on the graph of all its words."""
+"""Diffuse a shape's sorted word, by a Chebyshev series on the graph of all its words.
+
+A word says which group of a complete shape sits at each place.
+It is held as the places of its k named letters, ascending, so nothing costs n. Words are in
+lexicographic order with the unnamed letter first, so a number is one term for each named letter.
+"""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from rankkern.fourier.exponential import chebyshev_series
-from rankkern.kernels.words.numbering import (
-    Numbering,
-    count_words,
-    group_starts,
-    number_of,
-    spell,
-)
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints, offsets_of
-from rankkern.support.compiled import compiled, compiled_no_refcount
+from rankkern.support.compiled import compiled, compiled_no_refcount, inlined
 from rankkern.support.prices import CALL, STEP
 
 _MIXED = 60.0  # times the slowest mode's life, after which a float holds only the mean
 _MOST_STEPS = 2**16
+
+
+def count_words(shape: Shape, n: int) -> int:
+    return math.perm(n, shape.k) // math.prod(map(math.factorial, shape.sizes))
+
+
+def count_states(shape: Shape) -> int:
+    return math.prod(size + 1 for size in shape.sizes)
+
+
+class Numbering(NamedTuple):
+    """A state says how many of each named letter are still to come."""
+
+    terms: Ints  # [place, state, letter]: the words that have an earlier letter there
+    strides: Ints  # what a letter takes from the state
+    sizes: Ints
+
+    @classmethod
+    def of(cls, shape: Shape, n: int) -> "Numbering":
+        sizes = shape.size_array
+        states = np.arange(count_states(shape))[:, None]
+        strides = np.cumprod(np.append(1, sizes + 1))[:-1]
+        left = states // strides % (sizes + 1) > 0
+        after = np.maximum(states - strides, 0)
+        terms = np.empty((n, len(states), len(sizes)), np.int32)
+        endings = (states == 0).astype(np.int64)  # the ways to fill the later places
+        for place in range(n - 1, -1, -1):
+            running = np.cumsum(np.hstack([endings, endings[after, 0] * left]), axis=1)
+            terms[place] = running[:, :-1]
+            endings = np.minimum(running[:, -1:], 2**31 - 1)
+        return cls(terms, strides, sizes)
+
+
+def group_starts(shape: Shape, n: int) -> Ints:
+    """The first place of each group in the shape's own order, the unnamed one included; then n."""
+    return offsets_of(shape.layers(n))
+
+
+@inlined
+def number_of(numbering: Numbering, places: Ints, letters: Ints) -> int:
+    """Sorts the word by place first."""
+    for at in range(1, len(places)):
+        place, letter = places[at], letters[at]
+        while at and places[at - 1] > place:
+            places[at] = places[at - 1]
+            letters[at] = letters[at - 1]
+            at -= 1
+        places[at], letters[at] = place, letter
+    number = 0
+    state = numbering.terms.shape[1] - 1
+    for at in range(len(places)):
+        number += numbering.terms[np.uint64(places[at]), np.uint64(state), np.uint64(letters[at])]
+        state -= numbering.strides[np.uint64(letters[at])]
+    return number
+
+
+@inlined
+def word_at(numbering: Numbering, number: int, left: Ints, places: Ints, letters: Ints) -> None:
+    """The inverse of `number_of`. `left` is room for a count of each letter."""
+    terms, strides, sizes = numbering
+    state = terms.shape[1] - 1
+    at = 0
+    place = 0
+    for letter in range(len(sizes)):
+        left[letter] = sizes[letter]
+    while state:
+        if terms[place, state, 0] <= number:
+            letter = len(sizes) - 1
+            while not left[letter] or terms[place, state, letter] > number:
+                letter -= 1
+            places[at] = place
+            letters[at] = letter
+            at += 1
+            number = number - terms[place, state, letter]
+            state = state - strides[letter]
+            left[letter] -= 1
+        place += 1
 
 
 @dataclass(frozen=True)
@@ -122,7 +198,7 @@ def _sorted_within(numbering: Numbering, firsts: Ints, count: int) -> Ints:
     left = np.empty(kinds, np.int64)
     result = np.empty(count, np.int32)
     for word in range(count):
-        spell(numbering, word, left, places, letters)
+        word_at(numbering, word, left, places, letters)
         for at in range(k):
             places[at] = firsts[places[at]] * kinds + letters[at]
         for at in range(1, k):
@@ -154,11 +230,12 @@ def _link_all(
     graph: tuple[Ints, ...],
     scratch: tuple[Ints, ...],
 ) -> None:
-    (steps, starts, moving), (pointers, targets, taken) = index, graph
+    steps, starts, moving = index
+    pointers, targets, taken = graph
     places, letters, new_places, new_letters, left, tried = scratch
     edge = 0
     for node in range(len(nodes)):
-        spell(numbering, nodes[node], left, places, letters)
+        word_at(numbering, nodes[node], left, places, letters)
         for place in places:
             for listed in range(starts[place], starts[place + 1]):
                 step = moving[listed]
@@ -173,7 +250,7 @@ def _link_all(
                 if target != node:
                     targets[edge] = target
                     taken[edge] = step
-                    edge = edge + 1
+                    edge += 1
         pointers[node + 1] = edge
 
 
@@ -191,8 +268,8 @@ def _recur(
 ) -> None:
     """One step of Clenshaw's sum, for the Laplacian mapped onto [-1, 1]."""
     for node in range(len(near)):
-        own = near[node]
+        here = near[node]
         flow = 0.0
         for edge in range(pointers[node], pointers[node + 1]):
-            flow += rates[taken[edge]] * (near[targets[edge]] - own)
-        far[node] = factor * own + flow + coefficient * start[node] - far[node]
+            flow += rates[taken[edge]] * (near[targets[edge]] - here)
+        far[node] = factor * here + flow + coefficient * start[node] - far[node]

@@ -14,7 +14,7 @@ from rankkern.kernels import Adjacent, Transposition
 from rankkern.kernels.spectral import lookup
 from rankkern.kernels.spectral.kernel import SpectralKernel
 from tests import oracle
-from tests.kernels.many_items.draws import chain, drawn, route_name
+from tests.kernels.routes import chain, drawn, route_name
 from tests.samples import parsed, random_rankings
 
 pytestmark = pytest.mark.usefixtures("any_contrast")

@@ -5,9 +5,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import rankkern
 from rankkern import OptionError, Rankings
 from rankkern.kernels import Adjacent, FunctionKernel, Kendall, LowOrder
-from rankkern.kernels.low_order import tuples
+from rankkern.kernels.spectral import low_order
 from tests import oracle
-from tests.kernels.many_items.draws import chain, drawn, route_name
+from tests.kernels.routes import chain, drawn, route_name
 from tests.samples import parsed, random_rankings
 from tests.settings import SETTINGS
 
@@ -42,7 +42,7 @@ def test_each_route_equals_the_projection_by_enumeration(only, kernel, order, ro
 @pytest.mark.parametrize("order", [2, 3])
 def test_many_rows_of_many_shapes_against_others(only, monkeypatch, order):
     only("tuples")
-    monkeypatch.setattr(tuples, "_LOOK_UPS_PER_TILE", 2**16)
+    monkeypatch.setattr(low_order, "_LOOK_UPS_PER_TILE", 2**16)
     texts = random_rankings(7, 6, 150, ["total", "total", "tied top", "chain", "partial order"])
     expected = oracle.gram(texts, 6, "adjacent", "cosine", beta=0.5, max_order=order)
     data = parsed(texts, 6)

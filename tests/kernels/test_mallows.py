@@ -7,7 +7,7 @@ import pytest
 import rankkern
 from rankkern import Rankings
 from tests import oracle
-from tests.kernels.long_rankings.routes import assert_close, by_route, grouped
+from tests.kernels.routes import assert_close, by_route, grouped
 from tests.samples import parsed, random_rankings
 
 SCALES = "cosine", "relative", "raw"

@@ -11,7 +11,7 @@ from rankkern.kernels import AdjacentLimit
 from rankkern.kernels.base import Route
 from rankkern.kernels.limit import long_chains
 from tests import oracle
-from tests.kernels.many_items.draws import chain, drawn, route_name
+from tests.kernels.routes import chain, drawn, route_name
 from tests.samples import parsed
 
 pytestmark = pytest.mark.usefixtures("any_contrast")

@@ -1,21 +1,101 @@
-"""An entry is the mean of one ranking's diffused words over those that the other one allows.
+"""Diffusions between rankings that sort all the items into ordered groups, by way of their words.
 
+An entry is the mean of one ranking's diffused words over those that the other one allows.
 Those words put the same letters into each group of the other ranking, in any order. Tables of all
 such means could outnumber the entries, so each is found when it is needed, and remembered.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from rankkern.kernels.base import Evaluator, Job
-from rankkern.kernels.words.numbering import Numbering, count_words, group_starts
+from rankkern.kernels.base import Evaluator, Job, Route, tile_for
+from rankkern.kernels.spectral.spectrum import KernelSpec
+from rankkern.kernels.spectral.word_walks import (
+    Numbering,
+    WordWalk,
+    count_states,
+    count_words,
+    group_starts,
+)
 from rankkern.support.arrays import Floats, Ints, offsets_of
+from rankkern.support.cache import Key
 from rankkern.support.compiled import compiled_no_refcount, inlined
+from rankkern.support.parallel import in_order
+from rankkern.support.prices import FETCH, STEP
+from rankkern.support.resources import Resources
 
+_MOST_WORDS = 2**31 - 1
+_MOST_NAMED = 32  # no shape with more has so few words
+_MOST_ITEMS = 5000
+_MOST_SHAPES = 3000
 MOST_REMEMBERED = 2**21
 _PROBES = 4
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def has_words(job: Job) -> bool:
+    shapes = job.pool.shapes
+    return (
+        job.complete
+        and job.n <= _MOST_ITEMS
+        and len(shapes) <= _MOST_SHAPES
+        and all(s.k <= _MOST_NAMED and count_words(s, job.n) <= _MOST_WORDS for s in shapes)
+    )
+
+
+def word_route(job: Job, spec: KernelSpec, walk: WordWalk) -> Route:
+    n = job.n
+    shapes = job.pool.shapes
+    divisor = spec.divisor(job.scale)
+    words = np.array([float(count_words(shape, n)) for shape in shapes])
+    seconds, sizes = np.array([walk.price(shape) for shape in shapes]).T
+    held = 8 * words.sum() + sum(8.0 * n * count_states(s) * len(s.sizes) for s in shapes)
+    held += 16 * min(MOST_REMEMBERED, 32 * job.entries)
+
+    def diffused(numberings: list[Numbering], resources: Resources) -> Iterator[Floats]:
+        def one(at: int) -> Floats:
+            shape = shapes[at]
+            identity = spec.identity | {"shape": [shape.sizes, shape.above]}
+            key = Key("words", identity, f"n={n} {spec.label}: {shape.label(n)}")
+            values = resources.cache.load(key, int(words[at]))
+            if values is None:
+                resources.cache.save(key, [values := walk.diffused(shape, numberings[at])])
+            return values
+
+        workers = resources.workers_within(held, sizes.max())
+        for done, values in enumerate(in_order(one, range(len(shapes)), workers, ahead=workers)):
+            resources.progress("Words", done + 1, len(shapes))
+            yield values
+
+    def build(resources: Resources) -> Evaluator:
+        numberings = [Numbering.of(shape, n) for shape in shapes]
+        return WordMeans(job, numberings, diffused(numberings, resources), divisor)
+
+    entry_seconds = _entry_seconds(job, words)
+    return Route(
+        "words",
+        build,
+        memory=held + sizes.max(),
+        setup_seconds=seconds.sum(),
+        entry_seconds=entry_seconds,
+        tile=tile_for(entry_seconds),
+        precompute=build,
+    )
+
+
+def _entry_seconds(job: Job, words: Floats) -> float:
+    """A mean has about the root of the orders that either ranking ties, and none is found twice."""
+    pool = job.pool
+    rows, columns = (
+        np.bincount(pool.shape_ids[s], minlength=len(words)) for s in (job.rows, job.columns)
+    )
+    fewer, more = np.minimum.outer(words, words), np.maximum.outer(words, words)
+    per_mean = np.exp((math.lgamma(min(job.n, 170) + 1) - np.log(more)) * 0.6)
+    visits = np.minimum(np.outer(rows, columns) * per_mean, fewer * (1 + job.symmetric))
+    each = 5 * FETCH + job.mean_length * 20 * STEP
+    return float(each + visits.sum() / job.entries * 6 * FETCH)
 
 
 class WordMeans(Evaluator):
@@ -58,8 +138,8 @@ class WordMeans(Evaluator):
             np.zeros((6, self._longest), np.int64),
         )
         corner = (rows.start, columns.start)
-        known = (self._rankings, self._shapes, self._words)
-        _fill(*known, self._memory, scratch, corner, rows == columns, out)
+        tables = (self._rankings, self._shapes, self._words)
+        _fill(*tables, self._memory, scratch, corner, rows == columns, out)
 
 
 @compiled_no_refcount
@@ -73,8 +153,10 @@ def _fill(
     upper: bool,
     out: Floats,
 ) -> None:
-    (offsets, members, shape_ids), (facts, strides, starts, letters) = rankings, shapes
-    (firsts, values, terms), (groups, cells, levels) = words, scratch
+    offsets, members, shape_ids = rankings
+    facts, strides, starts, letters = shapes
+    firsts, values, terms = words
+    groups, cells, levels = scratch
     for down in range(len(out)):
         row = corner[0] + down
         _mark(rankings, shapes, row, groups[0], True)
@@ -83,12 +165,12 @@ def _fill(
             a, b = shape_ids[row], shape_ids[column]
             # The shape with fewer words has finer groups opposite, and so fewer words to a mean.
             turned = firsts[a + 1] - firsts[a] < firsts[b + 1] - firsts[b]
-            own, a, b = (row, a, b) if turned else (column, b, a)
+            finer, a, b = (row, a, b) if turned else (column, b, a)
             if turned:
                 _mark(rankings, shapes, column, groups[1], True)
-            k = offsets[own + 1] - offsets[own]
+            k = offsets[finer + 1] - offsets[finer]
             for slot in range(k):
-                group = groups[int(turned), members[offsets[own] + slot]]
+                group = groups[int(turned), members[offsets[finer] + slot]]
                 cells[facts[b, 3] if group < 0 else group, letters[a, slot]] += 1
             if turned:
                 _mark(rankings, shapes, column, groups[1], False)
@@ -106,9 +188,9 @@ def _fill(
                     for _ in range(cells[group, letter]):
                         word += terms[np.uint64(base + (place * states + state) * kinds + letter)]
                         state = state - strides[a, letter]
-                        place = place + 1
+                        place += 1
                         levels[0, at] = group
-                        at = at + 1
+                        at += 1
                 for slot in range(begun, at):  # the last place that leaves room for the others
                     levels[1, slot] = starts[b, group + 1] - (at - slot)
 
@@ -190,7 +272,7 @@ def _mean(
         while letter < kinds and not cells[np.uint64(groups[at]), np.uint64(letter)]:
             letter += 1
         if letter == kinds:
-            place = place + 1
+            place += 1
             letter = 0
             if place <= lasts[at]:
                 continue
@@ -205,8 +287,8 @@ def _mean(
         if at == k - 1:
             term = values[np.uint64(number)] - lost  # Kahan's sum, since there may be millions
             lost = (total + term - total) - term
-            total = total + term
-            count = count + 1
+            total += term
+            count += 1
             letter = kinds
             continue
         cells[groups[at], letter] -= 1

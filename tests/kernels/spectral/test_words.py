@@ -5,10 +5,9 @@ import pytest
 
 import rankkern
 from rankkern import Rankings
-from rankkern.kernels.spectral import diffusion, mixed
-from rankkern.kernels.words import means
+from rankkern.kernels.spectral import diffusion, mixed, words
 from tests import oracle
-from tests.kernels.long_rankings.routes import assert_close, by_route, grouped
+from tests.kernels.routes import assert_close, by_route, grouped
 from tests.kernels.spectral.routes import gram_by
 from tests.samples import parsed, random_rankings
 from tests.settings import SETTINGS
@@ -37,7 +36,7 @@ def test_words_equal_the_mean_over_both_sets(kernel, options):
 
 @pytest.mark.parametrize("kernel", ["adjacent", "transposition"])
 def test_words_equal_the_fourier_engine(kernel, monkeypatch):
-    monkeypatch.setattr(means, "MOST_REMEMBERED", 8)  # so that means are forgotten too
+    monkeypatch.setattr(words, "MOST_REMEMBERED", 8)  # so that means are forgotten too
     forms = "{} = {} > {} > *", "{} > * > {} = {}", "{} = {} = {} > * > {}"
     rng = np.random.default_rng(0)
     data = Rankings.parse([form.format(*rng.permutation(6)) for form in forms * 6], 10)

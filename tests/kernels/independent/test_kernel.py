@@ -10,7 +10,7 @@ import rankkern
 from rankkern import Rankings
 from rankkern.kernels.independent import kernel as module
 from tests import oracle
-from tests.kernels.long_rankings.routes import assert_close, by_route, grouped
+from tests.kernels.routes import assert_close, by_route, grouped
 from tests.samples import parsed, random_rankings
 
 NAME = "adjacent-independent"

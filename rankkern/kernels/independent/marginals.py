@@ -1,4 +1,4 @@
-"""The distinct laws of an item's place in a pool of rankings."""
+"""The distinct marginals of an item's place in a pool of rankings."""
 
 import functools
 from collections.abc import Iterator
@@ -8,17 +8,17 @@ import numpy as np
 
 from rankkern.kernels.base import Job
 from rankkern.positions.means import slot_means
-from rankkern.positions.pair_weights import tangle_price
-from rankkern.positions.thinning import slot_laws
+from rankkern.positions.pair_weights import partial_order_price
+from rankkern.positions.thinning import slot_marginals
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints, offsets_of, ranges
 from rankkern.support.prices import CALL, FETCH
 
 
-class Laws:
-    """The first laws are uniform on `intervals`, and the others belong to the `loose` shapes.
+class Marginals:
+    """The first marginals are uniform on `intervals`, and the others belong to the `loose` shapes.
 
-    A loose shape is not complete. It has a law for each group. Whatever the shape, an unnamed
+    A loose shape is not complete. It has a marginal for each group. Whatever the shape, an unnamed
     item is uniform between the top and the bottom.
     """
 
@@ -30,42 +30,47 @@ class Laws:
         bounds = [_intervals(shape, job.n) for shape in shapes]
         codes, numbers = np.unique(np.concatenate(bounds), return_inverse=True)
         self.intervals = np.column_stack(np.divmod(codes, job.n + 1))
-        own = np.split(numbers, offsets_of([len(each) for each in bounds])[1:-1])
-        self.count, self.rests = len(codes), np.array([laws[-1] for laws in own])  # by shape
+        by_shape = np.split(numbers, offsets_of([len(each) for each in bounds])[1:-1])
+        self.count, self.rests = (
+            len(codes),
+            np.array([marginals[-1] for marginals in by_shape]),
+        )  # by shape
         self.slots = []
-        for shape, laws in zip(shapes, own, strict=True):
-            groups = laws[:-1] if shape.complete else self.count + np.arange(len(shape.sizes))
+        for shape, marginals in zip(shapes, by_shape, strict=True):
+            groups = marginals[:-1] if shape.complete else self.count + np.arange(len(shape.sizes))
             self.count += 0 if shape.complete else len(groups)
             self.slots.append(np.repeat(groups, shape.size_array))
 
     def of_members(self) -> Ints:
-        """The law of each member of the pool."""
+        """The marginal of each member of the pool."""
         pool = self._job.pool
-        starts = offsets_of([len(laws) for laws in self.slots])
+        starts = offsets_of([len(marginals) for marginals in self.slots])
         slots = ranges(starts[pool.shape_ids], pool.lengths)
         return np.concatenate(self.slots).astype(np.int32)[slots]
 
     def chances(self, size: int, cut: int) -> Floats:
-        """Each law's chance of `size` places. Any others, after place `cut`, are left out."""
+        """Each marginal's chance of `size` places. Any others, after place `cut`, are left out."""
         n = self.n
         starts, ends = (side - (n - size) * (side > cut) for side in self.intervals.T[:, :, None])
         parts = [((starts <= np.arange(size)) & (np.arange(size) < ends)) / np.diff(self.intervals)]
 
         @functools.lru_cache(maxsize=4)
         def by_place(top: int, free: int, bottom: int) -> Floats:
-            middle = np.pad(slot_laws(free, n - top - bottom), ((0, 0), (top, bottom)))
+            middle = np.pad(slot_marginals(free, n - top - bottom), ((0, 0), (top, bottom)))
             return np.vstack([np.eye(top, n), middle, np.eye(bottom, n, n - bottom)])
 
         parts += [group_means(shape, n, by_place(*chain)) for shape, chain in self.chains()]
         return np.vstack(parts)
 
     def price(self) -> tuple[float, float]:
-        """The seconds and bytes that any use of the laws takes."""
+        """The seconds and bytes that any use of the marginals takes."""
         pool = self._job.pool
-        tangled = [shape for shape in self.loose if not shape.layered]
-        seconds = sum(tangle_price(self._job, shape, self.n, 1)[0] for shape in tangled)
+        partial_orders = [shape for shape in self.loose if not shape.layered]
+        seconds = sum(
+            partial_order_price(self._job, shape, self.n, 1)[0] for shape in partial_orders
+        )
         seconds += 12 * CALL * len(self.slots) + 10 * FETCH * sum(map(len, self.slots))
-        working = 32.0 * max((shape.k**2 for shape in tangled), default=0)
+        working = 32.0 * max((shape.k**2 for shape in partial_orders), default=0)
         return seconds, working + 48.0 * len(pool.members) + 8.0 * pool.item_bound
 
     def chains(self) -> Iterator[tuple[Shape, "Chain"]]:

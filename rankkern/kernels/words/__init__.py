@@ -1,1 +1,0 @@
-"""Diffusions between rankings that sort all the items into ordered groups."""
