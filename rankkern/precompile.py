@@ -126,7 +126,8 @@ def _subset_products() -> None:
 
 
 def _analyses() -> Iterator[Callable[[], object]]:
-    yield partial(rankkern.consensus, _simulated(5, _LISTS, 60), **_QUIETLY)
+    for method in ("kemeny", "density"):
+        yield partial(rankkern.consensus, _simulated(5, _LISTS, 60), method=method, **_QUIETLY)
     searched = partial(rankkern.consensus, _simulated(12, _LISTS, 60), starts=1, **_QUIETLY)
     yield from (partial(searched, max_order=order) for order in (1, 2, 3))
     yield from (partial(searched, kernel=name) for name in _SEARCHED)
