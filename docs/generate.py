@@ -36,7 +36,7 @@ def _parts() -> dict[str, str]:
     for name, listed in options.items():
         for each, row in listed:
             if uses[row] >= _SHARED_FROM:
-                shared.setdefault(each.title, {})[row] = None
+                shared.setdefault(getattr(each, "title", None) or "Option", {})[row] = None
         own = [(each, row) for each, row in listed if uses[row] < _SHARED_FROM]
         parts[name] = _table("Option", (row for _, row in own if row not in described))
         if above := [f"`{max(each.opts, key=len)}`" for each, row in own if row in described]:
