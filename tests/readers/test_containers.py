@@ -85,6 +85,12 @@ def test_a_blt_file_is_a_stream_of_ballots(report, content):
     assert (data.to_text(), data.counts.tolist()) == (["X > Z > *", "Y > *"], [2, 5])
 
 
+def test_the_tail_that_preflib_added_to_a_list_is_no_draw(spelt):
+    header = "# DATA TYPE: toc\n# MODIFICATION TYPE: {}\n# NUMBER ALTERNATIVES: 3\n"
+    assert spelt(header.format("imbued") + "4: 2,{1,3}\n") == ["2 > *"]
+    assert spelt(header.format("original") + "4: 2,{1,3}\n") == ["2 > 1 = 3"]
+
+
 def test_a_preflib_file_that_lacks_voters_is_refused(report):
     with pytest.raises(DataError, match="announces 9 voters but holds 2"):
         report("# NUMBER ALTERNATIVES: 1\n# NUMBER VOTERS: 9\n2: 1\n")

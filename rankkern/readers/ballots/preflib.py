@@ -1,7 +1,7 @@
 """PrefLib's .soc, .soi, .toc, .toi and .cat files, in the current layout or that before 2022."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from rankkern.errors import DataError
@@ -34,6 +34,7 @@ class _File:
     names: dict[int, str]  # by the file's own numbers
     voters: int | None
     body: Lines
+    imbued: bool = False  # PrefLib added the items that a voter left out, as a last tie
 
 
 def is_preflib(content: bytes) -> bool:
@@ -69,7 +70,8 @@ def _split(content: bytes) -> _File:
     first = 0 if "ALTERNATIVE NAME 0" in header else 1
     names = {at: header.get(f"ALTERNATIVE NAME {at}", "") for at in range(first, first + int(n))}
     body = [(number, line) for number, line in lines if not line.startswith("#")]
-    return _File(names, int(voters) if re.fullmatch(NUMBER, voters) else None, body)
+    imbued = (header.get("DATA TYPE"), header.get("MODIFICATION TYPE")) == ("toc", "imbued")
+    return _File(names, int(voters) if re.fullmatch(NUMBER, voters) else None, body, imbued)
 
 
 def _split_old(lines: Lines) -> _File:
@@ -100,9 +102,14 @@ def parse(content: bytes, options: Options, faults: Faults, notes: list[str]) ->
             form = f"count{separator} item,item,{{tied,tied}}"
             raise DataError(f"expected '{form}', found {shown(line)}")
         groups = [re.findall("[0-9]+", own) for own in re.findall(r"\{[^}]*\}|[0-9]+", order)]
+        if file.imbued and len(groups) > 1 and len(groups[-1]) > 1:
+            groups.pop()  # or the summaries would count it as draws
         return int(count.strip()), look_up(groups, items)
 
+    if file.imbued:
+        options = replace(options, unranked="last")
     parsed = parse_ballots("preflib", file.body, ballot_of, names, options, faults)
+    parsed = replace(parsed, needs_unranked=not file.imbued)
     voters = sum(parsed.counts.tolist())
     if file.voters not in (None, voters) and len(parsed.rows) and not faults.skipped:
         raise DataError(
