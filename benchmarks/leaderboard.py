@@ -10,14 +10,16 @@ import numpy as np
 import rankkern
 from benchmarks.calibration import rank
 from benchmarks.harness import Result, race
+from rankkern.people.population import Population
 from rankkern.preferences.stated import Stated
-from rankkern.preferences.worths import People, fit_worths
+from rankkern.preferences.worths import Worths
+from rankkern.support.resources import make_resources
 
 _DATA = Path(__file__).parents[2] / "shared" / "data"
 _FILES = {
     "tables/nicabean_long.csv": {"unranked": "unknown"},
     "tables/nascar.csv": {"layout": "order", "unranked": "unknown"},
-    "exports/llmfao_crowd_comparisons.csv": {"id_column": "id,worker", "on_invalid": "skip"},
+    "exports/llmfao_crowd_comparisons.csv": {"id_column": "id,worker"},
 }
 _FOLDS, _REPEATS, _MOST_BEHIND = 6, 2, 0.005
 _ALPHA = 0.01  # without a little regularisation, choix does not converge on an unbeaten item
@@ -39,13 +41,12 @@ def run() -> Iterator[Result | str]:
 
 
 def _worths(data: rankkern.Rankings) -> np.ndarray:
-    stated = Stated.of(data)
-    return fit_worths(stated, People.of(stated))
+    return Worths.of(Population.of(data), make_resources()).values
 
 
 def _orders(data: rankkern.Rankings) -> list[list[int]]:
     """Those without a tie."""
-    by_shape = data.rows.by_shape()
+    by_shape = data.given.rows.by_shape()
     return [row for shape, _, members in by_shape if not shape.tied for row in members.tolist()]
 
 

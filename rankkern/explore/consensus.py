@@ -327,7 +327,9 @@ def _kemeny_beside(best: BestOrders, orders: Orders) -> KemenyOrder | None:
     population = orders.population
     if orders.majorities is None:
         return None
-    order, proved = orders.kemeny
+    order, proved = best.orders[0], best.method == "exhaustive"
+    if best.rule != "kemeny":
+        order, proved = orders.kemeny(thorough=best.rule == "density")
     agreement = orders.majorities.agreement(best.orders[0])
     most = orders.majorities.agreement(order)
     if agreement >= most - orders.majorities.tolerance:

@@ -52,13 +52,15 @@ class Leaderboard:
     separate: list[list[str]] = field(default_factory=list)  # sets that no comparison joins
 
 
-def leaderboard_of(orders: Orders, seed: int = 0, reference: str | None = None) -> Leaderboard:
+def leaderboard_of(
+    orders: Orders, seed: int = 0, reference: str | None = None, intervals: bool = True
+) -> Leaderboard:
     """The leaderboard of the same people, without the items that none of them compared."""
     population = orders.population
     worths = orders.worths
     names = population.names_of(worths.items)
     if reference is not None and reference not in names:
-        raise OptionError(f"{option('reference')}: no answer compares an item named {reference!r}")
+        raise OptionError(f"{option('reference')}: no answer compares {reference!r}")
     n = len(names)
     if not n:
         return Leaderboard([])
@@ -71,7 +73,7 @@ def leaderboard_of(orders: Orders, seed: int = 0, reference: str | None = None) 
         "people": answers if population.one_each else _people_by_item(orders),
         "answers": answers,
         "first_share": shares[:, 0],
-        "top3_share": shares[:, :3].sum(axis=1),
+        "top3_share": shares[:, :3].sum(axis=1).clip(max=1),
         "last_share": last / answers,
         "place_shares": shares,
     }
@@ -80,6 +82,8 @@ def leaderboard_of(orders: Orders, seed: int = 0, reference: str | None = None) 
         rows = zip(*(column[worths.ranks].tolist() for column in columns.values()), strict=True)
         return [Standing(**dict(zip(columns, row, strict=True))) for row in rows]
 
+    if not intervals:
+        return Leaderboard(standings())
     if orders.majorities is None or bytes_needed(n) > orders.resources.memory:
         need = memory_need(bytes_needed(n), orders.resources.memory)
         message = f"the worths have no intervals: for {n:,} items those need {need}"

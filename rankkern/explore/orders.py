@@ -20,6 +20,7 @@ from rankkern.support.resources import Resources
 
 STARTS = 16
 
+_FEW_RESTARTS = 100  # where Kemeny's order only stands beside another
 _TAU = STATED_PAIRS | {"name": "kendall"}  # whose densest order is Kemeny's
 
 
@@ -68,10 +69,10 @@ class Orders:
     def worths(self) -> Worths:
         return Worths.of(self.population, self.resources)
 
-    @cached_property
-    def kemeny(self) -> tuple[Ints, bool]:
+    def kemeny(self, thorough: bool = True) -> tuple[Ints, bool]:
         """The order of most agreement, and whether that is proved."""
-        order, proved = best_orders(self._all_pairs().gains, self._keep, program=True)
+        effort: dict[str, Any] = {"program": True} if thorough else {"restarts": _FEW_RESTARTS}
+        order, proved = best_orders(self._all_pairs().gains, self._keep, **effort)
         if self._given is None:  # an item that nobody compared could go anywhere
             order = order[np.argsort(np.isnan(self.positions[order]), kind="stable")]
         return order, bool(proved)
@@ -100,7 +101,7 @@ class Orders:
         )
 
     def by_kemeny(self) -> BestOrders:
-        order, proved = self.kemeny
+        order, proved = self.kemeny()
         majorities = self._all_pairs()
         losses = majorities.gains[order[:-1], order[1:]]
         method = "exhaustive" if proved else "local search"

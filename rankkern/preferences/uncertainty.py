@@ -24,7 +24,7 @@ _DRAWS = 4000
 # A unit with several answers and this share of all the information has its whole H_g taken out.
 # For the others its diagonal is as good, and far cheaper.
 _LARGE_SHARE = 0.02
-_SPARSE_SHARE = 0.05  # of the cells; a fuller matrix is multiplied as a dense one
+_SPARSE_SHARE = 0.1  # of the items; a fuller vector is multiplied as a dense one
 
 
 def bytes_needed(n: int) -> int:
@@ -65,11 +65,11 @@ class Sample:
         sizes = np.array([reach(shape, stated.n) for shape in stated.rows.shapes])
         cells = ((self.mass > 0) @ sizes[stated.rows.shape_ids]).clip(max=stated.n)
         for _, lines in groups_of(np.cumsum(cells) // (2 * CELLS)):
-            mass = self.mass[lines].tocsc()
-            used = np.flatnonzero(np.diff(mass.indptr))
+            mass = self.mass[lines]
+            used = np.flatnonzero(np.bincount(mass.indices))
             totals: list[Sparse] = []
             for span in chunks(slice(0, len(used)), max(1, 2 * CELLS // stated.n)):
-                some = mass[:, used[span]].tocsr()
+                some = mass[:, used[span]]
                 parts = [some @ csr_array(table) for table in by_answer(used[span])]
                 totals = [a + b for a, b in zip(totals, parts, strict=True)] if totals else parts
             yield lines, totals
@@ -77,12 +77,15 @@ class Sample:
 
 def _outer_sum(vectors: Sparse, weights: Floats | Ints) -> Floats:
     """Σ weight · v vᵀ over the rows v."""
-    if vectors.nnz < _SPARSE_SHARE * np.prod(vectors.shape):
-        return np.asarray(((vectors.T * weights) @ vectors).toarray())
-    total = np.zeros((vectors.shape[1],) * 2)
-    for span in chunks(slice(0, len(weights)), max(1, CELLS // len(total))):
-        dense = vectors[span].toarray()
-        total += (dense.T * weights[span]) @ dense
+    n = vectors.shape[1]
+    vectors = diags_array(np.sqrt(weights)) @ vectors
+    full = np.diff(vectors.indptr) > _SPARSE_SHARE * n
+    thin = vectors[~full]
+    total: Floats = (thin.T @ thin).toarray()
+    rows = np.flatnonzero(full)
+    for span in chunks(slice(0, len(rows)), max(1, CELLS // n)):
+        dense = vectors[rows[span]].toarray()
+        total += dense.T @ dense
     return total
 
 
@@ -123,7 +126,9 @@ class Uncertainty:
             diagonals.data = leverage / (1 - leverage).clip(1e-12)
             spread += _outer_sum(gradients + gradients * diagonals, copies * ~large)
         spread *= 1 - 1 / sample.size
+        # The prior adds its own variance, and the square of the shift that it causes.
         spread[np.diag_indices(n)] += precision
+        spread += np.outer(precision * theta, precision * theta)
 
         inverse = linalg.inv(hessian, overwrite_a=True)
         inverse -= inverse.mean(axis=0)

@@ -89,7 +89,7 @@ def _borda_table(result: Consensus) -> Table:
 
 
 def _runners_up_table(result: Consensus) -> Table:
-    short = len(" > ".join(result.ranking)) <= 70
+    short = len(" > ".join(result.ranking)) <= 80
     place_of = {name: at for at, name in enumerate(result.ranking, start=1)}
     ranked = [ScoredOrder(result.ranking, result.density), *result.runners_up]
     rows = [

@@ -7,7 +7,7 @@ from rankkern.explore.consensus import Consensus
 from rankkern.explore.leaderboard import Standing
 from rankkern.reports.blocks import Table
 from rankkern.reports.names import short_names
-from rankkern.reports.wording import listing, number, of_all, p_is, with_full_stop
+from rankkern.reports.wording import listing, number, of_all, p_is
 from rankkern.support.units import counted
 
 MOST_ITEMS_SHOWN = 60
@@ -48,9 +48,7 @@ def _leader(standings: Sequence[Standing]) -> str:
         return f"{first.name} has the highest worth."
     rivals = [each.name for each in others if each.place_low == 1]
     if not rivals:
-        return with_full_stop(
-            f"{first.name} has the highest worth, clearly ahead of {others[0].name}"
-        )
+        return f"{first.name} has the highest worth, and is clearly ahead of the rest."
     return (
         f"{first.name} has the highest worth, but {listing(rivals)} could be ahead. The chance "
         f"that it truly leads is {_chance(first.chance_first)}."
@@ -172,6 +170,8 @@ def head_to_head_table(result: Consensus, as_shares: bool = False) -> Table:
     title = "Head to head: how often the row's item beat the column's"
     if as_shares:
         title += ", with ties as half"
+    elif result.data["draws"] and result.answer_kind == "votes":
+        title += ", draws aside"
     if any(None in row[:count] for row in result.pair_shares[:count]):
         title += "; blank if they never met"
     return Table(

@@ -148,3 +148,41 @@ def test_a_long_search_is_announced(monkeypatch):
     with pytest.warns(CostWarning) as caught:
         rankkern.consensus(parsed(random_rankings(0, 10, 8, ["total"]), 10), kernel="kendall")
     assert any("a search from 16 starts" in str(each.message) for each in caught)
+
+
+def test_complete_rankings_take_kemenys_order_and_one_sentence_says_why_the_worths_differ():
+    result = rankkern.consensus(counted(["a > b > c > d", "b > c > d > a"], 4, [55, 45]))
+    assert (result.rule, result.ranking) == ("kemeny", list("abcd"))
+    assert result.leaderboard[0].name == "b"
+    assert "their head-to-head, which a wins 55–45" in result._repr_html_()
+    assert rankkern.consensus(parsed(["a > b > c"], 3), method="density").rule == "density"
+
+
+def test_a_reference_item_moves_the_worths_and_takes_its_own_error_along():
+    data = counted(["a > b", "b > a", "b > c", "c > b"], 3, [3000, 1000, 20, 20])
+    board = {each.name: each for each in rankkern.consensus(data, reference="b").leaderboard}
+    assert (board["b"].worth_low, board["b"].worth, board["b"].worth_high) == (0, 0, 0)
+    # The log odds of a binomial share, and their standard error.
+    margin = 1.96 * np.sqrt(1 / 3000 + 1 / 1000)
+    expected = np.log(3) - margin, np.log(3) + margin
+    assert (board["a"].worth_low, board["a"].worth_high) == pytest.approx(expected, abs=0.005)
+
+
+def test_each_group_gets_what_its_people_get_alone():
+    texts, data = mixed(2, 5, 30, kinds=COMPLETE)
+    sides = np.arange(len(texts)) % 2
+    for side, group in enumerate(rankkern.consensus(data, by=sides).groups):
+        alone = rankkern.consensus(data[sides == side])
+        assert (group.people, group.ranking) == (alone.data["people"], alone.ranking)
+        for ours, theirs in zip(group.leaderboard, alone.leaderboard, strict=True):
+            assert ours.worth_low == pytest.approx(theirs.worth_low, abs=1e-4)
+
+
+def test_supporters_go_to_their_second_choices():
+    ballots = ["a > b > *", "a > c > d > b", "a > *", "b > a = c > *", "c = d > *"]
+    result = rankkern.consensus(counted(ballots, 4, [5, 3, 2, 4, 1]))
+    assert [tuple(vars(each).values()) for each in result.transfers] == [
+        ("a", 10, {"b": 0.5, "c": 0.3}, 0.2),
+        ("b", 4, {}, 1),
+    ]
+    assert rankkern.consensus(UNANIMOUS).transfers == []

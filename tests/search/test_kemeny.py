@@ -42,3 +42,26 @@ def test_many_items_are_proved_where_cycles_are_short():
 @pytest.mark.parametrize("n", [0, 1])
 def test_too_few_items_to_order(n):
     assert best_orders(np.zeros((n, n))).orders.tolist() == list(range(n))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_integer_program_proves_what_the_subsets_prove(seed):
+    rng = np.random.default_rng(seed)
+    gains = rng.normal(size=(16, 16)) if seed % 2 else rng.integers(2, size=(16, 16))
+    keep = np.zeros((16, 16), dtype=bool)
+    keep[[0, 1, 5], [1, 2, 4]] = seed < 4
+    programmed = best_orders(gains, keep, exact_items=2, restarts=0, program=True)
+    assert programmed.proved
+    assert keeps(programmed.orders, keep)
+    assert gain(gains, programmed.orders) == pytest.approx(
+        gain(gains, best_orders(gains, keep).orders)
+    )
+
+
+def test_the_integer_program_proves_a_survey_and_gives_up_on_noise():
+    rng = np.random.default_rng(0)
+    utilities = rng.normal(size=(100, 60)) + 0.3 * rng.normal(size=60)
+    wins = (utilities[:, :, None] > utilities[:, None]).sum(axis=0)
+    assert not best_orders(wins, restarts=0).proved
+    assert best_orders(wins, restarts=0, program=True).proved
+    assert not best_orders(rng.normal(size=(90, 90)), restarts=0, program=True).proved
