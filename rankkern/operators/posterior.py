@@ -60,6 +60,12 @@ def _inverse(terms: Collection[Floats], noise: float) -> tuple[Floats, float]:
     return np.ascontiguousarray(half.T + half), log_determinant
 
 
+def precision(covariance: Covariance, matrices: Mapping[str, Floats]) -> Floats:
+    """The inverse of the values' covariance."""
+    terms = [covariance.term(name, matrices[name]) for name in covariance.weights]
+    return _inverse(terms, covariance.noise)[0]
+
+
 def log_likelihood(
     covariance: Covariance, matrices: Mapping[str, Floats], values: Floats
 ) -> tuple[float, Floats]:

@@ -142,6 +142,8 @@ def _apply(order: Ints, kind: int, place: int, other: int) -> None:
 
 def keeping_to(orders: Ints, ahead: Flags) -> Ints:
     """Each order with any item that comes too early put off until those `ahead` of it are past."""
+    if not ahead.any():
+        return orders
     rows = np.arange(len(orders))
     turns = np.argsort(orders, axis=1)
     waiting = np.tile(ahead.sum(axis=0), (len(orders), 1))  # for how many items each must wait
