@@ -82,7 +82,10 @@ def optimize(**arguments: Any) -> None:
             last = failures[-1]
             count = f"{len(failures):,} of {counted(len(search.trials) - earlier, 'new trial')}"
             message = f"{count} failed; the last time, the command {last.failure}"
-            if search.best is None or len(failures) == len(search.trials) - earlier == _MOST_FIRST_FAILURES:
+            if (
+                search.best is None
+                or len(failures) == len(search.trials) - earlier == _MOST_FIRST_FAILURES
+            ):
                 for line in last.errors.splitlines():
                     click.echo(printable(line), err=True)
                 raise DataError(f"{message}. The failures are in {path}; delete them to retry.")

@@ -1,5 +1,6 @@
 """`rankkern suggest`, and what it shares with `rankkern optimize`."""
 
+from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -49,7 +50,9 @@ def resumed_search(arguments: dict[str, Any]) -> "Search":
         return Search(read_item_names(arguments["items"], arguments.get("encoding")), **settings)
     if arguments.get("label") not in (None, column):
         raise OptionError("--label does not apply: the values are in the column that is optimised")
-    reading = read_input(path, dict.fromkeys(input_options.names) | arguments | {"label": column})
+    # A partial ranking is refused below, whatever it was meant to say of the other items.
+    changes = {"label": column, "unranked": arguments.get("unranked") or "unknown"}
+    reading = read_input(path, defaultdict(lambda: None, arguments | changes))
     if len(reading.rankings.items) < reading.rankings.n_items:
         raise DataError("a trial is a total order, so every item needs a name; drop --n-items")
     search = Search(reading.rankings.items, **settings)
@@ -81,6 +84,8 @@ def suggest(**arguments: Any) -> None:
 
     outputs = Outputs(arguments)
     search = resumed_search(arguments)
+    for sentence in [] if arguments["as_json"] else sentences(search):
+        say(sentence)
     rows = [
         vars(each) | {"ranking": search.to_text(each.ranking)}
         for each in search.suggest(arguments["batch"])
@@ -89,7 +94,5 @@ def suggest(**arguments: Any) -> None:
         with outputs.opened():
             outputs.show("Suggestions", [], lambda: {"suggestions": rows} | search.to_dict())
         return
-    for sentence in sentences(search):
-        say(sentence)
     cells = {name: ["" if row[name] is None else row[name] for row in rows] for name in rows[0]}
     click.echo(csv_bytes(cells), nl=False)

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from rankkern.errors import DataError, OptionError, ReachError
 from rankkern.kernels.base import Evaluator, Job, Kernel, Route
 from rankkern.kernels.registry import make_kernel
-from rankkern.kernels.weight_files import check_weights, fingerprint, load_weights
+from rankkern.kernels.weights import check_weights, fingerprint, load_weights
 from rankkern.matrices.planning import choose_route
 from rankkern.operators import ScaledKernel
 from rankkern.operators.posterior import (

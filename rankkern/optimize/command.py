@@ -34,7 +34,11 @@ def measure(command: Sequence[str], timeout: float | None) -> Outcome:
         with _process_group() as group:
             try:
                 process = subprocess.Popen(
-                    command, stdin=subprocess.DEVNULL, stdout=output, stderr=errors, process_group=group
+                    command,
+                    stdin=subprocess.DEVNULL,
+                    stdout=output,
+                    stderr=errors,
+                    process_group=group,
                 )
             except OSError as error:
                 raise OptionError(f"cannot run {command[0]!r}: {error.strerror}") from None

@@ -64,7 +64,8 @@ class Likeness:
     def _sum(self, orders: Ints, weights: dict[str, float], tables: list[Floats]) -> Floats:
         orders, places = _with_centre(orders)
         out = np.zeros((len(orders), self.places.shape[1]))
-        _add_items(places, self.places, weights["trend"] * self._of_items, *tables, out)
+        by_steps, by_moved = tables
+        _add_items(places, self.places, weights["trend"] * self._of_items, by_steps, by_moved, out)
         if factor := weights["precedence"] / self._all_pairs:
             _add_pairs(orders, places, self.places, self._of_pairs, factor, out)
         for name, tensor in self._tensors.items():

@@ -16,7 +16,8 @@ from rankkern.optimize.surrogate import Surrogate
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.from_arrays import name_of
 from rankkern.rankings.notation import quote
-from rankkern.search.climb import REVERSAL, climb, keeping_to, neighbourhood
+from rankkern.search.climb import REVERSAL, climb, neighbourhood
+from rankkern.search.kemeny import obeying
 from rankkern.spelling import option
 from rankkern.support.arrays import Flags, Floats, Ints
 from rankkern.support.checks import as_whole
@@ -107,7 +108,7 @@ class Search(Plotted):
         """As `ask`, with each order's predicted value. There are fewer if no more are left."""
         batch = as_whole(batch, option("batch"), 1)
         self._check_room(batch if self._listed is None else min(batch, len(self._listed)))
-        suggestions = []
+        suggestions: list[Suggestion] = []
         with serial_blas():
             while len(suggestions) < batch and (order := self._next()) is not None:
                 prediction = self._surrogate.predict(np.array(order))
@@ -238,7 +239,7 @@ class Search(Plotted):
         chosen = np.argsort(rng.exponential(self._rarities))[: _ROUNDS * _BATCH]
         peaks, promise = climb(
             promise_if_new,
-            keeping_to(np.array(starts), self._ahead),
+            np.array([obeying(start, self._ahead) for start in starts]),
             self._ahead,
             moves=self._moves[rng.permutation(chosen)],
             batch=_BATCH,

@@ -61,7 +61,7 @@ class Surrogate:
 
     def __init__(self, n: int, places: Floats | None) -> None:
         self._likeness = Likeness(n, places)
-        self._orders = np.empty((0, n), dtype=np.int64)
+        self._orders: Ints = np.empty((0, n), dtype=np.int64)
         self._whitener = np.empty((0, 0))  # the inverse Cholesky factor of the rows' covariance
         names = self._likeness.names
         self._covariance = Covariance(
@@ -112,7 +112,7 @@ class Surrogate:
         self._whitener = whitener
         self._orders = orders
 
-    def _sample(self, orders: Ints, values: Floats) -> tuple[Ints, Floats]:
+    def _sample(self, orders: Ints, values: Floats) -> tuple[Ints, Ints]:
         """Evenly spaced finished trials, which then stand in the place of the rows."""
         rows = np.linspace(0, len(values) - 1, min(len(values), _MOST_FITTED)).round().astype(int)
         self._orders = orders[:0]

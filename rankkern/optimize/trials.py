@@ -82,7 +82,10 @@ class TrialFile:
         self._header = csv_bytes({"ranking": [], column: []})
         if (content := self._content()) != self._header:
             first = content.decode("utf-8-sig", "replace").splitlines()[0]
-            if next(csv.reader([first])) not in (["ranking", column], *csv.reader([self._header.decode()])):
+            if next(csv.reader([first])) not in (
+                ["ranking", column],
+                *csv.reader([self._header.decode()]),
+            ):
                 raise DataError(
                     f"{path} must be a CSV file with just the columns ranking and {column}, in "
                     f"that order, but its first line is {first[:80]!r}"
@@ -93,7 +96,9 @@ class TrialFile:
     def locked(cls, path: str, column: str) -> Iterator["TrialFile"]:
         """Keep other runs from the file. The lock ends with the process, however that ends."""
         real = Path(os.path.realpath(path))
-        if not real.parent.is_dir() or (real.exists() and not (real.is_file() and os.access(real, os.W_OK))):
+        if not real.parent.is_dir() or (
+            real.exists() and not (real.is_file() and os.access(real, os.W_OK))
+        ):
             raise OutputError(f"cannot write the trials to {path}")
         lock = FileLock(beside(real, ".lock"), timeout=0)
         try:

@@ -19,7 +19,10 @@ def sentences(search: Search) -> list[str]:
         return []
     trials = counted(len(search.trials), "trial")
     order = search.to_text(best.ranking)
-    return [f"The best of {trials} has the value {best.value:.10g}: {order}", str(search.explanation)]
+    return [
+        f"The best of {trials} has the value {best.value:.10g}: {order}",
+        str(search.explanation),
+    ]
 
 
 @blocks.register

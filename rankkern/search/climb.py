@@ -138,18 +138,3 @@ def _apply(order: Ints, kind: int, place: int, other: int) -> None:
     low, high = min(place, other), max(place, other)
     for inward in range(1 if kind == SWAP else (high - low + 1) // 2):
         order[low + inward], order[high - inward] = order[high - inward], order[low + inward]
-
-
-def keeping_to(orders: Ints, ahead: Flags) -> Ints:
-    """Each order with any item that comes too early put off until those `ahead` of it are past."""
-    if not ahead.any():
-        return orders
-    rows = np.arange(len(orders))
-    turns = np.argsort(orders, axis=1)
-    waiting = np.tile(ahead.sum(axis=0), (len(orders), 1))  # for how many items each must wait
-    kept = np.empty_like(orders)
-    for place in range(len(ahead)):
-        kept[:, place] = item = np.where(waiting == 0, turns, len(ahead)).argmin(axis=1)
-        waiting -= ahead[item]
-        waiting[rows, item] = -1
-    return kept

@@ -5,7 +5,8 @@ import itertools
 import numpy as np
 import pytest
 
-from rankkern.search.climb import INSERTION, REVERSAL, SWAP, climb, keeping_to, neighbourhood
+from rankkern.search.climb import INSERTION, REVERSAL, SWAP, climb, neighbourhood
+from rankkern.search.kemeny import obeying
 
 
 def neighbours(order, kinds=(INSERTION, SWAP, REVERSAL)):
@@ -55,7 +56,7 @@ def test_it_ends_on_a_peak_and_never_leaves_the_requirement(density, batch):
         assert all(agrees(order, ahead) for order in orders)
         return cost(orders)
 
-    starts = keeping_to(np.array([rng.permutation(8) for _ in range(3)]), ahead)
+    starts = np.array([obeying(rng.permutation(8), ahead) for _ in range(3)])
     peaks, values = climb(objective, starts, ahead, batch=batch)
     assert (values == cost(peaks)).all()
     assert (values >= cost(starts)).all()
@@ -75,10 +76,3 @@ def test_rounds_bound_the_work():
     _, values = climb(objective, np.arange(12)[None], batch=10, rounds=3)
     assert sum(sizes) <= 1 + 3 * 2 * 10
     assert values[0] > cost([np.arange(12)])[0]
-
-
-def test_an_order_that_agrees_is_left_alone():
-    ahead = np.zeros((4, 4), dtype=bool)
-    ahead[2, 0] = True
-    kept = keeping_to(np.array([[3, 2, 1, 0], [0, 1, 2, 3]]), ahead)
-    assert kept.tolist() == [[3, 2, 1, 0], [1, 2, 0, 3]]
