@@ -39,6 +39,8 @@ from .matrices.estimates import Estimate as Estimate
 from .matrices.estimates import estimate as estimate
 from .operators.api import KernelOperator as KernelOperator
 from .operators.api import operator as operator
+from .optimize.search import ExhaustedError as ExhaustedError
+from .optimize.search import Search as Search
 from .rankings.collection import Rankings as Rankings
 from .readers.reading import read as read
 from .readers.reading import read_with_report as read_with_report

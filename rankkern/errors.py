@@ -37,6 +37,10 @@ class ReachError(RankkernError):
     """The exact answer does not fit the memory, the time or the number format."""
 
 
+class ExhaustedError(ReachError):
+    """A search has no untried order left."""
+
+
 class OutputError(RankkernError):
     """A result or a cache entry cannot be written."""
 

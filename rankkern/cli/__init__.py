@@ -15,11 +15,13 @@ from rankkern.cli.evaluate import evaluate
 from rankkern.cli.gram import gram
 from rankkern.cli.inspect import inspect
 from rankkern.cli.merge import merge
+from rankkern.cli.optimize import optimize
 from rankkern.cli.precompute import precompute
 from rankkern.cli.predict import predict
 from rankkern.cli.process import Program
 from rankkern.cli.report import report
 from rankkern.cli.reporting import debug_option
+from rankkern.cli.suggest import suggest
 
 
 @click.group(
@@ -36,6 +38,8 @@ from rankkern.cli.reporting import debug_option
         cluster,
         compare,
         report,
+        suggest,
+        optimize,
         cache,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
