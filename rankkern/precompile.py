@@ -19,8 +19,8 @@ from rankkern.kernels.registry import KERNELS, make_kernel
 from rankkern.kernels.spectral.diffusion import Adjacent
 from rankkern.kernels.spectral.long_lists import long_list_route
 from rankkern.matrices.planning import make_job
-from rankkern.operators.iterative import weighted_gram
-from rankkern.operators.subsets import subset_method
+from rankkern.operators.solving import weighted_gram
+from rankkern.operators.subsets import subset_plan
 from rankkern.rankings.collection import Rankings
 from rankkern.search.climb import climb
 from rankkern.support.machine_code import writable_folder
@@ -116,8 +116,8 @@ def _subset_products() -> None:
     kernel = Adjacent()
     resources = make_resources(1, "1GB", False, None, None)
     job = make_job(data := _simulated(8, _CHAINS), None, kernel, "cosine")
-    product = subset_method(kernel, job, resources.memory).build(resources)
-    product.times(np.ones((len(data), 1)), 1)
+    product = subset_plan(kernel, job, resources).build(np.ones(len(data)))
+    product.times(np.ones(len(data)))
     features = csr_array(np.eye(2))  # those of a preconditioner, with either type of index
     for kind in (np.int32, np.int64):
         features.indptr = np.arange(3, dtype=kind)

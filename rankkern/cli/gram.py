@@ -8,18 +8,19 @@ import click
 
 from rankkern.cli.input_options import input_options
 from rankkern.cli.inputs import read_input
-from rankkern.cli.kernel_options import KERNEL_LIST, chosen_kernel, kernel_options
+from rankkern.cli.kernel_options import KERNEL_LIST, kernel_keywords, kernel_options
 from rankkern.cli.options import (
     INPUT_FILE,
     OUTPUT_FILE,
     OptionGroup,
     dtype_option,
     landmarks_option,
+    run_keywords,
     running_options,
 )
-from rankkern.cli.reporting import Command, progress_bar, say
+from rankkern.cli.reporting import Command, progress_bar, running_option, say
 from rankkern.errors import DataError, InputWarning, RowError
-from rankkern.kernels.registry import SCALES
+from rankkern.kernels.registry import SCALES, make_kernel
 from rankkern.storage import FORMATS
 from rankkern.support.units import counted
 
@@ -43,6 +44,24 @@ format_option = click.option(
     help="Default: from OUT's ending, and csv for -.",
 )
 
+combine_option = click.option(
+    "--combine",
+    type=click.Choice(["all", "mean"]),
+    default="all",
+    help="A person's several answers all hold in one order (default), or the kernel is their mean.",
+)
+
+matrix_options = OptionGroup(
+    "The matrix",
+    scale={
+        "type": click.Choice(SCALES),
+        "default": "cosine",
+        "help": "cosine (default) has a diagonal of 1; relative divides raw by the kernel's mean.",
+    },
+    distance={"is_flag": True, "help": "Write the distance that the kernel induces."},
+    features={"is_flag": True, "help": "Write the explicit embedding, with named columns."},
+)
+
 large_job_options = OptionGroup(
     "Large jobs",
     resume={
@@ -58,7 +77,10 @@ large_job_options = OptionGroup(
 
 
 @click.command(
-    cls=Command, example="gram votes.csv --kernel kendall -o gram.npy", epilog=KERNEL_LIST
+    cls=Command,
+    example="gram votes.csv -o gram.npy",
+    epilog=KERNEL_LIST,
+    main="-o --against --kernel --layout --unranked --combine",
 )
 @click.argument("data", type=INPUT_FILE)
 @output_option
@@ -67,66 +89,73 @@ large_job_options = OptionGroup(
 )
 @format_option
 @dtype_option
-@click.option(
-    "--scale",
-    type=click.Choice(SCALES),
-    default="cosine",
-    help="cosine (default) has a diagonal of 1; relative divides raw by the kernel's mean.",
-)
-@click.option("--distance", is_flag=True, help="Write the distance that the kernel induces.")
-@click.option("--features", is_flag=True, help="Write the explicit embedding, with named columns.")
+@combine_option
+@matrix_options
 @landmarks_option
 @kernel_options
 @input_options
 @large_job_options
 @running_options
-@click.option("--cache/--no-cache", default=True, help="Use the disk cache. Default: yes.")
+@running_option("--cache/--no-cache", default=True, help="Use the disk cache. Default: yes.")
 def gram(data: str, output: str, against: str | None, **arguments: Any) -> None:
     """Write the exact Gram matrix of the rankings in DATA.
 
     DATA is a table, a text or PrefLib file, or - for standard input.
     """
-    from rankkern.jobs.memory import MemoryLimit
-
-    limit = MemoryLimit(arguments["max_memory"])  # first, so that it counts libraries and reading
-
     from rankkern.jobs.writing import check_request, write_gram
     from rankkern.matrices.planning import check_scale
     from rankkern.readers.containers import source_name
 
-    request = {name: arguments[name] for name in ("distance", "features", "resume", "shard")}
-    request["features"] |= arguments["landmarks"] is not None
-    form, shard = check_request(output, arguments["form"], **request)
-    kernel = chosen_kernel(arguments)
-    check_scale(kernel, arguments["scale"])
+    features = arguments["features"] or arguments["landmarks"] is not None
+    form, shard = check_request(
+        output,
+        arguments["form"],
+        arguments["distance"],
+        features,
+        arguments["resume"],
+        arguments["shard"],
+    )
+    kernel = kernel_keywords(arguments)
+    if kernel["kernel"] is not None:
+        check_scale(make_kernel(**kernel), arguments["scale"])
 
-    training = None if against is None else read_input(against, arguments)
+    combine = arguments["combine"]
+    training = None if against is None else read_input(against, arguments, combine=combine)
     train = None if training is None else training.rankings
-    reading = read_input(data, arguments, None if train is None else train.n_items)
+    reading = read_input(data, arguments, None if train is None else train.n_items, combine=combine)
     label = arguments["label"] if form == "libsvm" or shard else None
     if form == "libsvm" and label is None and against is None:
         warnings.warn("with no --label, every label is 0", InputWarning, stacklevel=1)
-    passed = ("scale", "dtype", "scheduler", "cache", "cache_dir", "landmarks", "seed")
+    keywords = {name: arguments[name] for name in ("combine", "dtype", "landmarks", "seed")}
+    keywords |= matrix_options.pick(arguments) | large_job_options.pick(arguments)
     try:
         with progress_bar(shown_progress(arguments["progress"], output)) as progress:
             written = write_gram(
                 reading.rankings,
                 output,
                 train,
-                kernel=kernel,
                 format=form,
                 labels=_labels(reading, label, form == "libsvm" and train is None),
                 against_labels=_labels(training, label, form == "libsvm"),
                 notes={"truncate": arguments["truncate"]} if arguments["truncate"] else None,
-                n_jobs=arguments["jobs"],
-                max_memory=limit,
                 progress=progress,
-                **request | {name: arguments[name] for name in passed},
+                **keywords | kernel | run_keywords(arguments),
             )
     except RowError as error:
         place = f"{source_name(data)}, {reading.rankings.place(error.row)}"
         raise DataError(f"{place}: {error.cause}") from None
+    say_default(written.about["kernel"], written.about.get("chosen", ""), kernel)
     report(written, output)
+
+
+def say_default(name: str, chosen: str, keywords: dict[str, Any]) -> None:
+    """Name a kernel or a width that the rows decided. `keywords` are those of the call."""
+    from rankkern.matrices.defaults import kernel_note
+
+    if name == (keywords["kernel"] or "adjacent") and chosen:
+        say(f"The width is taken from the rows, since {chosen}.")
+    elif all(value is None for value in keywords.values()):
+        say(kernel_note(name, chosen))
 
 
 def shown_progress(wanted: bool | None, output: str) -> bool | None:
@@ -137,7 +166,8 @@ def shown_progress(wanted: bool | None, output: str) -> bool | None:
 def report(written: "Written", output: str) -> None:
     from rankkern.kernels.base import format_options
 
-    about, (height, width) = written.about, written.shape
+    about = written.about
+    height, width = written.shape
     if classes := [f"{number} = {name}" for name, number in written.classes.items()]:
         say(f"LIBSVM labels: {', '.join(classes[:20])}{', ...' if classes[20:] else '.'}")
     if written.cache_read or written.cache_built:
@@ -150,9 +180,10 @@ def report(written: "Written", output: str) -> None:
         share = f"shard {shard['number']}/{shard['total']}, {counted(height, 'row')} of "
         height = shard["height"]
     kind = {"features": "feature", "gram": "Gram"}.get(about["kind"], about["kind"])
+    means = ", the mean over answers" if about.get("combine") == "mean" else ""
     say(
         f"Wrote {share}the {height:,} x {width:,} {kind} matrix "
-        f"({format_options(about['kernel'], about['options'])}, {about['scale']}) "
+        f"({format_options(about['kernel'], about['options'])}, {about['scale']}{means}) "
         f"to {'standard output' if output == '-' else output}."
     )
 

@@ -4,10 +4,11 @@ from typing import Any
 
 import click
 
+from rankkern.cli.gram import combine_option, say_default
 from rankkern.cli.input_options import input_options
 from rankkern.cli.inputs import read_input
-from rankkern.cli.kernel_options import KERNEL_LIST, chosen_kernel, kernel_options
-from rankkern.cli.options import INPUT_FILE, running_options
+from rankkern.cli.kernel_options import KERNEL_LIST, kernel_keywords, kernel_options
+from rankkern.cli.options import INPUT_FILE, run_keywords, running_options
 from rankkern.cli.reporting import Command, progress_bar, say
 from rankkern.kernels.registry import SCALES
 from rankkern.support.units import counted, format_bytes, printable
@@ -21,7 +22,10 @@ _KINDS = {
 
 
 @click.command(
-    cls=Command, example="precompute --n-items 10 --shape top-3 --shape 3+2", epilog=KERNEL_LIST
+    cls=Command,
+    example="precompute --n-items 10 --shape top-3 --shape 3+2",
+    epilog=KERNEL_LIST,
+    main="--shape --n-items --kernel --compile --cache-dir",
 )
 @click.argument("data", type=INPUT_FILE, required=False)
 @click.option(
@@ -42,6 +46,7 @@ _KINDS = {
     is_flag=True,
     help="Also compile every loop that any command may need, for an image or a cluster.",
 )
+@combine_option
 @kernel_options
 @input_options
 @running_options
@@ -50,33 +55,29 @@ def precompute(data: str | None, shape: tuple[str, ...], compiling: bool, **argu
 
     Give DATA, or --n-items with one or more --shape, or both. --compile needs neither.
     """
-    from rankkern.matrices import api
+    from rankkern.matrices.api import fill_cache
 
-    kernel = chosen_kernel(arguments)
+    keywords = kernel_keywords(arguments)
     if compiling:
         _compile(arguments["progress"])
         if data is None and not shape:
             return
-    rankings = None if data is None else read_input(data, arguments).rankings
+    combine = arguments["combine"]
+    rankings = None if data is None else read_input(data, arguments, combine=combine).rankings
+    n_items = _n_items(arguments) if rankings is None else None
     with progress_bar(arguments["progress"]) as progress:
-        entries = api.precompute(
-            rankings,
-            shapes=shape,
-            n_items=_n_items(arguments) if rankings is None else None,
-            kernel=kernel,
-            n_jobs=arguments["jobs"],
-            max_memory=arguments["max_memory"],
-            cache_dir=arguments["cache_dir"],
-            progress=progress,
-        )
+        options = {**keywords, **run_keywords(arguments), "progress": progress}
+        kernel = options.pop("kernel")
+        request, entries = fill_cache(rankings, list(shape), n_items, kernel, combine, options)
+    say_default(request.kernel.name, request.chosen, keywords)
     if not entries:
-        say(f"Nothing to cache: {kernel.name} is within reach here, and needs no tables.")
+        say(f"Nothing to cache: {request.kernel.name} is within reach here, and needs no tables.")
         return
     for kind, title in _KINDS.items():
-        if own := [entry for entry in entries if entry.kind == kind]:
-            built = sum(entry.built for entry in own)
-            size = format_bytes(sum(entry.size for entry in own))
-            click.echo(f"{title + ':':<17}{built:,} built, {len(own) - built:,} cached, {size}")
+        if of_kind := [entry for entry in entries if entry.kind == kind]:
+            built = sum(entry.built for entry in of_kind)
+            size = format_bytes(sum(entry.size for entry in of_kind))
+            click.echo(f"{title + ':':<17}{built:,} built, {len(of_kind) - built:,} cached, {size}")
     total = format_bytes(sum(entry.size for entry in entries))
     where = printable(str(entries[0].path.parent))
     click.echo(f"{counted(len(entries), 'entry', 'entries')}, {total}, in {where}")

@@ -1,5 +1,7 @@
 """Have a Dask cluster compute the blocks. Only this file knows Dask."""
 
+import functools
+import io
 import logging
 import pickle
 import pkgutil
@@ -10,25 +12,31 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from functools import partial
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+import cloudpickle
 import distributed
 import numpy as np
 
 import rankkern
 from rankkern.errors import ClusterError, OptionError
-from rankkern.jobs.pickling import pack
 from rankkern.matrices.blocks import Blocks, Matrix, Piece, Remote
+from rankkern.spelling import option
 from rankkern.support.arrays import Array, extent
 from rankkern.support.parallel import serial_blas
+from rankkern.support.resources import no_progress
 
 _SECONDS_TO_CONNECT = 10
 _SECONDS_FOR_A_WORKER = 60
 _COPIES = 3  # of a result, on its way from the socket to the array
 _TASKS_PER_THREAD = 4
 _RELEASE = "rankkern:__version__"
+_LOCK = type(threading.Lock())
+_MEMO = type(functools.cache(print))
+# Early releases of distributed raise a plain Exception in its place.
+_CLOSED = getattr(distributed.client, "ClosedClientError", CancelledError)
 
 
 @contextmanager
@@ -48,10 +56,12 @@ def _without_logs() -> Iterator[None]:
 @contextmanager
 def connected(address: str) -> Iterator[Remote]:
     if not isinstance(address, str) or not address.strip() or address.startswith("inproc"):
-        raise OptionError(f"--scheduler must be an address, as in tcp://HOST:8786, not {address!r}")
+        raise OptionError(
+            f"{option('scheduler')} must be an address, as in tcp://HOST:8786, not {address!r}"
+        )
     with _without_logs(), _client_of(address) as client:
         _check_workers(client, address)
-        yield partial(_blocks, client, address)
+        yield functools.partial(_blocks, client, address)
 
 
 @contextmanager
@@ -61,7 +71,7 @@ def _client_of(address: str) -> Iterator[Any]:
     except OSError:
         raise ClusterError(f"no Dask scheduler answers at {address}") from None
     except ValueError as error:
-        raise OptionError(f"--scheduler {address} is no address: {error}") from None
+        raise OptionError(f"{option('scheduler', address)} is no address: {error}") from None
     try:
         yield client
     finally:
@@ -118,7 +128,7 @@ def _scheduler_errors(address: str) -> Iterator[None]:
         yield
     except distributed.KilledWorker as error:
         raise ClusterError(f"the cluster gave up on a block: {error}") from None
-    except (OSError, CancelledError, distributed.client.ClosedClientError) as error:
+    except (OSError, CancelledError, _CLOSED) as error:
         raise ClusterError(f"lost the scheduler at {address}: {error}") from None
 
 
@@ -174,3 +184,53 @@ def _cleanup_plugin(owner: str, name: str) -> Any:
 def _check_release(worker: str, theirs: str, ours: str) -> None:
     if theirs != ours:
         raise ClusterError(f"the worker {worker} has rankkern {theirs}, and this is {ours}")
+
+
+def pack(matrix: Matrix) -> bytes:
+    """Bytes for the user's own workers, which are never stored. No thread may be using it."""
+    stream = io.BytesIO()
+    _Pickler(stream, protocol=5).dump(replace(matrix, progress=no_progress, remote=None))
+    return stream.getvalue()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    """cloudpickle sends closures. This adds what else an evaluator holds."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, _LOCK) and not value.locked():
+            return _new_lock, ()
+        if isinstance(value, _MEMO) and not _has_name(value):
+            return _new_memo, (value.__wrapped__, value.cache_parameters())
+        if type(value) is np.ndarray and _is_view(value):
+            # A copy would lose the strides that rounding may depend on, the padding that vector
+            # loads run into, and the sharing that keeps it small.
+            offset = value.ctypes.data - value.base.ctypes.data  # type: ignore[union-attr]
+            return _view, (value.base, value.shape, value.dtype, offset, value.strides)
+        return super().reducer_override(value)
+
+
+def _has_name(function: Any) -> bool:
+    try:
+        return pkgutil.resolve_name(f"{function.__module__}:{function.__qualname__}") is function
+    except (AttributeError, ImportError, ValueError):
+        return False
+
+
+def _new_memo(function: Any, parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)
+
+
+def _is_view(array: Array) -> bool:
+    base = array.base
+    whole = type(base) is np.ndarray and base.flags.c_contiguous and not base.dtype.hasobject
+    return whole and array.size > 0
+
+
+def _view(
+    base: Array, shape: tuple[int, ...], dtype: Any, offset: int, strides: tuple[int, ...]
+) -> Array:
+    return np.ndarray(shape, dtype, base, offset, strides)
+
+
+def _new_lock() -> Any:
+    return threading.Lock()

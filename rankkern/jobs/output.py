@@ -5,9 +5,9 @@ from contextlib import ExitStack, contextmanager
 from typing import BinaryIO
 
 from rankkern.errors import OutputError
-from rankkern.jobs.identity import Identity, difference
-from rankkern.jobs.shards import Shard
+from rankkern.jobs.shards import Identity, Shard, difference
 from rankkern.matrices.blocks import Blocks
+from rankkern.spelling import option
 from rankkern.storage import formats, npy
 from rankkern.storage.contents import Header
 from rankkern.storage.destination import check_room, is_stream, least_size, opened
@@ -45,7 +45,7 @@ class ResumableOutput:
         self._earlier = file.earlier()
 
     def expect(self, job: Identity, shape: tuple[int, int], entry_bytes: int) -> None:
-        if self._earlier and (cause := difference(self._earlier.job, self._own(job))):
+        if self._earlier and (cause := difference(self._earlier.job, self._with_settings(job))):
             raise self._file.refusal(cause)
         self._file.check_room((1 + self._gathered) * least_size(shape, entry_bytes, self._form))
 
@@ -53,7 +53,7 @@ class ResumableOutput:
         self.expect(job, header.shape, header.dtype.itemsize)
         file = self._file
         start = self._earlier.rows if self._earlier else 0
-        file.begin(self._own(job), self._earlier)
+        file.begin(self._with_settings(job), self._earlier)
         form = "npy" if self._gathered else self._form
         blocks = rows_from(start)
         blocks = blocks if form == "parquet" else file.recording(blocks)
@@ -65,7 +65,7 @@ class ResumableOutput:
         file.finish(convert if self._gathered else None)
         return start
 
-    def _own(self, job: Identity) -> Identity:
+    def _with_settings(self, job: Identity) -> Identity:
         return job | {"settings": job["settings"] | self._settings}
 
 
@@ -73,14 +73,14 @@ class ResumableOutput:
 def open_output(
     output: str, form: str, resume: bool, shard: Shard | None
 ) -> Iterator[StreamOutput | ResumableOutput]:
-    """Every file keeps a record, so that --resume may come as an afterthought."""
+    """Every file keeps a record, so that `resume` may come as an afterthought."""
     with ExitStack() as stack:
         try:
             file = None if is_stream(output) else stack.enter_context(claimed(output, resume))
         except CannotLock:
             if resume:
                 raise OutputError(
-                    f"--resume needs file locks, and {output} can have none"
+                    f"{option('resume')} needs file locks, and {output} can have none"
                 ) from None
             file = None
         if file is None:

@@ -1,5 +1,7 @@
-"""Shares of a matrix's rows: cut them for a job array, and join them again."""
+"""Shares of a matrix's rows: cut them for a job array, and join those of one job again."""
 
+import hashlib
+import json
 import os
 import re
 import warnings
@@ -15,13 +17,16 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from rankkern.errors import DataError, InputWarning, OptionError
-from rankkern.jobs.identity import Identity, difference
-from rankkern.jobs.memory import MemoryLimit, naming_bytes
 from rankkern.matrices.blocks import Blocks
+from rankkern.matrices.planning import Request
+from rankkern.people.means import takes_means
+from rankkern.spelling import option
 from rankkern.storage import FORMATS, formats, npy, parquet_writer
 from rankkern.storage.contents import Checksum, Header, Written
-from rankkern.storage.destination import format_of, is_stream, least_size, opened
-from rankkern.support.job_files import note_input, note_output, one_job
+from rankkern.storage.destination import format_of, is_stream, least_size, opened, sparing
+from rankkern.support.arrays import Floats
+from rankkern.support.job_files import note_output
+from rankkern.support.memory import bounded
 from rankkern.support.notices import announce
 from rankkern.support.resources import Progress
 from rankkern.support.units import counted
@@ -29,6 +34,48 @@ from rankkern.support.units import counted
 SHARD_VERSION = 1
 
 _CHANGED = "its checksum is wrong, so it has changed; write it again"
+
+# "data" is a digest, "settings" are the options, and "plan" is known once the job is set up.
+Identity = dict[str, Any]
+
+
+def identify(request: Request, labels: Floats | None, settings: dict[str, Any]) -> Identity:
+    """What two runs must share before their rows may stand in one matrix."""
+    digest = hashlib.sha256(b"" if labels is None else labels.astype("<f8").tobytes())
+    for each in (request.data,) if request.against is None else (request.data, request.against):
+        if takes_means(request.combine, each):
+            rows = each.given.rows
+            digest.update(np.array([each.given.person, each.given.counts], "<i8").tobytes())
+        else:
+            rows = each.rows
+        shapes = [repr(shape) for shape in rows.shapes]
+        digest.update(json.dumps([each.items, each.ids.tolist(), shapes]).encode())
+        for numbers, kind in ((rows.shape_ids, "<i4"), (rows.members, "<i4"), (each.counts, "<i8")):
+            digest.update(np.ascontiguousarray(numbers, kind).data)
+    return {"data": digest.hexdigest(), "settings": json.loads(json.dumps(settings))}
+
+
+def difference(theirs: Identity, ours: Identity) -> str | None:
+    """How another run differs from ours, to follow the words "it has"."""
+    if theirs["data"] != ours["data"]:
+        return "other rankings, ids, counts or labels"
+    there, here = (each["settings"] | each["settings"]["options"] for each in (theirs, ours))
+    for name in here | there:
+        if name != "options" and there.get(name) != here.get(name):
+            return (
+                f"{name.replace('_', ' ')} {_brief(there.get(name))}, not {_brief(here.get(name))}"
+            )
+    if "plan" in ours and theirs["plan"] != ours["plan"]:
+        return (
+            f"a plan that may round differently, made for {option('max_memory')} "
+            f"{theirs['max_memory']}, not {ours['max_memory']}"
+        )
+    return None
+
+
+def _brief(value: Any) -> str:
+    text = "unset" if value is None else str(value)
+    return text if len(text) <= 40 else text[:37] + "..."
 
 
 class Shard(NamedTuple):
@@ -43,7 +90,9 @@ class Shard(NamedTuple):
         pair = (int(match[1]), int(match[2])) if match else given
         whole = isinstance(pair, tuple) and all(isinstance(each, Integral) for each in pair)
         if not (whole and len(pair) == 2 and 1 <= int(pair[0]) <= int(pair[1])):
-            raise OptionError(f"--shard must be I/N with I from 1 to N, such as 3/8, not {given!r}")
+            raise OptionError(
+                f"{option('shard')} must be I/N with I from 1 to N, such as 3/8, not {given!r}"
+            )
         return cls(int(pair[0]), int(pair[1]))
 
     def __str__(self) -> str:
@@ -63,7 +112,7 @@ class Shard(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Found:
+class _StoredShard:
     path: str
     shard: Shard
     job: Identity
@@ -79,55 +128,47 @@ class _Found:
                 raise DataError(_CHANGED)
 
 
-@one_job()
 def merge(
     shards: Iterable[str | os.PathLike[str]],
     output: str | os.PathLike[str],
     *,
     format: str | None = None,
-    n_jobs: int | None = None,
     max_memory: int | str = "2GB",
-    cache: bool = True,
-    cache_dir: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> Written:
     """Join the shards of one matrix, given in any order, into the file that one run would write.
 
     A missing, repeated, foreign or damaged shard raises `DataError`, and nothing is written.
-    `output`, `format`, `max_memory` and `progress` are as for `write_gram`. `n_jobs`, `cache` and
-    `cache_dir` are taken as everywhere, but merging needs one thread and no cache.
+    `output`, `format`, `max_memory` and `progress` are as for `write_gram`.
     """
-    limit = MemoryLimit(max_memory)
     given = [shards] if isinstance(shards, str | os.PathLike) else shards
     paths = [os.fspath(path) for path in given]
     output = os.fspath(output)
     form = format_of(output, format, FORMATS)
     if not paths:
         raise OptionError("merge needs at least one shard")
-    note_output(output)
-    for path in paths:
-        note_input(path)
-    found = _all_of_one_matrix(paths)
-    header = _joined([each.header for each in found])
-    check_format(header.about["kind"], form)
-    if form == "libsvm" and header.labels is None:
-        message = "the shards hold no labels, so every label is 0"
-        warnings.warn(message, InputWarning, stacklevel=2)
-    limit.require(limit.used + naming_bytes(header.shape) + formats.writing_bytes(header, form))
-    seconds = formats.writing_seconds(header.shape, form)
-    announce(f"merging {counted(len(found), 'shard')}", seconds, formats.quicker_formats(form))
+    with sparing(*paths), bounded(max_memory) as limit:
+        note_output(output)
+        parts = _all_of_one_matrix(paths)
+        header = _joined([part.header for part in parts])
+        check_format(header.about["kind"], form)
+        if form == "libsvm" and header.labels is None:
+            message = "the shards hold no labels, so every label is 0"
+            warnings.warn(message, InputWarning, stacklevel=2)
+        limit.require(limit.used + formats.writing_bytes(header, form))
+        seconds = formats.writing_seconds(header.shape, form)
+        announce(f"merging {counted(len(parts), 'shard')}", seconds, formats.quicker_formats(form))
 
-    def blocks() -> Blocks:
-        for done, each in enumerate(found, start=1):
-            yield from each.blocks()
-            if progress:
-                progress("Shards", done, len(found))
+        def blocks() -> Blocks:
+            for done, part in enumerate(parts, start=1):
+                yield from part.blocks()
+                if progress:
+                    progress("Shards", done, len(parts))
 
-    for each in found if is_stream(output) else ():  # what a pipe has taken cannot be called back
-        deque(each.blocks(), maxlen=0)
-    with opened(output, least_size(header.shape, header.dtype.itemsize, form)) as stream:
-        formats.write(header, blocks(), form, stream)
-    limit.review()
+        for part in parts if is_stream(output) else ():  # a pipe cannot give back what it took
+            deque(part.blocks(), maxlen=0)
+        with opened(output, least_size(header.shape, header.dtype.itemsize, form)) as stream:
+            formats.write(header, blocks(), form, stream)
     return Written(header.shape, form, header.about)
 
 
@@ -136,9 +177,9 @@ def check_format(kind: str, form: str) -> None:
         raise OptionError("LIBSVM would take the distances for a kernel; choose another format")
 
 
-def _all_of_one_matrix(paths: list[str]) -> list[_Found]:
+def _all_of_one_matrix(paths: list[str]) -> list[_StoredShard]:
     first = _describe(paths[0])
-    found = {first.shard.number: first}
+    by_number = {first.shard.number: first}
     for other in map(_describe, paths[1:]):
         cause = difference(other.job, first.job)
         if not cause and other.shard.total != first.shard.total:
@@ -147,26 +188,26 @@ def _all_of_one_matrix(paths: list[str]) -> list[_Found]:
             cause = "other columns"
         if cause:
             raise DataError(f"{other.path} does not belong with {first.path}: it has {cause}")
-        if twin := found.get(other.shard.number):
+        if twin := by_number.get(other.shard.number):
             raise DataError(f"shard {other.shard} comes twice, as {twin.path} and {other.path}")
         # One copy of the columns' names serves them all.
         header = replace(other.header, columns=first.header.columns)
-        found[other.shard.number] = replace(other, header=header)
-    if lacking := first.shard.total - len(found):
-        candidates = range(1, min(first.shard.total, len(found) + 20) + 1)
-        numbers = [str(number) for number in candidates if number not in found][:20]
+        by_number[other.shard.number] = replace(other, header=header)
+    if lacking := first.shard.total - len(by_number):
+        candidates = range(1, min(first.shard.total, len(by_number) + 20) + 1)
+        numbers = [str(number) for number in candidates if number not in by_number][:20]
         raise DataError(
             f"{lacking:,} of the {first.shard.total:,} shards {'is' if lacking == 1 else 'are'} "
             f"missing: {', '.join(numbers)}{', ...' if lacking > len(numbers) else ''}"
         )
-    return [found[number] for number in sorted(found)]
+    return [by_number[number] for number in sorted(by_number)]
 
 
-def _describe(path: str) -> _Found:
+def _describe(path: str) -> _StoredShard:
     with _reading(path) as (reader, stream):
         about, dtype = reader.describe(stream)
         if (record := about.pop("shard", None)) is None:
-            raise DataError("it was written without --shard")
+            raise DataError(f"it was written without {option('shard')}")
         if (version := record["version"]) != SHARD_VERSION:
             raise DataError(f"it has version {version!r}, and this release reads {SHARD_VERSION}")
         shard = Shard(record["number"], record["total"])
@@ -181,7 +222,7 @@ def _describe(path: str) -> _Found:
         checksum = Checksum(replace(header, about=about | {"shard": record}))
         if stored and not stored.startswith(checksum.of_record):
             raise DataError(_CHANGED)
-        return _Found(path, shard, job, header, stored, checksum)
+        return _StoredShard(path, shard, job, header, stored, checksum)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Warn when a kernel leaves the rankings all alike, or its width leaves them all unrelated."""
+"""Find out whether a kernel leaves the rankings all alike, or all unrelated."""
 
 import warnings
 from collections.abc import Iterator
@@ -11,7 +11,8 @@ from rankkern.errors import ContrastWarning
 from rankkern.kernels.base import Evaluator, Job, Kernel, format_options
 from rankkern.kernels.overlaps import Holders
 from rankkern.kernels.registry import WIDTHS
-from rankkern.matrices.alternatives import fitting, nearest, settings_for
+from rankkern.matrices.advice import fitting, nearest, settings_for
+from rankkern.spelling import either, option
 from rankkern.support.arrays import Floats, extent
 
 MANY_ITEMS = 30  # from here on a default can be at fault, so a few pairs are evidence
@@ -32,39 +33,48 @@ def cosines_of(evaluator: Evaluator, rows: slice, columns: slice) -> Floats:
     return np.asarray(values / left[:, None] / right)
 
 
-def warn_of_low_contrast(kernel: Kernel, job: Job, evaluator: Evaluator, memory: int) -> None:
-    options = kernel.options(job.n)
-    widths = [name for name in WIDTHS if name in options]
-    fewest = _FEWEST_PAIRS if job.n >= MANY_ITEMS else _MOST_PAIRS
-    if job.entries <= fewest and job.n < MANY_ITEMS:
-        return
-    (pairs, low, high) = _extremes(job, evaluator, _any_pairs(job), bool(widths))
+def can_judge(job: Job) -> bool:
+    """Whether the job has enough entries to show low contrast."""
+    return job.n >= MANY_ITEMS or job.entries > _MOST_PAIRS
+
+
+def low_contrast(kernel: Kernel, job: Job, evaluator: Evaluator) -> str | None:
+    """The evidence that the kernel hardly tells these rankings apart, if there is any."""
+    if not can_judge(job):
+        return None
+    has_width = any(name in WIDTHS for name in kernel.options(job.n))
+    pairs, low, high = _extremes(job, evaluator, _any_pairs(job), has_width)
     which = ""
     if low > high:  # as rankings with no item in common should be
         pairs, low, high = _extremes(job, evaluator, _pairs_that_share(job), True)
         which = " that share items"
     if low + high < max(1, _SHARE * len(pairs)):
-        return
-    if len(pairs) < fewest and (job.n < MANY_ITEMS or all(_share(job, *p) for p in pairs)):
-        return
+        return None
+    if job.n < MANY_ITEMS and len(pairs) < _MOST_PAIRS:
+        return None
+    if len(pairs) < _FEWEST_PAIRS and all(_share(job, *pair) for pair in pairs):
+        return None
     value = " or ".join(name for name, count in (("0", low), ("1", high)) if count)
-    message = (
-        f"{format_options(kernel.name, options)} hardly tells these rankings apart: the cosine is "
-        f"nearly {value} in {low + high} of {len(pairs)} sampled pairs{which}."
-    )
-    advice = _advice(kernel, options, widths, job, memory)
-    warnings.warn(message + advice, ContrastWarning, stacklevel=2)
+    return f"the cosine is nearly {value} in {low + high} of {len(pairs)} sampled pairs{which}"
 
 
-def _advice(
-    kernel: Kernel, options: dict[str, Any], widths: list[str], job: Job, memory: int
-) -> str:
+def warn_of_low_contrast(kernel: Kernel, job: Job, evaluator: Evaluator, memory: int) -> None:
+    if evidence := low_contrast(kernel, job, evaluator):
+        name = format_options(kernel.name, kernel.options(job.n))
+        message = f"{name} hardly tells these rankings apart: {evidence}."
+        warnings.warn(message + _advice(kernel, job, memory), ContrastWarning, stacklevel=2)
+
+
+def _advice(kernel: Kernel, job: Job, memory: int) -> str:
+    options = kernel.options(job.n)
+    widths = [name for name in WIDTHS if name in options]
     if kernel.name == "weighted-kendall" and not widths and "hyperbolic" not in options["weights"]:
-        return " --weights additive:hyperbolic puts the weight on the first places."
+        return f" {option('weights', 'additive:hyperbolic')} puts the weight on the first places."
     if not widths:
-        return " --outer gaussian --gamma auto would spread them out."
+        gaussian = either(" ", ", ").join([option("outer", "gaussian"), option("gamma", "auto")])
+        return f" {gaussian} would spread them out."
     if job.n < MANY_ITEMS or widths != ["beta"] or not kernel.averages:
-        return f" --{widths[-1]} auto chooses a width from the rows."
+        return f" {option(widths[-1], 'auto')} chooses a width from the rows."
     settings = [
         setting
         for setting in settings_for(job.n)
@@ -74,11 +84,9 @@ def _advice(
     ]
     offers = list(islice(fitting(settings, job, memory), None if job.starred else 1))
     offers += islice(fitting(nearest(kernel), job, memory), 1)
-    return (
-        f" Put one of these in place of the kernel's options: {'; '.join(offers)}."
-        if offers
-        else ""
-    )
+    if not offers:
+        return ""
+    return f" Put one of these in place of the kernel's options: {'; '.join(offers)}."
 
 
 def _is_near(a: float, b: float) -> bool:
@@ -97,8 +105,8 @@ def _extremes(
     for row, column in islice(_different(job, drawn), _MOST_PAIRS):
         pairs.append((row, column))
         cosine = float(cosines_of(evaluator, slice(row, row + 1), slice(column, column + 1))[0, 0])
-        low = low + (zeros and abs(cosine) < _NEARLY)
-        high = high + (cosine > 1 - _NEARLY)
+        low += zeros and abs(cosine) < _NEARLY
+        high += cosine > 1 - _NEARLY
         if len(pairs) - low - high > _MOST_PAIRS - _SHARE * _MOST_PAIRS:
             return [], 0, 0
     return pairs, low, high

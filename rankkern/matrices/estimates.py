@@ -1,26 +1,28 @@
-"""What a Gram matrix would cost, from the prices that choose its route. Nothing is computed."""
+"""What a Gram matrix would cost, from the prices that choose its route."""
 
-import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 from numpy.typing import DTypeLike
 
 from rankkern.errors import OptionError, ReachError
-from rankkern.kernels.auto_width import AutoWidthKernel
-from rankkern.kernels.base import Job, Kernel
+from rankkern.kernels.base import AutoWidthKernel, Job, Kernel
 from rankkern.kernels.registry import KERNELS, make_kernel
-from rankkern.matrices.alternatives import offering_alternatives
-from rankkern.matrices.planning import Plan, make_job
+from rankkern.matrices.advice import offering_alternatives
+from rankkern.matrices.defaults import make_request
+from rankkern.matrices.planning import Plan, Request
 from rankkern.matrices.prepare import as_dtype
 from rankkern.rankings.collection import Rankings, align
-from rankkern.support.resources import Progress, make_resources
+from rankkern.support.cache import Cache
+from rankkern.support.memory import MemoryLimit
+from rankkern.support.resources import RunOptions, make_resources
 from rankkern.support.results import Result
 from rankkern.support.units import format_seconds
 
 _ADVICE_SECONDS = 0.3  # for each of several refused kernels
-_FEW_TANGLED = 5  # shapes; with more, the search for advice would outlast a quick job
+_FEW_PARTIAL_ORDERS = 5  # shapes; with more, the search for advice would outlast a quick job
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,6 +31,7 @@ class Estimate(Result):
 
     `status` is "in reach", "out of reach" or "needs options"; for the last two, `reason` says why.
     `seconds` leaves out reading, compiling and writing, and `memory_bytes` leaves out the matrix.
+    `default` marks the kernel that `gram` takes when none is named.
     """
 
     kernel: str
@@ -39,6 +42,7 @@ class Estimate(Result):
     seconds: float | None = None
     memory_bytes: int | None = None
     reason: str | None = None
+    default: bool = False
 
     @property
     def in_reach(self) -> bool:
@@ -54,52 +58,64 @@ def estimate(
     against: Rankings | None = None,
     *,
     kernels: Iterable[str | Kernel] | None = None,
+    combine: str = "all",
     dtype: DTypeLike = "float64",
-    n_jobs: int | None = None,
-    max_memory: int | str = "2GB",
-    cache: bool = True,
-    cache_dir: str | os.PathLike[str] | None = None,
-    progress: Progress | None = None,
-    reserve: int = 0,
+    **options: Unpack[RunOptions],
 ) -> list[Estimate]:
     """Whether `gram` would take this job on the cosine scale, and at what cost, for each kernel.
 
-    `kernels` holds names or kernel objects, and defaults to every kernel with its default options.
-    `against`, `dtype` and `max_memory` are as in `gram`. So are `n_jobs`, `cache`, `cache_dir` and
-    `progress`, which change no estimate.
-    `reserve` is the part of `max_memory`, in bytes, that the rest of the process needs.
+    `kernels` holds names or kernel objects. Without it, every kernel is priced with its default
+    options, and the one that `gram` would choose is marked. The rest is as in `gram`.
     """
-    memory = make_resources(
-        n_jobs or 1, max_memory, cache, cache_dir, progress, reserve=reserve
-    ).memory
+    resources = replace(make_resources(**options), cache=Cache(None))
     entry_bytes = as_dtype(dtype).itemsize
     data = align(data, against)
     size = len(data) * len(data if against is None else against) * entry_bytes
-    kernels = KERNELS if kernels is None else [kernels] if isinstance(kernels, str) else kernels
+    default = {}
+    if kernels is None:
+        with suppress(ReachError):
+            chosen = make_request(data, against, None, {}, "cosine", combine, resources).kernel
+            default[chosen.name] = chosen
+        kernels = [default.get(name, name) for name in KERNELS]
     job: Job | None = None
     estimates = []
-    for given in kernels:
+    for given in [kernels] if isinstance(kernels, str) else kernels:
         name = given if isinstance(given, str) else given.name
-        found = Estimate(name, "in reach", size, seconds=0.0, memory_bytes=0)
+        priced = Estimate(name, "in reach", size, seconds=0.0, memory_bytes=0)
         try:
             kernel = make_kernel(given)
-            if isinstance(kernel, AutoWidthKernel):  # choosing a width is computing
+            if isinstance(kernel, AutoWidthKernel):  # the width hardly changes the price
                 kernel = kernel.with_defaults
             if size:
-                job = job or make_job(data, against, kernel, "cosine")  # the same for every kernel
-                found = replace(found, options=kernel.options(data.n_items))
-                tangled = sum(not shape.layered for shape in job.pool.shapes)
-                patience = _ADVICE_SECONDS if tangled <= _FEW_TANGLED else 0.0
-                with offering_alternatives(data, against, kernel, job, memory, patience):
-                    plan = Plan.of(kernel, job, entry_bytes, memory, reserve)
-                found = replace(
-                    found, route=plan.route.name, seconds=plan.seconds, memory_bytes=plan.memory
+                request = Request(data, against, kernel, "cosine", combine)
+                job = job or request.job  # the same for every kernel
+                priced = replace(priced, options=kernel.options(data.n_items))
+                shapes = sum(not shape.layered for shape in job.pool.shapes)
+                patience = _ADVICE_SECONDS if shapes <= _FEW_PARTIAL_ORDERS else 0.0
+                with offering_alternatives(request, resources.memory, patience):
+                    plan = Plan.of(kernel, job, entry_bytes, resources.memory)
+                priced = replace(
+                    priced, route=plan.route.name, seconds=plan.seconds, memory_bytes=plan.memory
                 )
         except ReachError as error:
-            found = Estimate(name, "out of reach", size, found.options, reason=str(error))
+            priced = Estimate(name, "out of reach", size, priced.options, reason=str(error))
         except OptionError as error:
             if not isinstance(given, str) or given not in KERNELS:  # the caller is at fault
                 raise
-            found = Estimate(name, "needs options", size, reason=str(error))
-        estimates.append(found)
+            priced = Estimate(name, "needs options", size, reason=str(error))
+        estimates.append(replace(priced, default=name in default))
     return estimates
+
+
+def estimate_command(
+    data: Rankings, kernel: Kernel | None, combine: str, dtype: DTypeLike, max_memory: int | str
+) -> list[Estimate]:
+    """Each kernel's cost under `rankkern gram`, whose limit also counts the process.
+
+    `kernel` is priced in place of the one of its name. Without it, the default is marked.
+    """
+    kernels = [kernel if kernel.name == name else name for name in KERNELS] if kernel else None
+    limit = MemoryLimit(max_memory)
+    limit.reserve_for(data)
+    with limit.in_force():
+        return estimate(data, kernels=kernels, combine=combine, dtype=dtype, max_memory=max_memory)

@@ -1,4 +1,4 @@
-"""Matrices whose entries come from an evaluator, by rows or by tiles, or from an embedding."""
+"""Matrices whose entries come from an evaluator, from an embedding, or from a smaller one."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rankkern.kernels.base import Embedding, Evaluator, Job
-from rankkern.kernels.cosines import Norms
-from rankkern.kernels.scaling import Scaling, warn_empty
+from rankkern.kernels.scaling import Norms, Scaling, warn_empty
 from rankkern.matrices.blocks import (
     STRIP_ENTRIES,
     Blocks,
@@ -18,7 +17,10 @@ from rankkern.matrices.blocks import (
     counted_from,
     part_of,
 )
-from rankkern.support.arrays import Array, Floats, chunks, extent
+from rankkern.matrices.people import embedded
+from rankkern.support.arrays import Array, Flags, Floats, Ints, chunks, extent
+from rankkern.support.compiled import compiled
+from rankkern.support.resources import Progress, no_progress
 
 _CACHED_ENTRIES = 2**16  # a block that is passed over twice should stay in the processor's cache
 _TILES_IN_PIECE = 16
@@ -139,16 +141,95 @@ class Embedded(Matrix):
 
     def fill(self, rows: slice, columns: slice, out: Array) -> None:
         strip = self._covering(rows)  # an embedding's rounding may depend on its batch
-        values = self.embedding.embed(self.job.pool.take(np.r_[strip]))[
-            counted_from(rows, strip.start)
-        ]
-        if self.job.scale != "cosine":
-            np.divide(values, np.sqrt(self.embedding.divisor), out=out)
-            return
-        norms = Norms.of(np.vecdot(values, values), self.embedding.negligible, self.job.place)
-        np.add(values / norms.roots[:, None], 0.0, out=out)
+        out[:] = scaled_features(self.job, self.embedding, strip)[counted_from(rows, strip.start)]
 
     def _review(self, rows: slice, values: Array) -> None:
         if self.job.scale == "cosine":
             block = replace(self.job, place=lambda index: self.job.place(rows.start + index))
             warn_empty(np.asarray(~values.any(axis=1)), block)
+
+
+def scaled_features(job: Job, embedding: Embedding, span: slice) -> Floats:
+    """The features of some rows of the pool, whose inner products are on the job's scale."""
+    values = embedded(job, embedding, span)
+    if job.scale != "cosine":
+        return np.asarray(values / np.sqrt(embedding.divisor))
+    norms = Norms.of(np.vecdot(values, values), embedding.negligible, job.place)
+    return values / norms.roots[:, None] + 0.0  # the sum turns -0 into 0
+
+
+@dataclass
+class Expanded(Matrix):
+    """The matrix of the distinct rankings, with rows and columns repeated.
+
+    Only the strips of it that some row asks for are computed, and each of them once.
+    """
+
+    distinct: Evaluated
+    rows: Ints
+    columns: Ints
+
+    def __post_init__(self) -> None:
+        self._values = np.empty(self.distinct.shape, self.dtype)
+        self._columns = self.columns.astype(np.uint32)
+        self._strip_of = self.rows // self.distinct.strip_height
+        self._known: Flags = np.zeros(int(self._strip_of.max()) + 1, dtype=bool)
+
+    def fill(self, rows: slice, columns: slice, out: Array) -> None:
+        if self.distinct.job.small:
+            np.take(self._values[self.rows[rows]], self.columns, axis=1, out=out, mode="clip")
+        else:
+            _gather(self._values, self.rows[rows], self._columns, out)
+
+    def to_array(self) -> Array:
+        for _ in self._computing(slice(0, self.shape[0])):
+            pass
+        return self._copies(self.progress).to_array()
+
+    def blocks(self, span: slice | None = None) -> Blocks:
+        span = slice(0, self.shape[0]) if span is None else span
+        needed = np.maximum.accumulate(self._strip_of[span])
+        start = span.start
+        for strip in self._computing(span):
+            stop = span.start + int(np.searchsorted(needed, strip, "right"))
+            if stop < span.stop:
+                yield from self._copies(no_progress).blocks(slice(start, stop))
+                start = stop
+        yield from self._copies(self.progress).blocks(slice(start, span.stop))
+
+    def _computing(self, span: slice) -> Iterator[int]:
+        """Compute the strips that these rows lack, and yield the number of each in turn."""
+        strips = self.distinct._strips(slice(0, self.distinct.shape[0]))
+        lacking = [at for at in np.unique(self._strip_of[span]).tolist() if not self._known[at]]
+        distinct = replace(
+            self.distinct,
+            workers=min(self.workers, self.distinct.workers),
+            progress=lambda _, done, total: self.progress("Distinct rankings", done, total),
+            spare_memory=self.spare_memory,
+            remote=self.remote,
+        )
+        for rows in distinct.fill_strips([strips[at] for at in lacking], self._values):
+            self._known[rows.start // distinct.strip_height] = True
+            yield rows.start // distinct.strip_height
+
+    def _copies(self, progress: Progress) -> Matrix:
+        """Copying is never worth sending away."""
+        common = self.shape, self.dtype, self.workers, progress
+        return _Copies(*common, self, spare_memory=self.spare_memory)
+
+
+@dataclass
+class _Copies(Matrix):
+    source: Matrix
+
+    def fill(self, rows: slice, columns: slice, out: Array) -> None:
+        self.source.fill(rows, columns, out)
+
+
+@compiled
+def _gather(distinct: Array, rows: Ints, columns: Ints, out: Array) -> None:
+    for row in range(len(rows)):
+        source = distinct[rows[row]]
+        target = out[row]
+        for column in range(len(columns)):
+            target[column] = source[columns[column]]

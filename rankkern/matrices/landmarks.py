@@ -4,94 +4,88 @@ Their inner products are the kernel wherever one of the two rankings is a landma
 approximation of it elsewhere.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankkern.errors import DataError, ReachError
-from rankkern.kernels.base import Kernel
-from rankkern.matrices.blocks import Blocks, Matrix
+from rankkern.errors import DataError
+from rankkern.matrices.blocks import Blocks, Matrix, counted_from
+from rankkern.matrices.planning import Request
 from rankkern.matrices.prepare import prepare_gram
-from rankkern.rankings.canonical import canonical, identities
-from rankkern.rankings.collection import Rankings
+from rankkern.people.means import row_identities
+from rankkern.spelling import option
 from rankkern.support.arrays import Array, Floats, Ints
 from rankkern.support.checks import generator, positive_whole
 from rankkern.support.parallel import serial_blas
-from rankkern.support.resources import Resources, memory_need, no_progress
+from rankkern.support.resources import Resources, no_progress
 
-_FLOAT = np.dtype(np.float64)
 _STRIP_ENTRIES = 2**21
 _NEGLIGIBLE = 1e-10  # of the largest eigenvalue; dividing by less would magnify the rounding
 
 
-def draw_landmarks(weights: Floats, count: int, rng: "np.random.Generator") -> Ints:
-    """Up to `count` different indices, ascending, drawn in proportion to their weights."""
-    (present,) = np.nonzero(weights)
-    waits = rng.exponential(size=len(present)) / weights[present]
-    return np.sort(present[np.argsort(waits, kind="stable")[:count]])
-
-
-def whitening_bytes(count: int) -> float:
-    return 40.0 * count**2
-
-
-def whitening(gram: Floats) -> Floats:
-    """Takes kernel values with the landmarks to features, the strongest first."""
-    values, vectors = np.linalg.eigh(gram)
-    kept = np.flatnonzero(values > _NEGLIGIBLE * max(values[-1], 0.0))[::-1]
-    if not len(kept):
-        return np.zeros((len(gram), 1))
-    vectors = vectors[:, kept]
-    signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(kept))])
-    return np.asarray(vectors * signs / np.sqrt(values[kept]))
-
-
-@dataclass(frozen=True)
-class Landmarks:
-    rankings: Rankings
-    projection: Floats
-    kernel: Kernel
-    scale: str
+class Landmarks(NamedTuple):
+    chosen: Ints  # ascending
+    gram: Floats  # the kernel among them
+    projection: Floats  # from kernel values with them to features, the strongest first
 
     @classmethod
     def drawn(
-        cls, data: Rankings, count: int, seed: int, kernel: Kernel, scale: str, resources: Resources
+        cls, weights: Floats, count: int, seed: int, among: Callable[[Ints], Floats]
     ) -> "Landmarks":
-        """From the distinct rankings, each as likely as the number of people who gave it."""
-        count = positive_whole(count, "--landmarks")
-        if not data.counts.any():
-            raise DataError("there are no rankings to draw landmarks from")
-        _, firsts, kinds = np.unique(identities(canonical(data.rows, data.n_items)), True, True)
-        weights = np.bincount(kinds, data.counts).astype(np.float64)
-        chosen = data[firsts[draw_landmarks(weights, count, generator(seed))]]
-        if (needed := whitening_bytes(len(chosen))) > resources.memory:
-            raise ReachError(f"--landmarks {count} needs {memory_need(needed, resources.memory)}")
-        gram = prepare_gram(chosen, None, kernel, scale, False, _FLOAT, resources).to_array()
+        """Up to `count` rows, drawn in proportion to `weights`. `among` gives their kernel."""
+        (present,) = np.nonzero(weights)
+        waits = generator(seed).exponential(size=len(present)) / weights[present]
+        chosen = np.sort(present[np.argsort(waits, kind="stable")[:count]])
+        gram = among(chosen)
         with serial_blas():
-            return cls(chosen, whitening(gram), kernel, scale)
+            values, vectors = np.linalg.eigh(gram)
+        kept = np.flatnonzero(values > _NEGLIGIBLE * max(values[-1], 0.0))[::-1]
+        if not len(kept):
+            return cls(chosen, gram, np.zeros((len(gram), 1)))
+        vectors = vectors[:, kept]
+        signs = np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(len(kept))])
+        return cls(chosen, gram, vectors * signs / np.sqrt(values[kept]))
 
-    @property
-    def names(self) -> list[str]:
-        return [f"landmark axis {axis + 1}" for axis in range(self.projection.shape[1])]
 
-    def features(self, data: Rankings, dtype: np.dtype[Any], resources: Resources) -> Matrix:
-        """`data` must be aligned with the landmarks."""
-        spare = replace(resources, memory=resources.memory - self.projection.nbytes)
-        values = prepare_gram(data, self.rankings, self.kernel, self.scale, False, _FLOAT, spare)
-        return _Projected(
-            (len(data), self.projection.shape[1]),
-            dtype,
-            1,
-            resources.progress,
-            replace(values, progress=no_progress),
-            self.projection,
-            plan=values.plan | {"landmarks": self.rankings.ids.tolist()},
-            shared_bytes=values.shared_bytes
-            + values.workers * values.worker_bytes
-            + self.projection.nbytes,
-            worker_bytes=32.0 * _STRIP_ENTRIES,
-        )
+def landmark_bytes(count: int) -> float:
+    """The memory that drawing so many landmarks takes."""
+    return 40.0 * count**2
+
+
+def prepare_landmarks(
+    request: Request, count: int, seed: int, resources: Resources, dtype: np.dtype[Any]
+) -> tuple[Matrix, list[str]]:
+    """The rows' features and their names, from distinct training rows drawn by their counts."""
+    training = request.training
+    count = positive_whole(count, option("landmarks"))
+    if not training.counts.any():
+        raise DataError("there are no rankings to draw landmarks from")
+    _, firsts, kinds = np.unique(row_identities(training, request.combine), True, True)
+    resources.require(landmark_bytes(min(count, len(firsts))), option("landmarks", count))
+
+    def among(chosen: Ints) -> Floats:
+        square = replace(request, data=training[firsts[chosen]], against=None)
+        return prepare_gram(square, resources).to_array()
+
+    weights = np.bincount(kinds, training.counts).astype(np.float64)
+    chosen, _, projection = Landmarks.drawn(weights, count, seed, among)
+    drawn = training[firsts[chosen]]
+    spare = replace(resources, memory=resources.memory - projection.nbytes)
+    values = prepare_gram(replace(request, against=drawn), spare)
+    matrix = _Projected(
+        shape=(len(request.data), projection.shape[1]),
+        dtype=dtype,
+        workers=1,
+        progress=resources.progress,
+        values=replace(values, progress=no_progress),
+        projection=projection,
+        plan=values.plan | {"landmarks": drawn.ids.tolist()},
+        shared_bytes=values.shared_bytes + values.workers * values.worker_bytes + projection.nbytes,
+        worker_bytes=32.0 * _STRIP_ENTRIES,
+    )
+    return matrix, [f"landmark axis {axis + 1}" for axis in range(projection.shape[1])]
 
 
 @dataclass
@@ -114,4 +108,4 @@ class _Projected(Matrix):
     def fill(self, rows: slice, columns: slice, out: Array) -> None:
         strip = self._covering(rows)  # a product's rounding may depend on its height
         values = np.vstack([block.copy() for block in self.values.blocks(strip)])
-        out[:] = (values @ self.projection)[rows.start - strip.start : rows.stop - strip.start]
+        out[:] = (values @ self.projection)[counted_from(rows, strip.start)]

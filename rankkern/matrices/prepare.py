@@ -9,47 +9,45 @@ from numpy.typing import DTypeLike
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import LONGEST_SETUP, Job, Kernel, Route
 from rankkern.kernels.scaling import Scaling, warn_empty
-from rankkern.matrices.alternatives import offering_alternatives
+from rankkern.matrices.advice import MatrixLoad, announce_matrix, offering_alternatives
 from rankkern.matrices.blocks import STRIP_ENTRIES, Empty, Matrix
 from rankkern.matrices.contrast import warn_of_low_contrast
-from rankkern.matrices.evaluated import ByRows, ByTiles, Embedded, Evaluated
-from rankkern.matrices.long_jobs import MatrixLoad, announce_matrix
-from rankkern.matrices.planning import Plan, make_job
-from rankkern.matrices.repeats import Expanded
+from rankkern.matrices.evaluated import ByRows, ByTiles, Embedded, Evaluated, Expanded
+from rankkern.matrices.people import embedding_cost
+from rankkern.matrices.planning import Plan, Request
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.notation import quote
+from rankkern.spelling import option
 from rankkern.support.arrays import extent
 from rankkern.support.notices import announce
 from rankkern.support.parallel import serial_blas
 from rankkern.support.resources import Resources, memory_need
 from rankkern.support.units import format_bytes, format_count, format_seconds
 
+FLOAT = np.dtype(np.float64)
+
 
 def as_dtype(dtype: DTypeLike) -> np.dtype[Any]:
     for allowed in (np.dtype(np.float64), np.dtype(np.float32)):
         if allowed == dtype:
             return allowed
-    raise OptionError(f"--dtype must be float64 or float32, not {dtype!r}")
+    raise OptionError(f"{option('dtype')} must be float64 or float32, not {dtype!r}")
 
 
 def prepare_gram(
-    data: Rankings,
-    against: Rankings | None,
-    kernel: Kernel,
-    scale: str,
-    distance: bool,
-    dtype: np.dtype[Any],
+    request: Request,
     resources: Resources,
-    reserve: int = 0,
+    dtype: np.dtype[Any] = FLOAT,
+    distance: bool = False,
     load: MatrixLoad | None = None,
 ) -> Matrix:
-    """`data` must be aligned with `against`. `reserve` is as `make_resources` was given it."""
-    shape = len(data), len(data if against is None else against)
-    if 0 in shape:
-        return Empty(shape, dtype, 1, resources.progress)
-    job = make_job(data, against, kernel, scale)
-    with offering_alternatives(data, against, kernel, job, resources.memory):
-        plan = Plan.of(kernel, job, dtype.itemsize, resources.memory, reserve)
+    """The kernel's values or distances, ready to be computed."""
+    if 0 in request.shape:
+        return Empty(request.shape, dtype, 1, resources.progress)
+    kernel = request.kernel
+    job = request.job
+    with offering_alternatives(request, resources.memory):
+        plan = Plan.of(kernel, job, dtype.itemsize, resources.memory)
     announce_matrix(kernel, plan, dtype.itemsize, resources, load or MatrixLoad())
     distinct = plan.distinct
     resources = replace(resources, memory=resources.memory - plan.distinct_bytes)
@@ -60,13 +58,13 @@ def prepare_gram(
         return small
     warn_empty(np.isin(job.identities, job.identities[distinct.kept[small.scaling.empty]]), job)
     return Expanded(
-        shape,
-        dtype,
-        resources.workers,
-        resources.progress,
-        small,
-        distinct.rows,
-        distinct.columns,
+        shape=request.shape,
+        dtype=dtype,
+        workers=resources.workers,
+        progress=resources.progress,
+        distinct=small,
+        rows=distinct.rows,
+        columns=distinct.columns,
         plan=small.plan | {"distinct": True},
         shared_bytes=small.shared_bytes + plan.distinct_bytes,
         worker_bytes=small.worker_bytes,
@@ -102,20 +100,17 @@ def _evaluated(
 
 
 def prepare_features(
-    data: Rankings,
-    kernel: Kernel,
-    scale: str,
-    dtype: np.dtype[Any],
-    resources: Resources,
-    reserve: int = 0,
+    request: Request, resources: Resources, dtype: np.dtype[Any] = FLOAT
 ) -> tuple[Matrix, list[str]]:
-    """The features whose inner products are the kernel on this scale, and their names."""
-    job = make_job(data, None, kernel, scale)
+    """The features of the rows, whose inner products are the kernel, and their names."""
+    data = request.data
+    kernel = request.kernel
+    job = replace(request, against=None).job
     embedding = kernel.embedding(job.n)
-    seconds, working = embedding.cost(job) if len(data) else (0.0, 0.0)
+    seconds, working = embedding_cost(job, embedding) if len(data) else (0.0, 0.0)
     needed = working + 200.0 * embedding.dimension  # the names are most of it
     if needed > resources.memory or seconds > LONGEST_SETUP:
-        need = memory_need(needed, resources.memory, reserve)
+        need = memory_need(needed, resources.memory)
         raise ReachError(
             f"{kernel.name} has {format_count(embedding.dimension)} features at n = {job.n:,}, "
             f"which need {need if needed > resources.memory else format_seconds(seconds)}. "
@@ -123,14 +118,13 @@ def prepare_features(
         )
     announce(f"the features of {kernel.name}", seconds / resources.workers)
 
-    shape = len(data), embedding.dimension
     matrix = Embedded(
-        shape,
-        dtype,
-        resources.workers_within(needed, working),
-        resources.progress,
-        job,
-        embedding,
+        shape=(len(data), embedding.dimension),
+        dtype=dtype,
+        workers=resources.workers_within(needed, working),
+        progress=resources.progress,
+        job=job,
+        embedding=embedding,
         plan={"route": "features"},
         shared_bytes=needed,
         worker_bytes=working + 24.0 * max(STRIP_ENTRIES, embedding.dimension),

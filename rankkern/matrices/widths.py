@@ -9,50 +9,45 @@ from typing import Any
 import numpy as np
 
 from rankkern.errors import ReachError
-from rankkern.kernels.auto_width import AutoWidthKernel
-from rankkern.kernels.base import Job, Kernel
+from rankkern.kernels.base import AutoWidthKernel, Job
 from rankkern.kernels.registry import OUTER_OPTIONS, make_kernel
 from rankkern.matrices.contrast import cosines_of
-from rankkern.matrices.planning import Distinct, choose_route, make_job
-from rankkern.rankings.collection import Rankings
+from rankkern.matrices.planning import Distinct, Request, choose_route
+from rankkern.spelling import option
 from rankkern.support.cache import Cache
 from rankkern.support.notices import LONG_SECONDS, announce
 from rankkern.support.parallel import serial_blas
 from rankkern.support.resources import Resources, no_progress
 
-_DRAWN, _KEPT = 1000, 48  # rows, and the distinct ones among them that are compared
+# The arrays' share of the default limit. Defaults are priced for it, whatever the limit is.
+USUAL_MEMORY = 1_600_000_000
+
+_DRAWN_ROWS = 1000
+_COMPARED_ROWS = 48  # distinct ones, among those drawn
 _MOST_TRIALS = 16
 _USUAL_TRIALS = 4
 _NEAR = 0.04
 
 
-def resolve_widths(kernel: Kernel, training: Rankings, scale: str, resources: Resources) -> Kernel:
-    """The kernel with a number for each `auto`."""
-    if not isinstance(kernel, AutoWidthKernel):
-        return kernel
-    return make_kernel(kernel.name, **kernel.given | widths_for(kernel, training, scale, resources))
+def training_sample(request: Request) -> Job:
+    """The square job of some distinct training rows, which are always the same ones."""
+    drawn = np.random.default_rng(0).permutation(len(request.training))[:_DRAWN_ROWS]
+    return Distinct.of(replace(request, data=request.training[drawn], against=None).job).job
 
 
-def widths_for(
-    kernel: AutoWidthKernel, training: Rankings, scale: str, resources: Resources
-) -> dict[str, float]:
-    """An inner kernel's width is settled before its outer function's."""
-    defaults = kernel.with_defaults.options(training.n_items)
+def auto_widths(kernel: AutoWidthKernel, sample: Job, resources: Resources) -> dict[str, float]:
+    """A number for each `auto`. An inner kernel's width is settled before its outer function's."""
+    defaults = kernel.with_defaults.options(sample.n)
     widths = {name: defaults[name] for name in kernel.open}
-    if len(training) < 2:
-        return widths
-    drawn = np.random.default_rng(0).permutation(len(training))[:_DRAWN]
-    job = Distinct.of(make_job(training[drawn], None, kernel, scale)).job
-    span = slice(0, min(_KEPT, len(job.pool)))
-    job = replace(job, pool=job.pool.take(np.r_[span]), rows=span, columns=span)
-    for name in kernel.open if span.stop > 1 else ():
+    job = sample.take(np.arange(min(_COMPARED_ROWS, len(sample.pool))))
+    for name in kernel.open if len(job.pool) > 1 else ():
         options = kernel.given | widths
         trials = replace(resources, progress=no_progress)
         if name not in OUTER_OPTIONS:  # the tables of a width that is only tried are not kept
             options |= dict.fromkeys(OUTER_OPTIONS)
             trials = replace(trials, cache=Cache(None))
-        sample = job if name in OUTER_OPTIONS else replace(job, scale="cosine")
-        typical = partial(_typical, kernel.name, options, name, sample, trials, [])
+        compared = job if name in OUTER_OPTIONS else replace(job, scale="cosine")
+        typical = partial(_typical, kernel.name, options, name, compared, trials, [])
         widths[name] = _search(typical, widths[name], rising=name == "beta")
     return widths
 
@@ -65,20 +60,29 @@ def _typical(
     resources: Resources,
     prices: list[float],
     value: float,
-) -> float:
+) -> float | None:
+    """The median cosine at this value of the width, or None if that is out of reach or slow."""
     kernel = make_kernel(name, **options | {width: value})
-    route = choose_route(kernel, job, resources.memory)
+    try:
+        route = choose_route(kernel, job, USUAL_MEMORY)
+    except ReachError:
+        if prices or resources.memory <= USUAL_MEMORY:
+            return None
+        route = choose_route(kernel, job, resources.memory)
     prices.append(replace(route, cached=False).seconds(job))
     if len(prices) == 1:
-        announce(f"choosing --{width}", _USUAL_TRIALS * prices[0], [f"a number for --{width}"])
+        flag = option(width)
+        announce(f"choosing {flag}", _USUAL_TRIALS * prices[0], [f"a number for {flag}"])
     elif prices[-1] > max(LONG_SECONDS, 4 * prices[0]):
-        raise ReachError(f"--{width} {value} is far slower than the default")
+        return None
+    if not route.fits(resources.memory):  # a small limit may refuse, but it changes no width
+        route = choose_route(kernel, job, resources.memory)
     with serial_blas():
         cosines = cosines_of(route.build(resources), job.rows, job.rows)
     return float(np.median(cosines[np.triu_indices(len(cosines), 1)]))
 
 
-def _search(typical: Callable[[float], float], default: float, rising: bool) -> float:
+def _search(typical: Callable[[float], float | None], default: float, rising: bool) -> float:
     """False position on log(-log cosine) against log width, where a Gaussian is a straight line.
 
     Where no width in reach gives one half, take the mildest of those that come nearest.
@@ -89,10 +93,9 @@ def _search(typical: Callable[[float], float], default: float, rising: bool) -> 
     stride = math.log(4)
     last = math.nan
     while len(tried) < _MOST_TRIALS and width not in tried:
-        try:
-            tried[width] = cosine = typical(width)
-        except ReachError:
+        if (cosine := typical(width)) is None:
             break
+        tried[width] = cosine
         levelled = len(ends) < 2 and abs(cosine - last) < 1e-3 and 0.02 < cosine < 0.98
         if abs(cosine - 0.5) < _NEAR or levelled:
             break

@@ -4,21 +4,26 @@ An analysis names a `ScaledKernel`, or lets `KernelChoice` pick one. `plan_opera
 to meet its `Requirements`, and the plan builds a `GramOperator`.
 """
 
+from rankkern.matrices.defaults import DEFAULT_KERNELS, kernel_note
+from rankkern.matrices.landmarks import Landmarks
 from rankkern.matrices.planning import check_scale
-from rankkern.operators.base import Workload
-from rankkern.operators.choice import THIN_WIDTH, OperatorPlan, Requirements, plan_operator
+from rankkern.operators.base import OperatorPlan, Requirements, Workload
+from rankkern.operators.choice import THIN_WIDTH, plan_operator
 from rankkern.operators.defaults import (
-    DEFAULT_KERNELS,
     STATED_PAIRS,
     KernelChoice,
     default_kernel,
     implied_kernel,
-    kernel_note,
 )
-from rankkern.operators.gram import ROUNDING, DenseGram, FeatureGram, GramOperator
+from rankkern.operators.gram import (
+    ROUNDING,
+    DenseGram,
+    FeatureGram,
+    GramOperator,
+    LandmarkGram,
+    check_gram,
+)
 from rankkern.operators.kernel import Expansion, ScaledKernel, linear_scale
-from rankkern.operators.landmarks import LandmarkGram
-from rankkern.operators.stored import check_gram
 
 __all__ = [
     "DEFAULT_KERNELS",
@@ -31,6 +36,7 @@ __all__ = [
     "GramOperator",
     "KernelChoice",
     "LandmarkGram",
+    "Landmarks",
     "OperatorPlan",
     "Requirements",
     "ScaledKernel",

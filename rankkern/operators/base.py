@@ -1,14 +1,14 @@
-"""What a way to multiply must provide."""
+"""What an analysis asks of a kernel, and what an operator costs before it is built."""
 
-from abc import ABC, abstractmethod
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
-import numpy as np
-
+from rankkern.errors import ReachError
+from rankkern.operators.gram import GramOperator
 from rankkern.support.arrays import Floats
-from rankkern.support.resources import Resources
 
 
 class Workload(NamedTuple):
@@ -21,35 +21,44 @@ class Workload(NamedTuple):
 USUAL_WORKLOAD = Workload(50)  # what a few eigenvectors take
 
 
-class Product(ABC):
-    """Several threads may use one at once. Their number never changes a result."""
-
-    @abstractmethod
-    def times(self, vectors: Floats, workers: int) -> Floats:
-        """K @ vectors, for a C-contiguous array with a column for each vector."""
-
-    def squared_lengths(self, vectors: Floats, workers: int) -> Floats:
-        """vᵀ K v for each vector, if K is square."""
-        return np.asarray(np.einsum("rc,rc->c", vectors, self.times(vectors, workers)))
-
-    def leading(self) -> Any:
-        """A sparse F, where F Fᵀ has K's largest eigenvalues, if the method has `leading_bytes`."""
-        raise NotImplementedError
-
-
 @dataclass(frozen=True)
-class Method:
-    """One way to multiply, with rough prices for one core."""
+class Requirements:
+    """What an analysis will ask of its operator."""
 
-    name: str
-    build: Callable[[Resources], Product]
-    memory: float
-    scratch: float  # bytes for each worker
-    setup_seconds: float
-    pass_seconds: float  # what all the vectors of one product share
-    vector_seconds: float
-    leading_bytes: float = 0.0
+    solved: int = 0  # the most rows in one solve; 0 if products are all that it needs
+    whole: bool = False  # its solver reads single entries, so it needs the matrix of those rows
+    landmarks: int | None = None
+    seed: int = 0
+    direct: bool = False  # its solver needs features or the matrix; products alone will not do
+    instead: str = ""  # options for a solver that needs less, which a refusal offers first
+    workload: Workload = USUAL_WORKLOAD  # if it solves, only the width of a solve counts
 
-    def seconds(self, workload: Workload) -> float:
-        """Without the set-up."""
+
+@dataclass(frozen=True, kw_only=True)
+class OperatorPlan:
+    """One way to reach the kernel, with rough prices for one core."""
+
+    method: str
+    build: Callable[[Floats], GramOperator]  # from the rows' weights, which only landmarks use
+    price: Callable[[], float]  # the seconds to build it; it refuses if `build` would
+    shared_bytes: float
+    worker_bytes: float
+    pass_seconds: float = 0.0  # what all the vectors of one product share
+    vector_seconds: float = 0.0
+    solve_seconds: float = 0.0  # of one solve; without solves, of all the workload's products
+    leading_bytes: float = 0.0  # of its own features for a preconditioner, if it has any
+
+    @cached_property
+    def seconds(self) -> float:
+        """To build it from an empty cache. Infinite if `build` would refuse."""
+        try:
+            return self.price()
+        except ReachError:
+            return math.inf
+
+    @property
+    def memory(self) -> float:
+        return self.shared_bytes + self.worker_bytes
+
+    def product_seconds(self, workload: Workload) -> float:
         return workload.products * (self.pass_seconds + workload.width * self.vector_seconds)

@@ -8,34 +8,17 @@ from typing import Any, NamedTuple
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import KERNELS
-from rankkern.operators.base import USUAL_WORKLOAD
-from rankkern.operators.choice import OperatorPlan, Requirements, plan_operator
+from rankkern.matrices.defaults import DEFAULT_KERNELS, kernel_note, lacks_contrast
+from rankkern.operators.base import USUAL_WORKLOAD, OperatorPlan, Requirements
+from rankkern.operators.choice import plan_operator
 from rankkern.operators.kernel import ScaledKernel
 from rankkern.people.points import Points
-from rankkern.spelling import option
 from rankkern.support.notices import LONG_SECONDS
 from rankkern.support.resources import Resources
 from rankkern.support.units import format_seconds
 
-DEFAULT_KERNELS = {
-    "matrix": ("adjacent", "adjacent-independent"),
-    "explore": ("adjacent", "kendall", "spearman"),
-    "labels": ("adjacent", "kendall", "spearman"),
-    "clusters": ("kendall", "spearman"),
-    "density": ("adjacent", "kendall"),
-    "votes": ("kendall", "spearman"),
-}
-
 # What a result gives as its kernel when it rests on none.
 STATED_PAIRS = {"name": "stated-pairs", "options": {}, "scale": "raw"}
-
-_MOST_DIFFUSED = 100  # among more items, adjacent's default β finds only equal lists alike
-
-
-def kernel_note(name: str, why: str = "") -> str:
-    """The sentence that tells the user of a default. `why` says why it is not the first choice."""
-    since = f", since {why}" if why else ""
-    return f"The kernel is {name}{since}; {option('kernel')} names another."
 
 
 class DefaultKernel(NamedTuple):
@@ -48,24 +31,26 @@ def default_kernel(
 ) -> DefaultKernel:
     """The first kernel for this purpose that is quick on these distinct points, or the quickest.
 
-    The choice rests on prices alone, so neither the cache nor the machine's load changes it.
+    `adjacent` must also tell them apart. Neither the cache nor the machine's load changes it.
     """
-    candidates = DEFAULT_KERNELS[purpose]
-    if purpose == "labels" and points.ranked.n_items > _MOST_DIFFUSED:
-        candidates = candidates[1:]
+    first = DEFAULT_KERNELS[purpose][0]
+    fault = "is out of reach"
     seconds: dict[str, float] = {}
-    for name in candidates:
+    for name in DEFAULT_KERNELS[purpose]:
+        kernel = ScaledKernel(name)
         with suppress(ReachError, OptionError):
-            plan = plan_operator(ScaledKernel(name), points, resources, needs)
-            seconds[name] = plan.price() + plan.solve_seconds
-            if seconds[name] <= LONG_SECONDS:
+            plan = plan_operator(kernel, points, resources, needs)
+            price = plan.price() + plan.solve_seconds
+            if name == "adjacent" and lacks_contrast(kernel.request(points), resources):
+                fault = "hardly tells these rows apart"
+                continue
+            seconds[name] = price
+            if price <= LONG_SECONDS:
                 break
-    first = candidates[0]
     chosen = min(seconds, key=seconds.__getitem__, default=first)  # whose refusal gives advice
-    if chosen == first:
-        return DefaultKernel(chosen, kernel_note(chosen))
-    why = f"would take {format_seconds(seconds[first])}" if first in seconds else "is out of reach"
-    return DefaultKernel(chosen, kernel_note(chosen, f"{first} {why}"))
+    if first in seconds:
+        fault = f"would take {format_seconds(seconds[first])}"
+    return DefaultKernel(chosen, kernel_note(chosen, "" if chosen == first else f"{first} {fault}"))
 
 
 def implied_kernel(
@@ -98,6 +83,7 @@ class KernelChoice:
     ) -> None:
         kernel = implied_kernel(kernel, scale, options, purpose)
         self.named = None if kernel is None else ScaledKernel.of(kernel, scale, **options)
+        self.is_asked = kernel is not None or scale not in (None, "cosine")  # if only by its scale
         self._scale = scale
         self._purpose = purpose
 

@@ -7,17 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rankkern.errors import OptionError
-from rankkern.kernels.auto_width import AutoWidthKernel
-from rankkern.kernels.base import Kernel, Route
+from rankkern.kernels.base import AutoWidthKernel, Kernel, Route
 from rankkern.kernels.registry import make_kernel
 from rankkern.kernels.scaling import warn_empty
 from rankkern.matrices.blocks import Matrix
-from rankkern.matrices.planning import check_scale, choose_route, make_job
+from rankkern.matrices.defaults import widths_from_rows
+from rankkern.matrices.planning import Request, check_scale, choose_route, entries_of, own_values
 from rankkern.matrices.prepare import prepare_features, prepare_gram
-from rankkern.matrices.widths import resolve_widths, widths_for
 from rankkern.operators.base import Workload
-from rankkern.operators.entries import Entries, own_values
-from rankkern.operators.planning import ProductPlan, reviewed_diagonal
+from rankkern.operators.planning import multiplier
+from rankkern.operators.products import reviewed_diagonal
 from rankkern.people.column_kernel import column_kernel
 from rankkern.people.points import Points
 from rankkern.rankings.collection import Rankings
@@ -26,7 +25,6 @@ from rankkern.support.parallel import serial_blas
 from rankkern.support.prices import FETCH
 from rankkern.support.resources import Resources
 
-_FLOAT = np.dtype(np.float64)
 _FEW_ENTRIES = 2**22  # fewer take less time than choosing a better way would
 
 
@@ -51,19 +49,30 @@ class ScaledKernel:
         """Checked at once. No scale means `linear_scale`."""
         chosen = make_kernel(kernel, **options)
         check_scale(chosen, scale := linear_scale(chosen) if scale is None else scale)
-        return cls(chosen, {}, scale)
+        given = {name: value for name, value in options.items() if value is not None}
+        return cls(kernel, given, scale)
+
+    @property
+    def join(self) -> str:
+        return self.combine
+
+    @property
+    def is_auto(self) -> bool:
+        """Whether some width is `auto`."""
+        return not self.stored and isinstance(self.kernel, AutoWidthKernel)
 
     def with_widths(self, training: Points | Rankings, resources: Resources) -> "ScaledKernel":
-        """With a number for each width that is `auto`."""
-        if self.stored or not isinstance(self.kernel, AutoWidthKernel):
+        """With a number for each width that is `auto`, or whose default gives no contrast."""
+        if self.stored:
             return self
-        training = training.ranked if isinstance(training, Points) else training
-        if not isinstance(self.source, str):
-            return replace(
-                self, source=resolve_widths(self.kernel, training, self.scale, resources)
-            )
-        widths = widths_for(self.kernel, training, self.scale, resources)
-        return replace(self, options=self.options | widths)
+        request = self.request(training if isinstance(training, Points) else Points.of(training))
+        if isinstance(self.source, str):
+            widths = widths_from_rows(request, self.options, resources)
+            return replace(self, options=self.options | widths) if widths else self
+        if not isinstance(kernel := self.kernel, AutoWidthKernel):
+            return self
+        widths = widths_from_rows(request, None, resources)
+        return replace(self, source=make_kernel(kernel.name, **kernel.given | widths))
 
     @property
     def stored(self) -> bool:
@@ -79,26 +88,36 @@ class ScaledKernel:
         options = self.kernel.options(n) | ({"landmarks": landmarks} if landmarks else {})
         return {"name": self.kernel.name, "options": options, "scale": self.scale}
 
-    def matrix(self, data: Rankings, against: Rankings | None, resources: Resources) -> Matrix:
-        return prepare_gram(data, against, self.kernel, self.scale, False, _FLOAT, resources)
+    def request(self, left: Points, right: Points | None = None) -> Request:
+        """The matrix between the rankings of these points."""
+        against = None if right is None else right.ranked
+        return Request(left.ranked, against, self.kernel, self.scale, left.combine)
 
-    def price(self, data: Rankings, against: Rankings | None, memory: int) -> Route:
+    def matrix(
+        self, data: Rankings, against: Rankings | None, resources: Resources, combine: str = "all"
+    ) -> Matrix:
+        return prepare_gram(Request(data, against, self.kernel, self.scale, combine), resources)
+
+    def price(
+        self, data: Rankings, against: Rankings | None, memory: int, combine: str = "all"
+    ) -> Route:
         """The quickest route to these entries, for its prices. Refuses if there is none."""
-        return choose_route(self.kernel, make_job(data, against, self.kernel, self.scale), memory)
+        job = Request(data, against, self.kernel, self.scale, combine).job
+        return choose_route(self.kernel, job, memory)
 
     def entries(self, data: Rankings, against: Rankings, resources: Resources) -> Floats:
         """`data` against `against`, with no notice and no warning."""
-        job = make_job(data, against, self.kernel, self.scale)
-        return Entries.of(self.kernel, job, resources).block(job.rows, job.columns)
+        job = Request(data, against, self.kernel, self.scale).job
+        return entries_of(self.kernel, job, resources)
 
     def lengths(self, data: Rankings, resources: Resources, warn: bool = False) -> Floats:
         """The root of each ranking's value with itself. `warn` names those for which it is 0."""
-        job = make_job(data, None, self.kernel, self.scale)
-        lengths = own_values(self.kernel, job, resources)[0]
-        lengths[own_values(self.kernel, replace(job, scale="cosine"), resources)[1]] = 0.0
+        job = Request(data, None, self.kernel, self.scale).job
+        squares = own_values(self.kernel, job, resources)[0]
+        squares[own_values(self.kernel, replace(job, scale="cosine"), resources)[1]] = 0.0
         if warn:
-            warn_empty(lengths == 0, job)
-        return np.sqrt(lengths)
+            warn_empty(squares == 0, job)
+        return np.sqrt(squares)
 
     def width(self, points: Points) -> int | None:
         """The number of exact features, if there are any and they are far fewer than the points."""
@@ -109,7 +128,7 @@ class ScaledKernel:
         return width if 2 * width < len(points) else None
 
     def features(self, points: Points, resources: Resources) -> Matrix:
-        return prepare_features(points.ranked, self.kernel, self.scale, _FLOAT, resources)[0]
+        return prepare_features(self.request(points), resources)[0]
 
     def slopes(self, points: Points, columns: Floats, resources: Resources) -> Floats:
         """Fᵀ @ columns, without holding the features F."""
@@ -130,9 +149,10 @@ class ScaledKernel:
             assert other.stored is not None
             values = self.source[np.ix_(left.stored, other.stored)].astype(np.float64, copy=False)
         else:
-            values = self.matrix(left.ranked, right.ranked if right else None, resources).to_array()
+            values = prepare_gram(self.request(left, right), resources).to_array()
             if left.second is not None:
-                second = self.matrix(left.second, right.second if right else None, resources)
+                against = None if right is None else right.second
+                second = self.matrix(left.second, against, resources, left.combine)
                 join(values, second.to_array(), out=values)
         if left.condition is not None:
             values *= self._likeness(left.condition, right.condition if right else None, resources)
@@ -158,16 +178,14 @@ class ScaledKernel:
             return np.concatenate(
                 [self.between(p, None, resources).diagonal().copy() for p in parts]
             )
-        job = make_job(points.ranked, None, self.kernel, self.scale)
-        return reviewed_diagonal(self.kernel, job, resources)
+        return reviewed_diagonal(self.kernel, self.request(points).job, resources)
 
     def seconds(self, points: Points, entries: float, memory: int) -> float:
         """For so many entries among the points, on one core and from an empty cache."""
         seconds = entries * FETCH * (self.stored + 2 * len(points.columns))
-        for data in filter(
-            None, () if self.stored else (points.rankings, points.second, points.condition)
-        ):
-            job = make_job(data, None, self.kernel, self.scale)
+        inputs = () if self.stored else (points.rankings, points.second, points.condition)
+        for data in filter(None, inputs):
+            job = Request(data, None, self.kernel, self.scale, points.combine).job
             route = choose_route(self.kernel, job, memory)
             filling = replace(route, cached=True).seconds(job)
             seconds += route.setup_seconds + filling * entries / job.entries
@@ -181,16 +199,13 @@ class ScaledKernel:
                 parts = (left.take(np.r_[span]) for span in spans)
                 pieces = [self.between(part, right, resources) @ columns for part in parts]
             elif len(left) * len(right) <= _FEW_ENTRIES:
-                blocks = self.matrix(left.ranked, right.ranked, resources).blocks()
+                blocks = prepare_gram(self.request(left, right), resources).blocks()
                 pieces = [block @ columns for block in blocks]
             else:
-                rows = (left.ranked, right.ranked)
-                workload = Workload(1, columns[0].size)
-                plan = ProductPlan.of(
-                    *rows, self.kernel, self.scale, resources.memory, workload, repeated=True
-                )
-                reviewed_diagonal(self.kernel, make_job(*rows, self.kernel, self.scale), resources)
-                pieces = [plan.build(resources).times(columns)]
+                request = self.request(left, right)
+                _, operator = multiplier(request, resources, Workload(1, columns[0].size))
+                reviewed_diagonal(self.kernel, request.job, resources)
+                pieces = [operator.times(columns)]
         return np.concatenate([np.empty((0, *columns.shape[1:])), *pieces])
 
 

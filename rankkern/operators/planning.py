@@ -1,145 +1,134 @@
-"""Choose the cheapest way to multiply that fits, and run it."""
+"""Choose the cheapest way to multiply by a job's matrix without holding it."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import Job, Kernel
-from rankkern.kernels.scaling import warn_empty
-from rankkern.matrices.alternatives import offering_alternatives
-from rankkern.matrices.contrast import warn_of_low_contrast
-from rankkern.matrices.planning import Distinct, choose_route, make_job
-from rankkern.operators.base import Method, Product, Workload
-from rankkern.operators.entries import among, own_values
-from rankkern.operators.features import feature_method
-from rankkern.operators.group import group_method
-from rankkern.operators.streaming import streaming_method
-from rankkern.operators.subsets import subset_method
-from rankkern.rankings.collection import Rankings
-from rankkern.support.arrays import Floats, Ints, extent
+from rankkern.kernels.outer import Outer
+from rankkern.matrices.advice import offering_alternatives
+from rankkern.matrices.people import PeopleJob
+from rankkern.matrices.planning import Distinct, Request, own_values
+from rankkern.operators.base import OperatorPlan, Workload
+from rankkern.operators.gram import GramOperator, selection
+from rankkern.operators.products import (
+    MatrixFreeGram,
+    MixedGram,
+    feature_plan,
+    group_plan,
+    streaming_plan,
+)
+from rankkern.operators.subsets import subset_plan
+from rankkern.spelling import option
+from rankkern.support.arrays import Floats, extent
 from rankkern.support.notices import announce
 from rankkern.support.parallel import serial_blas
+from rankkern.support.prices import FETCH
 from rankkern.support.resources import Resources
 from rankkern.support.units import counted, format_seconds
 
-METHODS = feature_method, subset_method, group_method, streaming_method
-
 _FEW_DISTINCT = 0.9  # of the rows; with more, looking each up costs what it saves
-_WORTH_A_WARNING = 1.0  # seconds, for a set-up that the products do not need
-_SAMPLED = 5000  # rankings that show whether the kernel tells any apart
 
 
-def choose_method(kernel: Kernel, job: Job, memory: int, workload: Workload) -> Method:
+def plan_products(
+    request: Request, resources: Resources, workload: Workload, distance: bool = False
+) -> OperatorPlan:
+    """The plan that is quickest for this workload, on the distinct rankings if many repeat."""
+    kernel = request.kernel
+    job = request.job
+    distinct = Distinct.of(job) if job.identities.max() < _FEW_DISTINCT * len(job.pool) else None
+    computed = job if distinct is None else distinct.job
+    with offering_alternatives(request, resources.memory):
+        if distance:
+            plan = streaming_plan(kernel, computed, resources, distance)
+        else:
+            plan = _cheapest(kernel, computed, resources, workload)
+
+    def build(weights: Floats) -> GramOperator:
+        operator = _built(plan, weights, resources)
+        if distinct is None:
+            return operator
+        left = selection(distinct.rows, extent(computed.rows))
+        right = selection(distinct.columns, extent(computed.columns))
+        return MixedGram(kernel, job, resources, operator, left, right)
+
+    return replace(plan, build=build, leading_bytes=0.0 if distinct else plan.leading_bytes)
+
+
+def _built(plan: OperatorPlan, weights: Floats, resources: Resources) -> GramOperator:
+    with serial_blas():
+        operator = plan.build(weights)
+    assert isinstance(operator, MatrixFreeGram)
+    operator.workers = resources.workers_within(plan.shared_bytes, plan.worker_bytes)
+    return operator
+
+
+def _cheapest(kernel: Kernel, job: Job, resources: Resources, workload: Workload) -> OperatorPlan:
     """If none fits, the refusal is that of the matrix's own blocks."""
+    planners = [feature_plan, subset_plan, group_plan, streaming_plan]
+    if isinstance(job, PeopleJob):
+        planners = [feature_plan, partial(_answers_plan, workload), streaming_plan]
     fitting = []
-    for priced in METHODS:
+    for planner in planners:
         with suppress(OptionError, ReachError):
-            if (method := priced(kernel, job, memory)).memory + method.scratch <= memory:
-                fitting.append(method)
-    fitting = fitting or [streaming_method(kernel, job, memory)]
-    return min(fitting, key=lambda method: method.setup_seconds + method.seconds(workload))
+            if (plan := planner(kernel, job, resources)).memory <= resources.memory:
+                fitting.append(plan)
+    fitting = fitting or [streaming_plan(kernel, job, resources)]
+    return min(fitting, key=lambda plan: plan.seconds + plan.product_seconds(workload))
+
+
+def _answers_plan(
+    workload: Workload, kernel: Kernel, job: Job, resources: Resources
+) -> OperatorPlan:
+    """A (K (Aᵀ v)), by the cheapest way to multiply by the K of the distinct answers."""
+    if not isinstance(job, PeopleJob) or isinstance(kernel, Outer):
+        raise ReachError("the kernel is no mean over answers")
+    plan = _cheapest(kernel, job.of_answers(kernel), resources, workload)
+
+    def build(weights: Floats) -> GramOperator:
+        shares = job.shares
+        if job.scale == "cosine":
+            linear = replace(job, scale=job.of_answers(kernel).scale)
+            squares = own_values(kernel, linear, resources)[0]
+            shares = shares.multiply(
+                np.where(squares > 0, squares, np.inf)[:, None] ** -0.5
+            ).tocsr()
+        inner = _built(plan, weights, resources)
+        return MixedGram(kernel, job, resources, inner, shares[job.rows], shares[job.columns])
+
+    return replace(
+        plan,
+        build=build,
+        shared_bytes=plan.shared_bytes + 48.0 * job.shares.nnz,
+        vector_seconds=plan.vector_seconds + job.shares.nnz * FETCH / 2,
+        leading_bytes=0.0,
+    )
 
 
 def announce_products(
-    shape: tuple[int, int], method: Method, workload: Workload, workers: int
+    shape: tuple[int, int], plan: OperatorPlan, workload: Workload, workers: int
 ) -> None:
-    seconds = method.seconds(workload) / workers
+    seconds = plan.product_seconds(workload) / workers
     work = (
         f"each product with the {shape[0]:,} x {shape[1]:,} matrix takes "
-        f"{format_seconds(seconds / workload.products)} by {method.name}, so "
+        f"{format_seconds(seconds / workload.products)} by {plan.method}, so "
         + counted(workload.products, "product")
     )
-    quicker = ["shorter rankings, by --truncate", "--kernel spearman", "a larger --max-memory"]
-    announce(work, method.setup_seconds + seconds, quicker * (method.name == "streaming"))
+    quicker = [
+        f"shorter rankings, by {option('truncate')}",
+        option("kernel", "spearman"),
+        f"a larger {option('max_memory')}",
+    ]
+    announce(work, plan.seconds + seconds, quicker if plan.method == "streaming" else [])
 
 
-@dataclass(frozen=True)
-class Multiplier:
-    """A product that is ready to run."""
-
-    product: Product
-    shape: tuple[int, int]  # without repeats
-    workers: int
-    repeats: Distinct | None = None
-
-    @classmethod
-    def of(cls, method: Method, shape: tuple[int, int], resources: Resources) -> "Multiplier":
-        with serial_blas():
-            product = method.build(resources)
-        return cls(product, shape, resources.workers_within(method.memory, method.scratch))
-
-    def times(self, columns: Floats) -> Floats:
-        """K @ columns, for one vector or an array of them."""
-        vectors = columns.reshape(len(columns), -1)
-        out = np.empty((self.shape[0], 0))
-        if self.repeats:
-            vectors = summed(vectors, self.repeats.columns, self.shape[1])
-        if columns.size:
-            with serial_blas():
-                out = self.product.times(np.ascontiguousarray(vectors, np.float64), self.workers)
-        out = out[self.repeats.rows] if self.repeats else out
-        return out.reshape(len(out), *columns.shape[1:])
-
-    def squared_lengths(self, columns: Floats) -> Floats:
-        with serial_blas():
-            return self.product.squared_lengths(np.ascontiguousarray(columns), self.workers)
-
-
-@dataclass(frozen=True)
-class ProductPlan:
-    """How the matrix of some rankings will be multiplied. Nothing is built yet."""
-
-    job: Job
-    method: Method
-    workload: Workload
-    repeats: Distinct | None
-
-    @classmethod
-    def of(
-        cls,
-        data: Rankings,
-        against: Rankings | None,
-        kernel: Kernel,
-        scale: str,
-        memory: int,
-        workload: Workload,
-        distance: bool = False,
-        repeated: bool = False,
-    ) -> "ProductPlan":
-        """`data` must be aligned with `against`. If they may be `repeated`, look for that."""
-        job = make_job(data, against, kernel, scale)
-        repeats = None
-        if repeated and job.identities.max() < _FEW_DISTINCT * len(job.pool):
-            job = (repeats := Distinct.of(job)).job
-        with offering_alternatives(data, against, kernel, job, memory):
-            if distance:
-                return cls(job, streaming_method(kernel, job, memory, distance), workload, repeats)
-            return cls(job, choose_method(kernel, job, memory, workload), workload, repeats)
-
-    def build(self, resources: Resources) -> Multiplier:
-        shape = extent(self.job.rows), extent(self.job.columns)
-        announce_products(shape, self.method, self.workload, resources.workers)
-        return replace(Multiplier.of(self.method, shape, resources), repeats=self.repeats)
-
-
-def reviewed_diagonal(kernel: Kernel, job: Job, resources: Resources) -> Floats:
-    """Each ranking of the pool against itself, with the warnings that the matrix would give."""
-    with serial_blas():
-        diagonal, empty = own_values(kernel, job, resources)
-        warn_empty(empty, job)
-        sample = among(job, np.arange(0, len(job.pool), -(-len(job.pool) // _SAMPLED)))
-        with suppress(ReachError):
-            route = choose_route(kernel, sample, resources.memory)
-            if route.setup_seconds < _WORTH_A_WARNING:
-                warn_of_low_contrast(kernel, sample, route.build(resources), resources.memory)
-    return diagonal
-
-
-def summed(values: Floats, into: Ints, size: int) -> Floats:
-    """Row r of `values` is added to row `into[r]`."""
-    sums = np.zeros((size, *values.shape[1:]))
-    for column in np.ndindex(values.shape[1:]):
-        sums[:, *column] = np.bincount(into, values[:, *column], size)
-    return sums
+def multiplier(
+    request: Request, resources: Resources, workload: Workload, distance: bool = False
+) -> tuple[OperatorPlan, GramOperator]:
+    """The plan for these products and its operator, after a notice if they will take long."""
+    plan = plan_products(request, resources, workload, distance)
+    announce_products(request.shape, plan, workload, resources.workers)
+    return plan, plan.build(np.ones(len(request.training)))

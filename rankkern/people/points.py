@@ -8,8 +8,8 @@ import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.people.column_kernel import ScaledColumn
-from rankkern.people.labels import as_labels, named_columns, warn_of_stray_text
-from rankkern.rankings.canonical import canonical, identities
+from rankkern.people.labels import as_labels, named_columns, place_of, warn_of_stray_text
+from rankkern.people.means import row_identities
 from rankkern.rankings.collection import Rankings
 from rankkern.support.arrays import Array, Ints
 
@@ -82,7 +82,7 @@ class Points:
         keys: list[Array] = [] if self.stored is None else [self.stored]
         for data in (self.rankings, self.second, self.condition):
             if data is not None:
-                keys.append(identities(canonical(data.rows, data.n_items)))
+                keys.append(row_identities(data, self.combine))
         keys += [np.unique(c.values, return_inverse=True)[1] for c in self.columns.values()]
         joint = keys[0] if len(keys) == 1 else np.column_stack(keys)  # one key sorts far quicker
         _, firsts, numbers = np.unique(joint, True, True, axis=0)
@@ -98,8 +98,3 @@ class _Chosen(Rankings):
 
     def place(self, index: int) -> str:
         return f"the row with id {str(self.ids[index])!r}"
-
-
-def place_of(ids: Array, row: int) -> str:
-    name = str(ids[row])
-    return f"row {name}" if name == str(row + 1) else f"the row with id {name!r}"

@@ -8,14 +8,16 @@ from sklearn.gaussian_process import kernels
 
 from rankkern.errors import ContrastWarning, OptionError
 from rankkern.kernels.base import Kernel
-from rankkern.kernels.registry import DEFAULT_KERNEL, KERNELS, WIDTHS, make_kernel
+from rankkern.kernels.registry import KERNELS, WIDTHS, make_kernel
 from rankkern.matrices.api import gram
+from rankkern.matrices.defaults import DEFAULT_KERNELS
 from rankkern.rankings.collection import Rankings
 from rankkern.sklearn.parameters import keep_options, options_of, with_kernel_options
 from rankkern.support.arrays import Array, chunks
 
 _STEP = 1e-4  # in the logarithm of a width; a central difference is then right to about 1e-8
 _ROWS_AT_ONCE = 256
+_MOST_ADJACENT = 10  # items; among more, it may be out of reach for some rows
 
 
 class GaussianProcessKernel(kernels.Kernel):  # type: ignore[misc]
@@ -24,12 +26,15 @@ class GaussianProcessKernel(kernels.Kernel):  # type: ignore[misc]
     It takes every kernel option. Marginal likelihood learns each `beta`, `dispersion` or `gamma`
     that you give, starting there. If you give none, it learns `stretch`, which multiplies the
     default for n items. `width_bounds` limits what is learned, or is "fixed". No table is cached.
+
+    It never sees which rows are for training, so with no kernel or option it goes by n alone:
+    "adjacent" for up to 10 items, and "adjacent-independent" for more.
     """
 
     @with_kernel_options
     def __init__(
         self,
-        kernel: str | Kernel = DEFAULT_KERNEL,
+        kernel: str | Kernel | None = None,
         *,
         scale: str = "cosine",
         stretch: float = 1.0,
@@ -56,12 +61,13 @@ class GaussianProcessKernel(kernels.Kernel):  # type: ignore[misc]
     @property
     def _widths(self) -> list[str]:
         """Those that this kernel has."""
-        entry = KERNELS.get(self.kernel) if isinstance(self.kernel, str) else None
-        own = [
+        kernel = self.kernel or DEFAULT_KERNELS["matrix"][0]
+        entry = KERNELS.get(kernel) if isinstance(kernel, str) else None
+        taken = [
             *(entry.own_options if entry else ()),
             *(["gamma"] if "outer" in options_of(self) else []),
         ]
-        return [name for name in WIDTHS if name in own]
+        return [name for name in WIDTHS if name in taken]
 
     @property
     def hyperparameters(self) -> list[Any]:
@@ -95,10 +101,13 @@ class GaussianProcessKernel(kernels.Kernel):  # type: ignore[misc]
         options = options_of(self)
         if any(isinstance(options.get(name), str) for name in WIDTHS):
             raise OptionError("a Gaussian process learns its width; give a number to start from")
+        first, fallback = DEFAULT_KERNELS["matrix"]
+        falls_back = data.n_items > _MOST_ADJACENT and not options and self.scale != "raw"
+        kernel = self.kernel or (fallback if falls_back else first)
         for name in self._widths[:1]:
-            usual = make_kernel(self.kernel, **options).options(data.n_items)[name]
+            usual = make_kernel(kernel, **options).options(data.n_items)[name]
             options[name] = usual * self.stretch
         with warnings.catch_warnings():  # the search is meant to try widths that are too much
             warnings.simplefilter("ignore", ContrastWarning)
             options |= {"n_jobs": self.n_jobs, "max_memory": self.max_memory, "cache": False}
-            return gram(data, against, kernel=self.kernel, scale=self.scale, **options)
+            return gram(data, against, kernel=kernel, scale=self.scale, **options)

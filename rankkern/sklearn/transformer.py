@@ -1,22 +1,17 @@
 """`RankingKernel`, which feeds any scikit-learn estimator that has `kernel="precomputed"`."""
 
 import os
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rankkern.errors import DataError, OptionError
+from rankkern.errors import OptionError
 from rankkern.kernels.base import Kernel
-from rankkern.kernels.registry import DEFAULT_KERNEL, make_kernel
 from rankkern.matrices.api import gram
-from rankkern.matrices.planning import check_scale
-from rankkern.matrices.widths import resolve_widths
+from rankkern.matrices.defaults import make_request
 from rankkern.rankings.collection import Rankings
-from rankkern.rankings.rows import Rows
-from rankkern.rankings.shapes import Shape
 from rankkern.sklearn.parameters import keep_options, options_of, with_kernel_options
 from rankkern.support.arrays import Array
 from rankkern.support.resources import make_resources
@@ -30,14 +25,16 @@ class RankingKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     X is `Rankings`, a sequence of texts in the notation, or a table whose `layout` is "order",
     "ranks" or "scores". Every kernel option (`beta`, `weights`, ...) is a parameter, so a grid
     search can set it. Give `items` or `n_items` if a training fold might not name every item.
+    With no kernel or option, `fit` chooses as `gram` does. `kernel_` is the kernel in force.
     """
 
     @with_kernel_options
     def __init__(
         self,
-        kernel: str | Kernel = DEFAULT_KERNEL,
+        kernel: str | Kernel | None = None,
         *,
         scale: str = "cosine",
+        combine: str = "all",
         layout: str | None = None,
         unranked: str | None = None,
         items: Any = None,
@@ -49,6 +46,7 @@ class RankingKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.kernel = kernel
         self.scale = scale
+        self.combine = combine
         self.layout = layout
         self.unranked = unranked
         self.items = items
@@ -65,13 +63,15 @@ class RankingKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any = None) -> "RankingKernel":
-        self.kernel_ = make_kernel(self.kernel, **options_of(self))
-        check_scale(self.kernel_, self.scale)
         data = self._rankings(X, reset=True)
         if self.items is not None or self.n_items is not None:
             data = data.over(self.items, self.n_items)
         resources = make_resources(self.n_jobs, self.max_memory, True, self.cache_dir, None)
-        self.kernel_ = resolve_widths(self.kernel_, data, self.scale, resources)
+        options = options_of(self)
+        request = make_request(
+            data, None, self.kernel, options, self.scale, self.combine, resources
+        )
+        self.kernel_ = request.kernel
         self.rankings_ = data
         return self
 
@@ -93,6 +93,7 @@ class RankingKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             against,
             kernel=self.kernel_,
             scale=self.scale,
+            combine=self.combine,
             n_jobs=self.n_jobs,
             max_memory=self.max_memory,
             cache_dir=self.cache_dir,
@@ -104,8 +105,10 @@ class RankingKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if isinstance(X, Rankings):
             return X
         if isinstance(X, list) and X and all(isinstance(each, Rankings) for each in X):
-            return _joined(X)  # as cross-validation cuts up what is not an array
+            return Rankings.concatenate(X)  # as cross-validation cuts up what is not an array
         if self.layout == "order":
+            if hasattr(X, "columns") or reset:  # a frame's columns must be those of `fit`, in order
+                validate_data(self, X, reset=reset, skip_check_array=True)
             rows = X.to_numpy() if hasattr(X, "to_numpy") else X
             return Rankings.from_orders(rows, unranked=self.unranked)
         if self.layout in ("ranks", "scores"):
@@ -122,22 +125,3 @@ class RankingKernel(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if texts.shape[1:] not in ((), (1,)) or not isinstance(texts.flat[0], str):
             raise OptionError("a table needs layout='order', 'ranks' or 'scores'")
         return Rankings.parse(texts.ravel().tolist(), unranked=self.unranked)
-
-
-def _joined(pieces: list[Rankings]) -> Rankings:
-    first = pieces[0]
-    pieces = [
-        each if each.items is first.items else each.over(first.items, first.n_items)
-        for each in pieces
-    ]
-    if any(len(each.items) != len(first.items) for each in pieces):
-        raise DataError("the Rankings in a list must all name the same items")
-    shapes: dict[Shape, int] = {}
-    shape_ids = [
-        shapes.setdefault(each.rows.shapes[number], len(shapes))
-        for each in pieces
-        for number in each.rows.shape_ids.tolist()
-    ]
-    rows = Rows.of(list(shapes), shape_ids, np.concatenate([each.rows.members for each in pieces]))
-    ids, counts = (np.concatenate([getattr(p, name) for p in pieces]) for name in ("ids", "counts"))
-    return replace(first, written=rows, ids=ids, counts=counts)

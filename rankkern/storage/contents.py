@@ -145,18 +145,3 @@ def parse_record(text: bytes) -> dict[str, Any]:
     if version != FORMAT_VERSION:
         raise DataError(f"it has format {version!r}, and this release reads {FORMAT_VERSION}")
     return dict(record)
-
-
-def digits(values: Array) -> Any:
-    """Each value in the shortest text that reads back as the same number, as an Arrow array."""
-    import pyarrow as pa
-
-    return pa.array(values.ravel()).cast(pa.string())
-
-
-def joined_rows(cells: Any, shape: tuple[int, ...], separator: str) -> list[str]:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    rows = pa.ListArray.from_arrays(np.arange(shape[0] + 1) * shape[1], cells)
-    return list(pc.binary_join(rows, separator).to_pylist())

@@ -14,12 +14,14 @@ from tokenize import TokenError
 from typing import BinaryIO, cast
 
 from rankkern.errors import DataError, OptionError, RankkernError
-from rankkern.storage import BINARY_FORMATS, delimited, libsvm, npy, parquet_writer
+from rankkern.spelling import option
+from rankkern.storage import BINARY_FORMATS, npy, parquet_writer, text
 from rankkern.storage.contents import Header, StoredMatrix
 from rankkern.support.arrays import Array
 
 # What the parsers below us raise on damaged bytes.
 _DAMAGE = (ValueError, LookupError, TypeError, EOFError, TokenError, csv.Error, zlib.error)
+_NAME_BYTES = 150  # of a row or a column, as text and as JSON
 _ENTRY_SECONDS = {"npy": 6e-9, "parquet": 6e-9, "csv": 1.2e-7, "libsvm": 1.8e-7}
 
 
@@ -37,12 +39,12 @@ def write(
         if form == "parquet":
             parquet_writer.write(header, blocks, stream)
         else:
-            writer = {"npy": npy.write, "csv": delimited.write, "libsvm": libsvm.write}[form]
+            writer = {"npy": npy.write, "csv": text.write_csv, "libsvm": text.write_libsvm}[form]
             writer(header, blocks, stream, start)
 
 
 def quicker_formats(form: str) -> list[str]:
-    return [] if form in BINARY_FORMATS else ["--format npy"]
+    return [] if form in BINARY_FORMATS else [option("format", "npy")]
 
 
 def load_writer(form: str) -> None:
@@ -52,10 +54,11 @@ def load_writer(form: str) -> None:
 
 
 def writing_bytes(header: Header, form: str) -> int:
-    """The most memory that `write` takes, beside its libraries and the names."""
+    """The most memory that `write` takes, beside its libraries."""
+    names = _NAME_BYTES * sum(header.shape)
     if form == "parquet":
-        return parquet_writer.writing_bytes(header)
-    return 0 if form == "npy" else 300 * max(delimited.TEXT_GROUP_ENTRIES, header.shape[1])
+        return names + parquet_writer.writing_bytes(header)
+    return names + (0 if form == "npy" else 300 * max(text.TEXT_GROUP_ENTRIES, header.shape[1]))
 
 
 def writing_seconds(shape: tuple[int, int], form: str) -> float:
@@ -120,9 +123,9 @@ def _read(stream: BinaryIO, mapped_path: str | None) -> StoredMatrix:
 
         return parquet.read(stream)
     if re.match(rb'(\xef\xbb\xbf)?(id|"id"),', start):
-        return delimited.read(stream)
+        return text.read_csv(stream)
     if re.match(rb"[-+.\de]+ +\d+:", start):
-        return libsvm.read(stream)
+        return text.read_libsvm(stream)
     raise DataError(
         "it is not .npy, Parquet, LIBSVM, or CSV that starts with `id,`" if start else "it is empty"
     )

@@ -12,6 +12,15 @@ from rankkern.storage.contents import StoredMatrix, parse_record
 from rankkern.storage.parquet_writer import CHECKSUM_KEY
 from rankkern.support.arrays import Array
 
+_LARGEST = 2**31 - 1
+
+
+def _opened(stream: BinaryIO) -> Any:
+    """By default Arrow refuses a million columns, or a record of 100 MB."""
+    return pq.ParquetFile(
+        stream, thrift_container_size_limit=_LARGEST, thrift_string_size_limit=_LARGEST
+    )
+
 
 def read(stream: BinaryIO) -> StoredMatrix:
     about, dtype = describe(stream)
@@ -25,11 +34,13 @@ def read(stream: BinaryIO) -> StoredMatrix:
 
 def describe(stream: BinaryIO) -> tuple[dict[str, Any], np.dtype[Any]]:
     """The record, with the names added, and the entries' type."""
-    file = pq.ParquetFile(stream)
+    file = _opened(stream)
     schema = file.schema_arrow
     if b"rankkern" not in (schema.metadata or {}):
         raise DataError("it is a Parquet file, but has no matrix's metadata")
     about = parse_record(schema.metadata[b"rankkern"])
+    if "shape" not in about:
+        raise DataError("it is a table of rankings or results, for rankkern.read or pandas")
     height = about["shape"][0]
     if file.metadata.num_rows != height:
         raise DataError(f"it has {file.metadata.num_rows:,} of its {height:,} rows")
@@ -46,7 +57,7 @@ def describe(stream: BinaryIO) -> tuple[dict[str, Any], np.dtype[Any]]:
 
 def read_blocks(stream: BinaryIO) -> Generator[Array, None, None]:
     """A row group at a time."""
-    file = pq.ParquetFile(stream)
+    file = _opened(stream)
     for index in range(file.num_row_groups):
         names, *columns = file.read_row_group(index, use_threads=False).columns
         if pa.types.is_floating(columns[0].type):

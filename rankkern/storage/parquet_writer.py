@@ -2,7 +2,8 @@
 
 Arrow's writer works out two nesting levels for every entry of a list, which takes several times
 as long as the disk does. A matrix's levels are known beforehand, so a page here is a few bytes of
-them and then the values as they lie in memory. parquet.thrift defines the structs' fields.
+them and then the values as they lie in memory. With a column for each of very many features, it
+needs over twice the memory of this one. parquet.thrift defines the structs' fields.
 """
 
 import base64
@@ -12,7 +13,6 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from rankkern.storage.contents import Checksum, Header
-from rankkern.storage.thrift import Long, Struct, struct, varint
 from rankkern.support.arrays import Array
 
 MAGIC = b"PAR1"
@@ -20,6 +20,7 @@ CHECKSUM_KEY = b"rankkern.checksum"
 
 _LIST_GROUP_BYTES = 2**22  # it stays in the processor's cache
 _COLUMNS_GROUP_BYTES = 2**25  # the footer lists each feature of each group
+_MOST_GROUPS = 2**15 - 1  # some readers number them in 16 bits
 
 _NUMBER_TYPES = {4: 4, 8: 5}
 _TEXT_TYPE = 6
@@ -32,6 +33,53 @@ _DATA_PAGE = 0
 _UTF8 = 0
 _LIST = 3
 _LIST_PATH = ["values", "list", "element"]
+
+
+# Thrift's compact encoding, as far as the page headers and the footer use it.
+
+
+class Long(int):
+    """An i64. A plain int is an i32."""
+
+
+class Struct(bytes):
+    """One that is encoded already."""
+
+
+_TYPES = {int: 5, Long: 6, str: 8, bytes: 8, list: 9, Struct: 12}
+
+
+def struct(*fields: Any) -> Struct:
+    """The fields numbered 1, 2, ..., of which there may be 15. None leaves one out."""
+    parts = []
+    last = 0
+    for number, value in enumerate(fields, start=1):
+        if value is not None:
+            parts += [bytes([(number - last) << 4 | _TYPES[type(value)]]), _encoded(value)]
+            last = number
+    return Struct(b"".join(parts) + b"\0")
+
+
+def varint(number: int) -> bytes:
+    digits = bytearray()
+    while number > 127:
+        digits.append(number & 127 | 128)
+        number >>= 7
+    return bytes([*digits, number])
+
+
+def _encoded(value: Any) -> bytes:
+    if isinstance(value, Struct):
+        return value
+    if isinstance(value, int):
+        return varint(2 * value)  # none is negative
+    if isinstance(value, list):
+        kind = _TYPES[type(value[0]) if value else Struct]
+        size = len(value)
+        head = bytes([size << 4 | kind]) if size < 15 else bytes([0xF0 | kind]) + varint(size)
+        return head + b"".join(map(_encoded, value))
+    text: bytes = value.encode() if isinstance(value, str) else value
+    return varint(len(text)) + text
 
 
 def write(header: Header, blocks: Iterator[Array], stream: BinaryIO) -> None:
@@ -57,16 +105,16 @@ def write(header: Header, blocks: Iterator[Array], stream: BinaryIO) -> None:
             chunks.append(file.add(_LIST_PATH, number, count, levels, values.reshape(-1)))
         groups.append(struct(chunks, Long(file.size - start), Long(height)))
 
-    notes = _notes(header) + [struct(CHECKSUM_KEY, str(checksum))] * checksum.wanted
-    schema = _schema(header, number)
-    writer = "rankkern"
-    footer = struct(1, schema, Long(len(header.ids)), groups, notes, writer)
+    notes = _notes(header)
+    if checksum.wanted:
+        notes.append(struct(CHECKSUM_KEY, str(checksum)))
+    footer = struct(1, _schema(header, number), Long(len(header.ids)), groups, notes, "rankkern")
     stream.writelines([footer, len(footer).to_bytes(4, "little"), MAGIC])
 
 
 def writing_bytes(header: Header) -> int:
     """A row group, its transpose, and the footer, which lists each column of each group."""
-    (height, width) = header.shape
+    height, width = header.shape
     rows = _group_height(header)
     columns = 1 + (width if header.holds_features else 1)
     return rows * (2 * width * header.dtype.itemsize + 200) + 400 * columns * (5 + height // rows)
@@ -75,7 +123,8 @@ def writing_bytes(header: Header) -> int:
 def _group_height(header: Header) -> int:
     height, width = header.shape
     size = _COLUMNS_GROUP_BYTES if header.holds_features else _LIST_GROUP_BYTES
-    return max(1, min(height, size // (max(1, width) * header.dtype.itemsize)))
+    fitting = size // (max(1, width) * header.dtype.itemsize)
+    return max(1, min(height, fitting), -(-height // _MOST_GROUPS))
 
 
 class _Chunks:

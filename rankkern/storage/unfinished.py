@@ -19,6 +19,7 @@ from typing import Any, BinaryIO
 import psutil
 
 from rankkern.errors import CostWarning, OutputError
+from rankkern.spelling import option
 from rankkern.storage.destination import check_room, replaceable, writing_to
 from rankkern.support.arrays import Array
 from rankkern.support.files import beside, put_in_place
@@ -67,8 +68,11 @@ class Unfinished:
             if version != RECORD_VERSION:
                 cause = f"version {version!r}, and this release reads {RECORD_VERSION}"
                 raise self.refusal(cause)
-            found = Checkpoint(**fields)
-            if not (0 <= found.rows <= found.size and {"data", "settings", "plan"} <= {*found.job}):
+            checkpoint = Checkpoint(**fields)
+            if not (
+                0 <= checkpoint.rows <= checkpoint.size
+                and {"data", "settings", "plan"} <= {*checkpoint.job}
+            ):
                 raise ValueError
         except FileNotFoundError:
             cause = "no rows on record"
@@ -77,19 +81,19 @@ class Unfinished:
         except (ValueError, TypeError, LookupError, AttributeError):
             raise self.refusal("a damaged record") from None
         else:
-            if found.size > self._size():
+            if checkpoint.size > self._size():
                 cause = "fewer bytes than its record says"
-            elif found.boot not in (None, _boot()):
+            elif checkpoint.boot not in (None, _boot()):
                 cause = "rows that were not forced to the disk, and this is another boot or machine"
             else:
-                return found
+                return checkpoint
         _warn(f"starting {self._output} afresh, since the unfinished run has {cause}")
         return None
 
     def refusal(self, cause: str) -> OutputError:
         return OutputError(
             f"cannot resume {self._output}: the unfinished run has {cause}. "
-            "Repeat that run's command, or leave out --resume to start afresh"
+            f"Repeat that run's command, or leave out {option('resume')} to start afresh"
         )
 
     def check_room(self, least_bytes: int) -> None:
@@ -99,7 +103,9 @@ class Unfinished:
         self._job, self._rows, size = (job, earlier.rows, earlier.size) if earlier else (job, 0, 0)
         if not earlier:
             if self._size() and not self._resume:
-                _warn(f"starting {self._output} afresh; --resume would have kept earlier rows")
+                _warn(
+                    f"starting {self._output} afresh; {option('resume')} would have kept its rows"
+                )
             self._record.unlink(missing_ok=True)  # before any byte that it would misdescribe
         self._keep = earlier is not None
         if self._size() != size:

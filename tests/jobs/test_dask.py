@@ -3,11 +3,11 @@ import socket
 import sys
 import time
 
-import numpy as np
 import pytest
 
 from rankkern import ClusterError, Rankings, RankkernWarning
 from rankkern.kernels import make_kernel
+from rankkern.matrices.planning import Request
 from rankkern.matrices.prepare import prepare_gram
 from rankkern.support.resources import make_resources
 from tests.cli.running import files, run, write_table
@@ -43,13 +43,13 @@ def test_the_cluster_writes_the_same_bytes(cluster, name, monkeypatch):
 
 @pytest.mark.parametrize("setting", EVERY_SETTING)
 def test_every_kernel_survives_the_journey(setting):
-    from rankkern.jobs.pickling import pack
+    from rankkern.jobs.dask_blocks import pack
 
     name, options = EVERY_SETTING[setting]
     data = parsed(random_rankings(0, N, 12, ["total", "chain"]), N)
     resources = make_resources(1, "2GB", False, None, None)
     kernel = make_kernel(name, **options)
-    matrix = prepare_gram(data, None, kernel, kernel.scales[-1], False, np.dtype(float), resources)
+    matrix = prepare_gram(Request(data, None, kernel, kernel.scales[-1]), resources)
     matrix = getattr(matrix, "distinct", matrix)
     assert pickle.loads(pack(matrix)).to_array().tobytes() == matrix.to_array().tobytes()
 

@@ -45,10 +45,10 @@ def test_a_kernel_of_low_rank_is_exact_with_few_landmarks():
 
 
 def test_landmarks_are_drawn_by_weight_and_never_from_nobody():
-    rng, weights = np.random.default_rng(0), np.array([1.0, 0.0, 3.0])
-    draws = [landmarks.draw_landmarks(weights, 1, rng)[0] for _ in range(2000)]
+    weights = np.array([1.0, 0.0, 3.0])
+    draws = [_drawn(weights, 1, seed)[0] for seed in range(2000)]
     assert_allclose(np.bincount(draws) / 2000, weights / 4, atol=0.03)
-    assert landmarks.draw_landmarks(weights, 5, rng).tolist() == [0, 2]
+    assert _drawn(weights, 5, 0).tolist() == [0, 2]
 
 
 def test_written_features_match_between_files_and_shards(tmp_path):
@@ -163,3 +163,7 @@ def test_a_share_of_the_landmarks_variance_is_not_passed_off_as_the_kernels(comm
     call = [*command.split(), str(request.config.rootpath / "sample_data/simulated_survey.csv")]
     for flags, said in (([], "of the variance."), (["--landmarks", "2"], "the landmarks keep.")):
         assert said in CliRunner().invoke(main, [*call, "--kernel", "kendall", *flags]).stdout
+
+
+def _drawn(weights, count, seed):
+    return landmarks.Landmarks.drawn(weights, count, seed, lambda rows: np.eye(len(rows))).chosen

@@ -28,7 +28,7 @@ def notice(work, *arguments, **options):
 
 def test_a_slow_kernel_is_announced_with_more_memory_and_other_kernels(monkeypatch):
     monkeypatch.setattr("rankkern.matrices.prepare._evaluated", lambda *_: pytest.fail("it began"))
-    text = notice(rankkern.gram, stars())
+    text = notice(rankkern.gram, stars(), kernel="adjacent")
     assert all(part in text for part in ("days", "times the --max-memory", "--kernel kendall"))
 
 

@@ -80,8 +80,8 @@ def test_another_job_is_refused_and_nothing_is_lost(change, cause):
 def test_another_limit_is_refused_only_if_it_changes_the_plan(monkeypatch):
     job = JOBS["repeats"]()
     interrupt("k.npy", resume=True, **job)
-    monkeypatch.setattr("rankkern.jobs.writing.reserve_for", lambda *_: 10**9)
-    monkeypatch.setattr("rankkern.matrices.planning._LEAST_USABLE", 0.01)
+    monkeypatch.setattr("rankkern.support.memory._LIBRARY_BYTES", 10**9)
+    monkeypatch.setattr("rankkern.support.resources._LEAST_USABLE", 0.01)
     with pytest.raises(OutputError, match="made for --max-memory 2 GB, not 1 GB"):
         written("k.npy", resume=True, max_memory="1GB", **job)
     assert rankkern.write_gram(output="k.npy", resume=True, max_memory="3GB", **job).resumed_rows

@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import rankkern
 from rankkern import Rankings
 from rankkern.kernels import make_kernel
-from rankkern.matrices.evaluated import ByRows, ByTiles
+from rankkern.matrices.evaluated import ByRows, ByTiles, Expanded
+from rankkern.matrices.planning import Request
 from rankkern.matrices.prepare import prepare_gram
-from rankkern.matrices.repeats import Expanded
 from rankkern.support.resources import make_resources
 from tests import oracle
 from tests.samples import parsed, random_rankings
@@ -35,8 +35,7 @@ JOBS = {
 
 def prepared(data, kernel, workers, dtype=np.float64, against=None):
     resources = make_resources(workers, "2GB", True, None, None)
-    chosen = make_kernel(kernel)
-    return prepare_gram(data, against, chosen, "cosine", False, np.dtype(dtype), resources)
+    return prepare_gram(Request(data, against, make_kernel(kernel)), resources, np.dtype(dtype))
 
 
 def test_the_jobs_cover_every_way_to_cut_a_matrix():

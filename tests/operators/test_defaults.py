@@ -3,8 +3,7 @@ import pytest
 
 from rankkern import Rankings
 from rankkern.errors import DataError
-from rankkern.operators.choice import Requirements
-from rankkern.operators.default import default_kernel_for
+from rankkern.operators import Requirements, default_kernel
 from rankkern.people.points import Points
 from rankkern.people.weights import as_weights, effective_size
 from rankkern.support.resources import make_resources
@@ -15,8 +14,8 @@ IDS, ONCE = np.array(["1", "2", "3"]), np.ones(3, dtype=np.int64)
 def fitting(rows, n):
     ranks = np.random.default_rng(0).permuted(np.tile(np.arange(1, n + 1), (rows, 1)), axis=1)
     resources = make_resources(1, "2GB", False, None, None)
-    return default_kernel_for(
-        Points.of(Rankings.from_ranks(ranks)), resources, Requirements(solved=rows)
+    return default_kernel(
+        "explore", Points.of(Rankings.from_ranks(ranks)), resources, Requirements(solved=rows)
     )
 
 

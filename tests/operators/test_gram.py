@@ -5,10 +5,14 @@ import pytest
 from numpy.testing import assert_allclose
 
 import rankkern
-from rankkern.operators.choice import Requirements, plan_operator
-from rankkern.operators.gram import DenseGram, FeatureGram
-from rankkern.operators.kernel import ScaledKernel
-from rankkern.operators.landmarks import LandmarkGram
+from rankkern.operators import (
+    DenseGram,
+    FeatureGram,
+    LandmarkGram,
+    Requirements,
+    ScaledKernel,
+    plan_operator,
+)
 from rankkern.people.points import Points
 from rankkern.support.resources import make_resources
 from tests import oracle

@@ -1,17 +1,14 @@
 """Spaces without a matrix, against those with one."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import rankkern
-from rankkern.operators import choice, iterative
+from rankkern.operators import Requirements, ScaledKernel, choice, plan_operator, solving
 from rankkern.operators import kernel as scaled_kernels
-from rankkern.operators.choice import OperatorPlan, Requirements, plan_operator
-from rankkern.operators.iterative import IterativeGram
-from rankkern.operators.kernel import ScaledKernel
-from rankkern.operators.matrix_free import iterative_bindings
-from rankkern.operators.planning import Multiplier
 from rankkern.people.points import Points
 from rankkern.support.resources import make_resources
 from tests.operators.test_methods import CHAIN, filled
@@ -24,7 +21,7 @@ LIMIT = ScaledKernel("adjacent-limit")
 def spaces(kernel, points):
     use = Requirements(len(points))
     held = plan_operator(kernel, points, RESOURCES, use)
-    bindings = iterative_bindings(kernel, points, RESOURCES, use, held)
+    bindings = choice._by_products(kernel, points, RESOURCES, use, held)
     return [binding.build(np.ones(len(points))) for binding in bindings]
 
 
@@ -54,19 +51,19 @@ def test_it_does_what_the_matrix_does(kernel, points):
         assert_allclose(solve(columns[:, 0]), expected[:, 0], rtol=0, atol=1e-8)
 
 
-def test_the_preconditioner_saves_most_of_the_steps(monkeypatch):
-    points, steps, times = Points.of(filled([CHAIN], 8000, 30)), [], Multiplier.times
-    monkeypatch.setattr(Multiplier, "times", lambda *given: steps.append(1) or times(*given))
-    space = plan_operator(LIMIT, points, RESOURCES, Requirements(8000)).build(np.ones(8000))
-    space.solver(np.ones(8000))(np.sin(np.arange(8000)))
+def test_the_preconditioner_saves_most_of_the_steps():
+    points, ones = Points.of(filled([CHAIN], 8000, 30)), np.ones(8000)
+    space = plan_operator(LIMIT, points, RESOURCES, Requirements(8000)).build(ones)
+    steps, times, right = [], space.times, np.sin(np.arange(8000))
+    space.times = lambda vectors: steps.append(1) or times(vectors)
+    space.solver(ones)(right)
     with_it = len(steps)
-    monkeypatch.setattr(IterativeGram, "_preconditioner", lambda *_: lambda vectors: vectors)
-    space.solver(np.ones(8000))(np.sin(np.arange(8000)))
+    solving.conjugate_gradients(lambda v: space.times(v) + v, lambda v: v, right)
     assert 3 * with_it < len(steps) - with_it
 
 
 def test_a_solve_that_does_not_converge_is_refused(monkeypatch):
-    monkeypatch.setattr(iterative, "MOST_ITERATIONS", 2)
+    monkeypatch.setattr(solving, "MOST_ITERATIONS", 2)
     with pytest.raises(rankkern.ReachError, match="lower --penalty"):
         spaces(LIMIT, Points.of(CHAINS))[0].solver(np.ones(900))(np.arange(900.0))
 
@@ -100,6 +97,7 @@ def test_the_analyses_give_what_they_give_on_the_matrix(monkeypatch):
 
     held = results()
     monkeypatch.setattr(scaled_kernels, "_FEW_ENTRIES", 0)
-    monkeypatch.setattr(choice, "_held", lambda *_: OperatorPlan(None, 1e30, 0, 0, None))
+    by_matrix = choice._by_matrix
+    monkeypatch.setattr(choice, "_by_matrix", lambda *x: replace(by_matrix(*x), shared_bytes=1e30))
     for found, expected in zip(results(), held, strict=True):
         assert_allclose(found, expected, rtol=0, atol=1e-8)

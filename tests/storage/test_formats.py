@@ -17,7 +17,7 @@ from rankkern.errors import RowError
 from rankkern.storage import FORMATS
 from rankkern.storage.contents import Header
 from rankkern.storage.formats import write
-from rankkern.storage.libsvm import number_labels
+from rankkern.storage.text import number_labels
 
 ABOUT = {"kind": "gram", "kernel": "adjacent", "options": {"beta": 0.1}, "items": ["é", "b"]}
 AWKWARD = [
@@ -179,7 +179,7 @@ def test_a_file_cut_anywhere_is_an_error_or_holds_only_true_rows(form):
             back = load(content[:length]).values
             assert_array_equal(back, values[: len(back)])
             passed += 1
-    # Only a cut between two arrays or two lines cannot be seen.
+    # A cut after the array cannot be seen, nor one between two lines unless the matrix is square.
     assert passed == {"npy": 1, "parquet": 0, "csv": 3, "libsvm": 2}[form]
 
 

@@ -30,4 +30,4 @@ def test_merge_keeps_to_its_memory(tmp_path):
     rankkern.write_gram(DATA, shard, kernel="kendall", shard="1/1")
     with pytest.raises(rankkern.ReachError, match="needs at least"):
         rankkern.merge([shard], whole, max_memory="1MB")
-    assert rankkern.merge([shard], whole, n_jobs=1, cache=False).shape == (3, 3)
+    assert rankkern.merge([shard], whole).shape == (3, 3)

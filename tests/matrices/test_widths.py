@@ -9,15 +9,13 @@ import rankkern
 from rankkern import Rankings
 from rankkern.cli import main
 from rankkern.errors import ContrastWarning
-from rankkern.jobs.pickling import pack
-from rankkern.matrices.alternatives import offering_alternatives
-from rankkern.matrices.planning import make_job
+from rankkern.matrices.advice import offering_alternatives
+from rankkern.matrices.defaults import make_request
+from rankkern.matrices.planning import Request
 from rankkern.matrices.prepare import prepare_gram
-from rankkern.matrices.widths import resolve_widths
 from rankkern.sklearn import RankingKernel
 from rankkern.support.resources import make_resources
-from tests.kernels.long_rankings.routes import grouped
-from tests.kernels.many_items.draws import chain, drawn
+from tests.kernels.routes import chain, drawn, grouped
 
 AUTO = [
     {"kernel": "mallows", "dispersion": "auto"},
@@ -78,7 +76,7 @@ def test_rows_that_are_all_alike_keep_the_default():
     ("options", "cure"),
     [
         ({"kernel": "weighted-kendall"}, {"weights": "additive:hyperbolic"}),
-        ({"kernel": "mallows"}, {"dispersion": "auto"}),
+        ({"kernel": "mallows", "dispersion": 1e-8}, {"dispersion": "auto"}),
         ({"kernel": "kendall", "outer": "gaussian", "gamma": 1e-4}, {"gamma": "auto"}),
         ({"kernel": "kendall", "outer": "gaussian", "gamma": 1e4}, {"gamma": "auto"}),
         ({"kernel": "adjacent-independent", "beta": 1.0}, {"beta": "auto"}),
@@ -135,10 +133,9 @@ def test_a_shape_too_long_to_hold_is_refused_before_it_is_built():
 
 def test_a_refusal_that_runs_out_of_time_says_that_its_offer_is_unchecked():
     data, kernel = drawn([chain(20)], 50, popular=50), rankkern.kernels.make_kernel("adjacent")
-    job = make_job(data, None, kernel, "cosine")
     with (
         pytest.raises(rankkern.ReachError, match=r"^no\. --kernel adjacent-independent .* may fit"),
-        offering_alternatives(data, None, kernel, job, 2**31, seconds=-1),
+        offering_alternatives(Request(data, None, kernel), 2**31, seconds=-1),
     ):
         raise rankkern.ReachError("no")
 
@@ -147,6 +144,9 @@ def test_a_refusal_that_runs_out_of_time_says_that_its_offer_is_unchecked():
 def test_a_cluster_s_worker_gets_the_same_matrix(options):
     data = grouped(3, 14, 12, [0.5, 0.5])[0]
     resources = make_resources(1, "2GB", False, None, None)
-    kernel = resolve_widths(rankkern.kernels.make_kernel(**options), data, "cosine", resources)
-    matrix = prepare_gram(data, None, kernel, "cosine", False, np.dtype(float), resources)
+    kernel = rankkern.kernels.make_kernel(**options)
+    matrix = prepare_gram(
+        make_request(data, None, kernel, {}, "cosine", "all", resources), resources
+    )
+    pack = pytest.importorskip("rankkern.jobs.dask_blocks").pack
     np.testing.assert_array_equal(pickle.loads(pack(matrix)).to_array(), matrix.to_array())

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 import rankkern
 from rankkern.cli import main
-from tests.kernels.many_items.draws import chain, drawn
+from tests.kernels.routes import chain, drawn
 
 
 @pytest.fixture
@@ -32,9 +32,19 @@ def offered(message, lead):
 @pytest.mark.parametrize(
     ("forms", "n", "flags", "expected"),
     [
-        ([chain(3)], 10**6, [], {"adjacent-limit", "transposition", "kendall"}),
+        (
+            [chain(3)],
+            10**6,
+            ["--kernel", "adjacent"],
+            {"adjacent-limit", "transposition", "kendall"},
+        ),
         ([chain(3) + " > *"], 5000, ["--beta", "1e7"], {"--beta", "transposition", "kendall"}),
-        ([chain(13)], 13, ["--max-memory", "398MB"], {"--max-order", "--truncate", "kendall"}),
+        (
+            [chain(13)],
+            13,
+            ["--max-memory", "398MB", "--kernel", "adjacent"],
+            {"--max-order", "--truncate", "kendall"},
+        ),
         ([chain(2) + " > *"], 300, ["--scale", "raw"], {"--scale", "transposition", "kendall"}),
         ([chain(3)], 300, ["--scale", "raw"], {"--truncate", "transposition", "kendall"}),
         ([chain(2) + " > *"], 40, ["--kernel", "adjacent-limit"], {"transposition", "kendall"}),
@@ -46,7 +56,7 @@ def test_each_route_that_a_refusal_lists_works(gram, forms, n, flags, expected):
     assert matrix is None
     added, others = offered(message, "to make it fit"), offered(message, "the kernel's options")
     assert {choice[0] for choice in added} | {choice[1] for choice in others} >= expected
-    kept = flags if flags[:1] in (["--scale"], ["--max-memory"]) else []
+    kept = flags[:2] if flags[:1] in (["--scale"], ["--max-memory"]) else []
     for choice in [*([*flags, *c] for c in added), *([*kept, *c] for c in others)]:
         message, matrix = gram(data, *choice)
         assert matrix is not None, message
@@ -59,7 +69,7 @@ def test_each_route_that_a_refusal_lists_works(gram, forms, n, flags, expected):
     [
         (chain(3) + " > *", ["--beta", "1"], "0", "transposition"),
         (chain(3) + " > *", ["--kernel", "transposition", "--beta", "1"], "1", "transposition"),
-        (chain(3), ["--kernel", "transposition"], "1", "adjacent-limit"),
+        (chain(3), ["--kernel", "transposition", "--beta", "0.01"], "1", "adjacent-limit"),
         (chain(4), ["--kernel", "adjacent-limit", "--beta", "1e12"], "1", "adjacent-limit"),
     ],
 )
@@ -84,7 +94,7 @@ def test_a_refused_scale_is_no_reason_to_cut_the_rankings(gram):
 
 
 def test_a_refusal_of_long_lists_says_which_lists_fit(gram):
-    message, _ = gram(drawn([chain(7) + " > *"], 10**6))
+    message, _ = gram(drawn([chain(7) + " > *"], 10**6), "--kernel", "adjacent")
     assert "and so would top-5 lists" in message
 
 
