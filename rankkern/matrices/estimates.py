@@ -31,7 +31,8 @@ class Estimate(Result):
 
     `status` is "in reach", "out of reach" or "needs options"; for the last two, `reason` says why.
     `seconds` leaves out reading, compiling and writing, and `memory_bytes` leaves out the matrix.
-    `default` marks the kernel that `gram` takes when none is named.
+    `default` marks the kernel that `gram` takes when none is named, and `chosen` says why
+    that is not `adjacent`.
     """
 
     kernel: str
@@ -43,6 +44,7 @@ class Estimate(Result):
     memory_bytes: int | None = None
     reason: str | None = None
     default: bool = False
+    chosen: str = ""
 
     @property
     def in_reach(self) -> bool:
@@ -71,12 +73,11 @@ def estimate(
     entry_bytes = as_dtype(dtype).itemsize
     data = align(data, against)
     size = len(data) * len(data if against is None else against) * entry_bytes
-    default = {}
+    default = None
     if kernels is None:
         with suppress(ReachError):
-            chosen = make_request(data, against, None, {}, "cosine", combine, resources).kernel
-            default[chosen.name] = chosen
-        kernels = [default.get(name, name) for name in KERNELS]
+            default = make_request(data, against, None, {}, "cosine", combine, resources)
+        kernels = _every_kernel(default.kernel if default else None)
     job: Job | None = None
     estimates = []
     for given in [kernels] if isinstance(kernels, str) else kernels:
@@ -103,8 +104,15 @@ def estimate(
             if not isinstance(given, str) or given not in KERNELS:  # the caller is at fault
                 raise
             priced = Estimate(name, "needs options", size, reason=str(error))
-        estimates.append(replace(priced, default=name in default))
+        if default and name == default.kernel.name:
+            priced = replace(priced, default=True, chosen=default.chosen)
+        estimates.append(priced)
     return estimates
+
+
+def _every_kernel(kernel: Kernel | None) -> list[str | Kernel]:
+    """Their names, with this kernel in place of its own."""
+    return [kernel if kernel and kernel.name == name else name for name in KERNELS]
 
 
 def estimate_command(
@@ -114,7 +122,7 @@ def estimate_command(
 
     `kernel` is priced in place of the one of its name. Without it, the default is marked.
     """
-    kernels = [kernel if kernel.name == name else name for name in KERNELS] if kernel else None
+    kernels = _every_kernel(kernel) if kernel else None
     limit = MemoryLimit(max_memory)
     limit.reserve_for(data)
     with limit.in_force():

@@ -17,7 +17,9 @@ from rankkern.errors import RowError
 from rankkern.storage import FORMATS
 from rankkern.storage.contents import Header
 from rankkern.storage.formats import write
+from rankkern.storage.tables import write_table
 from rankkern.storage.text import number_labels
+from tests.jobs.jobs import totals
 
 ABOUT = {"kind": "gram", "kernel": "adjacent", "options": {"beta": 0.1}, "items": ["é", "b"]}
 AWKWARD = [
@@ -179,7 +181,7 @@ def test_a_file_cut_anywhere_is_an_error_or_holds_only_true_rows(form):
             back = load(content[:length]).values
             assert_array_equal(back, values[: len(back)])
             passed += 1
-    # A cut after the array cannot be seen, nor one between two lines unless the matrix is square.
+    # A cut after the array cannot be seen, nor one between two lines of other rows than columns.
     assert passed == {"npy": 1, "parquet": 0, "csv": 3, "libsvm": 2}[form]
 
 
@@ -221,3 +223,39 @@ def test_a_pickle_is_never_loaded(tmp_path):
     np.save(tmp_path / "k.npy", np.array([[{}]]))
     with pytest.raises(DataError, match="Object arrays"):
         rankkern.load(tmp_path / "k.npy")
+
+
+@pytest.mark.parametrize("options", [{}, {"scale": "raw"}, {"distance": True, "dtype": "float32"}])
+def test_a_square_csv_cut_between_lines_is_refused(tmp_path, options):
+    data, path = totals(6, 5), tmp_path / "k.csv"
+    rankkern.write_gram(data, path, kernel="kendall", **options)
+    lines = path.read_bytes().splitlines(keepends=True)
+    for kept in range(1, len(lines)):
+        with pytest.raises(DataError, match=f"cut short after {kept - 1} of its 6 rows"):
+            load(b"".join(lines[:kept]))
+
+
+@pytest.mark.parametrize("rows", [0, 1, 4])
+def test_the_first_rows_against_all_are_no_cut(tmp_path, rows):
+    data, path = totals(6, 5), tmp_path / "k.csv"
+    rankkern.write_gram(data[:rows], path, data, beta=0.01)
+    expected = rankkern.gram(data[:rows], data, beta=0.01)
+    assert_array_equal(rankkern.load(path).values, expected)
+    _, *lines = csv.reader(path.read_text().splitlines())
+    assert [list(map(float, line[1:])) for line in lines] == expected.tolist()
+
+
+def test_parquet_keeps_within_the_limits_of_its_readers(monkeypatch):
+    monkeypatch.setattr("rankkern.storage.parquet_writer._LIST_GROUP_BYTES", 1)
+    monkeypatch.setattr("rankkern.storage.parquet_writer._MOST_GROUPS", 7)
+    values = np.random.default_rng(0).random((50, 3))
+    content = stored(values, "parquet")
+    assert pq.ParquetFile(io.BytesIO(content)).num_row_groups == 7
+    assert_array_equal(load(content).values, values)
+
+
+def test_a_parquet_table_is_told_from_a_matrix():
+    stream = io.BytesIO()
+    write_table({"id": ["a"], "cluster": [1]}, "parquet", stream)
+    with pytest.raises(DataError, match="it is a table"):
+        load(stream.getvalue())
