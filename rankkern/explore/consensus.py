@@ -256,7 +256,7 @@ def consensus_of(
         mean_positions=dict(zip(borda, nan_to_none(orders.positions[orders.borda]), strict=True)),
         pair_shares=[nan_to_none(row) for row in shares],
         head_to_head=wins.tolist(),
-        answer_kind=_answer_kind(population),
+        answer_kind=answer_kind(population),
         kernel=best.kernel,
         data=population.about(),
     )
@@ -315,7 +315,8 @@ def _head_to_head(population: Population, best: BestOrders) -> tuple[Floats, Flo
     return wins, shares
 
 
-def _answer_kind(population: Population) -> str:
+def answer_kind(population: Population) -> str:
+    """The word for these answers: votes, screens or rankings."""
     if population.screens.all():
         return "screens"
     pairs = all(shape.k == shape.zones.free <= 2 for shape in population.rankings.rows.shapes)

@@ -24,6 +24,8 @@ _DRAWS = 4000
 # A unit with several answers and this share of all the information has its whole H_g taken out.
 # For the others its diagonal is as good, and far cheaper.
 _LARGE_SHARE = 0.02
+_MOST_FLIPPED = 50  # units; with more, a curve gives the p-value as well as random signs do
+_FLIPS = 9999
 _SPARSE_SHARE = 0.1  # of the items; a fuller vector is multiplied as a dense one
 
 
@@ -45,11 +47,15 @@ class Sample:
     def of(cls, population: Population, worths: Worths) -> "Sample":
         """One site cannot show how sites differ, so its people are the units; and so on down."""
         units = population.sampling_units
+        copies = units.copies
+        if population.one_each and population.sites is None:  # equal people share a line
+            cells = population.cells()
+            copies = np.bincount(cells.rows, cells.counts, len(copies)).astype(np.int64)
         mass = units.mass[:, worths.answers]
-        live = np.flatnonzero((units.copies > 0) & (mass.sum(axis=1) > 0))
-        if units.copies[live].sum() > 1:
+        live = np.flatnonzero((copies > 0) & (mass.sum(axis=1) > 0))
+        if copies[live].sum() > 1:
             unit = "person" if population.sites is None else "site"
-            return cls(unit, units.copies[live], mass[live], worths)
+            return cls(unit, copies[live], mass[live], worths)
         if population.sites is not None:
             return cls.of(replace(population, sites=None), worths)
         copies = population.counts[worths.answers].astype(np.int64)
@@ -182,9 +188,9 @@ def all_equal(sample: Sample) -> float:
     """The p-value of "no item is preferred to another, on average".
 
     Let u be a unit's wins less losses for each item. Under the null it has mean 0, whatever was
-    shown, and so has Σ uᵢ·uⱼ over pairs of different units. That sum is referred to the χ² curve
-    with the variance and skewness that it has when the units' signs flip at random. It needs no
-    inverse, so it holds with more items than units.
+    shown, and so has Σ uᵢ·uⱼ over pairs of different units. That sum is compared with its values
+    when the units' signs flip at random: directly for a few units, and otherwise by the χ² curve
+    of the same variance and skewness. It needs no inverse, so it holds with more items than units.
     """
     stated = sample.worths.likelihood.stated
     n = stated.n
@@ -200,6 +206,9 @@ def all_equal(sample: Sample) -> float:
         wins, losses = stated[answers].tallies()
         return np.asarray([(wins - losses) / sizes[answers, None] * scales])
 
+    if sample.size <= _MOST_FLIPPED:
+        nets = np.vstack([net.toarray() for _, (net,) in sample.sums(net_wins)])
+        return _share_of_flips(nets.repeat(sample.copies, axis=0))
     total = np.zeros(n)
     spread = np.zeros((n, n))
     tilted = np.zeros((n, n))
@@ -219,3 +228,12 @@ def all_equal(sample: Sample) -> float:
     score = (total @ total - moments[0]) / np.sqrt(2 * second)
     freedom = second**3 / max(third, 1e-3 * second**1.5) ** 2
     return float(special.chdtrc(freedom, max(0.0, freedom + score * np.sqrt(2 * freedom))))
+
+
+def _share_of_flips(vectors: Floats) -> float:
+    """How often random signs give the vectors a sum as long as their own, whatever their order."""
+    vectors = vectors[np.lexsort(vectors.round(9).T)]
+    products = vectors @ vectors.T
+    signs = generator(0).choice([-1.0, 1.0], (_FLIPS, len(vectors)))
+    reached = np.vecdot(signs @ products, signs) >= products.sum() - 1e-9 * products.trace()
+    return float((1 + reached.sum()) / (1 + _FLIPS))

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-_ORDER_ROOM = 240  # characters
+ORDER_ROOM = 240  # characters
 _MOST_IN_GROUP = 15  # items in a group's table
 
 
@@ -29,11 +29,15 @@ def consensus_blocks(result: Consensus) -> list[Block]:
         return [*shown, _plot(result)]
     shown.append(leaderboard.worths_table(result))
     for group in result.groups:
-        title = f"{group.name}, {counted(group.people, 'person', 'people')}"
-        shown.append(f"{title}: {format_order(group.ranking) or 'nothing is compared'}")
+        people = counted(group.people, "person", "people")
+        shown.append(f"{group.name} ({people}): {format_order(group.ranking) or 'no order'}")
         if group.leaderboard:
-            table = leaderboard.standings_table
-            shown.append(table("Worths", group.leaderboard, result.answer_kind, _MOST_IN_GROUP))
+            title = f"{leaderboard.worths_title(result)}, in {group.name}"
+            shown.append(
+                leaderboard.standings_table(
+                    title, group.leaderboard, result.answer_kind, _MOST_IN_GROUP
+                )
+            )
     shown += [_plot(result), leaderboard.head_to_head_table(result)]
     if result.transfers:
         shown.append(leaderboard.transfers_table(result))
@@ -61,11 +65,11 @@ def headline(result: Consensus) -> list[str]:
     if result.tied > 1:
         all_met = result.rule == "density" and result.starts is None
         how += f" {'' if all_met else 'At least '}{result.tied:,} orders tie for it."
-    lines = [f"Consensus: {format_order(result.ranking, _ORDER_ROOM)}", how]
+    lines = [f"Consensus: {format_order(result.ranking, ORDER_ROOM)}", how]
     if result.rule == "density" and kemeny and kemeny.ranking != result.ranking:
         lines.append(
             f"Kemeny's order, which agrees best with the head-to-heads ({proof}): "
-            f"{format_order(kemeny.ranking, _ORDER_ROOM)}"
+            f"{format_order(kemeny.ranking, ORDER_ROOM)}"
         )
     return lines
 

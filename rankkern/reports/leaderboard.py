@@ -114,9 +114,12 @@ def bar(item: Standing) -> tuple[float, float, float]:
     return low, item.worth, high
 
 
+def worths_title(result: Consensus) -> str:
+    return "Worths" if result.reference is None else f"Worths against {result.reference}"
+
+
 def worths_table(result: Consensus, most: int = MOST_ITEMS_SHOWN) -> Table:
-    title = "Worths" if result.reference is None else f"Worths against {result.reference}"
-    return standings_table(title, result.leaderboard, result.answer_kind, most)
+    return standings_table(worths_title(result), result.leaderboard, result.answer_kind, most)
 
 
 def standings_table(
