@@ -182,7 +182,7 @@ def test_a_file_cut_anywhere_is_an_error_or_holds_only_true_rows(form):
             assert_array_equal(back, values[: len(back)])
             passed += 1
     # A cut after the array cannot be seen, nor one between two lines of other rows than columns.
-    assert passed == {"npy": 1, "parquet": 0, "csv": 3, "libsvm": 2}[form]
+    assert passed == {"npy": 1, "parquet": 0, "csv": 2, "libsvm": 2}[form]
 
 
 def test_parquet_that_broke_off_gets_no_footer(monkeypatch):

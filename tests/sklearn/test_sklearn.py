@@ -62,3 +62,11 @@ def test_each_kernel_option_is_a_parameter_and_nothing_else_is():
         RankingKernel("kendall", beta=1).fit(["a > b"])
     with pytest.raises(OptionError, match="needs layout="):
         RankingKernel().fit([[2, 3, 1]])
+
+
+def test_a_frame_of_orders_must_keep_its_columns():
+    frame = pd.DataFrame([list("abc"), list("bac")], columns=["first", "second", "third"])
+    fitted = RankingKernel("kendall", layout="order").fit(frame)
+    assert fitted.transform(frame)[0, 0] == 1
+    with pytest.raises(ValueError, match="feature names"):
+        fitted.transform(frame[frame.columns[::-1]])
