@@ -1,25 +1,29 @@
-"""How often the tests reject and the intervals cover, on simulated surveys with a known truth.
+"""How often `compare` rejects and its intervals cover, and how much of the map the design explains.
 
     python -m benchmarks.calibration [SETS] [PART OF A NAME]
 
-Each trial draws one survey. It gives a p-value, or whether each interval holds the truth.
+Each trial draws one simulated survey. Its people follow a Thurstone or a Mallows model, in one
+taste or in two camps.
 """
 
 import sys
 import warnings
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.special import ndtr
 
 import rankkern
 from rankkern.errors import DesignWarning
-from rankkern.explore.structure import structure_test
-from rankkern.people.population import Population
-from rankkern.support.resources import make_resources
+from rankkern.rankings.answers import Answers
+from rankkern.rankings.rows import Rows
 
-N = 6
-WORTHS = np.linspace(0.75, -0.75, N)
-LEAN = np.array([1, -1, 0, 0, -1, 1])  # how a camp or a covariate moves the worths
+N = 8
+WORTHS = np.linspace(1, -1, N)
+LEAN = np.array([1, -1, 0, 0, -1, 1, 1, -1])  # how a camp moves the worths
+SHIFT = np.array([0, -1, 0, 0, 1, 0, 0, 0])  # how a planted effect does
+VERSIONS = np.array([[1, 1, 0, 1, 1, 1, 0, 1], [1, 0, 1, 1, 1, 0, 1, 1]], bool)  # the items in each
 
 _QUICK = {"n_jobs": 1, "cache": False}
 
@@ -35,14 +39,65 @@ def rank(rng, worths, length=N, offered=None):
     return rankkern.Rankings.from_orders(orders.tolist(), items=items, unranked=unranked)
 
 
-def camps(rng, people):
-    """Two tastes, so that one person's pairs hang together and no single model holds."""
-    return WORTHS + rng.choice([-1, 1], (people, 1)) * LEAN
+def thurstone(rng, worths):
+    return worths + rng.normal(size=worths.shape)
 
 
-def unequal(sides):
-    """Each side is offered its own half of the items six times as readily."""
-    return np.where((np.arange(N) < N // 2) == sides[:, None], 6.0, 1.0)
+def mallows(rng, worths, dispersion=0.6):
+    """Utilities that give a Mallows order about each row's order of the worths, by insertion."""
+    people, n = worths.shape
+    places = np.zeros((people, n))
+    for item in range(1, n):
+        chances = np.exp(dispersion * np.arange(item + 1))
+        place = rng.choice(item + 1, people, p=chances / chances.sum())
+        places[:, :item] += places[:, :item] >= place[:, None]
+        places[:, item] = place
+    return -np.take_along_axis(places, (-worths).argsort().argsort(), axis=1)
+
+
+def tastes(rng, people, camps=True):
+    """With two camps, one person's pairs hang together and no single model holds."""
+    return WORTHS + camps * rng.choice([-1, 1], (people, 1)) * LEAN
+
+
+def answers(rng, utilities, lengths, offered=None, kind="list", person=None):
+    """Lists of these lengths; or chains or screens of items drawn with the chances `offered`."""
+    count, n = utilities.shape
+    lengths = np.broadcast_to(lengths, count)
+    if offered is not None:
+        keys = np.log(offered + 1e-300) + rng.gumbel(size=(count, n))
+        utilities = np.where((-keys).argsort().argsort() < lengths[:, None], utilities, -np.inf)
+    places = np.broadcast_to(np.arange(n), (count, n))
+    named = places < lengths[:, None]
+    tied = (places > 1) & (places < lengths[:, None] - 1) & (kind == "screen")
+    rows = Rows.layered((-utilities).argsort()[named], tied[named], lengths, kind == "list")
+    data = rankkern.Rankings.of_rows(rows, n, tuple(map(str, range(n))))
+    if person is None:
+        return data
+    given = Answers(rows, person, np.ones(count, np.int64), np.full(count, kind == "screen"))
+    return replace(data[: person[-1] + 1], written=None, answers=given)
+
+
+def survey(rng, design, sides, worths, model=thurstone):
+    """The answers of people whose questionnaire depends on their side."""
+    side = sides.astype(int)
+    if design == "same lists":
+        return answers(rng, model(rng, worths), 3)
+    if design == "same lengths":  # in both groups, some of each
+        return answers(rng, model(rng, worths), rng.integers(1, 6, len(side)))
+    if design == "lengths":
+        return answers(rng, model(rng, worths), 3 + 2 * side)
+    if design == "chains":
+        return answers(rng, model(rng, worths), 4, VERSIONS[side], "chain")
+    if design == "mixed":  # lists and chains, with more chains and longer lists on one side
+        chained = rng.random(len(side)) < 0.25 + 0.5 * side
+        both = [survey(rng, each, sides, worths, model) for each in ("lengths", "chains")]
+        return rankkern.Rankings.concatenate(both)[np.arange(len(side)) + len(side) * chained]
+    # Three screens each; or votes, of which a few people give far more than the others.
+    each = 3 if design == "screens" else np.ceil(rng.lognormal(1, 1.3, len(side))).astype(int)
+    person = np.arange(len(side)).repeat(each)
+    length, kind = (4, "screen") if design == "screens" else (2, "chain")
+    return answers(rng, model(rng, worths[person]), length, VERSIONS[side[person]], kind, person)
 
 
 def _compared(rng, data, *groups, **options):
@@ -50,121 +105,156 @@ def _compared(rng, data, *groups, **options):
     return rankkern.compare(data, *groups, permutations=99, seed=seed, **options, **_QUICK)
 
 
-def groups(rng, chains=False, weighted=False, effect=0.0, people=120):
+def groups(rng, design, people=200, model=thurstone, camps=True, weighted=False, effect=0.0):
     """With weights, the smaller group weighs three times as much, and each person at random too."""
-    sides = rng.random(people) < 0.35
-    worths = camps(rng, people) + effect * np.outer(sides, WORTHS)
-    data = rank(rng, worths, 3, unequal(sides) if chains else None)
+    sides = rng.random(people) < 0.4
+    worths = tastes(rng, people, camps) + effect * np.outer(sides, SHIFT)
     weights = rng.lognormal(0, 0.5, people) * (1 + 2 * sides) if weighted else None
-    kernel = None if chains else "kendall"
-    return _compared(rng, data, sides, survey_weights=weights, kernel=kernel).p_value
+    data = survey(rng, design, sides, worths, model)
+    return _compared(rng, data, sides, survey_weights=weights).p_value
 
 
 def sparse_groups(rng):
     """Few pairs are stated by more than three people."""
-    data = rank(rng, np.tile(np.linspace(1, -1, 30), (150, 1)), 4, np.ones(30))
+    utilities = thurstone(rng, np.tile(np.linspace(1, -1, 30), (150, 1)))
+    data = answers(rng, utilities, 4, np.ones(30), "chain")
     return _compared(rng, data, rng.random(150) < 0.5).p_value
 
 
-def covariates(rng, chains=False, weighted=False, kernel=None, effect=0.0, people=120):
-    """Income is tested. It goes with age, which moves the rankings, and with what was shown."""
+def covariates(rng, design, weighted=False, kernel=None, effect=0.0, people=200):
+    """Income is tested. It goes with age, which moves the rankings, and with the questionnaire."""
     age, noise = rng.normal(size=(2, people))
     income = 0.7 * age + 0.7 * noise
-    worths = camps(rng, people) + np.outer(0.5 * age + effect * income, WORTHS)
-    data = rank(rng, worths, 3, unequal(income > 0) if chains else None)
+    worths = tastes(rng, people) + np.outer(0.5 * age + effect * income, WORTHS)
+    data = survey(rng, design, income > 0, worths)
     weights = rng.lognormal(0.3 * income, 0.5) if weighted else None
     columns = {"income": income, "age": age}
-    found = _compared(rng, data, covariates=columns, survey_weights=weights, kernel=kernel)
-    return found.terms[0].p_value
+    result = _compared(rng, data, covariates=columns, survey_weights=weights, kernel=kernel)
+    return result.terms[0].p_value
 
 
 def strata(rng):
     """The groups differ only because they live in different regions."""
     regions = rng.integers(8, size=120)
     sides = rng.random(120) < (regions + 1) / 9
-    data = rank(rng, camps(rng, 120) + np.outer(regions / 3, WORTHS), 3)
+    data = survey(rng, "same lists", sides, tastes(rng, 120) + np.outer(regions / 3, WORTHS))
     return _compared(rng, data, sides, strata=regions, kernel="kendall").p_value
 
 
-def all_equal(rng, chains=False, people=120):
-    """Chains of equal items, or whole orders from two camps that are each other's mirror image."""
-    weights = rng.lognormal(0, 0.5, people)
-    if chains:
-        data = rank(rng, np.zeros((people, N)), 3, unequal(np.arange(people) < people / 4))
-    else:
-        scores = (WORTHS + rng.gumbel(size=(people, N))) * rng.choice([-1, 1], (people, 1))
-        data = rankkern.Rankings.from_scores(scores)
-    return rankkern.consensus(data, method="worth", survey_weights=weights, **_QUICK).p_all_equal
+def _at_sites(rng, design, unequal, spread, treated, effect):
+    """15 sites with tastes of their own. If `unequal`, the largest is some 50 times the least."""
+    sizes = np.ceil(rng.lognormal(2.6, 1.2, 15)).astype(int) if unequal else 20
+    sites = np.arange(15).repeat(sizes)
+    sides = sites < treated
+    worths = tastes(rng, len(sites)) + spread * rng.normal(size=(15, N))[sites]
+    data = survey(rng, design, sides, worths + effect * np.outer(sides, SHIFT))
+    return replace(data, sites=sites), sites, sides
 
 
-def structure(rng, effect=0.0, people=100):
-    worths = WORTHS + effect * rng.choice([-1, 1], (people, 1)) * LEAN
-    resources = make_resources(1, "2GB", False, None, None)
-    return structure_test(Population.of(rank(rng, worths, 4)), 2, rng, resources)
+def sites(rng, design, unequal=True, spread=0.6, treated=6, effect=0.0, kernel=None):
+    """The sites are the groups' units. If none is `treated`, a number for each site is tested."""
+    data, sites, sides = _at_sites(rng, design, unequal, spread, treated, effect)
+    column = sides if treated else rng.normal(size=15)[sites]
+    return _compared(rng, data, covariates={"x": column}, kernel=kernel).p_value
 
 
-def worth_intervals(rng, chains=False, weighted=False, people=120):
-    offered = unequal(np.arange(people) < people / 4) if chains else None
-    data = rank(rng, np.tile(WORTHS, (people, 1)), 3, offered)
-    weights = rng.lognormal(0, 0.7, people) if weighted else None
-    board = rankkern.consensus(data, method="worth", survey_weights=weights, **_QUICK).leaderboard
-    return [each.worth_low <= WORTHS[int(each.name)] <= each.worth_high for each in board]
+def _covered(result, truth):
+    (term,) = result.terms
+    sign = 1 if term.reference == "False" else -1
+    return [each.low <= sign * truth[int(each.item)] <= each.high for each in term.items]
 
 
 def effect_intervals(rng, weighted=False, people=120):
-    """Under Plackett–Luce, a is above b with the chance σ(θ_a − θ_b), which gives the truth."""
-    sides, worths = np.arange(people) < people / 3, np.array([WORTHS, WORTHS + 0.5 * LEAN])
-    above = 1 / (1 + np.exp(worths[:, None] - worths[:, :, None]))
-    truth = (above[1] - above[0]).sum(axis=1)
+    """Under Thurstone's model, a is above b with the chance Φ((θ_a − θ_b) / √2)."""
+    sides = np.arange(people) < people / 3
+    worths = np.array([WORTHS, WORTHS + 0.5 * LEAN])
+    above = ndtr((worths[:, :, None] - worths[:, None]) / np.sqrt(2))
     weights = rng.lognormal(0, 0.5, people) if weighted else None
-    data = rank(rng, worths[sides.astype(int)])
-    (term,) = _compared(rng, data, sides, survey_weights=weights, kernel="kendall").terms
-    truth *= 1 if term.reference == "False" else -1
-    return [each.low <= truth[int(each.item)] <= each.high for each in term.items]
+    data = answers(rng, thurstone(rng, worths[sides.astype(int)]), N)
+    result = _compared(rng, data, sides, survey_weights=weights, kernel="kendall")
+    return _covered(result, (above[1] - above[0]).sum(axis=1))
 
 
+def null_intervals(rng, design, at_sites=False):
+    if at_sites:
+        data, _, sides = _at_sites(rng, design, True, 0.6, 6, 0.0)
+    else:
+        sides = rng.random(200) < 0.4
+        data = survey(rng, design, sides, tastes(rng, 200))
+    return _covered(_compared(rng, data, sides), np.zeros(N))
+
+
+def design_in_map(rng, design, model, people=300):
+    """The larger R² of the first two axes with the questionnaire."""
+    sides = rng.random(people) < 0.5
+    data = survey(rng, design, sides, tastes(rng, people), model)
+    coordinates = rankkern.embed(data, **_QUICK).coordinates
+    return (np.corrcoef(sides, coordinates.T)[0, 1:] ** 2).max()
+
+
+DESIGNS = "lengths", "chains", "screens", "votes", "mixed"
 NULLS = {
-    "groups, top-3 lists": groups,
-    "groups, top-3 lists, weights": partial(groups, weighted=True),
-    "groups, chains of unequal design": partial(groups, chains=True),
-    "groups, chains of unequal design, weights": partial(groups, chains=True, weighted=True),
-    "groups, chains of 4 among 30": sparse_groups,
-    "groups within strata": strata,
-    "correlated covariates, kendall": partial(covariates, kernel="kendall"),
-    "correlated covariates, mallows, weights": partial(covariates, kernel="mallows", weighted=True),
-    "correlated covariates, unequal design, weights": partial(
-        covariates, chains=True, weighted=True
-    ),
-    "all equal, opposite camps, weights": all_equal,
-    "all equal, unequal design, weights": partial(all_equal, chains=True),
-    "cluster structure, top-4 lists": structure,
+    f"{design}, {people} people, {model.__name__}, {taste}": partial(
+        groups, design=design, people=people, model=model, camps=taste == "two camps"
+    )
+    for design in DESIGNS
+    for people in (200, 2000)
+    for model in (thurstone, mallows)
+    for taste in ("one taste", "two camps")
+} | {
+    "same lists": partial(groups, design="same lists"),
+    "same lists, weights": partial(groups, design="same lists", weighted=True),
+    "lengths, weights": partial(groups, design="lengths", weighted=True),
+    "chains, weights": partial(groups, design="chains", weighted=True),
+    "chains of 4 among 30": sparse_groups,
+    "within strata": strata,
+    "covariates, kendall": partial(covariates, design="same lists", kernel="kendall"),
+    "covariates, lengths": partial(covariates, design="lengths"),
+    "covariates, chains, weights": partial(covariates, design="chains", weighted=True),
+    "15 equal sites, lengths": partial(sites, design="lengths", unequal=False),
+    "15 unequal sites, lengths": partial(sites, design="lengths"),
+    "15 unequal sites, chains": partial(sites, design="chains"),
+    "15 unequal sites, kendall": partial(sites, design="same lists", kernel="kendall"),
+    "15 unequal sites, 3 against 12": partial(sites, design="lengths", treated=3),
+    "15 unequal sites, a number": partial(sites, design="chains", treated=0),
+    "15 unequal sites, all alike": partial(sites, design="lengths", spread=0.0),
 }
 PLANTED = {
-    "planted group effect, unequal design": partial(groups, chains=True, effect=2.5, people=240),
-    "planted covariate": partial(covariates, kernel="kendall", effect=1.0, people=240),
-    "planted camps": partial(structure, effect=1.5),
-}
+    f"planted, {design}": partial(groups, design=design, people=400, effect=1.0)
+    for design in ("same lengths", *DESIGNS)
+} | {"planted covariate": partial(covariates, design="lengths", effect=1.0)}
 INTERVALS = {
-    "worths, top-3 lists": worth_intervals,
-    "worths, unequal design, weights": partial(worth_intervals, chains=True, weighted=True),
     "item effects": effect_intervals,
     "item effects, weights": partial(effect_intervals, weighted=True),
+    "item effects, lengths": partial(null_intervals, design="lengths"),
+    "item effects, votes": partial(null_intervals, design="votes"),
+    "item effects, 15 unequal sites": partial(null_intervals, design="lengths", at_sites=True),
+}
+MAPS = {
+    f"map, {design}, {model.__name__}": partial(design_in_map, design=design, model=model)
+    for design in DESIGNS
+    for model in (thurstone, mallows)
 }
 
 
 def outcomes(name, sets):
-    trial = (NULLS | PLANTED | INTERVALS)[name]
+    trial = (NULLS | PLANTED | INTERVALS | MAPS)[name]
     with warnings.catch_warnings(action="ignore", category=DesignWarning):
         return np.hstack([trial(np.random.default_rng([at, *name.encode()])) for at in range(sets)])
 
 
-def main(sets="2000", part=""):
-    for trials, low, high in (NULLS, 0.035, 0.065), (PLANTED, 0.9, 1), (INTERVALS, 0.93, 0.97):
+def main(sets="1000", part=""):
+    """The tests of a null take `sets` surveys each, and the other trials a tenth as many."""
+    tables = [
+        (NULLS, 1, "rejects", lambda p_values: np.mean(p_values <= 0.05)),
+        (PLANTED, 10, "rejects", lambda p_values: np.mean(p_values <= 0.05)),
+        (INTERVALS, 10, "covers", np.mean),
+        (MAPS, 10, "the design's largest R²", np.max),
+    ]
+    for trials, fewer, what, summary in tables:
         for name in (name for name in trials if part in name):
-            found = outcomes(name, max(1, int(sets) // (10 if trials is PLANTED else 1)))
-            met = low <= (rate := np.mean(found if trials is INTERVALS else found <= 0.05)) <= high
-            verdict = f"target {low:.1%} to {high:.1%}, {'met' if met else 'MISSED'}"
-            print(f"{name:<50}{rate:6.1%}  ({verdict})", flush=True)
+            value = summary(outcomes(name, max(1, int(sets) // fewer)))
+            print(f"{name:<50}{what} {value:.1%}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,40 +1,60 @@
 """`compare`: whether people's rankings depend on their group, or on other columns."""
 
+import itertools
 import warnings
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
-from os import PathLike
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, Unpack
 
 import numpy as np
 
-from rankkern.errors import DataError, DesignWarning, InputWarning, OptionError
-from rankkern.explore.answers import CompleteAnswers, StatedAnswers, StatedPairs
-from rankkern.explore.budget import Draws, batch_width, check_room
-from rankkern.explore.covariates import Covariate, Design, texts_of
-from rankkern.explore.effects import Effects, ItemEffect, PairEffect
-from rankkern.explore.groups import Discrepancy, Group, GroupedPeople, PairDifference, check_groups
-from rankkern.explore.kernel_choice import STATED_PAIRS, KernelChoice
-from rankkern.explore.null_draws import TestedShare, by_kernel, by_shuffles, by_stated_pairs, holm
-from rankkern.explore.traits import strongest
+from rankkern.errors import DataError, DesignWarning, InputWarning, OptionError, ReachError
+from rankkern.explore.axes import person_points
+from rankkern.explore.covariates import MOST_LEVELS, Design, Term
+from rankkern.explore.effects import (
+    CLEAR,
+    Effects,
+    ItemEffect,
+    PairEffect,
+    PlainResponses,
+    ResidualResponses,
+)
+from rankkern.explore.groups import Group, Groups, Highlight, PairDifference
+from rankkern.explore.null_draws import (
+    Draws,
+    KernelTests,
+    ResidualTests,
+    TestedShare,
+    batch_width,
+    holm,
+)
+from rankkern.explore.residuals import Residuals, same_question
 from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import KernelOptions
-from rankkern.operators.base import Workload
-from rankkern.operators.choice import Requirements
-from rankkern.operators.gram import GramOperator
-from rankkern.people.labels import as_labels, warn_of_stray_text
+from rankkern.operators import STATED_PAIRS, KernelChoice, Requirements, Workload
+from rankkern.people.columns import FEWEST_SHOWN, Column, columns_of
+from rankkern.people.labels import place_of
 from rankkern.people.population import Population
-from rankkern.people.weights import as_weights
-from rankkern.preferences.stated import Stated
-from rankkern.rankings.collection import Rankings, align
+from rankkern.preferences.statistics import strongest
+from rankkern.rankings.collection import Rankings
+from rankkern.spelling import option
 from rankkern.support.arrays import Flags, Floats
 from rankkern.support.checks import generator, positive_whole
+from rankkern.support.numbers import numbers_in
 from rankkern.support.parallel import serial_blas
-from rankkern.support.resources import Progress, Resources, make_resources
+from rankkern.support.resources import Resources, RunOptions, split_run_options
 from rankkern.support.results import Plotted, Tabular
 from rankkern.support.units import counted
 
 MOST_PAIRWISE = 8  # groups; 999 draws can show a difference after correcting for their 28 pairs
+
+_MOST_PEOPLE = 10**9 - 1  # as many as NumPy's hypergeometric sampler takes
+_MOST_CODES = 10  # a column of more different numbers is a measurement
+_FEWEST_SITES = 6  # the flips of fewer cannot give a p-value under 0.05
+
+
+class ExploreOptions(KernelOptions, RunOptions, total=False):
+    """The kernel's options, and those of running."""
 
 
 @dataclass(frozen=True)
@@ -46,10 +66,18 @@ class TermTest:
     explained: float
     effect_size: float
     freedom: int
-    reference: str | None  # the level against which a categorical term's effects are taken
+    reference: str | None  # of a term with two levels, the one against which its effects are taken
     spread: float | None  # the standard deviation, for which a continuous term's effects are given
     items: list[ItemEffect]
     pairs: list[PairEffect]
+    highlight: Highlight | None
+
+
+@dataclass(frozen=True)
+class Discrepancy:
+    groups: list[str]
+    mmd_squared: float | None  # unbiased, so it can be negative
+    p_value: float | None  # corrected for all the pairs of groups that were tested
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,8 +86,6 @@ class Comparison(Tabular, Plotted):
 
     Without groups, the first fields are those of all the terms together.
     """
-
-    _report = "compare"
 
     p_value: float
     permutations: int
@@ -105,12 +131,7 @@ def compare(
     kernel: str | Kernel | None = None,
     scale: str = "cosine",
     seed: int = 0,
-    n_jobs: int | None = None,
-    max_memory: int | str = "2GB",
-    cache: bool = True,
-    cache_dir: str | PathLike[str] | None = None,
-    progress: Progress | None = None,
-    **options: Unpack[KernelOptions],
+    **options: Unpack[ExploreOptions],
 ) -> Comparison:
     """Test whether the rankings depend on `groups`, or on each of the `covariates`.
 
@@ -123,196 +144,243 @@ def compare(
     - `strata`: people are compared only with others of their stratum.
     - `survey_weights`: one for each row.
     - `permutations`: the null draws of each test, from `seed`.
-    - `kernel`, `scale`: by default the stated pairs where people were shown different items, and
-      otherwise a kernel that fits.
-    - `n_jobs`, `max_memory`, `cache`, `cache_dir`, `progress` and `options` are those of `gram`.
+    - `kernel`, `scale`: by default, residuals where people were shown different items or gave
+      lists of different lengths, and otherwise a kernel that fits.
+    - `options`: the kernel's, and the running options of `gram`.
     """
-    choice = KernelChoice(kernel, scale, options)
-    rng = generator(seed)
-    resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
-    permutations = positive_whole(permutations, "--permutations")
-    ids = align(data, None).ids
-    texts = texts_of(covariates, categorical, ids)
-    columns = [Covariate.of(name, cells, name in categorical) for name, cells in texts.items()]
-    for name in (name for name in texts if name not in categorical):
-        warn_of_stray_text(name, texts[name])
+    resources, kernel_options = split_run_options(options)
+    choice = KernelChoice(kernel, scale, kernel_options)
+    population = Population.of(data, survey_weights)
+    terms = list(columns_of(covariates, population.ids, categorical).values())
     if groups is not None:
-        columns.insert(0, Covariate.of(group_name, as_labels(groups, ids, "groups"), True))
-    if not (count := len(columns)):
-        raise OptionError("say what to compare by: --group or --covariates")
-    if strata is not None:
-        columns.append(Covariate.of("--strata", as_labels(strata, ids, "--strata"), True))
-    weights = as_weights(survey_weights, ids, data.counts)
-    present = _present(columns, data, groups is not None)
-    kept = present & (data.counts * weights > 0)
-    columns = [column.among(kept) for column in columns]
-    if groups is not None:
-        check_groups(columns[0], float(data.counts[kept].sum(dtype=float)))
-    elif not kept.any():
-        raise DataError("no row has a value in every one of the --covariates")
-    population = Population.of(data[kept], None if survey_weights is None else weights[kept])
-    width = sum(len(column.levels) or 1 for column in columns[:count])
-    check_room(64 * width * len(population.of_row), resources, f"{width:,} groups and columns")
-
-    with serial_blas():
-        design = Design.of(population, columns[:count], columns[count] if columns[count:] else None)
-        known = None if groups is None else GroupedPeople(population, columns[0])
-        space, about = None, STATED_PAIRS
-        if choice.named or scale != "cosine" or not population.partial:
-            vectors = permutations * len(design.owners)
-            batch = min(vectors, batch_width(len(population), resources))
-            workload = Workload(vectors // batch, batch)
-            _, binding, about = choice.bind(population, resources, Requirements(workload=workload))
-            space = binding.build(population.weights)
-        tests = _Tests(population, design, known, space, permutations, rng, resources)
-        outcomes = [tests.outcome(design.owners == term) for term in range(count)]
-        main = outcomes[0] if known or count == 1 else tests.outcome(design.owners >= 0)
-        discrepancies = tests.discrepancies(main)
-        described, pairs = known.described() if known else ([], [])
-        effects = tests.effects()
-    # The mean over all shuffles is known.
-    chance = len(design.owners) / (population.people - 1) if tests.shuffling else None
-    terms = [
-        TermTest(
-            coding.name,
-            outcome.p_value,
-            outcome.explained,
-            outcome.effect_size(chance),
-            len(coding.levels) or 1,
-            coding.reference,
-            coding.spread,
-            *moved,
-        )
-        for coding, outcome, moved in zip(design.codings, outcomes, effects, strict=True)
-    ]
-    return Comparison(
-        p_value=main.p_value,
+        terms.insert(0, Column.of(group_name, groups, population.ids, categorical=True))
+    if not terms:
+        raise OptionError(f"say what to compare by: {option('group')} or {option('covariates')}")
+    return compare_population(
+        population,
+        terms,
+        grouped=groups is not None,
+        strata=None if strata is None else Column.of("strata", strata, population.ids, True),
+        choice=choice,
+        resources=resources,
+        seed=seed,
         permutations=permutations,
-        explained=main.explained,
-        effect_size=main.effect_size(chance),
-        method="shuffles" if tests.shuffling else "sign flips",
-        terms=terms,
-        strata=None if strata is None else len(columns[-1].levels),
-        groups=described,
-        discrepancies=discrepancies,
-        pairs=pairs,
-        left_out=int((~present).sum()),
-        kernel=about,
-        data=population.about(),
-        null=main.null,
     )
 
 
-def _present(columns: list[Covariate], data: Rankings, grouped: bool) -> Flags:
+def compare_population(
+    population: Population,
+    terms: Sequence[Column],
+    *,
+    grouped: bool = False,
+    strata: Column | None = None,
+    choice: KernelChoice,
+    resources: Resources,
+    seed: int = 0,
+    permutations: int = 999,
+) -> Comparison:
+    """The comparison by these terms. If `grouped`, the first is the groups."""
+    permutations = positive_whole(permutations, option("permutations"))
+    rng = generator(seed)
+    present = _present(terms if strata is None else [*terms, strata], population, grouped)
+    rows = np.flatnonzero(present & (population.row_counts > 0))
+    population = population.take(rows)
+    terms = [column.take(rows) for column in terms]
+    strata = None if strata is None else strata.take(rows).as_categories()
+    if grouped:
+        _check_groups(terms[0].as_categories(), population.people)
+    elif not len(rows):
+        raise DataError(f"no row has a value in every one of the {option('covariates')}")
+    _check_sites(population)
+    width = sum(min(len(column.levels or [0]), MOST_LEVELS) for column in terms)
+    resources.require(64 * width * len(rows), f"comparing {width:,} groups and columns")
+
+    with serial_blas():
+        design = Design.of(population, terms, strata)
+        pairwise = _pairwise(design) if grouped else []
+        jointly = not grouped and len(terms) > 1
+        columns = len(design.owners) * (1 + jointly) + len(pairwise)
+        draws = Draws(permutations, columns, rng, resources)
+        tests, about = _tests(population, design, grouped, choice, draws, resources)
+        outcomes = [tests.outcome(design, design.owners == at) for at in range(len(terms))]
+        main = tests.outcome(design, design.owners >= 0) if jointly else outcomes[0]
+        discrepancies = _discrepancies(tests, design, pairwise, main) if grouped else []
+        effects = _effects(population, design, tests, resources)
+        groups = Groups(population, design.terms[0].column) if grouped else None
+        # The mean over all shuffles is known.
+        chance = len(design.owners) / (population.people - 1) if tests.shuffling else None
+        return Comparison(
+            p_value=main.p_value,
+            permutations=permutations,
+            explained=main.explained,
+            effect_size=main.effect_size(chance),
+            method="shuffles" if tests.shuffling else "sign flips",
+            terms=[
+                _term_test(population, *each, chance)
+                for each in zip(design.terms, outcomes, effects, strict=True)
+            ],
+            strata=None if strata is None else len(strata.levels or ()),
+            groups=groups.described() if groups else [],
+            discrepancies=discrepancies,
+            pairs=groups.differences() if groups else [],
+            left_out=int((~present).sum()),
+            kernel=about,
+            data=population.about(),
+            null=main.null,
+        )
+
+
+def _present(columns: Sequence[Column], population: Population, grouped: bool) -> Flags:
     for at, column in enumerate(columns):
         if count := int((~column.present).sum()):
             what = "a group" if grouped and not at else f"a value for {column.name!r}"
-            warnings.warn(
-                f"left out {counted(count, 'row')} without {what}; the first is "
-                f"{data.place(int(column.present.argmin()))}",
-                InputWarning,
-                stacklevel=3,
-            )
+            first = place_of(population.ids, int(column.present.argmin()))
+            message = f"left out {counted(count, 'row')} without {what}; the first is {first}"
+            warnings.warn(message, InputWarning, stacklevel=4)
     return np.asarray(np.all([column.present for column in columns], axis=0))
 
 
-class _Tests:
-    """On a kernel's space, or without one on the stated pairs."""
+def _check_groups(group: Column, people: int) -> None:
+    names = group.levels or ()
+    if len(names) < 2:
+        cause = f"everyone is in {names[0]!r}" if names else "nobody has a group"
+        raise DataError(f"a comparison needs at least 2 groups, but {cause}")
+    advice = f"{option('covariates')} takes a measurement such as age as one continuous term"
+    if len(names) == people:
+        raise DataError(
+            f"everyone is alone in their group, so there is nothing to compare; {advice}"
+        )
+    if len(names) > MOST_LEVELS:
+        raise DataError(f"there are {len(names):,} groups, and the most is {MOST_LEVELS}; {advice}")
+    if people > _MOST_PEOPLE:
+        raise ReachError(f"the counts add up to {people:,}; under a billion can be permuted")
+    if len(names) > _MOST_CODES and _are_measurements(names):
+        warnings.warn(
+            f"each of {len(names):,} numbers is taken as a group of its own, which leaves the test "
+            f"little power; {advice}",
+            DesignWarning,
+            stacklevel=4,
+        )
 
-    def __init__(
-        self,
-        population: Population,
-        design: Design,
-        groups: GroupedPeople | None,
-        space: GramOperator | None,
-        permutations: int,
-        rng: np.random.Generator,
-        resources: Resources,
-    ) -> None:
-        self._population = population
-        self._design = design
-        self._groups = groups
-        self._space = space
-        self._rng = rng
-        alone = len(design.codings) == 1
-        exchangeable = alone and not (population.weighted or design.strata.any())
-        self.shuffling = exchangeable and groups is not None and space is not None
-        self._pairwise = []
-        if groups and len(groups.names) > 2:
-            largest = set(strongest(groups.sizes, MOST_PAIRWISE).tolist())
-            self._pairwise = [pair for pair in groups.pairs if largest.issuperset(pair)]
-        columns = len(design.owners) * (1 if groups or alone else 2) + len(self._pairwise)
-        self._draws = Draws(permutations, columns, resources)
-        self._pairs = None
-        if population.partial:
-            rows = population.listed_rows.take(design.units.kinds)
-            entries = int(Stated(rows, population.listed).pair_counts().sum())
-            needed = entries * (160 + 24 * len(design.owners))
-            if space is None:
-                check_room(needed, resources, f"without a --kernel, {entries:,} stated pairs")
-            if needed <= resources.memory:
-                self._pairs = StatedPairs.of(rows, len(population.listed))
 
-    def outcome(self, tested: Flags) -> TestedShare:
-        if self.shuffling and self._space is not None and self._groups is not None:
-            return by_shuffles(self._space, self._groups.weights, self._draws, self._rng)
-        return self._by_flips(self._design, self._pairs, tested)
+def _are_measurements(names: Sequence[str]) -> bool:
+    """Whether the names are numbers, and not just 1, 2, 3 and so on, as wards are."""
+    numbers, _ = numbers_in(list(names), None)
+    return None not in numbers and list(names) != [str(at + 1) for at in range(len(names))]
 
-    def _by_flips(self, design: Design, pairs: StatedPairs | None, tested: Flags) -> TestedShare:
-        if self._space is not None:
-            return by_kernel(self._space, design, tested, self._draws, self._rng)
-        assert pairs is not None
-        return by_stated_pairs(pairs, design, tested, self._draws, self._rng)
 
-    def _of_two(self, groups: GroupedPeople, pair: tuple[int, int]) -> TestedShare:
-        if self.shuffling and self._space is not None:
-            return by_shuffles(self._space, groups.weights[:, pair], self._draws, self._rng)
-        codes = groups.codes[self._design.units.rows]
-        chosen = np.isin(codes, pair)
-        others = self._design.owners > 0
-        columns = np.column_stack([codes == pair[0], self._design.columns[:, others]])
-        design = replace(self._design, columns=columns).take(chosen)
-        pairs = self._pairs and self._pairs.among(chosen)
-        return self._by_flips(design, pairs, np.arange(columns.shape[1]) == 0)
+def _check_sites(population: Population) -> None:
+    if population.sites is None or (sites := len(np.unique(population.sites))) >= _FEWEST_SITES:
+        return
+    warnings.warn(
+        f"with {counted(sites, 'site')}, no p-value can be under {0.5 ** (sites - 1):.2g}; to "
+        f"compare people within these very sites, name the column in {option('strata')} instead",
+        DesignWarning,
+        stacklevel=4,
+    )
 
-    def discrepancies(self, overall: TestedShare) -> list[Discrepancy]:
-        if (groups := self._groups) is None:
-            return []
-        outcomes = {pair: self._of_two(groups, pair) for pair in self._pairwise} or {
-            (0, 1): overall
-        }
-        corrected = holm(np.array([each.p_value for each in outcomes.values()])).tolist()
-        p_values = dict(zip(outcomes, corrected, strict=True))
-        if self._space is not None:
-            squares = dict(zip(groups.pairs, groups.mmd_squares(self._space), strict=True))
-        else:  # between two groups lies p · (1 - p) times their squared distance
-            squares = {}
-            sizes = groups.weights.sum(axis=0)
-            for (a, b), each in outcomes.items():
-                between = (each.explained - each.null.mean()) * each.variance
-                squares[a, b] = float(between * (sizes[a] + sizes[b]) ** 2 / sizes[a] / sizes[b])
-        return [
-            Discrepancy([groups.names[at] for at in pair], squares.get(pair), p_values.get(pair))
-            for pair in groups.pairs
-        ]
 
-    def effects(self) -> list[tuple[list[ItemEffect], list[PairEffect]]]:
-        population, design = self._population, self._design
-        if not population.partial:
-            effects = Effects(design, CompleteAnswers(population, design.units))
-            return effects.by_term(population.names, population.n)
-        found: list[tuple[list[ItemEffect], list[PairEffect]]] = [([], []) for _ in design.codings]
-        differ = True
-        count = len(population.listed)
-        if self._pairs is not None:
-            effects = Effects(design, StatedAnswers(self._pairs, design.units, count))
-            found = effects.by_term(population.names, count)
-            differ = self._space is not None and effects.designs_differ()
-        if differ:
-            warnings.warn(
-                "the people compared were shown different items, and a kernel finds a difference "
-                "in that alone; without --kernel, the test rests on the pairs that they stated",
-                DesignWarning,
-                stacklevel=3,
-            )
-        return found
+def _tests(
+    population: Population,
+    design: Design,
+    grouped: bool,
+    choice: KernelChoice,
+    draws: Draws,
+    resources: Resources,
+) -> tuple[KernelTests | ResidualTests, dict[str, Any]]:
+    """The tests, and what the result says of their kernel."""
+    if not (choice.is_asked or same_question(population)):
+        return ResidualTests(Residuals.of(population, resources), population, draws), STATED_PAIRS
+    points, of_row = person_points(population)
+    vectors = draws.each * len(design.owners)
+    batch = min(vectors, batch_width(len(points), resources))
+    needs = Requirements(workload=Workload(vectors // batch, batch))
+    _, plan, about = choice.bind(points, resources, needs)
+    gram = plan.build(np.bincount(of_row, population.row_mass).astype(np.float64))
+    plain = not (population.weighted or design.strata.any()) and population.sites is None
+    return KernelTests(gram, of_row, draws, grouped and len(design.terms) == 1 and plain), about
+
+
+def _pairwise(design: Design) -> list[tuple[int, int]]:
+    """The pairs of groups that get a test of their own."""
+    sizes = np.bincount(design.codes, design.cells.counts)
+    largest = [at for at in strongest(sizes, MOST_PAIRWISE).tolist() if sizes[at] >= FEWEST_SHOWN]
+    return list(itertools.combinations(sorted(largest), 2)) if len(sizes) > 2 else []
+
+
+def _discrepancies(
+    tests: KernelTests | ResidualTests,
+    design: Design,
+    pairwise: list[tuple[int, int]],
+    overall: TestedShare,
+) -> list[Discrepancy]:
+    names = design.terms[0].column.levels or ()
+    outcomes = {(0, 1): overall} if len(names) == 2 else {}
+    for pair in pairwise:
+        two = design.between(pair)
+        if (outcome := tests.outcome(two, two.owners == 0)).informative:
+            outcomes[pair] = outcome
+    corrected = holm(np.array([each.p_value for each in outcomes.values()]))
+    p_values = dict(zip(outcomes, corrected.tolist(), strict=True))
+    squares = tests.mmd_squares(design, outcomes)
+    shown = np.flatnonzero(np.bincount(design.codes, design.cells.counts) >= FEWEST_SHOWN)
+    return [
+        Discrepancy([names[at] for at in pair], squares.get(pair), p_values.get(pair))
+        for pair in itertools.combinations(shown.tolist(), 2)
+    ]
+
+
+def _effects(
+    population: Population, design: Design, tests: KernelTests | ResidualTests, resources: Resources
+) -> list[tuple[list[ItemEffect], list[PairEffect]]]:
+    if same_question(population):
+        return list(Effects(design, PlainResponses(population, design)).by_term(population.names))
+    given = population.answers[design.cells.rows]
+    if isinstance(tests, ResidualTests):
+        effects = Effects(design, ResidualResponses(tests.residuals, given))
+        return list(effects.by_term(population.names))
+    try:
+        effects = Effects(design, ResidualResponses(Residuals.of(population, resources), given))
+    except ReachError:  # the kernel's test stands without them
+        _warn_of_questions("may have been")
+        return [([], []) for _ in design.terms]
+    if effects.questions_differ():
+        _warn_of_questions("were")
+    return list(effects.by_term(population.names))
+
+
+def _warn_of_questions(were: str) -> None:
+    warnings.warn(
+        f"the people compared {were} shown different items or gave lists of different lengths, and "
+        f"a kernel finds a difference in that alone; without {option('kernel')}, the test does not",
+        DesignWarning,
+        stacklevel=5,
+    )
+
+
+def _term_test(
+    population: Population,
+    term: Term,
+    outcome: TestedShare,
+    effects: tuple[list[ItemEffect], list[PairEffect]],
+    chance: float | None,
+) -> TermTest:
+    if not outcome.informative:
+        raise DataError(
+            f"people who differ in {term.column.name!r} never faced the same question: they have "
+            "no pair of items and no place of a list in common, so their tastes cannot be compared"
+        )
+    items, pairs = effects
+    is_clear = outcome.p_value <= CLEAR
+    return TermTest(
+        name=term.column.name,
+        p_value=outcome.p_value,
+        explained=outcome.explained,
+        effect_size=outcome.effect_size(chance),
+        freedom=len(term.contrasts),
+        reference=term.reference,
+        spread=term.spread,
+        items=items,
+        pairs=pairs,
+        highlight=Groups(population, term.column).highlight(items, pairs) if is_clear else None,
+    )

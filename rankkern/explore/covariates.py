@@ -8,13 +8,171 @@ from typing import Any
 import numpy as np
 
 from rankkern.errors import DataError, OptionError
+from rankkern.explore.residuals import indicators
+from rankkern.people.columns import FEWEST_SHOWN, Column
 from rankkern.people.labels import as_labels, as_numbers, named_columns
-from rankkern.people.population import Cells, Population
+from rankkern.people.population import Cells, Population, Sparse
+from rankkern.spelling import option
 from rankkern.support.arrays import Array, Flags, Floats, Ints
 
 MOST_LEVELS = 200
 
 _NOTHING_LEFT = 1e-7  # of a column's length, once others are taken out of it
+
+
+@dataclass(frozen=True)
+class Term:
+    """A column as the model has it, and the effects that are reported for it.
+
+    A continuous one is in standard deviations. Otherwise there is a column for each level but
+    the largest, and a level's effect is against everyone else.
+    """
+
+    column: Column
+    levels: list[str | None]  # one for each effect; None for a continuous term
+    contrasts: Floats  # [column, effect]
+    reference: str | None = None  # where everyone else is one level
+    spread: float | None = None
+
+
+@dataclass(frozen=True)
+class Design:
+    """Each stratum has a mean of its own, and all share the columns' slopes."""
+
+    cells: Cells
+    sites: Ints | None  # by cell, as are the next two
+    strata: Ints
+    columns: Floats
+    owners: Ints  # each column's term
+    terms: list[Term]
+
+    @classmethod
+    def of(
+        cls, population: Population, columns: Sequence[Column], strata: Column | None
+    ) -> "Design":
+        keys = columns if strata is None else [*columns, strata]
+        cells = population.cells(*(column.values for column in keys))
+        terms, blocks = zip(*(_coded(column, cells) for column in columns), strict=True)
+        design = cls(
+            cells=cells,
+            sites=None if population.sites is None else population.sites[cells.rows],
+            strata=np.zeros_like(cells.rows) if strata is None else strata.codes[cells.rows],
+            columns=np.hstack(blocks),
+            owners=np.repeat(np.arange(len(terms)), [block.shape[1] for block in blocks]),
+            terms=list(terms),
+        )
+        design._check(strata, population.people)
+        return design
+
+    def take(self, chosen: Flags) -> "Design":
+        return replace(
+            self,
+            cells=self.cells.take(chosen),
+            sites=None if self.sites is None else self.sites[chosen],
+            strata=self.strata[chosen],
+            columns=self.columns[chosen],
+        )
+
+    @property
+    def codes(self) -> Ints:
+        """Each cell's level of the first term."""
+        return self.terms[0].column.codes[self.cells.rows]
+
+    def between(self, pair: tuple[int, int]) -> "Design":
+        """The people of two levels of the first term, which then has one column."""
+        others = self.owners > 0
+        columns = np.column_stack([self.codes == pair[0], self.columns[:, others]])
+        design = replace(self, columns=columns, owners=np.r_[0, self.owners[others]])
+        return design.take(np.isin(self.codes, pair))
+
+    @cached_property
+    def units(self) -> Ints:
+        """Each cell's independent unit: its site, or else itself."""
+        if self.sites is None:
+            return np.arange(len(self.strata))
+        return np.unique(self.sites, return_inverse=True)[1]
+
+    @cached_property
+    def copies(self) -> Ints:
+        """How many independent copies each unit stands for: a cell's people, or one site."""
+        return self.cells.counts if self.sites is None else np.ones(self.units.max() + 1, np.int64)
+
+    @cached_property
+    def _averaging(self) -> Sparse:
+        totals = np.bincount(self.strata, self.cells.mass)
+        return indicators(self.strata, len(totals), self.cells.mass / totals[self.strata])
+
+    def centred(self, values: Floats) -> Floats:
+        """The values less the mean of their stratum."""
+        return np.asarray(values - (self._averaging @ values)[self.strata])
+
+    def split(self, tested: Flags) -> tuple[Floats, Floats]:
+        """Orthonormal bases, under the people's weights: of the other columns, then of these."""
+        others = self._basis(self.centred(self.columns[:, ~tested]))
+        columns = self.centred(self.columns[:, tested])
+        return others, self._basis(columns - others @ ((others.T * self.cells.mass) @ columns))
+
+    def _basis(self, columns: Floats) -> Floats:
+        roots = np.sqrt(self.cells.mass)[:, None]
+        vectors, lengths, _ = np.linalg.svd(roots * columns, full_matrices=False)
+        return np.asarray(vectors[:, lengths > _NOTHING_LEFT * np.linalg.norm(roots)] / roots)
+
+    def _check(self, strata: Column | None, people: int) -> None:
+        count = len(self.owners) + len(np.unique(self.strata))
+        if people <= count:
+            raise DataError(f"{people:,} people are too few for the {count:,} means and slopes")
+        for at, term in enumerate(self.terms):
+            tested = self.owners == at
+            so_far = self.owners <= at
+            part = replace(self, columns=self.columns[:, so_far])
+            if part.split(tested[so_far])[1].shape[1] == tested.sum():
+                continue
+            columns = self.centred(self.columns)
+            before = self.owners < at
+            slopes = np.linalg.lstsq(columns[:, before], columns[:, tested])[0]
+            involved = self.owners[before][np.abs(slopes).max(axis=1) > 1e-6]
+            names = [repr(self.terms[other].column.name) for other in np.unique(involved)]
+            others = " and ".join(names if strata is None else [*names, "the strata"])
+            raise DataError(
+                f"the column {term.column.name!r} is collinear with {others}, so their effects "
+                "cannot be told apart; leave one out"
+            )
+
+
+def _coded(column: Column, cells: Cells) -> tuple[Term, Floats]:
+    """A column's term, and its values by [cell, column of the model]."""
+    distinct = len(np.unique(column.values))
+    if distinct == 1:
+        raise DataError(f"the column {column.name!r} is constant: everyone has {column.texts[0]!r}")
+    if column.levels is None and distinct > 2:  # "half a unit more" of a yes or no means nothing
+        values = column.values[cells.rows]
+        values = values - np.average(values, weights=cells.mass)
+        spread = float(np.sqrt(np.average(values**2, weights=cells.mass)))
+        return Term(column, [None], np.eye(1), spread=spread), values[:, None] / spread
+    if distinct > MOST_LEVELS:
+        raise DataError(
+            f"the column {column.name!r} has {distinct:,} different values that are not all "
+            f"numbers, and a term takes at most {MOST_LEVELS}; {option('strata')} takes any number"
+        )
+    column = column.as_categories()
+    names = column.levels or ()
+    codes = column.codes[cells.rows]
+    sizes = np.bincount(codes, cells.mass)
+    largest = int(sizes.argmax())
+    coded = np.delete(np.arange(distinct), largest)
+    identity = np.eye(distinct)
+    contrasts = identity - (1 - identity) * sizes[:, None] / (sizes.sum() - sizes)
+    # A level of a few people gets no effect, which would tell how they answered.
+    shown = np.bincount(codes, cells.counts) >= FEWEST_SHOWN
+    if distinct == 2:
+        shown = shown.all() & (np.arange(2) != largest)
+    term = Term(
+        column=column,
+        levels=[names[level] for level in np.flatnonzero(shown)],
+        contrasts=contrasts[coded][:, shown],
+        reference=names[largest] if distinct == 2 and shown.any() else None,
+    )
+    return term, (codes[:, None] == coded).astype(np.float64)
 
 
 def texts_of(covariates: Any, categorical: Collection[str], ids: Array) -> dict[str, Array]:
@@ -53,114 +211,3 @@ class Covariate:
             return replace(self, values=self.values[rows])
         used, codes = np.unique(self.values[rows], return_inverse=True)
         return Covariate(self.name, codes.astype(float), [self.levels[int(at)] for at in used])
-
-
-@dataclass(frozen=True)
-class TermCoding:
-    """A term's columns: one in standard deviations, or one for each level but the largest."""
-
-    name: str
-    levels: list[str]  # of its columns
-    reference: str | None
-    spread: float | None
-
-
-@dataclass(frozen=True)
-class Design:
-    """Each stratum has a mean of its own, and all share the columns' slopes."""
-
-    units: Cells
-    strata: Ints
-    columns: Floats  # [unit, column]
-    owners: Ints  # each column's term
-    codings: list[TermCoding]
-
-    @classmethod
-    def of(
-        cls, population: Population, terms: Sequence[Covariate], strata: Covariate | None
-    ) -> "Design":
-        units = population.units(*(each.values for each in [*terms, strata] if each))
-        codings, blocks = zip(*(_coded(term, units) for term in terms), strict=True)
-        numbers = strata.values[units.rows] if strata else np.zeros(len(units.rows))
-        owners = np.repeat(np.arange(len(terms)), [block.shape[1] for block in blocks])
-        design = cls(units, numbers.astype(np.int64), np.hstack(blocks), owners, list(codings))
-        design._check(strata, population.people)
-        return design
-
-    def take(self, chosen: Flags) -> "Design":
-        own = self.units.take(chosen), self.strata[chosen], self.columns[chosen]
-        return Design(*own, self.owners, self.codings)
-
-    @cached_property
-    def _averaging(self) -> Any:
-        from scipy.sparse import csr_array
-
-        mass = self.units.mass
-        count = len(self.strata)
-        shares = mass / np.bincount(self.strata, mass)[self.strata]
-        return csr_array((shares, (self.strata, np.arange(count))))
-
-    def centred(self, values: Floats) -> Floats:
-        """Less the mean of the stratum."""
-        return np.asarray(values - (self._averaging @ values)[self.strata])
-
-    def residuals(self, values: Floats, basis: Floats) -> Floats:
-        values = self.centred(values)
-        return np.asarray(values - basis @ ((basis.T * self.units.mass) @ values))
-
-    def split(self, tested: Flags) -> tuple[Floats, Floats]:
-        """Orthonormal bases, under the people's weights: of the other columns, then of these."""
-        others = self._basis(self.centred(self.columns[:, ~tested]))
-        return others, self._basis(self.residuals(self.columns[:, tested], others))
-
-    def _basis(self, columns: Floats) -> Floats:
-        roots = np.sqrt(self.units.mass)[:, None]
-        vectors, lengths, _ = np.linalg.svd(roots * columns, full_matrices=False)
-        return np.asarray(vectors[:, lengths > _NOTHING_LEFT * np.linalg.norm(roots)] / roots)
-
-    def _check(self, strata: Covariate | None, people: int) -> None:
-        count = len(self.owners) + len(np.unique(self.strata))
-        if people <= count:
-            raise DataError(f"{people:,} people are too few for the {count:,} means and slopes")
-        for at, coding in enumerate(self.codings):
-            own = self.owners == at
-            earlier = self.owners <= at
-            part = replace(self, columns=self.columns[:, earlier])
-            if part.split(own[earlier])[1].shape[1] == own.sum():
-                continue
-            columns = self.centred(self.columns)
-            before = earlier & ~own
-            slopes = np.linalg.lstsq(columns[:, before], columns[:, own])[0]
-            involved = self.owners[before][np.abs(slopes).max(axis=1) > 1e-6]
-            names = [self.codings[other].name for other in np.unique(involved)]
-            others = " and ".join(map(repr, [*names, strata.name] if strata else names))
-            raise DataError(
-                f"the column {coding.name!r} is collinear with {others}, so their effects cannot "
-                "be told apart; leave one out"
-            )
-
-
-def _coded(term: Covariate, units: Cells) -> tuple[TermCoding, Floats]:
-    values = term.values[units.rows]
-    mass = units.mass
-    if not np.ptp(values):
-        value = term.levels[0] if term.levels else f"{values[0]:g}"
-        raise DataError(f"the column {term.name!r} is constant: everyone has {value!r}")
-    if not term.levels and len(both := np.unique(values)) == 2:
-        # The test is the same, and "half a unit more" of a yes or no means nothing.
-        levels = [f"{value:.15g}" for value in both]
-        term = replace(term, levels=levels)
-        values = (values == both[1]) * 1.0
-    if not term.levels:
-        values = values - np.average(values, weights=mass)
-        spread = float(np.sqrt(np.average(values**2, weights=mass)))
-        return TermCoding(term.name, [], None, spread), values[:, None] / spread
-    if len(term.levels) > MOST_LEVELS:
-        raise DataError(
-            f"the column {term.name!r} has {len(term.levels):,} different values that are not all "
-            f"numbers, and a term takes at most {MOST_LEVELS}; --strata takes any number"
-        )
-    largest = int(np.bincount(values.astype(np.int64), mass).argmax())
-    others = np.delete(np.arange(len(term.levels)), largest)
-    coding = TermCoding(term.name, [term.levels[at] for at in others], term.levels[largest], None)
-    return coding, (values[:, None] == others).astype(np.float64)

@@ -1,37 +1,38 @@
-"""`embed`: kernel PCA, with each axis explained by the items and pairs that move along it."""
+"""`embed`: principal axes, each explained by the items and pairs that move along it."""
 
 import warnings
-from dataclasses import dataclass
-from os import PathLike
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
 
 from rankkern.errors import DataError, PartialResultWarning
-from rankkern.explore.axes import leading_axes
-from rankkern.explore.budget import check_room
-from rankkern.explore.kernel_choice import KernelChoice
-from rankkern.explore.traits import (
+from rankkern.explore.axes import leading_axes, person_points
+from rankkern.explore.compare import ExploreOptions
+from rankkern.explore.residuals import Residuals, same_question, sparse
+from rankkern.kernels.base import Kernel
+from rankkern.operators import ROUNDING, STATED_PAIRS, Expansion, KernelChoice, Requirements
+from rankkern.people.points import Points
+from rankkern.people.population import Population, Sparse
+from rankkern.preferences.stated import Stated
+from rankkern.preferences.statistics import (
     LISTED,
+    PairStatistics,
     Sums,
-    Traits,
     pair_candidates,
     strongest,
     strongest_pairs,
 )
-from rankkern.kernels.base import Kernel
-from rankkern.kernels.registry import KernelOptions
-from rankkern.operators.choice import Requirements
-from rankkern.operators.kernel import Expansion
-from rankkern.people.points import Points
-from rankkern.people.population import Population
 from rankkern.rankings.collection import Rankings, align
-from rankkern.support.arrays import Floats
+from rankkern.spelling import option
+from rankkern.support.arrays import Array, Floats, Ints, chunks
 from rankkern.support.checks import generator, positive_whole
 from rankkern.support.parallel import serial_blas
-from rankkern.support.resources import Progress, make_resources
+from rankkern.support.resources import Resources, no_progress, split_run_options
 from rankkern.support.results import Plotted, Tabular
 from rankkern.support.units import counted
+
+_BATCH_VALUES = 2**22
 
 
 @dataclass(frozen=True)
@@ -55,39 +56,70 @@ class Axis:
     pairs: list[PairTrend]
 
 
+@dataclass(frozen=True)
+class _KernelProjection:
+    expansion: Expansion
+    support: Points
+
+    def place(self, new: Rankings, resources: Resources) -> Floats:
+        """Answers that are kept apart are averaged, as the map's own were."""
+        points = Points.of(new, combine="all" if new.answers is None else "mean")
+        return self.expansion.at(points, self.support, resources)
+
+
+@dataclass(frozen=True)
+class _ResidualProjection:
+    population: Population
+    coefficients: Floats  # an axis is the sum of the distinct answers' residuals, times these
+    intercepts: Floats
+
+    def place(self, new: Rankings, resources: Resources) -> Floats:
+        """The new answers join the old ones without weight, so they move no context's mean."""
+        old = self.population
+        given = new.given
+        both = old.rankings.with_rows(old.rankings.rows.followed_by(given.rows))
+        stated = replace(Stated.of(both, old.listed), screens=np.r_[old.screens, given.screens])
+        n = len(old.listed) if old.partial else old.n
+        residuals = Residuals(stated, n, np.pad(old.weights, (0, len(given))), resources)
+        rows = residuals.rows()
+        axes = rows.transposed_times(np.pad(self.coefficients, ((0, len(given)), (0, 0))))
+        by_answer = rows.times(residuals.metric(axes))[len(old) :]
+        size = len(new), len(given)
+        answers = sparse(given.counts, given.person, np.arange(len(given)), size)
+        return np.asarray(_pooling(answers) @ by_answer + self.intercepts)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class RankingMap(Tabular, Plotted):
     """Each row's coordinates, and what each axis means. `plot` takes `colours`, by row."""
-
-    _report = "embed"
 
     coordinates: Floats  # a row for each row of the data, and a column for each axis
     axes: list[Axis]
     total_variance: float
     kernel: dict[str, Any]
     data: dict[str, Any]
-    _rankings: Rankings
-    _mass: Floats  # each row's people, under the survey weights
-    _expansion: Expansion
-    _support: Points
-    _running: tuple[Any, ...]
+    _population: Population
+    _projection: _KernelProjection | _ResidualProjection
+    _resources: Resources
 
     def __repr__(self) -> str:
         return f"<RankingMap: {len(self.coordinates):,} rows on {len(self.axes)} axes>"
 
     def project(self, new: Rankings) -> Floats:
         """The coordinates of other rankings of the same items. They do not move the axes."""
-        points = Points.of(align(new, self._rankings, "the map"))
-        return self._expansion.at(points, self._support, make_resources(*self._running))
+        new = align(new, self._population.rankings, "the map")
+        return self._projection.place(new, self._resources)
 
     def to_columns(self) -> dict[str, Any]:
-        return coordinate_columns(self._rankings, self.coordinates)
+        population = self._population
+        return coordinate_columns(population.ids, population.row_counts, self.coordinates)
 
 
-def coordinate_columns(rows: Rankings, placed: Floats) -> dict[str, Any]:
-    axes = {f"axis{at}": axis.tolist() for at, axis in enumerate(placed.T, start=1)}
-    counts = {"count": rows.counts.tolist()} if (rows.counts != 1).any() else {}
-    return {"id": rows.ids.tolist()} | axes | counts
+def coordinate_columns(ids: Array, counts: Ints, coordinates: Floats) -> dict[str, Any]:
+    """The table of a map: the ids, the axes, and the counts if any is not 1."""
+    columns = {"id": ids.tolist()}
+    columns |= {f"axis{at}": axis.tolist() for at, axis in enumerate(coordinates.T, start=1)}
+    return columns | ({"count": counts.tolist()} if (counts != 1).any() else {})
 
 
 def embed(
@@ -99,70 +131,150 @@ def embed(
     scale: str = "cosine",
     landmarks: int | None = None,
     seed: int = 0,
-    n_jobs: int | None = None,
-    max_memory: int | str = "2GB",
-    cache: bool = True,
-    cache_dir: str | PathLike[str] | None = None,
-    progress: Progress | None = None,
-    **options: Unpack[KernelOptions],
+    **options: Unpack[ExploreOptions],
 ) -> RankingMap:
-    """Place the rankings on the axes along which the people differ most.
+    """Place the people on the axes along which they differ most.
 
-    The result is that of kernel PCA on one row for each person. Each axis points towards its
-    farthest ranking.
+    These are the principal axes of one row for each person. Each points towards its farthest row.
 
-    - `dimensions`: the number of axes, under `kernel` on its `scale`. The default kernel is
-      "adjacent" if that fits, and otherwise "kendall" or "spearman".
+    - `dimensions`: the number of axes.
+    - `kernel`, `scale`: by default, residuals where people were shown different items or gave
+      lists of different lengths, and otherwise a kernel that fits.
     - `survey_weights`: one for each row.
     - `landmarks`: approximate the kernel from so many rankings, drawn from `seed`.
-    - `n_jobs`, `max_memory`, `cache`, `cache_dir`, `progress` and `options` are those of `gram`.
+    - `options`: the kernel's, and the running options of `gram`.
     """
-    choice = KernelChoice(kernel, scale, options)
+    resources, kernel_options = split_run_options(options)
+    choice = KernelChoice(kernel, scale, kernel_options)
+    return embed_population(
+        Population.of(data, survey_weights),
+        choice=choice,
+        resources=resources,
+        seed=seed,
+        dimensions=dimensions,
+        landmarks=landmarks,
+    )
+
+
+def embed_population(
+    population: Population,
+    *,
+    choice: KernelChoice,
+    resources: Resources,
+    seed: int = 0,
+    dimensions: int = 2,
+    landmarks: int | None = None,
+) -> RankingMap:
+    """The map of these people."""
     rng = generator(seed)
-    resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
-    dimensions = positive_whole(dimensions, "--dimensions")
-    population = Population.of(data, survey_weights)
-    shares = population.shares
+    dimensions = positive_whole(dimensions, option("dimensions"))
     if population.distinct == 1:
         raise DataError("there is only one distinct ranking, so there is nothing to map")
-    vectors = 3 * min(dimensions, len(population)) + 20  # of the eigensolver
-    check_room(8 * vectors * len(population), resources, f"--dimensions {dimensions}")
-    check_room(48 * len(data) * min(dimensions, len(population)), resources, "the coordinates")
-    use = Requirements(landmarks=landmarks, seed=seed)
-    scaled, binding, about = choice.bind(population, resources, use)
+    size = len(population) if population.one_each else len(population.ids)
+    vectors = 3 * min(dimensions, size) + 20  # of the eigensolver
+    resources.require(8 * vectors * size, option("dimensions", dimensions))
+    resources.require(48 * len(population.ids) * min(dimensions, size), "holding the coordinates")
     with serial_blas():
-        space = binding.build(population.weights)
+        space: _KernelSpace | _ResidualSpace
+        if choice.is_asked or landmarks is not None or same_question(population):
+            needs = Requirements(landmarks=landmarks, seed=seed)
+            space = _KernelSpace(population, choice, needs, resources)
+        else:
+            space = _ResidualSpace(population, resources)
+        shares = np.bincount(space.of_row, population.row_mass) / population.row_mass.sum()
         variances = np.zeros(0)
-        if total := space.variance(shares):
-            variances, coefficients = leading_axes(space, shares, dimensions, rng)
+        if total := space.gram.variance(shares):
+            variances, coefficients = leading_axes(space.gram, shares, dimensions, rng)
         if not len(variances):
-            raise DataError(
-                f"{scaled.kernel.name} cannot tell these rankings apart; there is nothing to map"
-            )
-        placed = space.times(coefficients)
+            raise space.nothing_to_map()
+        placed = space.gram.times(coefficients)
         centre = shares @ placed
         signs = _directions((placed - centre)[shares > 0])
-        placed = (placed - centre) * signs + 0.0
-        rows, coefficients = space.support(coefficients * signs)
-        axes = _explained(population, placed / np.sqrt(variances), variances, total)
+        coordinates = ((placed - centre) * signs + 0.0)[space.of_row]
+        axes = _explained(population, coordinates / np.sqrt(variances), variances, total)
+        projection = space.projection(coefficients * signs, -centre * signs)
     if len(axes) < dimensions:
-        warnings.warn(
-            f"the rankings span only {counted(len(axes), 'dimension')} under this kernel",
-            PartialResultWarning,
-            stacklevel=2,
-        )
+        message = f"the rankings span only {counted(len(axes), 'dimension')}"
+        warnings.warn(message, PartialResultWarning, stacklevel=3)
     return RankingMap(
-        placed[population.of_row],
-        axes,
-        total,
-        about,
-        population.about(),
-        data,
-        population.by_row.mass,
-        Expansion(scaled, coefficients, -centre * signs),
-        population.points.take(rows),
-        (n_jobs, max_memory, cache, cache_dir, None),
+        coordinates=coordinates,
+        axes=axes,
+        total_variance=total,
+        kernel=space.about,
+        data=population.about(),
+        _population=replace(population, columns={}),
+        _projection=projection,
+        _resources=replace(resources, progress=no_progress),
     )
+
+
+class _KernelSpace:
+    """The distinct people under a kernel. Row r of the data is point `of_row[r]`."""
+
+    def __init__(
+        self,
+        population: Population,
+        choice: KernelChoice,
+        needs: Requirements,
+        resources: Resources,
+    ) -> None:
+        self._points, self.of_row = person_points(population)
+        self._kernel, plan, self.about = choice.bind(self._points, resources, needs)
+        self.gram = plan.build(np.bincount(self.of_row, population.row_mass).astype(np.float64))
+
+    def nothing_to_map(self) -> DataError:
+        name = self.about["name"]
+        return DataError(f"{name} cannot tell these rankings apart, so there is nothing to map")
+
+    def projection(self, coefficients: Floats, intercepts: Floats) -> _KernelProjection:
+        rows, coefficients = self.gram.support(coefficients)
+        expansion = Expansion(self._kernel, coefficients, intercepts)
+        return _KernelProjection(expansion, self._points.take(rows))
+
+
+class _ResidualSpace:
+    """The same for their residuals, under the inner product of the pair signs."""
+
+    about = STATED_PAIRS
+
+    def __init__(self, population: Population, resources: Resources) -> None:
+        self._population = population
+        self._residuals = Residuals.of(population, resources)
+        self.of_row = np.unique(population.by_row.kinds, return_inverse=True)[1]
+        firsts = np.unique(self.of_row, return_index=True)[1]
+        self._pooling = _pooling(population.answers[firsts])
+        self._rows = self._residuals.rows().combined(self._pooling)
+        self.gram = self
+        self.negligible = ROUNDING * self._residuals.n
+
+    def nothing_to_map(self) -> DataError:
+        return DataError(
+            "people who faced the same question all gave the same answer, so there is no taste to "
+            f"map; with a {option('kernel')}, the map also shows who was asked what"
+        )
+
+    def times(self, columns: Floats) -> Floats:
+        rows = self._rows
+        spans = chunks(slice(0, columns.shape[1]), max(1, _BATCH_VALUES // rows.table.shape[1]))
+        sums = (rows.transposed_times(columns[:, span]) for span in spans)
+        return np.hstack([rows.times(self._residuals.metric(each)) for each in sums])
+
+    def variance(self, shares: Floats) -> float:
+        mean = self._residuals.squared_lengths(self._rows.transposed_times(shares[:, None]))[0]
+        return max(0.0, self._residuals.sum_of_squares(self._rows, shares) - float(mean))
+
+    def projection(self, coefficients: Floats, intercepts: Floats) -> _ResidualProjection:
+        population = replace(self._population, columns={})
+        return _ResidualProjection(population, self._pooling.T @ coefficients, intercepts)
+
+
+def _pooling(answers: Sparse) -> Sparse:
+    """From counts by [person, answer] to the factors that make a person's residual.
+
+    It is the sum of their answers' over the root of their number. In a mean, those with one answer
+    would lie farthest out, and in a sum those with the most.
+    """
+    return (answers * (answers.sum(axis=1).clip(1) ** -0.5)[:, None]).tocsr()
 
 
 def _directions(placed: Floats) -> Floats:
@@ -174,15 +286,16 @@ def _directions(placed: Floats) -> Floats:
 def _explained(
     population: Population, standard: Floats, variances: Floats, total: float
 ) -> list[Axis]:
-    traits = Traits(population)
+    statistics = PairStatistics(population)
     names = population.names
-    shares = population.shares[:, None]
     axes = []
     for coordinate, variance in zip(standard.T, variances.tolist(), strict=True):
-        weights = shares * coordinate[:, None] ** np.arange(3)
-        rising, sizes = _correlations(traits.items(weights))
+        weights = np.column_stack(
+            [population.by_answer(population.row_mass * coordinate**power) for power in range(3)]
+        )
+        rising, sizes = _correlations(statistics.items(weights))
         items = pair_candidates(np.abs(sizes))
-        leads, pair_sizes = _correlations(traits.pairs(weights, items))
+        leads, pair_sizes = _correlations(statistics.pairs(weights, items))
         moving = [at for at in strongest(np.abs(sizes), 2 * LISTED) if abs(sizes[at]) > 1e-10]
         pairs = [
             PairTrend(names[items[a]], names[items[b]], float(leads[a, b]))
@@ -194,9 +307,9 @@ def _explained(
 
 
 def _correlations(sums: Sums) -> tuple[Floats, Floats]:
-    """Of each trait with a coordinate x, among those who have it, from sums under 1, x and x².
+    """The correlation of each value with a coordinate x, from its sums under 1, x and x².
 
-    The second result discounts the traits that few people have.
+    The second result discounts the values that few people have.
     """
     people = sums.weight[0]
     (_, x, xx), (y, xy, _), (yy, _, _) = (each / np.where(people > 0, people, 1) for each in sums)

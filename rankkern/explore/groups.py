@@ -1,29 +1,26 @@
-"""Known groups of people: where each puts the items, and how far apart each two lie."""
+"""Known groups of people: how each ranks the items, and the shares that tell them apart."""
 
-import itertools
-import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from rankkern.errors import DataError, DesignWarning, ReachError
-from rankkern.explore.covariates import MOST_LEVELS, Covariate
-from rankkern.explore.traits import (
+from rankkern.explore.effects import CLEAR, ItemEffect, PairEffect
+from rankkern.explore.residuals import same_question
+from rankkern.people.columns import FEWEST_SHOWN, POOLED, Column
+from rankkern.people.population import Population
+from rankkern.preferences.stated import slot_tallies
+from rankkern.preferences.statistics import (
     LISTED,
-    Traits,
-    contrast,
-    known,
+    PairStatistics,
+    Sums,
+    nan_to_none,
     pair_candidates,
-    shares_of,
     strongest,
 )
-from rankkern.operators.gram import GramOperator
-from rankkern.people.labels import as_numbers
-from rankkern.people.population import Population
-from rankkern.support.arrays import Floats
+from rankkern.support.arrays import Floats, Ints
 
-_MOST_PEOPLE = 10**9 - 1  # as many as NumPy's hypergeometric sampler takes
-_MOST_NUMBERS = 10  # a column of more is a measurement
+_LEAST_QUOTED = 0.05  # a smaller gap in first choices gives way to a pair's
 
 
 @dataclass(frozen=True)
@@ -31,13 +28,7 @@ class Group:
     name: str
     size: int  # in people
     mean_positions: dict[str, float | None]
-
-
-@dataclass(frozen=True)
-class Discrepancy:
-    groups: list[str]
-    mmd_squared: float | None  # unbiased, so it can be negative; None for a group of one
-    p_value: float | None = None  # corrected for all the pairs of groups that were tested
+    first_shares: dict[str, float | None] | None  # None where people were shown different items
 
 
 @dataclass(frozen=True)
@@ -47,75 +38,132 @@ class PairDifference:
     shares: dict[str, float | None]  # of each group's people who order them so
 
 
-def check_groups(group: Covariate, people: float) -> None:
-    names = group.levels
-    if len(names) < 2:
-        found = f"everyone is in {names[0]!r}" if names else "nobody has a group"
-        raise DataError(f"a comparison needs at least 2 groups, but {found}")
-    advice = "--covariates takes a measurement such as age as one continuous term"
-    if len(names) == people:
-        raise DataError(
-            f"everyone is alone in their group, so there is nothing to compare; {advice}"
-        )
-    if len(names) > MOST_LEVELS:
-        raise DataError(f"there are {len(names):,} groups, and the most is {MOST_LEVELS}; {advice}")
-    if people > _MOST_PEOPLE:
-        raise ReachError(f"the counts add up to {people:,.0f}; under a billion can be permuted")
-    if len(names) > _MOST_NUMBERS and as_numbers(np.array(names)) is not None:
-        warnings.warn(
-            f"each of {len(names):,} numbers is taken as a group of its own, which leaves the test "
-            f"little power; {advice}",
-            DesignWarning,
-            stacklevel=4,
-        )
+@dataclass(frozen=True)
+class Highlight:
+    """The share who put `item` first, or else above `below`, in two groups that differ in it."""
+
+    item: str
+    below: str | None
+    shares: dict[str, float]  # the lower first
 
 
-class GroupedPeople:
-    def __init__(self, population: Population, group: Covariate) -> None:
+class Groups:
+    """The people by the values of a column. Numbers are cut into thirds, and rare values pooled."""
+
+    def __init__(self, population: Population, column: Column) -> None:
+        if column.levels is None:
+            column = _thirds(column, population)
+        column = column.pooled(population.row_counts)
         self._population = population
-        self.names = group.levels
-        self.codes = group.values.astype(np.int64)  # by row
-        self.sizes = np.bincount(self.codes, population.by_row.counts)
-        self.weights = self._table(population.by_row.mass)  # by [ranking, group]
-        self.pairs = list(itertools.combinations(range(len(self.names)), 2))
+        self._statistics = PairStatistics(population)
+        self.names = list(column.levels or ())
+        self.sizes = np.bincount(column.codes, population.row_counts, len(self.names))
+        # Even pooled, a few people's answers are not shown.
+        shown = np.flatnonzero(self.sizes >= FEWEST_SHOWN)
+        self._weights = np.zeros((len(population), len(self.names)))
+        for group in shown.tolist():
+            mass = population.row_mass * (column.codes == group)
+            self._weights[:, group] = population.by_answer(mass)
 
-    def _table(self, by_row: Floats) -> Floats:
-        table = np.zeros((len(self._population), len(self.names)))
-        np.add.at(table, (self._population.of_row, self.codes), by_row)
-        return table
+    @cached_property
+    def _first_choices(self) -> Sums | None:
+        """By [group, item], the weight of the answers and of those that put the item first."""
+        population = self._population
+        if population.partial:
+            return None
+        firsts = np.zeros((len(population.listed), len(self.names)))
+        for shape, rows, members in population.listed_rows.by_shape():
+            if shape.k and slot_tallies(shape, population.n)[0][0] == population.n - 1:
+                np.add.at(firsts, members[:, 0], self._weights[rows])
+        everyone = np.broadcast_to(self._weights.sum(axis=0), firsts.shape)
+        return Sums(everyone.T, firsts.T, firsts.T)
 
-    def mmd_squares(self, space: GramOperator) -> list[float | None]:
-        """For each of `pairs`, with nobody compared with themselves."""
-        units = self._population.by_row
-        sizes = self.weights.sum(axis=0)
-        sums = self.weights.T @ space.times(self.weights)
-        own = self._table(units.mass * units.weights)
-        couples = sizes**2 - own.sum(axis=0)
-        within = (sums.diagonal() - space.diagonal @ own) / np.where(
-            self.sizes > 1, couples, np.nan
-        )
-        squares = within[:, None] + within - 2 * sums / np.outer(sizes, sizes)
-        return known(np.array([squares[pair] for pair in self.pairs]))
+    @cached_property
+    def _unequal_lists(self) -> bool:
+        return not (self._population.partial or same_question(self._population))
 
-    def described(self) -> tuple[list[Group], list[PairDifference]]:
-        traits = Traits(self._population)
-        items = self._population.names
-        sums = traits.items(self.weights)
-        groups = [
-            Group(name, int(size), dict(zip(items, known(own), strict=True)))
-            for name, size, own in zip(
-                self.names, self.sizes, traits.as_positions(sums), strict=True
+    def _pairs(self, items: Ints) -> Sums:
+        """Among lists of unequal length a tie says only that a list was short, so is left out."""
+        sums = self._statistics.pairs(self._weights, items)
+        return sums._replace(weight=sums.second) if self._unequal_lists else sums
+
+    def described(self) -> list[Group]:
+        def by_item(values: Floats) -> dict[str, float | None]:
+            return dict(zip(self._population.names, nan_to_none(values), strict=True))
+
+        positions = self._statistics.positions(self._weights)
+        firsts = None if self._first_choices is None else self._first_choices.means
+        return [
+            Group(
+                name=name,
+                size=int(self.sizes[at]),
+                mean_positions=by_item(positions[at]),
+                first_shares=None if firsts is None else by_item(firsts[at]),
             )
+            for at, name in enumerate(self.names)
         ]
-        paired = pair_candidates(contrast(sums) * traits.places)
-        sums = traits.pairs(self.weights, paired)
-        pairs = []
-        shares = shares_of(sums)
-        spreads = np.triu(contrast(sums), 1).ravel()
-        for at in strongest(spreads, 2 * LISTED).tolist():
-            if spreads[at] > 1e-10:
-                a, b = divmod(at, len(paired))
-                a, b = (a, b) if sums.first[:, a, b].sum() >= 0 else (b, a)
-                by_group = dict(zip(self.names, known(shares[:, a, b]), strict=True))
-                pairs.append(PairDifference(items[paired[a]], items[paired[b]], by_group))
-        return groups, pairs
+
+    def differences(self) -> list[PairDifference]:
+        """The pairs whose shares vary most between the groups."""
+        statistics = self._statistics
+        items = pair_candidates(statistics.items(self._weights).contrast() * statistics.places)
+        names = self._population.names_of(items)
+        sums = self._pairs(items)
+        shares = sums.shares
+        contrasts = np.triu(sums.contrast(), 1).ravel()
+        differences = []
+        for at in strongest(contrasts, 2 * LISTED).tolist():
+            if contrasts[at] > 1e-10:
+                a, b = divmod(at, len(items))
+                if sums.first[:, a, b].sum() < 0:
+                    a, b = b, a
+                by_group = dict(zip(self.names, nan_to_none(shares[:, a, b]), strict=True))
+                differences.append(PairDifference(names[a], names[b], by_group))
+        return differences
+
+    def highlight(self, items: list[ItemEffect], pairs: list[PairEffect]) -> Highlight | None:
+        """The plain shares that show one of these effects best: first choices, or else a pair."""
+        number = {name: at for at, name in enumerate(self._population.names)}
+        candidates = []
+        if (firsts := self._first_choices) is not None:
+            shares = firsts.means
+            for effect in (each for each in items if each.p_value <= CLEAR):
+                at = number[effect.item]
+                size, extremes = self._extremes(effect, shares[:, at], firsts.weight[:, at])
+                if np.ptp([*extremes.values()] or 0) >= _LEAST_QUOTED:
+                    candidates.append((size, Highlight(effect.item, None, extremes)))
+        for pair in [each for each in pairs if each.p_value <= CLEAR and not candidates]:
+            sums = self._pairs(np.array([number[pair.above], number[pair.below]]))
+            size, extremes = self._extremes(pair, sums.shares[:, 0, 1], sums.weight[:, 0, 1])
+            if extremes:
+                candidates.append((size, Highlight(pair.above, pair.below, extremes)))
+        return max(candidates, key=lambda each: each[0])[1] if candidates else None
+
+    def _extremes(
+        self, effect: ItemEffect | PairEffect, shares: Floats, weights: Floats
+    ) -> tuple[float, dict[str, float]]:
+        """How far the effect's group stands out; its share, and that of the opposite group.
+
+        There are no shares if they run against the effect, as adjusting can make them.
+        """
+        usable = (weights >= FEWEST_SHOWN) & (np.array(self.names, object) != POOLED)
+        if usable.sum() < 2:
+            return 0.0, {}
+        mean = np.average(shares[usable], weights=weights[usable])
+        leads = np.where(usable, np.sign(effect.effect) * (shares - mean) * weights**0.5, 0.0)
+        group = len(self.names) - 1 if effect.level is None else self.names.index(effect.level)
+        if leads[group] <= 1e-9:
+            return 0.0, {}
+        both = sorted([group, int(leads.argmin())], key=lambda at: shares[at])
+        return float(leads[group]), {self.names[at]: float(shares[at]) for at in both}
+
+
+def _thirds(column: Column, population: Population) -> Column:
+    """The lowest, the middle and the highest third of the people, as far as ties allow."""
+    values = column.values
+    weights = population.row_mass
+    low, high = np.quantile(values, [1 / 3, 2 / 3], weights=weights, method="inverted_cdf")
+    low = min(low, values[values < values.max()].max())
+    high = values[values > max(low, high)].min(initial=values.max())
+    names = f"{low:.4g} or less", "in between", f"{high:.4g} or more"
+    return replace(column, values=1.0 * (values > low) + (values >= high), levels=names)

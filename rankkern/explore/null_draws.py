@@ -1,28 +1,38 @@
 """The share of the variance that a term explains, in the data and under the null.
 
-People are shuffled among groups where they are exchangeable. With weights, strata, other terms or
-unequal designs they are not, and each person's residual has its sign flipped at random instead.
+People are shuffled among groups where they are exchangeable. With weights, strata, sites, other
+terms or unequal questions they are not. Then the residuals of each unit, a site or else a person,
+have their sign flipped at random.
 """
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator, Mapping
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankkern.explore.answers import StatedPairs
-from rankkern.explore.budget import Draws
 from rankkern.explore.covariates import Design
-from rankkern.operators.gram import GramOperator
-from rankkern.support.arrays import Flags, Floats, Ints
+from rankkern.explore.residuals import Parts, Residuals, indicators, sparse
+from rankkern.operators import GramOperator
+from rankkern.people.population import Population, Sparse
+from rankkern.spelling import option
+from rankkern.support.arrays import Array, Flags, Floats, Ints
+from rankkern.support.notices import announce
+from rankkern.support.resources import Resources
 
-_FEW_PEOPLE = 5  # a pair with so many gets half of each correction; set by simulation
+# The correlation that flips assume within a unit. It only sets a small-sample correction.
+_WITHIN_UNIT = 0.2
+
+_BATCH_VALUES = 2**22
 
 
 class TestedShare(NamedTuple):
     explained: float
     null: Floats
     variance: float
-    rounding: float = 1e-20  # a draw that lies only so far below the data is a tie
+    rounding: float  # a draw that lies only so far below the data is a tie
+    informative: bool = True  # whether the tested columns vary within any context
 
     @classmethod
     def of(cls, sums: list[float], variance: float, rounding: float) -> "TestedShare":
@@ -40,21 +50,135 @@ class TestedShare(NamedTuple):
         return (self.explained - chance) / (1 - chance) if self.variance and chance < 1 else 0.0
 
 
-def by_shuffles(
-    space: GramOperator, counts: Floats, draws: Draws, rng: np.random.Generator
-) -> TestedShare:
-    """`counts` is by [ranking, group]."""
-    people = float(counts.sum())
-    shares = counts.sum(axis=1) / people
-    sums = _between(space, shares, counts[:, None]).tolist()
-    for batch in _shuffled(counts, draws, rng):
-        sums += _between(space, shares, batch).tolist()
-    return TestedShare.of(sums, space.variance(shares), space.negligible / people)
+def holm(p_values: Floats, count: int | None = None) -> Floats:
+    """The p-values corrected for `count` tests, of which any that are not given count as p = 1."""
+    order = np.argsort(p_values, kind="stable")
+    corrected = np.empty(len(p_values))
+    factors = (count or len(p_values)) - np.arange(len(p_values))
+    corrected[order] = np.maximum.accumulate(p_values[order] * factors).clip(max=1)
+    return corrected
 
 
-def _shuffled(counts: Floats, draws: Draws, rng: np.random.Generator) -> Iterator[Floats]:
+def batch_width(size: int, resources: Resources) -> int:
+    """How many vectors of this size to take at a time. A few cost little more than one."""
+    return max(1, min(max(_BATCH_VALUES // size, 32), resources.memory // (64 * size)))
+
+
+class Draws:
+    """The null draws of several tests. The first batch's time tells what all will take."""
+
+    def __init__(
+        self, each: int, columns: int, rng: np.random.Generator, resources: Resources
+    ) -> None:
+        """`columns` counts the contrasts of all the tests."""
+        resources.require(64 * each, option("permutations", each))
+        self.each = each
+        self.rng = rng
+        self._resources = resources
+        self._done = 0
+        self._total = each * columns
+
+    def batches(self, columns: int, size: int) -> Iterator[int]:
+        """How many draws to make at a time for one test, whose contrasts are `size` long."""
+        step = max(1, batch_width(size, self._resources) // columns)
+        for start in range(0, self.each, step):
+            count = min(step, self.each - start)
+            began = time.perf_counter()
+            yield count
+            if not self._done:
+                seconds = (time.perf_counter() - began) * self._total / (count * columns)
+                advice = f"fewer {option('permutations')}"
+                announce(f"{self.each:,} permutations", seconds, [advice])
+            self._done += count * columns
+            self._resources.progress("Permutations", min(self._done, self._total), self._total)
+
+
+Outcomes = Mapping[tuple[int, int], TestedShare]  # by pair of groups
+
+
+class KernelTests:
+    """Tests on a kernel among people. Row r of the data is its point `of_row[r]`."""
+
+    def __init__(self, gram: GramOperator, of_row: Ints, draws: Draws, shuffling: bool) -> None:
+        self._gram = gram
+        self._of_row = of_row
+        self._draws = draws
+        self.shuffling = shuffling
+
+    def _by_group(self, design: Design, values: Array) -> Floats:
+        """From a value for each cell to sums by [point, group]."""
+        groups, codes = np.unique(design.codes, return_inverse=True)
+        points = self._of_row[design.cells.rows]
+        return np.asarray(sparse(values, points, codes, (len(self._gram), len(groups))).toarray())
+
+    def outcome(self, design: Design, tested: Flags) -> TestedShare:
+        """tr(H K) as a share of the variance, where H projects on the tested columns."""
+        gram = self._gram
+        points = self._of_row[design.cells.rows]
+        people = float(design.cells.mass.sum())
+        shares = np.bincount(points, design.cells.mass, len(gram)) / people
+        if self.shuffling:
+            counts = self._by_group(design, design.cells.counts)
+            sums = _between(gram, shares, counts[:, None]).tolist()
+            for batch in _shuffled(counts, self._draws):
+                sums += _between(gram, shares, batch).tolist()
+        else:
+            each = np.arange(len(gram))
+            parts = Parts(each, np.zeros_like(each), indicators(each, len(gram)))
+            flips = SignFlips(parts, indicators(points, len(gram)).T, design, tested)
+            sums = [total / people**2 for total in flips.sums(gram.squared_lengths, self._draws)]
+        return TestedShare.of(sums, gram.variance(shares), gram.negligible / people)
+
+    def mmd_squares(self, design: Design, _: Outcomes) -> dict[tuple[int, int], float]:
+        """Between each two groups, with nobody compared with themselves."""
+        cells = design.cells
+        weights = self._by_group(design, cells.mass)
+        squared = self._by_group(design, cells.mass * cells.weights)
+        sizes = weights.sum(axis=0)
+        sums = weights.T @ self._gram.times(weights)
+        couples = (sizes**2 - squared.sum(axis=0)).clip(1e-300)
+        within = (sums.diagonal() - self._gram.diagonal @ squared) / couples
+        squares = within[:, None] + within - 2 * sums / np.outer(sizes, sizes)
+        return {pair: float(squares[pair]) for pair in combinations(range(len(sizes)), 2)}
+
+
+class ResidualTests:
+    """Tests on the residuals. A context weighs as many as faced it, as it does in the score."""
+
+    shuffling = False
+
+    def __init__(self, residuals: Residuals, population: Population, draws: Draws) -> None:
+        self.residuals = residuals
+        self._population = population
+        self._draws = draws
+        rows = residuals.rows(np.sqrt(residuals.context_weights))
+        self._variance = residuals.sum_of_squares(rows, residuals.weights)
+
+    def outcome(self, design: Design, tested: Flags) -> TestedShare:
+        given = self._population.answers[design.cells.rows]
+        flips = SignFlips(self.residuals.parts, given, design, tested)
+        sums = flips.sums(self.residuals.squared_lengths, self._draws)
+        share = TestedShare.of(sums, self._variance, 1e-20 * self._variance)
+        return share._replace(informative=flips.informative)
+
+    def mmd_squares(self, design: Design, outcomes: Outcomes) -> dict[tuple[int, int], float]:
+        """The mean squared difference in a pair's sign, between the groups that were tested."""
+        residuals = self.residuals
+        lists = residuals.weights @ residuals.is_list
+        by_pair = residuals.weights @ residuals.pairs_faced()
+        unit = by_pair @ by_pair + lists**2 * residuals.n * (residuals.n - 1) / 2
+        shares = np.bincount(design.codes, design.cells.mass) / design.cells.mass.sum()
+        return {
+            (a, b): float((each.explained - each.null.mean()) * each.variance)
+            / (unit * shares[a] * shares[b])
+            for (a, b), each in outcomes.items()
+        }
+
+
+def _shuffled(counts: Floats, draws: Draws) -> Iterator[Floats]:
     """The counts by [ranking, draw, group] when the people are dealt out afresh."""
-    totals, sizes = counts.sum(axis=1).astype(np.int64), counts.sum(axis=0).astype(np.int64)
+    totals = counts.sum(axis=1).astype(np.int64)
+    sizes = counts.sum(axis=0).astype(np.int64)
     # Picking people is quicker until a ranking has many; then its count is drawn at once.
     method: Any = "count" if totals.sum() < 10 * len(totals) else "marginals"
     for count in draws.batches(len(sizes) - 1, len(totals)):
@@ -62,13 +186,14 @@ def _shuffled(counts: Floats, draws: Draws, rng: np.random.Generator) -> Iterato
         for dealt in batch:
             left: Ints = totals
             for group, size in enumerate(sizes[:-1].tolist()):
-                dealt[group] = hand = rng.multivariate_hypergeometric(left, size, method=method)
+                hand = draws.rng.multivariate_hypergeometric(left, size, method=method)
+                dealt[group] = hand
                 left = left - hand
             dealt[-1] = left
         yield batch.transpose(2, 0, 1)
 
 
-def _between(space: GramOperator, shares: Floats, counts: Floats) -> Floats:
+def _between(gram: GramOperator, shares: Floats, counts: Floats) -> Floats:
     """Σ share of the group · MMD²(the group, everyone), for counts by [ranking, draw, group]."""
     sizes = counts[:, 0].sum(axis=0)
     people = sizes.sum()
@@ -78,142 +203,132 @@ def _between(space: GramOperator, shares: Floats, counts: Floats) -> Floats:
         sizes = sizes[:1]
         factors = factors.sum(keepdims=True)
     excess = counts - shares[:, None, None] * sizes
-    lengths = space.squared_lengths(excess.reshape(len(excess), -1))
+    lengths = gram.squared_lengths(excess.reshape(len(excess), -1))
     return np.asarray(np.maximum(lengths.reshape(-1, len(sizes)) @ factors, 0.0) / people)
 
 
-def by_kernel(
-    space: GramOperator, design: Design, tested: Flags, draws: Draws, rng: np.random.Generator
-) -> TestedShare:
-    """tr(H K), where H projects on the tested columns after the others.
+class _Flipped(NamedTuple):
+    """What follows from the units' signs for one tested column, as matrices [..., unit]."""
 
-    A flipped contrast has the others taken out again and is given its old length, so that its
-    expected statistic is the data's. This standardised score needs only products K·v.
+    scores: Sparse  # by slot
+    fit: Sparse  # of the flipped column, on the basis of the others
+    crossed: Sparse  # the covariance of its score with that of each basis vector
+
+
+class SignFlips:
+    """The score test of some columns after the others, with a regression in each context.
+
+    The statistic is the squared length of Σ weight · column · part, once the other columns are
+    taken out of the tested ones. A flipped column has them taken out again and is given its old
+    variance, so that each draw expects the same statistic as the data. This standardised
+    score holds with few units, and where few people state a pair.
+
+    A kernel has one context, and each ranking is a part and a feature of its own.
     """
-    units = design.units
-    (others, term) = design.split(tested)
-    counts = units.counts[:, None]
-    weights = units.weights[:, None]
-    people = units.mass.sum()
-    kinds, starts = np.unique(units.kinds, return_index=True)
-    length = float((counts * (weights * term) ** 2).sum())
 
-    def statistics(signs: Floats) -> list[float]:
-        """`signs` is by [unit, draw], summed over a unit's people."""
-        total, lengths = np.zeros((2, signs.shape[1]))
+    def __init__(self, parts: Parts, given: Sparse, design: Design, tested: Flags) -> None:
+        """`given` says how often one person of each cell gave each answer."""
+        cells = design.cells
+        # An observation is one part, as the people of one cell gave it.
+        observed = (given @ indicators(parts.answers, given.shape[1])).tocoo()
+        cell, part = observed.coords
+        used, self._contexts = np.unique(parts.contexts[part], return_inverse=True)
+        self._mass = cells.mass[cell] * observed.data
+        self._copies = design.copies
+        self._units = design.units[cell]
+        others, term = (np.sqrt(cells.mass.sum()) * each[cell] for each in design.split(tested))
+        self._basis, self._basis_contexts = self._orthonormal(design.strata[cell], others)
+        self._sum_bases = indicators(self._basis_contexts, len(used))
+
+        # A slot is one feature in one context.
+        values = parts.values[part].tocoo()
+        n_features = parts.values.shape[1]
+        keys = self._contexts[values.row] * np.int64(n_features) + values.col
+        slots, slot = np.unique(keys, return_inverse=True)
+        self._slot_contexts, features = np.divmod(slots, n_features)
+        self._sum_slots = indicators(features, n_features)
+        by_slot = sparse(values.data, slot, values.row, (len(slots), len(cell)))
+        self._fitted = by_slot @ (self._basis * self._mass[:, None])
+
+        alone = self._mass * cells.weights[cell]
+        noise, noise_contexts, noise_units = self._noise(alone)
+        noisy_basis = noise @ self._basis
+        self._noise_products = noisy_basis.T @ noisy_basis
+        self._variances = np.zeros(len(used))
+        self._columns = []
         for column in term.T:
-            flipped = signs / counts * column[:, None]
-            left = design.residuals(flipped, others)
-            # A unit's people differ by their signs, about the unit's mean.
-            lengths += (counts * weights**2).T[0] @ (left**2 + column[:, None] ** 2 - flipped**2)
-            contrasts = np.zeros((len(space), signs.shape[1]))
-            contrasts[kinds] = np.add.reduceat(counts * weights * left, starts)
-            total += space.squared_lengths(contrasts)
-        return list(total.clip(0) * length / np.maximum(lengths, 1e-9 * length + 1e-300) / people)
+            column = column - self._basis @ (self._basis.T @ (self._mass * column))
+            flipping = self._by_unit(self._mass * column, self._units)
+            noisy = noise @ column
+            self._variances += np.bincount(noise_contexts, noisy**2, len(used))
+            crossed = noisy_basis.T @ self._by_unit(noisy, noise_units)
+            self._columns.append(_Flipped(by_slot @ flipping, self._basis.T @ flipping, crossed))
+        self.informative = self._variances.sum() > 1e-12 * alone.sum()
 
-    sums = statistics(counts.astype(np.float64))
-    for count in draws.batches(int(tested.sum()), len(counts)):
-        sums += statistics(_signs(units.counts, count, rng))
-    shares = np.bincount(units.kinds, units.mass, len(space)) / people
-    return TestedShare.of(sums, space.variance(shares), space.negligible / people)
+    def _by_unit(self, values: Floats, units: Ints) -> Sparse:
+        """The matrix that takes each unit's summed signs to these values, flipped."""
+        return indicators(units, len(self._copies), values / self._copies[units]).T
 
+    def _orthonormal(self, strata: Ints, others: Floats) -> tuple[Sparse, Ints]:
+        """A basis of the strata and the other columns within each context; and those contexts."""
+        contexts, mass = self._contexts, self._mass
+        width = strata.max(initial=0) + 1
+        keys, cells = np.unique(contexts * width + strata, return_inverse=True)
+        totals = np.bincount(cells, mass)[cells]
+        count = contexts.max(initial=-1) + 1
+        vectors: list[Floats] = []
+        for column in others.T:  # Gram–Schmidt in all contexts at once
+            vector = column - np.bincount(cells, mass * column)[cells] / totals
+            for earlier in vectors:
+                vector -= earlier * np.bincount(contexts, mass * earlier * vector)[contexts]
+            lengths = np.bincount(contexts, mass * vector**2)
+            vectors.append(vector / np.sqrt(np.where(lengths > 1e-10, lengths, np.inf))[contexts])
+        owners = np.concatenate([keys // width, np.tile(np.arange(count), len(vectors))])
+        columns = [cells, *(len(keys) + at * count + contexts for at in range(len(vectors)))]
+        rows = np.tile(np.arange(len(mass)), len(columns))
+        values = np.concatenate([totals**-0.5, *vectors])
+        return sparse(values, rows, np.concatenate(columns), (len(mass), len(owners))), owners
 
-def by_stated_pairs(
-    pairs: StatedPairs, design: Design, tested: Flags, draws: Draws, rng: np.random.Generator
-) -> TestedShare:
-    """Each pair's sign is regressed on the columns among those who stated it, and nobody else.
+    def _noise(self, alone: Floats) -> tuple[Sparse, Ints, Ints]:
+        """How each source of noise enters the observations; and its context and unit.
 
-    So a person's score has mean 0 whatever they were shown. The statistic is the squared length
-    of the summed scores.
+        Each answer has noise of its own, with the variance `alone`. Those of one unit share some.
+        """
+        from scipy.sparse import diags_array, vstack
 
-    The fit absorbs a part of each residual. Restoring that gives the draws the right mean, but too
-    wide a spread where few people state a pair. There the rest is added as a constant instead.
-    """
-    from scipy.sparse import csr_array, vstack
+        count = len(self._copies)
+        keys, sources = np.unique(self._contexts * count + self._units, return_inverse=True)
+        loadings = self._mass * np.sqrt(_WITHIN_UNIT / self._copies[self._units])
+        shared = indicators(sources, len(keys), loadings)
+        noise = vstack([diags_array(np.sqrt((1 - _WITHIN_UNIT) * alone)), shared], "csr")
+        return noise, np.r_[self._contexts, keys // count], np.r_[self._units, keys % count]
 
-    units = design.units
-    (others, term) = design.split(tested)
-    fit = _PairwiseFit(pairs, design)
-    root = np.sqrt(units.mass.sum())
-    totals = fit.by_pair(fit.mass)
-    counts = units.counts[pairs.units]
-    variance = float(totals @ fit.by_pair(fit.mass * pairs.surprises(fit.mass) ** 2))
-    for column in others.T:
-        fit.add(root * column[pairs.units])
-    freedom = fit.freedom[pairs.pairs]
-    kept = fit.kept.clip(1e-6)
-    # With one degree of freedom, a pair's squared score is the same whatever the truth.
-    residuals = fit.weights * fit.residuals(pairs.signs) * (freedom > 1)
-    restored = kept ** (-freedom / (freedom + _FEW_PEOPLE))
-    shape = (len(pairs.first), len(units.counts))
-    observed = 0.0
-    constant = 0.0
-    blocks = []
-    for column in term.T:
-        scores = fit.residuals(root * column[pairs.units]) * residuals
-        observed += float((fit.by_pair(counts * scores) ** 2).sum())
-        constant += float(counts * scores**2 @ (1 / kept - restored))
-        blocks.append(csr_array((scores * np.sqrt(restored), (pairs.pairs, pairs.units)), shape))
-    table = vstack(blocks or [csr_array(shape)], format="csr")
-    sums = [observed]
-    for count in draws.batches(int(tested.sum()), max(shape)):
-        sums += (constant + ((table @ _signs(units.counts, count, rng)) ** 2).sum(axis=0)).tolist()
-    unit = float(totals @ totals) or 1.0
-    return TestedShare.of([each / unit for each in sums], variance / unit, 1e-20)
-
-
-class _PairwiseFit:
-    """Weighted least squares for every pair at once, by Gram–Schmidt over the stated entries."""
-
-    def __init__(self, pairs: StatedPairs, design: Design) -> None:
-        self._pairs = pairs.pairs
-        self._basis = list[Floats]()
-        self.weights = design.units.weights[pairs.units]
-        self.mass = design.units.mass[pairs.units]
-        self._cells = pairs.pairs
-        if design.strata.any():
-            codes = pairs.pairs * (design.strata.max() + 1) + design.strata[pairs.units]
-            self._cells = np.unique(codes, return_inverse=True)[1]
-        self._totals = np.bincount(self._cells, self.mass)[self._cells]
-        means = 1 / np.bincount(self._cells)[self._cells]  # adds up to one for each cell
-        self.freedom = self.by_pair(design.units.counts[pairs.units] - means).round()
-        # The share of an entry's variance that its residual keeps.
-        self.kept = 1 + (self._means(self.weights) - 2 * self.weights) / self._totals
-
-    def by_pair(self, values: Floats) -> Floats:
-        return np.bincount(self._pairs, values).astype(np.float64, copy=False)
-
-    def _means(self, values: Floats) -> Floats:
-        return np.bincount(self._cells, self.mass * values)[self._cells] / self._totals
-
-    def residuals(self, values: Floats) -> Floats:
-        values = values - self._means(values)
-        for vector in self._basis:
-            values -= vector * self.by_pair(self.mass * vector * values)[self._pairs]
-        return values
-
-    def add(self, column: Floats) -> None:
-        vector = self.residuals(column)
-        lengths = self.by_pair(self.mass * vector**2)
-        vector /= np.sqrt(np.where(lengths > 1e-12, lengths, np.inf))[self._pairs]
-        spread = self.by_pair(self.mass * self.weights * vector**2)[self._pairs]
-        self.kept += vector**2 * (spread - 2 * self.weights)
-        self.freedom -= lengths > 1e-12
-        self._basis.append(vector)
+    def sums(self, squared_lengths: Callable[[Floats], Floats], draws: Draws) -> list[float]:
+        """The data's statistic, followed by the draws'."""
+        scores = [column.scores @ self._copies[:, None] for column in self._columns]
+        sums = [sum(float(squared_lengths(self._sum_slots @ each)[0]) for each in scores)]
+        size = max(len(self._copies), *self._fitted.shape, self._sum_slots.shape[0])
+        for count in draws.batches(len(scores) or 1, size):
+            signs = _signs(self._copies, count, draws.rng)
+            fits = [column.fit @ signs for column in self._columns]
+            change = np.zeros((self._fitted.shape[1], count))
+            for fit, column in zip(fits, self._columns, strict=True):
+                change += fit * (self._noise_products @ fit - 2 * (column.crossed @ signs))
+            kept = 1 + self._sum_bases @ change / self._variances.clip(1e-300)[:, None]
+            # Where the other columns absorb a flipped one whole, the data's score stands in.
+            absorbed = (kept < 1e-7) | (self._variances[:, None] < 1e-18)
+            scales = np.where(absorbed, np.inf, kept)[self._slot_contexts] ** -0.5
+            total = np.zeros(count)
+            for fit, score, column in zip(fits, scores, self._columns, strict=True):
+                flipped = scales * (column.scores @ signs - self._fitted @ fit)
+                total += squared_lengths(self._sum_slots @ np.where(scales > 0, flipped, score))
+            sums += total.clip(0).tolist()
+        return sums
 
 
-def _signs(counts: Ints, draws: int, rng: np.random.Generator) -> Floats:
-    """By [unit, draw], the sum of a fair sign for each of the unit's people."""
-    heads = rng.integers(2, size=(draws, len(counts)), dtype=np.int8).astype(np.float64)
-    several = np.flatnonzero(counts > 1)
-    heads[:, several] = rng.binomial(counts[several], 0.5, (draws, len(several)))
-    return np.ascontiguousarray((2 * heads - counts).T)
-
-
-def holm(p_values: Floats, count: int | None = None) -> Floats:
-    """Corrected for `count` tests, of which any that are not given count as p = 1."""
-    order = np.argsort(p_values, kind="stable")
-    corrected = np.empty(len(p_values))
-    factors = (count or len(p_values)) - np.arange(len(p_values))
-    corrected[order] = np.maximum.accumulate(p_values[order] * factors).clip(max=1)
-    return corrected
+def _signs(copies: Ints, draws: int, rng: np.random.Generator) -> Floats:
+    """By [unit, draw], the sum of a fair sign for each of the unit's copies."""
+    heads = rng.integers(2, size=(draws, len(copies)), dtype=np.int8).astype(np.float64)
+    several = np.flatnonzero(copies > 1)
+    heads[:, several] = rng.binomial(copies[several], 0.5, (draws, len(several)))
+    return np.ascontiguousarray((2 * heads - copies).T)

@@ -260,7 +260,8 @@ class Stated:
 
     def pair_list(self) -> PairList:
         """Every stated pair and draw. There are `pair_counts() + draw_counts()` for each row."""
-        parts = []
+        none = np.zeros(0, np.int64)
+        parts = [_entries(none, none[:, None], none, none, 0)]  # for when there are no rows
         can_draw = self.can_draw
         for shape, rows, members in self.rows.by_shape():
             k = shape.k

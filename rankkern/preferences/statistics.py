@@ -19,7 +19,12 @@ LISTED = 5  # how many items or pairs a summary names
 
 def stated_by(population: Population) -> Stated:
     """The stated pairs of the distinct answers, among the listed items."""
-    return Stated(population.listed_written, population.listed, population.screens)
+    rows = population.listed_rows
+    # Only the written form shows draws. Otherwise the canonical one is free of the rows' order.
+    if (written := population.drawn | population.screens).any():
+        both = rows.followed_by(population.listed_written)
+        rows = both.take(np.arange(len(population)) + len(population) * written)
+    return Stated(rows, population.listed, population.screens)
 
 
 class Sums(NamedTuple):

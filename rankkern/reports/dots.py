@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rankkern.explore.traits import MOST_PAIRED, strongest
+from rankkern.preferences.statistics import MOST_PAIRED, strongest
 from rankkern.reports.names import label, labels
 from rankkern.reports.plot import COLOURS, LINE, PALE, Plot
 from rankkern.reports.wording import of_all
@@ -58,8 +58,8 @@ def positions_plot(
     means = np.dot(sizes, np.nan_to_num(table)) / np.dot(sizes, ~np.isnan(table)).clip(1)
     shown = shown[np.argsort(means[shown], kind="stable")]
     series = [
-        (f"{name} ({counted(size, 'person', 'people')})", own[shown])
-        for name, size, own in zip(labels(profiles).values(), sizes, table, strict=True)
+        (f"{name} ({counted(size, 'person', 'people')})", positions[shown])
+        for name, size, positions in zip(labels(profiles).values(), sizes, table, strict=True)
     ]
 
     def draw(figure: "Figure") -> None:

@@ -1,17 +1,17 @@
 """How a `RankingMap` is shown."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rankkern.errors import DataError
 from rankkern.explore.embed import Axis, RankingMap
-from rankkern.explore.traits import strongest
-from rankkern.people.labels import as_labels, as_numbers
+from rankkern.people.columns import POOLED, Column
+from rankkern.preferences.statistics import strongest
+from rankkern.reports.blocks import Block, Table, blocks
 from rankkern.reports.dots import MOST_GROUPS_SHOWN, legend
 from rankkern.reports.names import label, labels
-from rankkern.reports.page import Block, Table
 from rankkern.reports.plot import BLUE, COLOURS, GREY, PALE, Plot
 from rankkern.reports.wording import basis, of_all, the_variance
 from rankkern.support.arrays import Array, Floats, Ints
@@ -24,17 +24,35 @@ if TYPE_CHECKING:
 _MOST_ROWS_SHOWN = 20
 
 
-def blocks(found: RankingMap) -> list[Block]:
-    share = sum(axis.explained for axis in found.axes)
-    count = len(found.axes)
-    verb = "explains" if count == 1 else "explain"
-    axes = counted(count, "axis", "axes")
-    lead = f"{axes} {verb} {share:.1%} of {the_variance(found.kernel)}."
-    sheets = (_axis_sheet(number, axis) for number, axis in enumerate(found.axes, start=1))
-    return [lead, basis(found.data, found.kernel), *sheets]
+@blocks.register
+def map_blocks(
+    result: RankingMap, colours: Any = None, colour_name: str = "", new: Floats | None = None
+) -> list[Block]:
+    """`colours` has a value for each row, and `new` the coordinates of projected rows."""
+    share = sum(axis.explained for axis in result.axes)
+    count = len(result.axes)
+    explain = "explains" if count == 1 else "explain"
+    lead = (
+        f"{counted(count, 'axis', 'axes')} {explain} {share:.1%} of {the_variance(result.kernel)}."
+    )
+    column = None if colours is None else _colour_column(result, colours, colour_name)
+    tables = (_axis_table(number, axis) for number, axis in enumerate(result.axes, start=1))
+    return [lead, basis(result.data, result.kernel), _map(result, column, new), *tables]
 
 
-def projected_sheet(ids: Sequence[Any], placed: Floats) -> Table:
+def _colour_column(result: RankingMap, colours: Any, name: str) -> Column:
+    """Many different numbers stay numbers, for a colour scale. Rare categories are pooled."""
+    population = result._population
+    try:
+        column = Column.of(name, colours, population.ids)
+    except DataError:  # words among the numbers
+        column = Column.of(name, colours, population.ids, categorical=True)
+    if column.levels is None and len(set(column.values[column.present])) > MOST_GROUPS_SHOWN:
+        return column
+    return column.as_categories().pooled(population.row_counts)
+
+
+def projected_table(ids: Sequence[Any], placed: Floats) -> Table:
     shown = zip(ids[:_MOST_ROWS_SHOWN], placed, strict=False)
     rows = [[str(name), *(f"{value:.4g}" for value in point)] for name, point in shown]
     header = ["Id", *(f"Axis {number + 1}" for number in range(placed.shape[1]))]
@@ -42,7 +60,7 @@ def projected_sheet(ids: Sequence[Any], placed: Floats) -> Table:
     return Table(title, header, rows, range(1, len(header)))
 
 
-def _axis_sheet(number: int, axis: Axis) -> Table:
+def _axis_table(number: int, axis: Axis) -> Table:
     trends = sorted(axis.items[:6], key=lambda trend: -trend.correlation)
     rows = [
         [
@@ -56,36 +74,28 @@ def _axis_sheet(number: int, axis: Axis) -> Table:
     return Table(title, ["Towards its high end", "Correlation"], rows, (1,))
 
 
-def plots(
-    found: RankingMap,
-    colours: Any = None,
-    colour_name: str = "",
-    new: Floats | None = None,
-) -> list[Plot]:
-    """`colours` has a value for each row, and `new` the coordinates of projected rows."""
-    return [_map(found, colours, colour_name, new)]
-
-
-def first_choices_plot(found: RankingMap, firsts: Array) -> Plot:
+def first_choices_plot(result: RankingMap, firsts: Array) -> Plot:
     """Each item is marked at the mean of the people who put it first. It suits a narrow page."""
-    plot = _map(found, firsts, "first choice", None, scaled=False)
-    mass = found._mass
-    names, codes = np.unique(firsts, return_inverse=True)
-    sizes = np.bincount(codes, mass) * (names != "")
+    population = result._population
+    column = Column.of("first choice", firsts, population.ids, categorical=True)
+    plot = _map(result, column, None)
+    mass = population.row_mass * column.present
+    codes = column.codes.clip(0)
+    sizes = np.bincount(codes, mass)
     marked = [at for at in strongest(sizes, MOST_GROUPS_SHOWN) if sizes[at] > 0]
-    sums = np.column_stack([np.bincount(codes, mass * x) for x in _plane(found.coordinates).T])
+    sums = np.column_stack([np.bincount(codes, mass * x) for x in _plane(result.coordinates).T])
 
     def draw(figure: "Figure") -> None:
         plot.draw(figure)
         figure.draw_without_rendering()  # the labels must know their sizes
-        texts = labels(names[marked], 22).values()
+        texts = labels(np.array(column.levels, object)[marked], 28).values()
         _mark(figure.axes[0], list(texts), sums[marked] / sizes[marked, None])
 
     caption = (
         "People who rank alike lie close together, in the colour of their first choice. An item's "
         "name points to the middle of those who put it first."
     )
-    return Plot(5.8, 6.4 if len(found.axes) > 1 else 3.6, draw, caption)
+    return Plot(5.8, 6.4 if len(result.axes) > 1 else 3.6, draw, caption)
 
 
 def _mark(axes: "Axes", texts: list[str], points: Floats) -> None:
@@ -105,93 +115,102 @@ def _mark(axes: "Axes", texts: list[str], points: Floats) -> None:
         axes.annotate("", point, note.xyann, textcoords="offset points", arrowprops=line, zorder=2)
 
 
-def _map(
-    found: RankingMap, colours: Any, colour_name: str, new: Floats | None, scaled: bool = True
-) -> Plot:
-    """Unless `scaled` is false, many different numbers get a colour scale."""
-    counts = found._mass
-    live = counts > 0
-    points, spot = np.unique(_plane(found.coordinates)[live], axis=0, return_inverse=True)
-    spot = spot.ravel()
-    weights = counts[live]
-    cells = [""] * len(counts) if colours is None else colours
-    values = as_labels(cells, found._rankings.ids, "colours")[live]
-    numbers = as_numbers(values) if scaled else None
-    totals = np.bincount(spot, weights).astype(np.float64)
-    unit = min(500 / totals.max(), 14_000 / totals.sum(), 40.0)  # the area of one person
+class _Discs:
+    """A disc at each point of the map, with an area that grows with its people."""
 
-    def discs(axes: "Axes", at: Ints, people: Floats, colours: Any, **style: Any) -> Any:
+    def __init__(self, result: RankingMap, axes: "Axes") -> None:
+        self._axes = axes
+        mass = result._population.row_mass
+        self._rows = mass > 0
+        self._weights = mass[self._rows]
+        plane = _plane(result.coordinates)[self._rows]
+        self._points, spots = np.unique(plane, axis=0, return_inverse=True)
+        self._spots = spots.ravel()
+        self._totals = np.bincount(self._spots, self._weights).astype(np.float64)
+
+    def _draw(self, at: Ints, people: Floats, colours: Any, **style: Any) -> Any:
+        totals = self._totals
+        unit = min(500 / totals.max(), 14_000 / totals.sum(), 40.0)  # the area of one person
         areas = np.maximum(unit * totals[at], 5.0) * people / totals[at]
         order = np.lexsort((-people, at, -totals[at]))  # the small lie on the large
         style |= {"s": areas[order], "c": np.asarray(colours)[order], "rasterized": len(at) > 500}
-        return axes.scatter(*points[at[order]].T, linewidths=0, **style)
+        return self._axes.scatter(*self._points[at[order]].T, linewidths=0, **style)
 
+    def plain(self) -> None:
+        count = len(self._points)
+        self._draw(np.arange(count), self._totals, [BLUE] * count, alpha=0.55)
+
+    def by_number(self, column: Column) -> None:
+        column = column.take(self._rows)
+        weights = self._weights * column.present
+        sizes = np.bincount(self._spots, weights)
+        sums = np.bincount(self._spots, weights * np.nan_to_num(column.values))
+        if len(unknown := np.flatnonzero(sizes == 0)):
+            self._draw(unknown, self._totals[unknown], [GREY] * len(unknown))
+        at = np.flatnonzero(sizes)
+        drawn = self._draw(at, self._totals[at], sums[at] / sizes[at], cmap="viridis")
+        self._axes.figure.colorbar(drawn, label=f"mean {label(column.name, 36)}", shrink=0.8)
+
+    def by_category(self, column: Column) -> list[tuple[str, Any]]:
+        """Draw nested discs, so that a category's visible area is its people. Gives the legend."""
+        colours, codes = _palette(column.take(self._rows), self._weights)
+        table = np.zeros((len(self._points), len(colours)))
+        np.add.at(table, (self._spots, codes), self._weights)
+        rising = np.argsort(table, axis=1, kind="stable")
+        rings = np.take_along_axis(table, rising, axis=1)
+        at, ring = np.nonzero(rings)
+        self._draw(
+            at, rings.cumsum(axis=1)[at, ring], np.array([*colours.values()])[rising[at, ring]]
+        )
+        short = labels(colours)
+        return [(short[name], self._axes.plot([], [], "o", c=c)[0]) for name, c in colours.items()]
+
+
+def _map(result: RankingMap, column: Column | None, new: Floats | None) -> Plot:
     def draw(figure: "Figure") -> None:
         axes = figure.subplots()
+        discs = _Discs(result, axes)
         keys = []
-        everywhere = np.arange(len(points))
-        if colours is None:
-            discs(axes, everywhere, totals, [BLUE] * len(points), alpha=0.55)
-        elif numbers is not None and len(set(numbers[np.isfinite(numbers)])) > MOST_GROUPS_SHOWN:
-            known = np.isfinite(numbers)
-            sums, sizes = (
-                np.bincount(spot[known], (weights * each)[known], len(points))
-                for each in (numbers, 1.0)
-            )
-            if not sizes.all():
-                discs(axes, everywhere[sizes == 0], totals[sizes == 0], [GREY] * sum(sizes == 0))
-            at = everywhere[sizes > 0]
-            drawn = discs(axes, at, totals[at], sums[at] / sizes[at], cmap="viridis")
-            figure.colorbar(drawn, label=f"mean {label(colour_name, 36)}", shrink=0.8)
+        if column is None:
+            discs.plain()
+        elif column.levels is None:
+            discs.by_number(column)
         else:
-            names, palette, codes = _categories(values.tolist(), weights)
-            table = np.zeros((len(points), len(names)))
-            np.add.at(table, (spot, codes), weights)
-            # Nested discs, so that each category's visible area is its number of people.
-            rising = np.argsort(table, axis=1, kind="stable")
-            own = np.take_along_axis(table, rising, axis=1)
-            at, ring = np.nonzero(own)
-            discs(axes, at, own.cumsum(axis=1)[at, ring], np.array(palette)[rising[at, ring]])
-            short = labels(names)
-            keys = [
-                (short[name], axes.plot([], [], "o", c=colour)[0])
-                for name, colour in zip(names, palette, strict=True)
-            ]
+            keys = discs.by_category(column)
         if new is not None:
             keys.append(("new rows", axes.plot(*_plane(new).T, "x", c="black", ms=5)[0]))
         if keys:
-            legend(figure, keys, colour_name)
-        axes.set_xlabel(_axis_label(1, found.axes[0]))
-        if len(found.axes) > 1:
-            axes.set_ylabel(_axis_label(2, found.axes[1]))
+            legend(figure, keys, "" if column is None else column.name)
+        axes.set_xlabel(_axis_label(1, result.axes[0]))
+        if len(result.axes) > 1:
+            axes.set_ylabel(_axis_label(2, result.axes[1]))
             axes.set_aspect("equal", adjustable="datalim")
         else:
             axes.set_yticks([])
         axes.margins(0.08)
 
     caption = "A disc for each distinct ranking, with an area that grows with its people."
-    return Plot(8.0, 6.8 if len(found.axes) > 1 else 3.0, draw, caption)
+    return Plot(8.0, 6.8 if len(result.axes) > 1 else 3.0, draw, caption)
 
 
 def _plane(coordinates: Floats) -> Floats:
     return np.pad(coordinates[:, :2], ((0, 0), (0, max(0, 2 - coordinates.shape[1]))))
 
 
-def _categories(values: Sequence[str], weights: Floats) -> tuple[list[str], list[str], Ints]:
-    """Names, colours and each row's code. The rarest and the missing share a grey."""
-    sizes: Counter[str] = Counter()
-    for value, weight in zip(values, weights.tolist(), strict=True):
-        sizes[value] += weight
-    missing = sizes.pop("", 0)
-    names = sorted(name for name, _ in sizes.most_common(MOST_GROUPS_SHOWN))
-    number = {name: at for at, name in enumerate(names)}
-    palette = list(COLOURS[: len(names)])
-    codes = np.array([number.get(value, len(names)) for value in values])
-    if rest := " or ".join(
-        (["other"] if len(sizes) > len(names) else []) + (["missing"] if missing > 0 else [])
-    ):
-        return [*names, f"({rest})"], [*palette, PALE], codes
-    return names, palette, codes
+def _palette(column: Column, weights: Floats) -> tuple[dict[str, str], Ints]:
+    """Each name's colour, and each row's index among them. The rarest and missing share a grey."""
+    levels = column.levels or ()
+    sizes = np.bincount(column.codes + 1, weights, len(levels) + 1)[1:]
+    sizes *= [level != POOLED for level in levels]
+    kept = np.sort([at for at in strongest(sizes, MOST_GROUPS_SHOWN) if sizes[at]]).astype(int)
+    colours = {levels[at]: colour for at, colour in zip(kept, COLOURS, strict=False)}
+    index = np.full(len(levels) + 1, len(kept))
+    index[kept] = np.arange(len(kept))
+    codes = index[column.codes]
+    rest = {"other" if present else "missing" for present in column.present[codes == len(kept)]}
+    if rest:
+        colours[f"({' or '.join(sorted(rest, reverse=True))})"] = PALE
+    return colours, codes
 
 
 def _axis_label(number: int, axis: Axis) -> str:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rankkern.rankings.answers import Answers
 from tests.samples import KINDS, parsed, random_rankings, without_star
 
 COMPLETE = "total", "top", "bottom", "ends", "tied top"
@@ -27,6 +28,13 @@ def tops(orders, k):
 
 def counted(texts, n, counts):
     return replace(parsed(texts, n), counts=np.array(counts, dtype=np.int64))
+
+
+def given_by(texts, n, person):
+    """Each text is an answer of that person."""
+    data = parsed(texts, n)
+    given = replace(Answers.one_each(data.rows), person=person)
+    return replace(data[: person[-1] + 1], written=None, answers=given)
 
 
 def mixed(seed, n, count, kernel=None, kinds=KINDS):

@@ -6,6 +6,7 @@ import pickle
 import re
 from html.parser import HTMLParser
 from pathlib import Path
+from unittest.mock import ANY
 from xml.etree import ElementTree
 
 import numpy as np
@@ -19,7 +20,8 @@ from tests.samples import random_rankings
 
 pytestmark = pytest.mark.filterwarnings("ignore::rankkern.errors.DesignWarning")
 
-TEAMS = ["1", "2", "1", "2", "1", "2", "2"]
+TEAMS = ["1", "2", "1", "2", "1", "2", "2"] * 3
+RANKINGS = [*MIXED, *random_rankings(0, 4, 14, ["top", "chain"])]
 CALLS = {
     "embed": ["--colour", "team"],
     "compare": ["--group", "team"],
@@ -29,7 +31,7 @@ CALLS = {
 @pytest.fixture(autouse=True)
 def data(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return rankkern.read(write_table("mixed.csv", MIXED, team=TEAMS))
+    return rankkern.read(write_table("mixed.csv", RANKINGS, team=TEAMS))
 
 
 def record(*arguments, **options):
@@ -48,7 +50,7 @@ def test_json_is_what_the_functions_return(data):
         "compare": rankkern.compare(data, TEAMS, group_name="team", **options).to_dict(),
     }
     for command, own in CALLS.items():
-        assert record(command, *flags, *own) == expected[command]
+        assert record(command, *flags, *own) == expected[command] | {"warnings": ANY}
     assert 0 < expected["compare"]["p_value"] <= 1
 
 
@@ -79,16 +81,20 @@ def test_a_series_of_groups_is_aligned_by_id(data):
 @pytest.mark.parametrize(
     ("n", "kind", "expected"),
     [
-        (4, "top", ["adjacent", "adjacent"]),
-        (4, "chain", ["adjacent", "stated-pairs"]),
-        (20, "total", ["kendall"] * 2),
+        (4, "total", "adjacent"),
+        (20, "total", "kendall"),
+        (4, "top", "stated-pairs"),
+        (4, "chain", "stated-pairs"),
     ],
 )
 def test_each_command_has_a_default_that_fits_and_says_so(n, kind, expected):
-    write_table("some.csv", random_rankings(0, n, 7, [kind]), team=TEAMS)
+    write_table("some.csv", random_rankings(0, n, 21, [kind]), team=TEAMS)
     kernels = [record(command, "some.csv", *own)["kernel"] for command, own in CALLS.items()]
-    assert [each["name"] for each in kernels] == expected
-    assert f"The kernel is {expected[0]}" in run("embed", "some.csv").stdout
+    assert [each["name"] for each in kernels] == [expected] * 2
+    said = (
+        "pairs that each person stated" if expected == "stated-pairs" else f"kernel is {expected}"
+    )
+    assert said in run("embed", "some.csv").stdout
 
 
 def test_coordinates_go_to_csv_and_parquet(data):
@@ -204,7 +210,7 @@ class Contents(HTMLParser):
 @pytest.mark.parametrize("command", CALLS)
 def test_names_stay_text_in_pages_plots_and_terminals(command):
     names = {"a": '"<script>"', "b": "$x_{$", "c": "_\x1b[31m", "d": "名" * 90}
-    rankings = [re.sub("[a-d]", lambda match: names[match[0]], text) for text in MIXED]
+    rankings = [re.sub("[a-d]", lambda match: names[match[0]], text) for text in RANKINGS]
     write_table("odd.csv", rankings, team=[f"<i>{team}</i>" for team in TEAMS])
     result = run(command, "odd.csv", *CALLS[command], "--report", "r.html", "--plot", "p.png")
     assert "\x1b" not in result.stdout
@@ -222,8 +228,43 @@ def test_names_stay_text_in_pages_plots_and_terminals(command):
     ("values", "key"), [(range(12), "mean team"), ([*"abcdefghijk", ""], "(other or missing)")]
 )
 def test_many_colours_become_a_scale_or_a_remainder(values, key):
-    write_table("many.csv", random_rankings(0, 5, 12, ["top"]), team=list(values))
+    write_table("many.csv", random_rankings(0, 5, 60, ["top"]), team=list(values) * 5)
     assert key in run("embed", "many.csv", "--colour", "team", "--plot", "-").stdout
+
+
+@pytest.mark.parametrize(
+    "call", ["embed --colour illness", "compare --group illness", "compare --covariates illness"]
+)
+def test_nothing_shows_a_rare_category_or_a_column_that_was_not_named(call):
+    illness = ["asthma"] * 20 + ["none"] * 20 + ["leprosy"] * 4 + ["scurvy"]
+    rankings = ["a > b > c"] * 20 + ["c > b > a"] * 20 + ["b > a > c"] * 5
+    write_table("ill.csv", rankings, illness=illness, salary=["£98k"] * 45)
+    result = run(*call.split(), "ill.csv", "--json", "--report", "r.html", "--plot", "p.svg")
+    shown = result.stdout + Path("r.html").read_text("utf-8") + Path("p.svg").read_text("utf-8")
+    assert "asthma" in shown
+    assert not re.search("leprosy|scurvy|£98k", shown)
+
+
+def test_the_headline_quotes_shares_and_the_groups_are_in_natural_order():
+    rankings = ["A > B > *", "B > *", "B > A > C > *"] * 3
+    wards = [f"ward {number}" for number in (13, 6, 2) for _ in range(3)]
+    counts = [27, 53, 20, 6, 74, 20, 16, 64, 20]
+    write_table("wards.csv", rankings, ward=wards, n=counts)
+    call = "wards.csv", "--count-column", "n", "--n-items", 9, "--group", "ward"
+    shown = run("compare", *call).stdout
+    assert "6% put A first where ward is ward 6, and 27% where it is ward 13." in shown
+    result = record("compare", *call)
+    assert [group["name"] for group in result["groups"]] == ["ward 2", "ward 6", "ward 13"]
+    assert {each["item"] for each in result["terms"][0]["items"][:4]} == {"A", "B"}
+
+
+def test_decimal_commas_make_one_continuous_term():
+    lines = [f"{'a > b > c' if age < 40 else 'c > a > b'};{age},5" for age in range(20, 60)]
+    Path("ages.csv").write_text("\n".join(["ranking;age", *lines]))
+    call = "compare", "ages.csv", "--covariates", "age", "--decimal", ","
+    assert record(*call)["terms"][0]["freedom"] == 1
+    quoted = "0% put c first where age is 33.5 or less, and 100% where it is 47.5 or more."
+    assert quoted in run(*call).stdout
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,18 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import rankkern
+from benchmarks import calibration
 from rankkern import DataError, RankkernWarning, ReachError
+from rankkern.errors import DesignWarning
 from tests import oracle
-from tests.explore.simulated import COMPLETE, counted, mallows, mixed, tops
+from tests.explore.simulated import counted, given_by, mallows, mixed, tops
 from tests.explore.twins import number, positions, shares, traits
-from tests.samples import KINDS, parsed
+from tests.samples import KINDS, parsed, random_rankings
 from tests.settings import EVERY_SETTING, N
 
 pytestmark = pytest.mark.filterwarnings(
@@ -27,7 +30,9 @@ def explained(gram, groups):
 @pytest.mark.parametrize("setting", EVERY_SETTING)
 def test_every_kernel_gives_the_statistics_of_the_expanded_rows(setting):
     kernel, options = EVERY_SETTING[setting]
-    (texts, data), groups = mixed(0, N, 9, kernel), np.array(list("xyzxyzxxy"))
+    texts, data = mixed(0, N, 9, kernel)
+    data = replace(data, counts=data.counts + 2)
+    groups = np.array(list("xyzxyzxxy"))
     found = rankkern.compare(data, groups, permutations=9, kernel=kernel, **options)
     people = np.arange(9).repeat(data.counts)
     gram = oracle.gram(texts, N, kernel, "cosine", **options)[np.ix_(people, people)]
@@ -81,7 +86,7 @@ def test_a_planted_difference_is_found_and_named():
     assert {found.pairs[0].above, found.pairs[0].below} == {"b", "c"}
 
 
-@pytest.mark.parametrize("kinds", [COMPLETE, KINDS], ids=["complete", "partial"])
+@pytest.mark.parametrize("kinds", [["total"], KINDS], ids=["complete", "partial"])
 def test_the_pairs_and_positions_are_those_of_the_people(kinds):
     (texts, data), groups = mixed(1, N, 27, kinds=kinds), np.arange(27) % 2
     signs, seen = traits(texts, data.counts, N)
@@ -93,7 +98,7 @@ def test_the_pairs_and_positions_are_those_of_the_people(kinds):
     for pair in found.pairs:
         at = number(pair.above), number(pair.below)
         assert pair.shares == pytest.approx({name: table[at] for name, table in above.items()})
-    if kinds is COMPLETE:
+    if len(kinds) == 1:
         gaps = np.sort(np.abs(above["1"] - above["0"])[np.triu_indices(N, 1)])[::-1]
         assert [abs(p.shares["1"] - p.shares["0"]) for p in found.pairs] == pytest.approx(gaps)
 
@@ -112,7 +117,52 @@ def test_counts_are_repeats_and_the_seed_decides():
 def test_identical_rows_do_not_differ():
     found = rankkern.compare(parsed(["a > b > c"] * 3, 3), list("xxy"))
     assert (found.p_value, found.effect_size, found.pairs) == (1.0, 0.0, [])
-    assert found.discrepancies[0].mmd_squared is None
+    assert found.discrepancies == []
+
+
+def test_among_hundreds_of_items_the_default_tells_lists_apart():
+    rng = np.random.default_rng(0)
+    groups = np.arange(120) % 2
+    worths = 1.5 * (np.arange(300) // 15 == groups[:, None])
+    data = calibration.answers(rng, calibration.thurstone(rng, worths), 5)
+    assert rankkern.compare(data, groups, permutations=199).p_value == 1 / 200
+
+
+@pytest.mark.parametrize("kernel", [None, "kendall"])
+def test_a_site_is_one_unit_however_many_people_it_has(kernel):
+    """Each site agrees within itself, so the groups have no more evidence than their sites."""
+    texts = random_rankings(0, N, 12, ["total"] if kernel else ["top"])
+    groups = np.arange(12) % 2
+    crowded = counted(texts, N, [200] * 12)
+    assert rankkern.compare(crowded, groups, kernel=kernel).p_value == 0.001
+    at_sites = rankkern.compare(replace(crowded, sites=np.arange(12)), groups, kernel=kernel)
+    assert (at_sites.p_value > 0.1, at_sites.data["sites"]) == (True, 12)
+    assert all(each.p_value > 0.05 for each in at_sites.terms[0].items)
+    with pytest.warns(DesignWarning, match="4 sites, no p-value can be under 0.12"):
+        few = rankkern.compare(replace(crowded, sites=np.arange(12) // 3), np.arange(12) // 6)
+    assert few.p_value > 0.1
+
+
+def test_a_named_kernel_takes_the_mean_over_each_persons_answers():
+    texts = random_rankings(0, N, 30, ["chain"])
+    person = np.arange(30) * 2 // 5
+    groups = np.arange(12) % 2
+    averaging = np.eye(12)[person].T / np.bincount(person)[:, None]
+    gram = averaging @ oracle.gram(texts, N, "kendall", "raw") @ averaging.T
+    data = given_by(texts, N, person)
+    found = rankkern.compare(data, groups, kernel="kendall", scale="raw", permutations=9)
+    assert found.explained == pytest.approx(explained(gram, groups))
+    placed = rankkern.embed(data, kernel="kendall", scale="raw")
+    centring = np.eye(12) - 1 / 12
+    assert placed.axes[0].variance == pytest.approx(
+        np.linalg.eigvalsh(centring @ gram @ centring)[-1] / 12
+    )
+    np.testing.assert_allclose(placed.project(data), placed.coordinates, atol=1e-10)
+
+
+def test_too_many_permutations_are_refused():
+    with pytest.raises(ReachError, match=r"permutations.10000000000 needs"):
+        rankkern.compare(parsed(["a > b", "b > a"] * 2, 2), list("xyyx"), permutations=10**10)
 
 
 def test_huge_groups_that_are_alike_do_not_differ():

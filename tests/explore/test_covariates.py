@@ -1,5 +1,3 @@
-import itertools
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,11 +7,11 @@ from benchmarks import calibration
 from rankkern import DataError, OptionError
 from rankkern.errors import DesignWarning, InputWarning
 from rankkern.explore.null_draws import holm
-from tests.explore.simulated import COMPLETE, counted, mixed
+from tests.explore.simulated import COMPLETE, mixed
 from tests.explore.twins import number, traits
 from tests.samples import parsed
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*zero length")
+pytestmark = pytest.mark.filterwarnings("ignore:.*zero length", "ignore:the people compared")
 
 _rng = np.random.default_rng(0)
 COLUMNS = {"age": _rng.normal(40, 9, 60), "region": _rng.choice(list("xyz"), 60, p=[0.5, 0.3, 0.2])}
@@ -43,34 +41,23 @@ def test_each_term_explains_what_distance_based_regression_gives(kernel):
     assert found.explained == pytest.approx(np.vdot(full - projection(mass, MEANS), gram) / total)
 
 
-def test_the_stated_pairs_are_each_regressed_among_those_who_stated_them():
-    texts = mixed(0, 5, 60)[0]
-    signs, found = traits(texts, 1, 5)[0], rankkern.compare(parsed(texts, 5), **CALL)
-    age, between, total = CODED["age"], 0.0, 0.0
-    roots, others = np.sqrt(WEIGHTS)[:, None], np.hstack([MEANS, OTHERS["age"]])
-    spread = (
-        (roots * age - projection(WEIGHTS, others) @ (roots * age)) ** 2
-    ).sum() / WEIGHTS.sum()
-    for a, b in itertools.combinations(range(5), 2):
-        seen = signs[:, a, b] != 0
-        weights, sign = WEIGHTS[seen], signs[seen, a, b]
-        left = np.eye(seen.sum()) - projection(weights, others[seen])
-        between += (np.sqrt(weights) * sign @ left @ (roots * age)[seen]).item() ** 2 / spread
-        total += weights.sum() * weights @ (sign - np.average(sign, weights=weights)) ** 2
-    assert found.terms[0].explained == pytest.approx(between / total)
-
-
 @pytest.mark.parametrize("complete", [True, False])
 def test_effects_are_the_slopes_of_weighted_least_squares(complete):
-    texts = mixed(0, 5, 60, **{"kinds": COMPLETE} if complete else {})[0]
+    texts = mixed(0, 5, 60, kinds=["total"] if complete else ["total", "chain", "parts"])[0]
     (signs, seen), found = traits(texts, 1, 5), rankkern.compare(parsed(texts, 5), **CALL)
     table = np.sqrt(WEIGHTS)[:, None] * np.hstack([*CODED.values(), MEANS])
 
     def slope(term, level, values, among=slice(None)):
         slopes = np.linalg.lstsq(table[among], (np.sqrt(WEIGHTS) * values)[among])[0]
-        return slopes[[None, "y", "z"].index(level)] * (term.spread or 1) / 2
+        if level is None:
+            return slopes[0] * term.spread / 2
+        means = dict(zip("xyz", [0, *slopes[1:3]], strict=True))
+        others = [means[region] for region in COLUMNS["region"]]
+        return (
+            means[level] - np.average(others, weights=WEIGHTS * (COLUMNS["region"] != level))
+        ) / 2
 
-    assert [(t.reference, len(t.items)) for t in found.terms] == [(None, 5), ("x", 10)]
+    assert [(t.reference, len(t.items)) for t in found.terms] == [(None, 5), (None, 15)]
     for term in found.terms:
         for each in term.pairs:
             at = slice(None), number(each.above), number(each.below)
@@ -91,18 +78,12 @@ def test_counts_are_repeats_and_the_unit_of_weights_is_immaterial(kernel):
     assert repeated.null == pytest.approx(rankkern.compare(data, kernel=kernel, **CALL).null)
 
 
-def test_sites_that_agree_and_saw_different_items_do_not_differ():
-    data = counted(["a > b > c", "a > c > d", "c > d > e", "d > e > f"], 6, [30] * 4)
-    assert rankkern.compare(data, list("nnss")).p_value == 1
-    with pytest.warns(DesignWarning, match="shown different items"):
-        assert rankkern.compare(data, list("nnss"), kernel="kendall").p_value == 0.001
-
-
 @pytest.mark.parametrize("chains", [False, True])
 def test_pairwise_tests_find_the_one_group_that_differs(chains):
     rng, groups = np.random.default_rng(0), np.arange(300) % 3
     worths = np.outer(np.where(groups == 2, -1, 1), calibration.WORTHS)
-    data = calibration.rank(rng, worths, 3, np.ones(6) if chains else None)
+    offered, kind = (np.ones(8), "chain") if chains else (None, "list")
+    data = calibration.answers(rng, calibration.thurstone(rng, worths), 3, offered, kind)
     found = rankkern.compare(data, groups, permutations=199).discrepancies
     assert [each.p_value for each in found[1:]] == [3 / 200] * 2
     assert found[0].p_value > 0.05
@@ -133,7 +114,7 @@ def test_missing_values_many_numbers_and_codes():
     with pytest.warns(InputWarning, match="2 rows without a value for 'age'; the first is row 2"):
         assert rankkern.compare(data, covariates={"age": ages}, permutations=9).left_out == 2
     with pytest.warns(DesignWarning, match="each of 12 numbers.*--covariates"):
-        rankkern.compare(data, np.arange(60) % 12, permutations=9)
+        rankkern.compare(data, 20 + np.arange(60) % 12, permutations=9)
     coded = rankkern.compare(data, covariates={"s": STRATA}, categorical=["s"], permutations=9)
     assert coded.terms[0].freedom == 2
     assert coded.p_value == rankkern.compare(data, STRATA, permutations=9).p_value

@@ -39,6 +39,12 @@ def test_every_kernel_agrees_with_kernel_pca_on_the_expanded_rows(setting):
     check_against_scikit_learn(data, new, kernel=kernel, **options)
 
 
+def test_weights_act_as_counts():
+    texts, data = mixed(0, N, 40)
+    weighted = rankkern.embed(parsed(texts, N), survey_weights=data.counts)
+    np.testing.assert_allclose(weighted.coordinates, rankkern.embed(data).coordinates, atol=1e-9)
+
+
 @pytest.mark.parametrize(
     "options", [{"scale": "raw"}, {"kernel": "kendall"}, {"kernel": "spearman", "scale": "raw"}]
 )
@@ -81,7 +87,7 @@ def test_among_many_items_the_moving_ones_are_found():
 
 
 def test_a_row_counted_zero_times_is_only_projected():
-    texts = random_rankings(3, N, 9)
+    texts = random_rankings(3, N, 9, ["chain"])
     found = rankkern.embed(counted(texts, N, [1] * 8 + [0]))
     without = rankkern.embed(parsed(texts[:8], N))
     np.testing.assert_allclose(found.coordinates, without.project(parsed(texts, N)), atol=1e-12)
@@ -106,8 +112,17 @@ def test_two_rankings_span_one_dimension():
     np.testing.assert_allclose(np.sort(found.coordinates, axis=0), [[-1], [1]])
 
 
+def test_a_repeated_eigenvalue_keeps_all_its_axes():
+    lists = [" > ".join([*order, "*"]) for order in itertools.permutations("abcdefg", 4)]
+    data = parsed(lists, 7)
+    centring = np.eye(840) - 1 / 840
+    variances = np.linalg.eigvalsh(centring @ rankkern.gram(data, kernel="adjacent") @ centring)
+    found = rankkern.embed(data, kernel="adjacent", dimensions=8)
+    assert [axis.variance for axis in found.axes] == pytest.approx(variances[:-9:-1] / 840)
+
+
 def test_axes_that_do_not_fit_are_refused():
     data = parsed(random_rankings(0, 7, 3000, ["total"]), 7)
-    with pytest.raises(ReachError, match=r"--dimensions 900 would need .* is 40 MB"):
+    with pytest.raises(ReachError, match=r"--dimensions 900 needs .* is 40 MB"):
         rankkern.embed(data, dimensions=900, max_memory="40MB")
     assert rankkern.embed(data, max_memory="40MB").coordinates.shape == (3000, 2)

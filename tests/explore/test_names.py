@@ -36,7 +36,7 @@ def test_short_names_are_short_and_all_different(seed):
 def test_plots_tell_apart_names_that_differ_in_the_middle(call, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = [QUESTION.format(fruit) for fruit in FRUITS]
-    write_table("long.csv", [" > ".join(names), " > ".join(names[::-1])] * 2, team=[1, 2] * 2)
+    write_table("long.csv", [" > ".join(names), " > ".join(names[::-1])] * 5, team=[1, 2] * 5)
     run(*call.split(), "long.csv", "--plot", "out.svg", *["--dimensions", 1] * (call == "embed"))
     assert {"kiwi", "melon"} <= set(re.findall(r"\w+", Path("out.svg").read_text(encoding="utf-8")))
 
