@@ -135,18 +135,18 @@ def _people_by_item(orders: Orders) -> Floats:
 def _by_place(population: Population) -> Floats:
     """The rows of `place_table`, summed over the answers for each item."""
     stated = stated_by(population)
+    can_draw = stated.can_draw
     sums = np.zeros((2 + min(stated.n, MOST_PLACES), stated.n))
     for shape, rows, members in stated.rows.by_shape():
         weights = population.weights[rows]
         if len(shape.sizes) == 1 and shape.zones.free:  # a screen with no choice says nothing
-            weights = weights * stated.can_draw[rows]
-        for total, values in zip(
-            sums, place_table(shape, population.n, len(sums) - 2), strict=True
-        ):
-            slots = np.flatnonzero(values[:-1] != values[-1])
-            excess = np.outer(weights, values[slots] - values[-1])
-            total += np.bincount(members[:, slots].ravel(), excess.ravel(), stated.n)
-            total += weights.sum() * values[-1]
+            weights = weights * can_draw[rows]
+        table = place_table(shape, population.n, len(sums) - 2)
+        # Every item first counts as an unnamed one, and the named ones mend that.
+        sums += weights.sum() * table[:, -1:]
+        lines, slots = np.nonzero(table[:, :-1] != table[:, -1:])
+        excess = np.outer(weights, table[lines, slots] - table[lines, -1])
+        np.add.at(sums.reshape(-1), (lines * stated.n + members[:, slots]).ravel(), excess.ravel())
     return sums.clip(0)
 
 

@@ -111,7 +111,7 @@ class Orders:
         """The prior alone may not overturn what nobody disputes."""
         worths = self.worths
         scores = np.full(self._size, worths.values.min(initial=0) - 1)
-        scores[worths.items] = worths.rounded
+        scores[worths.items] = worths.scores
         order = strongest(scores, self._size)
         if self.majorities or self._given is not None:
             order = nearest_keeping(order, scores, self._all_pairs().undisputed(self._keep))

@@ -106,7 +106,7 @@ def bytes_needed(stated: Stated) -> float:
     entries = 0.0
     sizes = np.bincount(stated.rows.shape_ids).tolist()
     for shape, answers in zip(stated.rows.shapes, sizes, strict=True):
-        if _is_list(shape):
+        if is_list(shape):
             entries += answers * shape.k * len(_stage_starts(shape.k)) / 4
         elif _states_every_pair(shape, stated.n):
             entries += answers * shape.k
@@ -117,7 +117,7 @@ def bytes_needed(stated: Stated) -> float:
     return _BYTES_PER_ENTRY * entries
 
 
-def _is_list(shape: Shape) -> bool:
+def is_list(shape: Shape) -> bool:
     return shape.layered and not shape.tied and shape.k in (shape.zones.top, shape.zones.free)
 
 
@@ -173,7 +173,7 @@ class _Builder:
             for draws, part in groups_of(can_draw[answers].astype(np.int64)):
                 if not draws and len(shape.sizes) > 1:
                     self._add_screens(shape, answers[part], members[part])
-                elif _is_list(shape):
+                elif is_list(shape):
                     self._add_lists(shape, answers[part], members[part])
                 elif draws:
                     self._add_pairs(shape, answers[part], members[part])
@@ -242,7 +242,7 @@ class _Builder:
         if wins[-1]:
             members = with_unnamed(members, self._n)
         slots = np.minimum(np.arange(members.shape[1]), shape.k)
-        cells = self._stage("pair") * self._n + members
+        cells = self._stage("list") * self._n + members
         self._chosen.add(answers[:, None], cells, weight * wins[slots])
         if _states_every_pair(shape, self._n):
             self._uses.add(answers, -1, weight)
@@ -272,7 +272,7 @@ class _Builder:
             self._uses.add(owners, start + np.searchsorted(keys, used), self._pair_weights[owners])
         if len(keys):
             items = np.column_stack(np.divmod(keys, n))
-            self._fill(self._new_pools(len(keys)), self._stage("pair"), items, False)
+            self._fill(self._new_pools(len(keys)), self._stage("list"), items, False)
         return slice(start, self._pools)
 
     def _new_pools(self, count: int) -> Ints:

@@ -222,17 +222,18 @@ class BradleyTerry:
             if reach(shape, n) > shape.k:
                 members = with_unnamed(members, n)
                 slots = np.minimum(np.arange(n), shape.k)
+            met = (outcomes + outcomes.T > 0)[:, slots]
             worths = theta[members]
             pull, bend = np.zeros((2, *members.shape))
             for slot in range(shape.k):
-                met = outcomes[slot, slots] + outcomes[slots, slot] > 0
-                others = slot + 1 + np.flatnonzero(met[slot + 1 :])
+                others = slot + 1 + np.flatnonzero(met[slot, slot + 1 :])
                 chance = expit(worths[:, slot, None] - worths[:, others])
                 shortfall = chance - outcomes[slot, slots[others]]
                 pull[:, others] -= shortfall
                 pull[:, slot] += shortfall.sum(axis=1)
-                bend[:, others] += chance * (1 - chance)
-                bend[:, slot] += (chance * (1 - chance)).sum(axis=1)
+                variance = chance * (1 - chance)
+                bend[:, others] += variance
+                bend[:, slot] += variance.sum(axis=1)
             gradient[rows[:, None], members] = pull
             diagonal[rows[:, None], members] = bend
         return gradient * self._shares[:, None], diagonal * self._shares[:, None]
@@ -243,6 +244,11 @@ class BradleyTerry:
         gaps = theta[higher] - theta[lower]
         links[higher, lower] = wins * expit(gaps) * expit(-gaps)
         return links
+
+
+def _orders_a_pair(shape: Shape, n: int) -> bool:
+    among_named = len(shape.sizes) > 1 if shape.layered else bool(shape.edges)
+    return among_named or reach(shape, n) > shape.k
 
 
 Term = PlackettLuce | BradleyTerry
@@ -260,8 +266,11 @@ class Likelihood:
         lists = [PlackettLuce.takes(shape) and reach(shape, stated.n) >= least for shape in shapes]
         listed = np.array(lists, np.bool_)[stated.rows.shape_ids]
         screens = ~stated.can_draw
-        # The other answers are in no term.
-        self.speaks = (stated.pair_counts() + stated.draw_counts() > 0) & (weights > 0)
+        ordered = np.array([_orders_a_pair(shape, stated.n) for shape in shapes], np.bool_)
+        drawn = (
+            np.array([shape.tied for shape in shapes], np.bool_)[stated.rows.shape_ids] & ~screens
+        )
+        self.speaks = (ordered[stated.rows.shape_ids] | drawn) & (weights > 0)  # or is in no term
         kinds: dict[type[Term], Flags] = {
             BestWorst: self.speaks & screens,
             PlackettLuce: self.speaks & ~screens & listed,

@@ -28,6 +28,7 @@ _STEPS = 25
 _SETTLED = 1e-5  # the gradient, in standard errors
 _DIGITS = 5  # the fit is no finer than this
 _BYTES_PER_PAIR = 48
+_WELL_KNOWN = 10  # answers; an item with so many is not displaced from the lead by one with one
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Worths:
     precision: float  # of the prior
     likelihood: Likelihood
     answers: Ints  # which of the population's distinct answers the likelihood holds
+    seen: Floats  # in how many answers each item was compared
 
     @classmethod
     def of(cls, population: Population, resources: Resources) -> "Worths":
@@ -47,9 +49,12 @@ class Worths:
         weights = population.by_answer(population.row_counts * population.effective_weights)
         answers = np.flatnonzero(Likelihood(everything, weights).speaks)
         rows = everything.rows.take(answers)
-        items = np.unique(rows.members)
-        if any(reach(shape, everything.n) > shape.k for shape in rows.shapes):
-            items = np.arange(everything.n)
+        counts = population.counts[answers]
+        of_all = np.array([reach(shape, everything.n) > shape.k for shape in rows.shapes], np.bool_)
+        of_all = of_all[rows.shape_ids]
+        seen = np.bincount(rows.members, (counts * ~of_all).repeat(rows.lengths), everything.n)
+        seen = seen + counts @ of_all
+        items = np.flatnonzero(seen)
         rows = replace(rows, members=np.searchsorted(items, rows.members).astype(np.int32))
         likelihood = Likelihood(Stated(rows, items, population.screens[answers]), weights[answers])
         if likelihood.needs_all_pairs:
@@ -59,17 +64,28 @@ class Worths:
                 f"Raise it, or shorten the rows with {option('truncate')}.",
             )
         values, precision = most_probable(likelihood, None) if len(items) else (np.zeros(0), 1.0)
-        return cls(items, values, precision=precision, likelihood=likelihood, answers=answers)
+        return cls(
+            items,
+            values,
+            precision=precision,
+            likelihood=likelihood,
+            answers=answers,
+            seen=seen[items],
+        )
 
     @property
-    def rounded(self) -> Floats:
-        """The values, with no difference left that only the optimiser made."""
-        return self.values.round(_DIGITS)
+    def scores(self) -> Floats:
+        """What the items are sorted by: the values, but that one answer alone wins no lead."""
+        scores = self.values.round(_DIGITS)
+        if (self.seen < _WELL_KNOWN).all():
+            return scores
+        ceiling = scores[self.seen > 1].max() - 0.1**_DIGITS
+        return np.where(self.seen > 1, scores, np.minimum(scores, ceiling))
 
     @property
     def ranks(self) -> Ints:
         """Places in `items`, best first."""
-        return np.argsort(-self.rounded, kind="stable")
+        return np.argsort(-self.scores, kind="stable")
 
 
 def most_probable(

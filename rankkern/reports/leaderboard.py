@@ -15,6 +15,7 @@ MOST_ITEMS_SHOWN = 60
 _MOST_CROSSED = 15  # items in a table of items against items or places
 _NAME_ROOM = 32  # characters, in such a table
 _FEW_UNITS = 30
+_ROUNDING = 1e-4  # of a worth
 
 
 def findings(result: Consensus) -> list[str]:
@@ -44,6 +45,8 @@ def findings(result: Consensus) -> list[str]:
 
 def _leader(standings: Sequence[Standing]) -> str:
     first, *others = standings
+    if lucky := [each.name for each in others if each.worth > first.worth + _ROUNDING]:
+        return f"{first.name} leads. One answer alone gives {listing(lucky)} a higher worth."
     if first.chance_first is None:
         return f"{first.name} has the highest worth."
     rivals = [each.name for each in others if each.place_low == 1]
@@ -57,11 +60,13 @@ def _leader(standings: Sequence[Standing]) -> str:
 
 def _disagreement(result: Consensus) -> list[str]:
     """One sentence on the first two neighbours in the order that the leaderboard turns round."""
-    worths = {each.name: round(each.worth, 4) for each in result.leaderboard}
+    worths = {each.name: each.worth for each in result.leaderboard}
+    places = {name: place for place, name in enumerate(worths)}
     turned = (
         (place, upper, lower)
         for place, (upper, lower) in enumerate(pairwise(result.ranking))
-        if upper in worths and lower in worths and worths[lower] > worths[upper]
+        if places.get(lower, len(places)) < places.get(upper, 0)
+        and abs(worths[lower] - worths[upper]) > _ROUNDING
     )
     if result.given is not None or result.rule == "density" or not (pair := next(turned, None)):
         return []

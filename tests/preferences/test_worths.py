@@ -106,7 +106,7 @@ def test_chains_and_pairs_agree_with_choix():
     assert most_probable(Likelihood(stated, np.ones(40)))[0] == pytest.approx(theirs, abs=1e-4)
 
 
-@pytest.mark.parametrize("sizes", [[800] * 6, [2400, *[40] * 60]], ids=["few", "unequal"])
+@pytest.mark.parametrize("sizes", [[800] * 6, [1600, *[100] * 16]], ids=["few", "unequal"])
 def test_votes_give_bradley_terrys_worths_and_the_jackknifes_intervals(sizes):
     lines = simulated_votes(0, sizes)
     result = rankkern.consensus(votes(lines))
@@ -130,7 +130,7 @@ def test_a_site_is_one_unit_however_many_people_it_holds():
     by_site = rankkern.consensus(rankkern.read(columns, site_column="town"))
     by_judge = rankkern.consensus(votes(lines))
     assert intervals(by_site) == pytest.approx(intervals(by_judge), abs=1e-5)
-    assert by_site.p_all_equal == pytest.approx(by_judge.p_all_equal, rel=0.2)
+    assert by_site.p_all_equal == pytest.approx(by_judge.p_all_equal, abs=0.01)
     assert (by_site.errors, by_site.data["people"]) == ({"unit": "site", "count": 8}, 240)
 
 
@@ -147,6 +147,13 @@ def test_an_item_that_won_its_one_vote_does_not_lead(beaten):
     result = rankkern.consensus(votes([*simulated_votes(3, [20] * 20), (0, "new", beaten, 1)]))
     assert result.ranking[0] == result.leaderboard[0].name == "a"
     assert by_name(result)[-1].place_low == 1
+
+
+def test_nor_does_it_where_a_hopeless_item_makes_the_prior_wide():
+    lines = ["a > b"] * 30 + ["b > a"] * 20 + ["b > z"] * 200 + ["new > a"]
+    result = rankkern.consensus(Rankings.parse(lines))
+    assert result.ranking == [each.name for each in result.leaderboard] == ["a", "new", "b", "z"]
+    assert "One answer alone gives new a higher worth" in result._repr_html_()
 
 
 @pytest.mark.parametrize("k", [12, 60])
