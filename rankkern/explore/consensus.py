@@ -1,4 +1,4 @@
-"""`consensus`: one order for everyone, and a leaderboard. `probability`: the density's own law."""
+"""`consensus`: one order for everyone, and a leaderboard. `probability`: a ranking's chance."""
 
 import warnings
 from collections.abc import Iterable, Iterator
@@ -92,9 +92,7 @@ class Consensus(Tabular, Plotted):
     condorcet_winner: str | None
     leaderboard: list[Standing]  # by worth, without the items that nobody compared
     reference: str | None  # the item whose worth is 0
-    errors: (
-        dict[str, str | int] | None
-    )  # the independent `unit` of the intervals, and their `count`
+    errors: dict[str, str | int] | None  # the intervals' independent `unit`, and their `count`
     p_all_equal: float | None
     separate: list[list[str]]  # the sets of items that no comparison joins, if there are several
     groups: list[Group]
@@ -107,7 +105,8 @@ class Consensus(Tabular, Plotted):
     data: dict[str, Any]
 
     def __repr__(self) -> str:
-        return f"<Consensus: {' > '.join(self.ranking[:8])}{' > …' * (len(self.ranking) > 8)}>"
+        more = " > …" if len(self.ranking) > 8 else ""
+        return f"<Consensus: {' > '.join(self.ranking[:8])}{more}>"
 
     def to_columns(self) -> dict[str, Any]:
         means = [self.mean_positions[name] for name in self.ranking]

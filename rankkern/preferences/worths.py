@@ -52,8 +52,8 @@ class Worths:
         counts = population.counts[answers]
         of_all = np.array([reach(shape, everything.n) > shape.k for shape in rows.shapes], np.bool_)
         of_all = of_all[rows.shape_ids]
-        seen = np.bincount(rows.members, (counts * ~of_all).repeat(rows.lengths), everything.n)
-        seen = seen + counts @ of_all
+        named = np.bincount(rows.members, (counts * ~of_all).repeat(rows.lengths), everything.n)
+        seen = named.astype(np.float64) + counts @ of_all
         items = np.flatnonzero(seen)
         rows = replace(rows, members=np.searchsorted(items, rows.members).astype(np.int32))
         likelihood = Likelihood(Stated(rows, items, population.screens[answers]), weights[answers])
