@@ -21,17 +21,19 @@ from rankkern.cli.options import (
 )
 from rankkern.cli.reporting import Command, debug_option, printable, quiet_option, say
 from rankkern.errors import OptionError
+from rankkern.spelling import option
 from rankkern.storage import TABLE_FORMATS
 from rankkern.support.units import counted
 
 if TYPE_CHECKING:
     from rankkern.readers.report import Reading
-    from rankkern.reports.page import Block
+    from rankkern.reports.blocks import Block
 
 
 @click.command(
     cls=Command,
     example="inspect votes.csv --json",
+    main="--layout --columns --unranked --id-column --on-invalid -o --json",
     epilog=KERNEL_LIST,
     short_help="Show how DATA was read, and what each kernel would cost.",
 )
@@ -46,6 +48,11 @@ if TYPE_CHECKING:
     help="Write the cleaned rankings to a .csv or .parquet file, or to - in place of the report.",
 )
 @table_format_option
+@click.option(
+    "--combine",
+    type=click.Choice(["all", "mean"]),
+    help="With all, join each person's answers as gram does. Default: keep them as given.",
+)
 @input_options
 @kernel_options
 @dtype_option
@@ -71,35 +78,36 @@ def inspect(data: str, output: str | None, as_json: bool, whole: bool, **argumen
     if output is None and arguments["form"]:
         raise OptionError("--format is for the cleaned rankings, and needs -o")
     form = "" if output is None else format_of(output, arguments["form"], TABLE_FORMATS)
-    chosen = chosen_kernel(arguments)
+    is_named = any(value is not None for value in kernel_options.pick(arguments).values())
+    chosen = chosen_kernel(arguments) if is_named else None
 
     try:
-        found = examine(data, **input_options.pick(arguments))
+        inspection = examine(data, combine=arguments["combine"], **input_options.pick(arguments))
     except ReadError as error:
         if error.readings and output != "-":
             facts = {"version": REPORT_VERSION, "source": error.source, "error": str(error)}
             _print(facts | {"readings": error.readings} if as_json else choice_blocks(error))
         raise
-    reading = found.reading
+    reading = inspection.reading
     if output == "-":
         for note in reading.notes:
             say(note)
-        for warning in found.warnings:
+        for warning in inspection.warnings:
             warnings.warn(warning, stacklevel=1)
     else:
-        if reading.rankings.n_items > 1:
+        if chosen and reading.rankings.n_items > 1:
             chosen.options(reading.rankings.n_items)  # a wrong call prints nothing
         if not as_json:
-            _print(reading_blocks(found, whole))
-        found = priced(found, chosen, arguments["dtype"], arguments["max_memory"])
-        _print(found.to_dict() if as_json else cost_blocks(found))
-    if found.strict and reading.problems:
+            _print(reading_blocks(inspection, whole))
+        inspection = priced(inspection, chosen, arguments["dtype"], arguments["max_memory"])
+        _print(inspection.to_dict() if as_json else cost_blocks(inspection))
+    if inspection.strict and reading.problems:
         first = reading.problems[0]
         total = counted(len(reading.problems), "invalid row")
         cause = f"{first.cause} ({total} in all; --on-invalid skip or repair would go on)"
-        raise ReadError(cause, place=first.place, source=found.source)
+        raise ReadError(cause, place=first.place, source=inspection.source)
     if output is not None:
-        _write_cleaned(reading, output, form, arguments["label"], arguments["weight_column"])
+        _write_cleaned(reading, output, form, arguments)
 
 
 def _print(report: "dict[str, Any] | list[Block]") -> None:
@@ -113,34 +121,37 @@ def _print(report: "dict[str, Any] | list[Block]") -> None:
             print_blocks(report)
 
 
-def _write_cleaned(
-    reading: "Reading", output: str, form: str, label: str | None, weights: str | None
-) -> None:
+def _write_cleaned(reading: "Reading", output: str, form: str, arguments: dict[str, Any]) -> None:
     from rankkern.people.labels import as_labels
+    from rankkern.readers.cleaned import columns_of
     from rankkern.storage.destination import opened
-    from rankkern.storage.tables import write_rankings
+    from rankkern.storage.tables import write_table
 
     data = reading.rankings
-    columns = {} if label is None else {label: reading.other_columns[label]}
-    others = {name: as_labels(own, len(data), "--label").tolist() for name, own in columns.items()}
-    if weights is not None and reading.survey_weights is not None:
-        others[weights] = reading.survey_weights.tolist()
+    others = {}
+    if (label := arguments["label"]) is not None:
+        others[label] = as_labels(reading.other_columns[label], len(data), "--label")
+    if reading.survey_weights is not None:
+        others[arguments["weight_column"]] = reading.survey_weights
+    columns = columns_of(data, others, joined=arguments["combine"] == "all")
+    about = {"kind": "rankings", "n_items": data.n_items, "items": data.items}
     with opened(output) as stream:
         if output == "-" and sys.stdout.isatty():
             captured = io.BytesIO()
-            write_rankings(data, others, form, captured)
+            write_table(columns, form, captured, **about)
             lines = captured.getvalue().decode().split("\n")
             stream.write("\n".join(map(printable, lines)).encode())
         else:
-            write_rankings(data, others, form, stream)
-    flags = ["--count-column count"] if (data.counts != 1).any() else []
-    flags += [f"--weight-column {weights}"] if weights is not None else []
-    if len(set(data.rows.members.tolist())) < data.n_items:
+            write_table(columns, form, stream, **about)
+
+    flags = [] if reading.survey_weights is None else [option("weight_column", [*others][-1])]
+    if "times" in columns and data.given.rule.unnamed_last:
+        flags.append("--unranked last")
+    if len(set(data.given.rows.members.tolist())) < data.n_items:
         flags.append(f"--n-items {data.n_items}")
+    written = [counted(len(columns["id"]), "answer" if "times" in columns else "ranking")]
     fates = Counter(problem.action for problem in reading.problems)
-    say(
-        f"Wrote {counted(len(data), 'ranking')}"
-        + "".join(f", {count:,} {action}" for action, count in fates.items())
-        + f"{',' if fates else ''} to {'standard output' if output == '-' else output}."
-        + (f" Read them with {' '.join(flags)}." if flags else "")
-    )
+    written += [f"{count:,} {action}" for action, count in fates.items()]
+    place = "standard output" if output == "-" else output
+    advice = f" Read them with {' '.join(flags)}." if flags else ""
+    say(f"Wrote {', '.join(written)}{',' if fates else ''} to {place}.{advice}")

@@ -2,22 +2,24 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from numpy.typing import DTypeLike
 
-from rankkern.errors import RankkernError
-from rankkern.inspection.result import Inspection
-from rankkern.jobs.memory import reserve_for
+from rankkern.errors import RankkernError, RowError
+from rankkern.inspection.result import Inspection, first_answers
 from rankkern.kernels.base import Kernel
-from rankkern.kernels.registry import KERNELS
-from rankkern.matrices.estimates import estimate
+from rankkern.matrices.estimates import estimate_command
+from rankkern.rankings.faults import Faults
 from rankkern.readers.containers import source_name
 from rankkern.readers.errors import Offers, ReadError
 from rankkern.readers.options import Options
 from rankkern.readers.reading import reader_of
 from rankkern.readers.report import Reading
+
+_MOST_JOINED = 50_000  # answers; joining more only to price them would keep the user waiting
 
 
 def inspect(
@@ -29,7 +31,7 @@ def inspect(
     max_memory: int | str = "2GB",
     **options: Any,
 ) -> Inspection:
-    """Show how a source is understood, its invalid rows, and what each kernel would cost.
+    """How a source is understood, its invalid rows, and what each kernel would cost.
 
     `source`, `layout` and the other options are those of `read`. Each kernel is priced with its
     defaults, or as the object `kernel` sets it, for a matrix of `dtype` within `max_memory`.
@@ -47,21 +49,26 @@ def examine(source: Any, **options: Any) -> Inspection:
         except ReadError as error:
             error.readings = list(_readings(read, {}, error.offers))
             raise
-    warned = tuple(own.message for own in caught or () if isinstance(own.message, UserWarning))
-    return Inspection(source_name(source), reading, warned, strict)
+    warned = tuple(each.message for each in caught or () if isinstance(each.message, UserWarning))
+    return Inspection(source_name(source), reading, warned, strict, combine=options.get("combine"))
 
 
 def priced(
-    found: Inspection, kernel: Kernel | None, dtype: DTypeLike, max_memory: int | str
+    inspection: Inspection, kernel: Kernel | None, dtype: DTypeLike, max_memory: int | str
 ) -> Inspection:
-    data = found.reading.rankings
+    """With each kernel's cost. Answers that will not join are priced for their mean."""
+    data = inspection.reading.rankings
     if data.n_items < 2:
-        return found
-    kernels = [kernel if kernel and kernel.name == name else name for name in KERNELS]
-    costs = estimate(
-        data, kernels=kernels, dtype=dtype, max_memory=max_memory, reserve=reserve_for(data)
-    )
-    return replace(found, kernels=tuple(costs))
+        return inspection
+    combine = inspection.combine
+    if combine is None and len(data) < len(data.given) <= _MOST_JOINED:
+        with suppress(RowError):
+            joined = data.given.joined(len(data), data.items, data.n_items, Faults())
+            data = replace(data, written=joined)
+    if combine is None:
+        combine = "mean" if data.written is None and len(data) < len(data.given) else "all"
+    costs = estimate_command(data, kernel, combine, dtype, max_memory)
+    return replace(inspection, kernels=tuple(costs), combine=combine)
 
 
 def _readings(
@@ -69,7 +76,8 @@ def _readings(
 ) -> Iterator[dict[str, Any]]:
     for options in ({**chosen, **offer} for offer in offers):
         try:
-            data = read(**options).rankings
+            with warnings.catch_warnings(action="ignore"):
+                data = read(**options).rankings
         except RankkernError as error:
             further = error.offers if isinstance(error, ReadError) else ()
             if further := [offer for offer in further if options.keys().isdisjoint(offer)]:
@@ -77,5 +85,6 @@ def _readings(
             else:
                 yield {"options": options, "error": str(error)}
         else:
-            facts = {"rows": len(data), "n_items": data.n_items, "first": data[:3].to_text()}
+            first = [text for _, text, _ in first_answers(data, 3)]
+            facts = {"rows": len(data.given), "n_items": data.n_items, "first": first}
             yield {"options": options, **facts}

@@ -9,8 +9,10 @@ import numpy as np
 from rankkern.matrices.estimates import Estimate
 from rankkern.rankings.canonical import canonical, identities
 from rankkern.rankings.collection import Rankings
+from rankkern.rankings.notation import spell_rows
 from rankkern.rankings.shapes import Shape
 from rankkern.readers.report import Reading
+from rankkern.support.arrays import Ints
 from rankkern.support.results import Result, plain
 
 REPORT_VERSION = 1
@@ -32,6 +34,7 @@ class Inspection(Result):
     warnings: tuple[Warning, ...]
     strict: bool
     kernels: tuple[Estimate, ...] = ()
+    combine: str | None = None  # how the `kernels` were priced for people with several answers
     _report = "inspection"
 
     def __repr__(self) -> str:
@@ -40,9 +43,9 @@ class Inspection(Result):
     def to_dict(self) -> dict[str, Any]:
         reading = self.reading
         data = self.reading.rankings
-        first = data[:_FIRST_ROWS]
-        rows = zip(first.ids, first.to_text(), first.counts.tolist(), strict=True)
-        distinct, shapes = _shapes(data)
+        given = data.given
+        times = data.counts[given.person] * given.counts
+        distinct, shapes = _shapes(data, times)
         return {
             "version": REPORT_VERSION,
             "source": self.source,
@@ -53,10 +56,19 @@ class Inspection(Result):
             "rows": len(data),
             "distinct_rows": distinct,
             "total_count": sum(data.counts.tolist()),
+            "people": sum(data.counts.tolist()),
+            "answers": sum(times.tolist()),
+            "draws": sum(times[given.draws].tolist()),
+            "screens": sum(times[given.screens].tolist()),
+            "sites": None if data.sites is None else len(set(data.sites.tolist())),
+            "combine": self.combine,
             "n_items": data.n_items,
             "items": list(data.items),
             "shapes": shapes,
-            "first_rows": [{"id": str(i), "ranking": text, "count": n} for i, text, n in rows],
+            "first_rows": [
+                {"id": name, "ranking": text, "count": count}
+                for name, text, count in first_answers(data, _FIRST_ROWS)
+            ],
             "notes": list(reading.notes),
             "warnings": list(map(str, self.warnings)),
             "problems": [
@@ -67,15 +79,25 @@ class Inspection(Result):
         }
 
 
-def _shapes(data: Rankings) -> tuple[int, list[dict[str, Any]]]:
-    """The number of distinct rankings, and the shapes from the commonest down."""
+def first_answers(data: Rankings, count: int) -> list[tuple[str, str, int]]:
+    """The person's id, the notation and the count of each of the first answers."""
+    given = data.given
+    first = np.arange(min(count, len(given)))
+    people = given.person[first]
+    texts = spell_rows(given.rows.take(first), data.items)
+    times = (data.counts[people] * given.counts[first]).tolist()
+    return list(zip(map(str, data.ids[people]), texts, times, strict=True))
+
+
+def _shapes(data: Rankings, times: Ints) -> tuple[int, list[dict[str, Any]]]:
+    """The number of distinct answers, and the shapes from the commonest down."""
     pool = canonical(data.given.rows, data.n_items)
     labels = [_shape_name(shape, data.n_items) for shape in pool.shapes]
     rows: Counter[str] = Counter()
     people: Counter[str] = Counter()
     for shape_id, count in zip(
         pool.shape_ids.tolist(),
-        (data.counts[data.given.person] * data.given.counts).tolist(),
+        times.tolist(),
         strict=True,
     ):
         rows[labels[shape_id]] += 1

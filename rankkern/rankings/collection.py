@@ -190,11 +190,15 @@ class Rankings:
         if n_items is not None and not (
             isinstance(n_items, Integral) and 1 <= n_items <= MAX_ITEMS
         ):
-            raise OptionError(f"--n-items must be a whole number from 1 to 2^31 - 1, not {n_items}")
+            raise OptionError(
+                f"{option('n_items')} must be a whole number from 1 to 2^31 - 1, not {n_items}"
+            )
         declared = () if items is None else unique_names([name_of(item) for item in items])
         n = int(n_items or len(self.items if items is None else declared))
         if len(declared) > n:
-            raise OptionError(f"--items lists {len(declared)} items, but --n-items is {n}")
+            raise OptionError(
+                f"{option('items')} lists {len(declared)} items, but {option('n_items')} is {n}"
+            )
         data = self
         names = self.items
         if names[: len(declared)] != declared:
@@ -288,7 +292,7 @@ def expansion(data: Rankings) -> Ints:
     entries = counts[data.given.person] @ data.given.rows.lengths
     if counts.sum() > MAX_EXPANDED_ROWS or entries > MAX_EXPANDED_ENTRIES:
         raise DataError(
-            f"the counts add up to {counts.sum():,.0f}; --expand-counts is limited to "
+            f"the counts add up to {counts.sum():,.0f}; {option('expand_counts')} is limited to "
             f"{MAX_EXPANDED_ROWS:,} rows that name {MAX_EXPANDED_ENTRIES:,} items in all"
         )
     return np.repeat(np.arange(len(data)), data.counts)
@@ -307,7 +311,7 @@ def check_complete(lengths: Ints, n: int, person: Ints | None = None) -> None:
 
 def is_last(unranked: str | None) -> bool:
     if unranked not in (None, "last", "unknown"):
-        raise OptionError(f"--unranked must be last or unknown, not {unranked!r}")
+        raise OptionError(f"{option('unranked')} must be last or unknown, not {unranked!r}")
     return unranked == "last"
 
 
@@ -347,7 +351,8 @@ def _too_many_items(rows: Rows, person: Ints, names: Sequence[str], n: int) -> D
     name = names[rows.members[extra[0]] if len(extra) else n]
     cause = (
         f"too many items: {name!r} is not among the {n} that are known, and there are "
-        f"{len(names)} names in all; check its spelling, or make room with --n-items or --items"
+        f"{len(names)} names in all; check its spelling, or make room with {option('n_items')} or "
+        f"{option('items')}"
     )
     if not len(extra):
         return DataError(cause)

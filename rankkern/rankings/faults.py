@@ -21,9 +21,11 @@ class Faults:
 
     def reject_blank(self, row: int) -> None:
         """Where that is allowed, the row is left out like a skipped one, to be put back later."""
+        if row in self.skipped:
+            return
         if self.blank is None:
             self.reject(row, "it ranks no item")
-        elif row not in self.skipped:
+        else:
             self.blank.add(row)
             self.skipped[row] = ""
 

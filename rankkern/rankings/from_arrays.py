@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from rankkern.errors import DataError, RowError
 from rankkern.rankings.faults import Faults, shown
 from rankkern.rankings.rows import Rows
+from rankkern.spelling import option
 from rankkern.support.arrays import Array, Flags, Ints, offsets_of, ranges
 
 Missing = str | float | None
@@ -95,8 +96,10 @@ def rows_from_lists(
         again = np.ones(len(places), dtype=np.bool_)
         again[np.unique(owners * len(names) + members[places], return_index=True)[1]] = False
         for row, item in zip(owners[again].tolist(), members[places[again]].tolist(), strict=True):
-            hint = "; if it means 'no item', pass --missing" * (stops or names[item] in _PADDING)
-            found.append((row, f"{shown(names[item])} is repeated{hint}", "keeps its best place"))
+            cause = f"{shown(names[item])} is repeated"
+            if stops or names[item] in _PADDING:
+                cause += f"; if it means 'no item', pass {option('missing')}"
+            found.append((row, cause, "keeps its best place"))
         first = np.ones(len(members), dtype=np.bool_)
         first[places[again]] = False
         keep(first)
@@ -192,12 +195,13 @@ def reject_markers(ranks: Array, present: Flags, names: Sequence[str] = ()) -> N
         row, column = np.argwhere(suspect)[0]
         value = name_of(ranks[row, column])
         where = f" in column {shown(names[column])}" if names else ""
-        raise RowError(
-            int(row),
-            f"the rank {value}{where} could mean 'not ranked' (pass --missing {value}) "
-            "or a place better than 1 (pass --missing NA)"
-            + ("; if the column is no item, pass --label or --columns" if len(names) > 1 else ""),
+        cause = (
+            f"the rank {value}{where} could mean 'not ranked' (pass {option('missing', value)}) "
+            f"or a place better than 1 (pass {option('missing', 'NA')})"
         )
+        if len(names) > 1:
+            cause += f"; if the column is no item, pass {option('label')} or {option('columns')}"
+        raise RowError(int(row), cause)
 
 
 def rows_from_table(

@@ -19,6 +19,7 @@ from rankkern.rankings.relations import STAR, Parts, shape_of, spell_cycle
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Exhaustive, Shape
 from rankkern.rankings.texts import Texts, decoded, number_runs, runs_of
+from rankkern.spelling import option
 from rankkern.support.arrays import Ints, offsets_of, ranges
 
 _OPERATOR = re.compile(r"([>=&])")
@@ -127,21 +128,23 @@ def parse_shape(text: str, n: int) -> Shape:
     if named or re.fullmatch(r"[0-9]{1,10}(\+[0-9]{1,10})+", text):
         lengths = [int(number) for number in re.findall(r"\d+", text)]
         if min(lengths) < 1 or sum(lengths) > n:
-            raise OptionError(f"--shape {text} must name between 1 and {n} items")
+            raise OptionError(f"{option('shape', text)} must name between 1 and {n} items")
         chains = [" > ".join(f"{p}.{i}" for i in range(size)) for p, size in enumerate(lengths)]
         form = {"top": "{} > *", "bottom": "* > {}"}.get(named[1] if named else "", "{}")
         text = form.format(" & ".join(chains))
     elif text != "*" and not _OPERATOR.search(text):
         raise OptionError(
-            f"--shape {text!r} is not a shape: write total, top-3, bottom-2, chain-5, 3+2, "
+            f"{option('shape', text)} is not a shape: write total, top-3, bottom-2, chain-5, 3+2, "
             "or a ranking such as 'a > b = c > *'"
         )
     try:
         rows, names = parse_rows([text], last=False)
     except RowError as error:
-        raise OptionError(f"--shape {text!r}: {error.cause}") from None
+        raise OptionError(f"{option('shape', text)}: {error.cause}") from None
     if len(names) > n:
-        raise OptionError(f"--shape {text!r} names {len(names)} items, but there are only {n}")
+        raise OptionError(
+            f"{option('shape', text)} names {len(names)} items, but there are only {n}"
+        )
     return rows.shapes[0]
 
 

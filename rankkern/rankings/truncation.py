@@ -5,6 +5,7 @@ import numpy as np
 from rankkern.rankings.posets import Poset, bits, mask_of
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
+from rankkern.spelling import option
 from rankkern.support.arrays import Flags, Ints, offsets_of, ranges
 from rankkern.support.checks import positive_whole
 
@@ -14,7 +15,7 @@ def truncate(rows: Rows, n: int, length: int) -> tuple[Rows, Flags]:
 
     A cut ranking never claims more than the whole one did.
     """
-    length = positive_whole(length, "--truncate")
+    length = positive_whole(length, option("truncate"))
     shapes: dict[Shape, int] = {}
     numbers, changed = [], []
     kept = np.ones(len(rows.members), dtype=np.bool_)

@@ -10,6 +10,7 @@ from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.readers.options import read_option
 from rankkern.readers.tables import Table
+from rankkern.spelling import option
 
 # Headers that say what a column is in a layout of several rows, in order of preference.
 TELLING = {
@@ -24,6 +25,10 @@ TELLING = {
     "best_column": ("best", "bestitem", "most"),
     "worst_column": ("worst", "worstitem", "least"),
 }
+PERSON_HEADERS = (
+    *("respondent", "voter", "participant", "subject", "user", "person", "judge", "assessor"),
+    *("rater", "worker", "annotator"),
+)
 ITEM_HEADERS = (
     *("item", "items", "candidate", "alternative", "feature", "probe", "probeid", "idref"),
     *("gene", "genes", "geneid", "genename", "genesymbol", "symbol"),
@@ -32,14 +37,18 @@ ITEM_HEADERS = (
 _STEM = re.compile(r"(.+?)[_.:!|\s-]+(.+)", re.DOTALL)
 _INDEX_NAMES = ("", "...1")  # as pandas and R write and reread their row names
 _REREAD_INDEX = re.compile(r"unnamed: 0(\.[0-9]+)?")
-_SEVERAL = ("second_ranking", "with_columns", "covariates")  # written as --columns is
+_SEVERAL = (
+    "second_ranking",
+    "with_columns",
+    "covariates",
+    "categorical",
+)  # written as `columns` is
 _BOOKKEEPING = {
-    "id_column": "respondent voter participant subject user person judge assessor ballot name "
-    "timestamp date email index",
-    "count_column": "count counts freq frequency votes",
-    "label": "label class target group age sex gender total sum",
+    "id_column": (*PERSON_HEADERS, "ballot", "name", "timestamp", "date", "email", "index"),
+    "count_column": ("count", "counts", "freq", "frequency", "votes"),
+    "label": ("label", "class", "target", "group", "age", "sex", "gender", "total", "sum"),
 }
-_OPTION_OF = {name: option for option, names in _BOOKKEEPING.items() for name in names.split()}
+_OPTION_OF = {name: role for role, names in _BOOKKEEPING.items() for name in names}
 
 
 def simplified(name: str) -> str:
@@ -67,7 +76,7 @@ def _is_position(table: Table, name: str) -> bool:
     return re.fullmatch("[0-9]{1,9}", name) is not None and 1 <= int(name) <= len(table.names)
 
 
-def find_column(table: Table, name: str | int, option: str) -> int:
+def find_column(table: Table, name: str | int, named_by: str) -> int:
     """By its name, else by a looser spelling of that, else by its position from 1."""
     name = str(name)
     found = _matches(table, name)
@@ -76,10 +85,10 @@ def find_column(table: Table, name: str | int, option: str) -> int:
     if len(found) > 1:
         positions = ", ".join(str(at + 1) for at in found[:8])
         raise DataError(
-            f"{option}: the columns {positions} are all named {name!r}; give a position"
+            f"{named_by}: the columns {positions} are all named {name!r}; give a position"
         )
     if not found:
-        raise DataError(f"{option}: no column is named {name!r}; there are {some(table.names)}")
+        raise DataError(f"{named_by}: no column is named {name!r}; there are {some(table.names)}")
     return found[0]
 
 
@@ -95,9 +104,10 @@ def _matches(table: Table, name: str) -> list[int]:
 
 
 def pick_columns(
-    table: Table, wanted: str | Sequence[str | int], notes: list[str], option: str = "--columns"
+    table: Table, wanted: str | Sequence[str | int], notes: list[str], named_by: str | None = None
 ) -> list[int]:
     """By name, by a survey's question, by a pattern such as `g*`, or by positions, as `10-15`."""
+    named_by = named_by or option("columns")
     questions = table.heading.questions
     if isinstance(wanted, str | int):
         whole = str(wanted) in (*table.names, *questions.values())
@@ -110,12 +120,12 @@ def pick_columns(
             picked.append(unique[term])
         elif term not in uses and (span := re.fullmatch("([0-9]{1,9})-([0-9]{1,9})", term)):
             if not 1 <= int(span[1]) <= int(span[2]) <= len(table.names):
-                raise DataError(f"{option}: {term} is not within columns 1-{len(table.names)}")
+                raise DataError(f"{named_by}: {term} is not within columns 1-{len(table.names)}")
             picked += without_extras(table, [*range(int(span[1]) - 1, int(span[2]))], notes)
-        elif term not in uses and (group := _group(table, term, option)):
+        elif term not in uses and (group := _group(table, term, named_by)):
             picked += without_extras(table, group, notes)
         else:
-            picked.append(find_column(table, term, option))
+            picked.append(find_column(table, term, named_by))
     return list(dict.fromkeys(picked))
 
 
@@ -172,18 +182,18 @@ def columns_aside(
 ) -> dict[str, list[int]]:
     """The columns that other options name, in the order given."""
     found: dict[str, list[int]] = {}
-    for option, name in aside:
-        if option in optional:
+    for role, name in aside:
+        if role in optional:
             own = _matches(table, name)
-        elif option in _SEVERAL:
-            own = pick_columns(table, name, [], read_option(option))
+        elif role in _SEVERAL:
+            own = pick_columns(table, name, [], read_option(role))
         else:
-            own = [find_column(table, name, read_option(option))]
-        found.setdefault(option, []).extend(own)
+            own = [find_column(table, name, read_option(role))]
+        found.setdefault(role, []).extend(own)
     return found
 
 
-def _group(table: Table, term: str, option: str) -> list[int]:
+def _group(table: Table, term: str, named_by: str) -> list[int]:
     heading = table.heading
     if asked := [at for at, own in heading.questions.items() if own.casefold() == term.casefold()]:
         return asked
@@ -197,7 +207,13 @@ def _group(table: Table, term: str, option: str) -> list[int]:
             if any(fnmatchcase(fold(own), fold(pattern)) for own in {name, heading.full_name(at)})
         ]:
             return matches
-    raise DataError(f"{option}: none of {some(table.names)} matches {term!r}")
+    raise DataError(f"{named_by}: none of {some(table.names)} matches {term!r}")
+
+
+def display_order(header: str) -> tuple[str, str]:
+    """The question, and the choice if any, in Qualtrics' `Q1_DO_2`, `Q1_DO` or `DO-Q-Q1`."""
+    match = re.fullmatch(r"(.+)_DO(?:_(\d+))?|DO-Q-(.+)", header)
+    return (match[1] or match[3], match[2] or "") if match else ("", "")
 
 
 def without_extras(table: Table, picked: list[int], notes: list[str]) -> list[int]:
@@ -209,14 +225,14 @@ def without_extras(table: Table, picked: list[int], notes: list[str]) -> list[in
     ]
     if texts:
         notes.append(f"Set aside the written-in text {some(table.names[at] for at in texts)}.")
-    stems = {at: re.fullmatch(r"(.+)_DO(?:_\d+)?", table.names[at]) for at in picked}
+    stems = {at: display_order(table.names[at])[0] for at in picked}
     if any(stems.values()):
         asked |= {table.names[at].rpartition("_")[0] for at in picked}
-    orders = [
-        at for at, stem in stems.items() if stem and stem[1] in asked and not all(stems.values())
-    ]
+    orders = [at for at, stem in stems.items() if stem and stem in asked]
+    orders = orders if len(orders) < len(picked) else []
     if orders:
-        notes.append(f"Set aside the order of display, {some(table.names[at] for at in orders)}.")
+        listed = some(table.names[at] for at in orders)
+        notes.append(f"The order of display is no ranking: {listed}.")
     extras = {*texts, *orders}
     return [at for at in picked if at not in extras]
 

@@ -5,8 +5,27 @@ from contextlib import contextmanager
 from typing import Any
 
 from rankkern.errors import DataError, RowError
+from rankkern.spelling import either, option
 
 Offers = Sequence[Mapping[str, Any]]
+
+
+class Advice(dict[str, Any]):
+    """Options that an error's message ends with, once they have been tried, and `when` to."""
+
+    def __init__(self, when: str = "", /, **options: Any) -> None:
+        super().__init__(options)
+        self.when = when
+
+
+def as_typed(options: Mapping[str, Any]) -> str:
+    """The options as the caller would pass them."""
+    flags = [
+        option(name, value)
+        for name, given in options.items()
+        for value in (given if isinstance(given, list) else [given])
+    ]
+    return either(" ".join(flags), ", ".join(f"{key}={value!r}" for key, value in options.items()))
 
 
 class ReadError(DataError):
@@ -15,8 +34,10 @@ class ReadError(DataError):
     readings: Offers = ()  # from `inspect`: the first rankings under each offer
 
     def __init__(self, cause: str, offers: Offers = (), place: str = "", source: str = "") -> None:
+        ways = [f"{as_typed(way)} {way.when}".strip() for way in offers if isinstance(way, Advice)]
+        message = f"{cause}; pass {', or '.join(ways)}" if ways else cause
         where = ", ".join(filter(None, (source, place)))
-        super().__init__(f"{where}: {cause}" if where else cause)
+        super().__init__(f"{where}: {message}" if where else message)
         self.cause = cause
         self.offers = offers
         self.place = place

@@ -8,7 +8,7 @@ import numpy as np
 from rankkern.rankings.faults import Faults, shown
 from rankkern.rankings.from_arrays import by_first_appearance
 from rankkern.readers.tables import Column, Table, blank, distinct, paired
-from rankkern.support.arrays import Ints
+from rankkern.support.arrays import Flags, Ints
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,8 @@ class Entries:
         self.faults.reject(row * self.width, cause)
         self.faults.leave_out(range(row * self.width, (row + 1) * self.width))
 
-    def unless_rejected(self, values: Ints) -> Ints:
-        """Of a value for each answer, those of the answers that are valid or merely blank."""
-        valid = self.faults.kept(len(values))
+    def not_invalid(self) -> Flags:
+        """Whether each answer is valid or merely blank, so that the names in it are items."""
+        valid = self.faults.kept(len(self.rows))
         valid[list(self.faults.blank or ())] = True
-        return values[valid]
+        return valid

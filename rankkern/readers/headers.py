@@ -10,7 +10,8 @@ from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import name_of
 from rankkern.readers import limits
 from rankkern.readers.options import Options
-from rankkern.readers.spelling import loosely, place_of, rank_in
+from rankkern.readers.spelling import common_start, loosely, place_of, rank_in
+from rankkern.spelling import option
 from rankkern.support.numbers import NOT_AVAILABLE, is_number
 from rankkern.support.units import counted
 
@@ -74,7 +75,7 @@ def find_heading(records: Records, options: Options, notes: list[str]) -> tuple[
         raise DataError("it is empty")
     rows = [cells for _, cells in records]
     if options.header_rows is None and (found := _ballot_grid(rows)):
-        notes.append(f"Read a header of {found[1]} rows; --header-rows overrides.")
+        notes.append(f"Read a header of {found[1]} rows; {option('header_rows')} overrides.")
         return found
     titles = 0 if options.skip_lines is not None else _title_rows(records)
     if titles and (options.header_rows or 1) > 1:  # a narrow first row is the header's own
@@ -85,9 +86,9 @@ def find_heading(records: Records, options: Options, notes: list[str]) -> tuple[
     rows = rows[titles:]
     depth = options.header_rows or _header_depth(rows)
     if depth > min(len(rows), HEAD):
-        raise DataError(f"--header-rows {depth} leaves no data, or is more than {HEAD}")
+        raise DataError(f"{option('header_rows', depth)} leaves no data, or is more than {HEAD}")
     if depth > 1:
-        notes.append(f"Read a header of {depth} rows; --header-rows overrides.")
+        notes.append(f"Read a header of {depth} rows; {option('header_rows')} overrides.")
         return _two_rows(rows[0], rows[1]), titles + depth
     names = rows[0]
     if _lacks_index_name(names, rows[1:]):
@@ -216,6 +217,9 @@ def _two_rows(first: list[str], second: list[str]) -> Heading:
 
 def item_in(caption: str, neighbours: list[str]) -> str:
     """Drop the question, which the neighbours share. Either may have a dash of its own."""
+    if neighbours and not _DASH.search(caption):  # older exports have "Question?-Item"
+        question, dash, _ = common_start([caption, *neighbours]).rpartition("-")
+        return caption.removeprefix(question + dash) if " " in question else caption
     parts = _DASH.split(caption)
     shared = len(parts) - 1
     for other in neighbours:

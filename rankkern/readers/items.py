@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
@@ -14,6 +15,7 @@ from rankkern.rankings.rows import Rows
 from rankkern.readers import limits
 from rankkern.readers.options import Options
 from rankkern.readers.spelling import SHORT_MARKS, ballot_mark, loosely
+from rankkern.spelling import option
 from rankkern.support.arrays import Ints
 
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]*)(\.0+)?|-?[0-9](\.[0-9]+)?[eE]\+[01]?[0-9]")
@@ -69,7 +71,7 @@ def _short_marks(
         rankings = owners()[np.array([cell == name for cell in cells])[codes].ravel()]
         if len(np.unique(rankings)) < len(rankings):
             return short
-    warn(f"{shown(min(short))} counts as an item; if it is a ballot mark, pass --missing")
+    warn(f"{shown(min(short))} counts as an item; if it is a ballot mark, pass {option('missing')}")
     return {}
 
 
@@ -81,14 +83,48 @@ def without_unused(rows: Rows, names: list[str], named: Ints) -> tuple[Rows, lis
     return Rows(rows.shapes, rows.shape_ids, rows.offsets, members), names
 
 
+def with_one_spelling(
+    rows: Rows, names: list[str], options: Options, notes: list[str]
+) -> tuple[Rows, list[str]]:
+    """Names that differ only in case or spacing are one item, unless a ranking holds both."""
+    groups = _alike(names)
+    if not groups:
+        return rows, names
+    first = np.arange(len(names), dtype=np.int32)
+    for group in groups:
+        first[group] = group[0]
+    keys = np.sort(rows.row_of_member * len(names) + first[rows.members])
+    apart = set((keys[1:][keys[1:] == keys[:-1]] % len(names)).tolist())
+    if 2 * len(apart) >= len(groups):  # case counts in this file, as in the items a and A
+        return rows, names
+    uses = np.bincount(rows.members, minlength=len(names))
+    merged = np.arange(len(names), dtype=np.int32)
+    examples = []
+    for group in groups:
+        declared = [at for at in group if names[at] in options.declared]
+        if group[0] not in apart and len(declared) < 2:
+            merged[group] = chosen = max(declared or group, key=uses.__getitem__)
+            others = [at for at in group if at != chosen]
+            examples += [f"{shown(names[at])} as {shown(names[chosen])}" for at in others]
+    if examples:
+        more = f", and {len(examples) - 3:,} more" if len(examples) > 3 else ""
+        notes.append(f"Read {', '.join(examples[:3])}{more}; {option('items')} keeps names apart.")
+    return without_unused(replace(rows, members=merged[rows.members]), names, merged)
+
+
+def _alike(names: Sequence[str]) -> list[list[int]]:
+    """The groups of two or more names that differ only in case or spacing."""
+    keys = list(map(loosely, names))
+    groups: dict[str, list[int]] = {}
+    for at, key in enumerate(keys if len(set(keys)) < len(keys) else ()):
+        groups.setdefault(key, []).append(at)
+    return [group for group in groups.values() if len(group) > 1]
+
+
 def warn_of_similar(names: Sequence[str], noun: str = "items") -> None:
-    first: dict[str, str] = {}
-    pairs = [
-        (own, name) for name in names if (own := first.setdefault(loosely(name), name)) != name
-    ]
-    if pairs:
-        listed = "; ".join(f"{shown(one)} and {shown(other)}" for one, other in pairs[:3])
-        more = f" (and {len(pairs) - 3:,} more)" if len(pairs) > 3 else ""
+    if groups := _alike(names):
+        listed = "; ".join(" and ".join(shown(names[at]) for at in some[:2]) for some in groups[:3])
+        more = f" (and {len(groups) - 3:,} more)" if len(groups) > 3 else ""
         warn(f"these names differ only in case or spacing, and count as two {noun}: {listed}{more}")
 
 

@@ -9,10 +9,10 @@ from rankkern.errors import RowError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import reject_markers
 from rankkern.rankings.texts import Texts, as_arrow, view
-from rankkern.readers.options import Options
-from rankkern.readers.spelling import rank_in
-from rankkern.readers.tables import SAMPLE, Column, as_texts, coded
-from rankkern.spelling import either
+from rankkern.readers.options import Options, read_option
+from rankkern.readers.spelling import FILLERS, is_ticked, rank_in
+from rankkern.readers.tables import SAMPLE, Column, Table, as_texts, coded
+from rankkern.spelling import option
 from rankkern.support.arrays import Array, Flags, Floats
 from rankkern.support.numbers import NOT_AVAILABLE, number_in, numbers_in
 
@@ -101,13 +101,11 @@ def _from_text(
     spelt, unclear = numbers_in(cells, options.decimal)
     if unclear is not None:
         row, at = np.argwhere(unclear == codes.T)[0]
-        readings = (number_in(cells[unclear], decimal) for decimal in ".,")
-        raise RowError(
-            int(row),
-            "{!r} in column {} could be {} (pass --decimal .) or {} (pass --decimal ,)".format(
-                cells[unclear], shown(names[at]), *readings
-            ),
-        )
+        readings = [
+            f"{number_in(cells[unclear], mark)} (pass {option('decimal', mark)})" for mark in ".,"
+        ]
+        cause = f"{cells[unclear]!r} in column {shown(names[at])} could be {' or '.join(readings)}"
+        raise RowError(int(row), cause)
     if are_ranks:
         ranks = (None if own else rank_in(cell) for own, cell in zip(spelt, cells, strict=True))
         spelt = [own if rank is None else str(rank) for own, rank in zip(spelt, ranks, strict=True)]
@@ -115,17 +113,15 @@ def _from_text(
 
     if (bad := np.isnan(numbers) & ~absent).any():
         faulty = bad[codes]
+        or_no_item = f", and if the column is no item pass {option('columns')} or {option('label')}"
+        or_no_item = or_no_item if len(names) > 1 else ""
         for row in np.flatnonzero(faulty.any(axis=0)).tolist():
             at = int(np.argmax(faulty[:, row]))
+            cell = cells[codes[at, row]]
             reject(
                 row,
-                f"{shown(cells[codes[at, row]])} in column {shown(names[at])} is not a number; "
-                "if it marks a missing value pass --missing"
-                + (
-                    ", and if the column is no item pass --columns or --label"
-                    if len(names) > 1
-                    else ""
-                ),
+                f"{shown(cell)} in column {shown(names[at])} is not a number; "
+                f"if it marks a missing value pass {option('missing', cell[:80])}{or_no_item}",
             )
     there = ~np.isnan(numbers) & ~np.isin(numbers, markers)
     present = np.ones(codes.T.shape, np.bool_) if there.all() else there[codes].T
@@ -142,19 +138,22 @@ def _levels(numbers: Floats, spelt: list[str | None]) -> Array:
     return np.unique(keys, return_inverse=True)[1].astype(np.min_scalar_type(len(keys)))
 
 
-def read_counts(column: Column, decimal: str | None, reject: Callable[[int, str], None]) -> Array:
+def read_counts(
+    column: Column, decimal: str | None, reject: Callable[[int, str], None], wins: bool = False
+) -> Array:
+    """Whole numbers of at least 0. Among counts of `wins`, a blank or a dash is 0."""
     codes, cells = coded([column])
+    if wins:
+        cells = ["0" if cell.lower() in ("", "nan", "x", *FILLERS) else cell for cell in cells]
     mark = decimal if isinstance(column, Texts) else "."
     spelt = [number_in(cell, mark or ".") or number_in(cell, mark or ",") for cell in cells]
     numbers = np.array([float(own or "nan") for own in spelt])
     valid = (numbers >= 0) & (numbers < 10**15)
     if (fractional := np.flatnonzero((valid & (numbers != np.floor(numbers)))[codes])).size:
         row = int(fractional[0])  # skipping these rows would lose good data
-        raise RowError(
-            row,
-            f"the count {shown(cells[codes[row]])} is not a whole number; if the column holds "
-            f"survey weights, pass it as {either('--weight-column', 'weight_column')}",
-        )
+        cause = f"the count {shown(cells[codes[row]])} is not a whole number"
+        advice = f"; if the column holds survey weights, pass it as {read_option('weight_column')}"
+        raise RowError(row, cause if wins else cause + advice)
     for row in np.flatnonzero(~valid[codes]).tolist():
         past = numbers[codes[row]] > 0
         fault = (
@@ -170,9 +169,34 @@ def read_weights(column: Column, decimal: str | None, reject: Callable[[int, str
     codes, cells = coded([column])
     spelt, unclear = numbers_in(cells, decimal if isinstance(column, Texts) else ".")
     if unclear is not None:
-        cause = f"the weight {shown(cells[unclear])} needs --decimal . or --decimal ,"
+        cause = (
+            f"the weight {shown(cells[unclear])} needs {option('decimal', '.')} or "
+            f"{option('decimal', ',')}"
+        )
         raise RowError(int(np.argmax(codes == unclear)), cause)
     numbers = np.array([float(own or "nan") for own in spelt])
     for row in np.flatnonzero(~((numbers >= 0) & (numbers < np.inf))[codes]).tolist():
         reject(row, f"the weight {shown(cells[codes[row]])} is not a number of at least 0")
     return numbers[codes]
+
+
+def read_ticks(table: Table, at: int, reject: Callable[[int, str], None]) -> Flags:
+    """Whether each row of a 0/1 column is ticked."""
+    codes, cells = coded([table.columns[at]])
+    ticks = [is_ticked(cell) for cell in cells]
+    for row in np.flatnonzero(np.array([tick is None for tick in ticks])[codes]).tolist():
+        cell = shown(cells[codes[row]])
+        reject(row, f"{cell} in column {shown(table.names[at])} is neither 0 nor 1")
+    return np.array([tick is True for tick in ticks])[codes]
+
+
+def leading_numbers(table: Table, at: int) -> Floats:
+    """The numbers or ranks in a column's first rows, with NaN for any other cell."""
+    column = table.columns[at]
+    if isinstance(column, np.ndarray):
+        return column[:SAMPLE].astype(np.float64)
+    cells = table.head(at)
+    distinct = list(set(cells))
+    spelt = zip(distinct, numbers_in(distinct, None)[0], strict=True)
+    numbers = {cell: float(number or rank_in(cell) or "nan") for cell, number in spelt}
+    return np.array([numbers[cell] for cell in cells])

@@ -15,9 +15,18 @@ from rankkern.spelling import either, option
 
 LONG_ROLES = ("item_column", "rank_column", "score_column")
 PAIR_ROLES = ("winner_column", "loser_column", "left_column", "right_column", "outcome_column")
+PAIR_LISTS = ("score_columns", "win_columns")  # each names several columns
 TRIAL_ROLES = ("best_column", "worst_column")
 ROW_ROLES = ("label", "count_column", "weight_column", "site_column")  # one value a person
-ROLES = ("id_column", "person_column", *ROW_ROLES, *LONG_ROLES, *PAIR_ROLES, *TRIAL_ROLES)
+ROLES: tuple[str, ...] = (
+    "id_column",
+    "person_column",
+    *ROW_ROLES,
+    *LONG_ROLES,
+    *PAIR_ROLES,
+    *TRIAL_ROLES,
+)
+ROLES += PAIR_LISTS
 
 _DELIMITERS = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _SEPARATORS = _DELIMITERS | {"newline": "\n", "\\n": "\n"}
@@ -56,24 +65,37 @@ class Options(ReadOptions):
             if value is not None and not (isinstance(value, int) and least <= value < 2**31):
                 raise OptionError(f"{option(name)} must be a whole number of at least {least}")
         if self.header is False and self.header_rows:
-            raise OptionError("choose either --no-header or --header-rows")
+            raise OptionError(f"choose either {option('header', False)} or {option('header_rows')}")
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n\0'):
             raise OptionError(
-                f"--delimiter must be one character, tab or space, not {self.delimiter!r}"
+                f"{option('delimiter')} must be one character, tab or space, not {self.delimiter!r}"
             )
         if self.cell_separator not in (None, "json") and len(self.cell_separator or "") != 1:
-            raise OptionError("--cell-separator must be one character, space, newline or json")
-        if self.tie_separator is not None and len(self.tie_separator) != 1:
-            raise OptionError("--tie-separator must be one character or newline")
+            raise OptionError(
+                f"{option('cell_separator')} must be one character, space, newline or json"
+            )
+        if self.tie_separator is not None and not (len(self.tie_separator) == 1 or self.tie_word):
+            raise OptionError(f"{option('tie_separator')} must be one character, a word or newline")
         if self.tie_separator is not None and self.tie_separator == self.cell_separator:
-            raise OptionError("--tie-separator and --cell-separator must differ")
+            raise OptionError(
+                f"{option('tie_separator')} and {option('cell_separator')} must differ"
+            )
         if self.rank_column is not None and self.score_column is not None:
-            raise OptionError("choose either --rank-column or --score-column")
+            raise OptionError(f"choose either {option('rank_column')} or {option('score_column')}")
         check_encoding(self.encoding)
 
     @property
     def last(self) -> bool:
         return is_last(self.unranked)
+
+    @property
+    def tie_word(self) -> bool:
+        return len(self.tie_separator or "") > 1 and (self.tie_separator or "")[0].isalpha()
+
+    @property
+    def tie_sign(self) -> str | None:
+        """What stands between tied names. A word has spaces around it."""
+        return f" {self.tie_separator} " if self.tie_word else self.tie_separator
 
     @cached_property
     def markers(self) -> frozenset[str]:
@@ -110,4 +132,4 @@ def check_encoding(encoding: str | None) -> None:
         codecs.lookup(encoding or "utf-8")
         "".encode(encoding or "utf-8")
     except (LookupError, ValueError):
-        raise OptionError(f"there is no --encoding {encoding!r}") from None
+        raise OptionError(f"there is no {option('encoding', encoding)}") from None

@@ -39,16 +39,16 @@ class OtherColumns(Mapping[str, Array]):
         self._aside = schema.aside
         self._decimal = options.decimal
 
-    def named_by(self, option: str) -> dict[str, Array]:
-        """The columns that `option` set aside, in its order."""
+    def named_by(self, role: str) -> dict[str, Array]:
+        """The columns that a command's option set aside, in its order."""
         names = {place[0]: name for name, place in self._places.items()}
-        for at in self._aside.get(option, ()):
+        for at in self._aside.get(role, ()):
             if at not in names:
                 raise DataError(
-                    f"{read_option(option)}: column {at + 1} does not hold one value for each "
+                    f"{read_option(role)}: column {at + 1} does not hold one value for each "
                     f"ranking; the columns that do are {some(self) or 'none'}"
                 )
-        return {names[at]: self[names[at]] for at in self._aside.get(option, ())}
+        return {names[at]: self[names[at]] for at in self._aside.get(role, ())}
 
     def __getstate__(self) -> dict[str, Any]:
         """Without the table, which holds the whole source."""

@@ -6,34 +6,35 @@ from dataclasses import replace
 import numpy as np
 
 from rankkern.errors import DataError
+from rankkern.rankings.collection import row_numbers
 from rankkern.rankings.faults import Faults, shown
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.texts import Texts
+from rankkern.readers import cleaned
 from rankkern.readers.checks.repeats import check_comparisons, check_grouping
 from rankkern.readers.checks.rows import reject_summaries
 from rankkern.readers.detection import find_schema
-from rankkern.readers.errors import ReadError, placed
+from rankkern.readers.errors import Advice, ReadError, placed
 from rankkern.readers.groups import Entries, Groups
-from rankkern.readers.items import warn_of_similar
+from rankkern.readers.items import warn_of_similar, with_one_spelling
 from rankkern.readers.layouts import Listed
 from rankkern.readers.layouts.best_worst import read_best_worst
 from rankkern.readers.layouts.grid import read_grid
 from rankkern.readers.layouts.long import read_long
 from rankkern.readers.layouts.named import read_order, read_text
 from rankkern.readers.layouts.numeric import read_numeric, read_screens, screen_columns
-from rankkern.readers.layouts.pairs import read_pairs
+from rankkern.readers.layouts.pairs import read_pairs, read_wins
 from rankkern.readers.numbers import read_counts, read_weights
 from rankkern.readers.options import ROW_ROLES, Options
 from rankkern.readers.others import OtherColumns
 from rankkern.readers.parsed import Authorship, Parsed
 from rankkern.readers.schema import Schema, row_ids
 from rankkern.readers.tables import Column, Table, as_array, as_texts
-from rankkern.spelling import option
 from rankkern.support.arrays import Array, Ints
-from rankkern.support.cells import unguard, unguard_all
+from rankkern.support.cells import unguard_all
 from rankkern.support.units import counted
 
-_COMPARISONS = ("pairs", "best-worst")  # in which the id is the person's
+_COMPARISONS = ("pairs", "wins", "best-worst")
 
 
 def _read_blank(entries: Entries, schema: Schema, options: Options, notes: list[str]) -> Listed:
@@ -51,6 +52,7 @@ _LAYOUTS: dict[str, Callable[[Entries, Schema, Options, list[str]], Listed]] = {
     "grid": read_grid,
     "long": read_long,
     "pairs": read_pairs,
+    "wins": read_wins,
     "best-worst": read_best_worst,
 }
 
@@ -58,22 +60,14 @@ _LAYOUTS: dict[str, Callable[[Entries, Schema, Options, list[str]], Listed]] = {
 def parse_table(table: Table, options: Options, faults: Faults, notes: list[str]) -> Parsed:
     if not len(table):
         raise DataError("it holds no rankings")
-    if table.container == "CSV" and table.names[:2] == ["id", "ranking"]:
-        heading = replace(table.heading, names=list(map(unguard, table.names)))
-        table = replace(table, heading=heading, guarded=True)
+    table, options = cleaned.recognised(table, options)
     schema = _schema_of(table, options, faults, notes)
     screens = options.screens and schema.layout != "blank"
-    entries = Entries(table, faults)
-    if screens:
-        entries = replace(entries, width=len(screen_columns(table, schema.columns)))
-    elif schema.layout == "long":
-        columns = list(dict.fromkeys([*schema.people, *schema.ids]))
-        entries = replace(entries, groups=Groups.by(table, columns))
+    entries = _entries(table, schema, faults, bool(screens))
     people = _People(entries, schema)
     # Such answers each leave most items out, so only their join can put the unnamed ones last.
-    unnamed_last = options.last and bool(
-        screens or (schema.layout in _COMPARISONS and people.groups)
-    )
+    partial = screens or schema.layout in _COMPARISONS or cleaned.has_answers(table)
+    unnamed_last = options.last and bool(partial) and people.give_several
 
     with placed(entries.place):
         _reject_broken(entries, schema)
@@ -86,26 +80,46 @@ def parse_table(table: Table, options: Options, faults: Faults, notes: list[str]
         read = read_screens if screens else _LAYOUTS[schema.layout]
         as_given = replace(options, unranked="unknown") if unnamed_last else options
         listed = read(entries, schema, as_given, notes)
+        if cleaned.has_answers(table):
+            listed = cleaned.with_answers(listed, entries)
         if people.give_several:
             people.settle_blanks(keeps_blanks, notes)
+    typed = schema.layout in ("text", "order", "long", "pairs", "best-worst")
+    if typed and table.heading.tool != "TREC" and not cleaned.has_answers(table):
+        spelt, names = with_one_spelling(listed.rows, listed.names, options, notes)
+        listed = listed._replace(rows=spelt, names=names)
     if people.groups is not None:
-        warn_of_similar(people.groups.ids, "people" if people.give_several else "rankings")
+        warn_of_similar(
+            list(dict.fromkeys(people.groups.ids)), "people" if people.give_several else "rankings"
+        )
     if entries.groups is not None:
         check_grouping(entries.groups, schema, options)
     if schema.layout in _COMPARISONS and people.groups is not None and not schema.people:
         kept = entries.rows[faults.kept(len(entries.rows))]
         check_comparisons(people.groups, schema, options, listed.rows, kept)
 
-    authors = None
-    if people.give_several or schema.layout in _COMPARISONS or listed.screens:
-        size = len(entries.rows)
-        authors = Authorship(
-            person=people.of_answer,
+    size = len(entries.rows)
+    times = np.ones(size, np.int64) if listed.times is None else listed.times
+    authors = Authorship(
+        person=people.of_answer,
+        counts=times,
+        screens=np.broadcast_to(listed.screens, size),
+        place_of_person=people.place,
+        unnamed_last=unnamed_last,
+    )
+    ids = people.ids()
+    rows: Ints = np.arange(len(ids))  # each person's row of the table, or group of rows
+    if listed.times is not None and not people.give_several:
+        # Nobody has said who gave them, so each of the counted answers is another person's.
+        rows = entries.rows
+        counts = counts[rows] * times
+        authors = replace(
+            authors,
+            person=np.arange(size),
             counts=np.ones(size, np.int64),
-            screens=np.full(size, listed.screens),
-            place_of_person=people.place,
-            unnamed_last=unnamed_last,
+            place_of_person=entries.place,
         )
+    keeps_answers = people.give_several or schema.layout in _COMPARISONS or np.any(listed.screens)
 
     def others(groups: Groups | None, kept: Ints) -> OtherColumns:
         return OtherColumns(table, schema, options, groups, kept)
@@ -114,17 +128,29 @@ def parse_table(table: Table, options: Options, faults: Faults, notes: list[str]
         layout=schema.layout,
         rows=listed.rows,
         names=listed.names,
-        ids=people.ids(),
+        ids=ids if len(ids) == len(rows) else row_numbers(len(rows)),
         counts=counts,
         place=entries.place,
-        needs_unranked=not (schema.layout in ("text", *_COMPARISONS) or screens or listed.screens),
+        needs_unranked=not (
+            schema.layout in ("text", *_COMPARISONS) or screens or np.any(listed.screens)
+        ),
         columns=tuple(table.names[at] for at in schema.columns),
-        weights=weights,
-        sites=sites,
-        authors=authors,
-        others=lambda kept: others(people.groups, kept),
+        weights=None if weights is None else weights[rows],
+        sites=None if sites is None else sites[rows],
+        authors=authors if keeps_answers else None,
+        others=lambda kept: others(people.groups, rows[kept]),
         answer_others=lambda kept: others(entries.groups, kept // entries.width),
     )
+
+
+def _entries(table: Table, schema: Schema, faults: Faults, screens: bool) -> Entries:
+    if schema.layout == "long":
+        columns = list(dict.fromkeys([*schema.people, *schema.ids]))
+        return Entries(table, faults, Groups.by(table, columns))
+    if screens:
+        return Entries(table, faults, width=len(screen_columns(table, schema.columns)))
+    counts = schema.columns if schema.layout == "wins" else schema.lists.get("win_columns", ())
+    return Entries(table, faults, width=len(counts) or 1)
 
 
 def _schema_of(table: Table, options: Options, faults: Faults, notes: list[str]) -> Schema:
@@ -158,8 +184,8 @@ class _People:
         self._table = table = entries.table
         self._columns = schema.people or schema.ids
         self.groups = entries.groups
-        self.give_several = entries.width > 1
-        if schema.people or (schema.ids and schema.layout in _COMPARISONS):
+        self.give_several = entries.width > 1 and schema.layout not in _COMPARISONS
+        if schema.people or (schema.ids and schema.layout in ("pairs", "best-worst")):
             self.groups = Groups.by(table, self._columns, "person")
             self.give_several = True
         self.of_answer = entries.rows if self.groups is None else self.groups.of_row[entries.rows]
@@ -217,10 +243,9 @@ class _People:
         for row in dissenters.tolist():
             if role == "site_column":  # skipping these people would lose good data
                 name = "person_column" if self._schema.people else "id_column"
-                both = ",".join(table.names[column] for column in (at, *self._columns))
-                advice = f"if each site has its own ids, pass {option(name, both)}"
-                cause = f"{cause}, but a person belongs to one site; {advice}"
-                raise ReadError(cause, [{name: both}], table.place(row))
+                both = table.reference(at, *self._columns)
+                advice = Advice("if each site has ids of its own", **{name: both})
+                raise ReadError(f"{cause}, but a person has one site", [advice], table.place(row))
             invalid.setdefault(int(self.groups.of_row[row]), (row, cause))
         cells = as_array(table.columns[at])[holders]
         return Texts.of(cells.tolist()) if cells.dtype == object else cells

@@ -1,11 +1,13 @@
 """`rankkern.read`: any supported source to `Rankings`."""
 
 import os
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
+from itertools import chain
 from typing import Any
 
+from rankkern.errors import RankkernError
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.faults import Faults
 from rankkern.rankings.from_arrays import name_of
@@ -14,14 +16,19 @@ from rankkern.readers.assembly import assemble
 from rankkern.readers.containers import open_container, source_name
 from rankkern.readers.containers.source import Source, numbered_lines
 from rankkern.readers.containers.transposing import transposed
-from rankkern.readers.errors import named
+from rankkern.readers.errors import Advice, ReadError, as_typed, named
 from rankkern.readers.items import warn, warn_of_similar
 from rankkern.readers.keywords import ReadOptions, with_keywords_of
 from rankkern.readers.options import Options, check_encoding
+from rankkern.readers.parsed import Parser
 from rankkern.readers.parsing import parse_table
 from rankkern.readers.report import Reading, shortened
 from rankkern.readers.tables import Table
 from rankkern.support.job_files import read_once
+
+_TRIED_CELLS = 200_000  # of a table's first rows, on which advice is tried
+_MOST_STEPS = 2  # errors after the first, whose advice may complete its own
+_MOST_ADVICE = 6
 
 
 @with_keywords_of(ReadOptions)
@@ -54,21 +61,69 @@ def reader_of(source: Any, options: Options) -> Callable[..., Reading]:
         content, container = open_container(source, options, file_notes)
 
     def read(**changes: Any) -> Reading:
-        chosen = options.changed(**changes)
         notes = file_notes.copy()
-        faults = Faults(chosen.on_invalid, blank=None if chosen.known_items is None else set())
-        parse = content
         with named(name):
-            if changes.get("transpose") and isinstance(parse, Table):
-                parse = transposed(parse, chosen, notes)
-            parse = partial(parse_table, parse) if isinstance(parse, Table) else parse
-            reading = assemble(parse(chosen, faults, notes), chosen, faults)
-        warn_of_similar(reading.rankings.items)
+            try:
+                reading = _interpret(content, options, changes, notes)
+            except ReadError as error:
+                raise _with_tried_advice(error, content, options, changes) from None
         data = replace(reading.rankings, source=path)
         reading = replace(reading, rankings=data, container=container, notes=tuple(notes))
-        return shortened(reading, chosen.truncate)
+        warn_of_similar(data.items)
+        return shortened(reading, options.truncate)
 
     return read
+
+
+def _interpret(
+    content: Table | Parser, options: Options, changes: Mapping[str, Any], notes: list[str]
+) -> Reading:
+    options = options.changed(**changes)
+    faults = Faults(options.on_invalid, blank=None if options.known_items is None else set())
+    if not isinstance(content, Table):
+        return assemble(content(options, faults, notes), options, faults)
+    table = transposed(content, options, notes) if changes.get("transpose") else content
+    return assemble(parse_table(table, options, faults, notes), options, faults)
+
+
+def _with_tried_advice(
+    error: ReadError, content: Table | Parser, options: Options, changes: Mapping[str, Any]
+) -> ReadError:
+    """The error with only the advice that works on the first rows, completed if need be."""
+    advice = [offer for offer in error.offers if isinstance(offer, Advice)]
+    if not advice or not isinstance(content, Table):
+        return error
+    table = content.first_rows(_TRIED_CELLS // len(content.names))
+    # A doubtful header, invalid rows and left-out items have errors of their own, with a choice.
+    table = replace(table, heading=replace(table.heading, assumed=False))
+    lenient = {"on_invalid": "skip", "unranked": options.unranked or "unknown", "combine": None}
+    failures: list[str] = []
+
+    def completed(way: Advice, depth: int) -> list[Advice]:
+        try:
+            reading = _interpret(table, options, {**changes, **lenient, **way}, [])
+        except RankkernError as failure:
+            failures.append(f"with {as_typed(way)}, {getattr(failure, 'cause', failure)}")
+            offers = getattr(failure, "offers", ()) if depth else ()
+            further = [more for more in offers if isinstance(more, Advice)]
+            further = [more for more in further if way.keys().isdisjoint(more.keys() & {"layout"})]
+            if len(advice) > 1:  # the choice is between these, so one way to go on is enough
+                longer = (completed(Advice(way.when, **way | more), depth - 1) for more in further)
+                return next(filter(None, longer), [])
+            longer = (completed(Advice(more.when, **way | more), depth - 1) for more in further)
+            return list(chain(*longer))
+        if len(reading.problems) <= len(reading.rankings.given):
+            return [way]
+        first = reading.problems[0]
+        failures.append(f"with {as_typed(way)}, {first.place} is invalid: {first.cause}")
+        return []
+
+    with warnings.catch_warnings(action="ignore"):
+        working = {as_typed(end): end for way in advice for end in completed(way, _MOST_STEPS)}
+    cause = error.cause
+    if failures and all(end.items() >= advice[-1].items() for end in working.values()):
+        cause += f" (but {failures[0]})"  # all that is left, if anything, is the unlikely reading
+    return ReadError(cause, list(working.values())[:_MOST_ADVICE], error.place)
 
 
 def read_item_names(path: str | os.PathLike[str], encoding: str | None) -> list[str]:

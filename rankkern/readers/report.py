@@ -37,10 +37,10 @@ class Reading(Tabular):
     survey_weights: Floats | None = None  # from `weight_column`
     answer_columns: Mapping[str, Array] = field(default_factory=dict)  # one for each answer
 
-    def set_aside(self, option: str, by_answer: bool = False) -> dict[str, Array]:
+    def set_aside(self, role: str, by_answer: bool = False) -> dict[str, Array]:
         """The names and cells of the columns that `aside` gave to an option, in its order."""
         others = self.answer_columns if by_answer else self.other_columns
-        return others.named_by(option) if isinstance(others, OtherColumns) else {}
+        return others.named_by(role) if isinstance(others, OtherColumns) else {}
 
     def __repr__(self) -> str:
         size = f"{counted(len(self.rankings), 'ranking')} of {self.rankings.n_items:,} items"

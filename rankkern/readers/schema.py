@@ -17,6 +17,7 @@ class Schema:
     ids: list[int]
     aside: dict[str, list[int]] = field(default_factory=dict)  # what other options name
     people: list[int] = field(default_factory=list)  # those of `person_column`
+    lists: dict[str, list[int]] = field(default_factory=dict)  # a role that several columns share
 
     @property
     def used(self) -> set[int]:

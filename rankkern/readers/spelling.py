@@ -10,6 +10,7 @@ from rankkern.support.numbers import normalised, number_in
 FILLERS = ("-", "--", ".", "?", "n/a", "#n/a", "na", "null", "none")
 BALLOT_MARKS = {"undervote": UNDERVOTE, "overvote": OVERVOTE}
 SHORT_MARKS = {"under": UNDERVOTE, "skipped": UNDERVOTE, "over": OVERVOTE}  # or else items
+SCORE = re.compile(r"([0-9]{1,9})\s*[-–—:]\s*([0-9]{1,9})")  # of both sides of a match
 
 _TICKS = dict.fromkeys(["1", "x", "true", "yes", "✓"], True)
 _TICKS |= dict.fromkeys(["", "0", "false", "no", "na", "nan"], False)

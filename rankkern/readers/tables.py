@@ -11,6 +11,7 @@ from rankkern.rankings.from_arrays import name_of
 from rankkern.rankings.texts import Texts
 from rankkern.readers import limits
 from rankkern.readers.headers import Heading
+from rankkern.spelling import option
 from rankkern.support.arrays import Array, Flags, Ints
 
 SAMPLE = 200  # how many rows are looked at to tell what a column holds
@@ -77,6 +78,24 @@ class Table:
             return cells
 
         return sample
+
+    def first_rows(self, count: int) -> "Table":
+        """At least a sample's worth."""
+        wanted = np.arange(len(self)) < max(count, SAMPLE)
+        if wanted.all():
+            return self
+        return replace(
+            self,
+            columns=[select(column, wanted) for column in self.columns],
+            broken={row: cause for row, cause in self.broken.items() if wanted[row]},
+            faulty={cell: cause for cell, cause in self.faulty.items() if wanted[cell[0]]},
+        )
+
+    def reference(self, *columns: int) -> str:
+        """These columns as an option takes them: by name, where that is enough."""
+        names = [self.names[at] for at in columns]
+        plain = [name and "," not in name and self.names.count(name) == 1 for name in names]
+        return ",".join(names if all(plain) else (str(at + 1) for at in columns))
 
     def without_blank_rows(self, lines: Sequence[int] | None = None) -> "Table":
         """`lines` says where each row starts, the blank ones included."""
@@ -178,7 +197,7 @@ def from_records(
                 broken[len(lines)] = (
                     f"it has {len(record)} cells, but the header has {width}; a cell that "
                     "contains the delimiter needs double quotes, and if the header is on a later "
-                    "line pass --skip-lines"
+                    f"line pass {option('skip_lines')}"
                 )
             record = record[:width]
         lines.append(line)

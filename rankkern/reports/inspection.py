@@ -1,27 +1,28 @@
 """The report of `inspect`. Unless `whole`, long lists and long cells are cut, and say so."""
 
-import shlex
 from collections import Counter
+from typing import Any
 
 from rankkern.inspection.result import Inspection
 from rankkern.kernels.base import format_options
+from rankkern.matrices.defaults import kernel_note
 from rankkern.rankings.notation import quote
-from rankkern.readers.errors import ReadError
-from rankkern.reports.page import Block, Table
-from rankkern.support.units import counted, flag, format_bytes, format_seconds
+from rankkern.readers.errors import ReadError, as_typed
+from rankkern.reports.blocks import Block, Table
+from rankkern.spelling import option
+from rankkern.support.units import counted, format_bytes, format_seconds
 
 _LISTED = 10
 _LONGEST_CELL = 80
 
 
-def blocks(found: Inspection, whole: bool = False) -> list[Block]:
-    return [*reading_blocks(found, whole), *cost_blocks(found)]
+def blocks(inspection: Inspection, whole: bool = False) -> list[Block]:
+    return [*reading_blocks(inspection, whole), *cost_blocks(inspection)]
 
 
-def reading_blocks(found: Inspection, whole: bool) -> list[Block]:
-    report = found.to_dict()
-    weighted = report["total_count"] != report["rows"]
-    size = f"{report['rows']:,} ({report['distinct_rows']:,} distinct)"
+def reading_blocks(inspection: Inspection, whole: bool) -> list[Block]:
+    report = inspection.to_dict()
+    weighted = report["answers"] != sum(shape["rows"] for shape in report["shapes"])
     unnamed = report["n_items"] - len(report["items"])
     items = _names([quote(name, always="," in name) for name in report["items"]], whole)
     facts = [
@@ -29,7 +30,7 @@ def reading_blocks(found: Inspection, whole: bool) -> list[Block]:
         ["Layout", report["layout"]],
         ["Columns", _names(report["columns"], whole)],
         ["Other columns", _names(report["other_columns"], whole)],
-        ["Rankings", size + f", counted {report['total_count']:,} times in all" * weighted],
+        *_sizes(report, by_answer=inspection.reading.rankings.answers is not None),
         [
             "Items",
             f"{report['n_items']:,}: {items}"
@@ -38,8 +39,9 @@ def reading_blocks(found: Inspection, whole: bool) -> list[Block]:
         *(["Note", note] for note in report["notes"]),
         *(["Warning", warning] for warning in report["warnings"]),
     ]
+    shape_columns = ["rows", "count"] if weighted else ["rows"]
     shapes = [
-        [_cut(shape["shape"], whole), f"{shape['rows']:,}", *[f"{shape['count']:,}"] * weighted]
+        [_cut(shape["shape"], whole), *(f"{shape[name]:,}" for name in shape_columns)]
         for shape in report["shapes"]
     ]
     first = [[_cut(row["id"], whole), _cut(row["ranking"], whole)] for row in report["first_rows"]]
@@ -49,28 +51,45 @@ def reading_blocks(found: Inspection, whole: bool) -> list[Block]:
     problems = _listing(title, ["Place", "Id", "Outcome", "Cause"], bad, whole)
     return [
         Table("", ["", ""], [fact for fact in facts if fact[1]]),
-        *_listing("", ["Shape", "Rows", *["Count"] * weighted], shapes, whole, 1, 2),
+        *_listing("", ["Shape", *map(str.title, shape_columns)], shapes, whole, 1, 2),
         Table("", ["Id", "First rankings"], first),
         *(problems if bad else ["No invalid rows."]),
     ]
 
 
-def cost_blocks(found: Inspection) -> list[Block]:
-    if not found.kernels:
-        return ["No kernel applies to fewer than 2 items; see --n-items."]
+def _sizes(report: dict[str, Any], by_answer: bool) -> list[list[str]]:
+    distinct = f"({report['distinct_rows']:,} distinct)"
+    sites = [] if report["sites"] is None else [["Sites", f"{report['sites']:,}"]]
+    if not by_answer:
+        total = f", counted {report['people']:,} times in all"
+        total = total if report["people"] != report["rows"] else ""
+        return [["Rankings", f"{report['rows']:,} {distinct}{total}"], *sites]
+    kinds = [[name.title(), f"{report[name]:,}"] for name in ("draws", "screens") if report[name]]
+    answers = ["Answers", f"{report['answers']:,} {distinct}"]
+    return [["People", f"{report['people']:,}"], answers, *kinds, *sites]
+
+
+def cost_blocks(inspection: Inspection) -> list[Block]:
+    if not inspection.kernels:
+        return [f"No kernel applies to fewer than 2 items; see {option('n_items')}."]
     rows, reasons = [], []
-    for each in found.kernels:
+    for each in inspection.kernels:
         cost = ["", ""]
         if each.seconds is not None and each.memory_bytes is not None:
             cost = [
                 "< 1 s" if each.seconds < 1 else format_seconds(each.seconds),
                 "< 1 MB" if each.memory_bytes < 1e6 else format_bytes(each.memory_bytes),
             ]
-        rows.append([format_options(each.kernel, each.options or {}), each.status, *cost])
+        status = f"{each.status}, the default" if each.default else each.status
+        rows.append([format_options(each.kernel, each.options or {}), status, *cost])
+        if each.chosen:
+            reasons.append(kernel_note(each.kernel, each.chosen))
         if reason := each.reason:
             reasons.append(f"- {reason}" if each.kernel in reason else f"- {each.kernel}: {reason}")
-    size = len(found.reading.rankings)
-    output = format_bytes(found.kernels[0].output_bytes)
+    size = len(inspection.reading.rankings)
+    if len(inspection.reading.rankings.given) > size:
+        reasons.insert(0, f"These are the costs with {option('combine', inspection.combine)}.")
+    output = format_bytes(inspection.kernels[0].output_bytes)
     return [
         Table("", ["Kernel", "Reach", "Time", "Memory"], rows, numeric=(2, 3)),
         f"The {size:,} x {size:,} matrix takes {output} besides.",
@@ -83,20 +102,13 @@ def choice_blocks(error: ReadError) -> list[Block]:
     """A source under each of the readings that its error offers."""
     lines: list[Block] = []
     for each in error.readings:
-        flags = " ".join(_as_typed(name, value) for name, value in each["options"].items())
+        flags = as_typed(each["options"])
         if "error" in each:
             lines += [f"With {flags}: refused", f"  {each['error']}"]
         else:
             size = f"{counted(each['rows'], 'ranking')} of {counted(each['n_items'], 'item')}"
             lines += [f"With {flags}: {size}", *(f"  {_cut(t, False)}" for t in each["first"])]
     return lines
-
-
-def _as_typed(name: str, value: object) -> str:
-    if value is True:
-        return flag(name)
-    values = value if isinstance(value, list) else [value]
-    return " ".join(f"{flag(name)} {shlex.quote(str(own))}" for own in values)
 
 
 def _names(names: list[str], whole: bool) -> str:
@@ -114,7 +126,7 @@ def _listing(
 ) -> list[Block]:
     shown = rows if whole else rows[:_LISTED]
     rest = (
-        [f"... and {len(rows) - len(shown):,} more; --all lists them"]
+        [f"... and {len(rows) - len(shown):,} more; {option('all')} lists them"]
         if len(shown) < len(rows)
         else []
     )

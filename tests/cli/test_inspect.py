@@ -145,8 +145,8 @@ def test_cleaned_rankings_admit_the_same_orders(form):
     write_table("in.csv", texts, people=counts, side=["x", "-1", "=y"] * 15)
     options = ["--count-column", "people", "--label", "side", "--n-items", 6]
     result = run("inspect", "in.csv", *options, "-o", f"out.{form}")
-    assert "Read them with --count-column count --n-items 6." in result.stderr
-    back = rankkern.read_with_report(f"out.{form}", count_column="count", label="side", n_items=6)
+    assert "Read them with --n-items 6." in result.stderr
+    back = rankkern.read_with_report(f"out.{form}", label="side", n_items=6)
     assert back.rankings.ids.tolist() == [f"r{row}" for row in counts]
     assert back.rankings.counts.tolist() == counts
     assert back.other_columns["side"].tolist()[:3] == ["x", "-1", "=y"]
@@ -218,10 +218,9 @@ def test_new_rows_need_no_label_and_no_count():
     assert "--label" in run("gram", "train.csv", "--label", "z", "-o", "-", code=1).stderr
 
 
-def test_padding_and_notes_are_reported_in_a_pipe():
+def test_notes_are_reported_in_a_pipe():
     table = "Rank1,Rank2,Rank3,ward\n1,2,0,N\n3,2,1,S\n"
-    said = run("inspect", "-", "--unranked", "last", "-o", "-", stdin=table).stderr
-    assert "pass --missing" in said
+    said = run("inspect", "-", "--unranked", "last", "--missing", 0, "-o", "-", stdin=table).stderr
     assert "Set aside as no part of the rankings: 'ward'" in said
 
 
@@ -255,3 +254,14 @@ def test_each_offer_is_shown_as_it_is_typed():
     shown = run("inspect", "-", "--layout", "scores", stdin=table, code=1).stdout
     assert "With --transpose: 2 rankings of 2 items" in shown
     assert "h > g" in shown
+
+
+def test_people_answers_draws_and_sites():
+    votes = "id,town,left,right,winner\nu,N,a,b,left\nu,N,a,b,right\nv,N,a,b,tie\nw,S,b,c,left\n"
+    flags = ["-", "--site-column", "town"]
+    facts = report(*flags, stdin=votes)
+    sizes = [facts[name] for name in ("people", "answers", "draws", "sites", "combine")]
+    assert sizes == [3, 4, 1, 2, "mean"]
+    text = " ".join(run("inspect", *flags, stdin=votes).stdout.split())
+    assert "People 3 Answers 4 (4 distinct) Draws 1 Sites 2" in text
+    assert "cycle" in run("inspect", *flags, "--combine", "all", stdin=votes, code=1).stderr

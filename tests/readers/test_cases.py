@@ -20,7 +20,7 @@ def test_order_or_ranks(report):
     assert kendall(report(table, layout="order").rankings)[0, 1] == approx(0)
     assert kendall(report(table, layout="ranks").rankings)[0, 1] == approx(-2 / 3)
     for content in (table, table.partition("\n")[2], table.replace(",", ";")):
-        with pytest.raises(DataError, match=r"--layout order, --layout ranks"):
+        with pytest.raises(DataError, match=r"--layout order .* --layout ranks"):
             report(content)
 
 

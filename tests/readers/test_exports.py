@@ -42,7 +42,7 @@ def test_qualtrics(report):
         data = report(QUALTRICS, columns=columns, **options).rankings
         assert data.to_text() == ["Milk > Tea - green > *", "Other > Milk > Tea - green > *"]
         assert data.ids.tolist() == ["R_1", "R_2"]
-    with pytest.raises(DataError, match="4-6 for 'Q1'; 8-9 for 'Q2'"):
+    with pytest.raises(DataError, match="4-6 for 'Q1', or --columns 8-9 for 'Q2'"):
         report(QUALTRICS, **options)
     with pytest.raises(DataError, match=r"row 1 \(line 8\)"):
         report(QUALTRICS, layout="ranks", columns="Q1")

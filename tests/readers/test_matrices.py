@@ -143,7 +143,7 @@ MTX = "%%MatrixMarket matrix coordinate integer general\n"
         (
             "w,x,y,z\n.5,1,2,3\n2,2,1,3\n1,3,2,1\n1.5,3,1,2\n",
             RANKS,
-            "'w' cannot fit.*weight.column",
+            "'w' cannot fit.*--columns 2-4",
         ),
         ("id,rating\nu,1\nu,2\n", {}, "no item column"),
     ],

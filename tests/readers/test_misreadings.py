@@ -2,7 +2,7 @@
 
 import pytest
 
-from rankkern.errors import DataError, RankkernWarning
+from rankkern.errors import DataError
 
 pytestmark = pytest.mark.usefixtures("both_paths")
 
@@ -63,18 +63,24 @@ def test_items_may_have_the_headers_of_labels_and_years(spelt):
         ("ranking\nAnn: a > b\nBob: b > a\n", {}, "'Ann: a' is 'a' with a count, an id"),
         ("ranking\na > b ~ c\nb > c > a\n", {}, "--tie-separator '~'"),
         ("a,b,c,arm\n" + "1,2,3,1\n3,1,2,2\n" * 10, RANKS, "'arm' cannot fit"),
-        ("a,arm,b,c\n" + "1,1,2,3\n3,2,1,2\n2,2,3,1\n" * 7, RANKS, "1,3-4 .* 'arm' cannot fit"),
+        ("a,arm,b,c\n" + "1,1,2,3\n3,2,1,2\n2,2,3,1\n" * 7, RANKS, "'arm' cannot fit .* 1,3-4"),
         ("ranking\na > b (4)\nb > a (2)\n", {}, "'b' with a count after it"),
         ("ranking\na > b: 4\nb > a: 2\n", {}, "'b' with a count after it"),
         ("Rank1,Rank2\na,b^c\nb,a^c\nc,a\n", LAST, r"--tie-separator '\^'"),
-        ("id,order\nu,a-b-c\nv,c-a-b\n", LAST | {"layout": "order"}, "--cell-separator '-'"),
+        ("id,order\nu,a-b-c\nv,c-a-b\n", LAST | {"layout": "order"}, "--cell-separator -"),
         (
             "%%MatrixMarket matrix coordinate real general\n1 3 1\n1 1 -2\n",
             SCORES | LAST | {"n_items": 5},
             "would tie with the zeros",
         ),
         ("id,left,right,winner\nu,1,2,2\n", {}, "the outcome '2'"),
-        ("id,user,item,rank\n1,u,a,1\n2,u,b,2\n3,v,a,1\n", LAST, "'user' with --id-column"),
+        ("id,a,b\nu,1,2\nv,2,1\nw,1,2\n,4,5\n", RANKS, "row 4 .* seems to hold totals"),
+        ("ranking\na > b # Ann\n", {}, "end in a remark"),
+        ("ranking\na > b > ...\n", {}, "for all other items"),
+        ("ranking\na > b\nSource: a poll\n", {}, "row 2 .* a title or a remark"),
+        ("1,2,3\n2,1,3\n", RANKS, "--no-header"),
+        ("a,b,c\n1,2,9\n3,4,1\n5,2,2\n9,8,12\n", SCORES, "row 4 .* the sum or the mean"),
+        ("id,user,item,rank\n1,u,a,1\n2,u,b,2\n3,v,a,1\n", LAST, "pass --id-column user"),
     ],
 )
 def test_a_second_reading_is_named(report, content, options, message):
@@ -82,28 +88,10 @@ def test_a_second_reading_is_named(report, content, options, message):
         report(content, **options)
 
 
-@pytest.mark.parametrize(
-    ("content", "options", "message"),
-    [
-        ("a,b,c,years\n1,2,3,34\n2,1,3,25\n", RANKS, "'years' looks like ids or labels"),
-        ("id,a,b\nu,1,2\nv,2,1\nw,1,2\n,4,5\n", RANKS, "if it holds totals"),
-        ("Rank1,Rank2,Rank3\na,b,-\nc,a,b\n", LAST, "'-' counts as an item"),
-        ("Rank1,Rank2,Rank3\n1,2,0\n3,1,2\n", LAST, "'0' counts as an item"),
-        ("ranking\n" + "a/b > c\nc/d > a\nb > d\na/b > a\n", {}, "'a/b' counts as one item"),
-        ("ranking\n" + "Home | Shop > Cart\nHome > Cart\n" * 3, {}, "Shop' counts as one item"),
-        ("ranking\na > b # Ann\n", {}, "no remarks"),
-        ("ranking\na > b > ...\n", {}, "for all other items"),
-        ("id,winner,loser,tie\nu,a,b,1\nu,b,c,0\n", {}, "'tie' is not read"),
-    ],
-)
-def test_a_doubtful_reading_gets_a_warning(report, content, options, message):
-    with pytest.warns(RankkernWarning, match=message):
-        report(content, **options)
-
-
-def test_counts_are_pointed_out_and_follow_the_decimal_mark(report):
+def test_counts_follow_the_decimal_mark(report):
     content = "ranking;count\na > b;1.000\nb > a;2\n"
-    assert "--count-column 'count'" in report(content).notes[-1]
+    with pytest.raises(DataError, match="--count-column count"):
+        report(content)
     assert report(content, count_column="count", decimal=",").rankings.counts.tolist() == [1000, 2]
 
 

@@ -11,7 +11,7 @@ from rankkern.kernels.registry import make_kernel
 from rankkern.readers.errors import ReadError
 from tests.cli.running import run
 
-BALLOTS = "id,Rank1,Rank2,Ward\nv1,a,b,N\nv2,a,a,S\nv3,B,c,S\n"
+BALLOTS = "id,Rank1,Rank2,Ward\nv1,a,b,N\nv2,a,a,S\nv3,B,b,S\n"
 
 
 @pytest.fixture
@@ -34,9 +34,9 @@ def test_a_reading_is_a_result(ballots):
         reading = rankkern.read_with_report(ballots, unranked="last", on_invalid="skip")
     back = pickle.loads(pickle.dumps(reading))
     assert back.other_columns["ward"].tolist() == back.other_columns["4"].tolist() == ["N", "S"]
-    assert json.loads(json.dumps(back.to_dict()))["rankings"] == ["a > b > *", "B > c > *"]
+    assert json.loads(json.dumps(back.to_dict()))["rankings"] == ["a > b > *", "B > b > *"]
     assert list(back.to_frame()) == ["id", "ranking", "count", "Ward"]
-    assert repr(back) == "<Reading: 2 rankings of 4 items, order, skipped 1 invalid ranking>"
+    assert repr(back) == "<Reading: 2 rankings of 3 items, order, skipped 1 invalid ranking>"
 
 
 def test_inspect_gives_what_the_command_prints(ballots):

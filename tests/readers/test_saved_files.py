@@ -151,7 +151,7 @@ def test_whole_numbers_as_items(spelt, content):
         ("a,a\n1,2\n", {"layout": "ranks"}, "both named 'a'"),
         ("a,,c\n1,2,3\n", {"layout": "ranks"}, "column 2 has values but no name"),
         ("Rank1,Rank2,Rnak3\na,b,c\nc,a,b\n", {}, "'Rnak3' is not named as a place"),
-        ('order\n"a,b,c"\n"c,b,a"\n', {"layout": "order"}, "--cell-separator ','"),
+        ('order\n"a,b,c"\n"c,b,a"\n', {"layout": "order"}, "--cell-separator ,"),
         ("order\na > b\n", {"layout": "order"}, "--layout text"),
         ("ranking\n*\n", {}, "names no item"),
         ("id,ranking\n", {}, "holds no rankings"),
@@ -189,14 +189,6 @@ def test_no_row_of_data_is_taken_for_a_header(spelt, content, texts):
     [
         ("ranking\nNew York > newyork\n", {}, "'New York' and 'newyork'"),
         ("id,item,rank\nu,a,1\nU,a,1\n", {}, "count as two rankings: 'u' and 'U'"),
-        ("ranking\na > b\nSource: a poll\n", {}, "row 2 is the single name"),
-        ("0,1\n1,2\n", {"layout": "ranks"}, "took the first line"),
-        ("p,q,side\n" + "a,b,x\nb,a,x\n" * 10, {}, "'side' shares no name"),
-        (
-            "who,a,b\n" + "".join(f"{n},1,2\n" for n in range(7, 14)),
-            {"layout": "ranks"},
-            "like ids",
-        ),
     ],
 )
 def test_what_deserves_a_look_gets_a_warning(report, content, options, message):

@@ -6,7 +6,7 @@ import json
 import numpy as np
 import pytest
 
-from rankkern import DataError, RankkernWarning, read
+from rankkern import DataError, read
 from tests import oracle
 
 UNKNOWN, REPAIR = {"unranked": "unknown"}, {"unranked": "unknown", "on_invalid": "repair"}
@@ -39,7 +39,7 @@ def test_best_and_worst_of_several_screens(spelt, pointer):
         lines.append(",".join(map(str, [who, screen, *shown, *answers])))
     assert_says(spelt("\n".join(lines), **TRIAL), people)
     with pytest.raises(DataError, match="--layout best-worst" if pointer != "header" else "--col"):
-        spelt("\n".join(lines), layout="order", label="screen", **REPAIR)
+        spelt("\n".join(lines), layout="order", id_column="id,screen", **REPAIR)
 
 
 @pytest.mark.parametrize("header", ["Set{}_{}", "Screen {} [{}]"])
@@ -60,7 +60,7 @@ def test_odd_trials(report):
     reading = report("\n".join(["shown_c,shown_a,shown_b,best,worst", *rows]), **TRIAL, **REPAIR)
     assert reading.rankings.to_text() == ["y > x = z", "x > y"]
     assert [problem.id for problem in reading.problems] == ["2", "3", "5", "6"]
-    with pytest.warns(RankkernWarning, match="could as well count the columns"):
+    with pytest.raises(DataError, match="or count the columns"):
         report("shown1,shown2,shown3,best,worst\n3,1,2,1,2\n", **TRIAL)
 
 

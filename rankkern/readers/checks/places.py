@@ -2,21 +2,21 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from itertools import pairwise
 from string import ascii_lowercase
 
-from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
-from rankkern.readers.columns import simplified, span_of
-from rankkern.readers.errors import ReadError
+from rankkern.readers.columns import ITEM_HEADERS, simplified, span_of
+from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.headers import has_notation
-from rankkern.readers.items import warn
 from rankkern.readers.lists import SIGN_NAMES, separator_in
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
 from rankkern.readers.spelling import FILLERS, ballot_mark, place_of, place_within
 from rankkern.readers.tables import Table, distinct
-from rankkern.support.numbers import NOT_AVAILABLE
+from rankkern.spelling import option
+from rankkern.support.numbers import NOT_AVAILABLE, is_number
 
 _EXTREMES = re.compile(r"best|most|top|pos\Z"), re.compile(r"worst|least|bottom|neg\Z")
 
@@ -27,23 +27,19 @@ def check_one_list(table: Table, at: int, strict: bool = False) -> None:
     if not sample or (strict and any(";" in cell for cell in sample)):
         return
     if strict and any(map(has_notation, sample)):
-        cause = f"{shown(table.names[at])} holds the notation; pass --layout text"
-        raise ReadError(cause, [{"layout": "text"}])
-    header = [table.names[at]] * table.heading.assumed  # which may be the first list
+        raise ReadError(f"{shown(table.names[at])} holds the notation", [Advice(layout="text")])
+    header = [table.names[at]] if table.heading.assumed else []  # which may be the first list
     sign = separator_in(sample) or separator_in(sample + header)
-    for own in ",|\n" if strict and not sign else "":
-        parts = [part.strip() for cell in set(sample) for part in cell.split(own)]
-        if 2 * len(parts) >= 3 * len(set(parts)) > 0 or any(c.count(own) > 1 for c in sample[:1]):
-            sign = own
+    for mark in ",|\n" if strict and not sign else "":
+        parts = [part.strip() for cell in set(sample) for part in cell.split(mark)]
+        if 2 * len(parts) >= 3 * len(set(parts)) > 0 or sample[0].count(mark) > 1:
+            sign = mark
     if sign:
         word = SIGN_NAMES.get(sign, sign)
-        raise ReadError(
-            f"{shown(sample[0])} would be one name, but looks like a list; pass --columns "
-            f"{at + 1} --layout order --cell-separator {word if word.isalpha() else repr(word)}"
-            + f", or --delimiter {word if word.isalpha() else repr(word)}"
-            * (len(table.names) == 1 and sign not in ("json", "\n")),
-            [{"columns": str(at + 1), "layout": "order", "cell_separator": word}],
-        )
+        cause = f"{shown(sample[0])} would be one name, but looks like a list"
+        if len(table.names) == 1 and sign not in ("json", "\n"):
+            cause += f", or like a row for {option('delimiter', word)}"
+        raise ReadError(cause, [Advice(columns=str(at + 1), layout="order", cell_separator=word)])
 
 
 def check_lists(table: Table, columns: list[int]) -> None:
@@ -58,50 +54,80 @@ def check_places(table: Table, schema: Schema, options: Options) -> None:
     picked = schema.columns
     first, last = (simplified(table.names[picked[at]]) for at in (0, -1))
     if first.startswith(("worst", "least")) and last.startswith(("best", "most")):
-        raise DataError(
-            "the columns seem to run from worst to best; list them best first with --columns"
-        )
+        advice = Advice("to read them best first", columns=table.reference(*picked[::-1]))
+        raise ReadError("the columns seem to run from worst to best", [advice])
     cells = table.sample(picked[0])
     if first in ("rank", "place", "position") and cells == [str(n + 1) for n in range(len(cells))]:
-        raise ReadError(
-            "each ranking seems to run down a column; pass --transpose", [{"transpose": True}]
-        )
+        raise ReadError("each ranking seems to run down a column", [Advice(transpose=True)])
     if len(picked) > 1000:
         return
-    check_pointers(table, picked, schema.spare(table)[:200])
+    check_pointers(table, picked, schema.spare(table)[:200], options)
     headers = [table.names[at] for at in picked]
     if not all(place_of(name) is not None or place_within(name) for name in headers):
         _check_repeated_columns(table, picked)
         _check_groups(table, picked, options)
 
 
-def check_pointers(table: Table, picked: list[int], spare: list[int]) -> None:
-    """Two columns that tell which others were the best and the worst, as A, B, C or 1, 2, 3."""
+def check_scores(table: Table, picked: list[int], names: list[str]) -> None:
+    """Places name the same few items again and again, which measurements do not."""
+    if not all(map(is_number, names[:1000])):
+        return
+    cells = [cell for at in picked[:100] for cell in table.sample(at)]
+    fractional = 2 * sum(bool(re.search(r"[.,]0*[1-9]", cell)) for cell in cells) > len(cells)
+    under_items = 0 not in picked and simplified(table.names[0]) in ITEM_HEADERS
+    if under_items or (fractional and 2 * len(set(cells)) > len(cells)):
+        raise ReadError(
+            f"its cells, such as {cells[0]}, look like scores or ranks, and not like names",
+            [
+                Advice("if higher is better", layout="scores"),
+                Advice("if lower is", layout="ranks"),
+                Advice("if they are names, best first", layout="order"),
+            ],
+        )
+
+
+def check_pointers(table: Table, picked: list[int], spare: list[int], options: Options) -> None:
+    """Pairs of columns that tell which others were best and worst, as A, B, C or 1, 2, 3."""
+    groups = [group for group, _, _ in _sharing({at: table.sample(at) for at in picked}, options)]
+    trials = []
     for pair in pairwise(sorted({*picked, *spare})):
-        offered = [at for at in picked if at not in pair]
-        if not 2 < len(offered) <= 26:
-            continue
-        heads = zip(*map(table.head, pair), strict=True)
-        answers = [(a.lower(), b.lower()) for a, b in heads if a and b]
-        used = {cell for own in answers for cell in own}
-        numbers = {str(at + 1) for at in range(len(offered))}
-        items = {cell.lower() for at in offered for cell in table.sample(at)}
-        headers = [simplified(table.names[at]) for at in pair]
-        if swapped := bool(_EXTREMES[1].search(headers[0])):
-            headers.reverse()
-        telling = all(word.search(name) for word, name in zip(_EXTREMES, headers, strict=True))
-        pointing = used <= set(ascii_lowercase[: len(offered)]) or used <= numbers
-        if telling:
-            restated = table.head(pair[swapped]) == table.head(offered[0])  # the order's own best
-            found = not restated and (pointing or (pair[0] in spare and used <= items))
-        else:
-            # Coded answers beside the places, such as an age group and a region, seldom agree too.
-            all_used = all(len(set(own)) == len(offered) for own in zip(*answers, strict=True))
-            apart = len(answers) >= max(20, 50 * sum(a == b for a, b in answers))
-            enough = pair[0] in picked or (all_used and apart)
-            found = pointing and enough and len(used) > 2 and used.isdisjoint(items)
-        if found and answers and 10 * sum(a == b for a, b in answers) <= len(answers):
-            raise _best_worst(table, offered, pair[:: -1 if swapped else 1])
+        # Beside the items shown, a trial has columns about its people and for other traits.
+        candidates = [[at for at in group if at not in pair] for group in (*groups, picked)]
+        fitting = (some for some in candidates if _points_at(table, pair, some, pair[0] in spare))
+        if offered := next(fitting, None):
+            trials.append((offered, pair))
+    if trials:
+        raise _best_worst(table, trials)
+
+
+def _points_at(table: Table, pair: tuple[int, int], offered: list[int], is_spare: bool) -> bool:
+    if not 2 < len(offered) <= 26:
+        return False
+    heads = zip(*map(table.head, pair), strict=True)
+    answers = [(a.lower(), b.lower()) for a, b in heads if NOT_AVAILABLE.isdisjoint((a, b))]
+    if not answers or 10 * sum(a == b for a, b in answers) > len(answers):
+        return False
+    used = {cell for answer in answers for cell in answer}
+    items = {cell.lower() for at in offered for cell in table.sample(at)}
+    letters = set(ascii_lowercase[: len(offered)])
+    pointing = any(
+        10 * sum({*answer} <= pointers for answer in answers) >= 9 * len(answers)
+        for pointers in (letters, {str(at + 1) for at in range(len(offered))})
+    )
+    best, worst = _best_first(table, pair)
+    headers = (simplified(table.names[at]) for at in (best, worst))
+    if all(word.search(name) for word, name in zip(_EXTREMES, headers, strict=True)):
+        restated = table.head(best) == table.head(offered[0])  # the order's own best
+        return not restated and (pointing or (is_spare and used <= items))
+    # Coded answers beside the places, such as an age group and a region, seldom agree too.
+    all_used = all(len(set(side)) == len(offered) for side in zip(*answers, strict=True))
+    apart = len(answers) >= max(20, 50 * sum(a == b for a, b in answers))
+    enough = not is_spare or (all_used and apart)
+    return pointing and enough and len(used) > 2 and used.isdisjoint(items)
+
+
+def _best_first(table: Table, pair: Sequence[int]) -> Sequence[int]:
+    return pair[::-1] if _EXTREMES[1].search(simplified(table.names[pair[0]])) else pair
 
 
 def _check_repeated_columns(table: Table, picked: list[int]) -> None:
@@ -113,29 +139,40 @@ def _check_repeated_columns(table: Table, picked: list[int]) -> None:
         (slice(-1, None), slice(-1)),
     ):
         filled = [(row[ends], [*filter(None, row[rest])]) for row in rows if all(row[ends])]
-        cases = {(own, tuple(others)) for own, others in filled}
-        fitting = sum({*own} <= {*of} and len({*of}) == len(of) > 1 for own, of in cases)
+        cases = {(picks, tuple(others)) for picks, others in filled}
+        fitting = sum({*picks} <= {*of} and len({*of}) == len(of) > 1 for picks, of in cases)
         if fitting < max(4 - len(picked[ends]), 0.9 * len(cases)):
             continue
         if len(picked[ends]) == 2:
-            swapped = _EXTREMES[1].search(simplified(table.names[picked[ends][0]]))
-            raise _best_worst(table, picked[rest], tuple(picked[ends][:: -1 if swapped else 1]))
-        raise DataError(
-            f"{shown(table.names[picked[-1]])} always repeats another column, so it is no place; "
-            "if it names the winner of two, pass --left-column, --right-column and "
-            "--outcome-column, and otherwise pick the places with --columns"
-        )
+            raise _best_worst(table, [(picked[rest], picked[ends])])
+        last = table.reference(picked[-1])
+        offered = [at for at in picked[rest] if {*table.sample(at)} & {*table.sample(picked[-1])}]
+        others = span_of(offered or picked[rest])
+        left, right = map(table.reference, picked[:2])
+        advice = [
+            Advice(left_column=left, right_column=right, outcome_column=last)
+            if len(picked) == 3
+            else Advice(layout="best-worst", columns=others, best_column=last),
+            Advice("if the others are an order", columns=others),
+        ]
+        raise ReadError(f"{shown(last)} always picks one of the other columns", advice)
 
 
-def _best_worst(table: Table, offered: list[int], pair: tuple[int, ...]) -> ReadError:
-    best, worst = (table.names[at] or str(at + 1) for at in pair)
-    offer = {"columns": span_of(offered), "best_column": best, "worst_column": worst}
-    return ReadError(
-        f"{shown(best)} and {shown(worst)} seem to pick the best and the worst of the other "
-        f"columns; pass --layout best-worst --columns {span_of(offered)} --best-column "
-        f"{shown(best)} --worst-column {shown(worst)}, or list an order with --columns",
-        [{"layout": "best-worst", **offer}],
-    )
+def _best_worst(table: Table, trials: Sequence[tuple[list[int], Sequence[int]]]) -> ReadError:
+    """Each trial is the columns of the items shown, and two that pick from them."""
+    # The worst of one trait beside the best of the next also passes for a pair, but overlaps both.
+    apart = list(trials[:1])
+    for offered, pair in trials[1:]:
+        if pair[0] != apart[-1][1][1] and offered == trials[0][0]:
+            apart.append((offered, pair))
+    advice = []
+    for offered, pair in apart[::-1][:3]:  # the overall verdict usually comes last
+        best, worst = map(table.reference, _best_first(table, pair))
+        picks = {"best_column": best, "worst_column": worst}
+        advice.append(Advice(layout="best-worst", columns=span_of(offered), **picks))
+    advice.append(Advice("if those are an order", layout="order", columns=span_of(trials[0][0])))
+    names = " and ".join(shown(table.names[at]) for at in apart[-1][1])
+    return ReadError(f"{names} seem to pick the best and the worst of other columns", advice)
 
 
 def _check_groups(table: Table, picked: list[int], options: Options) -> None:
@@ -145,27 +182,25 @@ def _check_groups(table: Table, picked: list[int], options: Options) -> None:
     if len(_sharing({at: table.sample(at) for at in picked}, options)) == 1:
         return
     groups = _sharing({at: distinct(table.columns[at])[1] for at in picked}, options)
-    contests = [own for own, names, total in groups if 3 * len(names) <= 2 * total]
+    contests = [group for group, names, total in groups if 3 * len(names) <= 2 * total]
     # Under V1, V2, ... such groups may come from people who agree.
     series = len({re.sub(r"[0-9]+\Z", "", table.names[at]) for at in picked}) == 1
+    keep = Advice("to read all as places", columns=span_of(picked))
     if len(contests) > 1 and not series:
         raise ReadError(
             f"the columns {' and '.join(map(span_of, contests[:8]))} share no name, so each group "
-            "seems to be a ranking by itself; pick one with --columns, or list them all there",
-            [{"columns": span_of(own)} for own in contests[:4]],
+            "seems to be a ranking by itself",
+            [*(Advice(columns=span_of(group)) for group in contests[:4]), keep],
         )
-    for own, names, _ in groups if contests else ():
-        if len(own) > 1 or len(names) <= (len(table) < 20):  # a few rows may agree on one place
+    for group, names, _ in groups if contests else ():
+        if len(group) > 1 or len(names) <= (len(table) < 20):  # a few rows may agree on one place
             continue
-        cause = f"the column {shown(table.names[own[0]])} shares no name with the others"
-        if len(names) > (max(4, len(table) / 2) if series else 1):
+        at_end = group[0] in (picked[0], picked[-1])
+        if len(names) > (max(4, len(table) / 2) if series else 0 if at_end else 1):
             raise ReadError(
-                f"{cause}, so it seems to be no place; pick the places with --columns "
-                f"{span_of(contests[0])}, or list it there too if it is one",
-                [{"columns": span_of(contests[0])}],
+                f"the column {shown(table.names[group[0]])} shares no name with the others",
+                [Advice("to leave it out", columns=span_of(contests[0])), keep],
             )
-        if own[0] in (picked[0], picked[-1]):
-            warn(f"{cause}, but was read as a place; if it is none, pass --columns or --label")
 
 
 def _sharing(
@@ -173,20 +208,20 @@ def _sharing(
 ) -> list[tuple[list[int], set[str], int]]:
     """Groups of columns that names link, with their names and the sum of each column's number."""
     names = {
-        at: {cell for cell in set(own) if _is_name(cell, options)} for at, own in cells.items()
+        at: {cell for cell in set(some) if _is_name(cell, options)} for at, some in cells.items()
     }
     first_column: dict[str, int] = {}
     group_of: dict[int, int] = {}
     for at in filter(names.get, names):
         group_of[at] = at
         linked = {group_of[first_column.setdefault(name, at)] for name in names[at]}
-        group_of = {column: at if own in linked else own for column, own in group_of.items()}
+        group_of = {column: at if old in linked else old for column, old in group_of.items()}
     groups: dict[int, list[int]] = {}
-    for at, own in group_of.items():
-        groups.setdefault(own, []).append(at)
+    for at, label in group_of.items():
+        groups.setdefault(label, []).append(at)
     return [
-        (own, set().union(*(names[at] for at in own)), sum(len(names[at]) for at in own))
-        for own in groups.values()
+        (group, set().union(*(names[at] for at in group)), sum(len(names[at]) for at in group))
+        for group in groups.values()
     ]
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
+from rankkern.readers.checks.rows import is_summary
 from rankkern.readers.columns import (
     ITEM_HEADERS,
     bookkeeping_option,
@@ -14,19 +15,21 @@ from rankkern.readers.columns import (
     some,
     span_of,
 )
-from rankkern.readers.errors import ReadError
-from rankkern.readers.items import warn
-from rankkern.readers.numbers import numeric_markers
-from rankkern.readers.options import Options, read_option
+from rankkern.readers.errors import Advice, ReadError
+from rankkern.readers.numbers import leading_numbers, numeric_markers
+from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import common_start, rank_in
+from rankkern.readers.spelling import common_start
 from rankkern.readers.tables import SAMPLE, Table
-from rankkern.spelling import either
+from rankkern.spelling import option
 from rankkern.support.arrays import Flags, Floats
-from rankkern.support.numbers import is_number, number_in
+from rankkern.support.numbers import is_number
 
 _WIDEST = 300  # columns among which groups are looked for
 _ENOUGH_ROWS = 4  # different ones; fewer could have their ties in one column by chance
+_MOST_STRAYS = 5  # at either end
+_LEAST_ROWS = 5  # to tell what kind of numbers a column holds
+_COARSE = 11  # values on a scale of ratings, as from 0 to 10
 _MANY_GENES = 500
 _PEOPLE = re.compile(r"(gsm|srr|patient|judge|rater|voter|respondent)[0-9]+")
 _SAMPLES = re.compile(r"(sample|cell|subject)[0-9]+")
@@ -36,27 +39,38 @@ def check_headers(table: Table, schema: Schema, options: Options) -> None:
     """A column such as `count` is an item only if its ranks fit in."""
     picked = schema.columns
     for at in dict.fromkeys(picked[:20] + picked[-20:]):
-        if (option := bookkeeping_option(table.names[at])) is None:
-            continue
-        if schema.layout == "scores" or not _fits_in(table, picked, at):
-            raise DataError(
-                f"the column {shown(table.names[at])} could be an item, or say something about "
-                f"its row; set it aside with {read_option(option)}, or pass --columns"
-            )
+        role = bookkeeping_option(table.names[at])
+        if role and (schema.layout == "scores" or not _fits_in(table, picked, at)):
+            name = table.reference(at)
+            advice = [] if options.given(role) else [Advice("to set it aside", **{role: name})]
+            raise _stray(table, picked, [at], "may say something about its row", *advice)
     if options.id_column is None and not options.transpose and _has_items_in_rows(table, schema):
         raise ReadError(
-            f"the items seem to be in the rows, under {shown(table.names[0])}; pass --transpose if "
-            "each column is a ranking, or --id-column 1 if each row is",
-            [{"transpose": True}, {"id_column": "1"}],
+            f"the items seem to be in the rows, under {shown(table.names[0])}",
+            [
+                Advice("if each column is a ranking", transpose=True),
+                Advice("if each row is", id_column="1"),
+            ],
         )
+
+
+def _stray(
+    table: Table, picked: list[int], strays: list[int], why: str, *advice: Advice
+) -> ReadError:
+    items = [at for at in picked if at not in strays]
+    advice = advice or (Advice("to leave it out", columns=span_of(items)),)
+    return ReadError(
+        f"the column {some(table.names[at] for at in strays)} {why}",
+        [*advice, Advice("if it is an item", columns=span_of(picked))],
+    )
 
 
 def _has_items_in_rows(table: Table, schema: Schema) -> bool:
     if 0 in (*schema.columns, *schema.roles.values()) or table.names[0].lower() == "id":
         return False
-    values = np.array([_ranks(table, at) for at in schema.columns[:SAMPLE]])
+    values = np.array([leading_numbers(table, at) for at in schema.columns[:SAMPLE]])
     if schema.layout == "ranks" and len(values) > 1:  # the ranks outweigh any header
-        across, down = (_are_rankings(own)[:, -1].mean() for own in (values.T, values))
+        across, down = (_are_rankings(lines)[:, -1].mean() for lines in (values.T, values))
         if across > 0.75 and down < 0.5:
             return False
         if 2 < len(table) <= SAMPLE and down == 1 and across < 0.5:
@@ -80,14 +94,13 @@ def check_structure(table: Table, schema: Schema, options: Options) -> None:
     shared = len({name for screen in screens for name in screen}) < sum(map(len, screens))
     if not shared and schema.layout == "scores":
         return
-    ranks = np.array([_ranks(table, at) for at in picked]).T
+    ranks = np.array([leading_numbers(table, at) for at in picked]).T
     ranks[np.isin(ranks, numeric_markers(options))] = np.nan
     if shared and (picked[0] in table.heading.questions or _have_one_best(ranks, screens, schema)):
+        first = span_of([picked[at] for at in screens[0].values()])
         raise ReadError(
-            "the same items come in several groups of columns; pass --screens to join each row's "
-            "groups into one ranking, or pick one group with --columns "
-            + span_of([picked[at] for at in screens[0].values()]),
-            [{"screens": True}],
+            "the same items come in several groups of columns",
+            [Advice("if each is one answer", screens=True), Advice("for the first", columns=first)],
         )
     if schema.layout == "ranks" and len(picked) <= _WIDEST / 2:  # the search is quadratic
         from_zero = bool(options.markers) and (ranks == 0).any(axis=1).mean() > 0.9
@@ -100,8 +113,8 @@ def _have_one_best(values: Floats, screens: list[dict[str, int]], schema: Schema
         return False
     best = np.nanmax(values) if schema.layout == "scores" else np.nanmin(values)
     parts = [values[:, list(screen.values())] for screen in screens]
-    bests = [(own == best).sum(axis=1)[np.nan_to_num(own).any(axis=1)] for own in parts]
-    return bool(10 * sum((own == 1).sum() for own in bests) >= 9 * sum(map(len, bests)) > 0)
+    bests = [(part == best).sum(axis=1)[np.nan_to_num(part).any(axis=1)] for part in parts]
+    return bool(10 * sum((count == 1).sum() for count in bests) >= 9 * sum(map(len, bests)) > 0)
 
 
 def _check_groups(table: Table, picked: list[int], ranks: Floats) -> None:
@@ -114,25 +127,19 @@ def _check_groups(table: Table, picked: list[int], ranks: Floats) -> None:
     stray = sorted(set(picked).difference(*groups))
     if not groups or len(groups[0]) < 3 - (len(groups) > 1):
         return
-    stems = [common_start([table.heading.full_name(at) for at in own]) for own in groups]
+    stems = [common_start([table.heading.full_name(at) for at in group]) for group in groups]
     named = len(groups) > 1 and len(set(stems)) == len(stems) and min(map(len, stems)) > 1
     varied = len(np.unique(np.nan_to_num(ranks), axis=0)) >= _ENOUGH_ROWS
     if not (named or varied or len(ranks) >= 20):
         return
-    if len(groups) > 1:
-        cause = (
-            f"the columns {' and '.join(map(span_of, groups[:8]))} each hold a ranking; pick one"
-        )
-    else:
-        cause = (
-            f"the columns {span_of(groups[0])} hold a ranking, into which "
-            f"{some(table.names[at] for at in stray)} cannot fit; set aside with "
-            f"--count-column, {either('--weight-column', 'weight_column')}, --id-column or "
-            "--label, or pick the items"
-        )
+    if len(groups) == 1:
+        raise _stray(table, picked, stray, f"cannot fit the ranking in {span_of(groups[0])}")
     raise ReadError(
-        f"{cause} with --columns; --columns {span_of(picked)} reads all as one ranking with ties",
-        [{"columns": span_of(own)} for own in (*groups[:4], picked)],
+        f"the columns {' and '.join(map(span_of, groups[:8]))} each hold a ranking",
+        [
+            *(Advice(columns=span_of(group)) for group in groups[:4]),
+            Advice("for one ranking with ties", columns=span_of(picked)),
+        ],
     )
 
 
@@ -182,51 +189,80 @@ def _are_tied_rankings(ranks: Floats) -> Flags:
     return np.asarray(fitting.all(axis=1))
 
 
-def _ranks(table: Table, at: int) -> Floats:
-    column = table.columns[at]
-    if isinstance(column, np.ndarray):
-        return column[:SAMPLE].astype(np.float64)
-    cells = table.head(at)
-    numbers = {cell: float(number_in(cell, ".") or rank_in(cell) or "nan") for cell in set(cells)}
-    return np.array([numbers[cell] for cell in cells])
-
-
 def _fits_in(table: Table, picked: list[int], at: int) -> bool:
     """Its ranks are in range, and it ties no more than the other columns do."""
-    own = _ranks(table, at)
-    if len(picked) < 2 or ((own < 1) | (own > len(picked))).any():
+    ranks = leading_numbers(table, at)
+    if len(picked) < 2 or ((ranks < 1) | (ranks > len(picked))).any():
         return False
-    others = np.sort([_ranks(table, other) for other in picked[:200] if other != at], axis=0)
-    return not (others == own).any() or bool((others[1:] == others[:-1]).any())
+    others = np.sort(
+        [leading_numbers(table, other) for other in picked[:200] if other != at], axis=0
+    )
+    return not (others == ranks).any() or bool((others[1:] == others[:-1]).any())
 
 
-def warn_of_ids(table: Table, picked: list[int], are_ranks: bool) -> None:
-    if _has_serial_numbers(table, picked):
-        suspects = picked[:1]
-    else:
-        suspects = _out_of_range(table, picked) if are_ranks else []
-    if suspects in (picked[:1], picked[-1:]):
-        warn(
-            f"the column {shown(table.names[suspects[0]])} looks like ids or labels, but was read "
-            "as an item; if it is none, pass --id-column, --label or --columns"
+def check_strays(table: Table, schema: Schema, options: Options) -> None:
+    """Columns at either end whose numbers are not of the same kind as those between them."""
+    picked = schema.columns
+    if len(picked) == 1 and len(table) > 2 and not (options.declared or options.n_items):
+        raise DataError(
+            f"only the column {shown(table.names[picked[0]])} holds numbers, which ranks one "
+            f"item; check {option('layout')}, {option('delimiter')} and "
+            f"{option('transpose', True)}"
         )
+    if len(picked) < 3:
+        return
+    looked_at = picked if len(picked) <= _WIDEST else picked[:100] + picked[-100:]
+    numbers = {at: leading_numbers(table, at) for at in looked_at}
+    for column in numbers.values():
+        column[np.isin(column, numeric_markers(options)) | np.isinf(column)] = np.nan
+    strays: dict[int, str] = {}
+    # From the outside in, so that one stray does not hide another. The inner columns set the scale.
+    for inward in (looked_at, looked_at[::-1]):
+        for at in inward[:_MOST_STRAYS]:
+            others = [other for other in looked_at if other != at and other not in strays]
+            if at in strays or len(others) < 2:
+                break
+            rest = np.array([numbers[other] for other in others])
+            why = _oddity(numbers[at], rest, schema.layout == "ranks", len(picked))
+            if why is None:
+                break
+            strays[at] = why
+    if strays:
+        raise _stray(table, picked, sorted(strays), next(iter(strays.values())))
 
 
-def _out_of_range(table: Table, picked: list[int]) -> list[int]:
-    """The columns whose ranks are mostly far past the number of items."""
-    if not 3 <= len(picked) <= 100:
-        return []
-    return [at for at in picked if (_ranks(table, at) > 2 * len(picked)).mean() > 0.5]
-
-
-def _has_serial_numbers(table: Table, picked: list[int]) -> bool:
-    """A first column that never repeats a whole number, where the others keep repeating theirs."""
-    cells = table.sample(picked[0])
-    if (
-        len(picked) < 3
-        or len(set(cells)) < max(len(cells), 5)
-        or not all(map(str.isdecimal, cells))
-    ):
-        return False
-    others = {cell for at in picked[1:100] for cell in table.sample(at)}
-    return 2 * len(others) <= len(cells)
+def _oddity(column: Floats, others: Floats, are_ranks: bool, width: int) -> str | None:
+    """Why a column is no item, if it looks like none. `others` has a line for each other column."""
+    cells = column[~np.isnan(column)]
+    values = np.unique(cells)
+    kinds = [np.unique(line[~np.isnan(line)]) for line in others]
+    kinds = [kind for kind in kinds if len(kind)]
+    if not len(cells) or len(kinds) < 2:
+        return None
+    low = np.median([kind[0] for kind in kinds])
+    high = np.median([kind[-1] for kind in kinds])
+    if are_ranks and len(cells) > 1 and (cells > 2 * max(width, high)).mean() > 0.5:
+        return "has numbers far past the other ranks"
+    if len(cells) < _LEAST_ROWS:
+        return None
+    is_whole = (values == values.round()).all()
+    if is_whole and (np.diff(cells) == 1).all() and (not are_ranks or cells[-1] > width):
+        return "counts the rows"
+    # Ratings and ranks: most columns keep to a few values, which this one does not.
+    typical = [kind for kind in kinds if low <= np.median(kind) <= high]
+    scale = np.unique(np.concatenate(typical or kinds))
+    repeats = len(typical) * len(cells) / 3  # each value of a scale comes several times
+    is_coarse = len(scale) <= min(max(_COARSE, width if are_ranks else 0), repeats)
+    foreign = cells[~np.isin(cells, scale)]
+    is_far = (np.abs(foreign - scale.mean()) > 2 * np.ptp(scale)).all()
+    if is_coarse and 2 * len(foreign) > len(cells) and (len(set(foreign)) > 4 or is_far):
+        return f"is not on the others' scale, from {scale[0]:g} to {scale[-1]:g}"
+    if are_ranks:
+        return None
+    is_binary = values.tolist() in ([0, 1], [-1, 1])
+    if is_binary and np.median(list(map(len, kinds))) > 3 and len(cells) >= 2 * _LEAST_ROWS - 2:
+        return "has only two values, as a label has"
+    is_measured = np.mean([(kind != kind.round()).any() for kind in kinds]) > 0.9
+    if is_whole and is_measured and len(values) > 1 and len(cells) >= 2 * _LEAST_ROWS:
+        return "has whole numbers among measurements, as ids and labels do"
+    return "is the sum or the mean of the others" if is_summary(column, others) else None

@@ -3,7 +3,6 @@
 Repairing them would merge good rankings, and skipping them would lose them.
 """
 
-import shlex
 from collections.abc import Iterator
 from functools import reduce
 from itertools import combinations
@@ -15,12 +14,11 @@ from rankkern.rankings.faults import shown
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.texts import number_runs, runs_of
 from rankkern.readers.columns import TELLING, simplified, some
-from rankkern.readers.errors import ReadError
+from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.groups import Groups
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
 from rankkern.readers.tables import distinct, paired, select
-from rankkern.spelling import option
 from rankkern.support.arrays import Array, Flags, Ints
 from rankkern.support.numbers import is_number
 
@@ -64,8 +62,8 @@ def check_grouping(groups: Groups, schema: Schema, options: Options) -> None:
     if options.id_column is None and spare and len(groups.ids) == len(table) > 2:
         raise ReadError(
             f"no two rows share their {shown(table.names[schema.ids[0]])}, so each would be a "
-            f"ranking of one item; group them by one of {some(spare)} with {option('id_column')}",
-            [{"id_column": name} for name in spare[:4]],
+            "ranking of one item",
+            [Advice(id_column=name) for name in spare[:4]],
         )
 
 
@@ -99,11 +97,10 @@ def check_comparisons(
         if worded and len(values) <= most:
             raise _error(people, schema, columns, "comparisons", int(owners[again][0]))
         if names_sets:
-            judge = ",".join(table.names[at] for at in columns)
             raise ReadError(
                 f"its {shown(table.names[schema.ids[0]])} names what was compared, and not who "
-                f"judged it; pass {option('id_column', judge)} if that is the judge",
-                [{"id_column": judge}],
+                "judged it",
+                [Advice("if that is the judge", id_column=table.reference(*columns))],
             )
 
 
@@ -142,15 +139,17 @@ def _separations(
 def _error(
     groups: Groups, schema: Schema, columns: tuple[int, ...], what: str, group: int
 ) -> ReadError:
-    names = groups.table.names
-    plain = [
-        names[at] if names[at] and "," not in names[at] else str(at + 1)
-        for at in (*schema.ids, *columns)
-    ]
-    return ReadError(
-        f"its {what} repeat, but not within one {some(names[at] for at in columns)}, so it holds "
-        f"several rankings; pass --id-column {shlex.quote(','.join(plain))} to keep them apart, "
-        "or drop that column if they are one",
-        [{"id_column": ",".join(plain)}],
-        groups.place(group),
+    table = groups.table
+    ids = table.reference(*schema.ids, *columns)
+    advice = [Advice("to keep them apart", id_column=ids)]
+    numbered = all(is_number(cell) for at in columns for cell in table.sample(at))
+    if numbered and not schema.people:  # as blocks and rounds are, unlike traits
+        person = table.reference(*schema.ids)
+        advice.insert(0, Advice("if they are one person's", id_column=ids, person_column=person))
+    elif schema.layout != "long":
+        advice.append(Advice("to pool them", person_column=table.reference(*schema.ids)))
+    cause = (
+        f"its {what} repeat, but not within one {some(table.names[at] for at in columns)}, so it "
+        "holds several rankings"
     )
+    return ReadError(cause, advice, groups.place(group))

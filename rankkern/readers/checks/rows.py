@@ -1,30 +1,41 @@
 """Rows that are no rankings: a header, units and totals."""
 
+import re
+
 import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.texts import Texts
-from rankkern.readers.columns import simplified, some
+from rankkern.readers.columns import simplified, some, span_of
 from rankkern.readers.groups import Entries
-from rankkern.readers.items import warn
+from rankkern.readers.numbers import leading_numbers
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
 from rankkern.readers.spelling import FILLERS, place_of
-from rankkern.readers.tables import SAMPLE, as_texts
+from rankkern.readers.tables import SAMPLE, Table, as_texts
+from rankkern.spelling import option
+from rankkern.support.arrays import Floats
 from rankkern.support.numbers import NOT_AVAILABLE, number_in
 
-NO_HEADER = "if it is data pass --no-header, and if it names the columns pass --header"
-
 _SUMMARIES = ("total", "totals", "sum", "mean", "average", "grandtotal", "median", "avg")
+_SIZE = re.compile(r"(?i)(?<![a-z])(?:params|parameters|[gt]?flops)(?![a-z])")
 _STATISTICS = (*_SUMMARIES, "sd", "std", "stdev", "stddev", "variance", "min", "max", "count", "n")
 
 
-def check_header(names: list[str]) -> None:
-    """Taking a first row of data for the header would drop it."""
-    if names not in ([str(first + at) for at in range(len(names))] for first in (0, 1)):
-        raise DataError(f"the first line looks like a ranking; {NO_HEADER}")
-    warn(f"took the first line, {','.join(names[:3])},..., as the header; {NO_HEADER}")
+def header_advice() -> str:
+    return (
+        f"if it is data pass {option('header', False)}, and if it names the columns pass "
+        f"{option('header', True)}"
+    )
+
+
+def check_header(table: Table, names: list[str], cells: set[str]) -> None:
+    """Taking a first row of data for the header would drop it. `cells` are those below `names`."""
+    counting = names in ([str(first + at) for at in range(len(names))] for first in (0, 1))
+    # Beside an unnamed index, or with a number that no row has, these only number the columns.
+    if not (counting and (table.names[0] == "" or not cells.issuperset(names))):
+        raise DataError(f"the first line looks like a ranking; {header_advice()}")
 
 
 def reject_summaries(entries: Entries, schema: Schema) -> None:
@@ -48,10 +59,52 @@ def reject_summaries(entries: Entries, schema: Schema) -> None:
             entries.reject_row(len(table) - len(tail) + at, cause)
     numeric = schema.layout != "order" and schema.roles.get("label") != 0
     if numeric and len(table) > 3 and tail[-1:] == [""] and all(above[:-1] + tail[:-1]):
-        warn(
-            f"the last row, unlike the others, has no {shown(table.names[0])}; it counts as a "
-            "ranking, so remove it if it holds totals"
-        )
+        cause = f"it alone has no {shown(table.names[0])}, so it seems to hold totals"
+        entries.reject_row(len(table) - 1, cause)
+
+
+def reject_derived(entries: Entries, picked: list[int]) -> None:
+    """In a small table, rows that sum up the others, or that are facts about the items.
+
+    A table of benchmarks has both among its columns: an average, and each model's size.
+    """
+    table = entries.table
+    if not (2 < len(table) <= SAMPLE and 1 < len(picked) <= SAMPLE):
+        return
+    values = np.array([leading_numbers(table, at) for at in picked]).T
+    titles = table.head(0) if 0 not in picked else [""] * len(table)
+    causes = {}
+    if table.line_word == "column" and not table.heading.tool:
+        highest = np.nan_to_num(np.abs(values)).max(axis=1)
+        scale = next((top for top in (1, 100) if (highest <= top).mean() > 0.5), np.inf)
+        for row, title in enumerate(titles):
+            if _SIZE.search(title) or (highest[row] > 50 * scale and len(table) <= 50):
+                causes[row] = "says something else of the items than the others, such as a size"
+            elif re.split(r"[\W_]", title.lower())[0] in _SUMMARIES:
+                causes[row] = "looks like a summary of the others"
+    rest = [row for row in range(len(table)) if row not in causes]
+    for row in (rest[0], rest[-1]) if len(rest) > 3 and len(picked) > 2 else ():
+        if is_summary(values[row], values[[other for other in rest if other != row]]):
+            causes[row] = "is the sum or the mean of the others"
+    keep = option("columns", span_of(picked))
+    for row, cause in sorted(causes.items()):
+        name = shown(titles[row]) if titles[row] else "it"
+        entries.reject_row(row, f"{name} {cause}; if it is a ranking too, pass {keep}")
+
+
+def is_summary(line: Floats, others: Floats) -> bool:
+    """Whether a line of numbers is the sum or the mean of the other lines, but for rounding."""
+    filled = ~np.isnan(line) & ~np.isnan(others).all(axis=0)
+    line = line[filled]
+    others = others[:, filled]
+    if len(set(line)) < 3 or not np.isfinite(line).all() or np.isinf(others).any():
+        return False
+    decimals = next((digits for digits in range(9) if (line.round(digits) == line).all()), 9)
+    rounding = 0.51 * 10.0**-decimals if decimals else 0
+    if np.nanmax(np.abs(others - line)) <= 10 * rounding:  # they all but agree
+        return False
+    summaries = np.nansum(others, axis=0), np.nanmean(others, axis=0)
+    return any(np.allclose(line, summary, rtol=1e-9, atol=rounding) for summary in summaries)
 
 
 def reject_units(entries: Entries, picked: list[int], options: Options) -> None:
@@ -61,9 +114,9 @@ def reject_units(entries: Entries, picked: list[int], options: Options) -> None:
         return
     heads = [as_texts(table.columns[at]).head(2).tolist() for at in picked[:20]]
     blanks = NOT_AVAILABLE | options.markers
-    words = [own for own, _ in heads if own not in blanks and own.lower() not in FILLERS]
+    words = [top for top, _ in heads if top not in blanks and top.lower() not in FILLERS]
     if len(words) < 2 or not any(number_in(below, ".") for _, below in heads):
         return
-    if not any(own.isdigit() for word in words for own in word) and not any(map(place_of, words)):
+    if not any(sign.isdigit() for word in words for sign in word) and not any(map(place_of, words)):
         cause = f"it has no number, and looks like units or captions: {some(words[:3])}"
         entries.reject_row(0, cause)

@@ -8,6 +8,7 @@ from rankkern.rankings.faults import shown
 from rankkern.readers import columns
 from rankkern.readers.detection.grouped import grouped_schema
 from rankkern.readers.detection.wide import wide_columns
+from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.options import (
     LONG_ROLES,
     PAIR_ROLES,
@@ -18,6 +19,8 @@ from rankkern.readers.options import (
 )
 from rankkern.readers.schema import Schema
 from rankkern.readers.tables import Lists, Table, as_texts, blank
+from rankkern.spelling import option
+from rankkern.support.numbers import is_number
 
 _LAYOUTS_OF = {
     "cell_separator": ("order",),
@@ -50,13 +53,55 @@ def find_schema(table: Table, options: Options, notes: list[str]) -> Schema:
         given, roles=roles | _roles(table, options, LONG_ROLES + PAIR_ROLES + TRIAL_ROLES)
     )
     schema = grouped_schema(table, options, given, notes)
-    if schema is None:
-        layout, picked = _wide(table, options, taken, index, "count_column" in roles, notes)
+    if schema is None and options.layout == "wins":
+        schema = _square(table, given, index)
+    elif schema is None:
+        layout, picked = _wide(table, options, ids, taken, index, notes)
         ids = ids or [at for at in index if at not in taken or not table.names[at]]
         schema = replace(given, layout=layout, columns=picked, ids=ids)
-    for option, layouts in _LAYOUTS_OF.items():
+    for name, layouts in _LAYOUTS_OF.items():
         if schema.layout not in layouts or (options.layout or layouts[0]) not in (*layouts, "trec"):
-            options.forbid([option], f"the layout is {options.layout or schema.layout}")
+            options.forbid([name], f"the layout is {options.layout or schema.layout}")
+    return _with_counts(table, schema, options, notes)
+
+
+def _square(table: Table, given: Schema, index: list[int]) -> Schema:
+    """The first column names the rows, unless there is none to spare."""
+    names = given.ids or index or ([0] if len(table.names) > len(table) else [])
+    items = [at for at in range(len(table.names)) if at not in (*names, *given.used)]
+    items = [at for at in items if table.names[at] or table.sample(at)]
+    return replace(given, layout="wins", columns=items, ids=names)
+
+
+def _with_counts(table: Table, schema: Schema, options: Options, notes: list[str]) -> Schema:
+    """Take a column named `count`. Stop where the only column left over may be one."""
+    if schema.layout == "blank" or options.given("count_column", "weight_column", "win_columns"):
+        return schema
+    spare = set(schema.spare(table)).difference(*schema.aside.values())
+    is_pairs = schema.layout == "pairs"
+    for at in sorted(spare):
+        header = columns.simplified(table.names[at])
+        tallies = columns.bookkeeping_option(header) == "count_column"
+        if not (tallies or header == "n" or (is_pairs and header in ("weight", "wins"))):
+            continue
+        cells = table.head(at)
+        if not all(map(is_number, cells)):
+            continue
+        name = table.reference(at)
+        grouped = schema.people or schema.layout == "long" or (is_pairs and schema.ids)
+        if header in ("count", "counts") and all(map(str.isdecimal, cells)) and not grouped:
+            notes.append(f"Took {option('count_column', name)}.")
+            return replace(schema, roles=schema.roles | {"count_column": at})
+        if len(spare) == 1 and set(cells) != {"1"} and schema.layout != "long":
+            role = "win_columns" if is_pairs and grouped else "count_column"
+            advice = [
+                Advice("if it says how often the row was given", **{role: name}),
+                Advice("if it holds survey weights", weight_column=name),
+                Advice("to count each row once", label=name),
+            ]
+            raise ReadError(f"the column {shown(name)} seems to weight the rows", advice)
+        if tallies:
+            notes.append(f"Each row counts once; {option('count_column', name)} weights them.")
     return schema
 
 
@@ -88,9 +133,9 @@ def _names_any(table: Table, taken: set[int], items: set[str]) -> bool:
 def _wide(
     table: Table,
     options: Options,
+    ids: list[int],
     taken: set[int],
     index: list[int],
-    counted: bool,
     notes: list[str],
 ) -> tuple[str, list[int]]:
     if options.columns is not None:
@@ -108,11 +153,8 @@ def _wide(
         candidates = columns.without_old_indices(table, candidates, notes)
     if not (candidates := [at for at in candidates if at not in taken]):
         raise DataError("no column is left to hold the rankings")
-    layout, picked = wide_columns(table, candidates, options)
+    layout, picked = wide_columns(table, ids, candidates, options)
     kept = set(picked)
     if others := [table.names[at] or str(at + 1) for at in candidates if at not in kept]:
         notes.append(f"Set aside as no part of the rankings: {columns.some(others)}.")
-        tallies = [name for name in others if columns.bookkeeping_option(name) == "count_column"]
-        if tallies and not counted:
-            notes.append(f"Each row counts once; --count-column {shown(tallies[0])} weights them.")
     return layout, picked

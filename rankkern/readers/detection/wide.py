@@ -1,33 +1,51 @@
 """The layouts with a ranking in each row, told from headers and from a sample of the cells."""
 
+import re
+
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.readers.checks.places import check_lists, check_one_list, check_pointers
-from rankkern.readers.columns import TELLING, bookkeeping_option, is_listed, simplified, some, spans
-from rankkern.readers.errors import ReadError
+from rankkern.readers.columns import (
+    TELLING,
+    bookkeeping_option,
+    is_listed,
+    simplified,
+    some,
+    span_of,
+    spans,
+)
+from rankkern.readers.detection.advice import check_layout
+from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.headers import has_notation
 from rankkern.readers.layouts.grid import is_grid, ticked_boxes
 from rankkern.readers.lists import separator_in
 from rankkern.readers.options import Options
 from rankkern.readers.spelling import FILLERS, place_of, place_within, rank_in
 from rankkern.readers.tables import Lists, Table
+from rankkern.spelling import option
 from rankkern.support.numbers import NOT_AVAILABLE, is_number
 
 
-def wide_columns(table: Table, candidates: list[int], options: Options) -> tuple[str, list[int]]:
+def wide_columns(
+    table: Table, ids: list[int], candidates: list[int], options: Options
+) -> tuple[str, list[int]]:
     """The layout, and which of the candidates hold the rankings."""
     layout = options.layout
     picked = options.columns is not None
     if len(candidates) == 1 and not picked and _is_lone_value(table, candidates[0]):
         header = table.names[candidates[0]]
-        raise DataError(f"it has a column {shown(header)}, but no item column; see --item-column")
+        raise DataError(
+            f"it has a column {shown(header)}, but no item column; see {option('item_column')}"
+        )
     overruled = layout not in (None, "ranks", "scores") or (layout and is_listed(options.columns))
     if not overruled and is_grid(table, candidates):
         if layout:
             raise ReadError(
-                "it has a 0/1 column for each item and rank; pass --layout grid, or list the "
-                f"columns with --columns to read them as {layout}",
-                [{"layout": "grid"}],
+                "it has a 0/1 column for each item and rank",
+                [
+                    Advice(layout="grid"),
+                    Advice(f"to read them as {layout}", columns=span_of(candidates)),
+                ],
             )
         layout = "grid"
     if layout == "grid":
@@ -35,6 +53,8 @@ def wide_columns(table: Table, candidates: list[int], options: Options) -> tuple
     if options.cell_separator:
         return "order", _list_column(table, candidates, options.cell_separator)
     if layout in ("ranks", "scores"):
+        if not picked and len(candidates) < 10:
+            check_layout(table, ids, candidates, options)
         return layout, candidates if picked else _item_columns(table, candidates, options)
     named = [at for at in candidates if table.names[at].lower() == "ranking"]
     if len(named) == 1 and not picked:
@@ -46,10 +66,14 @@ def wide_columns(table: Table, candidates: list[int], options: Options) -> tuple
     if len(candidates) == 1:
         return layout or _layout_of_cells(table, candidates[0]), candidates
     if layout == "text" or len(_whole_rankings(table, candidates, layout)) > 1:
-        raise DataError(
-            f"none of {some(table.names[at] for at in candidates)} stands out as the column of "
-            "rankings; name it with --columns"
+        holding = _whole_rankings(table, candidates, layout) or candidates
+        raise ReadError(
+            f"none of {some(table.names[at] for at in holding)} stands out as the column of "
+            "rankings",
+            [Advice(columns=table.reference(at)) for at in holding[:8]],
         )
+    if not picked and layout is None:
+        check_layout(table, ids, candidates, options)
     places = candidates if picked else _without_bookkeeping(table, candidates)
     layout = layout or _layout_of_several(table, places, options)
     if layout == "order" and not is_listed(options.columns):
@@ -71,8 +95,8 @@ def _list_column(table: Table, candidates: list[int], separator: str) -> list[in
         if len(found) == 1:
             return found
     raise DataError(
-        f"--cell-separator needs one column of lists; pick one of "
-        f"{some(table.names[at] for at in holding or candidates)} with --columns"
+        f"{option('cell_separator')} needs one column of lists; pick one of "
+        f"{some(table.names[at] for at in holding or candidates)} with {option('columns')}"
     )
 
 
@@ -123,14 +147,18 @@ def _require_one_question(table: Table, candidates: list[int], numeric: list[int
     asked = dict.fromkeys(map(questions.get, numeric))
     if len(asked) > 1 and any(asked):
         captions = [table.heading.captions.get(at, table.names[at]) for at in numeric]
-        repeated = len(set(captions)) < len(captions)
-        own = [at for at in candidates if questions.get(at) and questions[at] in asked]
-        found = spans(own, [questions[at] for at in own])
-        choices = (f"{span} for {shown(question)}" for question, span in found.items())
-        raise DataError(
-            "it has numbers besides those of one question; pick the ranking's with --columns: "
-            + "; ".join(list(choices)[:8])
-            + "; or if they are screens of the same items, join them with --screens" * repeated
+        if 3 * len(set(captions)) <= 2 * len(captions):
+            advice = [Advice("if each question is one screen of the same items", screens=True)]
+            cause = "the same items come in several questions"
+            first = [at for at in candidates if questions.get(at) == questions.get(numeric[-1])]
+            raise ReadError(cause, [*advice, Advice("for one of them", columns=span_of(first))])
+        chosen = [at for at in candidates if questions.get(at) and questions[at] in asked]
+        raise ReadError(
+            "it has numbers besides those of one question",
+            [
+                Advice(f"for {shown(question)}", columns=span)
+                for question, span in spans(chosen, [questions[at] for at in chosen]).items()
+            ],
         )
 
 
@@ -151,11 +179,16 @@ def _place_columns(
     for at in others:
         own = set(_values(table, at, options))
         if 2 * len(own & items) > len(own) and not _is_bookkeeping(table, at, own):
-            check_pointers(table, columns, others)
-            raise DataError(
+            check_pointers(table, columns, others, options)
+            raise ReadError(
                 f"the column {shown(table.names[at])} is not named as a place, but holds what "
-                "could be items; pick the ranking's columns with --columns, or set it aside with "
-                "--id-column, --count-column or --label"
+                "could be items",
+                [
+                    Advice("to leave it out", columns=span_of(columns)),
+                    Advice(
+                        "if it is a place", layout="order", columns=span_of(sorted([*columns, at]))
+                    ),
+                ],
             )
     return columns
 
@@ -177,9 +210,13 @@ def _worded_places(table: Table, candidates: list[int], options: Options) -> lis
             questions.setdefault(found[0], []).append((found[1], at))
     several = {pattern: own for pattern, own in questions.items() if len(own) > 1}
     if len(several) > 1:
-        raise DataError(
-            f"it has the places of several questions; pick one with --columns: {some(several)}"
-        )
+        advice = [
+            Advice(
+                f"for {shown(pattern)}", columns=",".join(str(at + 1) for _, at in sorted(places))
+            )
+            for pattern, places in several.items()
+        ]
+        raise ReadError("it has the places of several questions", advice)
     places = sorted(place for own in questions.values() for place in own) if several else []
     return places if len(dict(places)) == len(places) else sorted(*several.values())
 
@@ -208,7 +245,7 @@ def _layout_of_cells(table: Table, at: int) -> str:
     check_one_list(table, at)
     raise DataError(
         f"the column {shown(table.names[at])} holds neither the notation (a > b) nor lists (a;b); "
-        "check --delimiter, or pass --layout or --cell-separator"
+        f"check {option('delimiter')}, or pass {option('layout')} or {option('cell_separator')}"
     )
 
 
@@ -224,9 +261,12 @@ def _layout_of_several(table: Table, candidates: list[int], options: Options) ->
         return "order"
     check_lists(table, list(cells)[:100])
     example = ",".join(cells[at][0] for at in numeric[:4])
-    raise ReadError(
-        f"the row {example}{',...' * (len(numeric) > 4)} could be an order (item names, best "
-        "first), ranks (a column per item, 1 is best) or scores (higher is best); "
-        "pass --layout order, --layout ranks or --layout scores",
-        [{"layout": layout} for layout in ("order", "ranks", "scores")],
-    )
+    advice = [
+        Advice("if they are names of items, best first", layout="order"),
+        Advice("if they are the items' ranks, and 1 is best", layout="ranks"),
+        Advice("if they are scores, and higher is better", layout="scores"),
+    ]
+    if any(re.search(r"[.,]0*[1-9]", cells[at][0]) for at in numeric):  # no item's name
+        del advice[0]
+    more = ",..." if len(numeric) > 4 else ""
+    raise ReadError(f"numbers such as {example}{more} have several readings", advice)

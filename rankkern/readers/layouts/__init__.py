@@ -7,7 +7,7 @@ import numpy as np
 from rankkern.rankings.faults import Faults
 from rankkern.rankings.from_arrays import rows_from_lists
 from rankkern.rankings.rows import Rows
-from rankkern.support.arrays import Array, Ints
+from rankkern.support.arrays import Array, Flags, Ints
 
 
 class Listed(NamedTuple):
@@ -15,7 +15,10 @@ class Listed(NamedTuple):
 
     rows: Rows
     names: list[str]
-    screens: bool = False  # they pick a best and a worst, so that their ties are no draws
+    # For all answers, the skipped ones included: whether they pick a best and a worst, so that
+    # their ties are no draws; and how often they were given.
+    screens: bool | Flags = False
+    times: Ints | None = None
 
 
 def rows_by_level(items: Ints, levels: Array, names: list[str], last: bool, faults: Faults) -> Rows:

@@ -5,29 +5,34 @@ from string import ascii_lowercase
 
 import numpy as np
 
+from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK, name_of
 from rankkern.readers.groups import Entries
-from rankkern.readers.items import number_items, warn, without_unused
+from rankkern.readers.items import number_items, without_unused
 from rankkern.readers.layouts import Listed, rows_by_level
-from rankkern.readers.options import Options
+from rankkern.readers.options import TRIAL_ROLES, Options
 from rankkern.readers.schema import Schema
 from rankkern.readers.spelling import loosely
 from rankkern.readers.tables import coded
+from rankkern.spelling import option
 from rankkern.support.arrays import Flags, Ints
+from rankkern.support.numbers import NOT_AVAILABLE
 
 
 def read_best_worst(entries: Entries, schema: Schema, options: Options, notes: list[str]) -> Listed:
     """A row says best > the others, tied > worst. Either answer may be blank."""
     table = entries.table
     reject = entries.reject_row
-    *offered, best, worst = schema.columns
+    picks = [schema.roles[role] for role in TRIAL_ROLES if role in schema.roles]
+    offered = schema.columns[: -len(picks)]
     numbers, names = number_items(*coded([table.columns[at] for at in offered]), options, notes)
     items = numbers.reshape(len(offered), -1).T
-    codes, cells = coded([table.columns[best], table.columns[worst]])
-    codes = codes.reshape(2, -1)
-    given = np.array([cell not in ("", *options.markers) for cell in cells])[codes]
-    chosen = _chosen(codes, cells, items, names, [table.names[at] for at in offered])
+    codes, cells = coded([table.columns[at] for at in picks])
+    codes = codes.reshape(len(picks), -1)
+    absent = (NOT_AVAILABLE - set(names)) | options.markers
+    given = np.array([cell not in absent for cell in cells])[codes]
+    chosen = _chosen(codes, cells, items, names, [table.names[at] for at in offered], options)
     chosen &= given[:, :, None]
 
     ordered = np.sort(items, axis=1)
@@ -37,22 +42,29 @@ def read_best_worst(entries: Entries, schema: Schema, options: Options, notes: l
         reject(row, f"{shown(names[ordered[row, at]])} is shown twice")
     for side, row in np.argwhere(given & ~chosen.any(axis=2)).tolist():
         cell = shown(cells[codes[side, row]])
-        header = shown(table.names[(best, worst)[side]])
+        header = shown(table.names[picks[side]])
         reject(
-            row, f"{cell} in column {header} is no item shown; if it is no answer pass --missing"
+            row,
+            f"{cell} in column {header} is no item shown; if it is no answer pass "
+            f"{option('missing', cells[codes[side, row]][:80])}",
         )
-    for row in np.flatnonzero((chosen[0] & chosen[1]).any(axis=1)).tolist():
+    for row in np.flatnonzero((chosen.sum(axis=0) > 1).any(axis=1)).tolist():
         reject(row, "its best item is also its worst")
 
-    levels = chosen[1].astype(np.int8) - chosen[0]
-    answered = np.where((given[0] | given[1])[:, None], items, BLANK)
+    levels = np.select(list(chosen), [-1, 1][: len(picks)], 0)
+    answered = np.where(np.asarray(given.any(axis=0))[:, None], items, BLANK)
     rows = rows_by_level(answered, levels, names, options.last, entries.faults)
-    rows, names = without_unused(rows, names, entries.unless_rejected(items).ravel())
+    rows, names = without_unused(rows, names, items[entries.not_invalid()].ravel())
     return Listed(rows, names, screens=not options.last)
 
 
 def _chosen(
-    codes: Ints, cells: list[str], items: Ints, names: list[str], headers: list[str]
+    codes: Ints,
+    cells: list[str],
+    items: Ints,
+    names: list[str],
+    headers: list[str],
+    options: Options,
 ) -> Flags:
     """For each side, row and column. All answers are names, or all point at columns."""
     cells = [re.sub(r"\A(-?[0-9]+)\.0+\Z", r"\1", name_of(cell)) for cell in cells]
@@ -66,9 +78,10 @@ def _chosen(
     columns |= {str(at + 1): at for at in range(len(headers))}
     pointed = np.array([columns.get(loosely(cell), -1) for cell in cells])[codes, None]
     by_column = (pointed == np.arange(len(headers))) & (items >= 0)
-    if by_name.sum() == by_column.sum() and (by_name != by_column).any():
-        warn(
-            "the best and worst answers were read as items' names, but could as well count the "
-            "columns; if they do, write the columns' headers in their place"
+    if by_name.sum() == by_column.sum() and (by_name != by_column).any() and not options.declared:
+        raise DataError(
+            "the best and worst answers could be items' names, or count the columns; list the "
+            f"items with {option('items')} if they are names, or else write the columns' headers "
+            "in their place"
         )
     return np.asarray(by_name if by_name.sum() >= by_column.sum() else by_column)

@@ -11,12 +11,14 @@ from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import rows_from_lists
 from rankkern.readers.columns import some, spans
+from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.groups import Entries
 from rankkern.readers.layouts import Listed
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
 from rankkern.readers.spelling import common_start, is_ticked, place_within, split_rank
 from rankkern.readers.tables import Table, coded
+from rankkern.spelling import option
 
 _CLEAR_BALLOT = re.compile(r"Choice_\d+_\d+:([^:]*):(\d{1,9}):[^:]*:([^:]*):.*", re.DOTALL)
 
@@ -66,10 +68,10 @@ def is_grid(table: Table, columns: list[int]) -> bool:
         odd += ticks[-1].count(None)
         if odd > 1 + len(ticks) * len(ticks[-1]) / 100:
             return False
-    ballots = [[*compress(boxes.values(), own)] for own in zip(*ticks, strict=True)]
+    ballots = [[*compress(boxes.values(), row)] for row in zip(*ticks, strict=True)]
     first = table.names[next(iter(boxes))]
     bare = not (first.endswith(")") or place_within(first) or _CLEAR_BALLOT.match(first))
-    clean = [_is_clean(own, bare) for own in ballots if len(own) > 1]
+    clean = [_is_clean(ballot, bare) for ballot in ballots if len(ballot) > 1]
     return 4 * sum(clean) >= 3 * len(clean) > 0
 
 
@@ -92,10 +94,12 @@ def read_grid(entries: Entries, schema: Schema, options: Options, notes: list[st
         )
     contests = spans(columns, [boxes[at].contest for at in columns])
     if len(contests) > 1:
-        listed = "; ".join(f"{span} for {shown(name)}" for name, span in list(contests.items())[:8])
-        raise DataError(f"it has several contests; pick one with --columns: {listed}")
+        advice = [Advice(f"for {shown(name)}", columns=span) for name, span in contests.items()]
+        raise ReadError("it has several contests", advice[:8])
     if len(set(boxes.values())) < len(boxes):
-        raise DataError("two columns have the same item and rank; pick one contest with --columns")
+        raise DataError(
+            f"two columns have the same item and rank; pick one contest with {option('columns')}"
+        )
 
     numbers = {item: at for at, item in enumerate(dict.fromkeys(b.item for b in boxes.values()))}
     names = _without_contest(list(numbers))
@@ -114,7 +118,7 @@ def read_grid(entries: Entries, schema: Schema, options: Options, notes: list[st
     if options.columns is None and len(table) > 2 and 2 * (firsts > 1).sum() > len(table):
         raise DataError(
             "most rows tick several items first, as if in several contests; pick one contest, or "
-            "confirm them all, with --columns"
+            f"confirm them all, with {option('columns')}"
         )
     lengths = np.bincount(row_of, minlength=len(table))
     return Listed(rows_from_lists(members, lengths, levels, names, options.last, faults), names)

@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from rankkern.errors import DataError, RowError
+from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK, rows_from_lists
 from rankkern.readers.checks.names import check_joined
 from rankkern.readers.checks.repeats import check_items
-from rankkern.readers.groups import Entries
-from rankkern.readers.items import number_items, without_unused
+from rankkern.readers.errors import placed
+from rankkern.readers.groups import Entries, Groups
+from rankkern.readers.items import number_items, warn, without_unused
 from rankkern.readers.layouts import Listed, are_screens
 from rankkern.readers.lists import split_ties
-from rankkern.readers.numbers import read_numbers
+from rankkern.readers.numbers import read_numbers, read_ticks
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
 from rankkern.readers.tables import coded
-from rankkern.support.arrays import Ints
+from rankkern.spelling import option
+from rankkern.support.arrays import Array, Flags, Ints
 
 
 def read_long(entries: Entries, schema: Schema, options: Options, notes: list[str]) -> Listed:
@@ -22,24 +24,22 @@ def read_long(entries: Entries, schema: Schema, options: Options, notes: list[st
     faults = entries.faults
     groups = entries.groups
     assert groups is not None
-    item_at, value_at = schema.columns
+    item_at, value_at = schema.columns[:2]
     are_ranks = "rank_column" in schema.roles
-    pending: list[tuple[int, str]] = []
-    try:
-        values, present = read_numbers(
-            [table.columns[value_at]],
-            [table.names[value_at]],
-            are_ranks,
-            options,
-            lambda row, cause: pending.append((row, cause)),
-        )
-    except RowError as error:  # it counts the table's rows, not rankings
-        raise DataError(f"{table.place(error.row)}: {error.cause}") from None
+    are_picks = "best_column" in schema.roles
+    invalid: dict[int, str] = {}
+    if are_picks:
+        values, present = _picks(groups, schema.columns[1:], invalid)
+    else:
+        with placed(table.place):  # it counts the table's rows, not rankings
+            column = [table.columns[value_at]]
+            header = [table.names[value_at]]
+            values, present = read_numbers(column, header, are_ranks, options, invalid.__setitem__)
 
     codes, cells = coded([table.columns[item_at]])
     source: Ints = np.arange(len(table))  # the row that each name comes from
-    if options.tie_separator:
-        codes, cells, source = split_ties(codes, cells, options.tie_separator)
+    if options.tie_sign:
+        codes, cells, source = split_ties(codes, cells, options.tie_sign)
     owners = groups.of_row[source]
     levels = values[source, 0]
     # The marker stands for a missing rank, so with `--missing 0` an item may still be named 0.
@@ -47,7 +47,7 @@ def read_long(entries: Entries, schema: Schema, options: Options, notes: list[st
     named, names = number_items(codes, cells, Options(missing=words), notes, lambda: owners)
     members = np.where(present[source, 0], named, BLANK)
     check_items(groups, schema, source, members, levels if are_ranks else None)
-    for row, cause in pending:
+    for row, cause in invalid.items():
         entries.reject_row(row, cause)
 
     order = np.argsort(levels, kind="stable")[:: 1 if are_ranks else -1]
@@ -56,4 +56,26 @@ def read_long(entries: Entries, schema: Schema, options: Options, notes: list[st
     rows = rows_from_lists(members[order], lengths, levels[order], names, options.last, faults)
     rows, names = without_unused(rows, names, named[faults.kept(len(lengths))[owners]])
     check_joined(rows, names, options)
-    return Listed(rows, names, not are_ranks and are_screens(rows, values[present]))
+    screens = (
+        not options.last if are_picks else not are_ranks and are_screens(rows, values[present])
+    )
+    if screens and len(schema.ids) > 1 and not schema.people:
+        person = option("person_column", table.reference(schema.ids[0]))
+        warn(f"each screen counts as a person of its own; pass {person} if that says who gave it")
+    return Listed(rows, names, screens)
+
+
+def _picks(groups: Groups, columns: list[int], invalid: dict[int, str]) -> tuple[Array, Flags]:
+    """Scores from a column of ticks for the best and one for the worst, and which rows count."""
+    table = groups.table
+    scores = np.zeros(len(table), np.int8)
+    for score, at in zip((1, -1), columns, strict=False):
+        ticked = read_ticks(table, at, invalid.__setitem__)
+        several = np.bincount(groups.of_row, ticked)[groups.of_row] > 1
+        for row in np.flatnonzero(ticked & several).tolist():
+            invalid[row] = f"several of its items are ticked in {shown(table.names[at])}"
+        for row in np.flatnonzero(ticked & (scores != 0)).tolist():
+            invalid[row] = "its best item is also its worst"
+        scores[ticked] = score
+    answered = np.bincount(groups.of_row, scores != 0)[groups.of_row] > 0
+    return scores[:, None], answered[:, None]

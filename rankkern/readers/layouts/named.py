@@ -10,7 +10,7 @@ from rankkern.rankings.rows import Rows
 from rankkern.rankings.texts import Texts
 from rankkern.readers.checks import names as name_checks
 from rankkern.readers.checks import places
-from rankkern.readers.checks.rows import NO_HEADER, check_header
+from rankkern.readers.checks.rows import check_header, header_advice
 from rankkern.readers.columns import is_listed
 from rankkern.readers.groups import Entries
 from rankkern.readers.items import number_items
@@ -20,6 +20,7 @@ from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
 from rankkern.readers.spelling import place_of
 from rankkern.readers.tables import SAMPLE, as_texts, coded
+from rankkern.spelling import option
 from rankkern.support.arrays import Ints, offsets_of
 
 
@@ -29,32 +30,35 @@ def read_text(entries: Entries, schema: Schema, options: Options, notes: list[st
     at = schema.columns[0]
     header = table.names[at]
     if table.heading.assumed and ">" in header:
-        raise DataError(f"the first line holds a ranking; {NO_HEADER}")
+        raise DataError(f"the first line holds a ranking; {header_advice()}")
     texts = as_texts(table.columns[at])
     if options.markers:
         texts = Texts.of(["" if text in options.markers else text for text in texts.tolist()])
-    if sign := options.tie_separator:
+    if sign := options.tie_sign:
         texts = Texts.of([_with_ties(text, sign) for text in texts.tolist()])
     rows, names = parse_rows(texts, options.last, faults)
-    if header in names:
-        repeats = [row for row, text in enumerate(texts.tolist()) if text == header]
-        for row in repeats:
-            faults.reject(row, "it repeats the header")
-        if repeats:
-            rows, names = parse_rows(texts, options.last, faults)
+    cells = texts.tolist() if header in names or (rows.lengths == 1).any() else []
+    strays = {row: "it repeats the header" for row, text in enumerate(cells) if text == header}
+    # What `inspect -o` stored must open, and quotes vouch for a name.
+    vouched = table.names[:2] == ["id", "ranking"] or any('"' in text for text in table.head(at))
+    for row in name_checks.stray_lines(rows, names, cells) if cells and not vouched else ():
+        if cells[row] not in options.declared:
+            strays.setdefault(row, f"{shown(cells[row])} looks like a title or a remark")
+    for row, cause in sorted(strays.items()):
+        faults.reject(row, cause)
+    if strays:
+        rows, names = parse_rows(texts, options.last, faults)
 
     sample = texts.head(SAMPLE).tolist()
     lone = rows.lengths == 1
     if len(rows) and lone.all() and not any(set(text) & set(">=&*") for text in sample):
         places.check_one_list(table, at)
         if not options.last or any(set(text) & set(",;\t") for text in sample):
-            cause = f"{shown(sample[0])} is one name, and no row has a '>'; check --layout"
+            cause = (
+                f"{shown(sample[0])} is one name, and no row has a '>'; check {option('layout')}"
+            )
             raise RowError(0, cause)
-    elif lone.any():
-        name_checks.warn_of_strays(rows, names, texts, faults.kept(len(texts)))
-    name_checks.check_notation(sample, names)
-    # What `inspect -o` stored must open, and quotes vouch for a name.
-    vouched = table.names[:2] == ["id", "ranking"] or any('"' in text for text in sample)
+    name_checks.check_notation(sample, names, options, vouched)
     name_checks.check_affixes(rows, names, options, vouched)
     name_checks.check_joined(rows, names, options, vouched)
     return Listed(rows, names)
@@ -84,7 +88,7 @@ def read_order(entries: Entries, schema: Schema, options: Options, notes: list[s
         codes = codes.reshape(len(picked), -1).T
         lengths = np.full(len(table), len(picked))
     levels = None
-    if sign := options.tie_separator or (JSON_TIE if separator == "json" else None):
+    if sign := options.tie_sign or (JSON_TIE if separator == "json" else None):
         codes, cells, levels = split_ties(codes.ravel(), cells, sign)
         lengths = np.diff(np.searchsorted(levels, offsets_of(lengths)))
     members, names = number_items(
@@ -98,8 +102,10 @@ def read_order(entries: Entries, schema: Schema, options: Options, notes: list[s
             for row in repeats:
                 faults.reject(row, "it repeats the header")
         else:
-            check_header(named)
+            check_header(table, named, set(names))
     if len(picked) > 1:
+        if options.layout is None:
+            places.check_scores(table, picked, names)
         name_checks.check_padding(members, lengths, names, options)
     rows = rows_from_lists(members, lengths, levels, names, options.last, faults)
     members, names = by_first_appearance(rows.members, names)

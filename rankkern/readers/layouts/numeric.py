@@ -5,20 +5,23 @@ import math
 import numpy as np
 
 from rankkern.errors import DataError
+from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK, rows_from_table
 from rankkern.readers import limits
 from rankkern.readers.checks import ranks
-from rankkern.readers.checks.rows import check_header, reject_units
-from rankkern.readers.columns import is_listed, item_names, screens_of, some
+from rankkern.readers.checks.rows import check_header, reject_derived, reject_units
+from rankkern.readers.columns import display_order, is_listed, item_names, screens_of, some
 from rankkern.readers.errors import placed
 from rankkern.readers.groups import Entries
 from rankkern.readers.layouts import Listed, are_screens, rows_by_level
+from rankkern.readers.lists import split_lists
 from rankkern.readers.numbers import read_numbers
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
 from rankkern.readers.spelling import rank_in
-from rankkern.readers.tables import Table
+from rankkern.readers.tables import Table, blank
 from rankkern.spelling import option
+from rankkern.support.arrays import Array, Flags
 from rankkern.support.numbers import NOT_AVAILABLE, is_number
 
 
@@ -31,18 +34,21 @@ def read_numeric(entries: Entries, schema: Schema, options: Options, notes: list
     if table.heading.assumed and "id" not in map(str.lower, table.names):
         given = [name for name in names if name not in NOT_AVAILABLE | options.markers]
         if all(map(is_number, given)) or all(rank_in(name) and name[0].isdigit() for name in given):
-            check_header(names)
+            check_header(table, names, {cell for at in picked[:100] for cell in table.sample(at)})
     if options.columns is None:
         ranks.check_headers(table, schema, options)
     if not is_listed(options.columns):
         ranks.check_structure(table, schema, options)
+    if options.columns is None:
+        ranks.check_strays(table, schema, options)
     reject_units(entries, picked, options)
+    if not is_listed(options.columns):
+        reject_derived(entries, picked)
     columns = [table.columns[at] for at in picked]
     values, present = read_numbers(columns, names, are_ranks, options, faults.reject)
-    if options.columns is None:
-        if unranked := [names[at] for at in np.flatnonzero(~present.any(axis=0))]:
-            notes.append(f"These columns are blank, and count as items: {some(unranked)}.")
-        ranks.warn_of_ids(table, picked, are_ranks)
+    unranked = [names[at] for at in np.flatnonzero(~present.any(axis=0))]
+    if unranked and options.columns is None:
+        notes.append(f"These columns are blank, and count as items: {some(unranked)}.")
     rows = rows_from_table(values, present, not are_ranks, options.last, faults)
     return Listed(rows, names, not are_ranks and are_screens(rows, values[:100][present[:100]]))
 
@@ -72,19 +78,62 @@ def read_screens(entries: Entries, schema: Schema, options: Options, notes: list
     limits.check("cells", math.prod(size))
     items = np.full(size, BLANK, dtype=np.int32)
     levels = np.zeros(size, dtype=np.int64)
+    values, present = _screen_numbers(entries, screens, are_ranks, options)
+    scale, heights = np.unique(values[present], return_inverse=True)
+    places = np.zeros(values.shape, np.int64)  # even, with room between for the items not picked
+    places[present] = 2 * (heights if are_ranks else len(scale) - 1 - heights)
+    start = 0
     for at, screen in enumerate(screens):
-        columns = [table.columns[column] for column in screen.values()]
-        headers = [table.heading.full_name(column) for column in screen.values()]
-        invalid: dict[int, str] = {}
+        span = slice(start, start := start + len(screen))
+        seen = present[:, span]
+        if len(scale) <= 2:  # only the best and the worst have numbers
+            displayed = _displayed(table, screen)
+            seen = seen | (displayed & seen.any(axis=1, keepdims=True))
+        items[:, at, : len(screen)] = np.where(seen, [numbers[name] for name in screen], BLANK)
+        levels[:, at, : len(screen)] = np.where(present[:, span], places[:, span], 1)
+    flat = -1, size[2]
+    rows = rows_by_level(items.reshape(flat), levels.reshape(flat), names, False, entries.faults)
+    return Listed(rows, names, are_screens(rows, levels[items >= 0]))
+
+
+def _screen_numbers(
+    entries: Entries, screens: list[dict[str, int]], are_ranks: bool, options: Options
+) -> tuple[Array, Flags]:
+    """The numbers of all screens, on one scale. A bad cell makes only its own screen invalid."""
+    table = entries.table
+
+    def numbers(columns: list[int], invalid: dict[int, str]) -> tuple[Array, Flags]:
+        cells = [table.columns[at] for at in columns]
+        headers = [table.heading.full_name(at) for at in columns]
         with placed(table.place):
-            values, present = read_numbers(
-                columns, headers, are_ranks, options, invalid.__setitem__
-            )
+            return read_numbers(cells, headers, are_ranks, options, invalid.__setitem__)
+
+    anywhere: dict[int, str] = {}
+    values, present = numbers([at for screen in screens for at in screen.values()], anywhere)
+    for at, screen in enumerate(screens if anywhere else ()):
+        numbers(list(screen.values()), invalid := dict[int, str]())
         for row, cause in invalid.items():
             entries.faults.reject(row * len(screens) + at, cause)
-        heights = np.unique(values, return_inverse=True)[1].reshape(values.shape)
-        items[:, at, : len(screen)] = np.where(present, [numbers[name] for name in screen], BLANK)
-        levels[:, at, : len(screen)] = heights if are_ranks else -heights
-    shown = items.reshape(-1, size[2])
-    rows = rows_by_level(shown, levels.reshape(shown.shape), names, options.last, entries.faults)
-    return Listed(rows, names, are_screens(rows, levels[items >= 0]))
+    return values, present
+
+
+def _displayed(table: Table, screen: dict[str, int]) -> Flags:
+    """For each row and item of a screen, whether Qualtrics' order of display has it."""
+    displayed = np.zeros((len(table), len(screen)), np.bool_)
+    choices = [table.names[at].rpartition("_") for at in screen.values()]
+    slots = {choice: slot for slot, (_, _, choice) in enumerate(choices)}
+    slots |= {name: slot for slot, name in enumerate(screen)}
+    for at, header in enumerate(table.names):
+        question, choice = display_order(header)
+        if not question or question != choices[0][0]:
+            continue
+        if choice in slots:  # a column for each item, with its position
+            displayed[:, slots[choice]] = ~blank(table.columns[at])
+        elif not choice:  # one column, such as 2|3|4|1
+            codes, cells, lengths = split_lists(table.columns[at], "|", lambda *_: None)
+            for cell in sorted(set(cells).difference(slots, [""])):
+                raise DataError(f"{shown(header)} lists {shown(cell)}, which is no item of it")
+            listed = np.array([slots.get(cell, -1) for cell in cells], np.int64)[codes]
+            rows = np.repeat(np.arange(len(table)), lengths)
+            displayed[rows[listed >= 0], listed[listed >= 0]] = True
+    return displayed

@@ -1,23 +1,29 @@
-"""The `pairs` layout: one comparison in each row."""
+"""The layouts of comparisons: `pairs`, with two items in each row, and the square `wins`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from rankkern.errors import DataError, OptionError
 from rankkern.rankings.faults import shown
-from rankkern.rankings.from_arrays import BLANK
+from rankkern.rankings.from_arrays import BLANK, name_of
 from rankkern.rankings.texts import Texts
-from rankkern.readers.columns import simplified
+from rankkern.readers.columns import item_names, simplified, some
+from rankkern.readers.errors import ReadError, placed
 from rankkern.readers.groups import Entries
-from rankkern.readers.items import number_items, warn, without_unused
+from rankkern.readers.items import number_items, without_unused
 from rankkern.readers.layouts import Listed, rows_by_level
+from rankkern.readers.numbers import read_counts, read_numbers, read_ticks
 from rankkern.readers.options import Options
-from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import is_ticked, loosely
+from rankkern.readers.schema import Schema, row_ids
+from rankkern.readers.spelling import SCORE, loosely
 from rankkern.readers.tables import Table, as_texts, coded, distinct
+from rankkern.spelling import option
 from rankkern.support.arrays import Flags, Ints
-from rankkern.support.numbers import is_number
+from rankkern.support.numbers import NOT_AVAILABLE, is_number, number_in
+
+Reject = Callable[[int, str], None]
 
 _LEFT, _RIGHT, _TIE, _BLANK, _UNKNOWN = range(5)
 _TIES = ("tie", "draw")
@@ -29,44 +35,174 @@ _OTHER_TIES = re.compile(
 
 
 def read_pairs(entries: Entries, schema: Schema, options: Options, notes: list[str]) -> Listed:
+    """A row is one comparison, or with several columns of wins one for each way it may end."""
     table = entries.table
     reject = entries.reject_row
     codes, cells = coded([table.columns[at] for at in schema.columns[:2]])
     numbers, names = number_items(codes, cells, options, notes)
     pairs = numbers.reshape(2, -1).T.copy()
     named = np.asarray((pairs >= 0).any(axis=1))
-    if len(schema.columns) == 2:
-        outcomes = np.full(len(table), _LEFT)
-        if ties := [at for at in schema.spare(table) if loosely(table.names[at]) in _TIES]:
-            warn(
-                f"the column {shown(table.names[ties[0]])} is not read; ties need --outcome-column"
-            )
-    elif len(schema.columns) == 3:
-        outcomes = _outcomes(table, schema.columns, options, named, reject)
-    else:
-        outcomes = _ticked_outcomes(table, schema.columns[2:], reject)
+    outcomes = _outcomes(table, schema, options, named, reject)
     answered = named & (outcomes != _BLANK)
     for row in np.flatnonzero(answered & (pairs < 0).any(axis=1)).tolist():
         reject(row, "it names only one item")
     for row in np.flatnonzero(answered & (pairs[:, 0] == pairs[:, 1])).tolist():
         reject(row, f"{shown(names[pairs[row, 0]])} is compared with itself")
+    outcomes[~named] = _BLANK
 
+    times = None
+    if columns := schema.lists.get("win_columns"):
+        times = _wins(entries, columns, options)
+        if len(columns) > 1:
+            pairs = np.repeat(pairs, len(columns), axis=0)
+            outcomes = np.tile([_LEFT, _RIGHT, _TIE][: len(columns)], len(table))
+    return _comparisons(entries, pairs, outcomes, times, names, options)
+
+
+def read_wins(entries: Entries, schema: Schema, options: Options, notes: list[str]) -> Listed:
+    """Each cell says how often the item of its row beat that of its column."""
+    table = entries.table
+    names = item_names(table, schema.columns)
+    winners = row_ids(table, schema.ids).tolist() if schema.ids else names
+    if len(table) != len(names) or sorted(map(name_of, winners)) != sorted(names):
+        raise DataError(
+            f"a table of wins has a row and a column for each item, but its {len(table):,} rows "
+            f"are {some(winners[: len(table)])} and its {len(names):,} columns {some(names)}"
+        )
+    numbers = {name: at for at, name in enumerate(names)}
+    rows = np.repeat([numbers[name_of(name)] for name in winners], len(names))
+    pairs = np.column_stack([rows, np.tile(np.arange(len(names)), len(names))]).astype(np.int32)
+    times = _wins(entries, schema.columns, options)
+    for answer in np.flatnonzero((pairs[:, 0] == pairs[:, 1]) & (times > 0)).tolist():
+        entries.faults.reject(answer, f"{shown(names[rows[answer]])} is compared with itself")
+    return _comparisons(entries, pairs, np.full(len(pairs), _LEFT), times, names, options)
+
+
+def _wins(entries: Entries, columns: list[int], options: Options) -> Ints:
+    """The counts in these columns, row after row."""
+    table = entries.table
+    invalid: dict[int, str] = {}
+    with placed(table.place):
+        counts = [
+            read_counts(table.columns[at], options.decimal, invalid.__setitem__, wins=True)
+            for at in columns
+        ]
+    for row, cause in sorted(invalid.items()):
+        entries.reject_row(row, cause)
+    return np.column_stack(counts).ravel()
+
+
+def _comparisons(
+    entries: Entries,
+    pairs: Ints,
+    outcomes: Ints,
+    times: Ints | None,
+    names: list[str],
+    options: Options,
+) -> Listed:
+    """An answer for each pair and its outcome, unless that came about 0 `times`."""
+    faults = entries.faults
     pairs[outcomes == _RIGHT] = pairs[outcomes == _RIGHT, ::-1]
-    members = np.where((answered & entries.faults.kept(len(table)))[:, None], pairs, BLANK)
+    unplayed = np.zeros(len(pairs), np.bool_) if times is None else times == 0
+    unplayed &= faults.kept(len(pairs))
+    faults.leave_out(np.flatnonzero(unplayed).tolist())
+    members = np.where(((outcomes != _BLANK) & faults.kept(len(pairs)))[:, None], pairs, BLANK)
     levels = np.zeros(pairs.shape, np.int8)
     levels[:, 1] = outcomes != _TIE
-    rows = rows_by_level(members, levels, names, options.last, entries.faults)
-    return Listed(*without_unused(rows, names, entries.unless_rejected(pairs).ravel()))
+    rows = rows_by_level(members, levels, names, options.last, faults)
+    rows, names = without_unused(rows, names, pairs[entries.not_invalid() | unplayed].ravel())
+    return Listed(rows, names, times=times)
 
 
-def _outcomes(
-    table: Table, columns: list[int], options: Options, named: Flags, reject: Callable[..., None]
-) -> Ints:
+def _outcomes(table: Table, schema: Schema, options: Options, named: Flags, reject: Reject) -> Ints:
+    """How each row's comparison ended."""
+    if scores := schema.lists.get("score_columns"):
+        return _by_score(table, scores, options, reject)
+    if ticks := schema.lists.get("ticks"):  # for a left win, a right win and a draw
+        ticked = np.array([read_ticks(table, at, reject) for at in ticks])
+        for row in np.flatnonzero(ticked.sum(axis=0) > 1).tolist():
+            reject(row, "its columns for the winner must hold one 1, and otherwise 0")
+        return np.where(ticked.any(axis=0), ticked.argmax(axis=0), _BLANK)
+    if draws := schema.lists.get("draws"):
+        return np.where(read_ticks(table, draws[0], reject), _TIE, _LEFT)
+    if "outcome_column" not in schema.roles:
+        return np.full(len(table), _LEFT)
+
+    codes, cells = coded([table.columns[schema.roles["outcome_column"]]])
+    if options.outcomes is None:
+        outcomes = _by_words(table, schema.columns[:3], codes, cells)
+        expected = f"left, right, tie or a winner; name its codes with {option('outcomes')}"
+    else:
+        meanings = _meanings(options.outcomes)
+        outcomes = np.array([meanings.get(_code(cell), _UNKNOWN) for cell in cells])[codes]
+        expected = f"among those of {option('outcomes')}"
+    absent = NOT_AVAILABLE | options.markers
+    unknown = outcomes == _UNKNOWN
+    outcomes[np.array([cell in options.markers for cell in cells])[codes]] = _BLANK
+    outcomes[unknown & np.array([cell in absent for cell in cells])[codes]] = _BLANK
+    faulty = np.flatnonzero(named & (outcomes == _UNKNOWN))
+    if options.outcomes is None and 10 * len(faulty) > len(table) > 0:
+        _stop_at_codes(table, cells, codes, faulty, expected)
+    for row in faulty.tolist():
+        reject(row, f"the outcome {shown(cells[codes[row]])} is not {expected}")
+    return outcomes
+
+
+def _stop_at_codes(
+    table: Table, cells: list[str], codes: Ints, faulty: Ints, expected: str
+) -> None:
+    """Skipping every row with one of a few codes would drop one side's wins, or the draws."""
+    uses = np.bincount(codes[faulty])
+    if np.count_nonzero(uses) <= 3 and (uses.max() > 2 or len(faulty) == len(table)):
+        raise ReadError(
+            f"the outcome {shown(cells[codes[faulty[0]]])} is not {expected}, in the order of a "
+            f"left win, a draw and a right win; they are {some(sorted(set(cells) - {''}))}",
+            place=table.place(int(faulty[0])),
+        )
+
+
+def _code(cell: object) -> str:
+    """One spelling for `1` and `1.0`, and for `H` and `h`."""
+    number = number_in(text := str(cell).strip(), ".")
+    return loosely(text) if number is None else str(float(number) + 0.0)
+
+
+def _meanings(codes: str | Sequence[str | float]) -> dict[str, int]:
+    listed = [_code(code) for code in (codes.split(",") if isinstance(codes, str) else codes)]
+    outcomes = (_LEFT, _RIGHT) if len(listed) == 2 else (_LEFT, _TIE, _RIGHT)
+    if not len(set(listed)) == len(listed) == len(outcomes):
+        raise OptionError(
+            f"{option('outcomes')} takes different codes for a left win, a draw and a right win, "
+            "such as 1,0,-1, or two if there are no draws"
+        )
+    return {code: outcome for code, outcome in zip(listed, outcomes, strict=True) if code}
+
+
+def _by_score(table: Table, columns: list[int], options: Options, reject: Reject) -> Ints:
+    """The higher score wins. A match with no score has not been played."""
+    scores = [table.columns[at] for at in columns]
+    if len(columns) == 1:
+        cells = as_texts(scores[0]).tolist()
+        matches = [SCORE.fullmatch(cell) for cell in cells]
+        for row, (cell, match) in enumerate(zip(cells, matches, strict=True)):
+            if not match and cell not in NOT_AVAILABLE | options.markers:
+                reject(row, f"{shown(cell)} is no score such as 2-1")
+        scores = [Texts.of([match[side] if match else "" for match in matches]) for side in (1, 2)]
+    headers = [table.names[columns[side]] for side in (0, -1)]
+    values, present = read_numbers(scores, headers, False, options, reject)
+    for row in np.flatnonzero(present.sum(axis=1) == 1).tolist():
+        reject(row, "it has only one of its two scores")
+    left, right = values.T
+    return np.select(
+        [~present.all(axis=1), left > right, left < right], [_BLANK, _LEFT, _RIGHT], _TIE
+    )
+
+
+def _by_words(table: Table, columns: list[int], codes: Ints, cells: list[str]) -> Ints:
     """By the words left, right and tie, the header of the winning side, or the winner's name."""
-    left, right, outcome = columns
+    left, right, _ = columns
     words = {loosely(table.names[left]): _LEFT, loosely(table.names[right]): _RIGHT}
     words = _OUTCOMES if table.heading.numbered else words | _OUTCOMES
-    codes, cells = coded([table.columns[outcome]])
     outcomes = np.array([words.get(loosely(cell).rstrip("."), _UNKNOWN) for cell in cells])[codes]
     # Numbers may mean the sides as well as items of those names.
     numeric = all(is_number(cell) or cell.lower() in ("", *_TIES) for cell in cells)
@@ -79,10 +215,7 @@ def _outcomes(
         guessed = np.array([_other_outcome(value, headers) for value in values])
         guessed[np.concatenate(sides)] = _UNKNOWN  # an item's name means that item alone
         outcomes = np.where(outcomes == _UNKNOWN, guessed[winners], outcomes)
-    outcomes[np.array([not cell or cell in options.markers for cell in cells])[codes]] = _BLANK
-    for row in np.flatnonzero(named & (outcomes == _UNKNOWN)).tolist():
-        reject(row, f"the outcome {shown(cells[codes[row]])} is not left, right, tie or a winner")
-    return outcomes
+    return np.asarray(outcomes)
 
 
 def _other_outcome(cell: str, headers: list[str]) -> int:
@@ -94,13 +227,3 @@ def _other_outcome(cell: str, headers: list[str]) -> int:
         if word == simplified(header) or re.findall(r"[\W_]([a-z])\Z", header.lower()) == [word]:
             return side
     return _OUTCOMES.get(word, _UNKNOWN)
-
-
-def _ticked_outcomes(table: Table, columns: list[int], reject: Callable[..., None]) -> Ints:
-    """From a 0/1 column for each of left, right and tie."""
-    codes, cells = coded([table.columns[at] for at in columns])
-    ticks = np.array([{True: 1, False: 0, None: 2}[is_ticked(cell)] for cell in cells])[codes]
-    ticks = ticks.reshape(len(columns), -1)
-    for row in np.flatnonzero(ticks.sum(axis=0) > 1).tolist():
-        reject(row, "its columns for the winner must hold one 1, and otherwise 0")
-    return np.where(ticks.any(axis=0), ticks.argmax(axis=0), _BLANK)
