@@ -1,7 +1,7 @@
 """`rankkern optimize`."""
 
 import warnings
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
@@ -9,9 +9,12 @@ from rankkern.cli.options import INPUT_FILE, OUTPUT_FILE, progress_option
 from rankkern.cli.outputs import Outputs
 from rankkern.cli.reporting import Command, debug_option, quiet_option
 from rankkern.cli.suggest import resumed_search, search_options, value_column
-from rankkern.errors import DataError, OptionError, PartialResultWarning
+from rankkern.errors import DataError, ExhaustedError, OptionError, PartialResultWarning
 from rankkern.support.job_files import note_input
 from rankkern.support.units import counted, printable
+
+if TYPE_CHECKING:
+    from rankkern.optimize.command import Outcome
 
 _MOST_FIRST_FAILURES = 5  # if half of all orders fail, so many in a row come 3% of the time
 
@@ -49,8 +52,8 @@ def optimize(**arguments: Any) -> None:
     last line. Each trial is added to the CSV file TRIALS, so the same call resumes a stopped run.
     """
     from rankkern.optimize.command import measure
-    from rankkern.optimize.search import ExhaustedError, check_trials
-    from rankkern.optimize.trials import TrialFile
+    from rankkern.optimize.search import check_trials
+    from rankkern.optimize.trials import recording
     from rankkern.reports.search import search_blocks
 
     path, column, budget = arguments["trials"], value_column(arguments), arguments["budget"]
@@ -59,11 +62,10 @@ def optimize(**arguments: Any) -> None:
     check_trials(budget)
     note_input(path)
     outputs = Outputs(arguments)
-    with TrialFile.locked(path, column) as file, outputs.opened() as progress:
+    with recording(path, column) as record, outputs.opened() as progress:
         search = resumed_search(arguments)
-        earlier = len(search.trials)
-        failures = []
-        for done in range(earlier, budget):
+        outcomes = []
+        for done in range(len(search.trials), budget):
             if progress:
                 progress("Trials", done, budget)
             try:
@@ -71,23 +73,25 @@ def optimize(**arguments: Any) -> None:
             except ExhaustedError as error:
                 warnings.warn(str(error), PartialResultWarning, stacklevel=1)
                 break
-            outcome = measure([*arguments["command"], *order], arguments["timeout"])
-            file.append(search.to_text(order), outcome.value)
+            outcomes.append(
+                outcome := measure([*arguments["command"], *order], arguments["timeout"])
+            )
+            record(search.to_text(order), outcome.value)
             search.tell(order, outcome.value)
-            if outcome.failure:
-                failures.append(outcome)
-            if len(failures) == done + 1 - earlier == _MOST_FIRST_FAILURES:
-                break
-        if failures:
-            last = failures[-1]
-            count = f"{len(failures):,} of {counted(len(search.trials) - earlier, 'new trial')}"
-            message = f"{count} failed; the last time, the command {last.failure}"
-            if (
-                search.best is None
-                or len(failures) == len(search.trials) - earlier == _MOST_FIRST_FAILURES
-            ):
-                for line in last.errors.splitlines():
-                    click.echo(printable(line), err=True)
-                raise DataError(f"{message}. The failures are in {path}; delete them to retry.")
+            if len(outcomes) == _MOST_FIRST_FAILURES and all(each.failure for each in outcomes):
+                _stop(outcomes, path)
+        if failures := [each for each in outcomes if each.failure]:
+            if search.best is None:
+                _stop(failures, path)
+            message = f"{counted(len(failures), 'trial')} failed; the last {failures[-1].failure}"
             warnings.warn(message, PartialResultWarning, stacklevel=1)
         outputs.show("Search", search_blocks(search, column), search.to_dict)
+
+
+def _stop(failures: list["Outcome"], path: str) -> NoReturn:
+    for line in failures[-1].errors.splitlines():
+        click.echo(printable(line), err=True)
+    raise DataError(
+        f"{counted(len(failures), 'trial')} failed, and the last {failures[-1].failure}. "
+        f"To try their orders again, delete their rows from {path}."
+    )

@@ -259,5 +259,5 @@ def learn_blend(
     ).items():
         matrix = ScaledKernel(kernel, scale="raw").between(sample, None, quiet)
         matrices[name] = -np.log(matrix) if name in DISTANCES else matrix
-    covariance = fit_covariance(matrices, DISTANCES, values)
+    covariance, _ = fit_covariance(matrices, DISTANCES, values)
     return Blend(covariance, places), Explanation.of(covariance, matrices, values)

@@ -93,8 +93,11 @@ def fit_covariance(
     values: Floats,
     start: Covariance | None = None,
     steps: int = 60,
-) -> Covariance:
-    """The most probable covariance of standardised `values`. The `distances` get a width."""
+) -> tuple[Covariance, float]:
+    """The most probable covariance of standardised `values`, and its log posterior.
+
+    The `distances` get a width.
+    """
     priors = [_WEIGHT_PRIOR] * len(matrices) + [_WIDTH_PRIOR] * len(distances) + [_NOISE_PRIOR]
     medians, sds, least, most = np.transpose(priors)
 
@@ -111,7 +114,8 @@ def fit_covariance(
     first = [*start.weights.values(), *start.widths.values(), start.noise] if start else medians
     bounds = np.log(np.c_[least, most])
     limits = {"maxfun": steps, "ftol": 1e-5, "gtol": 0.02}
-    return covariance_at(minimize(loss, np.log(first), jac=True, bounds=bounds, options=limits).x)
+    best = minimize(loss, np.log(first), jac=True, bounds=bounds, options=limits)
+    return covariance_at(best.x), -float(best.fun)
 
 
 def held_out_parts(

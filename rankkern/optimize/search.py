@@ -4,13 +4,21 @@ import math
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from numbers import Real
 from typing import Any, overload
 
 import numpy as np
 
-from rankkern.errors import DataError, OptionError, PartialResultWarning, ReachError, RowError
+from rankkern.errors import (
+    DataError,
+    ExhaustedError,
+    OptionError,
+    PartialResultWarning,
+    ReachError,
+    RowError,
+)
 from rankkern.operators.blend import MOST_ITEMS, Component, Explanation, Places, read_places
 from rankkern.optimize.surrogate import Surrogate
 from rankkern.rankings.collection import Rankings
@@ -35,10 +43,6 @@ _SPAN_POWER = 0.4  # a move is tried more seldom as this power of the pairs that
 _BOLDNESS = (5.0, 5.0, 1.0)
 
 Order = tuple[int, ...]
-
-
-class ExhaustedError(ReachError):
-    """Every order has been tried, or is under way."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,7 @@ class Search(Plotted):
             raise TypeError("items must list the items, not be one text")
         self.items = list(islice(items, MOST_ITEMS + 1))
         self.minimize = minimize
+        self.require = require
         self._n = n = len(self.items)
         if n > MOST_ITEMS:
             raise ReachError(f"a search takes up to {MOST_ITEMS} items, and there are more")
@@ -117,7 +122,7 @@ class Search(Plotted):
                 suggestions.append(Suggestion(self._named(order), *prediction or (None, None)))
                 self._add(order, None)
         if not suggestions:
-            agreeing = f" that agree with {option('require')}" if self._ahead.any() else ""
+            agreeing = f" that agree with {option('require')}" if self.require else ""
             raise ExhaustedError(f"no untried order is left: all{agreeing} are tried or under way")
         if len(suggestions) < batch:
             message = f"only {counted(len(suggestions), 'untried order')} of the {batch} were left"
@@ -213,40 +218,41 @@ class Search(Plotted):
         orders, values = self._update()
         rng = np.random.default_rng([self._seed, len(orders)])
         guided = len(orders) >= min(_FIRST_DESIGN, self._n + 1) and len(set(values.tolist())) > 1
-        boldness = _BOLDNESS[len(orders) % len(_BOLDNESS)] if guided else None
+        boldness = 1.0 if self._listed else _BOLDNESS[len(orders) % len(_BOLDNESS)]
+        surrogate = self._surrogate
+        merit = partial(surrogate.promise, boldness=boldness) if guided else surrogate.novelty
         if self._listed is not None:
             if not (left := [order for order in self._listed if order not in self._rows]):
                 return None
             candidates = rng.permutation(np.array(left))  # so that the seed breaks ties
-            promise = self._surrogate.promise(candidates, 1.0 if guided else None)
-            return tuple(candidates[promise.argmax()].tolist())
+            return tuple(candidates[merit(candidates).argmax()].tolist())
 
         # Sorted hashes find tried orders quickly. A collision only passes over one candidate.
         salt = rng.integers(2**48, size=self._n)
         tried = np.sort(np.r_[orders @ salt, 2**63 - 1])
 
-        def promise_if_new(candidates: Ints) -> Floats:
+        def merit_if_new(candidates: Ints) -> Floats:
             hashes = candidates @ salt
             new = tried[np.searchsorted(tried, hashes)] != hashes
-            return np.where(new, self._surrogate.promise(candidates, boldness), -np.inf)
+            return np.where(new, merit(candidates), -np.inf)
 
         starts = [rng.permutation(self._n)]
         if guided:
-            leaders = np.argsort(-self._surrogate.fitted[: len(values)])[:10]
+            leaders = np.argsort(-surrogate.fitted[: len(values)])[:10]
             starts = [orders[leaders[0]], orders[rng.choice(leaders)], *starts]
         # A climb that cannot try every move is best spent near the best order.
         starts = starts if len(self._moves) <= _ROUNDS * _BATCH else starts[:1]
         chosen = np.argsort(rng.exponential(self._rarities))[: _ROUNDS * _BATCH]
-        peaks, promise = climb(
-            promise_if_new,
+        peaks, merits = climb(
+            merit_if_new,
             np.array([obeying(start, self._ahead) for start in starts]),
             self._ahead,
             moves=self._moves[rng.permutation(chosen)],
             batch=_BATCH,
             rounds=_ROUNDS,
         )
-        if np.isfinite(promise.max()):
-            return tuple(peaks[promise.argmax()].tolist())
+        if np.isfinite(merits.max()):
+            return tuple(peaks[merits.argmax()].tolist())
         return next((order for order in _agreeing(self._ahead) if order not in self._rows), None)
 
 

@@ -1,55 +1,46 @@
 """A Gaussian process on the trials so far, kept up to date as they come. Higher is better here."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import blas, cholesky, lapack
 from scipy.special import erfcx, log_ndtr
 
 from rankkern.operators.blend import DISTANCES, Explanation, standardised
-from rankkern.operators.posterior import (
-    MEAN_VARIANCE,
-    Covariance,
-    fit_covariance,
-    log_likelihood,
-    precision,
-)
+from rankkern.operators.posterior import MEAN_VARIANCE, Covariance, fit_covariance, precision
 from rankkern.optimize.likeness import Likeness
 from rankkern.support.arrays import Floats, Ints
 
 _MOST_FITTED = 500  # trials that the covariance is learned from; predictions use them all
-_FIRST_PASSES = 4  # of learning the covariance and the relevances by turns, without a start
-_STEPS = 6  # of the likelihood's search in a pass
+# The steps of the likelihood's search in each pass, after which the relevances are updated.
+_FIRST_PASSES = 25, 6, 6, 15
+_LATER_PASSES = (6,)  # from an earlier fit on nearly the same trials
 _RELEVANCE_PRIOR = 2.0  # as strong as so many trials' evidence on one item
-_SKEWED = 10.0  # if the worst value is so many typical gaps from the best, try logarithms
+_SKEWED = 10.0  # if the worst value is so many typical gaps from the best, try squashing them
 _FAILURE_SPREAD = 0.15  # of the predicted success, about the 0.5 at which an order is doubted
 
 
-@dataclass(frozen=True)
 class _Scale:
-    """Values as the process sees them: each gap to the best, or log(1 + gap), standardised."""
+    """Values as the process sees them: each gap g to the best, or g / (1 + g), standardised."""
 
-    best: float
-    unit: float  # of a gap
-    logarithmic: bool
-    mean: float
-    sd: float
-
-    @classmethod
-    def of(cls, values: Floats, logarithmic: bool) -> "tuple[_Scale, Floats]":
-        gaps = values.max() - values
-        unit = float(np.median(gaps[gaps > 0]))
-        seen = -np.log1p(gaps / unit) if logarithmic else -gaps / unit
-        return cls(values.max(), unit, logarithmic, seen.mean(), seen.std()), standardised(seen)
+    def __init__(self, values: Floats, squashed: bool) -> None:
+        self.squashed = squashed
+        self._best = values.max()
+        self._unit = np.median(self._best - values[values < self._best])
+        self.gaps = (self._best - values) / self._unit
+        self._seen = self.gaps / (1 + self.gaps) if squashed else self.gaps
+        self.scores = standardised(-self._seen)
 
     def undone(self, scores: Floats) -> Floats:
-        gaps = -(self.mean + self.sd * scores)
-        return np.asarray(self.best - self.unit * (np.expm1(gaps) if self.logarithmic else gaps))
+        gaps = self._seen.mean() - self._seen.std() * scores
+        if self.squashed:
+            gaps = np.minimum(gaps / np.maximum(1 - gaps, 1e-300), self.gaps.max())
+        return np.asarray(self._best - self._unit * gaps)
 
-    def log_slope(self, scores: Floats) -> float:
-        """The Jacobian that makes likelihoods on the two scales comparable."""
-        return len(scores) * (self.logarithmic * self.mean - math.log(self.sd))
+    def log_slope(self, rows: Ints) -> float:
+        """The Jacobian that makes these rows' likelihoods on the two scales comparable."""
+        squashing = 2 * np.log1p(self.gaps[rows]).sum() if self.squashed else 0.0
+        return -float(squashing + len(rows) * np.log(self._seen.std()))
 
 
 class Surrogate:
@@ -63,28 +54,28 @@ class Surrogate:
         self._likeness = Likeness(n, places)
         self._orders: Ints = np.empty((0, n), dtype=np.int64)
         self._whitener = np.empty((0, 0))  # the inverse Cholesky factor of the rows' covariance
-        names = self._likeness.names
-        self._covariance = Covariance(
-            dict.fromkeys(names, 0.2), dict.fromkeys(DISTANCES, 1.5), 0.01
-        )
-        self._fits: dict[bool, Covariance] = {}  # by whether the scale is logarithmic
-        self._logarithmic = False
-        self._next_fit = 0
+        weights = dict.fromkeys(self._likeness.names, 1.0)
+        self._covariance = Covariance(weights, dict.fromkeys(DISTANCES, 1.0), 1.0)  # until a fit
+        self._fits: dict[bool, Covariance] = {}  # by whether the scale is squashed
+        self._next_fit = 0  # at so many values, or sooner if a new one lies far out
+        self._fitted_spread = 0.0
         self._scale: _Scale | None = None
 
     def update(self, orders: Ints, values: Floats, failed: int) -> None:
         """Take these rows, of which the first have `values`."""
-        varied = len(values) > 1 and np.ptp(values) > 0
-        if varied and len(values) >= self._next_fit:
+        spread = float(np.ptp(values)) if len(values) else 0.0
+        if spread > _SKEWED * self._fitted_spread or (spread and len(values) >= self._next_fit):
             self._learn(orders, values)
+            self._fitted_spread = spread
             self._next_fit = len(values) + max(1, min(len(values) // 6, 20), len(values) // 20)
         shared = min(len(orders), len(self._orders))
         kept = int(np.cumprod((orders[:shared] == self._orders[:shared]).all(axis=1)).sum())
         self._extend(orders, kept)
         self._finished = len(values)
         targets = np.zeros((len(orders), 2))
-        if varied:
-            self._scale, targets[: len(values), 0] = _Scale.of(values, self._logarithmic)
+        if self._scale is not None:
+            self._scale = _Scale(values, self._scale.squashed)
+            targets[: len(values), 0] = self._scale.scores
         self._success = len(values) / (len(values) + failed) if failed else 1.0
         targets[: len(values), 1] = 1 - self._success
         targets[len(values) : len(values) + failed, 1] = -self._success
@@ -122,25 +113,21 @@ class Surrogate:
     def _learn(self, orders: Ints, values: Floats) -> None:
         """Fit the covariance, the scale and the relevances, each from where it stands."""
         sample, rows = self._sample(orders, values)
-        scales = [_Scale.of(values, False)]
-        if np.ptp(values) > _SKEWED * scales[0][0].unit:
-            scales.append(_Scale.of(values, True))
-        for _ in range(1 if self._fits and len(values) < 2 * self._next_fit else _FIRST_PASSES):
+        scales = [scale := _Scale(values, squashed=False)]
+        if scale.gaps.max() > _SKEWED:
+            scales.append(_Scale(values, squashed=True))
+        for steps in _LATER_PASSES if len(values) < 2 * self._next_fit else _FIRST_PASSES:
             matrices = self._likeness.matrices(sample)
-            evidence = []
-            for scale, scores in scales:
-                column = scores[rows, None]
-                fit = fit_covariance(
-                    matrices, DISTANCES, column, self._fits.get(scale.logarithmic), _STEPS
-                )
-                self._fits[scale.logarithmic] = fit
-                if len(scales) > 1:
-                    evidence.append(
-                        log_likelihood(fit, matrices, column)[0] + scale.log_slope(column)
-                    )
-            self._logarithmic = len(scales) > 1 and evidence[1] > evidence[0]
-            self._covariance = self._fits[self._logarithmic]
-            self._learn_relevance(matrices, scales[self._logarithmic][1][rows])
+            evidence = {}
+            for scale in scales:
+                start = self._fits.get(scale.squashed)
+                scores = scale.scores[rows, None]
+                fit, likelihood = fit_covariance(matrices, DISTANCES, scores, start, steps)
+                self._fits[scale.squashed] = fit
+                evidence[scale] = likelihood + scale.log_slope(rows)
+            self._scale = max(evidence, key=evidence.__getitem__)
+            self._covariance = self._fits[self._scale.squashed]
+            self._learn_relevance(matrices, self._scale.scores[rows])
 
     def _learn_relevance(self, matrices: dict[str, Floats], scores: Floats) -> None:
         """One damped step of MacKay's update: what an item's features fit over what they may.
@@ -174,7 +161,7 @@ class Surrogate:
         if self._scale is None:
             return Explanation([], 0.0, len(values))
         sample, rows = self._sample(orders, values)
-        scores = standardised(_Scale.of(values, self._logarithmic)[1][rows, None])
+        scores = standardised(self._scale.scores[rows, None])
         return Explanation.of(self._covariance, self._likeness.matrices(sample), scores)
 
     def _posterior(self, orders: Ints, rows: int | None = None) -> tuple[Floats, Floats, Floats]:
@@ -196,15 +183,19 @@ class Surrogate:
         low, middle, high = self._scale.undone(mean + sd * [-1, 0, 1])
         return float(middle), float(high - low) / 2
 
-    def promise(self, orders: Ints, boldness: float | None) -> Floats:
+    def novelty(self, orders: Ints) -> Floats:
+        """Highest for an order that no component correlates with any row, either way."""
+        matrices = self._likeness.matrices(orders).items()
+        cosines = np.array([1 - each if name in DISTANCES else each for name, each in matrices])
+        return np.asarray(-np.square(cosines * cosines).sum(axis=(0, 2)))
+
+    def promise(self, orders: Ints, boldness: float) -> Floats:
         """The logarithm of the expected improvement, with each SD taken `boldness` times.
 
-        With no boldness, it is that of the SD alone. Orders like those that failed count less.
+        Orders like those that failed count less.
         """
         means, sds, success = self._posterior(orders)
         logs = np.log(sds) + log_ndtr((success - 0.5) / _FAILURE_SPREAD)
-        if boldness is None:
-            return np.asarray(logs)
         z = np.maximum((means - self._incumbent) / (boldness * sds), -1e4)
         near = np.minimum(z, 10.0)  # beyond it the improvement is z itself
         ratio = 1 / math.sqrt(2 * math.pi) + near * erfcx(-near / math.sqrt(2)) / 2

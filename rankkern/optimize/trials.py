@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import with_unnamed
 from rankkern.spelling import option
 from rankkern.storage.tables import write_table
+from rankkern.support.cells import unguard
 from rankkern.support.files import beside, replacing
 from rankkern.support.numbers import numbers_in
 
@@ -73,51 +74,38 @@ def csv_bytes(columns: dict[str, list[object]]) -> bytes:
     return stream.getvalue()
 
 
-class TrialFile:
-    """Each trial replaces the file with a longer one, so that no kill can leave half a row."""
+@contextmanager
+def recording(path: str, column: str) -> Iterator[Callable[[str, float], None]]:
+    """A function that adds a ranking and its value to the file, which no other run may then use.
 
-    def __init__(self, path: Path, column: str) -> None:
-        self._path = path
-        self._column = column
-        self._header = csv_bytes({"ranking": [], column: []})
-        if (content := self._content()) != self._header:
-            first = content.decode("utf-8-sig", "replace").splitlines()[0]
-            if next(csv.reader([first])) not in (
-                ["ranking", column],
-                *csv.reader([self._header.decode()]),
-            ):
-                raise DataError(
-                    f"{path} must be a CSV file with just the columns ranking and {column}, in "
-                    f"that order, but its first line is {first[:80]!r}"
-                )
+    Each trial replaces the file with a longer one, so that no kill can leave half a row.
+    """
+    real = Path(os.path.realpath(path))
+    header = csv_bytes({"ranking": [], column: []})
 
-    @classmethod
-    @contextmanager
-    def locked(cls, path: str, column: str) -> Iterator["TrialFile"]:
-        """Keep other runs from the file. The lock ends with the process, however that ends."""
-        real = Path(os.path.realpath(path))
-        if not real.parent.is_dir() or (
-            real.exists() and not (real.is_file() and os.access(real, os.W_OK))
-        ):
-            raise OutputError(f"cannot write the trials to {path}")
-        lock = FileLock(beside(real, ".lock"), timeout=0)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise OutputError(f"another run is using {path}; two runs cannot share it") from None
-        try:
-            yield cls(real, column)
-        finally:
-            lock.release()
+    def content() -> bytes:
+        held = real.read_bytes() if real.exists() else b""
+        return held.rstrip(b"\r\n") + b"\n" if held.strip() else header
 
-    def _content(self) -> bytes:
-        content = self._path.read_bytes() if self._path.exists() else b""
-        return content.rstrip(b"\r\n") + b"\n" if content.strip() else self._header
-
-    def append(self, ranking: str, value: float) -> None:
-        row = csv_bytes({"ranking": [ranking], self._column: [value]}).removeprefix(self._header)
-        content = self._content() + row
-        with replacing(self._path) as stream:
-            stream.write(content)
+    def record(ranking: str, value: float) -> None:
+        row = csv_bytes({"ranking": [ranking], column: [value]}).removeprefix(header)
+        with replacing(real) as stream:
+            stream.write(content() + row)
             stream.flush()
             os.fsync(stream.fileno())
+
+    if not real.parent.is_dir() or (
+        real.exists() and not (real.is_file() and os.access(real, os.W_OK))
+    ):
+        raise OutputError(f"cannot write the trials to {path}")
+    first = content().decode("utf-8-sig", "replace").splitlines()[0]
+    if list(map(unguard, next(csv.reader([first])))) != ["ranking", column]:
+        raise DataError(
+            f"{path} must be a CSV file with just the columns ranking and {column}, in that "
+            f"order, but its first line is {first[:80]!r}"
+        )
+    try:
+        with FileLock(beside(real, ".lock"), timeout=0):  # a kill releases it too
+            yield record
+    except Timeout:
+        raise OutputError(f"another run is using {path}; two runs cannot share it") from None

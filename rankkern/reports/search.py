@@ -8,6 +8,7 @@ from rankkern.optimize.search import Search
 from rankkern.reports.blocks import Block, blocks
 from rankkern.reports.names import label
 from rankkern.reports.plot import BLUE, PALE, Plot
+from rankkern.spelling import option
 from rankkern.support.units import counted
 
 if TYPE_CHECKING:
@@ -18,6 +19,8 @@ def sentences(search: Search) -> list[str]:
     if (best := search.best) is None:
         return []
     trials = counted(len(search.trials), "trial")
+    if search.require:
+        trials += f" that agrees with {option('require')}"
     order = search.to_text(best.ranking)
     return [
         f"The best of {trials} has the value {best.value:.10g}: {order}",
