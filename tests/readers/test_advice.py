@@ -91,7 +91,7 @@ def test_facts_and_averages_among_benchmarks_are_no_rankings(report):
     rows = [[name, 7000 * (at + 1), *LEVELS[at, :3] % 1, 0.5] for at, name in enumerate(FRUITS)]
     content = table("model,size,t1,t2,t3,Avg.", rows)
     options = {"layout": "scores", "transpose": True}
-    with pytest.raises(DataError, match="'Avg.' looks like a summary"):
+    with pytest.raises(DataError, match=r"'Avg\.' looks like a summary"):
         report(content, **options)
     assert report(content, on_invalid="skip", **options).rankings.ids.tolist() == ["t1", "t2", "t3"]
 

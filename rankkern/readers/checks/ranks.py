@@ -231,6 +231,12 @@ def check_strays(table: Table, schema: Schema, options: Options) -> None:
         raise _stray(table, picked, sorted(strays), next(iter(strays.values())))
 
 
+def _is_scale(values: Floats, columns: Floats, most: int) -> bool:
+    """Whether these are the few values of ratings or ranks, which unlike counts have no tail."""
+    uses = (columns[..., None] == values[:most]).sum(axis=(0, 1))
+    return len(values) <= most and uses.mean() >= 3 and uses[-1] >= max(2, uses.mean() / 4)
+
+
 def _oddity(column: Floats, others: Floats, are_ranks: bool, width: int) -> str | None:
     """Why a column is no item, if it looks like none. `others` has a line for each other column."""
     cells = column[~np.isnan(column)]
@@ -248,19 +254,19 @@ def _oddity(column: Floats, others: Floats, are_ranks: bool, width: int) -> str 
     is_whole = (values == values.round()).all()
     if is_whole and (np.diff(cells) == 1).all() and (not are_ranks or cells[-1] > width):
         return "counts the rows"
-    # Ratings and ranks: most columns keep to a few values, which this one does not.
     typical = [kind for kind in kinds if low <= np.median(kind) <= high]
     scale = np.unique(np.concatenate(typical or kinds))
-    repeats = len(typical) * len(cells) / 3  # each value of a scale comes several times
-    is_coarse = len(scale) <= min(max(_COARSE, width if are_ranks else 0), repeats)
-    foreign = cells[~np.isin(cells, scale)]
-    is_far = (np.abs(foreign - scale.mean()) > 2 * np.ptp(scale)).all()
-    if is_coarse and 2 * len(foreign) > len(cells) and (len(set(foreign)) > 4 or is_far):
-        return f"is not on the others' scale, from {scale[0]:g} to {scale[-1]:g}"
+    if _is_scale(scale, others, max(_COARSE, width if are_ranks else 0)):
+        foreign = cells[~np.isin(cells, scale)]
+        is_far = (np.abs(foreign - scale.mean()) > 2 * np.ptp(scale)).all()
+        if 2 * len(foreign) > len(cells) and (len(set(foreign)) > 4 or is_far):
+            return f"is not on the others' scale, from {scale[0]:g} to {scale[-1]:g}"
     if are_ranks:
         return None
-    is_binary = values.tolist() in ([0, 1], [-1, 1])
-    if is_binary and np.median(list(map(len, kinds))) > 3 and len(cells) >= 2 * _LEAST_ROWS - 2:
+    # An unpopular item, or a gene that is seldom seen, may also have only 0 and 1.
+    overlap = np.isin(others, values).mean()
+    stands_out = len(cells) >= 20 and overlap < 0.25 and np.median(list(map(len, kinds))) > 4
+    if values.tolist() in ([0, 1], [-1, 1]) and (values[0] not in others or stands_out):
         return "has only two values, as a label has"
     is_measured = np.mean([(kind != kind.round()).any() for kind in kinds]) > 0.9
     if is_whole and is_measured and len(values) > 1 and len(cells) >= 2 * _LEAST_ROWS:
