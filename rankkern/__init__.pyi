@@ -3,6 +3,7 @@ from . import kernels as kernels
 from . import sklearn as sklearn
 from .errors import ClusterError as ClusterError
 from .errors import DataError as DataError
+from .errors import ExhaustedError as ExhaustedError
 from .errors import OptionError as OptionError
 from .errors import OutputError as OutputError
 from .errors import RankkernError as RankkernError
@@ -39,7 +40,6 @@ from .matrices.estimates import Estimate as Estimate
 from .matrices.estimates import estimate as estimate
 from .operators.api import KernelOperator as KernelOperator
 from .operators.api import operator as operator
-from .optimize.search import ExhaustedError as ExhaustedError
 from .optimize.search import Search as Search
 from .rankings.collection import Rankings as Rankings
 from .readers.reading import read as read

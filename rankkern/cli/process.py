@@ -1,9 +1,11 @@
 """What the command line changes in a process that is its own: its signals and its output."""
 
+import _thread
 import io
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -36,9 +38,15 @@ def _repeat_lost_signal(report: Any) -> None:
     """Python drops what is raised within a finaliser, and the job would go on."""
     if isinstance(error := report.exc_value, KeyboardInterrupt | _Terminated):
         number = error.number if isinstance(error, _Terminated) else signal.SIGINT
-        threading.Timer(0.01, signal.raise_signal, [number]).start()
+        # A Timer would wait here for its thread, and the signal could be lost in that wait too.
+        _thread.start_new_thread(_raise_soon, (number,))
     else:
         sys.__unraisablehook__(report)
+
+
+def _raise_soon(number: int) -> None:
+    time.sleep(0.01)
+    signal.raise_signal(number)
 
 
 @contextmanager

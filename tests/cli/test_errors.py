@@ -91,7 +91,7 @@ def test_weights_of_the_wrong_shape():
 
 def test_a_job_out_of_reach_says_what_would_fit():
     write_table("long.csv", [" > ".join(f"i{item}" for item in range(20))])
-    message = refused("long.csv", code=1)
+    message = refused("long.csv", "--kernel", "adjacent", code=1)
     assert "out of reach" in message
     assert "--kernel kendall" in message
 
@@ -125,7 +125,7 @@ def test_debug_lets_the_error_through(call):
 
 
 def test_a_fault_of_our_own_has_no_traceback_either(monkeypatch):
-    monkeypatch.setattr("rankkern.matrices.prepare.prepare_gram", lambda *_: 1 / 0)
+    monkeypatch.setattr("rankkern.jobs.writing.prepare_gram", lambda *_: 1 / 0)
     result = CliRunner().invoke(main, ["gram", "mixed.csv", "-o", "k.npy"], catch_exceptions=False)
     assert result.exit_code == 1
     assert "unexpected ZeroDivisionError" in result.stderr

@@ -8,7 +8,7 @@ import pytest
 
 import rankkern
 from rankkern.errors import InputWarning
-from rankkern.reports.compare import blocks
+from rankkern.reports.compare import comparison_blocks as blocks
 
 AGES = np.arange(20.0, 60.0)
 DATA = rankkern.Rankings.parse(["a > b > c" if age < 40 else "c > a > b" for age in AGES])
@@ -31,7 +31,7 @@ def test_an_array_or_a_series_is_a_table_of_columns(table):
 
 def test_a_word_among_measurements_is_named():
     columns = {"age": [*AGES[1:] // 2, "refused"]}
-    with pytest.warns(InputWarning, match="'refused'"):
+    with pytest.raises(rankkern.DataError, match="'refused'"):
         rankkern.compare(DATA, covariates=columns, kernel="kendall")
     with pytest.warns(InputWarning, match="'refused'"):
         rankkern.fit(DATA, task="rank", columns=columns)

@@ -106,10 +106,10 @@ def test_blt_with_skips_withdrawals_and_parties(report):
         ("a.txt", "1: a > b\n2: b > a\n3: a > b\n", "--layout abif.*--id-column"),
         ("a.csv", "ranking\n4 x a > b\n2 x b > a\n", "--count-column"),
         ("a.csv", "1st,2nd\n4:a,b\n2:b,a\n", "--count-column"),
-        ("a.csv", "1st,2nd\na/b,c\nc,a\nb/c,a\nb,a\n", "--tie-separator '/'"),
+        ("a.csv", "1st,2nd\na/b,c\nc,a\nb/c,a\nb,a\n", "--tie-separator /"),
         ("a.csv", '1st,2nd\n"a\nb",c\nb,a\n', "--tie-separator newline"),
         ("a.csv", "id,item,rank\n1,a|b,1\n2,a,1\n", r"--tie-separator '\|'"),
-        ("a.csv", "1st,2nd,3rd\na,blank,blank\nb,a,c\nc,blank,blank\n", "--missing 'blank'"),
+        ("a.csv", "1st,2nd,3rd\na,blank,blank\nb,a,c\nc,blank,blank\n", "--missing blank"),
         ("a.csv", "m1,m2,c1,c2\na,b,x,y\nb,a,x,y\na,b,y,x\n", "1-2 and 3-4 share no name"),
         ("a.csv", "a(1),b(1),a(2),b(2)\n1,0,0,1\n0,1,7,0\n" + "1,0,0,1\n" * 3, "neither 0 nor 1"),
     ],
@@ -154,7 +154,7 @@ Cvr,Batch,NP,NP,NP,NP,NP,NP,NP,NP
 
 def test_a_grid_of_two_contests(spelt):
     assert spelt(DOMINION, columns="Mayor") == ["B > A"]
-    with pytest.raises(DataError, match="3-6 for 'Mayor'; 7-10 for 'Clerk'"):
+    with pytest.raises(DataError, match="3-6 for 'Mayor', or --columns 7-10 for 'Clerk'"):
         spelt(DOMINION)
     with pytest.raises(DataError, match="--layout grid"):
         spelt("A_1,B_1,A_2,B_2\n0,1,1,0\n", layout="scores")
