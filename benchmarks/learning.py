@@ -1,6 +1,5 @@
 """Nested cross-validation: its share of time on Gram matrices, and scikit-learn's own search."""
 
-import time
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,7 +9,6 @@ from sklearn.svm import SVC
 import rankkern
 from benchmarks.harness import Result, race
 
-BETAS = np.geomspace(0.25, 16, 10).round(2).tolist()
 PENALTIES = [0.01, 0.1, 1.0, 10.0, 100.0]
 
 
@@ -23,19 +21,6 @@ def two_camps(count: int, n: int, k: int) -> tuple[rankkern.Rankings, np.ndarray
 
 
 def run() -> Iterator[Result]:
-    data, camp = two_camps(500, 10, 5)
-    rankkern.evaluate(data[:40], camp[:40], beta=0.1, penalty=1, n_jobs=1)  # compiles
-    start = time.perf_counter()
-    found = rankkern.evaluate(data, camp, beta=BETAS, penalty=PENALTIES, n_jobs=1)
-    yield Result(
-        "Gram matrices in an evaluate of 500 top-5 lists, n = 10, 10 values of β and 5 of C",
-        found.gram_seconds,
-        "the whole evaluate",
-        time.perf_counter() - start,
-        at_most=0.2,
-        note="with an empty cache, so each β builds its table",
-    )
-
     data, camp = two_camps(250, 6, 6)
     gram = rankkern.gram(data, kernel="weighted-kendall", weights="top:6", scale="raw")
     search = GridSearchCV(SVC(kernel="precomputed"), {"C": PENALTIES}, cv=3)

@@ -1,29 +1,35 @@
 """`rankkern evaluate`."""
 
-import json
-from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 import click
 
-from rankkern.cli.config import exact_command
 from rankkern.cli.input_options import input_options
 from rankkern.cli.kernel_options import KERNEL_LIST
 from rankkern.cli.learning_options import (
-    column_options,
+    check_explaining,
     explaining_options,
-    grid_options,
-    learning_settings,
-    sampling_options,
-    task_options,
+    learning_keywords,
+    learning_options,
 )
 from rankkern.cli.options import INPUT_FILE, OUTPUT_FILE, OptionGroup, running_options
-from rankkern.cli.reporting import Command, progress_bar, say
+from rankkern.cli.outputs import Outputs
+from rankkern.cli.reporting import Command, say
 from rankkern.errors import OptionError
-from rankkern.storage import TABLE_FORMATS
 
 _RULES_IN_REPORT = 10
 
+_result_options = OptionGroup(
+    "Results",
+    as_json={"flag": "--json", "is_flag": True, "help": "Print one JSON object, not a table."},
+    report={"type": OUTPUT_FILE, "metavar": "OUT.html", "help": "Write a self-contained page."},
+    predictions={
+        "type": OUTPUT_FILE,
+        "metavar": "OUT",
+        "help": "Write each tested row, as .csv or .parquet.",
+    },
+)
 _repeating_options = OptionGroup(
     "Protocol",
     repeats={"type": int, "default": 1, "metavar": "R", "help": "New folds each time. Default: 1."},
@@ -35,113 +41,90 @@ _repeating_options = OptionGroup(
     },
     holdout={"is_flag": True, "help": "Test only the first fold of each repeat."},
 )
+_stored_options = OptionGroup(
+    "A stored matrix",
+    gram={"type": INPUT_FILE, "metavar": "MATRIX", "help": "A matrix that gram wrote, or -."},
+    labels={"type": INPUT_FILE, "metavar": "TABLE", "help": "With --gram: holds the --label."},
+)
 
 
 @click.command(
     cls=Command,
     example="evaluate votes.csv --label group --kernel kendall --kernel spearman",
+    main="--label --task --kernel --with-columns --group --report --json",
     epilog=KERNEL_LIST,
 )
 @click.argument("data", type=INPUT_FILE, required=False)
-@click.option("--gram", type=INPUT_FILE, metavar="MATRIX", help="A matrix that gram wrote, or -.")
-@click.option("--labels", type=INPUT_FILE, metavar="TABLE", help="With --gram: holds the --label.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, not a table.")
-@click.option("--report", type=OUTPUT_FILE, metavar="OUT.html", help="Write a self-contained page.")
-@click.option(
-    "--predictions", type=OUTPUT_FILE, metavar="OUT", help="Each tested row, as .csv or .parquet."
-)
-@task_options
-@column_options
-@sampling_options
+@_result_options
+@learning_options
 @_repeating_options
-@grid_options
 @explaining_options
+@_stored_options
 @input_options
 @running_options
-def evaluate(data: str | None, as_json: bool, **arguments: Any) -> None:
+def evaluate(**arguments: Any) -> None:
     """Which kernel predicts best, and does it beat the baselines?
 
     Runs nested cross-validation on the rankings in DATA, to predict a --label, or people's rankings
     (--task rank) from their columns or from the part that --shape shows.
     """
-    from rankkern.cli import learning_outputs as outputs
-    from rankkern.cli.ranking import finish_evaluation, refuse_explaining
-    from rankkern.learn import api
-    from rankkern.learn.evaluation import Evaluation
-    from rankkern.reports.tables import comparison_sheet, rules_sheet
-    from rankkern.reports.terminal import print_sheet
-    from rankkern.storage.destination import check_outputs, format_of, opened
-    from rankkern.storage.tables import write_table
+    from rankkern.cli.learning_files import save_tensors
+    from rankkern.learn.api import make_experiment
+    from rankkern.learn.evaluation import cross_validate
+    from rankkern.learn.labels.experiment import LabelExperiment
+    from rankkern.reports.evaluation import evaluation_blocks
+    from rankkern.storage.tables import write_batches
 
-    report, table, weights = (arguments[o] for o in ("report", "predictions", "save_weights"))
-    form = None if table is None else format_of(table, None, TABLE_FORMATS)
-    check_outputs([report, table, weights, "-" if as_json else None])
-    refuse_explaining(arguments)
-    settings = learning_settings(arguments, stored=arguments["gram"] is not None)
-    outputs.check_weights_path(weights, "learn:" in f"{settings['kernel']} {settings['weights']}")
-    settings |= _repeating_options.pick(arguments) | _read(data, arguments)
+    outputs = Outputs(arguments, tables={"predictions": "predictions"})
+    keywords = learning_keywords(arguments, stored=arguments["gram"] is not None)
+    check_explaining(arguments, labelled=arguments["label"] is not None, keywords=keywords)
+    data, read = _read(arguments)
+    keywords |= _repeating_options.pick(arguments) | read
+    rules, weights = arguments["rules"], arguments["save_weights"]
 
-    with ExitStack() as stack:
-        page = None if report is None else stack.enter_context(opened(report))
-        rows = None if table is None else stack.enter_context(opened(table))
-        with progress_bar(arguments["progress"]) as progress:
-            evaluation = api.evaluate(**settings, progress=progress)
-        if not isinstance(evaluation, Evaluation):
-            finish_evaluation(evaluation, page, rows, form, as_json, arguments)
-            return
-        record = evaluation.to_record()
-        models = list[Any]()
-        if (rules := arguments["rules"]) or report or weights:
-            count = rules or _RULES_IN_REPORT * bool(report)
-            record, models = evaluation.explained(count, bool(rules), arguments["max_memory"])
-        for note in record["notes"]:
+    with outputs.opened() as progress:
+        experiment = make_experiment(data, keywords | {"progress": progress}, for_model=False)
+        evaluation = cross_validate(experiment)
+        count = rules or (_RULES_IN_REPORT if "report" in outputs else 0)
+        if isinstance(experiment, LabelExperiment) and (count or weights):
+            results = [
+                experiment.with_rules(each, count, bool(rules)) for each in evaluation.results
+            ]
+            evaluation = replace(evaluation, results=results)
+        for note in evaluation.notes:
             say(note)
         if weights is not None:
-            outputs.save_weights(models, weights)
-        if rows is not None and form is not None:
-            write_table(evaluation.predictions(), form, rows)
-        if page is not None:
-            from rankkern.reports.evaluation import evaluation_page
-
-            asked = arguments["label"] or arguments["order"] or arguments["shape"]
-            subject = f"{evaluation.task.subject}: {asked}"
-            tensors = [(m.name, name, u) for m in models for name, u in m.weights.items()]
-            page.write(evaluation_page(record, subject, tensors, exact_command()).encode())
-    for what, path in ("report", report), ("predictions", table):
-        if path not in (None, "-"):
-            say(f"Wrote the {what} to {path}.")
-    if as_json:
-        click.echo(json.dumps(record, indent=2))
-        return
-    taken = "-" in (report, table)
-    print_sheet(comparison_sheet(record), err=taken)
-    for result in record["results"]:
-        if arguments["rules"] and "rules" in result:
-            click.echo(err=taken)
-            print_sheet(rules_sheet(result["name"], result["rules"]), err=taken)
+            save_tensors({each.name: each._tensors for each in evaluation.results}, weights)
+        if "predictions" in outputs:
+            write_batches(evaluation.batches(), *outputs.table("predictions"))
+        subject = {"rank": "a ranking", "conditional": "an order"}.get(evaluation.task, "a label")
+        asked = arguments["label"] or arguments["order"] or arguments["shape"]
+        title = f"Predicting {subject}: {asked}" if asked else f"Predicting {subject}"
+        shown = evaluation_blocks(evaluation, notes_said=True, rules_asked=bool(rules))
+        outputs.show(title, shown, evaluation.to_dict)
 
 
-def _read(data: str | None, arguments: dict[str, Any]) -> dict[str, Any]:
-    from rankkern.cli.learning_inputs import read_rows, read_table
+def _read(arguments: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """The rankings, if there are any, and the keywords for whatever else was read."""
+    from rankkern.cli.learning_files import read_rows, read_table
     from rankkern.storage.formats import load
 
-    labels, label = arguments["labels"], arguments["label"]
+    data, labels = arguments["data"], arguments["labels"]
     if arguments["gram"] is None:
         if data is None or labels is not None:
             raise OptionError("give DATA, or --gram MATRIX with --labels TABLE")
         rows = read_rows(data, arguments)
-        return {"data": rows.rankings, **rows.settings(arguments)}
-    source = labels or data
-    if source is None or label is None:
+        return rows.rankings, rows.keywords(arguments)
+    if (labels or data) is None or arguments["label"] is None:
         raise OptionError("--gram needs --labels TABLE and --label COL")
-    if arguments["second_ranking"] is not None:
-        raise OptionError("--gram is the kernel already, so it takes no --second-ranking")
     if labels and arguments["truncate"] is not None:
         raise OptionError("--gram is the kernel already, so it takes no --truncate")
+    if arguments["second_ranking"] is not None:
+        raise OptionError("--gram is the kernel already, so it takes no --second-ranking")
     stored = load(arguments["gram"])
-    rows = read_table(source, arguments) if labels else read_rows(source, arguments)
-    rows = rows.matched(stored.ids, len(stored.values), label)
-    settings = {"data": rows.rankings, "gram": stored, **rows.settings(arguments)}
+    rows = read_table(labels, arguments) if labels else read_rows(data, arguments)
+    rows = rows.matched(stored.ids, len(stored.values), arguments["label"])
+    keywords = {"gram": stored, **rows.keywords(arguments)}
     if labels and arguments["count_column"] is not None and not arguments["expand_counts"]:
-        settings["counts"] = rows.counts(arguments["count_column"])
-    return settings
+        keywords["counts"] = rows.counts(arguments["count_column"])
+    return rows.rankings, keywords

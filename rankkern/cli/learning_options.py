@@ -1,51 +1,58 @@
 """The options that `evaluate` and `predict` share, and their meaning for the library."""
 
+from collections import defaultdict
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
-from rankkern.cli.options import OUTPUT_FILE, OptionGroup
-from rankkern.cli.reporting import say
-from rankkern.kernels.registry import DEFAULT_KERNEL, OPTIONS, SCALES, Option
+from rankkern.cli.kernel_options import is_flagged, without_config
+from rankkern.cli.options import Function, OptionGroup, run_keywords
+from rankkern.errors import OptionError
+from rankkern.kernels.registry import OPTIONS, SCALES, Option
 from rankkern.learn import (
     CLASS_METRICS,
     CLASS_WEIGHTS,
-    COMBINATIONS,
     LEARNED_WEIGHTS,
     MACHINES,
     NUMBER_METRICS,
     TASKS,
 )
-from rankkern.support.units import flag
+from rankkern.spelling import option
 
 
-def _as_grid(name: str, option: Option) -> dict[str, Any]:
-    if option.kind in (int, float):
-        return {"metavar": f"{option.metavar},...", "help": option.help}
+def _as_grid(name: str, declared: Option) -> dict[str, Any]:
+    if declared.kind in (int, float):
+        return {"metavar": f"{declared.metavar},...", "help": declared.help}
     more = f" Here also top:K,K,..., top (a grid of K), {' and '.join(LEARNED_WEIGHTS)}."
-    return {"metavar": option.metavar, "help": option.help + more * (name == "weights")}
+    return {
+        "metavar": declared.metavar,
+        "help": declared.help + (more if name == "weights" else ""),
+    }
 
 
-grid_options = OptionGroup(
+_grid_options = OptionGroup(
     "Kernel options (a list of numbers is a grid; a default number gets a grid around it)",
     kernel={
         "multiple": True,
         "metavar": "NAME",
-        "help": "One of the kernels below, perhaps with options of its own, as in "
-        f"'adjacent beta=1,2'. May be repeated. "
-        f"Default: {DEFAULT_KERNEL} if it fits, else kendall.",
+        "help": "One of the kernels below, or blend, a sum that is learned from the label. It may "
+        "have options of its own, as in 'adjacent beta=1,2', and may be repeated. Default: chosen "
+        "from the rankings, and then named.",
     },
     scale={"type": click.Choice(SCALES), "help": "Default: cosine."},
     penalty={
         "metavar": "C,...",
         "help": "The price of a training error. Default: 0.01,0.1,1,10,100; to 10 for an order.",
     },
-    **{name: _as_grid(name, option) for name, option in OPTIONS.items()},
+    **{name: _as_grid(name, each) for name, each in OPTIONS.items()},
     weight_order={"metavar": "D", "help": "Of learned weights: 2 (default) or 3."},
+    places={
+        "metavar": "SPEC",
+        "help": "For blend, how far apart the places are: line, ring, grid:RxC or a file.",
+    },
 )
 
-task_options = OptionGroup(
+_task_options = OptionGroup(
     "What to predict",
     task={
         "type": click.Choice(TASKS),
@@ -75,20 +82,23 @@ task_options = OptionGroup(
     given={"metavar": "C,D,...", "help": "The items of the condition."},
     draws={"type": int, "metavar": "N", "help": "Questions for each person."},
     combine={
-        "type": click.Choice(COMBINATIONS),
-        "help": "How other inputs join the kernel. Default: sum; product for an order.",
+        "multiple": True,
+        "metavar": "HOW",
+        "help": "all (default) or mean: a person's answers all hold in one ranking, or the kernel "
+        "is their mean. sum (default) or product: how other inputs join the kernel. Give one of "
+        "each as mean,product.",
     },
     skip_unlabelled={"is_flag": True, "help": "Leave out the rows that have no label."},
 )
 
-column_options = OptionGroup(
+_column_options = OptionGroup(
     "Other columns",
     with_columns={"metavar": "LIST", "help": "Columns to learn from too: age,'x*',10-15."},
     second_ranking={"metavar": "LIST", "help": "The columns of a second ranking to learn from."},
     group={"metavar": "COL", "help": "Rows with one value here stay in one fold."},
 )
 
-sampling_options = OptionGroup(
+_sampling_options = OptionGroup(
     "Protocol",
     folds={"type": int, "default": 5, "metavar": "K", "help": "Default: 5."},
     sample={"type": int, "metavar": "M", "help": "Draw M people for each repeat."},
@@ -98,26 +108,6 @@ sampling_options = OptionGroup(
         "metavar": "M",
         "help": "Hold no full matrix: learn from Nyström features of M training rows.",
     },
-)
-
-ranking_options = OptionGroup(
-    "With --task rank",
-    top={
-        "type": click.IntRange(min=1),
-        "metavar": "K",
-        "help": "Only the best K items that the row does not name.",
-    },
-    pair_probabilities={
-        "type": OUTPUT_FILE,
-        "metavar": "OUT2",
-        "help": "Write the probability of each wanted pair that the row leaves open.",
-    },
-)
-
-uncertainty_options = OptionGroup(
-    "Uncertainty",
-    probabilities={"is_flag": True, "help": "Give each class's calibrated probability."},
-    sd={"is_flag": True, "help": "Give the SD of each number about its prediction."},
 )
 
 explaining_options = OptionGroup(
@@ -135,25 +125,44 @@ explaining_options = OptionGroup(
 )
 
 
-def is_flagged(name: str) -> bool:
-    return click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE
+_GROUPS = _task_options, _column_options, _grid_options, _sampling_options
+FITTING_OPTIONS = [name for group in _GROUPS for name in group.pick(defaultdict(str))]
 
 
-def learning_settings(arguments: dict[str, Any], stored: bool = False) -> dict[str, Any]:
+def learning_options(function: Function) -> Function:
+    for group in reversed(_GROUPS):
+        function = group(function)
+    return function
+
+
+def learning_keywords(arguments: dict[str, Any], stored: bool = False) -> dict[str, Any]:
     """For `evaluate` and `fit`. A flag wins over a config's options that do not go with it."""
-    from rankkern.learn.selection.grids import parse_specs, takes
+    from rankkern.learn.grids import parse_specs, takes
 
-    grids = grid_options.pick(arguments)
-    grids["kernel"] = list(grids["kernel"]) or None
-    for name, value in grids.items():
-        if value is None or is_flagged(name) or name == "penalty":
-            continue
-        unwanted = stored
-        if is_flagged("kernel") and name != "scale":
-            unwanted = not any(takes(kernel, name) for kernel, _ in parse_specs(grids["kernel"]))
-        if unwanted:
-            grids[name] = None
-            say(f"The config's {flag(name)} does not apply, and is left out.")
-    running = {name: arguments[name] for name in ("seed", "max_memory", "cache_dir")}
-    running["n_jobs"] = arguments["jobs"]
-    return grids | task_options.pick(arguments) | sampling_options.pick(arguments) | running
+    grids = _grid_options.pick(arguments) | {"kernel": list(arguments["kernel"]) or None}
+    unwanted = grids.keys() - {"penalty"} if stored else set()
+    if is_flagged("kernel"):
+        kernels = [kernel for kernel, _ in parse_specs(grids["kernel"])]
+        options = grids.keys() - {"kernel", "scale", "penalty"}
+        unwanted |= {name for name in options if not any(takes(each, name) for each in kernels)}
+    keywords = without_config(grids, sorted(unwanted)) | {"seed": arguments["seed"]}
+    keywords |= _task_options.pick(arguments) | _sampling_options.pick(arguments)
+    return keywords | run_keywords(arguments)
+
+
+def check_explaining(
+    arguments: dict[str, Any],
+    labelled: bool,
+    keywords: dict[str, Any] | None = None,
+    learned: bool = False,
+) -> None:
+    """Weights can be saved if they are `learned` already, or if the `keywords` learn them."""
+    for name, value in explaining_options.pick(arguments).items():
+        if value is not None and not labelled:
+            raise OptionError(f"{option(name)} explains a label, and an order has none")
+    if (path := arguments["save_weights"]) is None:
+        return
+    if not learned and not (keywords and "learn:" in f"{keywords['kernel']} {keywords['weights']}"):
+        raise OptionError("--save-weights needs --weights learn:svd or learn:alternating")
+    if not path.lower().endswith(".npy"):
+        raise OptionError(f"--save-weights writes a .npy file, not {path}")

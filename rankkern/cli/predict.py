@@ -1,207 +1,262 @@
 """`rankkern predict`."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import asdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from rankkern.cli.input_options import input_options
-from rankkern.cli.kernel_options import KERNEL_LIST
+from rankkern.cli.kernel_options import KERNEL_LIST, is_flagged
 from rankkern.cli.learning_options import (
-    column_options,
+    FITTING_OPTIONS,
+    check_explaining,
     explaining_options,
-    grid_options,
-    is_flagged,
-    learning_settings,
-    ranking_options,
-    sampling_options,
-    task_options,
-    uncertainty_options,
+    learning_keywords,
+    learning_options,
 )
-from rankkern.cli.options import INPUT_FILE, OUTPUT_FILE, running_options, table_format_option
-from rankkern.cli.reporting import Command, progress_bar, say
+from rankkern.cli.options import (
+    INPUT_FILE,
+    OUTPUT_FILE,
+    OptionGroup,
+    run_keywords,
+    running_options,
+    table_format_option,
+)
+from rankkern.cli.outputs import Outputs
+from rankkern.cli.reporting import Command, say
 from rankkern.errors import OptionError
-from rankkern.storage import TABLE_FORMATS
-from rankkern.support.units import counted, flag
+from rankkern.spelling import option
 
 if TYPE_CHECKING:
-    from rankkern.cli.learning_inputs import InputFile
-    from rankkern.learn.model import Model
+    from rankkern.rankings.collection import Rankings
+    from rankkern.support.resources import Resources
+
+Writer = Callable[[Any, Outputs, "Resources"], None]  # of a model's predictions for the new rows
+
+_ROLES = ("label", "group", "count_column", "weight_column", "site_column")
+
+_model_options = OptionGroup(
+    "Models",
+    save_model={"type": OUTPUT_FILE, "metavar": "OUT.json", "help": "Write the fitted model."},
+    model={
+        "type": click.Path(exists=True, dir_okay=False),
+        "metavar": "FILE",
+        "help": "Use a saved model in place of TRAIN.",
+    },
+)
+_uncertainty_options = OptionGroup(
+    "Uncertainty",
+    probabilities={"is_flag": True, "help": "Give each class's calibrated probability."},
+    sd={"is_flag": True, "help": "Give the SD of each number about its prediction."},
+)
+_ranking_options = OptionGroup(
+    "With --task rank",
+    top={
+        "type": click.IntRange(min=1),
+        "metavar": "K",
+        "help": "Only the best K items that the row does not name.",
+    },
+    pair_probabilities={
+        "type": OUTPUT_FILE,
+        "metavar": "OUT2",
+        "help": "Write the probability of each wanted pair that the row leaves open.",
+    },
+)
 
 
 @click.command(
     cls=Command,
     example="predict votes.csv --on new.csv --label group --kernel kendall",
+    main="--on -o --label --task --kernel --with-columns --save-model --model",
     epilog=KERNEL_LIST,
 )
 @click.argument("data", type=INPUT_FILE, required=False, metavar="[TRAIN]")
 @click.option("--on", type=INPUT_FILE, metavar="NEW", help="The rows to predict.")
 @click.option("-o", "--output", type=OUTPUT_FILE, metavar="OUT", help="Default: standard output.")
 @table_format_option
-@click.option("--save-model", type=OUTPUT_FILE, metavar="OUT.json", help="Write the fitted model.")
-@click.option(
-    "--model",
-    type=click.Path(exists=True, dir_okay=False),
-    metavar="FILE",
-    help="Use a saved model in place of TRAIN.",
-)
-@ranking_options
-@task_options
-@column_options
-@sampling_options
-@grid_options
-@uncertainty_options
+@_model_options
+@_ranking_options
+@learning_options
+@_uncertainty_options
 @explaining_options
 @input_options
 @running_options
-def predict(data: str | None, output: str | None, **arguments: Any) -> None:
+def predict(**arguments: Any) -> None:
     """Fit a model to TRAIN, and predict a --label or a ranking (--task rank) for new rows.
 
     Cross-validation on TRAIN chooses among the kernels and their grids.
     """
-    from rankkern.cli import learning_outputs as outputs
-    from rankkern.cli.learning_inputs import read_new, read_rows
-    from rankkern.cli.ranking import predict_rankings
-    from rankkern.learn.model import Model, load_model
-    from rankkern.reports.tables import rules_sheet
-    from rankkern.reports.terminal import print_sheet
-    from rankkern.storage.destination import check_outputs, format_of, opened
-    from rankkern.storage.tables import write_batches
+    from rankkern.cli.learning_files import check_model_path, read_rows, save_tensors
+    from rankkern.learn.api import load_model
+    from rankkern.reports.evaluation import rules_table
+    from rankkern.reports.terminal import print_blocks
+    from rankkern.support.resources import make_resources
 
-    new = arguments["on"]
-    saved = arguments["save_model"]
-    weights = arguments["save_weights"]
-    _check_call(data, output, arguments)
-    loaded = None if arguments["model"] is None else load_model(arguments["model"])
-    ranks = (loaded.task if loaded else arguments["task"]) == "rank"
-    _check_task(ranks, arguments)
-    output = None if new is None else output or "-"
-    form = output and format_of(output, arguments["form"], TABLE_FORMATS)
-    check_outputs([output, saved, weights, arguments["pair_probabilities"]])
-    if ranks:
-        assert not isinstance(loaded, Model)
-        predict_rankings(data, loaded, output, form, arguments)
-        return
+    new, saved = arguments["on"], arguments["save_model"]
+    _check_call(arguments)
+    model: Any = arguments["model"] and load_model(arguments["model"])
+    ranks = (model.task if model else arguments["task"]) == "rank"
+    _check_task(arguments, ranks)
+    arguments["output"] = new and (arguments["output"] or "-")
+    outputs = Outputs(arguments, {"output": "predictions", "pair_probabilities": "probabilities"})
+    check_model_path(saved, [arguments["output"], arguments["pair_probabilities"]])
 
-    if isinstance(loaded, Model):
-        model, training = loaded, None
-        outputs.check_weights_path(weights, model.learned)
+    if model:
+        check_explaining(arguments, labelled=not ranks, learned=not ranks and bool(model.weights))
         arguments |= _as_in_training(model, arguments)
-        n = model.rankings.n_items
-        known = [("with_columns", name) for name in model.support.columns]
-        known += [("model", name) for name in model.unranked_columns]
-        ranked = model.needs_rankings or not model.support.columns
+        known, columns, aside = model.known, list(model.columns), model.unranked_columns
+        ranked = ranks or model.uses_rankings
     else:
-        assert data is not None
-        settings = learning_settings(arguments)
-        outputs.check_weights_path(
-            weights, "learn:" in f"{settings['kernel']}{settings['weights']}"
-        )
-        training = read_rows(data, arguments)
-        settings |= training.settings(arguments) | uncertainty_options.pick(arguments)
-        settings |= {name: arguments[name] for name in ("truncate", "second_ranking")}
-        roles = (arguments[role] for role in ("label", "group", "count_column", "weight_column"))
-        settings["unranked_columns"] = [name for name in roles if name is not None]
-        assert training.rankings is not None
-        n = training.rankings.n_items
-        known = [("with_columns", name) for name in settings["columns"]]
-        ranked = not (str(arguments["shape"]).startswith("0+") and settings["columns"])
-    ranked = ranked or arguments["second_ranking"] is not None
-    rows = (
-        None if new is None else read_new(new, ranked, n, arguments | {"with_columns": None}, known)
-    )
+        keywords = learning_keywords(arguments) | _uncertainty_options.pick(arguments)
+        check_explaining(arguments, labelled=arguments["label"] is not None, keywords=keywords)
+        training = read_rows(arguments["data"], arguments)
+        keywords |= training.keywords(arguments) | ({"order": None} if ranks else {})
+        known, columns = training.rankings, list(keywords["columns"])
+        aside = tuple(arguments[role] for role in _ROLES if arguments[role] is not None)
+        ranked = not str(arguments["shape"]).startswith("0+")
+    # NEW is read first, so that a fault in it does not wait for the fit.
+    if new and ranks:
+        write = _rank_writer(arguments, known, columns, aside)
+    elif new:
+        write = _label_writer(arguments, known, columns, aside if model else (), ranked)
 
-    with ExitStack() as stack:
-        table = None if output is None else stack.enter_context(opened(output))
-        if training is not None:
-            stream = None if saved is None else stack.enter_context(opened(saved))
-            model = _fit(training, settings, arguments["progress"])
-            if stream is not None:
-                stream.write(model.dumped())
+    with outputs.opened() as progress:
+        if not model:
+            model = _fit(known, keywords | {"progress": progress})
+            reading = {name: arguments[name] for name in ("truncate", "second_ranking")}
+            model = replace(model, unranked_columns=aside, **({} if ranks else reading))
+        if not ranks and model.explanation:
+            say(str(model.explanation))
         if arguments["rules"]:
             rules = model.rules(arguments["rules"], max_memory=arguments["max_memory"])
-            sheet = rules_sheet(model.name, [asdict(rule) for rule in rules])
-            print_sheet(sheet, err="-" in (output, saved))
-        if weights is not None:
-            outputs.save_weights([model], weights)
-        if table is not None and rows is not None and form:
-            write_batches(_predictions(model, rows, arguments), form, table)
+            print_blocks([rules_table(model.name, rules)], err="-" in (arguments["output"], saved))
+        if arguments["save_weights"] is not None:
+            save_tensors({model.name: model.weights}, arguments["save_weights"])
+        if new:
+            write(model, outputs, make_resources(**run_keywords(arguments), progress=progress))
+        notice = saved and model.write(saved)
     if saved not in (None, "-"):
         say(f"Wrote the model to {saved}.")
-    if rows is not None and output != "-":
-        say(f"Wrote {counted(len(rows.ids), 'prediction')} to {output}.")
+    if notice:
+        click.echo(notice, err=True)  # even under --quiet
 
 
-def _check_task(ranks: bool, arguments: dict[str, Any]) -> None:
-    for name, value in ranking_options.pick(arguments).items():
-        if value is not None and not (ranks and arguments["on"]):
-            raise OptionError(f"{flag(name)} needs --task rank and --on NEW")
-    # A model of rankings is told only now which items to order.
-    for name in ("task", "order") if arguments["model"] else ():
-        if is_flagged(name) and not (ranks and arguments["task"] in (None, "rank")):
-            raise OptionError(f"--model is fitted already, so it takes no {flag(name)}")
-
-
-def _check_call(data: str | None, output: str | None, arguments: dict[str, Any]) -> None:
+def _check_call(arguments: dict[str, Any]) -> None:
     if not any(arguments[name] for name in ("on", "save_model", "rules", "save_weights")):
         raise OptionError("say what to do with the model: --on NEW, --save-model or --rules")
-    if output is not None and arguments["on"] is None:
+    if arguments["output"] is not None and arguments["on"] is None:
         raise OptionError("-o holds the predictions, so it needs --on NEW")
-    if arguments["model"] is None:
-        if data is None:
-            raise OptionError("give TRAIN, or a saved --model")
-        return
-    if is_flagged("data") or arguments["save_model"]:
+    if arguments["model"] is None and arguments["data"] is None:
+        raise OptionError("give TRAIN, or a saved --model")
+    if arguments["model"] and (is_flagged("data") or arguments["save_model"]):
         raise OptionError("--model is fitted already, so it takes no TRAIN and no --save-model")
-    groups = (grid_options, task_options, sampling_options, uncertainty_options)
-    for name in ("with_columns", "group", *(name for g in groups for name in g.pick(arguments))):
-        if is_flagged(name) and name not in ("task", "order"):
-            raise OptionError(f"--model is fitted already, so it takes no {flag(name)}")
+    fitting = {*FITTING_OPTIONS, *_uncertainty_options.pick(arguments)}
+    _refuse_with_model(arguments, sorted(fitting - {"task", "order", "second_ranking"}))
 
 
-def _as_in_training(model: "Model", arguments: dict[str, Any]) -> dict[str, Any]:
+def _check_task(arguments: dict[str, Any], ranks: bool) -> None:
+    for name, value in _ranking_options.pick(arguments).items():
+        if value is not None and not (ranks and arguments["on"]):
+            raise OptionError(f"{option(name)} needs --task rank and --on NEW")
+    if not (ranks and arguments["task"] in (None, "rank")):  # that is told now what to order
+        _refuse_with_model(arguments, ["task", "order"])
+
+
+def _refuse_with_model(arguments: dict[str, Any], names: Sequence[str]) -> None:
+    for name in filter(is_flagged, names if arguments["model"] else ()):
+        raise OptionError(f"--model is fitted already, so it takes no {option(name)}")
+
+
+def _as_in_training(model: Any, arguments: dict[str, Any]) -> dict[str, Any]:
     """The options that decide what the model sees of a row."""
     if model.truncate is not None and arguments["truncate"] not in (None, model.truncate):
         raise OptionError(
             f"the model was trained with --truncate {model.truncate} and cuts new rows alike, "
             f"so it takes no --truncate {arguments['truncate']}"
         )
-    return {
-        "truncate": arguments["truncate"] or model.truncate,
-        "second_ranking": arguments["second_ranking"] or model.second_ranking,
+    kept = {
+        name: arguments[name] or getattr(model, name) for name in ("truncate", "second_ranking")
     }
+    return kept | {"combine": [model.combine or "all"]}
 
 
-def _fit(training: "InputFile", settings: dict[str, Any], shown: bool | None) -> "Model":
-    from rankkern.learn.api import fit
-    from rankkern.learn.model import Model
-    from rankkern.reports.tables import spell_choice
+def _fit(data: "Rankings", keywords: dict[str, Any]) -> Any:
+    from rankkern.learn.api import make_experiment
+    from rankkern.learn.experiment import solving
+    from rankkern.reports.evaluation import format_choice
 
-    assert training.rankings is not None
-    notes: list[str] = []
-    with progress_bar(shown) as progress:
-        model = fit(training.rankings, **settings, notes=notes, progress=progress)
-    assert isinstance(model, Model)
-    for note in notes:
+    experiment = make_experiment(data, keywords, for_model=True)
+    with solving():
+        model = experiment.fit()
+    for note in experiment.notes:
         say(note)
-    say(f"Fitted {model.name} with {spell_choice(model.chosen)}.")
+    if model.task == "rank":
+        say(f"Fitted the model with {format_choice({'kernel': model.name} | model.chosen)}.")
+    else:
+        say(f"Fitted {model.name} with {format_choice(model.chosen)}.")
     return model
 
 
-def _predictions(
-    model: "Model", rows: "InputFile", arguments: dict[str, Any]
-) -> Iterator[dict[str, Any]]:
-    from rankkern.cli.learning_inputs import naming
-    from rankkern.support.resources import make_resources
+def _label_writer(
+    arguments: dict[str, Any],
+    known: "Rankings",
+    columns: Sequence[str],
+    aside: Sequence[str],
+    ranked: bool,
+) -> Writer:
+    """Reads NEW for a label or an order. Unless it is `ranked`, its columns may be all it has."""
+    from rankkern.cli.learning_files import naming, read_new
+    from rankkern.storage.tables import table_writer
 
-    columns = {name: rows.column(name, "the model's column") for name in model.support.columns}
-    running = arguments["jobs"], arguments["max_memory"], True, arguments["cache_dir"], None
-    done = 0
-    with naming(rows.source):
-        for found in model.predict_in_batches(
-            rows.rankings, columns, rows.second, make_resources(*running)
-        ):
-            ids = rows.ids[done : (done := done + len(found.values))]
-            yield {"id": ids, "prediction": found.values, **found.numbers()}
+    ranked = ranked or not columns or arguments["second_ranking"] is not None
+    others = [("with_columns", name) for name in columns] + [("model", name) for name in aside]
+    rows = read_new(arguments | {"with_columns": None}, ranked, known.n_items, others)
+    cells = {name: rows.column(name, "the model's column") for name in columns}
+
+    def write(model: Any, outputs: Outputs, resources: "Resources") -> None:
+        done = 0
+        with naming(rows.source), table_writer(*outputs.table("output")) as write_batch:
+            for batch in model.batches(rows.rankings, cells, rows.second, resources):
+                write_batch({"id": rows.ids[done : done + len(batch.values)], **batch.to_columns()})
+                done += len(batch.values)
+
+    return write
+
+
+def _rank_writer(
+    arguments: dict[str, Any], known: "Rankings", columns: Sequence[str], aside: Sequence[str]
+) -> Writer:
+    """Reads NEW, whose rows may rank nothing. The training file's other roles are no items here."""
+    from contextlib import ExitStack
+
+    from rankkern.cli.inputs import read_input
+    from rankkern.cli.learning_files import naming
+    from rankkern.learn.queries import item_numbers
+    from rankkern.learn.rank.model import Request
+    from rankkern.rankings.collection import align
+    from rankkern.readers.containers import source_name
+    from rankkern.storage.tables import table_writer
+
+    roles = dict.fromkeys([*aside, *filter(None, map(arguments.get, _ROLES))])
+    others = [("with_columns", name) for name in columns] + [("model", name) for name in roles]
+    unset = dict.fromkeys([*_ROLES, "n_items", "items", "truncate"])
+    reading = read_input(arguments["on"], arguments | unset, known.n_items, others, known.items)
+    cells = dict(zip(columns, reading.set_aside("with_columns").values(), strict=True))
+    source = source_name(arguments["on"])
+    with naming(source):
+        data = align(reading.rankings, known, "the training data")
+    item_numbers(data, arguments["order"], "order")  # its faults are not the file's
+    with naming(source):
+        pairs = bool(arguments["pair_probabilities"])
+        request = Request.of(data, arguments["order"], arguments["top"], pairs)
+
+    def write(model: Any, outputs: Outputs, resources: "Resources") -> None:
+        with naming(source), ExitStack() as stack:
+            names = ["output", "pair_probabilities"] if pairs else ["output"]
+            writers = [stack.enter_context(table_writer(*outputs.table(name))) for name in names]
+            for batch in model.batches(request, cells, resources):
+                for writer, table in zip(writers, (batch.to_columns(), batch.pairs), strict=False):
+                    writer(table)
+
+    return write

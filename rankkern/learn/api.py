@@ -1,235 +1,121 @@
-"""`evaluate` and `fit`: the learning commands as Python functions."""
+"""`evaluate`, `fit` and `load_model`."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, Literal, Unpack, cast, overload
-
-import numpy as np
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from typing import Any, Literal, Unpack, overload
 
 from rankkern.errors import OptionError
-from rankkern.learn.evaluation import Evaluation, Outcome, add_comparisons
-from rankkern.learn.model import Model
-from rankkern.learn.protocol import Protocol
-from rankkern.learn.rank.evaluation import evaluate_ranking
-from rankkern.learn.rank.model import RankModel, fit_ranking
-from rankkern.learn.rank.result import RankEvaluation
-from rankkern.learn.rank.study import RankStudy
-from rankkern.learn.selection.attempts import solving
-from rankkern.learn.selection.costs import announce_trials
-from rankkern.learn.selection.grids import KernelGrid
-from rankkern.learn.selection.trainers import TrainerFactory
-from rankkern.learn.selection.validation import make_folds, run_trials
-from rankkern.learn.spread import bind_for_spread
-from rankkern.learn.study import Settings, Study
-from rankkern.learn.tasks.base import Cases
-from rankkern.learn.training import best_choice, calibrate, fit_choice
-from rankkern.operators.kernel import ScaledKernel
+from rankkern.learn import TASKS
+from rankkern.learn.conditional.experiment import ConditionalExperiment, Ordering
+from rankkern.learn.evaluation import Evaluation, cross_validate
+from rankkern.learn.experiment import Experiment, solving
+from rankkern.learn.labels.experiment import LabelExperiment
+from rankkern.learn.labels.tasks import load_label_task
+from rankkern.learn.machines.model import Model
+from rankkern.learn.model_file import SavedModel, read_model
+from rankkern.learn.rank.experiment import RankExperiment
+from rankkern.learn.rank.model import RankModel
+from rankkern.learn.settings import (
+    KERNEL_KEYWORDS,
+    ConditionalSettings,
+    EvaluateOptions,
+    FitOptions,
+    LabelSettings,
+    Protocol,
+    RankSettings,
+)
 from rankkern.rankings.collection import Rankings
-from rankkern.spelling import spelled
+from rankkern.spelling import either, option
 from rankkern.support.job_files import one_job
-from rankkern.support.resources import Progress, make_resources, no_progress
-
-_UNEVEN = 1.5  # the largest class over the smallest
+from rankkern.support.resources import split_run_options
 
 
-class _Shared(Settings, total=False):
-    """For the overloads, by which a type checker knows what each task returns."""
-
-    folds: int
-    sample: int | None
-    balance: bool
-    landmarks: int | None
-    truncate: int | None
-    seed: int
-    n_jobs: int | None
-    max_memory: int | str
-    cache: bool
-    cache_dir: str | os.PathLike[str] | None
-    progress: Progress | None
-
-
-@overload
-def evaluate(data: Rankings, *, task: Literal["rank"], **options: Any) -> RankEvaluation: ...  # type: ignore[overload-overlap]
-@overload
+@one_job()
 def evaluate(
-    data: Rankings | None,
-    labels: Any = None,
-    *,
-    gram: Any = None,
-    repeats: int = 1,
-    inner_folds: int = 5,
-    holdout: bool = False,
-    **options: Unpack[_Shared],
-) -> Evaluation: ...
-@one_job()  # type: ignore[misc]
-def evaluate(
-    data: Rankings | None,
-    labels: Any = None,
-    *,
-    gram: Any = None,
-    folds: int = 5,
-    repeats: int = 1,
-    inner_folds: int = 5,
-    holdout: bool = False,
-    sample: int | None = None,
-    balance: bool = False,
-    landmarks: int | None = None,
-    truncate: int | None = None,
-    seed: int = 0,
-    n_jobs: int | None = None,
-    max_memory: int | str = "2GB",
-    cache: bool = True,
-    cache_dir: str | os.PathLike[str] | None = None,
-    progress: Progress | None = None,
-    **settings: Unpack[Settings],
-) -> Evaluation | RankEvaluation:
-    """Compare kernels with each other and with baselines, by repeated nested cross-validation.
+    data: Rankings | None, labels: Any = None, **options: Unpack[EvaluateOptions]
+) -> Evaluation:
+    """An `Evaluation` of kernels and baselines by repeated, nested cross-validation.
 
-    Each of `repeats` cuts the rows into `folds`, and tests them all or, with `holdout`, the first.
-    Within each, `inner_folds` choose from the grids. With `gram`, an array or what `rankkern.load`
-    returns, that matrix is the only kernel, and `data` may be None.
-
-    `labels`, `sample`, `balance`, `landmarks`, `truncate`, `seed` and the settings are those of
-    `fit`; `n_jobs`, `max_memory`, `cache`, `cache_dir` and `progress` those of `gram`.
+    It predicts `labels`, or with `task="rank"` whole rankings. Each of `repeats` cuts the rows into
+    `folds`, and tests them all or, with `holdout`, the first. Within each, `inner_folds` choose
+    from the grids. With `gram`, an array or what `rankkern.load` returns, that matrix is the only
+    kernel, and `data` may be None. The other keywords are those of `fit`.
     """
-    protocol = Protocol(folds, repeats, inner_folds, holdout, sample, balance, seed, landmarks)
-    resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
-    if settings.get("task") == "rank":
-        given = {"labels": labels, "gram": gram, **settings}
-        return evaluate_ranking(RankStudy(data, truncate, protocol, given, resources, False))
-    study = Study(data, labels, gram, truncate, protocol, settings, resources, for_model=False)
-    dataset = study.dataset
-    grids = study.grids
-    penalties = study.penalties
-    trainers = TrainerFactory(resources, protocol := study.protocol)
-    spearman = ScaledKernel("spearman", {}, "cosine", study.combine)
-    correlation = [] if data is None else [KernelGrid.only("correlation", "spearman", {}, spearman)]
-    if correlation and not trainers.reaches(spearman, dataset.draw(protocol, 0)):
-        dataset.notes.append("The correlation baseline is out of reach, and is left out.")
-        correlation = []
-    announce_trials(grids + correlation, dataset, len(penalties), trainers)
-    outer = make_folds(dataset, protocol, len(penalties) * max(len(g.points) for g in grids) > 1)
-    guesses = [dataset.plain_guess(fold.cases, fold.split) for fold in outer]
-    scores = [fold.score(guess) for fold, guess in zip(outer, guesses, strict=True)]
-    with solving():
-        trials = run_trials(grids + correlation, outer, penalties, trainers)
-    found = [Outcome.of(each, outer) for each in trials]
-    results = found[: len(grids)]
-    baselines = [Outcome(dataset.task.plain_name, scores, guesses), *found[len(grids) :]]
-    add_comparisons(results, baselines, outer)
-    costs = replace(resources, progress=no_progress), trainers.gram_seconds
-    about = dataset.notes + _uneven_classes(outer[0].cases, settings), dataset.inputs.ids
-    return Evaluation(dataset.task, protocol, penalties, outer, results, baselines, *costs, *about)
-
-
-def _uneven_classes(cases: Cases, settings: Settings) -> list[str]:
-    if not cases.task.classes or settings.get("metric"):
-        return []
-    shares = np.bincount(cases.targets, cases.weights) / cases.weights.sum()
-    return (
-        [
-            f"The classes hold from {shares.min():.0%} to {shares.max():.0%} of the people. Accuracy "
-            f"favours the large ones; {spelled('--metric balanced-accuracy')} does not."
-        ]
-        if shares.max() > _UNEVEN * shares.min()
-        else []
-    )
+    return cross_validate(make_experiment(data, {"labels": labels, **options}, for_model=False))
 
 
 @overload
 def fit(data: Rankings, *, task: Literal["rank"], **options: Any) -> RankModel: ...  # type: ignore[overload-overlap]
 @overload
-def fit(
-    data: Rankings,
-    labels: Any = None,
-    *,
-    probabilities: bool = False,
-    sd: bool = False,
-    notes: list[str] | None = None,
-    unranked_columns: Sequence[str] | None = None,
-    second_ranking: str | None = None,
-    **options: Unpack[_Shared],
-) -> Model: ...
+def fit(data: Rankings, labels: Any = None, **options: Unpack[FitOptions]) -> Model: ...
 @one_job()  # type: ignore[misc]
-def fit(
-    data: Rankings,
-    labels: Any = None,
-    *,
-    folds: int = 5,
-    sample: int | None = None,
-    balance: bool = False,
-    landmarks: int | None = None,
-    truncate: int | None = None,
-    seed: int = 0,
-    probabilities: bool = False,
-    sd: bool = False,
-    notes: list[str] | None = None,
-    unranked_columns: Sequence[str] | None = None,
-    second_ranking: str | None = None,
-    n_jobs: int | None = None,
-    max_memory: int | str = "2GB",
-    cache: bool = True,
-    cache_dir: str | os.PathLike[str] | None = None,
-    progress: Progress | None = None,
-    **settings: Unpack[Settings],
-) -> Model | RankModel:
-    """Fit a model of `labels`, or of the `order` in which people put some items.
-
-    With `task="rank"` it is one model of whole rankings; see docs/predicting-rankings.md.
+def fit(data: Rankings, labels: Any = None, **options: Unpack[FitOptions]) -> SavedModel:
+    """A `Model` of `labels` or of the `order` of some items; with `task="rank"`, a `RankModel`.
 
     Cross-validation in `folds` chooses among the kernels, their grids and the values of `penalty`.
-    `sample` draws so many people by `seed`, and `balance` equally many from each class. `landmarks`
-    approximates the kernel. With `truncate`, the model cuts new rankings as it cuts these.
-    With `probabilities` it also predicts each class's probability, and with `sd` a number's SD.
-    Sentences on any rows that were left out are appended to `notes`.
-
-    For `rankkern predict --model`, the model remembers the names of the file's `unranked_columns`
-    (by default those of `labels` and `groups`, if they are pandas Series) and `second_ranking`.
-
-    The settings, which docs/learning.md explains, are `kernel`, `scale`, `penalty`, `task`,
-    `metric`, `class_weights`, `machine`, `groups`, `counts`, `survey_weights`, `columns`, `second`,
-    `combine`, `shape`, `order`, `given`, `draws`, `skip_unlabelled`, `weight_order` and the
-    kernels' own. `n_jobs`, `max_memory`, `cache`, `cache_dir` and `progress` are those of `gram`.
+    With `probabilities` the model also predicts each class's probability, and with `sd` a number's
+    SD. Keywords are the options of `rankkern predict`, which docs/learning.md explains, with
+    `groups`, `counts`, `survey_weights`, `columns` and `second` as values for each row.
     """
-    protocol = Protocol(folds, sample=sample, balance=balance, seed=seed, landmarks=landmarks)
-    resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
-    if unranked_columns is None:
-        beside = labels, settings.get("groups"), settings.get("survey_weights")
-        names = (getattr(each, "name", None) for each in beside)
-        unranked_columns = [name for name in names if isinstance(name, str) and name]
-    if settings.get("task") == "rank":
-        given = {"labels": labels, "probabilities": probabilities, "sd": sd, **settings}
-        ranking = RankStudy(data, truncate, protocol, given, resources, True)
-        return fit_ranking(ranking, unranked_columns, [] if notes is None else notes)
-    study = Study(data, labels, None, truncate, protocol, settings, resources, True, probabilities)
-    dataset = study.dataset
-    trainers = TrainerFactory(resources, study.protocol)
-    if probabilities and not dataset.task.classes:
-        raise OptionError(
-            "--probabilities is for classes; numbers have --sd, and orders --task rank"
-        )
-    if sd and (dataset.task.name != "regress" or landmarks):
-        raise OptionError("--sd is for numbers, without --landmarks; classes have --probabilities")
-    if notes is not None:
-        notes += dataset.notes
+    experiment = make_experiment(data, {"labels": labels, **options}, for_model=True)
     with solving():
-        cases = dataset.draw(study.protocol, 0)
-        for grid in study.grids if sd else ():
-            bind_for_spread(cast(ScaledKernel, grid.points[0].method), cases.inputs, resources)
-        grid, point, penalty = best_choice(dataset, cases, study.grids, study.penalties, trainers)
-        calibration = None
-        if probabilities:
-            calibration = calibrate(dataset, cases, point, penalty, trainers)
-        return fit_choice(
-            cases,
-            grid,
-            point,
-            penalty,
-            trainers,
-            sd,
-            calibration=calibration,
-            truncate=None if truncate is None else int(truncate),
-            unranked_columns=tuple(unranked_columns),
-            second_ranking=second_ranking,
+        model = experiment.fit()
+    # A pandas Series names its column, which is then no item in a file of new rows.
+    beside = labels, options.get("groups"), options.get("survey_weights")
+    names = (getattr(each, "name", None) for each in beside)
+    return replace(model, unranked_columns=tuple(x for x in names if isinstance(x, str) and x))
+
+
+def load_model(path: str | os.PathLike[str]) -> Model | RankModel:
+    """The model that `save` or `rankkern predict --save-model` wrote to `path`."""
+
+    def build(record: dict[str, Any]) -> Model | RankModel:
+        if record["task"] == "rank":
+            return RankModel.load(record)
+        load_task = Ordering.load if record["task"] == Ordering.name else load_label_task
+        return Model.load(record, load_task(record))
+
+    return read_model(path, build)
+
+
+def make_experiment(
+    data: Rankings | None, options: Mapping[str, Any], for_model: bool
+) -> Experiment[Any]:
+    """The experiment that the keywords of `fit`, or else of `evaluate`, describe."""
+    known = (FitOptions if for_model else EvaluateOptions).__optional_keys__
+    for name in sorted(options.keys() - known - {"labels", *KERNEL_KEYWORDS}):
+        raise TypeError(f"{'fit' if for_model else 'evaluate'}() has no keyword {name!r}")
+    resources, others = split_run_options(options)
+    given = {name: value for name, value in others.items() if value is not None}
+    named = [each.name for each in fields(Protocol) if each.name in given]
+    protocol = Protocol(**{name: given.pop(name) for name in named})
+    given = {name: value for name, value in given.items() if value is not False}
+
+    if data is None and "gram" not in given:
+        raise OptionError("give rankings, or a Gram matrix")
+    if data is not None and not isinstance(data, Rankings):
+        raise TypeError(f"expected Rankings, not {type(data).__name__}")
+    if data is not None and "truncate" in given:
+        data = data.truncate(given["truncate"])
+
+    task = given.get("task")
+    if task is not None and task not in TASKS:
+        raise OptionError(f"there is no {option('task', task)}; choose from {', '.join(TASKS)}")
+    if "labels" in given and task not in ("conditional", "rank"):
+        label_settings = LabelSettings.of(given, "predicting a label")
+        return LabelExperiment(data, label_settings, protocol, resources)
+    if task in ("classify", "regress") or not given.keys() & {"task", "shape", "order", "given"}:
+        raise OptionError(
+            f"say what to predict: {either(option('label', 'COL'), 'labels')}, "
+            f"{option('order', 'a,b,c')} or {option('task', 'rank')}"
         )
+    if protocol.balance:
+        raise OptionError(f"{option('balance')} draws equally from each class, so it needs classes")
+    if task == "rank":
+        rank_settings = RankSettings.of(given, option("task", "rank"))
+        assert data is not None
+        return RankExperiment(data, rank_settings, protocol, resources, for_model)
+    settings = ConditionalSettings.of(given, "predicting an order")
+    assert data is not None
+    return ConditionalExperiment(data, settings, protocol, resources, for_model)

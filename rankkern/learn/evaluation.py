@@ -1,203 +1,159 @@
-"""The outcome of cross-validation, for people and for programs."""
+"""The one cross-validation, and its result."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import stdtr, stdtrit
 
-from rankkern.errors import OptionError, ReachError
-from rankkern.learn import LOWER_IS_BETTER
-from rankkern.learn.model import Model
-from rankkern.learn.protocol import Protocol
-from rankkern.learn.selection.attempts import solving
-from rankkern.learn.selection.comparison import PairedTest, compare
-from rankkern.learn.selection.grids import KernelGrid
-from rankkern.learn.selection.trainers import TrainerFactory
-from rankkern.learn.selection.validation import Fold, Trials
-from rankkern.learn.solvers.weights import Learning
-from rankkern.learn.tasks.base import Task
-from rankkern.learn.training import fit_choice
-from rankkern.support.arrays import Array
-from rankkern.support.resources import Resources
-from rankkern.support.results import Plotted, Tabular, plain
+from rankkern.errors import DataError
+from rankkern.learn.experiment import Experiment, Outcome, PairedTest, solving
+from rankkern.learn.folds import Fold, make_folds
+from rankkern.learn.settings import Protocol
+from rankkern.support.arrays import Floats
+from rankkern.support.resources import no_progress
+from rankkern.support.results import Plotted, Tabular
+from rankkern.support.units import counted
 
-RECORD_VERSION = 1
+_RECORD_VERSION = 1
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """One kernel or baseline. Lists have an entry for each outer fold, except for `curve`."""
-
-    name: str
-    scores: list[float]
-    predictions: list[Array] = field(repr=False)
-    grid: KernelGrid | None = field(default=None, repr=False)
-    chosen: list[dict[str, Any]] = field(default_factory=list, repr=False)
-    curve: list[dict[str, Any]] = field(default_factory=list, repr=False)  # each setting alone
-    comparisons: list[PairedTest] = field(default_factory=list, repr=False)
-
-    @classmethod
-    def of(cls, trials: Trials, folds: Sequence[Fold]) -> "Outcome":
-        settings = trials.grid.points
-        scores = [[each.score for each in trials.of_fold[fold]] for fold in folds]
-        winners = [trials.chosen(fold) for fold in folds]
-        curve = [
-            {"setting": setting.tuned, **_spread([row[at] for row in scores])}
-            for at, setting in enumerate(settings)
-        ]
-        return cls(
-            trials.grid.name,
-            [row[at] for row, (at, _) in zip(scores, winners, strict=True)],
-            [trial.predictions for _, trial in winners],
-            trials.grid,
-            [settings[at].tuned | {"C": trial.penalty} for at, trial in winners],
-            curve if len(curve) > 1 else [],
-        )
-
-    @property
-    def mean(self) -> float:
-        return float(np.mean(self.scores))
-
-    @property
-    def usual_choice(self) -> dict[str, Any]:
-        """The setting and penalty that most folds chose."""
-        counts = Counter(tuple(choice.items()) for choice in self.chosen)
-        return dict(counts.most_common(1)[0][0]) if counts else {}
-
-    def to_record(self) -> dict[str, Any]:
-        record: dict[str, Any] = {"name": self.name, **_spread(self.scores), "scores": self.scores}
-        if (grid := self.grid) is None:
-            return record
-        return {
-            "kernel": grid.kernel,
-            **record,
-            "scale": grid.scale,
-            "options": grid.options,
-            "chosen": self.chosen,
-            "usual_choice": self.usual_choice,
-            "curve": self.curve,
-            "comparisons": [asdict(each) for each in self.comparisons],
-        }
-
-
-def _spread(scores: Sequence[float]) -> dict[str, float]:
-    sd = float(np.std(scores, ddof=1)) if len(scores) > 1 else 0.0
-    return {"mean": float(np.mean(scores)), "sd": sd}
-
-
-def _best(results: Sequence[Outcome], task: Task) -> Outcome:
-    return (min if task.metric in LOWER_IS_BETTER else max)(results, key=lambda each: each.mean)
-
-
-def add_comparisons(
-    results: list[Outcome], baselines: list[Outcome], folds: Sequence[Fold]
-) -> None:
-    """Each kernel against each baseline, and against the best kernel."""
-    share = sum(len(f.split.test) for f in folds) / sum(len(f.split.train) for f in folds)
-    best = _best(results, folds[0].cases.task)
-    for result in results:
-        for other in baselines if result is best else [*baselines, best]:
-            differences = np.subtract(result.scores, other.scores)
-            result.comparisons.append(compare(other.name, differences, share))
-
-
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class Evaluation(Tabular, Plotted):
     """What `rankkern.evaluate` returns. `results` are in the order of the kernels given."""
 
-    _report = "evaluation"
-
-    task: Task
+    task: str
+    metric: str
+    rows: int
     protocol: Protocol
-    penalties: list[float]
-    folds: list[Fold]
     results: list[Outcome]
     baselines: list[Outcome]
-    resources: Resources
-    gram_seconds: float
     notes: list[str]
-    ids: Array
+    _folds: list[Fold[Any]]
+    _experiment: Experiment[Any]
 
     def __repr__(self) -> str:
         means = (f"{each.name}: {each.mean:.3f}" for each in self.results + self.baselines)
-        return f"<Evaluation of {self.task.metric}; {'; '.join(means)}>"
+        return f"<{type(self).__name__} of {self.metric}; {'; '.join(means)}>"
 
     @property
     def best(self) -> Outcome:
-        return _best(self.results, self.task)
+        return max(self.results, key=lambda each: sign_of(self.metric) * each.mean)
 
-    def to_record(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         """What `evaluate --json` prints. The same seed gives the same record."""
-        return {
-            "version": RECORD_VERSION,
-            "task": self.task.name,
-            "metric": self.task.metric,
-            "classes": list(self.task.classes),
-            "rows": len(self.folds[0].cases),
-            "protocol": asdict(self.protocol) | {"penalties": self.penalties},
+        record = {"version": _RECORD_VERSION, "task": self.task, "metric": self.metric}
+        record |= {"rows": self.rows, "protocol": asdict(self.protocol)} | self._task_fields()
+        return record | {
             "notes": list(self.notes),
-            "results": [result.to_record() for result in self.results],
-            "baselines": [baseline.to_record() for baseline in self.baselines],
+            "results": [each.to_dict() for each in self.results],
+            "baselines": [each.to_dict() for each in self.baselines],
         }
 
-    def predictions(self) -> dict[str, list[Any]]:
-        """Columns with an entry for each time that a row was tested."""
-        table: dict[str, list[Any]] = {}
-        whole = not any((fold.cases.weights % 1).any() for fold in self.folds)
-        for at, fold in enumerate(self.folds):
-            cases = fold.cases
-            test = fold.split.test
-            columns: dict[str, list[Any]] = {
-                "id": [str(name) for name in self.ids[cases.rows[test]]],
-                "repeat": [fold.repeat + 1] * len(test),
-                "fold": [fold.number + 1] * len(test),
-                "weight": cases.weights[test].astype(np.int64 if whole else np.float64).tolist(),
-                "truth": self.task.spell(cases, test, cases.targets[test]),
+    to_record = to_dict
+
+    def _task_fields(self) -> dict[str, Any]:
+        protocol = asdict(self.protocol) | {"penalties": self._experiment.penalties}
+        return {"classes": list(self._experiment.classes), "protocol": protocol}
+
+    def batches(self) -> Iterator[dict[str, list[Any]]]:
+        """`to_columns`, a fold at a time."""
+        whole = not any((fold.draw.weights % 1).any() for fold in self._folds)
+        for at, fold in enumerate(self._folds):
+            answers = {each.name: each._answers[at] for each in self.results + self.baselines}
+            tested, columns = self._experiment.table(fold, answers)
+            yield {
+                "id": [str(name) for name in self._experiment.people.ids[fold.draw.rows[tested]]],
+                "repeat": [fold.repeat + 1] * len(tested),
+                "fold": [fold.number + 1] * len(tested),
+                "weight": fold.draw.weights[tested].astype(int if whole else float).tolist(),
+                **columns,
             }
-            for result in self.results + self.baselines:
-                columns[result.name] = self.task.spell(cases, test, result.predictions[at])
-            for name, values in columns.items():
-                table.setdefault(name, []).extend(values)
-        return table
 
-    to_dict, to_columns = to_record, predictions
+    def to_columns(self) -> dict[str, list[Any]]:
+        """Columns with an entry for each time that a row was tested."""
+        batches = list(self.batches())
+        return {name: [cell for batch in batches for cell in batch[name]] for name in batches[0]}
 
-    def has_rules(self, result: Outcome) -> bool:
-        """Whether its model is a labelled one with explicit features, as rules need."""
-        if result.grid is None or not self.task.sides:
-            return False
-        method = result.grid.points[0].method
-        return isinstance(method, Learning) or (not method.stored and method.kernel.has_features)
 
-    def refit(self, result: Outcome | None = None) -> Model:
-        """A kernel's usual choice, fitted to all rows of the first repeat. Default: the best."""
-        result = result or self.best
-        if result.grid is None:
-            raise ValueError(f"the {result.name} baseline has no model")
-        tuned = result.usual_choice
-        trainers = TrainerFactory(self.resources, self.protocol)
-        penalty = tuned.pop("C")
-        point = next(each for each in result.grid.points if each.tuned == tuned)
-        with solving():
-            return fit_choice(self.folds[0].cases, result.grid, point, penalty, trainers)
+class RankEvaluation(Evaluation):
+    """What `rankkern.evaluate` returns for whole rankings."""
 
-    def explained(
-        self, count: int, insist: bool, max_memory: int | str = "2GB"
-    ) -> tuple[dict[str, Any], list[Model]]:
-        """The record with `count` rules for each kernel that has any, and those kernels' models.
+    @property
+    def questions(self) -> int:
+        return sum(map(len, self.best._answers))
 
-        With `insist`, a note says why another kernel has none.
-        """
-        record = self.to_record()
-        models = []
-        for result, entry in zip(self.results, record["results"], strict=True):
-            try:
-                if insist or self.has_rules(result):
-                    models.append(self.refit(result))
-                    if count:
-                        entry["rules"] = plain(models[-1].rules(count, max_memory=max_memory))
-            except (OptionError, ReachError) as error:  # the comparison stands without them
-                record["notes"].append(f"No rules: {error}.")
-        return record, models
+    def _task_fields(self) -> dict[str, Any]:
+        return {"questions": self.questions}
+
+
+def sign_of(metric: str) -> int:
+    """1 if a higher score is better, and -1 if a lower one is."""
+    return -1 if metric == "mae" else 1
+
+
+def cross_validate(experiment: Experiment[Any]) -> Evaluation:
+    """Each kernel and baseline on the same folds, with paired tests between them."""
+    protocol = experiment.protocol
+    experiment.prepare_folds()  # first, since cutting very many repeats itself takes long
+    folds = make_folds(experiment.draw, protocol)
+    if (repeats := folds[-1].repeat + 1) < protocol.repeats:
+        protocol = replace(protocol, repeats=repeats)
+        experiment.notes.append(
+            f"Stopped after {counted(repeats, 'repeat')}: another would test the same folds again."
+        )
+    folds = list(filter(experiment.can_test, folds))
+    if not folds:
+        raise DataError("no ranking orders enough of the items that the question needs")
+    with solving():
+        results, baselines = experiment.score(folds)
+    experiment.resources = replace(experiment.resources, progress=no_progress)  # so that it pickles
+
+    best = max(results, key=lambda each: sign_of(experiment.metric) * each.mean)
+    rivals = [baselines if each is best else [*baselines, best] for each in results]
+    results = [_compared(each, others, folds) for each, others in zip(results, rivals, strict=True)]
+    kind = RankEvaluation if experiment.task_name == "rank" else Evaluation
+    return kind(
+        task=experiment.task_name,
+        metric=experiment.metric,
+        rows=len(folds[0].draw),
+        protocol=protocol,
+        results=results,
+        baselines=baselines,
+        notes=experiment.notes,
+        _folds=folds,
+        _experiment=experiment,
+    )
+
+
+def _compared(result: Outcome, others: Sequence[Outcome], folds: Sequence[Fold[Any]]) -> Outcome:
+    tested = sum(fold.draw.unit_count(fold.test) for fold in folds)
+    trained = sum(fold.draw.unit_count(fold.train) for fold in folds)
+    units = folds[0].draw.unit_count()
+    tests = [
+        paired_test(other.name, np.subtract(result.scores, other.scores), tested / trained, units)
+        for other in others
+    ]
+    return replace(result, comparisons=tests)
+
+
+def paired_test(against: str, differences: Floats, test_share: float, units: int) -> PairedTest:
+    """The corrected resampled t-test (Nadeau & Bengio, 2003) of the differences by fold.
+
+    Folds share training rows, so their scores are not independent. The variance of the mean is
+    taken as s² (1/J + `test_share`), where `test_share` is test units over training units. Repeats
+    add no independent `units`, so those bound the degrees of freedom. Where all the folds agree,
+    the p-value is the least that a sign test on the units could give.
+    """
+    mean = float(differences.mean())
+    count = len(differences)
+    if count < 2:
+        return PairedTest(against, mean)
+    if np.ptp(differences) <= 1e-12 * abs(mean):
+        return PairedTest(against, mean, mean, mean, 2.0 ** (1 - units) if mean else 1.0)
+    error = float(np.sqrt(differences.var(ddof=1) * (1 / count + test_share)))
+    freedom = min(count, units) - 1
+    margin = error * float(stdtrit(freedom, 0.975))
+    p_value = 2 * float(stdtr(freedom, -abs(mean) / error))
+    return PairedTest(against, mean, mean - margin, mean + margin, p_value)

@@ -70,6 +70,7 @@ def test_a_stored_matrix_scores_as_the_rankings_do(form):
 
 
 def test_labels_meet_a_stored_matrix_by_id():
+    write_table("people.csv", TEXTS, y=CAMP)
     run("gram", "people.csv", *QUICK[:2], "-o", "k.csv")
     lines = [f"r{row + 1},{CAMP[row]}" for row in range(40)]
     call = ("--gram", "k.csv", "--labels", "y.csv", "--label", "y", *QUICK[2:])

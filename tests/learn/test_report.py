@@ -40,7 +40,14 @@ def test_the_page_stands_alone_shows_everything_and_keeps_names_as_text():
     page = Parsed("r.html")
     text = "".join(page.texts)
     assert not {tag for tag, _ in page.tags} & {"script", "link", "a", "b", "iframe"}
-    for shown in ITEM, LABEL, '"><img src=x>', "Comparison", "Learned weights", "Rules of kendall":
+    for shown in (
+        ITEM,
+        LABEL,
+        '"><img src=x>',
+        "Usual choice",
+        "Learned weights",
+        "Rules of kendall",
+    ):
         assert shown in text
     images = [attributes["src"] for tag, attributes in page.tags if tag == "img"]
     assert [source.partition(",")[0] for source in images] == ["data:image/svg+xml;base64"] * 3

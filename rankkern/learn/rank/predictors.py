@@ -1,145 +1,207 @@
-"""The predictors that a model blends. Each gives log-odds as [predictor, row, output]."""
+"""The predictors from rankings. Each gives log-odds as [predictor, row, output]."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.sparse import hstack
 from scipy.special import expit
 
-from rankkern.learn.rank.company import Company
-from rankkern.learn.rank.conditions import row_of_member
-from rankkern.learn.rank.forecast import Outputs
-from rankkern.learn.rank.item_ridge import RANKS, ItemRidge
-from rankkern.learn.rank.pair_ridge import PairRidge
-from rankkern.learn.rank.residuals import Residuals, by_item, expected_signs, pair_residuals
-from rankkern.learn.rank.sample import Sample, Voters
-from rankkern.learn.rank.votes import Votes
-from rankkern.preferences.stated import Stated, reach
-from rankkern.support.arrays import Floats, Ints, ranges
+from rankkern.learn.rank.logits import OutputLayout
+from rankkern.learn.rank.residuals import (
+    RANKS,
+    ItemRidge,
+    PairRidge,
+    Residuals,
+    by_item,
+    expected_signs,
+)
+from rankkern.learn.rank.training_set import DistinctRankings, TrainingSet
+from rankkern.operators import ScaledKernel
+from rankkern.preferences.stated import Stated, reach, slot_order
+from rankkern.rankings.canonical import distinct
+from rankkern.rankings.collection import Rankings
+from rankkern.support.arrays import Array, Floats
+from rankkern.support.resources import Resources, no_progress
 
-OF_CONDITIONS = 3 + len(RANKS)  # the number of these predictors
+OF_CONDITIONS = 3 + len(RANKS)  # the number of predictors that read a condition without a kernel
+LEADING = 20  # of a list's items co-occur, so that its cost does not grow with its length squared
 
 _PRIOR_VOTES = 5.0  # on each pair or item, cast as the worths expect
+_PRIOR_PEOPLE = 10.0  # so many average people join each kernel-weighted vote
+_PRIOR_LISTS = 10.0  # so many average lists join those that name an item
 _ODDS_PER_RESIDUAL = 2.0  # the slope of the log-odds in the expected sign, at 0
-_LOG_LOSSES = np.logaddexp(0, -np.outer(np.geomspace(1, 12, 40), np.linspace(-2, 2, 2049)))
+_LEAST_EXPONENT = -18.0  # smaller weights are nothing, and their powers slow in single precision
 
 
-@dataclass(frozen=True)
+class Votes:
+    """A kernel-weighted vote of the training rankings on each pair.
+
+    A ranking has the weight exp(z) or exp(2z), where z is its standardised kernel value with the
+    condition. That suits kernels with negative values, and conditions of every size, with no width
+    to choose.
+    """
+
+    def __init__(self, voters: DistinctRankings) -> None:
+        self._voters = voters
+        self._layout = OutputLayout(voters.stated.n)
+        self._mass, self._squares = (x.astype(np.float32) for x in (voters.mass, voters.squares))
+        self._ballots, self._unnamed = _ballots(voters.stated)
+        self._prior = _PRIOR_PEOPLE * (self._tally(self._mass[None]) + 0.5) / voters.mass.sum()
+
+    def _tally(self, weights: Array) -> Floats:
+        """[row, wins or losses, output]."""
+        totals = (weights @ self._ballots).reshape(len(weights), 2, -1)
+        return np.asarray((totals + (weights @ self._unnamed)[:, :, None]).clip(0))
+
+    def _shifts(self, weights: Array) -> Floats:
+        """How the log-odds differ from everyone's."""
+        # With this factor the weights add up to their effective number of people.
+        people = (weights @ self._mass) / (np.square(weights) @ self._squares)
+        logs = np.log1p(self._tally(weights * self._mass) * people[:, None, None] / self._prior)
+        return np.asarray(logs[:, 0] - logs[:, 1])
+
+    def odds(self, conditions: Stated, kernel: ScaledKernel, resources: Resources) -> Floats:
+        """[predictor, row, output]: the sharp vote, and what it adds to the broad one."""
+        odds = np.zeros((2, len(conditions), len(self._layout)))
+        n = conditions.n
+        if not len(speaking := np.flatnonzero(conditions.pair_counts())):
+            return odds
+        firsts, numbers = distinct(conditions.rows.take(speaking), n)
+        asked = Rankings.of_rows(conditions.rows.take(speaking[firsts]), n)
+        voters = Rankings.of_rows(self._voters.stated.rows, n)
+        quiet = replace(resources, progress=no_progress)
+        pieces = []
+        shares = self._mass / self._mass.sum()
+        for block in kernel.matrix(asked, voters, quiet).blocks():
+            weights = np.exp(np.maximum(_standardised(block, shares), _LEAST_EXPONENT))
+            broad = self._shifts(weights)
+            sharp = self._shifts(np.square(weights))
+            pieces.append(np.array([sharp, sharp - broad]))
+        odds[:, speaking] = np.concatenate(pieces, axis=1)[:, numbers]
+        return odds
+
+
+def _ballots(stated: Stated) -> tuple[Any, Array]:
+    """[ranking, wins and then losses of each output], and two numbers to add to those halves."""
+    rows = stated.rows
+    n = stated.n
+    unnamed = np.zeros((len(stated), 2), np.float32)
+    if (layout := OutputLayout(n)).by_pair:
+        signs = stated.signs(*layout.pairs)
+        return np.hstack([signs > 0, signs < 0]).astype(np.float32), unnamed
+    named = np.zeros((len(rows.members), 2))
+    for shape, numbers, _ in rows.by_shape():
+        order = slot_order(shape)
+        sizes = np.append(np.ones(shape.k), n - shape.k)
+        shares = np.column_stack([order @ sizes, sizes @ order]) / max(1, reach(shape, n) - 1)
+        unnamed[numbers] = shares[-1]
+        named[rows.offsets[numbers, None] + np.arange(shape.k)] = shares[:-1] - shares[-1]
+    table = hstack([by_item(rows, half, n) for half in named.T], "csr", np.float32)
+    return table.toarray() if 20 * table.nnz > np.prod(table.shape) else table, unnamed
+
+
+def _standardised(values: Floats, shares: Array) -> Array:
+    """In each row, the distance below its largest value in SDs."""
+    high = values.max(axis=1, keepdims=True)
+    low = values.min(axis=1, keepdims=True)
+    varies = high - low > 1e-11 * np.abs(high)
+    below = ((values - high) * (varies / np.where(varies, high - low, 1))).astype(np.float32)
+    variance = np.square(below - (below @ shares)[:, None]) @ shares
+    return np.asarray(below / np.sqrt(variance.clip(1e-12))[:, None])
+
+
+class Cooccurrence:
+    """Among many items: how much likelier a list is to name an item, given its others."""
+
+    def __init__(self, voters: DistinctRankings) -> None:
+        rows = voters.stated.rows
+        n = voters.stated.n
+        listed = np.zeros(len(rows.members))
+        for shape, numbers, _ in rows.by_shape():
+            if shape.k < n:
+                listed[rows.offsets[numbers, None] + np.arange(min(shape.zones.top, LEADING))] = 1
+        lists = by_item(rows, listed, n)
+        lists.eliminate_zeros()
+        weighted = (lists * voters.mass[:, None]).tocsr()
+        naming = weighted.sum(axis=0)
+        self._shares = (naming + 0.5) / voters.mass.sum()
+        self._weights = 1 / (naming + _PRIOR_LISTS)
+        self._together = (lists.T @ weighted).tocsr()
+
+    def odds(self, conditions: Stated) -> Floats:
+        """[row, item]: the log of a mean, over the row's items, of each one's ratio."""
+        rows = conditions.rows
+        weights = self._weights[conditions.rows.members]
+        for shape, numbers, _ in rows.by_shape():
+            if shape.k < conditions.n:  # to put an item below all the rest is not to choose it
+                weights[rows.offsets[numbers + 1, None] - 1 - np.arange(shape.zones.bottom)] = 0
+        by_row = by_item(rows, weights, conditions.n)
+        prior = _PRIOR_LISTS * by_row.sum(axis=1).clip(1e-300)
+        return np.asarray(
+            np.log1p((by_row @ self._together).toarray() / self._shares / prior[:, None])
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
 class FromRankings:
-    """Without `by_item` it serves blank conditions alone."""
+    """The predictors that need no columns. Without `by_item` they serve blank conditions alone."""
 
     worths: Floats
     majority: Floats  # [output]; among many items, the worths corrected by their mean residuals
-    voters: Voters
+    voters: DistinctRankings
     by_item: ItemRidge | None = None
     by_pair: PairRidge | None = None
 
     @classmethod
-    def fit(cls, sample: Sample, conditioned: bool, voters: Voters) -> "FromRankings":
+    def fit(
+        cls, sample: TrainingSet, conditioned: bool, voters: DistinctRankings
+    ) -> "FromRankings":
         """Everyone is fitted, and the `voters` are kept."""
         worths = sample.worths
-        everyone = sample.voters
-        outputs = Outputs(sample.stated.n)
+        everyone = sample.distinct
+        layout = OutputLayout(sample.n)
         residuals = Residuals.of(everyone.stated.rows, worths)
-        if outputs.by_pair:
-            gaps = outputs.of_items(worths)
+        if layout.by_pair:
+            gaps = layout.of_items(worths)
             wins = everyone.stated.wins(everyone.mass)
-            sides = np.array([wins[outputs.pairs], wins.T[outputs.pairs]])
+            sides = np.array([wins[layout.pairs], wins.T[layout.pairs]])
             logs = np.log(sides + _PRIOR_VOTES * expit([gaps, -gaps]).clip(1e-9))
             majority = logs[0] - logs[1]
         else:
             rows = residuals.rows
-            naming = np.bincount(rows.members, everyone.mass[row_of_member(rows)], len(worths))
+            naming = np.bincount(rows.members, everyone.mass[rows.row_of_member], len(worths))
             means = everyone.mass @ residuals.matrix() / (naming + _PRIOR_VOTES)
             majority = worths + _ODDS_PER_RESIDUAL * means
+        fitted = cls(worths=worths, majority=majority, voters=voters)
         if not conditioned:
-            return cls(worths, majority, voters)
-        by_pair = PairRidge.fit(everyone, expected_signs(majority)) if outputs.by_pair else None
-        return cls(worths, majority, voters, ItemRidge.fit(residuals, everyone.mass), by_pair)
+            return fitted
+        by_pair = PairRidge.fit(everyone, expected_signs(majority)) if layout.by_pair else None
+        return replace(fitted, by_item=ItemRidge.fit(residuals, everyone.mass), by_pair=by_pair)
 
     @cached_property
     def votes(self) -> Votes:
         return Votes(self.voters)
 
     @cached_property
-    def _company(self) -> Company:
-        return Company(self.voters)
+    def _cooccurrence(self) -> Cooccurrence:
+        return Cooccurrence(self.voters)
 
     def of_everyone(self, count: int) -> Floats:
         """The worths, and the majority."""
-        both = np.array([Outputs(len(self.worths)).of_items(self.worths), self.majority])
+        both = np.array([OutputLayout(len(self.worths)).of_items(self.worths), self.majority])
         return np.repeat(both[:, None], count, axis=1)
 
     def of_conditions(self, conditions: Stated) -> Floats:
-        """The ridges by item, the condition's own residuals, and the ridge by pair or company."""
+        """The ridges by item, the condition's residuals, and the ridge by pair or co-occurrence."""
         assert self.by_item is not None
-        own = Residuals.of(conditions.rows, self.worths).matrix()
-        scores = np.concatenate([self.by_item.scores(own), own.toarray()[None]])
-        last = (self.by_pair or self._company).odds(conditions)
-        return np.concatenate([Outputs(conditions.n).of_items(scores), last[None]])
+        residuals = Residuals.of(conditions.rows, self.worths).matrix()
+        scores = np.concatenate([self.by_item.scores(residuals), residuals.toarray()[None]])
+        last = (self.by_pair or self._cooccurrence).odds(conditions)
+        return np.concatenate([OutputLayout(conditions.n).of_items(scores), last[None]])
 
     def plain_ridge(self, conditions: Stated) -> Floats:
         """[row, output]: the worths and the ridge by item, with no weights to learn."""
-        worths = Outputs(conditions.n).of_items(self.worths)
+        worths = OutputLayout(conditions.n).of_items(self.worths)
         return np.asarray(worths + _ODDS_PER_RESIDUAL * self.of_conditions(conditions)[0])
-
-
-@dataclass(frozen=True)
-class Targets:
-    """How the answers of a regression on people's residuals become log-odds."""
-
-    expected: Floats  # [output], the sign that was subtracted
-    scales: Floats  # the share of people who state a pair, or an item's mean square
-    mean: Floats
-    by_pair: bool
-
-    @classmethod
-    def of(cls, sample: Sample) -> tuple["Targets", Any]:
-        """Also the residuals to regress on, as [person, output]. Among many items it is sparse."""
-        outputs = Outputs(sample.stated.n)
-        shares = sample.weights / sample.weights.sum()
-        table: Any
-        if outputs.by_pair:
-            expected = expected_signs(outputs.of_items(sample.worths))
-            table = pair_residuals(sample.stated, expected)
-            scales = shares @ np.abs(sample.stated.signs(*outputs.pairs))
-        else:
-            table = _item_targets(sample)
-            expected = np.zeros(len(outputs))
-            scales = shares @ (table * table)
-        return cls(expected, scales.clip(1 / len(sample)), shares @ table, outputs.by_pair), table
-
-    def odds(self, deviations: Floats, means: Floats) -> Floats:
-        """Two predictors, from a regression's deviations from `means`."""
-        ratios = deviations / self.scales
-        if self.by_pair:  # the second is the predicted sign itself
-            return np.array([ratios, self.expected + means / self.scales + ratios])
-        # For an item that few lists name, the ratio is the change in its chance of being named.
-        return np.array([np.sign(ratios) * np.log1p(np.abs(ratios)), deviations])
-
-    def loss(
-        self, deviations: Floats, means: Floats, table: Floats, weights: Floats, outputs: Ints
-    ) -> float:
-        """For pairs, the log loss once the predicted signs are scaled as well as they can be.
-
-        Squared error would count an answer beyond ±1 as wrong, and so shun the smoother kernels.
-        """
-        if not self.by_pair:
-            return float(weights @ np.square(means + deviations - table).sum(axis=1))
-        predicted = self.expected[outputs] + (means + deviations) / self.scales[outputs]
-        bins = np.rint((predicted * np.sign(table)).clip(-2, 2) * 512 + 1024).astype(np.int64)
-        totals = np.bincount(bins.ravel(), (weights[:, None] * (table != 0)).ravel(), 2049)
-        return float((_LOG_LOSSES @ totals).min())
-
-
-def _item_targets(sample: Sample) -> Any:
-    """Each named item's residual, and its lead over the unnamed ones if the row has a `*`."""
-    rows, n = sample.stated.rows, sample.stated.n
-    sums = Residuals(rows, sample.worths).sums
-    reaches = np.zeros(len(rows))
-    for shape, numbers, _ in rows.by_shape():
-        leads = np.repeat([1, 0, -1], shape.zones) * (n - shape.k)
-        sums[ranges(rows.offsets[numbers], rows.lengths[numbers])] += np.tile(leads, len(numbers))
-        reaches[numbers] = reach(shape, n)
-    return by_item(rows, sums / (reaches[row_of_member(rows)] - 1), n)

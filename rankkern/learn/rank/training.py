@@ -1,45 +1,64 @@
-"""Fit the predictors, try them on held-out people, and blend them."""
+"""Fit the predictors, try them on held-out people, and stack them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankkern.learn.protocol import Protocol, Split, make_splits
-from rankkern.learn.rank.blend import Blend, Evidence
-from rankkern.learn.rank.column_kernel import Coded
-from rankkern.learn.rank.column_ridge import ColumnRidge, Examples, centre_count, fit_columns
-from rankkern.learn.rank.forecast import Forecast, Outputs
-from rankkern.learn.rank.predictors import OF_CONDITIONS, FromRankings, Targets
-from rankkern.learn.rank.quiz import Quiz, blank_quiz, leading_quiz, scattered_quiz
-from rankkern.learn.rank.sample import Sample
-from rankkern.operators.kernel import ScaledKernel
+from rankkern.learn.folds import Split, make_splits
+from rankkern.learn.rank.columns import (
+    ColumnMatrix,
+    ColumnRidge,
+    Examples,
+    Targets,
+    centre_count,
+    fit_columns,
+)
+from rankkern.learn.rank.logits import OutputLayout, PairLogits
+from rankkern.learn.rank.predictors import OF_CONDITIONS, FromRankings
+from rankkern.learn.rank.stacking import (
+    CalibrationQueries,
+    HeldOutPairs,
+    Stacker,
+    blank_queries,
+    leading_queries,
+    scattered_queries,
+)
+from rankkern.learn.rank.training_set import TrainingSet
+from rankkern.learn.settings import Protocol, Stream
+from rankkern.operators import ScaledKernel
+from rankkern.people.column_kernel import ScaledColumn
 from rankkern.preferences.stated import Stated
-from rankkern.support.arrays import Floats, Ints, chunks
+from rankkern.support.arrays import Floats, chunks
 from rankkern.support.resources import Resources
 
 CELL_BYTES = 400  # for one output of one row: each predictor's log-odds, and their copies
 
-_MOST_EACH = 12  # questions for one person
+_MOST_EACH = 12  # queries for one held-out person
 
 
-def judged_count(n: int) -> int:
-    """So many held-out people, with two questions each, are enough to fix a few weights."""
+def held_out_count(n: int) -> int:
+    """How many held-out people, with two queries each, are enough to fix a few weights."""
     return int(np.clip(10**7 // n, 300, 3000))
 
 
 def rows_at_once(n: int, memory: int) -> int:
-    return max(1, min(1 << 20, memory // (4 * CELL_BYTES)) // max(len(Outputs(n)), 16))
+    return max(1, min(1 << 20, memory // (4 * CELL_BYTES)) // max(len(OutputLayout(n)), 16))
 
 
-@dataclass(frozen=True)
+def predictor_count(columns: bool, conditioned: bool, kernel: bool) -> int:
+    return 2 + 2 * columns + OF_CONDITIONS * conditioned + 2 * kernel
+
+
+@dataclass(frozen=True, kw_only=True)
 class Ranker:
-    """A fitted model, on items and columns that are numbered."""
+    """A fitted model, on items that are numbered."""
 
     rankings: FromRankings
+    scales: Mapping[str, ScaledColumn]  # how training measured the columns
     columns: tuple[Targets, ColumnRidge] | None
     kernel: ScaledKernel | None
-    blend: Blend
+    stacker: Stacker
 
     @property
     def chosen(self) -> dict[str, str | float]:
@@ -50,21 +69,20 @@ class Ranker:
         penalty = float(f"{1 / ridge.penalty:.3g}")
         return {"columns": ridge.kernel.family, "rate": ridge.relative_rate, "C": penalty}
 
-    def forecast(self, conditions: Stated, columns: Coded | None, resources: Resources) -> Forecast:
-        """Call it on `rows_at_once` rows."""
+    def logits(
+        self, conditions: Stated, columns: Mapping[str, ScaledColumn], resources: Resources
+    ) -> PairLogits:
+        """The log-odds for up to `rows_at_once` rows, from conditions and unscaled columns."""
         parts = [self.rankings.of_everyone(len(conditions))]
-        if self.columns and columns:
+        if self.columns:
             targets, ridge = self.columns
-            parts.append(targets.odds(ridge.deviations(columns), targets.mean))
+            deviations = ridge.deviations(ColumnMatrix.of(columns, self.scales))
+            parts.append(targets.odds(deviations, targets.mean))
         if self.rankings.by_item:
             parts.append(self.rankings.of_conditions(conditions))
         if self.kernel:
             parts.append(self.rankings.votes.odds(conditions, self.kernel, resources))
-        return self.blend.forecast(conditions, np.concatenate(parts))
-
-
-def predictor_count(columns: bool, conditioned: bool, kernel: bool) -> int:
-    return 2 + 2 * columns + OF_CONDITIONS * conditioned + 2 * kernel
+        return self.stacker.logits(conditions, np.concatenate(parts))
 
 
 class Training:
@@ -74,86 +92,93 @@ class Training:
     """
 
     def __init__(
-        self, sample: Sample, conditioned: bool, protocol: Protocol, resources: Resources
+        self, sample: TrainingSet, conditioned: bool, protocol: Protocol, resources: Resources
     ) -> None:
         self._sample = sample
         self._resources = resources
-        splits = list(inner_splits(sample, protocol))
-        judged = np.concatenate([np.empty(0, np.int64), *(split.test for split in splits)])
-        place = np.zeros(len(sample), dtype=np.int64)  # among the judged
-        place[judged] = np.arange(len(judged))
+        splits = list(_inner_splits(sample, protocol))
+        held_out = np.concatenate([np.empty(0, np.int64), *(split.test for split in splits)])
+        place = np.zeros(len(sample), dtype=np.int64)  # among those held out
+        place[held_out] = np.arange(len(held_out))
 
         columns = None
-        if sample.columns is not None and splits:
+        if sample.columns and splits:
             targets, table = Targets.of(sample)
-            examples = Examples(sample.columns, table, sample.weights, sample.groups, targets.loss)
+            inputs = ColumnMatrix.of(sample.columns, sample.scales)
+            examples = Examples(inputs, table, sample.weights, sample.units, targets.loss)
             size = centre_count(len(sample), protocol.landmarks)
-            ridge, deviations, means = fit_columns(examples, judged, size, protocol.random(1, 0, 0))
+            rng = protocol.rng(Stream.CENTRES)
+            ridge, deviations, means = fit_columns(examples, held_out, size, rng)
             columns = targets, ridge
 
-        def fitted_to(people: Sample) -> FromRankings:
-            drawn = protocol.random(3, 0, 0).permutation(len(people))[: protocol.landmarks]
-            voting = people if len(drawn) == len(people) else people.take(drawn)
-            return FromRankings.fit(people, conditioned, voting.voters)
+        def fit_predictors(people: TrainingSet) -> FromRankings:
+            drawn = protocol.rng(Stream.VOTERS).permutation(len(people))[: protocol.landmarks]
+            voters = people if len(drawn) == len(people) else people.take(drawn)
+            return FromRankings.fit(people, conditioned, voters.distinct)
 
-        self._quizzes: list[tuple[FromRankings, Quiz]] = []
-        each = int(np.clip(2 * judged_count(sample.stated.n) // max(1, len(judged)), 1, _MOST_EACH))
+        self._queries: list[tuple[FromRankings, CalibrationQueries]] = []
+        each = int(np.clip(2 * held_out_count(sample.n) // max(1, len(held_out)), 1, _MOST_EACH))
         for number, (train, test) in enumerate(splits):
-            fitted = fitted_to(sample.take(train))
-            rng = protocol.random(2, number, 0)
-            quizzes = [blank_quiz(sample.stated, test, rng)]
+            fitted = fit_predictors(sample.take(train))
+            rng = protocol.rng(Stream.CALIBRATION, number)
+            kinds = [blank_queries(sample.stated, test, rng)]
             if conditioned:
-                quizzes.append(scattered_quiz(sample.stated, np.repeat(test, each), rng))
-                quizzes.append(leading_quiz(sample.stated, np.repeat(test, -(-each // 3)), rng))
-            self._quizzes += [(fitted, quiz) for quiz in quizzes]
+                kinds.append(scattered_queries(sample.stated, np.repeat(test, each), rng))
+                kinds.append(leading_queries(sample.stated, np.repeat(test, -(-each // 3)), rng))
+            self._queries += [(fitted, queries) for queries in kinds]
 
-        def odds(fitted: FromRankings, quiz: Quiz) -> Floats:
-            parts = [fitted.of_everyone(len(quiz.people))]
-            at = place[quiz.people]
+        def odds(fitted: FromRankings, queries: CalibrationQueries) -> Floats:
+            parts = [fitted.of_everyone(len(queries.people))]
+            at = place[queries.people]
             parts += [targets.odds(deviations[at], means[at])] if columns else []
-            parts += [fitted.of_conditions(quiz.conditions)] if conditioned else []
+            parts += [fitted.of_conditions(queries.conditions)] if conditioned else []
             return np.concatenate(parts)
 
-        self._evidence = self._answers(odds, predictor_count(bool(columns), conditioned, False))
-        self.linear = Ranker(fitted_to(sample), columns, None, Blend.fit(self._evidence))
+        self._pairs = self._held_out_pairs(odds, predictor_count(bool(columns), conditioned, False))
+        self.without_kernel = Ranker(
+            rankings=fit_predictors(sample),
+            scales=sample.scales,
+            columns=columns,
+            kernel=None,
+            stacker=Stacker.fit(self._pairs),
+        )
 
     def with_kernel(self, kernel: ScaledKernel) -> Ranker:
-        votes = self._answers(
-            lambda fitted, quiz: fitted.votes.odds(quiz.conditions, kernel, self._resources), 2
-        )
-        evidence = self._evidence._replace(odds=np.hstack([self._evidence.odds, votes.odds]))
-        return replace(self.linear, kernel=kernel, blend=Blend.fit(evidence))
+        def odds(fitted: FromRankings, queries: CalibrationQueries) -> Floats:
+            return fitted.votes.odds(queries.conditions, kernel, self._resources)
 
-    def _answers(self, odds: Callable[[FromRankings, Quiz], Floats], count: int) -> Evidence:
-        found = [Evidence(np.empty((0, count)), np.empty(0), np.empty(0, np.int64), np.empty(0))]
-        step = rows_at_once(self._sample.stated.n, self._resources.memory)
-        for fitted, whole in self._quizzes:
+        votes = self._held_out_pairs(odds, 2)
+        pairs = self._pairs._replace(odds=np.hstack([self._pairs.odds, votes.odds]))
+        return replace(self.without_kernel, kernel=kernel, stacker=Stacker.fit(pairs))
+
+    def _held_out_pairs(
+        self, odds: Callable[[FromRankings, CalibrationQueries], Floats], predictors: int
+    ) -> HeldOutPairs:
+        none = np.empty(0)
+        pieces = [HeldOutPairs(np.empty((0, predictors)), none, none.astype(np.int64), none)]
+        step = rows_at_once(self._sample.n, self._resources.memory)
+        for fitted, whole in self._queries:
             # However often a person is asked, they count once for each kind of pair.
             weights = self._sample.weights * len(np.unique(whole.people)) / len(whole.people)
             for span in chunks(slice(0, len(whole.people)), step):
-                quiz = whole.take(span)
-                found.append(quiz.evidence(odds(fitted, quiz), weights))
-        return Evidence(*map(np.concatenate, zip(*found, strict=True)))
+                queries = whole.take(span)
+                pieces.append(queries.held_out_pairs(odds(fitted, queries), weights))
+        return HeldOutPairs(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
-def splits_of(sample: Sample, folds: int, rng: np.random.Generator) -> list[Split]:
-    groups: Ints | None = sample.groups if len(np.unique(sample.groups)) < len(sample) else None
-    return make_splits(np.arange(len(sample)), folds, None, groups, rng)
-
-
-def inner_splits(sample: Sample, protocol: Protocol) -> Iterator[Split]:
-    """Only as many as it takes to hold out enough people."""
-    if np.ptp(sample.groups) == 0:
+def _inner_splits(sample: TrainingSet, protocol: Protocol) -> Iterator[Split]:
+    """Only as many splits as it takes to hold out enough people."""
+    if sample.unit_count() < 2:
         return
-    rng = protocol.random(0, 0, 0)
-    wanted = judged_count(sample.stated.n)
-    judged = 0
-    for train, test in splits_of(sample, protocol.inner_folds, rng):
-        # Of a large fold, whole groups are tried until they are enough, and the others train.
-        groups, sizes = np.unique(sample.groups[test], return_counts=True)
-        turns = rng.permutation(len(groups))
-        enough = np.searchsorted(sizes[turns].cumsum(), wanted - judged) + 1
-        tried = np.isin(sample.groups[test], groups[turns[:enough]])
+    rng = protocol.rng(Stream.INNER_FOLDS)
+    wanted = held_out_count(sample.n)
+    held_out = 0
+    for train, test in make_splits(sample, np.arange(len(sample)), protocol.inner_folds, rng):
+        # Of a large fold, whole units are held out until they are enough, and the others train.
+        units, sizes = np.unique(sample.units[test], return_counts=True)
+        turns = rng.permutation(len(units))
+        enough = np.searchsorted(sizes[turns].cumsum(), wanted - held_out) + 1
+        tried = np.isin(sample.units[test], units[turns[:enough]])
         yield Split(np.union1d(train, test[~tried]), test[tried])
-        if (judged := judged + int(tried.sum())) >= 0.8 * wanted:
+        if (held_out := held_out + int(tried.sum())) >= 0.8 * wanted:
             return

@@ -10,7 +10,8 @@ import pytest
 import rankkern
 from rankkern import Rankings
 from rankkern.errors import CostWarning, DataError, OptionError, ReachError
-from rankkern.learn.rank import column_ridge, sample, study
+from rankkern.learn.rank import columns as column_ridge
+from rankkern.learn.rank import experiment, training_set
 from rankkern.support import notices
 from tests.learn.rank import simulated
 
@@ -101,7 +102,7 @@ def test_counts_are_people_and_weights_have_no_unit():
 
 
 def test_a_huge_count_is_held_out_in_parties(monkeypatch):
-    monkeypatch.setattr(sample, "_MOST_EXPANDED", 100)
+    monkeypatch.setattr(training_set, "_MOST_EXPANDED", 100)
     data, counts = Rankings.parse(["a > b", "b > a"]), np.array([3, 1]) * 10**12
     assert pairs_of(data, counts=counts)["probability"] == [pytest.approx(0.75, abs=0.03)]
 
@@ -145,17 +146,19 @@ def test_threads_change_nothing_and_results_can_be_kept():
     assert [each.name for each in one.baselines][-3:] == ["neighbours", "extra-trees", "density"]
     assert len(one.to_frame()) == 60 * 20
     assert one.plot().axes
-    assert "smoothed density" in one._repr_html_()
+    assert "neighbours" in one._repr_html_()
 
 
 def test_large_jobs_say_what_they_do(monkeypatch):
-    monkeypatch.setattr(study, "_MOST_VOTERS", 20)
+    monkeypatch.setattr(experiment, "_MOST_VOTERS", 20)
     monkeypatch.setattr(column_ridge, "_MOST_CENTRES", 30)
     monkeypatch.setattr(notices, "LONG_SECONDS", 0)
-    (table, traits), notes = simulated.orders(80, 6), []
+    table, traits = simulated.orders(80, 6)
     data, columns = simulated.rankings(table), simulated.columns(traits)
     with pytest.warns(CostWarning, match="--landmarks"):
-        assert rankkern.fit(data, columns=columns, notes=notes, **QUICK).name == "none"
+        assert rankkern.fit(data, columns=columns, **QUICK).name == "none"
+    with pytest.warns(CostWarning):
+        notes = rankkern.evaluate(data, columns=columns, order="i0,i1", holdout=True, **QUICK).notes
     assert "no kernel on rankings" in notes[0]
     assert "up to 30 of them as centres" in notes[1]
     with pytest.warns(CostWarning):
@@ -179,7 +182,7 @@ def test_items_that_a_row_puts_last_do_not_recommend_their_like():
     tastes = rng.gumbel(size=(200, 40)) + 3 * (np.arange(40) // 20 == np.arange(200)[:, None] % 2)
     lists = rankkern.Rankings.from_orders(np.argsort(-tastes)[:, :5].tolist(), unranked="last")
     new = rankkern.Rankings.parse(["1 > 2 > *", "* > 1 = 2", "21 > * > 1 > 2"])
-    orders = rankkern.fit(lists, task="rank").predict(new, top=3).values
+    orders = rankkern.fit(lists, task="rank").predict(new, top=5).values
     camps = [{int(item) // 20 for item in order.split(" > ")} for order in orders]
     assert (camps[0], camps[2]) == ({0}, {1})
     assert 1 in camps[1]

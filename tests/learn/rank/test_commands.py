@@ -59,7 +59,7 @@ def test_survey_weights_count():
 def test_every_type_of_ranking_trains_and_is_kept():
     write_table("mixed.csv", texts := random_rankings(0, 5, 45))
     call = "predict mixed.csv --task rank --on mixed.csv --pair-probabilities pairs.parquet"
-    found, pairs = table(f"{call} --max-memory 20MB"), pq.read_table("pairs.parquet").to_pylist()
+    found, pairs = table(call), pq.read_table("pairs.parquet").to_pylist()
     for row, text in zip(found, texts, strict=True):
         order, ahead = (
             ["abcde".index(x) for x in row["prediction"].split(" > ")],

@@ -7,22 +7,25 @@ import pytest
 from scipy.special import expit
 
 import rankkern
-from rankkern.learn.rank import conditions, forecast
-from rankkern.learn.rank.blend import Blend, Evidence, Kind
-from rankkern.learn.rank.column_kernel import Coded
-from rankkern.learn.rank.column_ridge import Examples, fit_columns
-from rankkern.learn.rank.company import Company
-from rankkern.learn.rank.density import Density
-from rankkern.learn.rank.exam import Exam, Marker, Marks
-from rankkern.learn.rank.forecast import Forecast, Outputs
-from rankkern.learn.rank.item_ridge import ItemRidge
-from rankkern.learn.rank.pair_ridge import PairRidge
-from rankkern.learn.rank.quiz import leading_quiz, scattered_quiz
-from rankkern.learn.rank.residuals import Residuals
-from rankkern.learn.rank.sample import Voters
-from rankkern.learn.rank.votes import Votes
-from rankkern.learn.tasks.questions import Question
-from rankkern.operators.kernel import ScaledKernel
+from rankkern.learn import queries
+from rankkern.learn.queries import Queries, Question
+from rankkern.learn.rank import logits
+from rankkern.learn.rank.baselines import Density
+from rankkern.learn.rank.columns import ColumnMatrix, Examples, fit_columns
+from rankkern.learn.rank.logits import OutputLayout, PairLogits
+from rankkern.learn.rank.predictors import Cooccurrence, Votes
+from rankkern.learn.rank.residuals import ItemRidge, PairRidge, Residuals
+from rankkern.learn.rank.scoring import Scorer, Scores
+from rankkern.learn.rank.stacking import (
+    HeldOutPairs,
+    Kind,
+    Stacker,
+    leading_queries,
+    scattered_queries,
+)
+from rankkern.learn.rank.training_set import DistinctRankings
+from rankkern.learn.settings import RankSettings
+from rankkern.operators import ScaledKernel
 from rankkern.preferences.stated import Stated
 from rankkern.support.resources import make_resources
 from tests import oracle
@@ -37,7 +40,7 @@ AHEAD = AHEAD[AHEAD.any(axis=(1, 2))]
 SIGNS = AHEAD * 1.0 - AHEAD.mT
 STATED = Stated(parsed(TEXTS, N).rows, np.arange(N))
 MASS = np.random.default_rng(0).uniform(0.5, 3, len(TEXTS))
-VOTERS = Voters(STATED, MASS, MASS**2)
+VOTERS = DistinctRankings(STATED, MASS, MASS**2)
 RESOURCES = make_resources(1, "1GB", False, None, None)
 PAIRS = list(itertools.combinations(range(N), 2))
 
@@ -45,13 +48,13 @@ PAIRS = list(itertools.combinations(range(N), 2))
 @pytest.fixture(params=["few", "many"])
 def items(request, monkeypatch):
     """Six items take the path of many, if the limit is lowered."""
-    for module in (conditions, forecast) if request.param == "many" else ():
+    for module in (queries, logits) if request.param == "many" else ():
         monkeypatch.setattr(module, "FEW_ITEMS", 2)
     return request.param
 
 
 def test_hiding_items_keeps_the_rest_and_tells_nothing_of_them(items):
-    found = Stated(conditions.without(STATED.rows, np.array([1, 4]), N), STATED.items).ahead()
+    found = Stated(queries.without(STATED.rows, np.array([1, 4]), N), STATED.items).ahead()
     rest = np.ix_(range(len(TEXTS)), [0, 2, 3, 5], [0, 2, 3, 5])
     assert (found[rest] == AHEAD[rest]).all()
     assert (found[:, 1] == found[:, 4]).all()
@@ -60,8 +63,8 @@ def test_hiding_items_keeps_the_rest_and_tells_nothing_of_them(items):
 
 
 def test_an_order_keeps_the_condition_and_gains_most(items):
-    odds = np.random.default_rng(2).normal(size=(len(TEXTS), len(Outputs(N))))
-    found = Forecast(STATED, odds, odds).orders()
+    odds = np.random.default_rng(2).normal(size=(len(TEXTS), len(OutputLayout(N))))
+    found = PairLogits(STATED, odds, odds).orders()
     for own, order, ahead in zip(odds, found, AHEAD, strict=True):
         assert sorted(order) == list(range(N))
         assert keeps(order, ahead)
@@ -73,10 +76,10 @@ def test_an_order_keeps_the_condition_and_gains_most(items):
 
 
 def test_among_many_items_a_chain_is_merged_as_well_as_it_can_be(monkeypatch):
-    monkeypatch.setattr(forecast, "FEW_ITEMS", 2)
+    monkeypatch.setattr(logits, "FEW_ITEMS", 2)
     texts = random_rankings(3, N, 12, ("chain", "top"))
     scores = np.random.default_rng(3).normal(size=(12, N))
-    found = Forecast(Stated(parsed(texts, N).rows, np.arange(N)), scores, scores).orders()
+    found = PairLogits(Stated(parsed(texts, N).rows, np.arange(N)), scores, scores).orders()
     for text, own, order in zip(texts, scores, found, strict=True):
         gaps = own[:, None] - own
         assert gain(gaps, order) == pytest.approx(most_gain(gaps, stated_pairs(text, N)))
@@ -104,7 +107,7 @@ def test_the_ridge_by_item_regresses_on_the_ranking_without_that_item():
 def test_the_ridge_by_pair_is_kernel_ridge_on_the_other_items():
     texts = random_rankings(5, N, 30, ("total",))
     stated, (first, second) = Stated(parsed(texts, N).rows, np.arange(N)), np.transpose(PAIRS)
-    found = PairRidge.fit(Voters(stated, np.ones(30), np.ones(30)), np.zeros(len(PAIRS)))
+    found = PairRidge.fit(DistinctRankings(stated, np.ones(30), np.ones(30)), np.zeros(len(PAIRS)))
     signs = np.array([2.0 * stated_pairs(text, N)[first, second] - 1 for text in texts])
     rest = [" > ".join(x for x in text.split(" > ") if x not in "ab") for text in texts]
     gram = 6 * rankkern.gram(rankkern.Rankings.parse(rest), kernel="kendall", cache=False)
@@ -130,12 +133,14 @@ def test_votes_follow_the_kernel(items):
         np.testing.assert_allclose(found[:, row], [shifts[1], shifts[1] - shifts[0]], atol=1e-5)
 
 
-def test_company_is_a_mean_of_smoothed_ratios():
+def test_cooccurrence_is_a_mean_of_smoothed_ratios():
     texts = random_rankings(6, N, len(TEXTS), ("top",))
     stated = Stated(parsed(texts, N).rows, np.arange(N))
     named = np.array([[x in text for x in oracle.names(N)] for text in texts]) * 1.0
     shares = (MASS @ named + 0.5) / MASS.sum()
-    for own, found in zip(named, Company(Voters(stated, MASS, MASS)).odds(stated), strict=True):
+    for own, found in zip(
+        named, Cooccurrence(DistinctRankings(stated, MASS, MASS)).odds(stated), strict=True
+    ):
         chances = [
             (MASS * named[:, item] @ named + 10 * shares) / (MASS @ named[:, item] + 10)
             for item in np.flatnonzero(own)
@@ -146,7 +151,7 @@ def test_company_is_a_mean_of_smoothed_ratios():
 @pytest.mark.parametrize("centres", [24, 9])
 def test_the_ridge_on_columns_leaves_each_group_out(centres):
     rng = np.random.default_rng(7)
-    inputs = Coded(rng.normal(size=(24, 2)), rng.integers(2, size=(24, 1)) * 1.0)
+    inputs = ColumnMatrix(rng.normal(size=(24, 2)), rng.integers(2, size=(24, 1)) * 1.0)
     table, weights = np.sin(inputs.numbers) + rng.normal(size=(24, 2)) / 3, rng.uniform(1, 2, 24)
     groups = np.r_[np.arange(12), np.arange(12, 16).repeat(3)]
 
@@ -177,19 +182,19 @@ def test_the_ridge_on_columns_leaves_each_group_out(centres):
         np.testing.assert_allclose([deviations[row], means[row]], [without[row], mean], atol=1e-7)
 
 
-def test_the_blend_finds_the_true_weights():
+def test_stacking_finds_the_true_weights():
     rng = np.random.default_rng(8)
     odds = rng.normal(size=(20_000, 3))
     odds *= np.where(rng.random(20_000) < expit(odds @ [0.5, 2, 0]), 1, -1)[:, None]
     ones = np.ones(20_000)
-    blend = Blend.fit(Evidence(odds, ones, np.full(20_000, Kind.BLANK), 0 * ones))
-    np.testing.assert_allclose(blend.weights[Kind.BLANK, 0], [0.5, 2, 0], atol=0.08)
+    stacker = Stacker.fit(HeldOutPairs(odds, ones, np.full(20_000, Kind.BLANK), 0 * ones))
+    np.testing.assert_allclose(stacker.weights[Kind.BLANK, 0], [0.5, 2, 0], atol=0.08)
 
 
-@pytest.mark.parametrize("quiz", [scattered_quiz, leading_quiz])
-def test_a_quiz_shows_only_what_the_person_stated(items, quiz):
+@pytest.mark.parametrize("draw", [scattered_queries, leading_queries])
+def test_calibration_queries_show_only_what_the_person_stated(items, draw):
     people = np.arange(len(TEXTS)).repeat(5)
-    found = quiz(STATED, people, np.random.default_rng(9))
+    found = draw(STATED, people, np.random.default_rng(9))
     assert found.conditions.ahead().any()
     assert (found.conditions.ahead() <= AHEAD[people]).all()
     truth = SIGNS[people[:, None], found.first, found.second]
@@ -198,31 +203,31 @@ def test_a_quiz_shows_only_what_the_person_stated(items, quiz):
 
 
 @pytest.mark.parametrize("shape", [None, "2+2", "2+2+2", "rest+3", "0+2"])
-def test_an_exam_is_marked_on_the_hidden_stated_pairs(items, shape):
+def test_queries_are_scored_on_the_hidden_stated_pairs(items, shape):
     rng = np.random.default_rng(10)
-    question = shape and Question.parse(parsed(TEXTS, N), shape, None, None)
-    exam = Exam.draw(STATED, question, 3, rng)
-    odds, marks = rng.normal(size=(len(exam.people), len(Outputs(N)))), Marks()
-    Marker(exam, STATED, MASS, rng).mark(Forecast(exam.conditions, odds, odds), marks)
+    question = shape and Question.parse(parsed(TEXTS, N), RankSettings(shape=shape), N)
+    tests = Queries.draw(STATED, question, 3, rng)
+    odds, scores = rng.normal(size=(len(tests.people), len(OutputLayout(N)))), Scores()
+    Scorer(tests, STATED, MASS, rng).add(PairLogits(tests.conditions, odds, odds), scores)
     taus, losses = [], []
-    for at, (person, order) in enumerate(zip(exam.people, marks.orders[0], strict=True)):
-        assert not exam.conditions.ahead()[at][np.ix_(order, order)].any()
+    for at, (person, order) in enumerate(zip(tests.people, scores.orders[0], strict=True)):
+        assert not tests.conditions.ahead()[at][np.ix_(order, order)].any()
         signs = {(a, b): SIGNS[person, a, b] for a, b in itertools.combinations(order, 2)}
         taus.append(sum(signs.values()) / sum(map(abs, signs.values())))
         if items == "few":
             hidden = [pair for pair in PAIRS if set(pair) <= set(order) and SIGNS[person][pair]]
             right = [expit(SIGNS[person][x] * odds[at, PAIRS.index(x)]) for x in hidden]
             losses.append(-np.log(right).mean())
-    weights = MASS[exam.people]
-    np.testing.assert_allclose(marks.tau, [weights @ taus, weights.sum()], atol=1e-12)
-    assert items == "many" or marks.log_loss == pytest.approx(weights @ losses)
+    weights = MASS[tests.people]
+    np.testing.assert_allclose(scores.tau, [weights @ taus, weights.sum()], atol=1e-12)
+    assert items == "many" or scores.log_loss == pytest.approx(weights @ losses)
 
 
 def test_the_density_is_a_ratio_of_smoothed_chances():
     shown = Stated(parsed(["c > a > f"], N).rows, np.arange(N))
-    exam = Exam(np.zeros(1, int), shown, np.array([[1, 3]]))
+    tests = Queries(np.zeros(1, int), shown, np.array([[1, 3]]))
     kernel = ScaledKernel("mallows", {"dispersion": 0.7}, "relative")
-    found = Density(kernel, VOTERS, RESOURCES)(exam)[0, PAIRS.index((1, 3))]
+    found = Density(kernel, VOTERS, RESOURCES)(tests)[0, PAIRS.index((1, 3))]
     both = ["c > a > f & b > d", "c > a > f & d > b"]
     densities = oracle.gram(both + TEXTS, N, "mallows", dispersion=0.7)[:2, 2:] @ MASS
     assert expit(found) == pytest.approx(densities[0] / densities.sum())

@@ -1,0 +1,1 @@
+"""Predict a label: a class or a number."""

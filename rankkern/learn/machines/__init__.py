@@ -1,0 +1,1 @@
+"""Kernel machines: their solvers, the search over their settings, and the fitted `Model`."""

@@ -1,1 +1,0 @@
-"""Choose among kernels and their settings by cross-validation."""

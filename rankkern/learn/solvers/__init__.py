@@ -1,1 +1,0 @@
-"""Solvers, which know a kernel only as a `GramOperator`."""

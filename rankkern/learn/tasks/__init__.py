@@ -1,1 +1,0 @@
-"""What can be predicted. A task owns its solver and its score."""
