@@ -26,12 +26,12 @@ from .jobs.shards import merge as merge
 from .jobs.writing import write_gram as write_gram
 from .learn.api import evaluate as evaluate
 from .learn.api import fit as fit
+from .learn.api import load_model as load_model
 from .learn.evaluation import Evaluation as Evaluation
-from .learn.model import Model as Model
-from .learn.model import load_model as load_model
+from .learn.evaluation import RankEvaluation as RankEvaluation
+from .learn.machines.model import Model as Model
 from .learn.rank.model import RankModel as RankModel
-from .learn.rank.request import RankPrediction as RankPrediction
-from .learn.rank.result import RankEvaluation as RankEvaluation
+from .learn.rank.model import RankPrediction as RankPrediction
 from .matrices.api import Features as Features
 from .matrices.api import features as features
 from .matrices.api import gram as gram
