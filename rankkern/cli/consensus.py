@@ -74,6 +74,7 @@ def consensus(**arguments: Any) -> None:
     Each item gets a worth and a place with 95% intervals, and its head-to-head counts.
     """
     from rankkern.explore import consensus as library
+    from rankkern.explore.questions import check_one_question
     from rankkern.reports.consensus import consensus_blocks, scores_table
     from rankkern.storage.tables import write_table
 
@@ -87,6 +88,8 @@ def consensus(**arguments: Any) -> None:
         if len(columns) != 1:
             raise OptionError("--by takes one column")
         [keywords["by"]] = columns.values()
+    elif arguments["method"] is None:
+        check_one_question(data, reading.other_columns)
     with outputs.opened() as keywords["progress"]:
         record = {}
         tables = []

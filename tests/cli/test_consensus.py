@@ -91,6 +91,16 @@ def test_the_leaderboard_goes_to_a_file_for_each_group_of_answers():
     assert [row["name"] for row in rows] == ["y", "'=x"]
 
 
+def test_lists_for_different_contests_are_not_pooled():
+    lists = ["a > b > c > d", "a > c > b", "w > x > y > z", "w > y > z"]
+    write_table("both.csv", lists, race=["mayor", "mayor", "sheriff", "sheriff"], ward=[1, 2, 1, 2])
+    error = run("consensus", "both.csv", "--unranked", "last", code=1).stderr
+    assert "Pass --by race with --unranked unknown" in error
+    groups = record("both.csv", "--by", "race", "--unranked", "unknown")["groups"]
+    assert [sorted(each["ranking"]) for each in groups] == [list("abcd"), list("wxyz")]
+    assert len(record("both.csv", "--unranked", "last", "--method", "kemeny")["ranking"]) == 8
+
+
 def test_consensus_says_how_it_was_found():
     text = run("consensus", "-", "--given", "b > a", stdin="a > b > c\nb > a > c\n").stdout
     assert "Consensus: b > a > c\nIt is Kemeny's order that agrees with b > a" in text
