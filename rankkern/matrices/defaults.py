@@ -5,18 +5,15 @@ a training matrix, its test matrix and all their shards agree.
 """
 
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from rankkern.errors import ReachError
-from rankkern.kernels.base import LONGEST_SETUP, AutoWidthKernel, Job, Kernel, Route
+from rankkern.kernels.base import LONGEST_SETUP, AutoWidthKernel, Job, Kernel
 from rankkern.kernels.registry import AUTO, WIDTHS, make_kernel
 from rankkern.matrices.advice import offering_alternatives
 from rankkern.matrices.contrast import can_judge, low_contrast
-from rankkern.matrices.people import routes_of
 from rankkern.matrices.planning import Plan, Request, check_scale, choose_route
-from rankkern.matrices.widths import USUAL_MEMORY, auto_widths, training_sample
+from rankkern.matrices.widths import USUAL_MEMORY, auto_widths, training_sample, usual_route
 from rankkern.people.means import takes_means
 from rankkern.rankings.collection import Rankings, align
 from rankkern.spelling import option
@@ -42,6 +39,7 @@ _FEW_ITEMS = 10
 _ANY_MIX_FITS = 7  # items
 _SLOW_ENTRY = 1e-6  # seconds; an hour of quicker entries is the matrix's size, not the kernel's
 _LONGEST_TRIAL = 10.0  # seconds of set-up that are spent on looking for contrast
+_PATIENCE = 1.0  # seconds for each width that is tried in place of a default
 
 
 def kernel_note(name: str, why: str = "") -> str:
@@ -106,9 +104,9 @@ def widths_from_rows(
     if not unnamed or not lacks_contrast(request, resources):
         return {}
     open_kernel = AutoWidthKernel(kernel, dict(options), unnamed)
-    widths = auto_widths(open_kernel, training_sample(request), resources)
+    widths = auto_widths(open_kernel, training_sample(request), resources, _PATIENCE)
     wider = replace(request, kernel=make_kernel(kernel.name, **{**options, **widths}))
-    helps = _quickest(wider.kernel, _square(wider)) and not lacks_contrast(wider, resources)
+    helps = usual_route(wider.kernel, _square(wider)) and not lacks_contrast(wider, resources)
     return widths if helps else {}
 
 
@@ -117,7 +115,7 @@ def _fault(request: Request, resources: Resources) -> str:
     if request.training.n_items <= _ANY_MIX_FITS:
         return ""
     job = _square(request)
-    if (route := _quickest(request.kernel, job)) is None:
+    if (route := usual_route(request.kernel, job)) is None:
         return "is out of reach"
     is_slow = route.entry_seconds > _SLOW_ENTRY
     if is_slow and Plan.of(request.kernel, job, 8, USUAL_MEMORY).seconds > LONGEST_SETUP:
@@ -131,15 +129,6 @@ def _square(request: Request) -> Job:
     return replace(request, data=request.against, against=None).job
 
 
-def _quickest(kernel: Kernel, job: Job) -> Route | None:
-    """The route that the default limit would take, if any."""
-    with suppress(ReachError):
-        routes = routes_of(kernel, job, USUAL_MEMORY)
-        fitting = (route for route in routes if route.fits(USUAL_MEMORY))
-        return min(fitting, key=lambda route: route.seconds(job), default=None)
-    return None
-
-
 def lacks_contrast(request: Request, resources: Resources) -> bool:
     """Whether a sample of the training rows shows that the kernel hardly tells them apart."""
     kernel = request.kernel
@@ -150,11 +139,11 @@ def lacks_contrast(request: Request, resources: Resources) -> bool:
         return False
     if not can_judge(job := training_sample(request)):
         return False
-    route = _quickest(kernel, job)
+    route = usual_route(kernel, job)
     if route and route.setup_seconds > _LONGEST_TRIAL and is_adjacent:
         # At the same β its cosines are of the same size, and it needs no set-up.
         kernel = make_kernel("adjacent-independent", **options)
-        route = _quickest(kernel, job := replace(job, scale="cosine"))
+        route = usual_route(kernel, job := replace(job, scale="cosine"))
     if route is None or route.setup_seconds > _LONGEST_TRIAL:
         return False
     with offering_alternatives(request, resources.memory), serial_blas():

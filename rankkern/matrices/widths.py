@@ -2,16 +2,17 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from rankkern.errors import ReachError
-from rankkern.kernels.base import AutoWidthKernel, Job
+from rankkern.kernels.base import AutoWidthKernel, Job, Kernel, Route
 from rankkern.kernels.registry import OUTER_OPTIONS, make_kernel
 from rankkern.matrices.contrast import cosines_of
+from rankkern.matrices.people import routes_of
 from rankkern.matrices.planning import Distinct, Request, choose_route
 from rankkern.spelling import option
 from rankkern.support.cache import Cache
@@ -35,51 +36,57 @@ def training_sample(request: Request) -> Job:
     return Distinct.of(replace(request, data=request.training[drawn], against=None).job).job
 
 
-def auto_widths(kernel: AutoWidthKernel, sample: Job, resources: Resources) -> dict[str, float]:
-    """A number for each `auto`. An inner kernel's width is settled before its outer function's."""
+def usual_route(kernel: Kernel, job: Job) -> Route | None:
+    """The route that the default limit would take, if any."""
+    with suppress(ReachError):
+        routes = routes_of(kernel, job, USUAL_MEMORY)
+        fitting = (route for route in routes if route.fits(USUAL_MEMORY))
+        return min(fitting, key=lambda route: route.seconds(job), default=None)
+    return None
+
+
+def auto_widths(
+    kernel: AutoWidthKernel, sample: Job, resources: Resources, patience: float = LONG_SECONDS
+) -> dict[str, float]:
+    """A number for each `auto`. An inner kernel's width is settled before its outer function's.
+
+    A width is not tried if that would take over `patience` seconds, and far longer than the first.
+    """
     defaults = kernel.with_defaults.options(sample.n)
     widths = {name: defaults[name] for name in kernel.open}
-    job = sample.take(np.arange(min(_COMPARED_ROWS, len(sample.pool))))
-    for name in kernel.open if len(job.pool) > 1 else ():
-        options = kernel.given | widths
-        trials = replace(resources, progress=no_progress)
+    compared = sample.take(np.arange(min(_COMPARED_ROWS, len(sample.pool))))
+    prices: list[float] = []
+
+    def median_cosine(name: str, value: float) -> float | None:
+        options = kernel.given | widths | {name: value}
+        job = compared
+        trial = replace(resources, progress=no_progress)
         if name not in OUTER_OPTIONS:  # the tables of a width that is only tried are not kept
             options |= dict.fromkeys(OUTER_OPTIONS)
-            trials = replace(trials, cache=Cache(None))
-        compared = job if name in OUTER_OPTIONS else replace(job, scale="cosine")
-        typical = partial(_typical, kernel.name, options, name, compared, trials, [])
-        widths[name] = _search(typical, widths[name], rising=name == "beta")
-    return widths
-
-
-def _typical(
-    name: str,
-    options: dict[str, Any],
-    width: str,
-    job: Job,
-    resources: Resources,
-    prices: list[float],
-    value: float,
-) -> float | None:
-    """The median cosine at this value of the width, or None if that is out of reach or slow."""
-    kernel = make_kernel(name, **options | {width: value})
-    try:
-        route = choose_route(kernel, job, USUAL_MEMORY)
-    except ReachError:
-        if prices or resources.memory <= USUAL_MEMORY:
+            job = replace(job, scale="cosine")
+            trial = replace(trial, cache=Cache(None))
+        tried = make_kernel(kernel.name, **options)
+        route = usual_route(tried, job)
+        if route is None and not prices and resources.memory > USUAL_MEMORY:
+            route = choose_route(tried, job, resources.memory)
+        if route is None:
             return None
-        route = choose_route(kernel, job, resources.memory)
-    prices.append(replace(route, cached=False).seconds(job))
-    if len(prices) == 1:
-        flag = option(width)
-        announce(f"choosing {flag}", _USUAL_TRIALS * prices[0], [f"a number for {flag}"])
-    elif prices[-1] > max(LONG_SECONDS, 4 * prices[0]):
-        return None
-    if not route.fits(resources.memory):  # a small limit may refuse, but it changes no width
-        route = choose_route(kernel, job, resources.memory)
-    with serial_blas():
-        cosines = cosines_of(route.build(resources), job.rows, job.rows)
-    return float(np.median(cosines[np.triu_indices(len(cosines), 1)]))
+        prices.append(replace(route, cached=False).seconds(job))
+        if len(prices) == 1:
+            quicker = [f"a number for {option(name)}"]
+            announce(f"choosing {option(name)}", _USUAL_TRIALS * prices[0], quicker)
+        elif prices[-1] > max(patience, 4 * prices[0]):
+            return None
+        if not route.fits(resources.memory):  # a small limit may refuse, but it changes no width
+            route = choose_route(tried, job, resources.memory)
+        with serial_blas():
+            cosines = cosines_of(route.build(trial), job.rows, job.rows)
+        return float(np.median(cosines[np.triu_indices(len(cosines), 1)]))
+
+    for name in kernel.open if len(compared.pool) > 1 else ():
+        prices.clear()
+        widths[name] = _search(partial(median_cosine, name), widths[name], rising=name == "beta")
+    return widths
 
 
 def _search(typical: Callable[[float], float | None], default: float, rising: bool) -> float:
