@@ -37,7 +37,32 @@ def run() -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as folder:
         for layout in _TARGETS:
             yield from one_layout(layout, Path(folder))
+        yield battles(Path(folder) / "battles.csv")
     yield mostly_zeros()
+
+
+def battles(path: Path) -> Result:
+    """Each judge's votes, kept as they were given."""
+    rng = np.random.default_rng(0)
+    votes, judges, models = 1_700_000, 300_000, 130
+    left = rng.integers(models, size=votes)
+    right = (left + rng.integers(1, models, size=votes)) % models
+    names = np.char.add("model-", np.arange(models).astype(str))
+    columns = {
+        "id": np.char.add("judge-", rng.integers(judges, size=votes).astype(str)),
+        "model_a": names[left],
+        "model_b": names[right],
+        "winner": rng.choice(["model_a", "model_b", "tie"], votes),
+    }
+    pyarrow.csv.write_csv(pyarrow.table(columns), path)
+    one_core = pyarrow.csv.ReadOptions(use_threads=False)
+    times = race(
+        partial(rankkern.read, path),
+        **{"pyarrow.csv": partial(pyarrow.csv.read_csv, path, one_core)},
+    )
+    work = f"pairs, {votes:,} battles of {models} models by {judges:,} judges"
+    peak = peak_megabytes(path, "pairs")
+    return Result.of(work, times, note=f"peak memory rises by {peak:.0f} MB" if peak else "")
 
 
 def mostly_zeros() -> Result:

@@ -41,6 +41,12 @@ _EXTRAS: tuple[dict[str, Any], ...] = (
     {"cell_separator": "space"},
     {"transpose": True},
     {"screens": True},
+    {"person_column": "1"},
+    {"site_column": "2"},
+    {"win_columns": "3-4"},
+    {"score_columns": "4"},
+    {"outcomes": "1,0,-1"},
+    {"tie_separator": "and"},
     {"known_items": ["a", "b"]},
 )
 
@@ -64,6 +70,10 @@ SEEDS = {
         b"# runs\n1 Q0 d1 1 9.5 run\n1 Q0 d2 2 8 run\n1 Q0 d2 1 8 other x\n",
         b"id,t,item,rank\n1,x,a,1\n1,x,b,2\n1,y,a,2\n1,y,b,1\n",
         b"model_a,model_b,winner_model_a,winner_model_b\na,b,1,0\n",
+        b"left,right,l,r\na,b,2,0\nb,c,1,1-0\n",
+        b",a,b\na,0,2\nb,1,-\n",
+        b"id,item,best,worst\n1,a,1,0\n1,b,0,0\n1,c,0,1\n",
+        b"id,ranking,rankkern_format,screen,times\n1,a > b,2,0,3\n1,b > *,2,1,1\n",
     ],
     "trials": [b"id,s_a,s_b,s_c,best,worst\n1,x,y,z,C,A\n1,w,x,y,A,\n2,x,y,,y,x\n"],
     "grid": [
@@ -106,7 +116,7 @@ def numbers(data: bytes) -> None:
 
 
 def grouped(data: bytes) -> None:
-    _read(data, [None, "long", "pairs", "trec"])
+    _read(data, [None, "long", "pairs", "trec", "wins"])
 
 
 def preflib(data: bytes) -> None:
@@ -152,7 +162,7 @@ def _read(data: bytes, layouts: list[str | None], source: Any = None, **options:
                 source or io.BytesIO(data[2:]),
                 layouts[first % len(layouts)],
                 on_invalid=_POLICIES[first >> 2 & 3],
-                combine="all",
+                combine="all" if first >> 6 else None,
                 unranked=_UNRANKED[first >> 4 & 3],
                 **options | _EXTRAS[second % len(_EXTRAS)],
             )
@@ -161,5 +171,8 @@ def _read(data: bytes, layouts: list[str | None], source: Any = None, **options:
         found = reading.rankings
         assert all(len(column) == len(found) for column in reading.other_columns.values())
         assert len(found.ids) == len(found.counts) == len(found) > 0
+        assert all(len(column) == len(found.given) for column in reading.answer_columns.values())
+        if found.written is None:  # the answers may contradict
+            found = found.with_rows(found.given.rows)
         again = Rankings.parse(found.to_text(), items=found.items, n_items=found.n_items)
         assert np.array_equal(again.rows.lengths, found.rows.lengths)

@@ -22,7 +22,7 @@ from rankkern.rankings.from_arrays import Missing, name_of
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Exhaustive
 from rankkern.rankings.truncation import truncate
-from rankkern.spelling import option
+from rankkern.spelling import either, option
 from rankkern.support.arrays import Array, Flags, Ints, offsets_of
 from rankkern.support.units import counted
 
@@ -60,7 +60,11 @@ class Rankings:
             return self.written
         rule = self.given.rule
         faults = Faults("repair" if rule.repair else None)
-        rows = self.given.joined(len(self), self.items, self.n_items, faults)
+        try:
+            rows = self.given.joined(len(self), self.items, self.n_items, faults)
+        except RowError as error:
+            advice = either("", ", and read(combine='all') applies on_invalid to their join")
+            raise RowError(error.row, error.cause + advice) from None
         for person, cause in faults.skipped.items():  # too late to leave anyone out
             raise RowError(person, cause)
         for person, cause in list(faults.repaired.items())[:1]:

@@ -59,11 +59,11 @@ def rows_from_orders(
         try:
             if isinstance(order, str | set | frozenset | dict):
                 raise TypeError
-            found = [numbers[cell] if cell in numbers else number(cell) for cell in order]
+            listed_items = [numbers[cell] if cell in numbers else number(cell) for cell in order]
         except TypeError:
             raise RowError(row, f"expected a sequence of items, found {shown(order)}") from None
-        members += found
-        lengths.append(len(found))
+        members += listed_items
+        lengths.append(len(listed_items))
     listed, sizes = np.array(members, np.int32), np.array(lengths, np.int64)
     return rows_from_lists(listed, sizes, None, list(items), last, Faults()), list(items)
 
@@ -85,7 +85,7 @@ def rows_from_lists(
         lengths = _by_row(np.add, wanted.view(np.uint8), offsets_of(lengths), np.int64)
 
     lowest = members.min(initial=0)
-    found = _faulty_marks(members, offsets_of(lengths)) if lowest < BLANK else []
+    flaws = _faulty_marks(members, offsets_of(lengths)) if lowest < BLANK else []
     if lowest < 0:
         keep(members >= 0)
     offsets = offsets_of(lengths)
@@ -99,12 +99,12 @@ def rows_from_lists(
             cause = f"{shown(names[item])} is repeated"
             if stops or names[item] in _PADDING:
                 cause += f"; if it means 'no item', pass {option('missing')}"
-            found.append((row, cause, "keeps its best place"))
+            flaws.append((row, cause, "keeps its best place"))
         first = np.ones(len(members), dtype=np.bool_)
         first[places[again]] = False
         keep(first)
-    found += [(row, "", "") for row in np.flatnonzero(lengths == 0).tolist()]
-    for row, cause, remedy in sorted(found, key=itemgetter(0)):
+    flaws += [(row, "", "") for row in np.flatnonzero(lengths == 0).tolist()]
+    for row, cause, remedy in sorted(flaws, key=itemgetter(0)):
         if remedy:
             faults.repair(row, cause, remedy)
         else:
@@ -142,16 +142,16 @@ def rows_with_repeats(members: Ints, offsets: Ints, bound: int) -> Ints:
         dtype = np.min_scalar_type(2**bound - 1)
         seen = _by_row(np.bitwise_or, dtype.type(1) << members.astype(dtype), offsets, dtype)
         return np.flatnonzero(np.bitwise_count(seen) != lengths)
-    found = [np.zeros(0, np.int64)]
+    repeating = [np.zeros(0, np.int64)]
     for first in range(0, len(lengths), 2**10):  # short sorts, so that the cost stays linear
-        own = lengths[first : first + 2**10]
+        sizes = lengths[first : first + 2**10]
         wide = np.int32 if bound < 2**21 else np.int64
-        keys: Array = np.repeat(np.arange(len(own), dtype=wide) * bound, own)
-        keys += members[offsets[first] : offsets[first + len(own)]]
+        keys: Array = np.repeat(np.arange(len(sizes), dtype=wide) * bound, sizes)
+        keys += members[offsets[first] : offsets[first + len(sizes)]]
         keys.sort()
         if len(twice := keys[1:][keys[1:] == keys[:-1]]):
-            found.append(first + np.unique(twice // bound))
-    return np.concatenate(found)
+            repeating.append(first + np.unique(twice // bound))
+    return np.concatenate(repeating)
 
 
 def by_first_appearance(members: Ints, names: Sequence[str]) -> tuple[Ints, list[str]]:

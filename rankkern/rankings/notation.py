@@ -70,7 +70,7 @@ def parse_rows(
     alone[rows_with_repeats(terms, offsets, len(numbers))] = True
     uses = np.bincount(plan_ids[~alone], minlength=len(patterns)).tolist()
     plans = [
-        _plan_of_kinds(own, last) if n else None for own, n in zip(patterns, uses, strict=True)
+        _plan_of_kinds(kinds, last) if n else None for kinds, n in zip(patterns, uses, strict=True)
     ]
     alone |= np.array([plan is None for plan in plans], dtype=np.bool_)[plan_ids]
 
@@ -100,10 +100,10 @@ def parse_rows(
         starts[row] = len(terms) + len(added)
         added += [numbers.setdefault(name, len(numbers)) for name in names]
 
-    for number, own in enumerate(plans):
-        if own and isinstance(own.shape, Exhaustive) and own.shape.k < len(numbers) - 1:
+    for number, made in enumerate(plans):
+        if made and isinstance(made.shape, Exhaustive) and made.shape.k < len(numbers) - 1:
             for row in np.flatnonzero(plan_ids == number).tolist():
-                faults.reject(row, own.shape.cause)
+                faults.reject(row, made.shape.cause)
     kept = faults.kept(len(lengths))
     rows = _fill(plans, plan_ids[kept], np.append(terms, np.array(added, np.int32)), starts[kept])
     members, items = by_first_appearance(rows.members, [name or "" for name in numbers])
@@ -204,9 +204,10 @@ def _fill(plans: list[_Plan | None], plan_ids: Ints, terms: Ints, starts: Ints) 
     order_starts = offsets_of(sizes)
     members = [np.zeros(0, np.int32)]
     for first in range(0, len(plan_ids), 2**13):  # in pieces that stay in the processor's cache
-        own, base = plan_ids[first : first + 2**13], starts[first : first + 2**13]
-        within = order[ranges(order_starts[own], sizes[own])]
-        members.append(terms[np.repeat(base, sizes[own]) + within])
+        chosen = plan_ids[first : first + 2**13]
+        base = starts[first : first + 2**13]
+        within = order[ranges(order_starts[chosen], sizes[chosen])]
+        members.append(terms[np.repeat(base, sizes[chosen]) + within])
     return Rows.of(list(shapes), shape_ids[plan_ids], np.concatenate(members))
 
 

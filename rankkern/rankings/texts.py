@@ -37,10 +37,12 @@ def number_runs(chunks: Sequence[Runs]) -> tuple[Ints, list[bytes]]:
 def as_arrow(chunks: Sequence[Runs], kind: str) -> Any:
     import pyarrow as pa
 
-    own = pa.type_for_alias(kind)
+    arrow_type = pa.type_for_alias(kind)
     buffers = ((len(ends) - 1, pa.py_buffer(ends), pa.py_buffer(data)) for data, ends in chunks)
-    arrays = [pa.Array.from_buffers(own, size, [None, ends, data]) for size, ends, data in buffers]
-    return pa.chunked_array(arrays, own)
+    arrays = [
+        pa.Array.from_buffers(arrow_type, size, [None, ends, data]) for size, ends, data in buffers
+    ]
+    return pa.chunked_array(arrays, arrow_type)
 
 
 def view(array: Any, dtype: Any, extra: int = 0) -> Array:
@@ -92,11 +94,11 @@ class Texts:
         chunks: list[Runs] = []
         every = (chunk for part in parts for chunk in part.chunks)
         for tiny, group in groupby(every, key=lambda chunk: len(chunk[1]) < _TINY):
-            while own := list(islice(group, 1000 if tiny else 1)):
-                if len(own) > 1:
-                    lengths = np.concatenate([ends[1:] - ends[:-1] for _, ends in own])
-                    own = [runs_of(np.concatenate([data for data, _ in own]), lengths)]
-                chunks += own
+            while batch := list(islice(group, 1000 if tiny else 1)):
+                if len(batch) > 1:
+                    lengths = np.concatenate([ends[1:] - ends[:-1] for _, ends in batch])
+                    batch = [runs_of(np.concatenate([data for data, _ in batch]), lengths)]
+                chunks += batch
         return cls(tuple(chunks))
 
     def __len__(self) -> int:
@@ -127,16 +129,16 @@ class Texts:
         start = 0
         for data, offsets in self.chunks:
             lengths = np.diff(offsets)
-            own = wanted[start : start + len(lengths)]
+            chosen = wanted[start : start + len(lengths)]
             start = start + len(lengths)
-            if own.all():
+            if chosen.all():
                 chunks.append((data, offsets))
-            elif own.any():
-                chunks.append(runs_of(data[np.repeat(own, lengths)], lengths[own]))
+            elif chosen.any():
+                chunks.append(runs_of(data[np.repeat(chosen, lengths)], lengths[chosen]))
         return Texts(tuple(chunks))
 
     def blank(self) -> Flags:
-        found = [np.zeros(0, np.bool_)]
+        blanks = [np.zeros(0, np.bool_)]
         for data, offsets in self.chunks:
             blank = offsets[1:] == offsets[:-1]
             if len(data):
@@ -145,8 +147,8 @@ class Texts:
                 if doubtful.any():
                     cells = Texts(((data, offsets),)).select(doubtful).tolist()
                     blank[doubtful] = [not cell for cell in cells]
-            found.append(blank)
-        return np.concatenate(found)
+            blanks.append(blank)
+        return np.concatenate(blanks)
 
     def cut_after(self, signs: bytes) -> tuple[list[Runs], Ints]:
         """Pieces that end with their sign or with their cell, and how many each cell has."""

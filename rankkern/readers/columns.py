@@ -79,17 +79,17 @@ def _is_position(table: Table, name: str) -> bool:
 def find_column(table: Table, name: str | int, named_by: str) -> int:
     """By its name, else by a looser spelling of that, else by its position from 1."""
     name = str(name)
-    found = _matches(table, name)
-    if not found and _is_position(table, name):
+    matches = _matches(table, name)
+    if not matches and _is_position(table, name):
         return int(name) - 1
-    if len(found) > 1:
-        positions = ", ".join(str(at + 1) for at in found[:8])
+    if len(matches) > 1:
+        positions = ", ".join(str(at + 1) for at in matches[:8])
         raise DataError(
             f"{named_by}: the columns {positions} are all named {name!r}; give a position"
         )
-    if not found:
+    if not matches:
         raise DataError(f"{named_by}: no column is named {name!r}; there are {some(table.names)}")
-    return found[0]
+    return matches[0]
 
 
 def _matches(table: Table, name: str) -> list[int]:
@@ -147,17 +147,18 @@ def id_columns(table: Table, wanted: str | None, name: str = "id_column") -> lis
 def span_of(columns: Sequence[int]) -> str:
     """As `--columns` takes them: `2-4,7`."""
     runs = [
-        [at for _, at in run] for _, run in groupby(enumerate(columns), lambda own: own[1] - own[0])
+        [at for _, at in run]
+        for _, run in groupby(enumerate(columns), lambda pair: pair[1] - pair[0])
     ]
     return ",".join(f"{run[0] + 1}" + (f"-{run[-1] + 1}" if len(run) > 1 else "") for run in runs)
 
 
 def spans(columns: Sequence[int], labels: Sequence[str]) -> dict[str, str]:
     """For each label, the span of its columns."""
-    found: dict[str, list[int]] = {}
+    grouped: dict[str, list[int]] = {}
     for at, label in zip(columns, labels, strict=True):
-        found.setdefault(label, []).append(at)
-    return {label: span_of(own) for label, own in found.items()}
+        grouped.setdefault(label, []).append(at)
+    return {label: span_of(members) for label, members in grouped.items()}
 
 
 def screens_of(table: Table, picked: list[int]) -> list[dict[str, int]] | None:
@@ -181,21 +182,23 @@ def columns_aside(
     table: Table, aside: Sequence[tuple[str, str]], optional: Sequence[str]
 ) -> dict[str, list[int]]:
     """The columns that other options name, in the order given."""
-    found: dict[str, list[int]] = {}
+    by_role: dict[str, list[int]] = {}
     for role, name in aside:
         if role in optional:
-            own = _matches(table, name)
+            picked = _matches(table, name)
         elif role in _SEVERAL:
-            own = pick_columns(table, name, [], read_option(role))
+            picked = pick_columns(table, name, [], read_option(role))
         else:
-            own = [find_column(table, name, read_option(role))]
-        found.setdefault(role, []).extend(own)
-    return found
+            picked = [find_column(table, name, read_option(role))]
+        by_role.setdefault(role, []).extend(picked)
+    return by_role
 
 
 def _group(table: Table, term: str, named_by: str) -> list[int]:
     heading = table.heading
-    if asked := [at for at, own in heading.questions.items() if own.casefold() == term.casefold()]:
+    if asked := [
+        at for at, text in heading.questions.items() if text.casefold() == term.casefold()
+    ]:
         return asked
     if not set(term) & set("*?"):
         return []
@@ -204,7 +207,7 @@ def _group(table: Table, term: str, named_by: str) -> list[int]:
         if matches := [
             at
             for at, name in enumerate(table.names)
-            if any(fnmatchcase(fold(own), fold(pattern)) for own in {name, heading.full_name(at)})
+            if any(fnmatchcase(fold(text), fold(pattern)) for text in {name, heading.full_name(at)})
         ]:
             return matches
     raise DataError(f"{named_by}: none of {some(table.names)} matches {term!r}")
@@ -221,7 +224,9 @@ def without_extras(table: Table, picked: list[int], notes: list[str]) -> list[in
     names = set(table.names)
     asked = set(table.heading.questions.values())
     texts = [
-        at for at in picked if (own := table.names[at]).endswith("_TEXT") and own[:-5] in names
+        at
+        for at in picked
+        if (header := table.names[at]).endswith("_TEXT") and header[:-5] in names
     ]
     if texts:
         notes.append(f"Set aside the written-in text {some(table.names[at] for at in texts)}.")
@@ -255,7 +260,7 @@ def index_columns(table: Table) -> list[int]:
         return [0] if cells else []
     counts = cells in ([str(at + base) for at in range(len(cells))] for base in (0, 1))
     # A rank cannot exceed the number of columns, so a longer count is no item.
-    return [0] * (name in ("x", "index", "#") and counts and len(cells) > len(table.names))
+    return [0] if name in ("x", "index", "#") and counts and len(cells) > len(table.names) else []
 
 
 def item_names(table: Table, picked: list[int]) -> list[str]:

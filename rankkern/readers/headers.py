@@ -40,11 +40,11 @@ class Heading:
     @classmethod
     def of(cls, names: Sequence[object], assumed: bool = False) -> "Heading":
         limits.check("columns", len(names))
-        own = [name_of(name).strip() for name in names]
+        headers = [name_of(name).strip() for name in names]
         # A question is text with a space in it or after it, which sets it apart from `x[1]`.
         grids = {
             at: grid
-            for at, name in enumerate(own)
+            for at, name in enumerate(headers)
             if name.endswith("]") and " " in name and len(name) < 5000
             if (grid := _GRID.fullmatch(name))
         }
@@ -52,7 +52,7 @@ class Heading:
         shared = {question for question, following in pairwise(asked) if question == following}
         grids = {at: grid for at, grid in grids.items() if grid[1] in shared}
         questions = {at: grid[1] for at, grid in grids.items()}
-        return cls(own, questions, {at: grid[2].strip() for at, grid in grids.items()}, assumed)
+        return cls(headers, questions, {at: grid[2].strip() for at, grid in grids.items()}, assumed)
 
     @classmethod
     def by_number(cls, width: int, first: int = 1) -> "Heading":
@@ -74,9 +74,9 @@ def find_heading(records: Records, options: Options, notes: list[str]) -> tuple[
     if not records:
         raise DataError("it is empty")
     rows = [cells for _, cells in records]
-    if options.header_rows is None and (found := _ballot_grid(rows)):
-        notes.append(f"Read a header of {found[1]} rows; {option('header_rows')} overrides.")
-        return found
+    if options.header_rows is None and (grid := _ballot_grid(rows)):
+        notes.append(f"Read a header of {grid[1]} rows; {option('header_rows')} overrides.")
+        return grid
     titles = 0 if options.skip_lines is not None else _title_rows(records)
     if titles and (options.header_rows or 1) > 1:  # a narrow first row is the header's own
         titles -= records[titles][0] == records[titles - 1][0] + 1
@@ -104,7 +104,7 @@ def _ballot_grid(rows: Sequence[list[str]]) -> tuple[Heading, int] | None:
         start = next(place for place, cell in enumerate(candidates) if cell)
         aligned = start and not any(contests[:start]) and any(contests[start : start + 1])
         if aligned and all(first[:start]) and any(cell.endswith("(1)") for cell in candidates):
-            merged: Iterable[str] = accumulate(contests[start:], lambda left, own: own or left)
+            merged: Iterable[str] = accumulate(contests[start:], lambda left, cell: cell or left)
             questions = dict(enumerate(merged, start))
             names = Heading.of([*first[:start], *candidates[start:]]).names
             return Heading(names, questions, tool="Dominion"), at + 3
@@ -132,10 +132,10 @@ def _title_rows(records: Records) -> int:
         named = any(cell.lower() in ("ranking", "order") for cell in following)
         narrow = filled[at][0] == left and (2 * count <= width or remark)
         if width == 1 and gap:  # a title, a gap, a header, and then lists or the notation
-            lists = [any(map(_is_whole_ranking, own)) for own in rows[at : at + 3]]
+            lists = [any(map(_is_whole_ranking, row)) for row in rows[at : at + 3]]
             wider = lists == [False, False, True]
         if (
-            (named and any(any(map(_is_whole_ranking, own)) for own in rows[at + 2 :]))
+            (named and any(any(map(_is_whole_ranking, row)) for row in rows[at + 2 :]))
             or (wider and (gap or remark))
             or (wider and narrow and is_header(following, rows[at + 2 :]))
         ):

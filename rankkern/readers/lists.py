@@ -34,9 +34,9 @@ def split_lists(
     places = [
         _from_json(cell) if sign == "json" else cell.split(sign.strip() or None) for cell in cells
     ]
-    for row in np.flatnonzero(np.array([own is None for own in places])[codes]).tolist():
+    for row in np.flatnonzero(np.array([listed is None for listed in places])[codes]).tolist():
         reject(row, 'it is no list such as ["a", "b"]')
-    return _spread(codes, [own or [] for own in places])
+    return _spread(codes, [listed or [] for listed in places])
 
 
 def split_ties(codes: Ints, cells: list[str], sign: str) -> tuple[Ints, list[str], Ints]:
@@ -60,7 +60,7 @@ def separator_in(cells: list[str]) -> str | None:
             continue
         if sign in " -" and all(cell.count(sign) < 2 for cell in cells):  # Milk Chocolate
             continue
-        moving = sum(len(own) > 1 for own in positions.values())
+        moving = sum(len(places) > 1 for places in positions.values())
         if 2 * sum(sign in cell for cell in cells) > len(cells) and 2 * moving > len(positions) > 1:
             return sign
     return None
@@ -68,8 +68,10 @@ def separator_in(cells: list[str]) -> str | None:
 
 def _spread(codes: Ints, pieces: list[list[str]]) -> tuple[Ints, list[str], Ints]:
     numbers: dict[str, int] = {}
-    flat = [numbers.setdefault(piece.strip(), len(numbers)) for own in pieces for piece in own]
-    sizes = np.array([len(own) for own in pieces], dtype=np.int64)
+    flat = [
+        numbers.setdefault(piece.strip(), len(numbers)) for listed in pieces for piece in listed
+    ]
+    sizes = np.array([len(listed) for listed in pieces], dtype=np.int64)
     spread = np.array(flat, dtype=np.int32)[ranges(offsets_of(sizes)[codes], sizes[codes])]
     return spread, list(numbers), sizes[codes]
 
@@ -84,7 +86,9 @@ def _from_json(cell: str) -> list[str] | None:
             continue
         if not isinstance(places, list | tuple):
             return None
-        ties = [own if isinstance(own, list) else [own] for own in places if own is not None]
-        if all(isinstance(name, str | int | float) for own in ties for name in own):
-            return [JSON_TIE.join(map(str, own)) for own in ties]
+        ties = [
+            place if isinstance(place, list) else [place] for place in places if place is not None
+        ]
+        if all(isinstance(name, str | int | float) for place in ties for name in place):
+            return [JSON_TIE.join(map(str, place)) for place in ties]
     return None

@@ -70,11 +70,11 @@ def _plain_decimals(columns: Sequence[Column]) -> Array | None:
         numbers = as_arrow(cells.select(filled).chunks, "string").cast(pa.float64())
     except pa.ArrowInvalid:
         return None
-    found = np.concatenate([np.zeros(0), *(view(chunk, np.float64) for chunk in numbers.chunks)])
-    if not (np.abs(found) < _EXACT_BELOW).all():
+    parsed = np.concatenate([np.zeros(0), *(view(chunk, np.float64) for chunk in numbers.chunks)])
+    if not (np.abs(parsed) < _EXACT_BELOW).all():
         return None
     values = np.full(len(filled), np.nan)
-    values[filled] = found
+    values[filled] = parsed
     return values.reshape(len(texts), -1).T
 
 
@@ -107,9 +107,13 @@ def _from_text(
         cause = f"{cells[unclear]!r} in column {shown(names[at])} could be {' or '.join(readings)}"
         raise RowError(int(row), cause)
     if are_ranks:
-        ranks = (None if own else rank_in(cell) for own, cell in zip(spelt, cells, strict=True))
-        spelt = [own if rank is None else str(rank) for own, rank in zip(spelt, ranks, strict=True)]
-    numbers = np.array([float(own or "nan") for own in spelt])
+        ranks = (
+            None if number else rank_in(cell) for number, cell in zip(spelt, cells, strict=True)
+        )
+        spelt = [
+            number if rank is None else str(rank) for number, rank in zip(spelt, ranks, strict=True)
+        ]
+    numbers = np.array([float(number or "nan") for number in spelt])
 
     if (bad := np.isnan(numbers) & ~absent).any():
         faulty = bad[codes]
@@ -134,7 +138,7 @@ def _levels(numbers: Floats, spelt: list[str | None]) -> Array:
     """Small whole numbers in the same order, which is all that matters."""
     keys: Array = numbers
     if (np.abs(numbers) >= _EXACT_BELOW).any():  # floats would tie long integers that differ
-        keys = np.array([Decimal(own or 0) for own in spelt], dtype=object)
+        keys = np.array([Decimal(number or 0) for number in spelt], dtype=object)
     return np.unique(keys, return_inverse=True)[1].astype(np.min_scalar_type(len(keys)))
 
 
@@ -147,7 +151,7 @@ def read_counts(
         cells = ["0" if cell.lower() in ("", "nan", "x", *FILLERS) else cell for cell in cells]
     mark = decimal if isinstance(column, Texts) else "."
     spelt = [number_in(cell, mark or ".") or number_in(cell, mark or ",") for cell in cells]
-    numbers = np.array([float(own or "nan") for own in spelt])
+    numbers = np.array([float(number or "nan") for number in spelt])
     valid = (numbers >= 0) & (numbers < 10**15)
     if (fractional := np.flatnonzero((valid & (numbers != np.floor(numbers)))[codes])).size:
         row = int(fractional[0])  # skipping these rows would lose good data
@@ -174,7 +178,7 @@ def read_weights(column: Column, decimal: str | None, reject: Callable[[int, str
             f"{option('decimal', ',')}"
         )
         raise RowError(int(np.argmax(codes == unclear)), cause)
-    numbers = np.array([float(own or "nan") for own in spelt])
+    numbers = np.array([float(number or "nan") for number in spelt])
     for row in np.flatnonzero(~((numbers >= 0) & (numbers < np.inf))[codes]).tolist():
         reject(row, f"the weight {shown(cells[codes[row]])} is not a number of at least 0")
     return numbers[codes]

@@ -1,16 +1,122 @@
-"""What a reader hands back: the rankings, and an account of how the source was understood."""
+"""What a reader hands back: the rankings, the columns beside them, and how it was all read."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Literal
 
+import numpy as np
+
+from rankkern.errors import DataError
 from rankkern.rankings.collection import Rankings
+from rankkern.rankings.texts import Texts
 from rankkern.rankings.truncation import truncate
-from rankkern.readers.others import OtherColumns
-from rankkern.support.arrays import Array, Floats
+from rankkern.readers.columns import simplified, some
+from rankkern.readers.groups import Groups
+from rankkern.readers.options import Options, read_option
+from rankkern.readers.schema import Schema
+from rankkern.readers.tables import Column, Table, as_array
+from rankkern.support.arrays import Array, Floats, Ints
+from rankkern.support.cells import unguard_all
+from rankkern.support.numbers import NOT_AVAILABLE, number_in
 from rankkern.support.results import Tabular, plain
 from rankkern.support.units import counted
+
+
+class OtherColumns(Mapping[str, Array]):
+    """By name, in any letter case, or else by position. A column is converted when it is asked for.
+
+    `kept` says which of the table's rows, or of its groups, each ranking came from. A column that
+    varies within a group has no value for the ranking, and is left out.
+    """
+
+    def __init__(
+        self, table: Table, schema: Schema, options: Options, groups: Groups | None, kept: Ints
+    ) -> None:
+        self._table = table
+        self._schema = schema
+        self._groups = groups
+        self._kept = kept
+        self._label = options.label
+        self._label_at = schema.roles.get("label")
+        self._guarded = table.guarded
+        self._aside = schema.aside
+        self._decimal = options.decimal
+
+    def named_by(self, role: str) -> dict[str, Array]:
+        """The columns that a command's option set aside, in its order."""
+        names = {place[0]: name for name, place in self._places.items()}
+        for at in self._aside.get(role, ()):
+            if at not in names:
+                raise DataError(
+                    f"{read_option(role)}: column {at + 1} does not hold one value for each "
+                    f"ranking; the columns that do are {some(self) or 'none'}"
+                )
+        return {names[at]: self[names[at]] for at in self._aside.get(role, ())}
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the table, which holds the whole source."""
+        kept = ("_places", "_label", "_label_at", "_guarded", "_aside", "_decimal")
+        return {key: getattr(self, key) for key in kept}
+
+    @cached_property
+    def _places(self) -> dict[str, tuple[int, Column, Ints]]:
+        table, kept = self._table, self._kept
+        others = sorted(set(range(len(table.names))) - set(self._schema.columns))
+        uses = Counter(table.names[at] for at in others)
+        places: dict[str, tuple[int, Column, Ints]] = {}
+        for at in others:
+            name = table.names[at] if uses[table.names[at]] == 1 else table.heading.full_name(at)
+            if at == self._label_at:
+                name = name or str(self._label)
+            if not name:
+                continue
+            name = f"{name} ({at + 1})" if name in places else name
+            if self._groups is None:
+                places[name] = at, table.columns[at], kept
+                continue
+            holders, dissenters = self._groups.one_value(table.columns[at])
+            if not np.isin(self._groups.of_row[dissenters], kept).any():
+                places[name] = at, table.columns[at], holders[kept]
+        return places
+
+    def __getitem__(self, name: str) -> Array:
+        tests: tuple[Callable[[str, int], bool], ...] = (
+            lambda _, at: name == self._label and at == self._label_at,
+            lambda header, _: header == name,
+            lambda header, _: simplified(header) == simplified(str(name)),
+            lambda _, at: name == str(at + 1),
+        )
+        for test in tests:
+            matches = [place for header, place in self._places.items() if test(header, place[0])]
+            if len(matches) == 1:
+                _, column, rows = matches[0]
+                values = _cells(column, self._decimal)[rows]
+                return unguard_all(values) if self._guarded else values
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __repr__(self) -> str:
+        return f"<columns {', '.join(map(repr, self))}>"
+
+
+def _cells(column: Column, decimal: str | None) -> Array:
+    """Numbers that only `decimal` settles are respelled, so that nothing later has to guess."""
+    if not isinstance(column, Texts):
+        return as_array(column)
+    codes, cells = column.coded()
+    marks = "," if decimal == "." else ",."
+    if decimal and any(mark in cell for cell in cells for mark in marks):
+        numbers = [cell if cell in NOT_AVAILABLE else number_in(cell, decimal) for cell in cells]
+        if None not in numbers:
+            return np.array(numbers, dtype=object)[codes]
+    return np.array(cells, dtype=object)[codes]
 
 
 @dataclass(frozen=True)
@@ -49,8 +155,10 @@ class Reading(Tabular):
     def to_columns(self) -> dict[str, Any]:
         """Each ranking's id, notation and count, and then the other columns."""
         data = self.rankings
-        own = {"id": data.ids, "ranking": data.to_text(), "count": data.counts}
-        return own | {name: cells for name, cells in self.other_columns.items() if name not in own}
+        basic = {"id": data.ids, "ranking": data.to_text(), "count": data.counts}
+        return basic | {
+            name: cells for name, cells in self.other_columns.items() if name not in basic
+        }
 
     def to_dict(self) -> dict[str, Any]:
         fields = {name: value for name, value in vars(self).items() if name != "answer_columns"}

@@ -20,6 +20,11 @@ class Schema:
     lists: dict[str, list[int]] = field(default_factory=dict)  # a role that several columns share
 
     @property
+    def compares(self) -> bool:
+        """Whether each answer is about a few of the items, and says nothing of the others."""
+        return self.layout in ("pairs", "wins", "best-worst")
+
+    @property
     def used(self) -> set[int]:
         return {*self.columns, *self.roles.values(), *self.ids, *self.people}
 

@@ -43,23 +43,23 @@ def place_of(text: str) -> int | None:
 def place_within(text: str) -> tuple[str, int] | None:
     """A pattern for headers such as `Your 2nd choice` or `Mayor Choice 2 (17)`, and the place."""
     text = normalised(text) if len(text) <= _LONGEST else ""
-    found = [
-        own
-        for own in _PLACE_IN_WORDS.finditer(text)
-        if re.search(_NOUN, own[0]) or f"[{own[0]}]" in text  # unlike `First name`
+    matches = [
+        match
+        for match in _PLACE_IN_WORDS.finditer(text)
+        if re.search(_NOUN, match[0]) or f"[{match[0]}]" in text  # unlike `First name`
     ]
-    if len(found) != 1:
+    if len(matches) != 1:
         return None
-    pattern = f"{text[: found[0].start()]}*{text[found[0].end() :]}"
-    return re.sub(r"\(\d+\)", "(*)", pattern), place_of(found[0][0]) or 0  # ES&S numbers columns
+    pattern = f"{text[: matches[0].start()]}*{text[matches[0].end() :]}"
+    return re.sub(r"\(\d+\)", "(*)", pattern), place_of(matches[0][0]) or 0  # ES&S numbers columns
 
 
 def split_rank(text: str) -> tuple[str, int] | None:
     """The item and the rank in a header such as `Alder(2)`, `Rank 2: Alder` or `Alder_2`."""
     for pattern in _RANKS_IN_WORDS if len(text) <= _LONGEST else ():
-        if found := list(pattern.finditer(text)):
-            rest = (text[: found[-1].start()] + text[found[-1].end() :]).replace("[]", "")
-            rank = place_of(found[-1][0]) or int(re.sub(r"\D", "", found[-1][0]) or 0)
+        if matches := list(pattern.finditer(text)):
+            rest = (text[: matches[-1].start()] + text[matches[-1].end() :]).replace("[]", "")
+            rank = place_of(matches[-1][0]) or int(re.sub(r"\D", "", matches[-1][0]) or 0)
             return (item, rank) if (item := rest.replace("()", "").strip(" _:|,-")) else None
     return None
 
@@ -92,4 +92,4 @@ def loosely(name: str) -> str:
 def common_start(names: Sequence[str]) -> str:
     first = min(names)
     last = max(names)
-    return first[: next((at for at, own in enumerate(first) if own != last[at]), len(first))]
+    return first[: next((at for at, letter in enumerate(first) if letter != last[at]), len(first))]

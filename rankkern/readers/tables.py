@@ -124,8 +124,8 @@ def blank(column: Column) -> Flags:
 
 def select(column: Column, wanted: Flags) -> Column:
     if isinstance(column, Lists):
-        own = np.repeat(wanted, column.lengths)
-        names = column.names.select(own) if isinstance(column.names, Texts) else column.names[own]
+        kept = np.repeat(wanted, column.lengths)
+        names = column.names.select(kept) if isinstance(column.names, Texts) else column.names[kept]
         return Lists(names, column.lengths[wanted])
     return column.select(wanted) if isinstance(column, Texts) else column[wanted]
 
@@ -182,8 +182,8 @@ def from_records(
     short = 0
 
     def flush() -> None:
-        for at, own in enumerate(pieces):
-            own.append(Texts.of(cells[at::width]))
+        for at, column in enumerate(pieces):
+            column.append(Texts.of(cells[at::width]))
         cells.clear()
 
     for line, record in records:
@@ -208,5 +208,5 @@ def from_records(
     flush()
     if short and not heading.numbered:
         notes.append(f"Rows shorter than the header ({short:,}) were taken to end in blank cells.")
-    columns: list[Column] = [Texts.joined(own) for own in pieces]
+    columns: list[Column] = [Texts.joined(column) for column in pieces]
     return Table(heading, columns, container, lambda: lines, broken=broken)

@@ -15,7 +15,8 @@ from rankkern.rankings.rows import Rows
 from rankkern.rankings.texts import number_runs, runs_of
 from rankkern.readers.columns import TELLING, simplified, some
 from rankkern.readers.errors import Advice, ReadError
-from rankkern.readers.groups import Groups
+from rankkern.readers.groups import Entries, Groups, People
+from rankkern.readers.items import warn_of_similar
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
 from rankkern.readers.tables import distinct, paired, select
@@ -55,7 +56,22 @@ def check_items(
                 raise _error(groups, schema, columns, what, int(owners[np.argmax(again)]))
 
 
-def check_grouping(groups: Groups, schema: Schema, options: Options) -> None:
+def check_ids(
+    entries: Entries, people: People, schema: Schema, options: Options, answers: Rows
+) -> None:
+    """Whether the ids name what the layout takes them to."""
+    if people.groups is None:
+        return
+    noun = "people" if people.give_several else "rankings"
+    warn_of_similar(list(dict.fromkeys(people.groups.ids)), noun)
+    if entries.groups is not None:
+        _check_long_ids(entries.groups, schema, options)
+    elif schema.compares and not schema.people:
+        rows = entries.rows[entries.faults.kept(len(entries.rows))]
+        _check_comparisons(people.groups, schema, options, answers, rows)
+
+
+def _check_long_ids(groups: Groups, schema: Schema, options: Options) -> None:
     """Of a long table, whose `id` may only number its rows."""
     table = groups.table
     spare = [table.names[at] for at in schema.spare(table)]
@@ -67,7 +83,7 @@ def check_grouping(groups: Groups, schema: Schema, options: Options) -> None:
         )
 
 
-def check_comparisons(
+def _check_comparisons(
     people: Groups, schema: Schema, options: Options, answers: Rows, rows: Ints
 ) -> None:
     """Where nearly every set of items is judged again, and differently, for another trait.

@@ -54,6 +54,7 @@ def find_schema(table: Table, options: Options, notes: list[str]) -> Schema:
     )
     schema = grouped_schema(table, options, given, notes)
     if schema is None and options.layout == "wins":
+        options.forbid(["columns"], "a table of wins has a column for each of its rows")
         schema = _square(table, given, index)
     elif schema is None:
         layout, picked = _wide(table, options, ids, taken, index, notes)
@@ -145,7 +146,9 @@ def _wide(
         # A column with no name and no value is only a delimiter at the end of each line.
         named = (bool(name) and not table.heading.numbered for name in table.names)
         candidates = [
-            at for at, own in enumerate(named) if own or not blank(table.columns[at]).all()
+            at
+            for at, has_name in enumerate(named)
+            if has_name or not blank(table.columns[at]).all()
         ]
         taken = taken | {*index, *table.heading.annotations}
         candidates = [at for at in candidates if at not in taken]

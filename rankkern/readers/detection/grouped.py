@@ -104,17 +104,17 @@ def _form(table: Table, options: Options, layout: str | None, given: Schema) -> 
     taken = {*given.ids, *given.people}.union(*given.aside.values(), *lists.values())
     taken |= {at for role, at in given.roles.items() if role != "label"}
     free = {name: at for at, name in enumerate(headers) if at not in taken}
-    found = {
+    located = {
         role: [next(free[name] for name in names if name in free)]
         for role, names in TELLING.items()
         if not free.keys().isdisjoint(names)
     }
-    found |= {role: [at] for role, at in given.roles.items()} | lists
-    sides = [f"winner{headers[found[side][0]]}" for side in _SIDES if side in found]
+    located |= {role: [at] for role, at in given.roles.items()} | lists
+    sides = [f"winner{headers[located[side][0]]}" for side in _SIDES if side in located]
     if len(sides) == 2 and {*sides} <= free.keys():  # a 0/1 column for each outcome
-        found["ticks"] = [free[name] for name in (*sides, "winnertie") if name in free]
+        located["ticks"] = [free[name] for name in (*sides, "winnertie") if name in free]
     if draws := [free[name] for name in ("tie", "draw", "tied") if name in free]:
-        found["draws"] = draws[:1]
+        located["draws"] = draws[:1]
 
     asked = set(options.given(*_ROLES))
     # One column of wins only says how often a row's result came about.
@@ -123,14 +123,14 @@ def _form(table: Table, options: Options, layout: str | None, given: Schema) -> 
     for kind, form in _FORMS[:: -1 if table.heading.tool == "TREC" else 1]:
         needed = (*form, *repeats)
         allowed = kind == layout or (layout is None and kind != "best-worst")
-        if allowed and asked <= {*needed} <= {*found} and len({*needed}) == len(needed):
-            single = {role: found[role][0] for role in needed if role in TELLING}
+        if allowed and asked <= {*needed} <= {*located} and len({*needed}) == len(needed):
+            single = {role: located[role][0] for role in needed if role in TELLING}
             return replace(
                 given,
                 layout=kind,
-                columns=[at for role in needed for at in found[role]],
+                columns=[at for role in needed for at in located[role]],
                 roles=given.roles | single,
-                lists={role: found[role] for role in needed if role not in single},
+                lists={role: located[role] for role in needed if role not in single},
             )
     if layout is None:
         return None
@@ -139,7 +139,7 @@ def _form(table: Table, options: Options, layout: str | None, given: Schema) -> 
     needs = "; or ".join(" and ".join(map(option, form)) for form in forms)
     cause = f"the {layout} layout needs {needs}; the columns are {some(table.names)}"
     if layout == "pairs" and {*_SIDES} == asked:
-        pair = [found[side][0] for side in _SIDES]
+        pair = [located[side][0] for side in _SIDES]
         if advice := result_advice(table, pair, given.spare(table)):
             raise ReadError("no column is known to say which side won", advice)
     raise OptionError(cause)

@@ -91,9 +91,9 @@ def _is_lone_value(table: Table, at: int) -> bool:
 def _list_column(table: Table, candidates: list[int], separator: str) -> list[int]:
     sign = "[" if separator == "json" else separator
     holding = [at for at in candidates if any(sign in cell for cell in table.sample(at))]
-    for found in candidates, holding, [at for at in holding if separator_in(table.sample(at))]:
-        if len(found) == 1:
-            return found
+    for narrowed in candidates, holding, [at for at in holding if separator_in(table.sample(at))]:
+        if len(narrowed) == 1:
+            return narrowed
     raise DataError(
         f"{option('cell_separator')} needs one column of lists; pick one of "
         f"{some(table.names[at] for at in holding or candidates)} with {option('columns')}"
@@ -177,8 +177,8 @@ def _place_columns(
         return []
     items = {cell for at in columns for cell in _values(table, at, options)}
     for at in others:
-        own = set(_values(table, at, options))
-        if 2 * len(own & items) > len(own) and not _is_bookkeeping(table, at, own):
+        values = set(_values(table, at, options))
+        if 2 * len(values & items) > len(values) and not _is_bookkeeping(table, at, values):
             check_pointers(table, columns, others, options)
             raise ReadError(
                 f"the column {shown(table.names[at])} is not named as a place, but holds what "
@@ -205,10 +205,10 @@ def _worded_places(table: Table, candidates: list[int], options: Options) -> lis
         return []
     questions: dict[str, list[tuple[int, int]]] = {}
     for at in candidates[:1000]:
-        found = place_within(table.names[at])
-        if found and (options.layout or not any(map(_is_rank, _values(table, at, options)[:1]))):
-            questions.setdefault(found[0], []).append((found[1], at))
-    several = {pattern: own for pattern, own in questions.items() if len(own) > 1}
+        worded = place_within(table.names[at])
+        if worded and (options.layout or not any(map(_is_rank, _values(table, at, options)[:1]))):
+            questions.setdefault(worded[0], []).append((worded[1], at))
+    several = {pattern: question for pattern, question in questions.items() if len(question) > 1}
     if len(several) > 1:
         advice = [
             Advice(
@@ -217,7 +217,9 @@ def _worded_places(table: Table, candidates: list[int], options: Options) -> lis
             for pattern, places in several.items()
         ]
         raise ReadError("it has the places of several questions", advice)
-    places = sorted(place for own in questions.values() for place in own) if several else []
+    places = (
+        sorted(place for question in questions.values() for place in question) if several else []
+    )
     return places if len(dict(places)) == len(places) else sorted(*several.values())
 
 
@@ -229,7 +231,9 @@ def _whole_rankings(table: Table, candidates: list[int], layout: str | None) -> 
             return ";" in cell
         return has_notation(cell) or (layout is None and cell.endswith(";"))
 
-    return [at for at in candidates if 2 * sum(map(is_whole, own := table.sample(at))) > len(own)]
+    return [
+        at for at in candidates if 2 * sum(map(is_whole, cells := table.sample(at))) > len(cells)
+    ]
 
 
 def _layout_of_cells(table: Table, at: int) -> str:
@@ -250,12 +254,16 @@ def _layout_of_cells(table: Table, at: int) -> str:
 
 
 def _layout_of_several(table: Table, candidates: list[int], options: Options) -> str:
-    cells = {at: own for at in candidates[:1000] if (own := _values(table, at, options)[:50])}
-    numeric = [at for at, own in cells.items() if 2 * sum(map(is_number, own)) > len(own)]
-    ordinal = [at for at, own in cells.items() if 2 * sum(bool(rank_in(c)) for c in own) > len(own)]
+    cells = {at: values for at in candidates[:1000] if (values := _values(table, at, options)[:50])}
+    numeric = [at for at, values in cells.items() if 2 * sum(map(is_number, values)) > len(values)]
+    ordinal = [
+        at
+        for at, values in cells.items()
+        if 2 * sum(bool(rank_in(c)) for c in values) > len(values)
+    ]
     if len(ordinal) > 1:
         return "ranks"
-    worded = [set(own) for at, own in cells.items() if at not in numeric]
+    worded = [set(values) for at, values in cells.items() if at not in numeric]
     sharing = len(set().union(*worded)) < sum(map(len, worded))
     if not numeric or (len(numeric) == 1 < len(worded) and (sharing or len(table) < 3)):
         return "order"

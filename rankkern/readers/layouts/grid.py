@@ -34,8 +34,8 @@ def boxes_of(table: Table, columns: list[int]) -> dict[int, Box]:
     boxes = {}
     for at in columns:
         name = table.names[at]
-        if found := _CLEAR_BALLOT.fullmatch(name):
-            boxes[at] = Box(found[1], found[3], int(found[2]))
+        if match := _CLEAR_BALLOT.fullmatch(name):
+            boxes[at] = Box(match[1], match[3], int(match[2]))
         elif split := split_rank(name):
             question = table.heading.questions.get(at, "")  # `Alder [2]` passes for one
             boxes[at] = Box("" if question == split[0] else question, *split)

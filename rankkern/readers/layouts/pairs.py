@@ -209,8 +209,8 @@ def _by_words(table: Table, columns: list[int], codes: Ints, cells: list[str]) -
     if (unknown := outcomes == _UNKNOWN).any() and not numeric:
         numbers, values = distinct(Texts.joined(as_texts(table.columns[at]) for at in columns))
         *sides, winners = numbers.reshape(3, -1)
-        for side, own in zip((_LEFT, _RIGHT), sides, strict=True):
-            outcomes[unknown & (winners == own)] = side
+        for side, players in zip((_LEFT, _RIGHT), sides, strict=True):
+            outcomes[unknown & (winners == players)] = side
         headers = [table.names[left], table.names[right]]
         guessed = np.array([_other_outcome(value, headers) for value in values])
         guessed[np.concatenate(sides)] = _UNKNOWN  # an item's name means that item alone
