@@ -1,3 +1,0 @@
-"""Moved."""
-
-from rankkern.learn.rank.model import RankPrediction as RankPrediction

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from rankkern.learn.evaluation import RankEvaluation as RankEvaluation
