@@ -5,71 +5,98 @@ from typing import Any
 import click
 
 from rankkern.cli.exploring import (
-    Exploration,
     column_of,
     covariate_options,
     exploring_options,
-    number_option,
+    library_keywords,
+    read_with_covariates,
     table_options,
+    titled,
 )
-from rankkern.cli.kernel_options import KERNEL_LIST
-from rankkern.cli.options import INPUT_FILE, landmarks_option
+from rankkern.cli.kernel_options import KERNEL_LIST, is_flagged, without_config
+from rankkern.cli.options import INPUT_FILE, OptionGroup, landmarks_option
+from rankkern.cli.outputs import Outputs
 from rankkern.cli.reporting import Command
-from rankkern.kernels.registry import DEFAULT_KERNEL
+from rankkern.kernels.registry import OPTIONS
+
+_cluster_options = OptionGroup(
+    "The clusters",
+    max_k={
+        "type": click.IntRange(min=2),
+        "default": 8,
+        "metavar": "K",
+        "help": "The most clusters to try. Default: 8.",
+    },
+    method={
+        "type": click.Choice(["mixture", "kmeans"]),
+        "help": "A mixture with worths for each cluster, or kernel k-means. Default: mixture, "
+        "unless an option of a kernel or of k-means is given.",
+    },
+    starts={
+        "type": click.IntRange(min=1),
+        "default": 10,
+        "metavar": "N",
+        "help": "Random starts for each k. Default: 10.",
+    },
+    silhouette_sample={
+        "type": click.IntRange(min=1),
+        "metavar": "M",
+        "help": "In k-means, average the silhouettes of M random people. Default: everyone's.",
+    },
+)
 
 
-@click.command(cls=Command, example="cluster votes.csv -k 2 -o clusters.csv", epilog=KERNEL_LIST)
+@click.command(
+    cls=Command,
+    example="cluster survey.csv --covariates age,region -o clusters.csv",
+    main="-k --covariates -o --layout --unranked --report --json",
+    epilog=KERNEL_LIST,
+)
 @click.argument("data", type=INPUT_FILE)
-@table_options("each ranking with its cluster and other columns")
+@table_options("each row with its cluster, probabilities and other columns")
 @click.option(
     "-k",
     "--clusters",
     "k",
     type=click.IntRange(min=1),
     metavar="K",
-    help="The number of clusters. Default: the one with the best silhouette.",
+    help="The number of clusters. Default: as many as the data support, which may be 1.",
 )
-@number_option("--max-k", "K", 8, "The most clusters to try.", least=2)
-@number_option("--starts", "N", 10, "Random starts for each k.")
-@click.option(
-    "--silhouette-sample",
-    type=click.IntRange(min=1),
-    metavar="M",
-    help="Average the silhouettes of M people drawn at random. Default: everyone's.",
-)
+@_cluster_options
 @landmarks_option
-@covariate_options("Profile the clusters by these columns. Default: by all other columns.")
-@exploring_options(f"kendall, or {DEFAULT_KERNEL} if one of its options is given")
+@covariate_options("Show how these columns, such as age,sex, differ between the clusters.")
+@exploring_options("none. Naming one asks for k-means, whose default is kendall")
 def cluster(**arguments: Any) -> None:
-    """Split the rankings in DATA into clusters by kernel k-means; test and describe them."""
+    """Find the segments of people with different tastes in DATA, if any, and describe them."""
     from rankkern.explore import cluster as library
-    from rankkern.reports import cluster as shown
+    from rankkern.reports.cluster import clustering_blocks
     from rankkern.storage.tables import write_rankings
 
-    run = Exploration(arguments, "kendall")
-    reading, own = run.read_covariates(label=[arguments["label"]])
+    outputs = Outputs(arguments, tables={"output": "rows"})
+    reading, keywords = read_with_covariates(arguments, label=[arguments["label"]])
     column_of(reading, "label", arguments["label"])
     data = reading.rankings
-    read = (arguments["id_column"] or "id", arguments["count_column"])
-    others = {
-        name: cells
-        for name, cells in reading.other_columns.items()
-        if name == arguments["label"] or not {name, name.lower()} & set(read)
-    }
-    if not own["covariates"]:
-        own["covariates"] = {n: c for n, c in others.items() if n != arguments["weight_column"]}
-    with run.running() as options:
-        names = ("k", "max_k", "starts", "silhouette_sample", "scale", "seed", "landmarks")
-        found = library.cluster(data, **{name: arguments[name] for name in names}, **own, **options)
-        if arguments["output"]:
-            columns: dict[str, Any] = {"cluster": found.labels.tolist()}
-            for name in others:
-                taken = name.lower() in ("id", "ranking", "count", "cluster")
-                columns[f"{name} (input)" if taken else name] = column_of(reading, "label", name)
-            write_rankings(data, columns, *run.rows_output())
-        run.deliver(
-            "Clusters",
-            lambda: found.to_dict() | {"ids": data.ids.tolist()},
-            shown.blocks(found),
-            lambda: shown.plots(found),
+    keywords |= library_keywords(arguments, reading)
+    keywords |= _cluster_options.pick(arguments) | {"landmarks": arguments["landmarks"]}
+    if keywords["scale"] == "cosine" and not is_flagged("scale"):
+        keywords["scale"] = None  # the default asks for no kernel
+    if keywords["method"] == "mixture":
+        keywords = without_config(keywords, ["kernel", "scale", "landmarks", *OPTIONS])
+    with outputs.opened() as keywords["progress"]:
+        result = library.cluster(data, arguments["k"], **keywords)
+        if "output" in outputs:
+            columns = {name: each.tolist() for name, each in result.to_columns().items()}
+            del columns["id"]
+            taken = {"id", "ranking", "count", *columns}
+            read = {arguments["id_column"] or "id", arguments["count_column"]}
+            for name in reading.other_columns:
+                if name == arguments["label"] or not {name, name.lower()} & read:
+                    heading = f"{name} (input)" if name.lower() in taken else name
+                    columns[heading] = column_of(reading, "label", name)
+            write_rankings(data, columns, *outputs.table("output"))
+        outputs.show(
+            titled("Clusters", arguments),
+            clustering_blocks(result),
+            lambda: result.to_dict() | {"ids": data.ids.tolist()},
+            reading,
         )

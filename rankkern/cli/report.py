@@ -5,13 +5,25 @@ from typing import Any
 
 import click
 
-from rankkern.cli.exploring import JSON_OPTION, Exploration, covariate_options, exploring_options
+from rankkern.cli.exploring import (
+    JSON_OPTION,
+    covariate_options,
+    exploring_options,
+    library_keywords,
+    read_with_covariates,
+)
 from rankkern.cli.kernel_options import KERNEL_LIST
 from rankkern.cli.options import INPUT_FILE, OUTPUT_FILE, OptionGroup
+from rankkern.cli.outputs import Outputs
 from rankkern.cli.reporting import Command
 
 
-@click.command(cls=Command, example="report votes.csv -o report.html", epilog=KERNEL_LIST)
+@click.command(
+    cls=Command,
+    example="report votes.csv -o report.html",
+    main="-o --covariates --title --layout --unranked --id-column --weight-column",
+    epilog=KERNEL_LIST,
+)
 @click.argument("data", type=INPUT_FILE)
 @click.option(
     "-o",
@@ -22,18 +34,22 @@ from rankkern.cli.reporting import Command
     metavar="OUT.html",
     help="The page.",
 )
-@click.option("--title", metavar="TEXT", help="Default: DATA's name.")
+@click.option("--title", metavar="TEXT", help="The page's title. Default: from DATA's name.")
 @covariate_options("Test these columns, such as age,sex, and profile the segments by them.")
-@exploring_options("kendall", results=OptionGroup("Results", as_json=JSON_OPTION))
+@exploring_options(
+    "that of embed and compare. Naming one makes the segments by k-means",
+    results=OptionGroup("Results", as_json=JSON_OPTION),
+)
 def report(**arguments: Any) -> None:
     """Write one page on DATA: findings, leaderboard, head-to-heads, segments, map, covariates."""
     from rankkern.explore import report as library
-    from rankkern.reports import report as shown
+    from rankkern.readers.containers import source_name
+    from rankkern.reports.report import report_blocks
 
-    run = Exploration(arguments, "kendall")
-    reading, own = run.read_covariates()
-    own |= {name: arguments[name] for name in ("scale", "seed")}
-    with run.running() as options:
-        title = arguments["title"] or f"Rankings in {Path(run.source).name}"
-        found = library.report(reading, title=title, **own, **options)
-        run.deliver(title, found.to_dict, shown.blocks(found), page=found.to_html)
+    outputs = Outputs(arguments)
+    reading, keywords = read_with_covariates(arguments)
+    keywords |= library_keywords(arguments, reading)
+    title = arguments["title"] or f"Rankings in {Path(source_name(arguments['data'])).name}"
+    with outputs.opened() as keywords["progress"]:
+        result = library.report(reading, title=title, **keywords)
+        outputs.show(title, report_blocks(result), result.to_dict)

@@ -1,246 +1,209 @@
-"""`cluster`: kernel k-means, with each cluster's consensus and what sets it apart."""
+"""`cluster`: segments of people, from a mixture of tastes or from kernel k-means."""
 
 import warnings
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from os import PathLike
 from typing import Any, Unpack
 
 import numpy as np
 
-from rankkern.errors import DataError, OptionError, PartialResultWarning, ReachError, SampleWarning
-from rankkern.explore.budget import check_room
-from rankkern.explore.covariates import texts_of
-from rankkern.explore.kernel_choice import FOR_CLUSTERS, KernelChoice
-from rankkern.explore.kmeans import KernelKMeans, Partition, silhouettes
-from rankkern.explore.profiles import Cluster, ConsensusRule, column_profiles, describe, mean_score
-from rankkern.explore.structure import LEVEL, structure_test
-from rankkern.explore.traits import strongest
+from rankkern.errors import DataError, OptionError, PartialResultWarning, ReachError
+from rankkern.explore.compare import ExploreOptions
+from rankkern.explore.consensus import answer_kind
+from rankkern.explore.kmeans import Candidate, KMeansOptions, kernel_kmeans
+from rankkern.explore.profiles import Cluster, describe
 from rankkern.kernels.base import Kernel
-from rankkern.kernels.registry import KernelOptions
-from rankkern.operators.base import Workload
-from rankkern.operators.choice import Requirements
-from rankkern.operators.gram import GramOperator
+from rankkern.operators import STATED_PAIRS, KernelChoice
+from rankkern.people.columns import columns_of
 from rankkern.people.population import Population
+from rankkern.preferences.mixture import Memberships, MixtureSearch
 from rankkern.rankings.collection import Rankings
-from rankkern.support.arrays import Floats, Ints
+from rankkern.spelling import option
+from rankkern.support.arrays import Array, Floats, Ints
 from rankkern.support.checks import generator, positive_whole
-from rankkern.support.notices import announce
 from rankkern.support.parallel import serial_blas
-from rankkern.support.resources import Progress, Resources, make_resources
+from rankkern.support.resources import Resources, split_run_options
 from rankkern.support.results import Plotted, Tabular
 from rankkern.support.units import counted
 
-# All silhouettes cost as much as the full matrix. The lower limit holds for landmarks.
-_MOST_JUDGED = (50_000, 20_000)
-_JUDGES = 1_000
-_SKETCH_AXES = 32
+MAX_K = 8
+STARTS = 10
+
+_MOST_TESTED = 3  # components, in the test of k-means's structure
 
 
-@dataclass(frozen=True)
-class Candidate:
-    k: int
-    silhouette: float | None
-    explained: float  # the share of the variance that lies between the clusters
-
-
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Clustering(Tabular, Plotted):
     """The clusters, each row's label, and the values of k that were tried."""
 
-    _report = "cluster"
-
+    method: str  # "mixture" or "kmeans"
     k: int
     silhouette: float | None
-    explained: float
-    structure: bool | None  # whether they are clearer than one homogeneous population's
+    explained: float | None
+    structure: bool | None  # whether several tastes predict held-out people better than one
     structure_p_value: float | None
     clusters: list[Cluster]
     candidates: list[Candidate]
     silhouette_sample: int | None
-    consensus_method: str  # "exhaustive", "local search", "borda" or "worth"
+    consensus_method: str  # "exhaustive", "local search" or "worth"
     consensus_kernel: str | None
     kernel: dict[str, Any]
     data: dict[str, Any]
-    labels: Ints  # each row's cluster, from 1
-    _rankings: Rankings | None = None
-    _max_k: int = 8
+    labels: Ints  # each row's likeliest cluster, from 1
+    probabilities: Floats | None  # [row, cluster], from a mixture
+    _ids: Array
+    _answer_kind: str
+    _max_k: int | None  # None if k was given
 
     def __repr__(self) -> str:
-        return f"<Clustering: k = {self.k}, {self.explained:.1%} of the variance>"
+        return f"<Clustering: k = {self.k}, by {self.method}>"
 
     def to_columns(self) -> dict[str, Any]:
-        ids = {} if self._rankings is None else {"id": self._rankings.ids}
-        return ids | {"cluster": self.labels}
+        chances = () if self.probabilities is None else self.probabilities.T
+        columns = {f"probability{at}": each for at, each in enumerate(chances, start=1)}
+        return {"id": self._ids, "cluster": self.labels} | columns
 
 
 def cluster(
     data: Rankings,
     k: int | None = None,
     *,
-    max_k: int = 8,
+    method: str | None = None,
+    max_k: int = MAX_K,
     covariates: Any = None,
     categorical: Collection[str] = (),
     survey_weights: Any = None,
     kernel: str | Kernel | None = None,
-    scale: str = "cosine",
-    starts: int = 10,
+    scale: str | None = None,
+    starts: int = STARTS,
     silhouette_sample: int | None = None,
     landmarks: int | None = None,
     seed: int = 0,
-    n_jobs: int | None = None,
-    max_memory: int | str = "2GB",
-    cache: bool = True,
-    cache_dir: str | PathLike[str] | None = None,
-    progress: Progress | None = None,
-    **options: Unpack[KernelOptions],
+    **options: Unpack[ExploreOptions],
 ) -> Clustering:
-    """Split the people into k clusters, or into the 2 to `max_k` with the best mean silhouette.
+    """The people in k clusters, or in as many as the data support, up to `max_k`.
 
+    - `method`: "mixture" fits worths to each cluster, and held-out people choose k, which may be
+      1. "kmeans" is kernel k-means, and the best mean silhouette chooses k, from 2. The default
+      is "mixture", unless the call has an option of k-means or of a kernel.
     - `covariates`: a data frame or a dict of columns by which to profile the clusters. A column
       of numbers gets a mean, unless `categorical` names it.
     - `survey_weights`: one for each row.
-    - `kernel`, `scale`: the default kernel is "kendall", unless an option of "adjacent" is given.
     - `starts`: random starts for each k, drawn from `seed`.
+    - `kernel`, `scale`: of k-means. By default "kendall" on the "cosine" scale.
     - `silhouette_sample`: average the silhouettes of so many people drawn at random.
     - `landmarks`: approximate the kernel from so many rankings drawn at random.
-    - `n_jobs`, `max_memory`, `cache`, `cache_dir`, `progress` and `options` are those of `gram`.
+    - `options`: the kernel's, and the running options of `gram`.
     """
-    choice = KernelChoice(kernel, scale, options, FOR_CLUSTERS)
-    rng = generator(seed)
-    resources = make_resources(n_jobs, max_memory, cache, cache_dir, progress)
-    starts = positive_whole(starts, "--starts")
-    if positive_whole(max_k, "--max-k") < 2:
-        raise OptionError("--max-k must be at least 2")
+    resources, kernel_options = split_run_options(options)
+    choice = KernelChoice(kernel, scale or "cosine", kernel_options, "clusters")
+    if method not in (None, "mixture", "kmeans"):
+        raise OptionError(f"{option('method')} must be mixture or kmeans, not {method!r}")
+    of_kmeans = {"kernel": kernel, "scale": scale, **kernel_options}
+    of_kmeans |= {"silhouette_sample": silhouette_sample, "landmarks": landmarks}
+    given = [name for name, value in of_kmeans.items() if value is not None]
+    if given and method == "mixture":
+        raise OptionError(f"{option(given[0])} is for {option('method', 'kmeans')}")
+    if positive_whole(max_k, option("max_k")) < 2:
+        raise OptionError(f"{option('max_k')} must be at least 2")
     if silhouette_sample is not None:
-        silhouette_sample = positive_whole(silhouette_sample, "--silhouette-sample")
-    population = Population.of(data, survey_weights)
-    distinct = population.distinct
-    columns = texts_of(covariates, categorical, data.ids)
-    if k is not None and positive_whole(k, "-k") > distinct:
-        raise DataError(
-            f"cannot make {k:,} clusters of {counted(distinct, 'distinct ranking')}; lower -k"
-        )
-    if silhouette_sample is not None and silhouette_sample >= population.people:
-        silhouette_sample = None  # everyone's are exact, and cost little more
-    elif silhouette_sample is None and distinct > _MOST_JUDGED[bool(landmarks)]:
-        silhouette_sample = _JUDGES
-        warnings.warn(
-            f"the silhouettes are those of {_JUDGES:,} people drawn at random; "
-            "--silhouette-sample sets that number",
-            SampleWarning,
-            stacklevel=2,
-        )
-    tried = range(2, min(max_k, distinct) + 1) if k is None else range(k, k + 1)
-    row_bytes = 16 * sum(tried) + 64 * tried.stop
-    check_room(row_bytes * len(population), resources, f"{tried.stop - 1:,} clusters")
-    axes = max(k or 2, min(_SKETCH_AXES, resources.memory // (64 * len(population))))
-    use = Requirements(
-        landmarks=landmarks, seed=seed, workload=Workload(20 * len(tried) + 20, tried.stop)
+        silhouette_sample = positive_whole(silhouette_sample, option("silhouette_sample"))
+    kmeans = KMeansOptions(choice=choice, silhouette_sample=silhouette_sample, landmarks=landmarks)
+    columns = columns_of(covariates, data.ids, categorical)
+    return cluster_population(
+        Population.of(data, survey_weights, columns=columns),
+        resources,
+        k=None if k is None else positive_whole(k, option("k")),
+        max_k=max_k,
+        starts=positive_whole(starts, option("starts")),
+        seed=seed,
+        kmeans=kmeans if given or method == "kmeans" else None,
     )
-    scaled, binding, about = choice.bind(population, resources, use)
-    with serial_blas():
-        space = binding.build(population.weights)
-        solver = KernelKMeans(space, population.shares, axes, rng)
-        partitions = _partitions(solver, tried, k is None, starts, resources)
-        if not partitions:
-            raise DataError(
-                f"cannot make {tried.start:,} clusters: {scaled.kernel.name} does not tell that "
-                "many of these rankings apart; lower -k"
-            )
-        judges = population.weights
-        if silhouette_sample is not None:
-            judges = rng.multinomial(silhouette_sample, population.shares).astype(np.float64)
-        scores = _scores(space, population, partitions, judges, resources)
-        total = space.variance(population.shares)
-    candidates = [
-        Candidate(
-            partition.k,
-            mean_score(own, judges),
-            max(0.0, 1 - float(population.shares @ partition.distances) / total) if total else 0.0,
+
+
+def cluster_population(
+    population: Population,
+    resources: Resources,
+    *,
+    k: int | None = None,
+    max_k: int = MAX_K,
+    starts: int = STARTS,
+    seed: int = 0,
+    kmeans: KMeansOptions | None = None,
+) -> Clustering:
+    """What `cluster` returns, from the table of people. Their columns profile the clusters."""
+    distinct = len(np.unique(population.by_row.kinds[population.row_counts > 0]))
+    if k is not None and k > distinct:
+        kinds = ("distinct ranking",) if population.one_each else ("person", "people")
+        raise DataError(
+            f"cannot make {k:,} clusters of {counted(distinct, *kinds)}; lower {option('k')}"
         )
-        for partition, own in zip(partitions, scores, strict=True)
-    ]
-    best = int(strongest(np.array([each.silhouette or 0.0 for each in candidates]), 1)[0])
-    partition = _largest_first(partitions[best], population.weights)
-    labels = partition.labels[population.of_row]
-    data_about = population.about()
+    most = k or min(max_k, distinct)
     with serial_blas():
-        people = data_about.get("effective_size", population.people)
-        checking = generator(seed)
-        stability = solver.stability(partition, people, checking) if partition.k > 1 else None
-        del space, solver  # what follows may need their memory
-        p_value = _structure(population, partition.k, checking, resources)
-        rule = ConsensusRule(population, scaled.kernel, resources, rng)
-        clusters = describe(population, partition, scores[best], judges, rule)
-    profiles = column_profiles(columns, categorical, labels, population.by_row.mass, partition.k)
+        if kmeans is None:
+            search = MixtureSearch(population, starts, generator(seed), resources)
+            supported = search.best_k(most)
+            memberships = search.memberships(k or supported)
+            structure, p_value = _structure(search, supported)
+            tried = range(1, search.tried + 1)
+            candidates = [Candidate(at, log_likelihood=search.log_likelihood(at)) for at in tried]
+            silhouettes: list[float | None] = [None] * (k or supported)
+            sample = None
+            kernel = dict(STATED_PAIRS)
+            del search  # what follows may need its memory
+        else:
+            tried = range(k or min(2, most), most + 1)
+            result = kernel_kmeans(population, tried, kmeans, starts, seed, resources)
+            memberships, candidates, silhouettes, sample, kernel = result
+            structure, p_value = _structure_beside_kmeans(population, seed, resources)
+        order = _largest_first(memberships.probabilities, population)
+        memberships = Memberships._make(x if x is None else x[..., order] for x in memberships)
+        clusters, consensus_method = describe(population, memberships, resources)
+    chosen = next(each for each in candidates if each.k == len(clusters))
     return Clustering(
-        labels=labels + 1,
-        k=partition.k,
-        silhouette=candidates[best].silhouette,
-        explained=candidates[best].explained,
-        structure=None if p_value is None else p_value <= LEVEL,
+        method="mixture" if kmeans is None else "kmeans",
+        k=chosen.k,
+        silhouette=chosen.silhouette,
+        explained=chosen.explained,
+        structure=structure,
         structure_p_value=p_value,
         clusters=[
-            replace(
-                each, stability=None if stability is None else float(stability[at]), profile=own
-            )
-            for at, (each, own) in enumerate(zip(clusters, profiles, strict=True))
+            replace(each, silhouette=silhouettes[at])
+            for each, at in zip(clusters, order, strict=True)
         ],
         candidates=candidates,
-        silhouette_sample=silhouette_sample,
-        consensus_method=rule.method,
-        consensus_kernel=rule.kernel,
-        kernel=about,
-        data=data_about,
-        _rankings=data,
-        _max_k=max_k,
+        silhouette_sample=sample,
+        consensus_method=consensus_method,
+        consensus_kernel=None if consensus_method == "worth" else "kendall",
+        kernel=kernel,
+        data=population.about(),
+        labels=memberships.probabilities.argmax(axis=1) + 1,
+        probabilities=memberships.probabilities if kmeans is None else None,
+        _ids=population.ids,
+        _answer_kind=answer_kind(population),
+        _max_k=max_k if k is None else None,
     )
 
 
-def _partitions(
-    solver: KernelKMeans, tried: range, choosing: bool, starts: int, resources: Resources
-) -> list[Partition]:
-    found = []
-    quicker = "fewer --starts", "-k", "a lower --max-k", "--landmarks 256"
-    announce(f"k-means from {starts:,} starts for each k", solver.seconds(tried, starts), quicker)
-    for k in tried:
-        if (partition := solver.fit(k, starts)) is None:
-            break
-        found.append(partition)
-        resources.progress("Clusters", len(found), len(tried))
-    if not found and choosing and (whole := solver.fit(1, starts)):
-        return [whole]
-    return found
+def _structure(search: MixtureSearch, supported: int) -> tuple[bool | None, float | None]:
+    """Whether there are several tastes, and the p-value of their gain over one."""
+    return supported > 1, search.p_value(max(supported, 2), 1) if search.tried > 1 else 1.0
 
 
-def _scores(
-    space: GramOperator,
-    population: Population,
-    partitions: list[Partition],
-    judges: Floats,
-    resources: Resources,
-) -> list[Floats | None]:
-    """The silhouettes of the rankings that judge. A single cluster has none."""
-    if partitions[0].k == 1:
-        return [None]
-    chosen = np.flatnonzero(judges)
-    scores = np.zeros((len(partitions), len(judges)))
-    scores[:, chosen] = silhouettes(space, population, partitions, chosen, resources)
-    return list(scores)
-
-
-def _structure(
-    population: Population, k: int, rng: np.random.Generator, resources: Resources
-) -> float | None:
+def _structure_beside_kmeans(
+    population: Population, seed: int, resources: Resources
+) -> tuple[bool | None, float | None]:
+    """k-means splits noise too, so the mixture says whether there is anything to find."""
     try:
-        return structure_test(population, k, rng, resources)
+        search = MixtureSearch(population, STARTS, generator(seed), resources)
+        return _structure(search, search.best_k(_MOST_TESTED))
     except ReachError as error:
-        warnings.warn(f"the clusters are untested: {error}", PartialResultWarning, stacklevel=3)
-        return None
+        warnings.warn(f"the clusters are untested: {error}", PartialResultWarning, stacklevel=4)
+        return None, None
 
 
-def _largest_first(partition: Partition, weights: Floats) -> Partition:
-    sizes = np.bincount(partition.labels, weights)
-    firsts = np.unique(partition.labels, True)[1]
-    return replace(partition, labels=np.argsort(np.lexsort((firsts, -sizes)))[partition.labels])
+def _largest_first(probabilities: Floats, population: Population) -> Ints:
+    """The clusters by size. Of equal ones, that of the earliest distinct answer comes first."""
+    by_kind = np.argsort(population.by_row.kinds, kind="stable")
+    sizes = (population.row_mass @ probabilities).round(6)
+    return np.lexsort((probabilities[by_kind].argmax(axis=0), -sizes))

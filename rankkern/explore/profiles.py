@@ -1,39 +1,24 @@
-"""What each cluster is like: its order, what sets it apart, and who is in it."""
+"""What each cluster is like: its order and leaderboard, what sets it apart, and who is in it."""
 
-from collections.abc import Collection, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankkern.errors import ReachError
-from rankkern.explore.covariates import Covariate
-from rankkern.explore.kmeans import Partition
-from rankkern.explore.leaderboard import Worths
-from rankkern.explore.orders import STARTS, listed_order, with_all_items
-from rankkern.explore.traits import (
+from rankkern.explore.leaderboard import Standing, leaderboard_of
+from rankkern.explore.orders import Orders
+from rankkern.people.columns import FEWEST_SHOWN, Column
+from rankkern.people.population import Population
+from rankkern.preferences.mixture import Memberships
+from rankkern.preferences.statistics import (
     LISTED,
-    Traits,
-    contrast,
-    known,
+    PairStatistics,
+    nan_to_none,
     pair_candidates,
-    shares_of,
     strongest,
     strongest_pairs,
 )
-from rankkern.kernels.base import Kernel
-from rankkern.kernels.registry import make_kernel
-from rankkern.operators.kernel import ScaledKernel
-from rankkern.people.population import Population
-from rankkern.support.arrays import Array, Flags, Floats, Ints
+from rankkern.support.arrays import Flags, Floats, Ints
 from rankkern.support.resources import Resources
-
-if TYPE_CHECKING:
-    from rankkern.explore.density import Listed, Searched
-
-_MOST_SEARCHED = 300  # items; beyond, a search for each cluster would outlast the clustering
-_MOST_LEVELS = 20  # a column of more different texts names people, and does not sort them
 
 Profile = dict[str, float | dict[str, float] | None]
 
@@ -53,142 +38,133 @@ class PairContrast:
     elsewhere: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Cluster:
+    """Every share and mean counts a person by their probability of being in the cluster."""
+
     cluster: int  # from 1, the largest first
-    size: int  # in people
+    size: int  # the people whose likeliest cluster it is
     share: float  # under the survey weights
-    silhouette: float | None
+    silhouette: float | None = None
+    stability: float | None
     consensus: list[str]  # of the items that its members name
     others_at: int | None  # how many of those lie above the other items, if the members say so
-    typical: str  # the member's ranking that lies nearest to the cluster's mean
+    leaderboard: list[Standing]  # with no intervals, since the same answers chose its members
+    typical: str  # the answers of its most typical member
     items: list[ItemContrast]  # those that set it apart most
     pairs: list[PairContrast]
     mean_positions: dict[str, float | None]
-    stability: float | None = None
-    profile: Profile = field(default_factory=dict)  # each column's mean, or its values' shares
-
-
-class ConsensusRule:
-    """By the worths where people saw different items. Otherwise by the kernel itself where it
-    scores total orders quickly, else by Kendall's or Borda's."""
-
-    def __init__(
-        self, population: Population, named: Kernel, resources: Resources, rng: np.random.Generator
-    ) -> None:
-        self._population = population
-        self._memory = resources.memory
-        self._rng = rng
-        self._density: Listed | Searched | None = None
-        self.method = "worth" if population.partial else "borda"
-        self.kernel: str | None = None
-        if population.partial or population.n > _MOST_SEARCHED:
-            return
-        from rankkern.explore.density import density_of
-
-        for kernel in named, make_kernel("kendall"):
-            with suppress(ReachError):
-                scaled = ScaledKernel.of(kernel, None)
-                self._density = density_of(population, scaled, resources, quick=True)
-                self.method = self._density.method
-                self.kernel = kernel.name
-                return
-
-    def order(self, weights: Floats, borda: Ints) -> Ints:
-        population = self._population
-        if population.partial:
-            units = population.units()
-            worths = Worths(population, units.take(weights[units.kinds] > 0), self._memory)
-            return worths.items[worths.ranks]
-        if self._density is None:
-            return borda
-        guess = with_all_items(population, borda)
-        peaks = self._density.peaks(weights, guess, 1, starts=STARTS, rng=self._rng)
-        return listed_order(population, peaks.orders[0])
-
-
-def mean_score(scores: Floats | None, weights: Floats) -> float | None:
-    return None if scores is None or not weights.any() else float(weights @ scores / weights.sum())
+    profile: Profile  # each column's mean, or the share of the cluster in each of its categories
+    groups: dict[str, dict[str, float]]  # the share of each category that is in the cluster
 
 
 def describe(
-    population: Population,
-    partition: Partition,
-    scores: Floats | None,
-    judges: Floats,
-    rule: ConsensusRule,
-) -> list[Cluster]:
-    traits = Traits(population)
+    population: Population, memberships: Memberships, resources: Resources
+) -> tuple[list[Cluster], str]:
+    """The clusters, and the least sure of the methods that found their orders."""
+    statistics = PairStatistics(population)
+    columns = [column.pooled(population.row_counts) for column in population.columns.values()]
+    labels = memberships.probabilities.argmax(axis=1)
+    stability = memberships.stability
     clusters = []
-    for label in range(partition.k):
-        weights = population.weights * (partition.labels == label)
-        positions = traits.positions(weights[:, None])[0]
-        members = np.flatnonzero(weights)
-        nearest = members[partition.distances[members].argmin()]
-        order = rule.order(weights, strongest(-positions, len(positions)))
+    methods = set()
+    for label, chances in enumerate(memberships.probabilities.T):
+        weighted = replace(population, row_weights=population.row_weights * chances)
+        weighted = weighted.with_counts(population.row_counts)
+        members = (labels == label) & (population.row_counts > 0)
+        size = int(population.row_counts[members].sum())
+        if not size:  # it is nobody's likeliest
+            members = weighted.row_counts > 0
+        orders = Orders(weighted, resources)
+        best = orders.overall()
+        methods.add(best.method)
+        order = best.orders[0]
         named = _named(population, members, order)
-        items, pairs = _contrasts(population, traits, weights) if partition.k > 1 else ([], [])
+        typical = np.where(members, memberships.closeness[:, label], -np.inf).argmax()
+        answers = population.rankings[population.answer_kinds[population.answer_rows == typical]]
+        items, pairs = _contrasts(population, statistics, weighted.weights)
         clusters.append(
             Cluster(
                 cluster=label + 1,
-                size=int(population.counts[members].sum()),
-                share=float(weights.sum() / population.weights.sum()),
-                silhouette=mean_score(scores, judges * (weights > 0)),
-                consensus=population.spell(order[named]),
+                size=size,
+                share=float(weighted.row_mass.sum() / population.row_mass.sum()),
+                stability=None if stability is None else float(stability[label]),
+                consensus=population.names_of(order[named]),
                 others_at=None if named.all() else int(named.argmin()),
-                typical=population.rankings[nearest].to_text()[0],
+                leaderboard=leaderboard_of(orders, intervals=False).standings,
+                typical=" & ".join(answers.to_text()),
                 items=items,
                 pairs=pairs,
-                mean_positions=dict(zip(population.names, known(positions), strict=True)),
+                mean_positions=dict(
+                    zip(population.names, nan_to_none(orders.positions), strict=True)
+                ),
+                profile={each.name: _profile(each, population, chances) for each in columns},
+                groups={
+                    each.name: _group_shares(each, population, chances)
+                    for each in columns
+                    if each.levels
+                },
             )
         )
-    return clusters
+    return clusters, max(methods)  # "worth", "local search" or "exhaustive"
 
 
-def _named(population: Population, members: Ints, order: Ints) -> Flags:
-    """A ranking that leaves out a single item of a few still says where that one goes."""
-    rows = population.rankings.rows.take(members), population.rows.take(members)
+def _named(population: Population, members: Flags, order: Ints) -> Flags:
+    """Which items of the order the members name. If that is all but one, it has a place too."""
+    answers = np.flatnonzero(population.by_answer(members))
+    rows = population.rankings.rows.take(answers), population.rows.take(answers)
     named = np.isin(population.listed[order], np.concatenate([each.members for each in rows]))
     return np.asarray(named | (named.sum() == population.n - 1))
 
 
 def _contrasts(
-    population: Population, traits: Traits, weights: Floats
+    population: Population, statistics: PairStatistics, weights: Floats
 ) -> tuple[list[ItemContrast], list[PairContrast]]:
+    """The items and pairs on which the answers of this weight differ most from the rest."""
     names = population.names
     sides = np.column_stack([weights, population.weights - weights])
-    sums = traits.items(sides)
-    (inside, outside) = traits.as_positions(sums)
-    gaps = contrast(sums) * traits.places
+    sums = statistics.items(sides)
+    inside, outside = statistics.as_positions(sums)
+    gaps = sums.contrast() * statistics.places
     items = [
         ItemContrast(names[item], float(inside[item]), float(outside[item]))
         for item in strongest(gaps, LISTED)
         if gaps[item] > 1e-10
     ]
     paired = pair_candidates(gaps)
-    sums = traits.pairs(sides, paired)
-    inside, outside = shares_of(sums)
+    sums = statistics.pairs(sides, paired)
+    inside, outside = sums.shares
     pairs = [
         PairContrast(names[paired[a]], names[paired[b]], float(inside[a, b]), float(outside[a, b]))
-        for a, b in strongest_pairs(contrast(sums) * (inside > outside), LISTED)
+        for a, b in strongest_pairs(sums.contrast() * (inside > outside), LISTED)
     ]
     return items, pairs
 
 
-def column_profiles(
-    columns: Mapping[str, Array], categorical: Collection[str], labels: Ints, mass: Floats, k: int
-) -> list[Profile]:
-    """For each cluster, over its people who have a value. `labels` and `mass` are by row."""
-    profiles: list[Profile] = [{} for _ in range(k)]
-    for name, texts in columns.items():
-        column = Covariate.of(name, texts, name in categorical)
-        if not column.present.any() or len(column.levels) > _MOST_LEVELS:
-            continue
-        own, weights, values = (each[column.present] for each in (labels, mass, column.values))
-        parts = [values == at for at in range(len(column.levels))] or [values]
-        sums = np.column_stack([np.bincount(own, weights * part, k) for part in parts])
-        for profile, total, size in zip(profiles, sums, np.bincount(own, weights, k), strict=True):
-            means = (total / (size or 1)).tolist()
-            shares = dict(zip(column.levels, means, strict=False))
-            profile[name] = (shares or means[0]) if size else None
-    return profiles
+def _profile(
+    column: Column, population: Population, chances: Floats
+) -> float | dict[str, float] | None:
+    """Over the cluster's people who have a value; None if they are so few as to be given away."""
+    present = column.present
+    if (population.row_counts * chances)[present].sum() < FEWEST_SHOWN - 1e-6:
+        return None
+    weights = (population.row_mass * chances)[present]
+    if column.levels is None:
+        return float(np.average(column.values[present], weights=weights))
+    shares = np.bincount(column.codes[present], weights, len(column.levels)) / weights.sum()
+    return dict(zip(column.levels, shares.tolist(), strict=True))
+
+
+def _group_shares(column: Column, population: Population, chances: Floats) -> dict[str, float]:
+    """For each category of enough people, the share of them that is in the cluster."""
+    if _profile(column, population, chances) is None:
+        return {}
+    people, mass, inside = (
+        np.bincount(column.codes + 1, each)[1:]
+        for each in (population.row_counts, population.row_mass, population.row_mass * chances)
+    )
+    return {
+        level: float(part / whole)
+        for level, size, part, whole in zip(column.levels or (), people, inside, mass, strict=False)
+        if size >= FEWEST_SHOWN
+    }

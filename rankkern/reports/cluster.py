@@ -1,107 +1,144 @@
-"""How a `Clustering` is shown."""
-
-from collections.abc import Mapping
-from typing import Any
+"""How a `Clustering` is shown. The `report` calls a cluster a segment."""
 
 from rankkern.explore.cluster import Clustering
 from rankkern.explore.profiles import Cluster
+from rankkern.reports.blocks import Block, PageOnly, Table, blocks
 from rankkern.reports.dots import MOST_GROUPS_SHOWN, positions_plot
-from rankkern.reports.page import Block, Table
+from rankkern.reports.leaderboard import standings_table
 from rankkern.reports.plot import Plot
-from rankkern.reports.wording import basis, listing, number, of_all, spell_order, the_variance
+from rankkern.reports.wording import (
+    basis,
+    describe_people,
+    format_order,
+    listing,
+    number,
+    of_all,
+    p_is,
+    the_variance,
+)
+from rankkern.spelling import option
 from rankkern.support.units import counted
 
 _STABLE = 0.75  # Hennig's bound
 _MOST_LINES = 40
+_MOST_ITEMS = 15  # in a cluster's leaderboard
+_ORDER_ROOM = 110  # characters
 
 
-def blocks(found: Clustering) -> list[Block]:
-    lines = [f"{found.k:,} clusters explain {found.explained:.1%} of {the_variance(found.kernel)}."]
-    lines = lines if found.k > 1 and found.structure is not False else []
-    if found.silhouette is not None:
-        sample = found.silhouette_sample
-        among = (
-            "" if sample is None else f" of {counted(sample, 'person', 'people')} drawn at random"
-        )
-        lines.append(f"The mean silhouette{among} is {found.silhouette:.3f}")
-        first, last = found.candidates[0].k, found.candidates[-1].k
-        lines[-1] += f", the best for k from {first} to {last}." if last > first else "."
-        if first < last == found.k == found._max_k:
-            lines.append("It is highest at the end of that range, so the data may not settle k.")
-    sheets = [clusters_sheet(found), *profile_sheets(found)]
-    sheets += [_cluster_sheet(each) for each in found.clusters if each.pairs]
-    if len(found.candidates) > 1:
-        rows = [[str(c.k), f"{c.silhouette:.3f}", f"{c.explained:.1%}"] for c in found.candidates]
-        header = ["k", "Silhouette", "Variance between"]
-        marked = found.k - found.candidates[0].k
-        sheets.append(Table("The choice of k", header, rows, range(3), marked))
-    lead = [" ".join(verdict(found)), " ".join(lines), basis(found.data, found.kernel)]
-    return [*filter(None, lead), *sheets]
+@blocks.register
+def clustering_blocks(result: Clustering) -> list[Block]:
+    shown: list[Block] = [" ".join(verdict(result))]
+    if result.method == "kmeans":
+        shown += filter(None, [" ".join(_kmeans_fit(result)), basis(result.data, result.kernel)])
+    else:
+        shown.append(f"{describe_people(result.data)}.")
+    shown += [_clusters_table(result), clusters_plot(result), *profile_tables(result)]
+    for each in result.clusters:
+        if each.pairs:
+            shown.append(_contrasts_table(each))
+        if each.leaderboard and each.cluster <= MOST_GROUPS_SHOWN:
+            title = f"Worths in cluster {each.cluster}"
+            table = standings_table(title, each.leaderboard, result._answer_kind, _MOST_ITEMS)
+            shown.append(PageOnly([table]))
+    if len(result.candidates) > 1:
+        shown.append(_candidates_table(result))
+    return shown
 
 
-def verdict(found: Clustering) -> list[str]:
-    if found.k == 1:
-        return ["Everyone is in one cluster."]
-    if found.structure_p_value is None:
-        return []
-    p = f"(p = {found.structure_p_value:.2f})"
-    if not found.structure:
-        return [
-            f"There are no clear clusters: people with one taste among them split as well {p}.",
-            "The split below is no evidence of camps.",
+def verdict(result: Clustering, noun: str = "cluster") -> list[str]:
+    """Whether there are clusters at all, and how firm they are."""
+    if result.structure_p_value is None:
+        return [f"It could not be tested whether there are any {noun}s."]
+    others = "the people at other sites" if (result.data["sites"] or 0) > 1 else "new people"
+    if not result.structure:
+        if len(result.candidates) == result.k == 1:
+            return [f"Everyone is in one {noun}."]
+        lines = [
+            f"No clear {noun}s were found: one shared taste predicts the answers of {others} "
+            "about as well as several do."
         ]
-    lines = [f"The clusters are clearer than those of one homogeneous population {p}."]
-    if weak := [str(each.cluster) for each in found.clusters if (each.stability or 0) < _STABLE]:
-        which = (
-            f"Cluster {weak[0]} shifts" if len(weak) == 1 else f"Clusters {listing(weak, 9)} shift"
-        )
-        lines.append(f"{which} much when the people are resampled.")
+        return lines + (["The split below is no evidence of any."] if result.k > 1 else [])
+    lines = [
+        f"There are distinct {noun}s: several tastes predict the answers of {others} better than "
+        f"one does ({p_is(result.structure_p_value)})."
+    ]
+    if result.method == "mixture" and result.k == result._max_k:
+        lines.append(f"No more than {result.k} were tried, and finer ones may exist.")
+    loose = [str(each.cluster) for each in result.clusters if (each.stability or 1) < _STABLE]
+    if loose:
+        subject = f"{noun} {loose[0]}" if len(loose) == 1 else f"{noun}s {listing(loose, 9)}"
+        lines.append(f"The borders of {subject} shift much from one sample to another.")
     return lines
 
 
-def order_of(cluster: Cluster, data: Mapping[str, Any], room: int = 110) -> str:
-    at, names = cluster.others_at, cluster.consensus
-    if at is not None and "partial" not in data:
-        names = [*names[:at], "*", *names[at:]]
-    return spell_order(names, room)
+def _kmeans_fit(result: Clustering) -> list[str]:
+    lines = []
+    if result.k > 1 and result.structure is not False:
+        variance = the_variance(result.kernel)
+        lines.append(f"{result.k:,} clusters explain {result.explained:.1%} of {variance}.")
+    if result.silhouette is not None:
+        sample = result.silhouette_sample
+        among = f" of {counted(sample, 'person', 'people')} drawn at random" if sample else ""
+        first, last = result.candidates[0].k, result.candidates[-1].k
+        best = f", the best for k from {first} to {last}" if last > first else ""
+        lines.append(f"The mean silhouette{among} is {result.silhouette:.3f}{best}.")
+        if first < last == result.k == result._max_k:
+            lines.append(f"That is the end of the range; {option('max_k')} extends it.")
+    return lines
 
 
-def clusters_sheet(found: Clustering) -> Table:
-    rule = "By worth" if found.consensus_method == "worth" else "Borda's order"
-    if found.consensus_kernel is not None:
-        rule = f"Consensus by {found.consensus_kernel}, {found.consensus_method}"
-    rows = [
-        [
-            str(each.cluster),
-            f"{each.size:,}",
-            f"{each.share:.1%}",
-            number(each.silhouette, ".3f"),
-            number(each.stability, ".2f"),
-            order_of(each, found.data),
+def order_of(cluster: Cluster, result: Clustering, room: int = _ORDER_ROOM) -> str:
+    names = cluster.consensus
+    if cluster.others_at is not None and "partial" not in result.data:
+        names = [*names[: cluster.others_at], "*", *names[cluster.others_at :]]
+    return format_order(names, room)
+
+
+def _clusters_table(result: Clustering) -> Table:
+    clusters = result.clusters
+    columns = {
+        "Cluster": [str(each.cluster) for each in clusters],
+        "Share": [f"{each.share:.1%}" for each in clusters],
+        "People assigned": [f"{each.size:,}" for each in clusters],
+    }
+    if result.silhouette is not None:
+        columns["Silhouette"] = [number(each.silhouette, ".3f") for each in clusters]
+    if result.k > 1:
+        columns["Stability"] = [number(each.stability, ".0%") for each in clusters]
+    columns["Order"] = [order_of(each, result) for each in clusters]
+    rows = list(zip(*columns.values(), strict=True))
+    return Table("Clusters", list(columns), rows, range(len(columns) - 1))
+
+
+def profile_tables(result: Clustering, noun: str = "cluster") -> list[Table]:
+    """For each named column, how each category divides among the clusters, or each one's mean."""
+    if result.k == 1:
+        return []
+    clusters = result.clusters[:MOST_GROUPS_SHOWN]
+    numbers = [f"{noun.capitalize()} {each.cluster}" for each in clusters]
+    numeric = range(1, len(clusters) + 1)
+    tables = []
+    for name, shares in clusters[0].groups.items():
+        rows = [
+            [level, *(number(each.groups[name].get(level), ".0%") for each in clusters)]
+            for level in list(shares)[:_MOST_LINES]
         ]
-        for each in found.clusters
+        if len(rows) > 1:
+            title = f"How each {name} divides among the {noun}s"
+            title += of_all(len(rows), len(shares), "first")
+            everyone = ["Everyone", *(f"{each.share:.0%}" for each in clusters)]
+            tables.append(Table(title, [name, *numbers], [everyone, *rows], numeric, marked=0))
+    means = [
+        [name, *(number(each.profile[name], ".4g") for each in clusters)]  # type: ignore[arg-type]
+        for name in clusters[0].profile
+        if name not in clusters[0].groups
     ]
-    header = ["Cluster", "People", "Share", "Silhouette", "Stability", rule]
-    return Table("Clusters", header, rows, range(5))
+    if means:
+        tables.append(Table(f"The means in each {noun}", ["Column", *numbers], means, numeric))
+    return tables
 
 
-def profile_sheets(found: Clustering, noun: str = "cluster") -> list[Table]:
-    shown = found.clusters[:MOST_GROUPS_SHOWN]
-    rows = []
-    for name in shown[0].profile:
-        cells = [each.profile[name] for each in shown]
-        for level in next((cell for cell in cells if isinstance(cell, dict)), ()):
-            shares = (cell[level] if isinstance(cell, dict) else None for cell in cells)
-            rows.append([f"{name}: {level}", *(number(share, ".0%") for share in shares)])
-        if not any(isinstance(cell, dict) for cell in cells):
-            means = (cell if isinstance(cell, float) else None for cell in cells)
-            rows.append([f"{name}, mean", *(number(mean, ".4g") for mean in means)])
-    title = f"Who is in each {noun}" + of_all(min(len(rows), _MOST_LINES), len(rows), "first")
-    header = ["Column", *(str(each.cluster) for each in shown)]
-    return [Table(title, header, rows[:_MOST_LINES], range(1, len(header)))] if rows else []
-
-
-def _cluster_sheet(cluster: Cluster) -> Table:
+def _contrasts_table(cluster: Cluster) -> Table:
     rows = [
         [f"mean position of {each.item}", f"{each.position:.2f}", f"{each.elsewhere:.2f}"]
         for each in cluster.items[:3]
@@ -114,7 +151,18 @@ def _cluster_sheet(cluster: Cluster) -> Table:
     return Table(f"Cluster {cluster.cluster}", header, rows, (1, 2))
 
 
-def plots(found: Clustering) -> list[Plot]:
-    shown = found.clusters[:MOST_GROUPS_SHOWN]
+def _candidates_table(result: Clustering) -> Table:
+    tried = result.candidates
+    if result.method == "kmeans":
+        header = ["k", "Silhouette", "Variance between"]
+        rows = [[str(c.k), f"{c.silhouette:.3f}", f"{c.explained:.1%}"] for c in tried]
+    else:
+        header = ["k", "Log-likelihood of a held-out person"]
+        rows = [[str(c.k), f"{c.log_likelihood:.3f}"] for c in tried]
+    return Table("The choice of k", header, rows, range(len(header)), result.k - tried[0].k)
+
+
+def clusters_plot(result: Clustering, noun: str = "cluster") -> Plot:
+    shown = result.clusters[:MOST_GROUPS_SHOWN]
     profiles = {str(each.cluster): each.mean_positions for each in shown}
-    return [positions_plot(profiles, [each.size for each in shown], "cluster", found.k)]
+    return positions_plot(profiles, [each.size for each in shown], noun, result.k)

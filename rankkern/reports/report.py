@@ -1,98 +1,89 @@
 """How a `Report` is shown: findings first, and the method last."""
 
-from rankkern.explore import kmeans, structure
 from rankkern.explore.cluster import Clustering
 from rankkern.explore.profiles import Cluster
-from rankkern.explore.report import MOST_SEGMENTS, Report
-from rankkern.reports import cluster, embed, leaderboard, terms
-from rankkern.reports.page import Block, Page, Table
-from rankkern.reports.wording import listing, means, of_all, reading_blocks, spell_order, stopped
+from rankkern.explore.report import Report
+from rankkern.operators import STATED_PAIRS
+from rankkern.reports import cluster, compare, leaderboard
+from rankkern.reports.blocks import Block, Bullets, Heading, PageOnly, Table, blocks, first_plot
+from rankkern.reports.consensus import ORDER_ROOM
+from rankkern.reports.embed import first_choices_plot, map_blocks
+from rankkern.reports.wording import (
+    describe_kernel,
+    format_order,
+    listing,
+    of_all,
+    reading_blocks,
+    with_full_stop,
+)
 from rankkern.support.units import counted
 
 _MOST_ITEMS = 25
 _MOST_KINDS = 8
+_SEGMENT_ORDER_ROOM = 70  # characters
 
 
-def blocks(found: Report) -> list[Block]:
-    return list(_findings(found))
+@blocks.register
+def report_blocks(result: Report) -> list[Block]:
+    details = [
+        *_leaderboard(result),
+        Heading("Segments"),
+        *_segments(result),
+        Heading("Map"),
+        _map(result),
+        *_covariates(result),
+        Heading("The data"),
+        _kinds_table(result),
+        *reading_blocks(result.notes, result.problems),
+        Heading("A note on method"),
+        *_method(result),
+    ]
+    findings = Bullets(_findings(result))
+    return [_people(result), PageOnly([Heading("Findings")]), findings, PageOnly(details)]
 
 
-def page(found: Report, command: str | None) -> str:
-    page = Page(found.title)
-    summary = found.consensus
-    page.paragraph(_people(found))
-    page.heading("Findings")
-    page.bullets(_findings(found))
-    if summary.leaderboard:
-        page.heading("Leaderboard")
-        page.paragraph(
-            "An item with a higher worth is more often preferred: with 0.7 more, it wins two "
-            "comparisons in three. The bars are 95% intervals. “Places” are those that the data "
-            "leave open, and “Chance first” is the chance that the item truly leads."
-        )
-        page.add(
-            [leaderboard.worths_sheet(summary, _MOST_ITEMS), leaderboard.places_sheet(summary)]
-        )
-        page.heading("Head to head")
-        page.table(leaderboard.head_to_head_sheet(summary, as_shares=True))
-    page.heading("Segments")
-    page.add(_segments(found))
-    page.heading("Map")
-    if found.map is None:
-        page.paragraph(stopped(f"There is no map: {found.omitted['map']}"))
+def _people(result: Report) -> str:
+    data = result.consensus.data
+    text = counted(data["people"], "person", "people")
+    if data["sites"]:
+        text += f" at {counted(data['sites'], 'site')}"
+    noun = {"votes": "vote", "screens": "best-worst answer"}.get(result.consensus.answer_kind)
+    if noun == "vote" and data["answers"] == data["people"] and not data["sites"]:
+        text = f"There are {counted(data['answers'], noun)} on"  # nothing says who gave them
+    elif noun or data["answers"] > data["people"]:
+        text += f" gave {counted(data['answers'], noun or 'ranking')} on"
     else:
-        page.add([embed.first_choices_plot(found.map, found._first_choices)])
-    if found.covariates is not None:
-        page.heading("Covariates")
-        page.add([*terms.caveats(found.covariates), *terms.sheets(found.covariates)])
-    page.heading("The data")
-    kinds = list(found.kinds.items())[:_MOST_KINDS]
-    rows = [[_kind(kind), f"{n:,}", f"{n / summary.data['people']:.1%}"] for kind, n in kinds]
-    title = "Kinds of answer" + of_all(len(rows), len(found.kinds), "commonest")
-    page.table(Table(title, ["Kind", "People", "Share"], rows, (1, 2)))
-    page.add(reading_blocks(found.notes, found.problems))
-    page.heading("A note on method")
-    page.add(_method(found))
-    if command:
-        page.code(command)
-    return page.html()
-
-
-def _kind(label: str) -> str:
-    kind, _, length = label.partition("-")
-    names = {"total": "all items in order", "chain": f"{length} of the items in order"}
-    return names.get(kind, f"{kind} {length}".strip())
-
-
-def _people(found: Report) -> str:
-    data = found.consensus.data
-    text = f"{counted(data['people'], 'person', 'people')} ranked {data['n_items']:,} items"
-    text += ", though not all saw the same ones." if "partial" in data else "."
+        text += " ranked"
+    text += f" {data['n_items']:,} items"
+    text += ", though not all saw the same ones." if "partial" in data and not noun else "."
     if "effective_size" in data:
         text += f" All results are weighted; the effective sample is {data['effective_size']:,.0f}."
     for action in "skipped", "repaired":
-        if count := sum(problem.action == action for problem in found.problems):
+        if count := sum(problem.action == action for problem in result.problems):
             text += f" {counted(count, 'invalid answer was', 'invalid answers were')} {action}."
     return text
 
 
-def _findings(found: Report) -> list[str]:
-    summary = found.consensus
+def _findings(result: Report) -> list[str]:
+    summary = result.consensus
     lines = leaderboard.findings(summary)
     if board := summary.leaderboard:
-        lines.insert(0, stopped(f"The overall order is {spell_order(summary.ranking, 140)}"))
+        order = format_order(summary.ranking, ORDER_ROOM)
+        lines.insert(0, with_full_stop(f"The overall order is {order}"))
         favourite = max(board, key=lambda each: each.first_share)
-        if "partial" not in summary.data and favourite.first_share > board[0].first_share:
+        winner = next((each for each in board if each.name == summary.ranking[0]), favourite)
+        if "partial" not in summary.data and favourite.first_share > winner.first_share:
             lines.append(
-                f"{favourite.name} is most often put first, by {favourite.first_share:.0%}, "
-                f"where {board[0].name} has {board[0].first_share:.0%}."
+                f"{favourite.name} is most often put first, by {favourite.first_share:.1%}, "
+                f"where {winner.name} has {winner.first_share:.1%}."
             )
-    if (segments := found.segments) is not None and segments.structure:
-        camps = (f"{each.share:.0%} favour {_favourites(each)}" for each in segments.clusters)
-        lines.append(stopped(f"People fall into segments. Beside the others, {'; '.join(camps)}"))
-    elif segments is not None and segments.structure is not None:
+    if (segments := result.segments) is not None and segments.structure:
+        tastes = (f"{each.share:.0%} favour {_favourites(each)}" for each in segments.clusters)
+        start = f"People fall into {segments.k} segments. Compared with the rest,"
+        lines.append(with_full_stop(f"{start} {'; '.join(tastes)}"))
+    elif segments is not None:
         lines.append("No clear segments were found.")
-    return lines + (terms.findings(found.covariates) if found.covariates else [])
+    return lines + (compare.findings(result.covariates) if result.covariates else [])
 
 
 def _favourites(segment: Cluster) -> str:
@@ -101,75 +92,129 @@ def _favourites(segment: Cluster) -> str:
     return listing(better[:2] or segment.consensus[:1]) or "nothing"
 
 
-def _segments(found: Report) -> list[Block]:
-    segments = found.segments
+def _leaderboard(result: Report) -> list[Block]:
+    summary = result.consensus
+    if not summary.leaderboard:
+        return []
+    shown: list[Block] = [
+        Heading("Leaderboard"),
+        "An item with a higher worth is more often preferred: with 0.7 more, it wins two "
+        "comparisons in three. The bars are 95% intervals, and “Places” are those that the data "
+        "leave open.",
+        leaderboard.worths_table(summary, _MOST_ITEMS),
+    ]
+    if summary.answer_kind == "rankings":
+        shown.append(leaderboard.places_table(summary))
+    if summary.transfers:
+        shown.append(leaderboard.transfers_table(summary))
+    return [*shown, Heading("Head to head"), leaderboard.head_to_head_table(summary, True)]
+
+
+def _segments(result: Report) -> list[Block]:
+    segments = result.segments
     if segments is None:
-        return [stopped(f"There are no segments: {found.omitted['segments']}")]
+        return [with_full_stop(f"There are no segments: {result.omitted['segments']}")]
+    verdict = " ".join(cluster.verdict(segments, "segment"))
     if not segments.structure:
-        return [
-            "The best split is no clearer than those of people with one taste, so none is given."
-        ]
+        return [verdict]
     rows = [
         [
             str(each.cluster),
             f"{each.share:.0%}",
             f"{each.stability:.0%}",
-            cluster.order_of(each, segments.data, 60),
-            *(
-                f"{p.share:.0%} put {p.above} above {p.below}; {p.elsewhere:.0%} elsewhere"
+            cluster.order_of(each, segments, _SEGMENT_ORDER_ROOM),
+            "".join(
+                f"{p.share:.0%} put {p.above} above {p.below}, against {p.elsewhere:.0%} elsewhere"
                 for p in each.pairs[:1]
             ),
-            *([""] if not each.pairs else []),
         ]
         for each in segments.clusters
     ]
     header = ["", "Share", "Stability", "Its order", "What sets it apart most"]
-    lead = (
-        "People divide more clearly than they would with one shared taste. Stability is how much "
-        "of a segment comes back when the people are resampled: under 75%, its borders are loose."
-    )
     return [
-        lead,
+        f"{verdict} Stability is how much of a segment comes back in another sample.",
         Table("", header, rows, range(3)),
-        *cluster.profile_sheets(segments, "segment"),
+        *cluster.profile_tables(segments, "segment"),
     ]
 
 
-def _method(found: Report) -> list[Block]:
-    summary = found.consensus
-    lines = [
-        "Worths are log-worths, centred on 0: Plackett–Luce for lists, and Bradley–Terry for ties "
-        "and partial orders, with a weak prior. Only the pairs that a person stated count. All "
-        "errors take each person as one independent draw, and ignore any clustering of the sample."
+def _map(result: Report) -> Block:
+    if result.map is None:
+        return with_full_stop(f"There is no map: {result.omitted['map']}")
+    if result._first_choices is not None:
+        return first_choices_plot(result.map, result._first_choices)
+    colours = result.segments.labels if result.segments and result.segments.structure else None
+    return first_plot(map_blocks(result.map, colours, "segment")) or ""
+
+
+def _covariates(result: Report) -> list[Block]:
+    if (tests := result.covariates) is None:
+        return []
+    return [Heading("Covariates"), *compare.caveats(tests), *compare.effect_tables(tests)]
+
+
+def _kinds_table(result: Report) -> Table:
+    total = sum(result.kinds.values())
+    rows = [
+        [_describe_kind(kind), f"{count:,}", f"{count / total:.1%}"]
+        for kind, count in list(result.kinds.items())[:_MOST_KINDS]
     ]
-    if summary.kemeny is not None:
-        proof = "proved optimal" if summary.kemeny.proved else "the best found"
-        same = summary.kemeny.ranking == summary.ranking
-        order = "the same" if same else spell_order(summary.kemeny.ranking)
-        lines[0] += f" Kemeny's order ({proof}) is {order}."
-    if found.segments is not None:
-        lines.append(_segmenting(found.segments))
-    if found.map is not None:
-        lines.append(f"The map is kernel PCA under {means(found.map.kernel)}.")
-    if (tests := found.covariates) is not None:
+    title = "Kinds of answer" + of_all(len(rows), len(result.kinds), "commonest")
+    return Table(title, ["Kind", "Answers", "Share"], rows, (1, 2))
+
+
+def _describe_kind(label: str) -> str:
+    kind, _, length = label.partition("-")
+    names = {
+        "total": "all items in order",
+        "chain": "one item over another" if length == "2" else f"{length} of the items in order",
+        "screen": f"best-worst among {length}",
+    }
+    return names.get(kind, f"{kind} {length}".strip())
+
+
+def _method(result: Report) -> list[Block]:
+    summary = result.consensus
+    order = "The overall order is that of the worths."
+    if summary.rule == "kemeny" and summary.kemeny is not None:
+        proof = "proved optimal" if summary.kemeny.proved else "the best found, not proved optimal"
+        order = (
+            f"The overall order is Kemeny's, which agrees best with the head-to-heads ({proof})."
+        )
+    lines: list[Block] = [
+        f"{order} Worths are on a log scale, centred on 0. They come from the Plackett–Luce model "
+        "for lists, its best-worst form for screens, and the Bradley–Terry model for the rest, "
+        "with a prior whose width is estimated. Each answer counts as it was given."
+    ]
+    if summary.errors is not None:
+        lines.append(f"Intervals and tests take each {summary.errors['unit']} as independent.")
+    if result.segments is not None:
+        lines.append(_segments_method(result.segments))
+    if result.map is not None:
+        lines.append(f"The map has the principal axes of {_measure(result.map.kernel)}.")
+    if (tests := result.covariates) is not None:
         lines.append(
-            f"Each covariate is tested after the others, with {tests.permutations:,} "
-            f"{tests.method}; {means(tests.kernel)}. The p-values of single items and pairs have "
-            "Holm's correction."
+            f"Each covariate is tested after the others, by {tests.permutations:,} {tests.method} "
+            f"of {_measure(tests.kernel)}. The p-values of single items and pairs have Holm's "
+            "correction."
         )
-    return list(lines)
+    return lines
 
 
-def _segmenting(segments: Clustering) -> str:
-    text = (
-        f"Segments come from kernel k-means under {means(segments.kernel)}; of up to "
-        f"{MOST_SEGMENTS}, the number with the best silhouette is taken."
+def _measure(kernel: dict[str, object]) -> str:
+    if kernel["name"] == STATED_PAIRS["name"]:
+        return "how each answer differs from other answers to the same question"
+    return f"the kernel {describe_kernel(kernel)}"
+
+
+def _segments_method(segments: Clustering) -> str:
+    choice = (
+        "A further segment is accepted only if a mixture model with it predicts held-out people "
+        "significantly better, and by enough to matter."
     )
-    if segments.structure_p_value is not None:
-        text += (
-            f" They are tested on up to {structure.MOST_PEOPLE} people against "
-            f"{structure.SIMULATIONS} simulated populations of one taste, at the "
-            f"{structure.LEVEL:.0%} level (p = {segments.structure_p_value:.2f}). Stability is the "
-            f"mean Jaccard overlap in {kmeans.RESAMPLES} resamples."
-        )
-    return text
+    if segments.method == "kmeans":
+        return f"Segments come from k-means under {_measure(segments.kernel)}. {choice}"
+    return (
+        "Each segment has its own worths, and each person a probability of being in it, which "
+        f"weighs them in its figures. {choice}"
+    )

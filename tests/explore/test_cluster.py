@@ -1,71 +1,107 @@
+import json
+import pickle
+import re
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
-from sklearn.metrics import adjusted_rand_score, silhouette_samples
+from sklearn.metrics import adjusted_rand_score
 
 import rankkern
+from benchmarks import segments
 from rankkern import DataError, Rankings
-from tests import oracle
+from rankkern.errors import OptionError
+from tests.cli.running import MIXED, files, run, write_table
 from tests.explore.simulated import COMPLETE, counted, mallows, mixed, tops
+from tests.explore.test_commands import Contents, record, table
 from tests.explore.twins import number, positions, shares, traits
-from tests.samples import KINDS, parsed, random_rankings
-from tests.settings import EVERY_SETTING, N
+from tests.samples import KINDS, parsed
+from tests.settings import N
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*zero length")
 
+METHODS = pytest.mark.parametrize("method", ["mixture", "kmeans"])
 
-@pytest.mark.parametrize("options", [{}, {"k": 3, "beta": 16.0}], ids=str)
-def test_a_planted_mixture_is_recovered_from_top_3_lists(options):
-    rng, centres, sizes = (
-        np.random.default_rng(0),
-        ["abcdefgh", "defghabc", "ghbeacfd"],
-        [400, 250, 150],
+
+@pytest.fixture(autouse=True)
+def _folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def two_camps(first=60, second=30):
+    rng = np.random.default_rng(0)
+    return mallows(rng, "abcdef", 1.5, first) + mallows(rng, "fedcba", 1.5, second)
+
+
+def test_three_camps_are_recovered_from_top_3_lists():
+    rng = np.random.default_rng(0)
+    sizes = {"abcdefgh": 400, "defghabc": 250, "ghbeacfd": 150}
+    orders = [order for centre, size in sizes.items() for order in mallows(rng, centre, 1.3, size)]
+    result = rankkern.cluster(parsed(tops(orders, 3), 8), max_k=3)
+    assert (result.method, result.k, result.structure) == ("mixture", 3, True)
+    assert adjusted_rand_score(np.repeat(range(3), list(sizes.values())), result.labels) > 0.9
+    assert ["".join(each.consensus[:3]) for each in result.clusters] == [x[:3] for x in sizes]
+    assert result.probabilities.sum(axis=1) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("design", segments.DESIGNS)
+def test_segments_follow_taste_and_not_the_questionnaire(design):
+    rng = np.random.default_rng(0)
+    utilities, labels = segments.thurstone(1000, 2, rng)
+    data, asked = segments.DESIGNS[design](utilities, rng)
+    result = rankkern.cluster(data, max_k=3)
+    assert result.k == 2
+    assert segments.explained_by(asked, result.probabilities) < 0.02
+    right = max(np.mean(result.labels == labels + 1), np.mean(result.labels == 2 - labels))
+    assert right == pytest.approx(result.probabilities.max(axis=1).mean(), abs=0.05)
+    assert right > 0.75
+
+
+def test_a_person_is_in_one_segment_with_all_their_contradictory_votes():
+    votes = ["a,b"] * 5 + ["b,a", "c,a"] + ["b,c", "a,c", "c,d", "a,d"] * 4
+    lines = [
+        f"{judge},{vote if judge < 20 else vote[::-1]}" for judge in range(30) for vote in votes
+    ]
+    Path("votes.csv").write_text("\n".join(["id,winner,loser", *lines]))
+    result = record("cluster", "votes.csv", "-o", "rows.csv")
+    assert result["labels"] == [1] * 20 + [2] * 10
+    assert ["".join(each["consensus"]) for each in result["clusters"]] == ["abcd", "dcba"]
+    assert result["clusters"][0]["leaderboard"][0]["worth_low"] is None
+
+
+@pytest.mark.parametrize("dispersion", [0, 0.5, 1.5])
+def test_one_population_is_one_cluster_with_the_overall_order(dispersion):
+    data = Rankings.from_orders(mallows(np.random.default_rng(0), "abcdef", dispersion, 200))
+    result, summary = rankkern.cluster(data), rankkern.consensus(data)
+    assert (result.k, result.structure) == (1, False)
+    assert "No clear clusters" in result._repr_html_()
+    assert result.clusters[0].consensus == summary.ranking
+    assert [each.worth for each in result.clusters[0].leaderboard] == pytest.approx(
+        [each.worth for each in summary.leaderboard]
     )
-    orders = [o for c, size in zip(centres, sizes, strict=True) for o in mallows(rng, c, 1.3, size)]
-    found = rankkern.cluster(parsed(tops(orders, 3), 8), **options)
-    assert found.kernel["name"] == ("adjacent" if options else "kendall")
-    assert found.k == 3
-    assert adjusted_rand_score(np.repeat(range(3), sizes), found.labels) > 0.9
-    assert ["".join(each.consensus[:3]) for each in found.clusters] == [c[:3] for c in centres]
 
 
-def check_against_the_expanded_rows(data, k, **options):
-    found = rankkern.cluster(data, k, **options)
-    labels, gram = found.labels.repeat(data.counts), rankkern.gram(data.expand_counts(), **options)
-    means = np.array([(labels == label) / (labels == label).sum() for label in range(1, k + 1)])
-    distances = gram.diagonal()[:, None] - 2 * gram @ means.T + (means @ gram @ means.T).diagonal()
-    own = distances[np.arange(len(labels)), labels - 1]
-    assert (own <= distances.min(axis=1) + 1e-11).all()
-    assert found.explained == pytest.approx(1 - own.mean() / (gram.diagonal().mean() - gram.mean()))
-    between = rankkern.gram(data.expand_counts(), distance=True, **options)
-    scores = silhouette_samples(between, labels, metric="precomputed")
-    assert found.silhouette == pytest.approx(scores.mean(), abs=1e-7)
-    for each in found.clusters:
-        assert each.size == (labels == each.cluster).sum()
-        assert each.silhouette == pytest.approx(scores[labels == each.cluster].mean(), abs=1e-7)
-    assert np.diff([each.size for each in found.clusters]).max() <= 0
-
-
-@pytest.mark.parametrize("setting", EVERY_SETTING)
-def test_every_kernel_leaves_each_person_with_the_nearest_mean(setting):
-    kernel, options = EVERY_SETTING[setting]
-    check_against_the_expanded_rows(mixed(0, N, 12, kernel)[1], 3, kernel=kernel, **options)
-
-
-@pytest.mark.parametrize("kernel", ["mallows", "kendall"])
-def test_many_rankings_start_from_a_sketch_and_end_exact(kernel):
-    data = parsed(random_rankings(0, 7, 1000, ["total"]), 7)
-    check_against_the_expanded_rows(data, 4, kernel=kernel)
-    one, two = (rankkern.cluster(data, 4, kernel=kernel, n_jobs=jobs) for jobs in (1, 2))
-    assert one.to_dict() == two.to_dict()
+def test_a_segment_has_the_consensus_of_everyone_under_their_probabilities():
+    rng = np.random.default_rng(0)
+    data = segments.chains(segments.thurstone(200, 2, rng)[0], rng)[0]
+    result = rankkern.cluster(data, 2)
+    for each, chances in zip(result.clusters, result.probabilities.T, strict=True):
+        summary = rankkern.consensus(data, survey_weights=chances)
+        assert each.consensus == summary.ranking
+        assert each.share == pytest.approx(chances.mean())
+        assert [x.worth for x in each.leaderboard] == pytest.approx(
+            [x.worth for x in summary.leaderboard], abs=1e-4
+        )
 
 
 @pytest.mark.parametrize("kinds", [COMPLETE, KINDS], ids=["complete", "partial"])
 def test_what_sets_a_cluster_apart(kinds):
     texts, data = mixed(1, N, 45, kinds=kinds)
     signs, seen = traits(texts, data.counts, N)
-    found = rankkern.cluster(data, 3, kernel="kendall")
-    for each in found.clusters:
-        members = found.labels == each.cluster
+    result = rankkern.cluster(data, 3, kernel="kendall")
+    for each in result.clusters:
+        members = result.labels == each.cluster
         sides = [
             (signs[side], seen[side]) for side in np.repeat([members, ~members], data.counts, 1)
         ]
@@ -82,79 +118,150 @@ def test_what_sets_a_cluster_apart(kinds):
             assert [number(x.item) for x in each.items] == np.argsort(-abs(here - there)).tolist()
             gaps = [pair.share - pair.elsewhere for pair in each.pairs]
             assert gaps == pytest.approx(np.sort((inside - outside).ravel())[::-1][:5])
-            assert each.consensus == rankkern.consensus(data[members], kernel="kendall").ranking
-        else:
-            board = rankkern.consensus(data[members]).leaderboard
-            assert each.consensus == [item.name for item in board]
+        assert each.consensus == rankkern.consensus(data[members]).ranking
         assert each.typical in data[members].to_text()
 
 
-def test_counts_are_repeats():
+@METHODS
+def test_counts_are_repeats(method):
     data = mixed(2, N, 27)[1]
-    found, expanded = (
-        rankkern.cluster(each, max_k=4, kernel="kendall") for each in (data, data.expand_counts())
+    result, expanded = (
+        rankkern.cluster(each, 2, method=method) for each in (data, data.expand_counts())
     )
-    assert found.clusters == expanded.clusters
-    assert found.labels.repeat(data.counts).tolist() == expanded.labels.tolist()
-    assert [each.k for each in found.candidates] == [2, 3, 4]
-    assert found.silhouette == max(each.silhouette for each in found.candidates)
+    assert result.labels.repeat(data.counts).tolist() == expanded.labels.tolist()
+    assert result.structure_p_value == pytest.approx(expanded.structure_p_value)
+    for one, other in zip(result.clusters, expanded.clusters, strict=True):
+        assert (one.size, one.consensus, one.typical) == (
+            other.size,
+            other.consensus,
+            other.typical,
+        )
+        assert (one.share, one.stability) == pytest.approx((other.share, other.stability))
 
 
-def test_a_sample_estimates_the_silhouette():
-    data = parsed(random_rankings(0, 7, 500, ["total"]), 7)
-    exact, sampled = (
-        rankkern.cluster(data, 2, kernel="kendall", silhouette_sample=size) for size in (None, 200)
-    )
-    assert 0 < abs(exact.silhouette - sampled.silhouette) < 0.02
-    assert sampled.silhouette_sample == 200
+def test_camps_that_are_two_sites_are_not_shown_to_recur():
+    data = Rankings.from_orders(two_camps())
+    assert rankkern.cluster(replace(data, sites=np.arange(90) % 9)).k == 2
+    assert rankkern.cluster(replace(data, sites=np.arange(90) < 60)).k == 1
 
 
-@pytest.mark.parametrize("size", [20, 10**20])
-def test_a_sample_as_large_as_everyone_is_everyone(size):
-    data = parsed(random_rankings(0, 4, 20, ["total"]), 4)
-    found = rankkern.cluster(data, 2, silhouette_sample=size)
-    assert found.to_dict() == rankkern.cluster(data, 2).to_dict()
+def test_camps_are_profiled_under_the_weights():
+    first = np.arange(90) < 60
+    columns = {"age": [*range(60), *[None] * 30], "ward": ["w10", "w2", "w2"] * 30, "side": first}
+    data = Rankings.from_orders(two_camps())
+    result = rankkern.cluster(data, covariates=columns, survey_weights=4 - 3 * first)
+    larger, smaller = result.clusters
+    assert (larger.size, smaller.size, larger.stability) == (30, 60, 1)
+    assert larger.share == pytest.approx(2 / 3, abs=0.01)
+    assert larger.profile["age"] is None
+    assert smaller.profile["age"] == pytest.approx(29.5, abs=0.1)
+    assert list(larger.profile["ward"]) == ["w2", "w10"]
+    assert larger.profile["ward"] == pytest.approx({"w2": 2 / 3, "w10": 1 / 3}, abs=0.01)
+    assert larger.groups["ward"] == pytest.approx({"w2": 2 / 3, "w10": 2 / 3}, abs=0.01)
+    assert larger.groups["side"] == pytest.approx({"False": 1, "True": 0}, abs=0.01)
 
 
+@pytest.mark.parametrize("command", ["cluster --report", "report -o"])
+def test_only_named_columns_are_shown_and_rare_categories_are_pooled(command):
+    illness = ["none"] * 60 + ["asthma"] * 28 + ["leprosy", "scurvy"]
+    write_table("hr.csv", tops(two_camps(), 3), salary=range(70_001, 70_091), illness=illness)
+    name, flag = command.split()
+    for named in [], ["--covariates", "illness"]:
+        shown = run(name, "hr.csv", flag, "page.html", "--json", *named).stdout
+        shown += Contents(Path("page.html").read_text("utf-8")).text
+        assert not re.search(r'"salary":|7\.00\de\+04|leprosy|scurvy', shown)
+        assert ("asthma" in shown) == bool(named)
+
+
+def test_a_cluster_of_under_five_people_has_no_profile():
+    data = counted(["a > b > c", "c > b > a"], 3, [20, 2])
+    result = rankkern.cluster(data, 2, method="kmeans", covariates={"pay": [1, 2]})
+    assert [each.profile["pay"] for each in result.clusters] == [1, None]
+
+
+@METHODS
 @pytest.mark.parametrize(
-    ("n", "options", "expected"),
-    [
-        (12, {"beta": 2}, ("local search", "kendall")),
-        (12, {"max_order": 2}, ("local search", "adjacent")),
-        (400, {"kernel": "kendall"}, ("borda", None)),
-    ],
+    ("texts", "shown"),
+    [(["x > y > *", "p > q > *"], "x > y > *"), (["* > x > y", "* > p > q"], "* > x > y")],
 )
-def test_the_result_says_how_each_consensus_was_found(n, options, expected):
-    data = Rankings.parse(["a > b > *"] * 2 + ["c > d > *"], n_items=n)
-    found = rankkern.cluster(data, **options)
-    assert (found.consensus_method, found.consensus_kernel) == expected
-    assert [each.consensus[:2] for each in found.clusters] == [["a", "b"], ["c", "d"]]
+def test_a_clusters_order_has_only_what_its_members_named(texts, shown, method):
+    data = Rankings.parse(texts[:1] * 20 + texts[1:] * 10, n_items=7)
+    result = rankkern.cluster(data, 2, method=method)
+    assert [each.consensus for each in result.clusters] == [["x", "y"], ["p", "q"]]
+    assert shown in Contents(result._repr_html_()).text
 
 
-@pytest.mark.parametrize("rows", [1, 4])
-def test_one_distinct_ranking_is_one_cluster(rows):
-    found = rankkern.cluster(parsed(["b > a > c"] * rows, 3))
-    assert (found.k, found.silhouette, found.labels.tolist()) == (1, None, [1] * rows)
-    assert found.clusters[0].consensus == ["b", "a", "c"]
+@METHODS
+@pytest.mark.parametrize("texts", [["b > a > c"], ["b > a > c"] * 4, ["a = b = c"] * 3, ["*"]])
+def test_one_distinct_ranking_is_one_cluster(texts, method):
+    result = rankkern.cluster(parsed(texts, 3), method=method)
+    assert (result.k, result.silhouette, result.labels.tolist()) == (1, None, [1] * len(texts))
+    assert "Everyone is in one cluster." in result._repr_html_()
 
 
 def test_more_clusters_than_distinct_rankings():
     data = counted(["a > b > c", "a > b > *", "c > *", "b > *"], 3, [2, 1, 1, 0])
     with pytest.raises(DataError, match="cannot make 3 clusters of 2 distinct rankings"):
         rankkern.cluster(data, 3)
-    assert rankkern.cluster(data).labels.tolist()[:3] == [1, 1, 2]
+    assert rankkern.cluster(data, method="kmeans").labels.tolist()[:3] == [1, 1, 2]
 
 
-def test_rankings_that_the_kernel_cannot_tell_apart_stay_together():
-    rest = oracle.names(5)[2:]
-    texts = [f"{first} > {third} > *" for first in ("a > b", "b > a") for third in rest]
-    options = {"kernel": "weighted-kendall", "weights": "top:2"}
-    found = rankkern.cluster(parsed(texts, 5), **options)
-    assert [each.k for each in found.candidates] == [2]
-    assert len(set(found.labels[:3])) == len(set(found.labels[3:])) == 1
-    assert rankkern.cluster(parsed(texts[:3], 5), **options).k == 1
-    with pytest.raises(DataError, match="does not tell that many"):
-        rankkern.cluster(parsed(texts, 5), 3, **options)
+@pytest.mark.parametrize(
+    "option", [{"kernel": "kendall"}, {"beta": 2}, {"scale": "raw"}, {"landmarks": 4}], ids=str
+)
+def test_an_option_of_k_means_asks_for_it(option):
+    data = Rankings.parse(MIXED)
+    assert rankkern.cluster(data, 2, **option).method == "kmeans"
+    with pytest.raises(OptionError, match=f"{next(iter(option))} is for --method kmeans"):
+        rankkern.cluster(data, 2, method="mixture", **option)
+
+
+def test_the_command_gives_what_the_function_returns():
+    write_table("two.csv", tops(two_camps(), 3), team=[1, 2, 3] * 30, cluster=["x"] * 90)
+    shown = record("cluster", "two.csv", "--covariates", "team", "--seed", 5, "-o", "rows.csv")
+    data = rankkern.read("two.csv")
+    result = pickle.loads(
+        pickle.dumps(rankkern.cluster(data, covariates={"team": [1, 2, 3] * 30}, seed=5))
+    )
+    assert shown == json.loads(json.dumps(result.to_dict())) | {
+        "ids": data.ids.tolist(),
+        "warnings": [],
+    }
+    rows = table(Path("rows.csv").read_text())
+    own = ["cluster", "probability1", "probability2"]
+    assert list(rows[0]) == ["id", "ranking", *own, "team", "cluster (input)"]
+    assert list(result.to_frame()) == ["id", *own]
+    assert [float(row["probability2"]) for row in rows] == result.probabilities[:, 1].tolist()
+    assert record("compare", "rows.csv", "--group", "cluster")["p_value"] == 0.001
+    assert result.plot().axes
+
+
+def test_a_config_lends_its_kernel_but_not_its_matrix_file():
+    write_table("mixed.csv", MIXED)
+    Path("job.toml").write_text('output = "k.npy"\nkernel = "spearman"\n[cluster]\nclusters = 3\n')
+    call = "cluster", "mixed.csv", "--config", "job.toml"
+    assert [record(*call)[key] for key in ("k", "method")] == [3, "kmeans"]
+    assert record(*call, "--method", "mixture")["method"] == "mixture"
+    assert files() == ["job.toml", "mixed.csv"]
+
+
+def test_a_refusal_leaves_no_file():
+    write_table("mixed.csv", MIXED)
+    call = "cluster", "mixed.csv", "-k", 7, "-o", "out.csv", "--report", "out.html"
+    assert "7 clusters of 6 distinct" in run(*call, code=1).stderr
+    assert files() == ["mixed.csv"]
+
+
+def test_names_stay_text_in_the_page_and_the_terminal():
+    names = {"a": '"<script>"', "b": "$x_{$", "c": "_\x1b[31m", "d": "名" * 90}
+    rankings = [re.sub("[a-d]", lambda match: names[match[0]], text) for text in MIXED * 4]
+    write_table("odd.csv", rankings, team=["<i>1</i>", "<i>2</i>"] * 14)
+    shown = run("cluster", "odd.csv", "-k", 2, "--covariates", "team", "--report", "r.html").stdout
+    assert "\x1b" not in shown
+    page = Contents(Path("r.html").read_text("utf-8"))
+    assert "<script>" in page.text
+    assert "<i>1</i>" in page.text
+    assert not page.tags & {"script", "i", "link"}
 
 
 def test_the_1980_apa_election_splits_into_its_two_camps(shared):

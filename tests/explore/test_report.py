@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 
 import rankkern
+from benchmarks import segments
 from rankkern.errors import PartialResultWarning
 from tests.cli.running import run, write_table
 from tests.conftest import ROOT
 from tests.explore.simulated import mallows, tops
-from tests.explore.test_commands import Contents, record, table
+from tests.explore.test_commands import Contents, record
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +37,7 @@ def test_the_page_leads_with_findings_and_ends_with_the_method():
         "--title",
         "<i>Fruit",
     )
-    found = record(*call, "-o", "r.html")
+    result = record(*call, "-o", "r.html")
     page = Contents(Path("r.html").read_text("utf-8"))
     parts = ["<i>Fruit", "effective sample", "1 invalid answer was skipped", "Findings", "segments"]
     parts += [
@@ -46,11 +47,11 @@ def test_the_page_leads_with_findings_and_ends_with_the_method():
         "Head to head",
     ]
     parts += [
-        "age, mean",
+        "The means in each segment",
         "first choice",
-        "row 81",
+        "Kinds of answer",
         "A note on method",
-        "kendall",
+        "Kemeny",
         "rankkern report",
     ]
     assert sorted(parts, key=page.text.index) == parts
@@ -60,7 +61,10 @@ def test_the_page_leads_with_findings_and_ends_with_the_method():
     ours = rankkern.report(
         reading, covariates=["age", "wave"], categorical=["wave"], title="<i>Fruit"
     )
-    assert json.loads(json.dumps(ours.to_dict())) | {"notes": []} == found
+    assert (
+        json.loads(json.dumps(ours.to_dict())) | {"notes": [], "warnings": result["warnings"]}
+        == result
+    )
     assert ours._first_choices.tolist() == [
         x.split()[0].strip('"') for x in reading.rankings.to_text()
     ]
@@ -70,8 +74,8 @@ def test_the_page_leads_with_findings_and_ends_with_the_method():
 @pytest.mark.filterwarnings("ignore:.*zero length")
 def test_what_cannot_be_had_is_left_out_with_its_reason(text):
     with pytest.warns(PartialResultWarning, match="no map"):
-        found = rankkern.report(rankkern.Rankings.parse([text] * 3))
-    assert "There is no map: there is only one distinct ranking" in found.to_html()
+        result = rankkern.report(rankkern.Rankings.parse([text] * 3))
+    assert "There is no map: there is only one distinct ranking" in result.to_html()
 
 
 def test_other_pages_list_the_skipped_rows_too():
@@ -81,21 +85,54 @@ def test_other_pages_list_the_skipped_rows_too():
 
 def test_a_repeated_group_is_tested_too():
     write_table("two.csv", ["a > b", "b > a"] * 12, x=[1, 2] * 12, y=[1, 1, 2, 2, 3, 3] * 4)
-    found = record("compare", "two.csv", "--group", "x", "--group", "y", "--plot", "p.svg")
-    assert [(t["name"], t["freedom"], t["p_value"] < 0.01) for t in found["terms"]] == [
+    result = record("compare", "two.csv", "--group", "x", "--group", "y", "--plot", "p.svg")
+    assert [(t["name"], t["freedom"], t["p_value"] < 0.01) for t in result["terms"]] == [
         ("x", 1, True),
         ("y", 2, False),
     ]
     assert record("compare", "two.csv", "--group", "x", "--strata", "y")["strata"] == 3
 
 
-def test_the_clusters_file_keeps_the_other_columns():
-    rows = table(run("cluster", *READ, "-k", 2, "-o", "-").stdout)
-    assert list(rows[0]) == ["id", "ranking", "cluster", "age", "wave", "w"]
-    assert list(record("cluster", *READ, "-k", 2)["clusters"][0]["profile"]) == ["age", "wave"]
-
-
 def test_the_report_shows_the_two_planted_camps_and_not_six_loose_ones():
-    found = rankkern.report(rankkern.read(ROOT / "sample_data" / "simulated_survey.csv"), n_jobs=1)
-    assert found.segments.k == 2
-    assert min(each.stability for each in found.segments.clusters) > 0.75
+    result = rankkern.report(rankkern.read(ROOT / "sample_data" / "simulated_survey.csv"), n_jobs=1)
+    assert result.segments.k == 2
+    assert min(each.stability for each in result.segments.clusters) > 0.75
+
+
+@pytest.mark.parametrize("design", ["total orders", "top-1 to top-7", "best-worst, two versions"])
+def test_each_part_is_what_its_own_function_gives(design):
+    rng = np.random.default_rng(0)
+    utilities, labels = segments.thurstone(150, 2, rng)
+    data = segments.DESIGNS[design](utilities, rng)[0]
+    columns = {"covariates": {"camp": labels}, "survey_weights": 1 + rng.random(150)}
+    weights = {"survey_weights": columns["survey_weights"]}
+    result = rankkern.report(data, **columns)
+    assert result.consensus.to_dict() == rankkern.consensus(data, **weights).to_dict()
+    assert result.covariates.to_dict() == rankkern.compare(data, **columns).to_dict()
+    assert result.map.to_dict() == rankkern.embed(data, **weights).to_dict()
+    assert result.segments.to_dict() == rankkern.cluster(data, max_k=6, **columns).to_dict()
+    assert " > ".join(result.consensus.ranking) in Contents(result.to_html()).text
+
+
+def test_draws_are_counted_and_no_head_to_head_is_invented():
+    votes = ["a,b,left", "b,c,left", "a,b,tie", "b,a,left"]
+    lines = [f"{judge},{vote}" for judge in range(5) for vote in votes]
+    Path("votes.csv").write_text("\n".join(["id,left,right,winner", *lines]))
+    result = record("report", "votes.csv", "-o", "r.html")
+    text = Contents(Path("r.html").read_text("utf-8")).text
+    assert "5 people gave 20 votes on 3 items" in text
+    assert "5 of the 20 votes" in text
+    assert result["kinds"] == {"chain-2": 15, "draw": 5}
+    order = result["consensus"]["ranking"]
+    assert result["consensus"]["pair_shares"][order.index("a")][order.index("c")] is None
+
+
+def test_a_named_kernel_makes_the_segments_by_k_means():
+    result = record("report", *READ, "--kernel", "spearman", "-o", "r.html")["segments"]
+    assert (result["method"], result["kernel"]["name"], result["k"]) == ("kmeans", "spearman", 2)
+
+
+def test_each_warning_is_given_once():
+    rows = "a > b > c\na = b = c\nc > b > a\nb > a > c\n"
+    call = "report", "-", "-o", "-", "--kernel", "kendall"
+    assert run(*call, stdin=rows).stderr.count("zero length") == 1
