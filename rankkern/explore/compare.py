@@ -3,7 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -101,6 +101,7 @@ class Comparison(Tabular, Plotted):
     kernel: dict[str, Any]
     data: dict[str, Any]
     null: Floats  # `explained` in each permutation
+    _same_question: bool
 
     def __repr__(self) -> str:
         return f"<Comparison: p = {self.p_value:.3g}, effect size {self.effect_size:.2%}>"
@@ -201,11 +202,20 @@ def compare_population(
         jointly = not grouped and len(terms) > 1
         columns = len(design.owners) * (1 + jointly) + len(pairwise)
         draws = Draws(permutations, columns, rng, resources)
-        tests, about = _tests(population, design, grouped, choice, draws, resources)
-        outcomes = [tests.outcome(design, design.owners == at) for at in range(len(terms))]
-        main = tests.outcome(design, design.owners >= 0) if jointly else outcomes[0]
-        discrepancies = _discrepancies(tests, design, pairwise, main) if grouped else []
-        effects = _effects(population, design, tests, resources)
+        by_kernel = choice.is_asked or same_question(population)
+        residuals = None if by_kernel else Residuals.of(population, resources)
+        evened = _evened(population, by_answers=not by_kernel)
+        tested = design.reweighted(evened.row_weights)
+        tests: KernelTests | ResidualTests
+        if residuals is None:
+            tests, about = _kernel_tests(evened, tested, grouped, choice, draws, resources)
+        else:
+            tests = ResidualTests(residuals.reweighted(evened.weights), evened, draws)
+            about = STATED_PAIRS
+        outcomes = [tests.outcome(tested, design.owners == at) for at in range(len(terms))]
+        main = tests.outcome(tested, design.owners >= 0) if jointly else outcomes[0]
+        discrepancies = _discrepancies(tests, tested, pairwise, main) if grouped else []
+        effects = _effects(population, design, residuals, resources)
         groups = Groups(population, design.terms[0].column) if grouped else None
         # The mean over all shuffles is known.
         chance = len(design.owners) / (population.people - 1) if tests.shuffling else None
@@ -227,6 +237,7 @@ def compare_population(
             kernel=about,
             data=population.about(),
             null=main.null,
+            _same_question=same_question(population),
         )
 
 
@@ -273,24 +284,38 @@ def _check_sites(population: Population) -> None:
     if population.sites is None or (sites := len(np.unique(population.sites))) >= _FEWEST_SITES:
         return
     warnings.warn(
-        f"with {counted(sites, 'site')}, no p-value can be under {0.5 ** (sites - 1):.2g}; to "
-        f"compare people within these very sites, name the column in {option('strata')} instead",
+        f"a test of {counted(sites, 'site')} cannot show a difference; that takes {_FEWEST_SITES}. "
+        f"To compare people within these very sites, name the column in {option('strata')} instead",
         DesignWarning,
         stacklevel=4,
     )
 
 
-def _tests(
+def _evened(population: Population, by_answers: bool) -> Population:
+    """The people as a test weighs them: a unit of m people, or of m answers, counts as √m.
+
+    Otherwise one or two large units decide the statistic, and flipping their signs shows nothing.
+    """
+    if population.sites is not None:
+        sizes = np.bincount(population.sites, population.row_counts)[population.sites]
+    elif by_answers and not population.one_each:
+        sizes = population.answers.sum(axis=1).clip(1)
+    else:
+        return population
+    weights = population.row_weights / np.sqrt(sizes)
+    scale = population.row_mass.sum() / (weights @ population.row_counts)
+    return replace(population, row_weights=weights * scale)
+
+
+def _kernel_tests(
     population: Population,
     design: Design,
     grouped: bool,
     choice: KernelChoice,
     draws: Draws,
     resources: Resources,
-) -> tuple[KernelTests | ResidualTests, dict[str, Any]]:
+) -> tuple[KernelTests, dict[str, Any]]:
     """The tests, and what the result says of their kernel."""
-    if not (choice.is_asked or same_question(population)):
-        return ResidualTests(Residuals.of(population, resources), population, draws), STATED_PAIRS
     points, of_row = person_points(population)
     vectors = draws.each * len(design.owners)
     batch = min(vectors, batch_width(len(points), resources))
@@ -331,13 +356,13 @@ def _discrepancies(
 
 
 def _effects(
-    population: Population, design: Design, tests: KernelTests | ResidualTests, resources: Resources
+    population: Population, design: Design, residuals: Residuals | None, resources: Resources
 ) -> list[tuple[list[ItemEffect], list[PairEffect]]]:
     if same_question(population):
         return list(Effects(design, PlainResponses(population, design)).by_term(population.names))
     given = population.answers[design.cells.rows]
-    if isinstance(tests, ResidualTests):
-        effects = Effects(design, ResidualResponses(tests.residuals, given))
+    if residuals is not None:
+        effects = Effects(design, ResidualResponses(residuals, given))
         return list(effects.by_term(population.names))
     try:
         effects = Effects(design, ResidualResponses(Residuals.of(population, resources), given))

@@ -73,6 +73,9 @@ class Design:
             columns=self.columns[chosen],
         )
 
+    def reweighted(self, row_weights: Floats) -> "Design":
+        return replace(self, cells=self.cells._replace(weights=row_weights[self.cells.rows]))
+
     @property
     def codes(self) -> Ints:
         """Each cell's level of the first term."""

@@ -62,9 +62,9 @@ class _KernelProjection:
     support: Points
 
     def place(self, new: Rankings, resources: Resources) -> Floats:
-        """Answers that are kept apart are averaged, as the map's own were."""
-        points = Points.of(new, combine="all" if new.answers is None else "mean")
-        return self.expansion.at(points, self.support, resources)
+        combine = self.support.combine if new.answers is None else "mean"
+        support = replace(self.support, combine=combine)
+        return self.expansion.at(Points.of(new, combine=combine), support, resources)
 
 
 @dataclass(frozen=True)

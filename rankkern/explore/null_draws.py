@@ -74,13 +74,13 @@ class Draws:
         resources.require(64 * each, option("permutations", each))
         self.each = each
         self.rng = rng
-        self._resources = resources
+        self.resources = resources
         self._done = 0
         self._total = each * columns
 
     def batches(self, columns: int, size: int) -> Iterator[int]:
         """How many draws to make at a time for one test, whose contrasts are `size` long."""
-        step = max(1, batch_width(size, self._resources) // columns)
+        step = max(1, batch_width(size, self.resources) // columns)
         for start in range(0, self.each, step):
             count = min(step, self.each - start)
             began = time.perf_counter()
@@ -90,7 +90,7 @@ class Draws:
                 advice = f"fewer {option('permutations')}"
                 announce(f"{self.each:,} permutations", seconds, [advice])
             self._done += count * columns
-            self._resources.progress("Permutations", min(self._done, self._total), self._total)
+            self.resources.progress("Permutations", min(self._done, self._total), self._total)
 
 
 Outcomes = Mapping[tuple[int, int], TestedShare]  # by pair of groups
@@ -125,7 +125,9 @@ class KernelTests:
         else:
             each = np.arange(len(gram))
             parts = Parts(each, np.zeros_like(each), indicators(each, len(gram)))
-            flips = SignFlips(parts, indicators(points, len(gram)).T, design, tested)
+            flips = SignFlips(
+                parts, indicators(points, len(gram)).T, design, tested, self._draws.resources
+            )
             sums = [total / people**2 for total in flips.sums(gram.squared_lengths, self._draws)]
         return TestedShare.of(sums, gram.variance(shares), gram.negligible / people)
 
@@ -148,7 +150,7 @@ class ResidualTests:
     shuffling = False
 
     def __init__(self, residuals: Residuals, population: Population, draws: Draws) -> None:
-        self.residuals = residuals
+        self._residuals = residuals
         self._population = population
         self._draws = draws
         rows = residuals.rows(np.sqrt(residuals.context_weights))
@@ -156,14 +158,14 @@ class ResidualTests:
 
     def outcome(self, design: Design, tested: Flags) -> TestedShare:
         given = self._population.answers[design.cells.rows]
-        flips = SignFlips(self.residuals.parts, given, design, tested)
-        sums = flips.sums(self.residuals.squared_lengths, self._draws)
+        flips = SignFlips(self._residuals.parts, given, design, tested, self._draws.resources)
+        sums = flips.sums(self._residuals.squared_lengths, self._draws)
         share = TestedShare.of(sums, self._variance, 1e-20 * self._variance)
         return share._replace(informative=flips.informative)
 
     def mmd_squares(self, design: Design, outcomes: Outcomes) -> dict[tuple[int, int], float]:
         """The mean squared difference in a pair's sign, between the groups that were tested."""
-        residuals = self.residuals
+        residuals = self._residuals
         lists = residuals.weights @ residuals.is_list
         by_pair = residuals.weights @ residuals.pairs_faced()
         unit = by_pair @ by_pair + lists**2 * residuals.n * (residuals.n - 1) / 2
@@ -212,7 +214,9 @@ class _Flipped(NamedTuple):
 
     scores: Sparse  # by slot
     fit: Sparse  # of the flipped column, on the basis of the others
-    crossed: Sparse  # the covariance of its score with that of each basis vector
+    # The covariance of its score with each basis vector's. None where that is `fit`, as it is
+    # without weights and with one answer to a unit.
+    crossed: Sparse | None
 
 
 class SignFlips:
@@ -226,7 +230,9 @@ class SignFlips:
     A kernel has one context, and each ranking is a part and a feature of its own.
     """
 
-    def __init__(self, parts: Parts, given: Sparse, design: Design, tested: Flags) -> None:
+    def __init__(
+        self, parts: Parts, given: Sparse, design: Design, tested: Flags, resources: Resources
+    ) -> None:
         """`given` says how often one person of each cell gave each answer."""
         cells = design.cells
         # An observation is one part, as the people of one cell gave it.
@@ -236,6 +242,13 @@ class SignFlips:
         self._mass = cells.mass[cell] * observed.data
         self._copies = design.copies
         self._units = design.units[cell]
+        entries = int(np.diff(parts.values.indptr)[part].sum())
+        width = 1 + int((~tested).sum())
+        resources.require(
+            12 * (tested.sum() + 3) * (entries + 2 * width * len(cell)),
+            f"testing {int(tested.sum()):,} columns on {len(cell):,} choices",
+            "Fewer categories need less.",
+        )
         others, term = (np.sqrt(cells.mass.sum()) * each[cell] for each in design.split(tested))
         self._basis, self._basis_contexts = self._orthonormal(design.strata[cell], others)
         self._sum_bases = indicators(self._basis_contexts, len(used))
@@ -262,7 +275,9 @@ class SignFlips:
             noisy = noise @ column
             self._variances += np.bincount(noise_contexts, noisy**2, len(used))
             crossed = noisy_basis.T @ self._by_unit(noisy, noise_units)
-            self._columns.append(_Flipped(by_slot @ flipping, self._basis.T @ flipping, crossed))
+            fit = self._basis.T @ flipping
+            same = np.abs((crossed - fit).data).max(initial=0) < 1e-12
+            self._columns.append(_Flipped(by_slot @ flipping, fit, None if same else crossed))
         self.informative = self._variances.sum() > 1e-12 * alone.sum()
 
     def _by_unit(self, values: Floats, units: Ints) -> Sparse:
@@ -313,7 +328,8 @@ class SignFlips:
             fits = [column.fit @ signs for column in self._columns]
             change = np.zeros((self._fitted.shape[1], count))
             for fit, column in zip(fits, self._columns, strict=True):
-                change += fit * (self._noise_products @ fit - 2 * (column.crossed @ signs))
+                crossed = fit if column.crossed is None else column.crossed @ signs
+                change += fit * (self._noise_products @ fit - 2 * crossed)
             kept = 1 + self._sum_bases @ change / self._variances.clip(1e-300)[:, None]
             # Where the other columns absorb a flipped one whole, the data's score stands in.
             absorbed = (kept < 1e-7) | (self._variances[:, None] < 1e-18)
@@ -328,7 +344,9 @@ class SignFlips:
 
 def _signs(copies: Ints, draws: int, rng: np.random.Generator) -> Floats:
     """By [unit, draw], the sum of a fair sign for each of the unit's copies."""
-    heads = rng.integers(2, size=(draws, len(copies)), dtype=np.int8).astype(np.float64)
-    several = np.flatnonzero(copies > 1)
-    heads[:, several] = rng.binomial(copies[several], 0.5, (draws, len(several)))
-    return np.ascontiguousarray((2 * heads - copies).T)
+    bits = rng.integers(256, size=(len(copies), draws), dtype=np.uint8)
+    masks = (2 ** copies.clip(max=8) - 1).astype(np.uint8)
+    heads = np.bitwise_count(bits & masks[:, None]).astype(np.float64)
+    many = np.flatnonzero(copies > 8)  # too many for a bit each, and the binomial is far slower
+    heads[many] = rng.binomial(copies[many, None], 0.5, (len(many), draws))
+    return np.asarray(2 * heads - copies[:, None])

@@ -12,6 +12,7 @@ other items, and then the pairs that occur. So a choice costs its depth, whateve
 """
 
 from collections.abc import Iterator
+from copy import copy
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -183,7 +184,13 @@ class Residuals:
         one, other = members[:, earlier], members[:, later]
         yield choices[later], self._code(one, other), np.where(one < other, 1, -1) * signs[later]
 
-    @cached_property
+    def reweighted(self, weights: Floats) -> "Residuals":
+        """The same parts, under other weights."""
+        other = copy(self)
+        other.weights = weights
+        return other
+
+    @property
     def context_weights(self) -> Floats:
         """The summed weight of each context's parts."""
         return np.bincount(self.parts.contexts, self.weights[self.parts.answers]).astype(np.float64)

@@ -37,7 +37,7 @@ def comparison_blocks(result: Comparison) -> list[Block]:
     if result.pairs:
         shown.append(_pairs_table(result))
     largest = _largest_groups(result)
-    if largest and result.kernel != STATED_PAIRS:  # else positions depend on what was asked
+    if largest and result._same_question:  # else positions depend on what was asked
         profiles = {group.name: group.mean_positions for group in largest}
         sizes = [group.size for group in largest]
         shown.append(positions_plot(profiles, sizes, result.terms[0].name, len(result.groups)))
@@ -90,13 +90,22 @@ def _example(result: Comparison, term: TermTest) -> str:
         what = f"put {highlight.item} first"
     else:
         what = f"put {highlight.item} above {highlight.below}"
-        if result.kernel == STATED_PAIRS and not who:
+        if not (result._same_question or who):
             who = " of those who chose between them"
     adjusted = len(result.terms) > 1 or result.strata is not None
     return (
-        f"{low:.0%}{who} {what} where {term.name} is {lower}, and {high:.0%} where it is {higher}"
+        f"{low:.0%}{who} {what} {_where(term, lower)}, and {high:.0%} {_where(term, higher)}"
         f"{' (before adjusting)' if adjusted else ''}."
     )
+
+
+def _where(term: TermTest, level: str) -> str:
+    """Such as `in ward 6`, or `where age is 30 or less`."""
+    if term.name.casefold() in level.casefold().split():
+        return f"in {level}"
+    if level.isdigit() and term.freedom > 1:
+        return f"in {term.name} {level}"
+    return f"where {term.name} is {level}"
 
 
 def caveats(result: Comparison) -> list[str]:
@@ -158,7 +167,7 @@ def _pairs_table(result: Comparison) -> Table:
     ]
     title = f"The pairs that differ most, by {result.terms[0].name}"
     title += of_all(len(names), len(result.groups), "largest")
-    if result.kernel == STATED_PAIRS:
+    if not result._same_question:
         title += ", among those who chose between the two"
     return Table(title, ["Pair", *short_names(names).values()], rows, range(1, len(names) + 1))
 

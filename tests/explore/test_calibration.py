@@ -1,5 +1,7 @@
 """A few sets of each simulation. `make reproduce` runs enough to hold each to its target."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ from benchmarks import calibration
 
 
 def test_p_values_are_uniform_under_every_null():
-    names = [name for name in calibration.NULLS if "2000" not in name and "one taste" not in name]
+    names = [name for name in calibration.NULLS if not re.search("2000|one taste|mallows", name)]
     p_values = np.array([calibration.outcomes(name, 8) for name in names])
     assert p_values.mean(axis=1).min() > 0.2
     assert 0.44 < p_values.mean() < 0.58

@@ -252,7 +252,7 @@ def test_the_headline_quotes_shares_and_the_groups_are_in_natural_order():
     write_table("wards.csv", rankings, ward=wards, n=counts)
     call = "wards.csv", "--count-column", "n", "--n-items", 9, "--group", "ward"
     shown = run("compare", *call).stdout
-    assert "6% put A first where ward is ward 6, and 27% where it is ward 13." in shown
+    assert "6% put A first in ward 6, and 27% in ward 13." in shown
     result = record("compare", *call)
     assert [group["name"] for group in result["groups"]] == ["ward 2", "ward 6", "ward 13"]
     assert {each["item"] for each in result["terms"][0]["items"][:4]} == {"A", "B"}
@@ -263,7 +263,7 @@ def test_decimal_commas_make_one_continuous_term():
     Path("ages.csv").write_text("\n".join(["ranking;age", *lines]))
     call = "compare", "ages.csv", "--covariates", "age", "--decimal", ","
     assert record(*call)["terms"][0]["freedom"] == 1
-    quoted = "0% put c first where age is 33.5 or less, and 100% where it is 47.5 or more."
+    quoted = "0% put c first where age is 33.5 or less, and 100% where age is 47.5 or more."
     assert quoted in run(*call).stdout
 
 

@@ -138,7 +138,7 @@ def test_a_site_is_one_unit_however_many_people_it_has(kernel):
     at_sites = rankkern.compare(replace(crowded, sites=np.arange(12)), groups, kernel=kernel)
     assert (at_sites.p_value > 0.1, at_sites.data["sites"]) == (True, 12)
     assert all(each.p_value > 0.05 for each in at_sites.terms[0].items)
-    with pytest.warns(DesignWarning, match="4 sites, no p-value can be under 0.12"):
+    with pytest.warns(DesignWarning, match="4 sites cannot show a difference"):
         few = rankkern.compare(replace(crowded, sites=np.arange(12) // 3), np.arange(12) // 6)
     assert few.p_value > 0.1
 
@@ -158,6 +158,8 @@ def test_a_named_kernel_takes_the_mean_over_each_persons_answers():
         np.linalg.eigvalsh(centring @ gram @ centring)[-1] / 12
     )
     np.testing.assert_allclose(placed.project(data), placed.coordinates, atol=1e-10)
+    by_answer = placed.project(parsed(texts, N))
+    np.testing.assert_allclose(averaging @ by_answer, placed.coordinates, atol=1e-10)
 
 
 def test_too_many_permutations_are_refused():
