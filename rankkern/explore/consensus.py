@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -34,7 +34,7 @@ from rankkern.positions.extensions import share_of_orders
 from rankkern.preferences.statistics import MOST_PAIRED, nan_to_none, stated_by
 from rankkern.rankings.collection import Rankings, align
 from rankkern.spelling import option
-from rankkern.support.arrays import Floats
+from rankkern.support.arrays import Floats, Ints
 from rankkern.support.checks import as_whole, generator, positive_whole
 from rankkern.support.parallel import serial_blas
 from rankkern.support.resources import Resources, RunOptions, split_run_options
@@ -163,11 +163,13 @@ def consensus(
         given=given,
         count=1 + as_whole(runners_up, option("runners_up"), 0),
     )
-    asked = None if given is None else _condition(given, align(data, None))
-    if asked is not None:
-        data = data.over(asked.items, asked.n_items)
-    population = Population.of(data, survey_weights, () if asked is None else asked.rows.members)
-    groups = () if by is None else _split(population, by)
+    asked: Ints = np.zeros(0, np.int32)
+    if given is not None:
+        condition = _condition(given, align(data, None))
+        data = data.over(condition.items, condition.n_items)
+        asked = condition.rows.members
+    population = Population.of(data, survey_weights, asked)
+    groups = () if by is None else _split(population, by, asked)
     reference = None if reference is None else str(reference)
     return consensus_of(population, resources, seed, rule, reference, groups)
 
@@ -282,7 +284,7 @@ def group_of(
     return Group(name, population.people, ranking=ranking, leaderboard=board.standings)
 
 
-def _split(population: Population, by: Any) -> Iterator[tuple[str, Population]]:
+def _split(population: Population, by: Any, asked: Ints) -> Iterator[tuple[str, Population]]:
     """The people of each group, in the natural order of the groups' names."""
     by_answer = np.size(by) == len(population.answer_rows) != len(population.ids)
     owners = population.answer_rows if by_answer else np.arange(len(population.ids))
@@ -298,7 +300,25 @@ def _split(population: Population, by: Any) -> Iterator[tuple[str, Population]]:
     for code, name in enumerate(levels):
         group = population.with_answers(codes == code)
         if group.people:
-            yield name, group
+            yield name, _among_own_items(group, asked) if group.partial else group
+
+
+def _among_own_items(group: Population, asked: Ints) -> Population:
+    """The same people, without the answers and the items of other groups, which cost memory."""
+    given = group.answer_counts * group.row_counts[group.answer_rows] > 0
+    kinds, answer_kinds = np.unique(group.answer_kinds[given], return_inverse=True)
+    rankings = group.rankings[kinds]
+    rows = group.rows.take(kinds)
+    return replace(
+        group,
+        rankings=rankings,
+        rows=rows,
+        screens=group.screens[kinds],
+        answer_rows=group.answer_rows[given],
+        answer_kinds=answer_kinds,
+        answer_counts=group.answer_counts[given],
+        named=np.unique(np.concatenate([rankings.rows.members, rows.members, asked])),
+    )
 
 
 def _head_to_head(population: Population, best: BestOrders) -> tuple[Floats, Floats]:

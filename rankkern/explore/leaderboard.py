@@ -85,7 +85,7 @@ def leaderboard_of(
     if not intervals:
         return Leaderboard(standings())
     if orders.majorities is None or bytes_needed(n) > orders.resources.memory:
-        need = memory_need(bytes_needed(n), orders.resources.memory)
+        need = memory_need(bytes_needed(len(population.listed)), orders.resources.memory)
         message = f"the worths have no intervals: for {n:,} items those need {need}"
         warnings.warn(message, PartialResultWarning, stacklevel=3)
         return Leaderboard(standings())

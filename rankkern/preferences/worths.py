@@ -143,13 +143,3 @@ def _estimated_precision(theta: Floats, information: Floats, precision: float) -
         # A whole step could swing to and fro.
         precision = max(WEAKEST_PRECISION, float(np.sqrt(precision * proposal)))
     return precision
-
-
-@dataclass(frozen=True)
-class People:
-    counts: Floats
-    weights: Floats
-
-
-def fit_worths(stated: Stated, people: People) -> Floats:
-    return most_probable(Likelihood(stated, people.counts * people.weights))[0]

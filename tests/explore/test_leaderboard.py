@@ -168,14 +168,27 @@ def test_a_reference_item_moves_the_worths_and_takes_its_own_error_along():
     assert (board["a"].worth_low, board["a"].worth_high) == pytest.approx(expected, abs=0.005)
 
 
-def test_each_group_gets_what_its_people_get_alone():
-    texts, data = mixed(2, 5, 30, kinds=COMPLETE)
+@pytest.mark.parametrize("kinds", [COMPLETE, KINDS], ids=["complete", "partial"])
+def test_each_group_gets_what_its_people_get_alone(kinds):
+    texts, data = mixed(2, 5, 30, kinds=kinds)
     sides = np.arange(len(texts)) % 2
     for side, group in enumerate(rankkern.consensus(data, by=sides).groups):
         alone = rankkern.consensus(data[sides == side])
         assert (group.people, group.ranking) == (alone.data["people"], alone.ranking)
         for ours, theirs in zip(group.leaderboard, alone.leaderboard, strict=True):
             assert ours.worth_low == pytest.approx(theirs.worth_low, abs=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore:the worths have no intervals. for 900 items")
+def test_groups_with_items_of_their_own_pay_only_for_those():
+    data = Rankings.from_orders(
+        np.arange(900).reshape(3, 300).repeat(2, axis=0), unranked="unknown"
+    )
+    for at, group in enumerate(
+        rankkern.consensus(data, by=list("xxyyzz"), max_memory="40MB").groups
+    ):
+        assert group.ranking == [str(item) for item in range(300 * at, 300 * at + 300)]
+        assert group.leaderboard[0].worth_low is not None
 
 
 def test_supporters_go_to_their_second_choices():
