@@ -1,6 +1,6 @@
 """`rankkern cluster`."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,6 +18,10 @@ from rankkern.cli.options import INPUT_FILE, OptionGroup, landmarks_option
 from rankkern.cli.outputs import Outputs
 from rankkern.cli.reporting import Command
 from rankkern.kernels.registry import OPTIONS
+
+if TYPE_CHECKING:
+    from rankkern.explore.cluster import Clustering
+    from rankkern.readers.report import Reading
 
 _cluster_options = OptionGroup(
     "The clusters",
@@ -70,7 +74,7 @@ def cluster(**arguments: Any) -> None:
     """Find the segments of people with different tastes in DATA, if any, and describe them."""
     from rankkern.explore import cluster as library
     from rankkern.reports.cluster import clustering_blocks
-    from rankkern.storage.tables import write_rankings
+    from rankkern.storage.tables import write_table
 
     outputs = Outputs(arguments, tables={"output": "rows"})
     reading, keywords = read_with_covariates(arguments, label=[arguments["label"]])
@@ -85,18 +89,29 @@ def cluster(**arguments: Any) -> None:
     with outputs.opened() as keywords["progress"]:
         result = library.cluster(data, arguments["k"], **keywords)
         if "output" in outputs:
-            columns = {name: each.tolist() for name, each in result.to_columns().items()}
-            del columns["id"]
-            taken = {"id", "ranking", "count", *columns}
-            read = {arguments["id_column"] or "id", arguments["count_column"]}
-            for name in reading.other_columns:
-                if name == arguments["label"] or not {name, name.lower()} & read:
-                    heading = f"{name} (input)" if name.lower() in taken else name
-                    columns[heading] = column_of(reading, "label", name)
-            write_rankings(data, columns, *outputs.table("output"))
+            about = {"kind": "rankings", "n_items": data.n_items, "items": data.items}
+            write_table(_rows(result, reading, arguments), *outputs.table("output"), **about)
         outputs.show(
             titled("Clusters", arguments),
             clustering_blocks(result),
             lambda: result.to_dict() | {"ids": data.ids.tolist()},
             reading,
         )
+
+
+def _rows(result: "Clustering", reading: "Reading", arguments: dict[str, Any]) -> dict[str, Any]:
+    """The answers as any command reads them back, their clusters, and the file's other columns."""
+    from rankkern.people.labels import as_labels
+    from rankkern.readers.cleaned import columns_of
+
+    data = reading.rankings
+    columns = result.to_columns()
+    del columns["id"]
+    taken = {"id", "ranking", "rankkern_format", "count", "site", "screen", "times", *columns}
+    read = {arguments[f"{name}_column"] for name in ("count", "person", "site")}
+    read.add(arguments["id_column"] or "id")
+    for name, cells in reading.other_columns.items():
+        if name == arguments["label"] or not {name, name.lower()} & read:
+            heading = f"{name} (input)" if name.lower() in taken else name
+            columns[heading] = as_labels(cells, len(data), name)
+    return columns_of(data, columns, joined=False)

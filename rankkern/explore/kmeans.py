@@ -75,16 +75,17 @@ def kernel_kmeans(
     points, of_row = person_points(population)
     weights = np.bincount(of_row, population.row_mass).astype(np.float64)
     shares = weights / weights.sum()
+    distinct = np.count_nonzero(weights)
     sample = options.silhouette_sample
     if sample is not None and sample >= population.people:
         sample = None  # everyone's are exact, and cost little more
     scored = weights  # the weight of each point's silhouette in the mean
     if sample is not None:
         scored = np.bincount(of_row, population.draw(sample, rng).row_mass).astype(np.float64)
-    elif np.count_nonzero(weights) > _MOST_SILHOUETTES[bool(options.landmarks)]:
+    elif not options.silhouette_sample and distinct > _MOST_SILHOUETTES[bool(options.landmarks)]:
         if len(tried) > 1:
             raise ReachError(
-                f"the silhouettes of {np.count_nonzero(weights):,} distinct rankings would take "
+                f"the silhouettes of {distinct:,} distinct rankings would take "
                 f"too long; give {option('k')}, or {option('silhouette_sample', 1000)}"
             )
         scored = 0 * weights

@@ -323,10 +323,11 @@ class MixtureSearch:
         residuals = self._weights * (self._scores[k - 1] - self._scores[fewer - 1] - gain)
         mass = self._held * self._weights
         if self._sites is None:
-            variance = np.sum(self._held * residuals**2)
+            variance = float(np.sum(self._held * residuals**2))
             squares = float(np.sum(mass * self._weights))
         else:
-            variance = np.sum(np.bincount(self._sites, (self._held * residuals).sum(axis=0)) ** 2)
+            by_site = np.bincount(self._sites, (self._held * residuals).sum(axis=0))
+            variance = float(by_site @ by_site)
             squares = float(np.sum(np.bincount(self._sites, mass.sum(axis=0)) ** 2))
         units = float(mass.sum() ** 2 / squares)
         if units < 1.5:

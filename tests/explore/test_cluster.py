@@ -68,6 +68,9 @@ def test_a_person_is_in_one_segment_with_all_their_contradictory_votes():
     assert result["labels"] == [1] * 20 + [2] * 10
     assert ["".join(each["consensus"]) for each in result["clusters"]] == ["abcd", "dcba"]
     assert result["clusters"][0]["leaderboard"][0]["worth_low"] is None
+    again = record("compare", "rows.csv", "--group", "cluster")
+    assert [(each["name"], each["size"]) for each in again["groups"]] == [("1", 20), ("2", 10)]
+    assert again["data"]["answers"] == 30 * len(votes)
 
 
 @pytest.mark.parametrize("dispersion", [0, 0.5, 1.5])
