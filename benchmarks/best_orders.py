@@ -114,41 +114,34 @@ def read_problem(path):
 
 
 def published(folder, runs="5"):
-    """The mean per cent above the best value in the authors' results, by family and in all."""
-    theirs = defaultdict(list)
+    """The mean per cent above the best value in the authors' results, so far after each run."""
+    paths = {
+        path.name if path.parent.name == "lop" else path.stem: path
+        for path in sorted(Path(folder, "instances_test").glob("*/*"))
+    }
+    reached = defaultdict(lambda: defaultdict(list))  # by method and budget, then by problem
     for name in ("test_results.csv", "umm_cego_results.csv"):
         with open(Path(folder, "results", name)) as stream:
             for row in csv.DictReader(stream, delimiter=";"):
-                theirs[row["instance"]].append(
-                    (row["algorithm"], row["budget"], float(row["fitness"]))
-                )
-    excess = defaultdict(lambda: defaultdict(list))
-    for path in sorted(Path(folder, "instances_test").glob("*/*")):
-        name = path.name if path.parent.name == "lop" else path.stem
-        n, cost = read_problem(path)
-        reached = {
-            method: [
-                np.minimum.accumulate([value for _, value in search(cost, n, max(BUDGETS), seed)])
-                for seed in range(int(runs))
-            ]
-            for method, search in METHODS.items()
-        }
-        means = {
-            m: np.mean(curves, axis=0)[np.subtract(BUDGETS, 1)] for m, curves in reached.items()
-        }
-        for method in sorted({row[0] for row in theirs[name]}):
-            means[f"published {method}"] = [
-                np.mean([row[2] for row in theirs[name] if row[:2] == (method, str(budget))])
-                for budget in BUDGETS
-            ]
-        best = min(row[2] for row in theirs[name])
-        for method, values in means.items():
-            for group in (path.parent.name, "all"):
-                excess[group][method].append(100 * (np.array(values) / best - 1))
-        print(name, excess["all"]["rankkern"][-1].round(1), flush=True)
-    for group, methods in sorted(excess.items()):
-        for method, rows in methods.items():
-            print(f"{group:5} {method:22}", *(f"{x:6.1f}" for x in np.mean(rows, axis=0)))
+                key = f"published {row['algorithm']}", int(row["budget"])
+                reached[key][row["instance"]].append(float(row["fitness"]))
+    best = {name: min(min(each[name]) for each in reached.values()) for name in paths}
+    for seed in range(int(runs)):
+        for name, path in paths.items():
+            n, cost = read_problem(path)
+            for method, search in METHODS.items():
+                values = [value for _, value in search(cost, n, max(BUDGETS), seed)]
+                for budget in BUDGETS:
+                    reached[method, budget][name].append(min(values[:budget]))
+        print(f"After {seed + 1} runs, at {BUDGETS} evaluations:")
+        for family in ("lop", "pfsp", "qap", "all"):
+            names = [name for name, path in paths.items() if family in ("all", path.parent.name)]
+            for method in dict.fromkeys(method for method, _ in reached):
+                ratios = [
+                    [np.mean(reached[method, b][x]) / best[x] for x in names] for b in BUDGETS
+                ]
+                shown = (f"{100 * (np.mean(each) - 1):6.1f}" for each in ratios)
+                print(f"  {family:5} {method:20}", *shown, flush=True)
 
 
 def simulated_tour(seed, n=14):
@@ -282,7 +275,7 @@ def drugs(path):
         tuple(int(row[f"step.{at}"]) - 1 for at in "1234"): [-float(row[f"y.{at}"]) for at in "123"]
         for row in rows
     }
-    for method, ranks in replay(measurements, 4, (8, 12), 200):
+    for method, ranks in replay(measurements, 4, (8, 12), 100):
         print(
             f"{method}: the best of 24 after 8 and 12 trials in",
             (ranks == 1).mean(axis=0),
@@ -302,7 +295,7 @@ def loops(folder):
                     order = tuple(map(int, row["permutation"].strip("()").split(",")))
                     measurements[order].append(float(row["compute_time"]))
         n = len(next(iter(measurements)))
-        for method, found in replay(measurements, n, (15, 30), 30):
+        for method, found in replay(measurements, n, (15, 30), 20):
             ranks[method].append(found.mean(axis=0))
             print(
                 f"{path.stem}, {len(measurements)} orders, {method}: mean rank at 15 and 30",

@@ -127,7 +127,6 @@ def _add_items(
     """Weighted products of centred places, and functions of the footrule and Hamming distances."""
     n, size = trials.shape
     middle = (n - 1) / 2
-    centred = trials - middle
     products = np.zeros((2, size))
     steps = np.zeros((2, size), dtype=np.int16)
     moved = np.zeros((2, size), dtype=np.int16)
@@ -144,7 +143,7 @@ def _add_items(
                 continue
             change = weights[item] * (now - (before if row else middle))
             for at in range(size):
-                product[at] += change * centred[item, at]
+                product[at] += change * (theirs[at] - middle)
             known = np.int16(slot)
             for at in range(size):
                 gap, old_gap = np.int16(now - theirs[at]), np.int16(before - theirs[at])

@@ -37,7 +37,7 @@ MOST_TRIALS = 2500
 
 _FIRST_DESIGN = 10  # well-spread orders before any is chosen for its value; fewer among few items
 _MOST_LISTED = 720  # if there are no more orders, each is valued
-_ROUNDS, _BATCH = 8, 100  # of a climb. A short one also keeps a trial near what is known.
+_ROUNDS, _BATCH = 16, 40  # of a climb. A short one also keeps a trial near what is known.
 _SPAN_POWER = 0.4  # a move is tried more seldom as this power of the pairs that it turns round
 # Expected improvement looks one trial ahead, and so explores too little among many items.
 _BOLDNESS = (5.0, 5.0, 1.0)

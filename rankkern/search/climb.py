@@ -63,7 +63,7 @@ def climb(
         tried = moves.take(np.arange(done * batch, (done + 1) * batch), axis=0, mode="wrap")
         bases = orders[climbing]
         floors = values[climbing] + tolerance
-        plans = np.tile(tried, (len(climbing), 1, 1))
+        plans = tried[None].repeat(len(climbing), axis=0)
         fruitless[climbing] += batch
         # First each move alone, and then the best of them one upon another.
         for joined in (False, True):
@@ -72,7 +72,7 @@ def climb(
             if allowed.any():
                 scores[allowed] = objective(candidates[allowed])
             ranked = np.argsort(-scores, axis=1, kind="stable")[:, :_MOST_JOINED]
-            scores = np.take_along_axis(scores, ranked, axis=1)
+            scores = scores[np.arange(len(scores))[:, None], ranked]
             gained = np.flatnonzero(scores[:, 0] > np.maximum(floors, values[climbing]))
             orders[climbing[gained]] = candidates[gained, ranked[gained, 0]]
             values[climbing[gained]] = scores[gained, 0]
