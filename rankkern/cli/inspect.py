@@ -11,7 +11,7 @@ import click
 
 from rankkern.cli.config import config_option
 from rankkern.cli.input_options import input_options
-from rankkern.cli.kernel_options import KERNEL_LIST, chosen_kernel, kernel_options
+from rankkern.cli.kernel_options import KERNEL_LIST, kernel_keywords, kernel_options
 from rankkern.cli.options import (
     INPUT_FILE,
     OUTPUT_FILE,
@@ -21,6 +21,7 @@ from rankkern.cli.options import (
 )
 from rankkern.cli.reporting import Command, debug_option, printable, quiet_option, say
 from rankkern.errors import OptionError
+from rankkern.kernels.registry import make_kernel
 from rankkern.spelling import option
 from rankkern.storage import TABLE_FORMATS
 from rankkern.support.units import counted
@@ -78,8 +79,10 @@ def inspect(data: str, output: str | None, as_json: bool, whole: bool, **argumen
     if output is None and arguments["form"]:
         raise OptionError("--format is for the cleaned rankings, and needs -o")
     form = "" if output is None else format_of(output, arguments["form"], TABLE_FORMATS)
-    is_named = any(value is not None for value in kernel_options.pick(arguments).values())
-    chosen = chosen_kernel(arguments) if is_named else None
+    keywords = {
+        name: value for name, value in kernel_keywords(arguments).items() if value is not None
+    }
+    chosen = make_kernel(**keywords) if keywords else None
 
     try:
         inspection = examine(data, combine=arguments["combine"], **input_options.pick(arguments))

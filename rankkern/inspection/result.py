@@ -35,7 +35,6 @@ class Inspection(Result):
     strict: bool
     kernels: tuple[Estimate, ...] = ()
     combine: str | None = None  # how the `kernels` were priced for people with several answers
-    _report = "inspection"
 
     def __repr__(self) -> str:
         return f"<Inspection of {self.source}: {self.reading!r}>"

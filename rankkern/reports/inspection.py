@@ -8,7 +8,7 @@ from rankkern.kernels.base import format_options
 from rankkern.matrices.defaults import kernel_note
 from rankkern.rankings.notation import quote
 from rankkern.readers.errors import ReadError, as_typed
-from rankkern.reports.blocks import Block, Table
+from rankkern.reports.blocks import Block, Table, blocks
 from rankkern.spelling import option
 from rankkern.support.units import counted, format_bytes, format_seconds
 
@@ -16,7 +16,8 @@ _LISTED = 10
 _LONGEST_CELL = 80
 
 
-def blocks(inspection: Inspection, whole: bool = False) -> list[Block]:
+@blocks.register
+def inspection_blocks(inspection: Inspection, whole: bool = False) -> list[Block]:
     return [*reading_blocks(inspection, whole), *cost_blocks(inspection)]
 
 

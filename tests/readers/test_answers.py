@@ -146,7 +146,7 @@ def test_counts_of_wins_are_people_unless_an_id_says_whose(report):
 
 
 def test_a_square_table_of_wins(report):
-    data = report("team,a,b,c\nb,1,-,0\na,-,3,2\nc,,4,-\n", layout="wins").rankings
+    data = report("team,a,b,c\nB,1,-,0\na,-,3,2\nc,,4,-\n", layout="wins").rankings
     wins = {text: times for _, text, times in answers(data)}
     assert wins == {"b > a": 1, "a > b": 3, "a > c": 2, "c > b": 4}
     assert len(rankkern.read(np.array([[0, 2], [1, 0]]), "wins")) == 2

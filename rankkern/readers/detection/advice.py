@@ -7,7 +7,7 @@ from rankkern.readers.checks.places import check_pointers
 from rankkern.readers.columns import TELLING, simplified
 from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.options import Options
-from rankkern.readers.spelling import SCORE
+from rankkern.readers.spelling import SCORE, loosely
 from rankkern.readers.tables import SAMPLE, Table
 from rankkern.support.numbers import NOT_AVAILABLE, is_number
 
@@ -38,7 +38,7 @@ def check_layout(table: Table, ids: list[int], candidates: list[int], options: O
 
 def _is_square(table: Table) -> bool:
     names = table.names[1:]
-    return len(table) == len(names) and set(table.head(0)) <= set(names)
+    return len(table) == len(names) and {*map(loosely, table.head(0))} <= {*map(loosely, names)}
 
 
 def _check_matches(table: Table, worded: list[int], candidates: list[int]) -> None:
