@@ -1,26 +1,27 @@
 """The layouts of comparisons: `pairs`, with two items in each row, and the square `wins`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from rankkern.errors import DataError
+from rankkern.errors import DataError, OptionError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK
-from rankkern.readers.columns import item_names, some
+from rankkern.rankings.texts import Texts
+from rankkern.readers.columns import item_names, simplified, some
 from rankkern.readers.errors import ReadError, placed
 from rankkern.readers.groups import Entries
 from rankkern.readers.items import number_items, without_unused
 from rankkern.readers.layouts import Listed, rows_by_level
-from rankkern.readers.numbers import read_counts, read_ticks
+from rankkern.readers.numbers import read_counts, read_numbers, read_ticks
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema, row_ids
-from rankkern.readers.spelling import loosely
-from rankkern.readers.tables import Table, coded
+from rankkern.readers.spelling import SCORE, loosely
+from rankkern.readers.tables import Table, as_texts, coded, distinct
 from rankkern.spelling import option
 from rankkern.support.arrays import Flags, Ints
-from rankkern.support.numbers import NOT_AVAILABLE, number_in
+from rankkern.support.numbers import NOT_AVAILABLE, is_number, number_in
 
 Reject = Callable[[int, str], None]
 
@@ -166,4 +167,66 @@ def _stop_at_codes(
 def _code(cell: object) -> str:
     """One spelling for `1` and `1.0`, and for `H` and `h`."""
     number = number_in(text := str(cell).strip(), ".")
-    return loosely
+    return loosely(text) if number is None else str(float(number) + 0.0)
+
+
+def _meanings(codes: str | Sequence[str | float]) -> dict[str, int]:
+    listed = [_code(code) for code in (codes.split(",") if isinstance(codes, str) else codes)]
+    outcomes = (_LEFT, _RIGHT) if len(listed) == 2 else (_LEFT, _TIE, _RIGHT)
+    if not len(set(listed)) == len(listed) == len(outcomes):
+        raise OptionError(
+            f"{option('outcomes')} takes different codes for a left win, a draw and a right win, "
+            "such as 1,0,-1, or two if there are no draws"
+        )
+    return {code: outcome for code, outcome in zip(listed, outcomes, strict=True) if code}
+
+
+def _by_score(table: Table, columns: list[int], options: Options, reject: Reject) -> Ints:
+    """The higher score wins. A match with no score has not been played."""
+    scores = [table.columns[at] for at in columns]
+    if len(columns) == 1:
+        cells = as_texts(scores[0]).tolist()
+        matches = [SCORE.fullmatch(cell) for cell in cells]
+        for row, (cell, match) in enumerate(zip(cells, matches, strict=True)):
+            if not match and cell not in NOT_AVAILABLE | options.markers:
+                reject(row, f"{shown(cell)} is no score such as 2-1")
+        scores = [Texts.of([match[side] if match else "" for match in matches]) for side in (1, 2)]
+    headers = [table.names[columns[side]] for side in (0, -1)]
+    values, present = read_numbers(scores, headers, False, options, reject)
+    for row in np.flatnonzero(present.sum(axis=1) == 1).tolist():
+        reject(row, "it has only one of its two scores")
+    left, right = values.T
+    return np.select(
+        [~present.all(axis=1), left > right, left < right], [_BLANK, _LEFT, _RIGHT], _TIE
+    )
+
+
+def _by_words(table: Table, columns: list[int], codes: Ints, cells: list[str]) -> Ints:
+    """By the words left, right and tie, the header of the winning side, or the winner's name."""
+    left, right, _ = columns
+    words = {loosely(table.names[left]): _LEFT, loosely(table.names[right]): _RIGHT}
+    words = _OUTCOMES if table.heading.numbered else words | _OUTCOMES
+    outcomes = np.array([words.get(loosely(cell).rstrip("."), _UNKNOWN) for cell in cells])[codes]
+    # Numbers may mean the sides as well as items of those names.
+    numeric = all(is_number(cell) or cell.lower() in ("", *_TIES) for cell in cells)
+    if (unknown := outcomes == _UNKNOWN).any() and not numeric:
+        numbers, values = distinct(Texts.joined(as_texts(table.columns[at]) for at in columns))
+        *sides, winners = numbers.reshape(3, -1)
+        for side, players in zip((_LEFT, _RIGHT), sides, strict=True):
+            outcomes[unknown & (winners == players)] = side
+        headers = [table.names[left], table.names[right]]
+        guessed = np.array([_other_outcome(value, headers) for value in values])
+        guessed[np.concatenate(sides)] = _UNKNOWN  # an item's name means that item alone
+        outcomes = np.where(outcomes == _UNKNOWN, guessed[winners], outcomes)
+    return np.asarray(outcomes)
+
+
+def _other_outcome(cell: str, headers: list[str]) -> int:
+    """As arenas write them: `tie (bothbad)`, `leftvote`, or `A` for the column `model_a`."""
+    word = simplified(cell).removesuffix("vote")
+    if _OTHER_TIES.fullmatch(word):
+        return _TIE
+    for side, header in enumerate(headers):
+        if word == simplified(header) or re.findall(r"[\W_]([a-z])\Z", header.lower()) == [word]:
+            return side
+    return _OUTCOMES.get(word, _UNKNOWN)
