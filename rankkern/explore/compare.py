@@ -232,7 +232,7 @@ def compare_population(
             strata=None if strata is None else len(strata.levels or ()),
             groups=groups.described() if groups else [],
             discrepancies=discrepancies,
-            pairs=groups.differences() if groups else [],
+            pairs=groups.differences(effects[0][1]) if groups else [],
             left_out=int((~present).sum()),
             kernel=about,
             data=population.about(),

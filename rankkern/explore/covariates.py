@@ -1,19 +1,17 @@
 """Columns beside the rankings, as the terms of a linear model."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from rankkern.errors import DataError, OptionError
+from rankkern.errors import DataError
 from rankkern.explore.residuals import indicators
 from rankkern.people.columns import FEWEST_SHOWN, Column
-from rankkern.people.labels import as_labels, as_numbers, named_columns
 from rankkern.people.population import Cells, Population, Sparse
 from rankkern.spelling import option
-from rankkern.support.arrays import Array, Flags, Floats, Ints
+from rankkern.support.arrays import Flags, Floats, Ints
 
 MOST_LEVELS = 200
 
@@ -176,41 +174,3 @@ def _coded(column: Column, cells: Cells) -> tuple[Term, Floats]:
         reference=names[largest] if distinct == 2 and shown.any() else None,
     )
     return term, (codes[:, None] == coded).astype(np.float64)
-
-
-def texts_of(covariates: Any, categorical: Collection[str], ids: Array) -> dict[str, Array]:
-    if isinstance(covariates, str | Sequence) or isinstance(categorical, str):
-        raise TypeError("covariates maps names to columns, and categorical lists some of the names")
-    texts = {
-        str(name): as_labels(cells, ids, f"the column {name!r}")
-        for name, cells in named_columns(covariates).items()
-    }
-    if unknown := [name for name in categorical if name not in texts]:
-        raise OptionError(f"--categorical: {unknown[0]!r} is not among the --covariates")
-    return texts
-
-
-@dataclass(frozen=True)
-class Covariate:
-    name: str
-    values: Floats  # by row: the number, or the index of the level; NaN where missing
-    levels: list[str]  # none for a continuous one
-
-    @classmethod
-    def of(cls, name: str, texts: Array, categorical: bool) -> "Covariate":
-        distinct, codes = np.unique(texts, return_inverse=True)
-        numbers = None if categorical else as_numbers(distinct)
-        if numbers is not None:
-            return cls(name, numbers[codes], [])
-        levels = [text for text in distinct.tolist() if text]
-        return cls(name, np.where(texts == "", np.nan, codes - len(distinct) + len(levels)), levels)
-
-    @cached_property
-    def present(self) -> Flags:
-        return ~np.isnan(self.values)
-
-    def among(self, rows: Flags) -> "Covariate":
-        if not self.levels:
-            return replace(self, values=self.values[rows])
-        used, codes = np.unique(self.values[rows], return_inverse=True)
-        return Covariate(self.name, codes.astype(float), [self.levels[int(at)] for at in used])

@@ -286,22 +286,25 @@ def _directions(placed: Floats) -> Floats:
 def _explained(
     population: Population, standard: Floats, variances: Floats, total: float
 ) -> list[Axis]:
+    """The axes, from the rows' standardised coordinates."""
     statistics = PairStatistics(population)
     names = population.names
     axes = []
     for coordinate, variance in zip(standard.T, variances.tolist(), strict=True):
-        weights = np.column_stack(
-            [population.by_answer(population.row_mass * coordinate**power) for power in range(3)]
-        )
+        moments = [population.row_mass * coordinate**power for power in range(3)]
+        weights = np.column_stack([population.by_answer(each) for each in moments])
         rising, sizes = _correlations(statistics.items(weights))
-        items = pair_candidates(np.abs(sizes))
-        leads, pair_sizes = _correlations(statistics.pairs(weights, items))
         moving = [at for at in strongest(np.abs(sizes), 2 * LISTED) if abs(sizes[at]) > 1e-10]
+        trends = [ItemTrend(names[item], float(rising[item])) for item in moving]
+        items = pair_candidates(np.abs(sizes))
+        sums = statistics.pairs(weights, items)
+        leads, sizes = _correlations(sums)
+        # A pair with a fringe item is hardly contested, and only tells who listed the other.
+        margins = sums.first[0] / sums.second[0].clip(1e-300)
         pairs = [
             PairTrend(names[items[a]], names[items[b]], float(leads[a, b]))
-            for a, b in strongest_pairs(pair_sizes, LISTED)
+            for a, b in strongest_pairs(sizes * (1 - margins**2), LISTED)
         ]
-        trends = [ItemTrend(names[item], float(rising[item])) for item in moving]
         axes.append(Axis(variance, variance / total, trends, pairs))
     return axes
 
@@ -309,11 +312,12 @@ def _explained(
 def _correlations(sums: Sums) -> tuple[Floats, Floats]:
     """The correlation of each value with a coordinate x, from its sums under 1, x and x².
 
-    The second result discounts the values that few people have.
+    The second result ranks them. It discounts a value that few people have, or that hardly varies.
     """
     people = sums.weight[0]
     (_, x, xx), (y, xy, _), (yy, _, _) = (each / np.where(people > 0, people, 1) for each in sums)
     varies = (xx - x**2 > 1e-12) & (yy - y**2 > 1e-12 * yy)
     spreads = np.sqrt(np.where(varies, (xx - x**2) * (yy - y**2), np.inf))
     correlations = np.clip((xy - x * y) / spreads, -1, 1)
-    return correlations, correlations * np.sqrt(people.clip(0) / (people.max() or 1.0))
+    weights = ((yy - y**2) * people).clip(0)
+    return correlations, correlations * np.sqrt(weights / (weights.max() or 1.0))

@@ -56,6 +56,7 @@ class Groups:
         column = column.pooled(population.row_counts)
         self._population = population
         self._statistics = PairStatistics(population)
+        self._number = {name: at for at, name in enumerate(population.names)}
         self.names = list(column.levels or ())
         self.sizes = np.bincount(column.codes, population.row_counts, len(self.names))
         # Even pooled, a few people's answers are not shown.
@@ -103,14 +104,23 @@ class Groups:
             for at, name in enumerate(self.names)
         ]
 
-    def differences(self) -> list[PairDifference]:
-        """The pairs whose shares vary most between the groups."""
+    def differences(self, effects: list[PairEffect]) -> list[PairDifference]:
+        """The pairs whose shares vary most between the groups.
+
+        The length of a list moves its shares too, so there only pairs with `effects` qualify.
+        """
         statistics = self._statistics
-        items = pair_candidates(statistics.items(self._weights).contrast() * statistics.places)
+        moved = {(self._number[each.above], self._number[each.below]) for each in effects}
+        if self._unequal_lists:
+            items = np.unique([*moved]).astype(np.int64)
+        else:
+            items = pair_candidates(statistics.items(self._weights).contrast() * statistics.places)
         names = self._population.names_of(items)
         sums = self._pairs(items)
         shares = sums.shares
         contrasts = np.triu(sums.contrast(), 1).ravel()
+        if self._unequal_lists:
+            contrasts *= [(a, b) in moved or (b, a) in moved for a in items for b in items]
         differences = []
         for at in strongest(contrasts, 2 * LISTED).tolist():
             if contrasts[at] > 1e-10:
@@ -123,7 +133,7 @@ class Groups:
 
     def highlight(self, items: list[ItemEffect], pairs: list[PairEffect]) -> Highlight | None:
         """The plain shares that show one of these effects best: first choices, or else a pair."""
-        number = {name: at for at, name in enumerate(self._population.names)}
+        number = self._number
         candidates = []
         if (firsts := self._first_choices) is not None:
             shares = firsts.means

@@ -53,7 +53,7 @@ class Sums(NamedTuple):
         weight = self.weight.sum(axis=0)
         pooled = self.first.sum(axis=0) / np.where(weight > 0, weight, 1)
         between = (self.weight * (means - pooled) ** 2).sum(axis=0)
-        return np.asarray(np.sqrt(between.clip(0) / (weight.max() or 1.0)))
+        return np.asarray(np.sqrt(between.clip(0) / (weight.max(initial=0) or 1.0)))
 
 
 class PairStatistics:

@@ -36,10 +36,10 @@ def comparison_blocks(result: Comparison) -> list[Block]:
     shown: list[Block] = [*lead, *closing, _groups_table(result), _pairs_plot(result)]
     if result.pairs:
         shown.append(_pairs_table(result))
-    largest = _largest_groups(result)
-    if largest and result._same_question:  # else positions depend on what was asked
-        profiles = {group.name: group.mean_positions for group in largest}
-        sizes = [group.size for group in largest]
+    groups = _shown_groups(result)
+    if groups and result._same_question:  # else positions depend on what was asked
+        profiles = {group.name: group.mean_positions for group in groups}
+        sizes = [group.size for group in groups]
         shown.append(positions_plot(profiles, sizes, result.terms[0].name, len(result.groups)))
     return [*shown, *effect_tables(result), *_discrepancies_table(result)]
 
@@ -132,11 +132,12 @@ def caveats(result: Comparison) -> list[str]:
 # The groups.
 
 
-def _largest_groups(result: Comparison) -> list[Group]:
-    """Those that tables and plots have room for, in their own order."""
+def _shown_groups(result: Comparison) -> list[Group]:
+    """Those that tables and plots have room for: the headline's, and the largest."""
     described = [group for group in result.groups if group.size >= FEWEST_SHOWN]
-    kept = sorted(described, key=lambda group: -group.size)[:MOST_GROUPS_SHOWN]
-    return [group for group in described if group in kept]
+    quoted = result.terms[0].highlight.shares if result.terms[0].highlight else {}
+    kept = sorted(described, key=lambda group: (group.name not in quoted, -group.size))
+    return [group for group in described if group in kept[:MOST_GROUPS_SHOWN]]
 
 
 def _groups_table(result: Comparison) -> Table:
@@ -160,13 +161,14 @@ def _groups_table(result: Comparison) -> Table:
 
 
 def _pairs_table(result: Comparison) -> Table:
-    names = [group.name for group in _largest_groups(result)]
+    names = [group.name for group in _shown_groups(result)]
     rows = [
         [f"{pair.above} above {pair.below}", *(number(pair.shares[name], ".1%") for name in names)]
         for pair in result.pairs
     ]
     title = f"The pairs that differ most, by {result.terms[0].name}"
-    title += of_all(len(names), len(result.groups), "largest")
+    if len(names) < len(result.groups):
+        title += f" ({len(names)} of {len(result.groups)})"
     if not result._same_question:
         title += ", among those who chose between the two"
     return Table(title, ["Pair", *short_names(names).values()], rows, range(1, len(names) + 1))
@@ -195,7 +197,7 @@ def _pairs_plot(result: Comparison) -> Plot:
         rows = [f"{short[pair.above]}\nabove {short[pair.below]}" for pair in pairs]
     series = [
         (text, np.array([pair.shares[name] for pair in pairs], np.float64))
-        for name, text in labels(group.name for group in _largest_groups(result)).items()
+        for name, text in labels(group.name for group in _shown_groups(result)).items()
     ]
     heights = [0.3 + LINE * (1.9 if wrapped else 1.2) * len(rows), 1.3] if rows else [1.3]
 

@@ -8,7 +8,6 @@ import numpy as np
 from rankkern.preferences.statistics import MOST_PAIRED, strongest
 from rankkern.reports.names import label, labels
 from rankkern.reports.plot import COLOURS, LINE, PALE, Plot
-from rankkern.reports.wording import of_all
 from rankkern.support.arrays import Floats
 from rankkern.support.units import counted
 
@@ -51,7 +50,7 @@ def dot_rows(
 def positions_plot(
     profiles: Mapping[str, Mapping[str, float | None]], sizes: Sequence[int], title: str, count: int
 ) -> Plot:
-    """Each item's mean position in the largest of `count` groups."""
+    """Each item's mean position in some of `count` groups."""
     items = list(next(iter(profiles.values())))
     table = np.array([list(profile.values()) for profile in profiles.values()], np.float64)
     shown = strongest(np.fmax.reduce(table) - np.fmin.reduce(table), MOST_PAIRED)
@@ -67,7 +66,8 @@ def positions_plot(
         dot_rows(axes, list(labels(items[at] for at in shown).values()), series, title)
         axes.set(xlabel="mean position (1 is the best)", ylabel="item")
 
-    caption = f"Each item's mean position in each {title}{of_all(len(sizes), count, 'largest')}."
+    some = f" ({len(sizes)} of {count:,})" if len(sizes) < count else ""
+    caption = f"Each item's mean position in each {title}{some}."
     if len(shown) < len(items):
         caption += f" These are the {len(shown)} of {len(items):,} items that differ most."
     return Plot(8.5, 1.2 + LINE * (max(len(shown), 7) + len(series) / 2), draw, caption)

@@ -73,7 +73,11 @@ def test_axes_are_explained_by_correlations_over_those_who_have_the_trait(kinds)
             (a, b): np.corrcoef(along[seen[:, a, b]], signs[seen[:, a, b], a, b])[0, 1]
             for a, b in itertools.permutations(range(N), 2)
         }
-        best = sorted(leads, key=lambda p: -leads[p] * seen[:, p[0], p[1]].sum() ** 0.5)[:5]
+        sizes = {}
+        for (a, b), lead in leads.items():
+            said = signs[seen[:, a, b], a, b]
+            sizes[a, b] = lead * (said.var() * len(said)) ** 0.5 * said[said != 0].var()
+        best = sorted(leads, key=lambda pair: -sizes[pair])[:5]
         assert [(number(pair.above), number(pair.below)) for pair in axis.pairs] == best
         assert [pair.correlation for pair in axis.pairs] == pytest.approx([leads[p] for p in best])
 
@@ -83,7 +87,7 @@ def test_among_many_items_the_moving_ones_are_found():
     axis = rankkern.embed(data, dimensions=1, kernel="kendall").axes[0]
     assert {each.item for each in axis.items} == set("xyz")
     assert axis.explained == pytest.approx(1)
-    assert all({pair.above, pair.below} & set("xyz") for pair in axis.pairs)
+    assert {pair.above + pair.below for pair in axis.pairs} in ({"xy", "xz"}, {"yx", "zx"})
 
 
 def test_a_row_counted_zero_times_is_only_projected():
