@@ -29,7 +29,7 @@ _MORE_MEMORY = 2, 4, 16
 _LANDMARKS = 256
 
 
-def _spelled(options: dict[str, Any]) -> str:
+def _as_options(options: dict[str, Any]) -> str:
     """Several options, as the caller would write them."""
     plain = {
         name: int(value) if isinstance(value, float) and value.is_integer() else value
@@ -45,8 +45,8 @@ class Suggestion:
     name: str
     options: dict[str, Any]
 
-    def spelled(self, **more: str) -> str:
-        return _spelled({"kernel": self.name} | self.options | more)
+    def as_options(self, **more: str) -> str:
+        return _as_options({"kernel": self.name} | self.options | more)
 
     @property
     def kernel(self) -> Kernel:
@@ -79,10 +79,10 @@ def nearest(kernel: Kernel) -> list[Suggestion]:
 
 
 def fitting(settings: Iterable[Suggestion], job: Job, memory: int) -> Iterator[str]:
-    """Those settings that are in reach, spelled out."""
+    """Those settings that are in reach, as options."""
     for setting in settings:
         if (scale := _scale_in_reach(setting.kernel, job, memory)) is not None:
-            yield setting.spelled(**scale)
+            yield setting.as_options(**scale)
 
 
 def _scale_in_reach(kernel: Kernel, job: Job, memory: int) -> dict[str, str] | None:
@@ -130,14 +130,16 @@ def _offers(request: Request, memory: int) -> str:
         if first := next(fitting(nearest(kernel), job, memory), None):
             message = f" The nearest kernel that fits: {first}."
         elif expired():
-            return f" {nearest(kernel)[0].spelled()} may fit."
+            return f" {nearest(kernel)[0].as_options()} may fit."
     others = list(fitting(settings_for(job.n), job, memory))
     changes = (
         _other_options(kernel, job, memory, "beta"),
         _other_options(kernel, job, memory, "max_order"),
         _truncations(request, memory),
     )
-    added = [_spelled(scale)] if scale else [text for each in changes for text in islice(each, 1)]
+    added = (
+        [_as_options(scale)] if scale else [text for each in changes for text in islice(each, 1)]
+    )
     if added:
         message += f" Add one of these to make it fit: {'; '.join(added)}."
     if others:
@@ -157,7 +159,7 @@ def _other_options(kernel: Kernel, job: Job, memory: int, name: str) -> Iterator
         if value != options.get(name):
             changed = make_kernel(kernel.name, **options | {name: value})
             if (scale := _scale_in_reach(changed, job, memory)) is not None:
-                yield _spelled({name: value} | scale)
+                yield _as_options({name: value} | scale)
 
 
 def _truncations(request: Request, memory: int) -> Iterator[str]:
@@ -173,7 +175,7 @@ def _truncations(request: Request, memory: int) -> Iterator[str]:
             refused = length
         else:
             fits = length
-            offer = _spelled({"truncate": length} | scale)
+            offer = _as_options({"truncate": length} | scale)
     if offer:
         yield offer
 
@@ -212,7 +214,7 @@ def announce_matrix(
                 break
         for setting in [*nearest(kernel)[:1], *settings_for(job.n)]:
             if wait := better(setting.kernel, memory):
-                yield f"{setting.spelled()} {wait}"
+                yield f"{setting.as_options()} {wait}"
         computing = waiting(plan) - plan.route.setup_seconds
         if extent(job.columns) > 2 * _WORTH_SAYING * _LANDMARKS and 2 * computing > seconds:
             yield f"{option('landmarks', _LANDMARKS)}, an approximation"

@@ -12,10 +12,11 @@ from rankkern.kernels.base import Evaluator, Job, Kernel, format_options
 from rankkern.kernels.overlaps import Holders
 from rankkern.kernels.registry import WIDTHS
 from rankkern.matrices.advice import fitting, nearest, settings_for
+from rankkern.matrices.people import PeopleJob
 from rankkern.spelling import either, option
 from rankkern.support.arrays import Floats, extent
 
-MANY_ITEMS = 30  # from here on a default can be at fault, so a few pairs are evidence
+_MANY_ITEMS = 30  # from here on a default can be at fault, so a few pairs are evidence
 _FEWEST_PAIRS = 5
 _MOST_PAIRS = 100
 _NEARLY = 0.01
@@ -29,13 +30,13 @@ def cosines_of(evaluator: Evaluator, rows: slice, columns: slice) -> Floats:
     values = np.zeros((extent(rows), extent(columns)))
     evaluator.fill(rows, columns, values)
     lengths = (evaluator.diagonal[span] for span in (rows, columns))
-    left, right = (np.sqrt(np.where(own > evaluator.negligible, own, np.inf)) for own in lengths)
+    left, right = (np.sqrt(np.where(each > evaluator.negligible, each, np.inf)) for each in lengths)
     return np.asarray(values / left[:, None] / right)
 
 
 def can_judge(job: Job) -> bool:
     """Whether the job has enough entries to show low contrast."""
-    return job.n >= MANY_ITEMS or job.entries > _MOST_PAIRS
+    return job.n >= _MANY_ITEMS or job.entries > _MOST_PAIRS
 
 
 def low_contrast(kernel: Kernel, job: Job, evaluator: Evaluator) -> str | None:
@@ -50,7 +51,7 @@ def low_contrast(kernel: Kernel, job: Job, evaluator: Evaluator) -> str | None:
         which = " that share items"
     if low + high < max(1, _SHARE * len(pairs)):
         return None
-    if job.n < MANY_ITEMS and len(pairs) < _MOST_PAIRS:
+    if job.n < _MANY_ITEMS and len(pairs) < _MOST_PAIRS:
         return None
     if len(pairs) < _FEWEST_PAIRS and all(_share(job, *pair) for pair in pairs):
         return None
@@ -73,7 +74,9 @@ def _advice(kernel: Kernel, job: Job, memory: int) -> str:
     if not widths:
         gaussian = either(" ", ", ").join([option("outer", "gaussian"), option("gamma", "auto")])
         return f" {gaussian} would spread them out."
-    if job.n < MANY_ITEMS or widths != ["beta"] or not kernel.averages:
+    if isinstance(job, PeopleJob) and widths == ["beta"]:  # short answers are much alike at any β
+        return f" {option('kernel', 'kendall')} leaves out what all answers have in common."
+    if job.n < _MANY_ITEMS or widths != ["beta"] or not kernel.averages:
         return f" {option(widths[-1], 'auto')} chooses a width from the rows."
     settings = [
         setting
@@ -142,9 +145,9 @@ def _pairs_that_share(job: Job) -> Pairs:
     pool = job.pool
     rng = np.random.default_rng(0)
     starts, holders, _ = Holders.of(pool, job.columns)
-    own = np.arange(*pool.offsets[[job.rows.start, job.rows.stop]])
-    own = rng.choice(own, min(len(own), 50 * _MOST_PAIRS), replace=False)
-    own = own[np.diff(starts)[pool.members[own]] > 0]
-    columns = holders[rng.integers(starts[pool.members[own]], starts[pool.members[own] + 1])]
-    rows = np.searchsorted(pool.offsets, own, "right") - 1
+    chosen = np.arange(*pool.offsets[[job.rows.start, job.rows.stop]])
+    chosen = rng.choice(chosen, min(len(chosen), 50 * _MOST_PAIRS), replace=False)
+    chosen = chosen[np.diff(starts)[pool.members[chosen]] > 0]
+    columns = holders[rng.integers(starts[pool.members[chosen]], starts[pool.members[chosen] + 1])]
+    rows = np.searchsorted(pool.offsets, chosen, "right") - 1
     return zip(rows.tolist(), columns.tolist(), strict=True)

@@ -1,24 +1,33 @@
 """The kernel for a caller who names none, and the width for one who names only the kernel.
 
 For a matrix both rest on the training rows alone, and never on the machine or the memory limit. So
-a training matrix, its test matrix and all their shards agree.
+a training matrix, its test matrix and all their shards agree. A width from the rows, which is also
+what `auto` means, is the one at which the median cosine of two of them is near one half.
 """
 
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from rankkern.kernels.base import LONGEST_SETUP, AutoWidthKernel, Job, Kernel
-from rankkern.kernels.registry import AUTO, WIDTHS, make_kernel
+import numpy as np
+
+from rankkern.errors import ReachError
+from rankkern.kernels.base import LONGEST_SETUP, AutoWidthKernel, Job, Kernel, Route
+from rankkern.kernels.registry import AUTO, OUTER_OPTIONS, WIDTHS, make_kernel
 from rankkern.matrices.advice import offering_alternatives
-from rankkern.matrices.contrast import can_judge, low_contrast
-from rankkern.matrices.planning import Plan, Request, check_scale, choose_route
-from rankkern.matrices.widths import USUAL_MEMORY, auto_widths, training_sample, usual_route
+from rankkern.matrices.contrast import can_judge, cosines_of, low_contrast
+from rankkern.matrices.people import routes_of
+from rankkern.matrices.planning import Distinct, Plan, Request, check_scale, choose_route
 from rankkern.people.means import takes_means
 from rankkern.rankings.collection import Rankings, align
 from rankkern.spelling import option
+from rankkern.support.cache import Cache
+from rankkern.support.notices import LONG_SECONDS, announce
 from rankkern.support.parallel import serial_blas
-from rankkern.support.resources import Resources
+from rankkern.support.resources import Resources, no_progress
 
 # By purpose, the kernels to try in turn.
 DEFAULT_KERNELS = {
@@ -40,6 +49,14 @@ _ANY_MIX_FITS = 7  # items
 _SLOW_ENTRY = 1e-6  # seconds; an hour of quicker entries is the matrix's size, not the kernel's
 _LONGEST_TRIAL = 10.0  # seconds of set-up that are spent on looking for contrast
 _PATIENCE = 1.0  # seconds for each width that is tried in place of a default
+# The arrays' share of the default limit. Defaults are priced for it, whatever the limit is.
+_USUAL_MEMORY = 1_600_000_000
+
+_DRAWN_ROWS = 1000
+_COMPARED_ROWS = 48  # distinct ones, among those drawn
+_MOST_TRIALS = 16
+_USUAL_TRIALS = 4
+_NEAR = 0.04
 
 
 def kernel_note(name: str, why: str = "") -> str:
@@ -97,16 +114,16 @@ def widths_from_rows(
         if len(request.training) < 2:
             return {name: kernel.with_defaults.options(n)[name] for name in kernel.open}
         with offering_alternatives(replace(request, kernel=kernel.with_defaults), resources.memory):
-            return auto_widths(kernel, training_sample(request), resources)
+            return _auto_widths(kernel, _training_sample(request), resources)
     if options is None or len(request.training) < 2:
         return {}
     unnamed = [name for name in WIDTHS if name in kernel.options(n) and options.get(name) is None]
     if not unnamed or not lacks_contrast(request, resources):
         return {}
     open_kernel = AutoWidthKernel(kernel, dict(options), unnamed)
-    widths = auto_widths(open_kernel, training_sample(request), resources, _PATIENCE)
+    widths = _auto_widths(open_kernel, _training_sample(request), resources, _PATIENCE)
     wider = replace(request, kernel=make_kernel(kernel.name, **{**options, **widths}))
-    helps = usual_route(wider.kernel, _square(wider)) and not lacks_contrast(wider, resources)
+    helps = _usual_route(wider.kernel, _square(wider)) and not lacks_contrast(wider, resources)
     return widths if helps else {}
 
 
@@ -115,10 +132,10 @@ def _fault(request: Request, resources: Resources) -> str:
     if request.training.n_items <= _ANY_MIX_FITS:
         return ""
     job = _square(request)
-    if (route := usual_route(request.kernel, job)) is None:
+    if (route := _usual_route(request.kernel, job)) is None:
         return "is out of reach"
     is_slow = route.entry_seconds > _SLOW_ENTRY
-    if is_slow and Plan.of(request.kernel, job, 8, USUAL_MEMORY).seconds > LONGEST_SETUP:
+    if is_slow and Plan.of(request.kernel, job, 8, _USUAL_MEMORY).seconds > LONGEST_SETUP:
         return "would take over an hour"
     return "hardly tells these rows apart" if lacks_contrast(request, resources) else ""
 
@@ -137,13 +154,13 @@ def lacks_contrast(request: Request, resources: Resources) -> bool:
     is_adjacent = kernel.name == "adjacent" and options.keys() <= {"beta", "swap_weights"}
     if is_adjacent and n <= _FEW_ITEMS:
         return False
-    if not can_judge(job := training_sample(request)):
+    if not can_judge(job := _training_sample(request)):
         return False
-    route = usual_route(kernel, job)
+    route = _usual_route(kernel, job)
     if route and route.setup_seconds > _LONGEST_TRIAL and is_adjacent:
         # At the same β its cosines are of the same size, and it needs no set-up.
         kernel = make_kernel("adjacent-independent", **options)
-        route = usual_route(kernel, job := replace(job, scale="cosine"))
+        route = _usual_route(kernel, job := replace(job, scale="cosine"))
     if route is None or route.setup_seconds > _LONGEST_TRIAL:
         return False
     with offering_alternatives(request, resources.memory), serial_blas():
@@ -151,3 +168,96 @@ def lacks_contrast(request: Request, resources: Resources) -> bool:
             choose_route(request.kernel, request.job, resources.memory)  # the job's own refusal
             route = choose_route(kernel, job, resources.memory)
         return low_contrast(kernel, job, route.build(resources)) is not None
+
+
+def _training_sample(request: Request) -> Job:
+    """The square job of some distinct training rows, which are always the same ones."""
+    drawn = np.random.default_rng(0).permutation(len(request.training))[:_DRAWN_ROWS]
+    return Distinct.of(replace(request, data=request.training[drawn], against=None).job).job
+
+
+def _usual_route(kernel: Kernel, job: Job) -> Route | None:
+    """The route that the default limit would take, if any."""
+    with suppress(ReachError):
+        routes = routes_of(kernel, job, _USUAL_MEMORY)
+        fitting = (route for route in routes if route.fits(_USUAL_MEMORY))
+        return min(fitting, key=lambda route: route.seconds(job), default=None)
+    return None
+
+
+def _auto_widths(
+    kernel: AutoWidthKernel, sample: Job, resources: Resources, patience: float = LONG_SECONDS
+) -> dict[str, float]:
+    """A number for each `auto`. An inner kernel's width is settled before its outer function's.
+
+    A width is not tried if that would take over `patience` seconds, and far longer than the first.
+    """
+    defaults = kernel.with_defaults.options(sample.n)
+    widths = {name: defaults[name] for name in kernel.open}
+    compared = sample.take(np.arange(min(_COMPARED_ROWS, len(sample.pool))))
+    prices: list[float] = []
+
+    def median_cosine(name: str, value: float) -> float | None:
+        options = kernel.given | widths | {name: value}
+        job = compared
+        trial = replace(resources, progress=no_progress)
+        if name not in OUTER_OPTIONS:  # the tables of a width that is only tried are not kept
+            options |= dict.fromkeys(OUTER_OPTIONS)
+            job = replace(job, scale="cosine")
+            trial = replace(trial, cache=Cache(None))
+        tried = make_kernel(kernel.name, **options)
+        route = _usual_route(tried, job)
+        if route is None and not prices and resources.memory > _USUAL_MEMORY:
+            route = choose_route(tried, job, resources.memory)
+        if route is None:
+            return None
+        prices.append(replace(route, cached=False).seconds(job))
+        if len(prices) == 1:
+            quicker = [f"a number for {option(name)}"]
+            announce(f"choosing {option(name)}", _USUAL_TRIALS * prices[0], quicker)
+        elif prices[-1] > max(patience, 4 * prices[0]):
+            return None
+        if not route.fits(resources.memory):  # a small limit may refuse, but it changes no width
+            route = choose_route(tried, job, resources.memory)
+        with serial_blas():
+            cosines = cosines_of(route.build(trial), job.rows, job.rows)
+        return float(np.median(cosines[np.triu_indices(len(cosines), 1)]))
+
+    for name in kernel.open if len(compared.pool) > 1 else ():
+        prices.clear()
+        widths[name] = _search(partial(median_cosine, name), widths[name], rising=name == "beta")
+    return widths
+
+
+def _search(typical: Callable[[float], float | None], default: float, rising: bool) -> float:
+    """False position on log(-log cosine) against log width, where a Gaussian is a straight line.
+
+    Where no width in reach gives one half, take the mildest of those that come nearest.
+    """
+    tried: dict[float, float] = {}
+    ends: dict[bool, tuple[float, float]] = {}  # the nearest trial on each side of one half
+    width = float(f"{default:.3g}")
+    stride = math.log(4)
+    last = math.nan
+    while len(tried) < _MOST_TRIALS and width not in tried:
+        if (cosine := typical(width)) is None:
+            break
+        tried[width] = cosine
+        levelled = len(ends) < 2 and abs(cosine - last) < 1e-3 and 0.02 < cosine < 0.98
+        if abs(cosine - 0.5) < _NEAR or levelled:
+            break
+        x = math.log(width)
+        y = math.log(-math.log2(min(max(cosine, 1e-300), 1 - 1e-16)))
+        ends[y > 0] = (x, y)
+        last = cosine
+        if len(ends) == 2:
+            (low, below), (high, above) = ends[False], ends[True]
+            x = low + (high - low) * min(max(below / (below - above), 0.15), 0.85)
+        else:
+            step = math.copysign(min(max(abs(y), stride / 8), stride), y)
+            x = x + (step if rising else -step)
+            stride = 1.5 * stride
+        width = float(f"{math.exp(min(max(x, -690), 690)):.3g}")
+    least = min((abs(cosine - 0.5) for cosine in tried.values()), default=0.0)
+    enough = _NEAR if least < _NEAR else least + _NEAR / 2
+    return next((w for w, cosine in tried.items() if abs(cosine - 0.5) < enough), default)

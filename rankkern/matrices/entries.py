@@ -8,6 +8,7 @@ from rankkern.matrices.blocks import counted_from
 from rankkern.support.arrays import Floats, chunks, extent
 from rankkern.support.resources import Resources
 
+_BAND = 32  # rows mirrored at a time, which stay in the processor's cache
 _BLOCK = 256, 1024  # for a route that has no tile of its own
 
 
@@ -19,6 +20,7 @@ class Entries:
     ) -> None:
         self.evaluator = route.build(resources)
         self.scaling = Scaling(self.evaluator, job, distance)
+        self._tiled = bool(route.tile)
         self._sides = (route.tile, route.tile) if route.tile else _BLOCK
 
     def tiles(self, rows: slice, columns: slice) -> list[tuple[slice, slice]]:
@@ -35,10 +37,16 @@ class Entries:
         return out
 
     def tile(self, rows: slice, columns: slice) -> Floats:
-        out = np.zeros((extent(rows), extent(columns)))
+        self.fill(rows, columns, out := np.empty((extent(rows), extent(columns))))
+        return out
+
+    def fill(self, rows: slice, columns: slice, out: Floats) -> None:
+        """Write a block of a size that the route takes."""
         self.evaluator.fill(rows, columns, out)
-        if rows == columns:
-            out = np.triu(out) + np.triu(out, 1).T
+        if self._tiled and rows == columns:  # the evaluator may have left out the lower half
+            for band in chunks(slice(0, len(out)), _BAND):
+                out[band, : band.start] = out[: band.start, band].T
+                corner = out[band, band]
+                np.copyto(corner, corner.T, where=np.tri(len(corner), dtype=np.bool_))
         if self.scaling.needed:
             self.scaling.apply(rows, columns, out)
-        return out

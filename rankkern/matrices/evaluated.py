@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rankkern.kernels.base import Embedding, Evaluator, Job
-from rankkern.kernels.scaling import Norms, Scaling, warn_empty
+from rankkern.kernels.base import Embedding, Job
+from rankkern.kernels.scaling import Norms, warn_empty
 from rankkern.matrices.blocks import (
     STRIP_ENTRIES,
     Blocks,
@@ -17,6 +17,7 @@ from rankkern.matrices.blocks import (
     counted_from,
     part_of,
 )
+from rankkern.matrices.entries import Entries
 from rankkern.matrices.people import embedded
 from rankkern.support.arrays import Array, Flags, Floats, Ints, chunks, extent
 from rankkern.support.compiled import compiled
@@ -29,21 +30,10 @@ _TILES_IN_PIECE = 16
 @dataclass
 class Evaluated(Matrix):
     job: Job
-    evaluator: Evaluator
-    scaling: Scaling
+    entries: Entries
 
-    def _evaluate(self, rows: slice, columns: slice, out: Floats) -> None:
-        """`columns` counts from the job's first column."""
-        first = self.job.columns.start
-        columns = slice(first + columns.start, first + columns.stop)
-        self.evaluator.fill(rows, columns, out)
-        if rows == columns:
-            self._complete(out)
-        if self.scaling.needed:
-            self.scaling.apply(rows, columns, out)
-
-    def _complete(self, square: Floats) -> None:
-        """Add what the evaluator may have left out of a block on the diagonal."""
+    def _in_pool(self, columns: slice) -> slice:
+        return counted_from(columns, -self.job.columns.start)
 
 
 @dataclass
@@ -51,13 +41,13 @@ class ByRows(Evaluated):
     """For evaluators so fast that mirroring half the matrix would cost more than it saves."""
 
     def fill(self, rows: slice, columns: slice, out: Array) -> None:
-        if self.dtype == np.float64 and not self.scaling.needed:
-            self._evaluate(rows, columns, out)
+        if self.dtype == np.float64 and not self.entries.scaling.needed:
+            self.entries.fill(rows, self._in_pool(columns), out)
             return
         height = max(1, _CACHED_ENTRIES // self.shape[1])
         scratch = np.empty((min(height, len(out)), self.shape[1]))
         for part in chunks(rows, height):
-            self._evaluate(part, columns, scratch[: extent(part)])
+            self.entries.fill(part, self._in_pool(columns), scratch[: extent(part)])
             out[counted_from(part, rows.start)] = scratch[: extent(part)]
 
 
@@ -82,17 +72,9 @@ class ByTiles(Evaluated):
         for part in chunks(columns, self.tile):
             target = out[:, counted_from(part, columns.start)]
             if self.job.symmetric and part.start < strip.start:
-                target[:] = self._tile(part, strip).T[kept]
+                target[:] = self.entries.tile(part, strip).T[kept]
             else:
-                target[:] = self._tile(strip, part)[kept]
-
-    def _complete(self, square: Floats) -> None:
-        np.copyto(square, square.T, where=np.tri(len(square), dtype=np.bool_))
-
-    def _tile(self, rows: slice, columns: slice) -> Floats:
-        out = np.empty((extent(rows), extent(columns)))
-        self._evaluate(rows, columns, out)
-        return out
+                target[:] = self.entries.tile(strip, self._in_pool(part))[kept]
 
     def fill_strips(self, strips: Sequence[slice], out: Array, top: int = 0) -> Iterator[slice]:
         """Where two of the strips cross, one tile is computed and the other copied."""

@@ -17,12 +17,12 @@ from rankkern.matrices.blocks import STRIP_ENTRIES
 from rankkern.matrices.entries import Entries
 from rankkern.people.means import person_identities
 from rankkern.rankings.rows import Rows
-from rankkern.support.arrays import Floats, Ints, chunks
+from rankkern.support.arrays import Floats, Ints, chunks, extent
 from rankkern.support.prices import FETCH, STEP, VECTOR
 from rankkern.support.resources import Resources
 
 _TILE = 256
-_DIAGONAL_ANSWERS = 64  # about so many make one block, of which only the diagonal is wanted
+_DIAGONAL_ANSWERS = 128  # about so many make one block, of which only the diagonal is wanted
 _CANCELLED = 1e-12  # of what a person's squared length would be if their answers agreed
 
 
@@ -182,25 +182,22 @@ class _FromFeatures(Evaluator):
 
 
 class _FromEntries(Evaluator):
-    _shares: Any
-
-    def _measure(self, of_answers: Floats) -> None:
-        """Set the diagonal, from that of K."""
-        people = self._shares.shape[0]
-        self.diagonal = np.empty(people)
-        step = max(1, _DIAGONAL_ANSWERS * people // self._shares.nnz)
-        for span in chunks(slice(0, people), step):
-            block = np.empty((span.stop - span.start,) * 2)
-            self.fill(span, span, block)
+    def _measure(self, job: PeopleJob, of_answers: Floats) -> None:
+        """Set the diagonal. `of_answers` is that of K, for each distinct answer."""
+        self.diagonal = np.empty(len(job.pool))
+        for span in chunks(
+            slice(0, len(job.pool)), max(1, _DIAGONAL_ANSWERS * len(job.pool) // job.shares.nnz)
+        ):
+            self.fill(span, span, block := np.empty((extent(span), extent(span))))
             self.diagonal[span] = block.diagonal()
-        self.diagonal[_is_cancelled(self.diagonal, self._shares, of_answers)] = 0.0
+        self.diagonal[_is_cancelled(self.diagonal, job.shares, of_answers)] = 0.0
 
 
 class _FromTable(_FromEntries):
     def __init__(self, job: PeopleJob, answers: Job, route: Route, resources: Resources) -> None:
         self._shares = job.shares
         self._table = Entries(answers, route, resources).block(answers.rows, answers.columns)
-        self._measure(self._table.diagonal())
+        self._measure(job, self._table.diagonal())
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
         out[:] = (self._shares[columns] @ (self._shares[rows] @ self._table).T).T
@@ -208,26 +205,24 @@ class _FromTable(_FromEntries):
 
 class _FromBlocks(_FromEntries):
     def __init__(self, job: PeopleJob, answers: Job, route: Route, resources: Resources) -> None:
-        from scipy import sparse
-
-        shares = job.shares
-        self._shares = sparse.csr_array((shares.data, np.arange(shares.nnz), shares.indptr))
+        self._starts = job.shares.indptr
+        self._shares = job.shares.data
         self._entries = Entries(answers, route, resources)
-        self._measure(self._entries.scaling.diagonal)
+        of_answers = np.zeros(len(job.answers))
+        of_answers[job.shares.indices] = self._entries.scaling.diagonal
+        self._measure(job, of_answers)
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
-        starts = self._shares.indptr
-        spans = (slice(int(starts[each.start]), int(starts[each.stop])) for each in (rows, columns))
+        spans = (slice(*self._starts[[each.start, each.stop]].tolist()) for each in (rows, columns))
         out[:] = 0.0
         for down, across in self._entries.tiles(*spans):
-            top, left = self._part(rows, down)
-            side, right = self._part(columns, across)
-            out[top, side] += (right @ (left @ self._entries.tile(down, across)).T).T
+            top, partly = self._summed(rows, down, self._entries.tile(down, across))
+            side, fully = self._summed(columns, across, partly.T)
+            out[top, side] += fully.T
 
-    def _part(self, people: slice, answers: slice) -> tuple[slice, Any]:
-        """Which of these people gave these answers, counted from the first, and that block of A."""
-        first, last = np.searchsorted(
-            self._shares.indptr, [answers.start, answers.stop - 1], "right"
-        )
-        span = slice(first - 1 - people.start, last - people.start)
-        return span, self._shares[first - 1 : last, answers]
+    def _summed(self, people: slice, answers: slice, values: Floats) -> tuple[slice, Floats]:
+        """Which of these people gave these answers, and each one's weighted sum of the rows."""
+        first, stop = np.searchsorted(self._starts, [answers.start, answers.stop - 1], "right")
+        starts = np.maximum(self._starts[first - 1 : stop] - answers.start, 0)
+        sums = np.add.reduceat(values * self._shares[answers, None], starts)
+        return slice(first - 1 - people.start, stop - people.start), sums

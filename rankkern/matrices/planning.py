@@ -133,9 +133,7 @@ class Plan:
     distinct_bytes: int = 0
 
     @classmethod
-    def of(
-        cls, kernel: Kernel, job: Job, entry_bytes: int, memory: int, reserve: int = 0
-    ) -> "Plan":
+    def of(cls, kernel: Kernel, job: Job, entry_bytes: int, memory: int) -> "Plan":
         route = choose_route(kernel, job, memory)
         if not route.tile and route.entry_seconds <= _GATHER_SECONDS:
             return cls(job, route)

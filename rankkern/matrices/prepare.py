@@ -8,10 +8,11 @@ from numpy.typing import DTypeLike
 
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import LONGEST_SETUP, Job, Kernel, Route
-from rankkern.kernels.scaling import Scaling, warn_empty
+from rankkern.kernels.scaling import warn_empty
 from rankkern.matrices.advice import MatrixLoad, announce_matrix, offering_alternatives
 from rankkern.matrices.blocks import STRIP_ENTRIES, Empty, Matrix
 from rankkern.matrices.contrast import warn_of_low_contrast
+from rankkern.matrices.entries import Entries
 from rankkern.matrices.evaluated import ByRows, ByTiles, Embedded, Evaluated, Expanded
 from rankkern.matrices.people import embedding_cost
 from rankkern.matrices.planning import Plan, Request
@@ -54,9 +55,11 @@ def prepare_gram(
     computed = job if distinct is None else distinct.job
     small = _evaluated(kernel, computed, plan.route, distance, dtype, resources)
     if distinct is None:
-        warn_empty(small.scaling.empty, job)
+        warn_empty(small.entries.scaling.empty, job)
         return small
-    warn_empty(np.isin(job.identities, job.identities[distinct.kept[small.scaling.empty]]), job)
+    warn_empty(
+        np.isin(job.identities, job.identities[distinct.kept[small.entries.scaling.empty]]), job
+    )
     return Expanded(
         shape=request.shape,
         dtype=dtype,
@@ -80,10 +83,9 @@ def _evaluated(
     resources: Resources,
 ) -> Evaluated:
     with serial_blas():
-        evaluator = route.build(resources)
-        warn_of_low_contrast(kernel, job, evaluator, resources.memory)
-    scaling = Scaling(evaluator, job, distance)
-    scaling.check_range(dtype)
+        entries = Entries(job, route, resources, distance)
+        warn_of_low_contrast(kernel, job, entries.evaluator, resources.memory)
+    entries.scaling.check_range(dtype)
     workers = resources.workers_within(route.memory, route.scratch)
     common = (extent(job.rows), extent(job.columns)), dtype, workers, resources.progress
     # A route's size tells apart its variants, which may add their terms in different orders.
@@ -94,9 +96,9 @@ def _evaluated(
         "worker_bytes": route.scratch + 24.0 * (route.tile**2 or extent(job.columns)),
     }
     if not route.tile:
-        return ByRows(*common, job, evaluator, scaling, **costs)
+        return ByRows(*common, job, entries, **costs)
     spare = resources.memory - route.memory - workers * route.scratch
-    return ByTiles(*common, job, evaluator, scaling, route.tile, spare_memory=spare, **costs)
+    return ByTiles(*common, job, entries, route.tile, spare_memory=spare, **costs)
 
 
 def prepare_features(

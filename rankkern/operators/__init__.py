@@ -8,12 +8,13 @@ from rankkern.matrices.defaults import DEFAULT_KERNELS, kernel_note
 from rankkern.matrices.landmarks import Landmarks
 from rankkern.matrices.planning import check_scale
 from rankkern.operators.base import OperatorPlan, Requirements, Workload
-from rankkern.operators.choice import THIN_WIDTH, plan_operator
-from rankkern.operators.defaults import (
+from rankkern.operators.choice import (
     STATED_PAIRS,
+    THIN_WIDTH,
     KernelChoice,
     default_kernel,
     implied_kernel,
+    plan_operator,
 )
 from rankkern.operators.gram import (
     ROUNDING,

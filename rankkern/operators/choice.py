@@ -1,21 +1,24 @@
-"""Choose, by cost, how an analysis reaches its kernel.
+"""Choose an analysis's kernel, unless its call names one, and the cheapest way to reach it.
 
-The candidates are landmarks, if they are asked for; the matrix; held features; and products alone,
+The ways are landmarks, if they are asked for; the matrix; held features; and products alone,
 by features, subsets, the group or streaming.
 """
 
 import warnings
+from collections.abc import Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from rankkern.errors import RankkernWarning, ReachError
+from rankkern.errors import OptionError, RankkernWarning, ReachError
+from rankkern.kernels.base import Kernel
+from rankkern.kernels.registry import KERNELS
+from rankkern.matrices.defaults import DEFAULT_KERNELS, kernel_note, lacks_contrast
 from rankkern.matrices.landmarks import landmark_bytes
-from rankkern.operators.base import OperatorPlan as OperatorPlan
-from rankkern.operators.base import Requirements as Requirements
-from rankkern.operators.base import Workload
+from rankkern.operators.base import USUAL_WORKLOAD, OperatorPlan, Requirements, Workload
 from rankkern.operators.gram import (
     BLOCK_VALUES,
     DenseGram,
@@ -31,8 +34,10 @@ from rankkern.people.points import Points
 from rankkern.spelling import option
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.checks import positive_whole
+from rankkern.support.notices import LONG_SECONDS
 from rankkern.support.prices import FETCH, STEP, VECTOR
 from rankkern.support.resources import Resources, memory_need
+from rankkern.support.units import format_seconds
 
 # Up to so many features, a solve through them beats one on a matrix of any size that fits.
 THIN_WIDTH = 128
@@ -46,6 +51,8 @@ _LEAST_RANK = 32  # of a preconditioner from landmarks
 _MOST_RANK = 1024
 _BYTES_PER_SOLVED = 160  # a solver's vectors and the folds' indices
 _MULTIPLY_ADD = 0.55 * VECTOR
+# What a result gives as its kernel when it rests on none.
+STATED_PAIRS = {"name": "stated-pairs", "options": {}, "scale": "raw"}
 
 
 def plan_operator(
@@ -246,3 +253,82 @@ class _Joined(GramOperator):
 
     def entries(self, rows: Ints, columns: Ints) -> Floats:
         return _entries(self._kernel, self._points, self._resources, rows, columns)
+
+
+class DefaultKernel(NamedTuple):
+    name: str
+    note: str
+
+
+def default_kernel(
+    purpose: str, points: Points, resources: Resources, needs: Requirements
+) -> DefaultKernel:
+    """The first kernel for this purpose that is quick on these distinct points, or the quickest.
+
+    `adjacent` must also tell them apart. Neither the cache nor the machine's load changes it.
+    """
+    first = DEFAULT_KERNELS[purpose][0]
+    fault = "is out of reach"
+    seconds: dict[str, float] = {}
+    for name in DEFAULT_KERNELS[purpose]:
+        kernel = ScaledKernel(name)
+        with suppress(ReachError, OptionError):
+            plan = plan_operator(kernel, points, resources, needs)
+            price = plan.price() + plan.solve_seconds
+            if name == "adjacent" and lacks_contrast(kernel.request(points), resources):
+                fault = "hardly tells these rows apart"
+                continue
+            seconds[name] = price
+            if price <= LONG_SECONDS:
+                break
+    chosen = min(seconds, key=seconds.__getitem__, default=first)  # whose refusal gives advice
+    if first in seconds:
+        fault = f"would take {format_seconds(seconds[first])}"
+    return DefaultKernel(chosen, kernel_note(chosen, "" if chosen == first else f"{first} {fault}"))
+
+
+def implied_kernel(
+    kernel: str | Kernel | None, scale: str | None, options: Mapping[str, Any], purpose: str
+) -> str | Kernel | None:
+    """The kernel that a call asks for, if any. A kernel's option asks for one too."""
+    if kernel is not None:
+        return kernel
+    given = {name for name, value in options.items() if value is not None}
+    if scale == "relative" or given & set(KERNELS["adjacent"].own_options):
+        return "adjacent"
+    return DEFAULT_KERNELS[purpose][0] if given else None
+
+
+class BoundKernel(NamedTuple):
+    kernel: ScaledKernel
+    plan: OperatorPlan
+    about: dict[str, Any]  # for the result: the name, options, scale and perhaps a note
+
+
+class KernelChoice:
+    """A call's kernel keywords. Making it checks them; `named` is None if they ask for none."""
+
+    def __init__(
+        self,
+        kernel: str | Kernel | None,
+        scale: str | None,
+        options: Mapping[str, Any],
+        purpose: str = "explore",
+    ) -> None:
+        kernel = implied_kernel(kernel, scale, options, purpose)
+        self.named = None if kernel is None else ScaledKernel.of(kernel, scale, **options)
+        self.is_asked = kernel is not None or scale not in (None, "cosine")  # if only by its scale
+        self._scale = scale
+        self._purpose = purpose
+
+    def bind(self, points: Points, resources: Resources, needs: Requirements) -> BoundKernel:
+        """The named kernel or the default, with its widths and its plan for distinct points."""
+        kernel = self.named
+        said = {}
+        if kernel is None:
+            usual = replace(needs, workload=USUAL_WORKLOAD)  # more draws must not change the kernel
+            name, said["note"] = default_kernel(self._purpose, points, resources, usual)
+            kernel = ScaledKernel.of(name, self._scale)
+        kernel = kernel.with_widths(points, resources)
+        about = kernel.about(points.ranked.n_items, needs.landmarks) | said
+        return BoundKernel(kernel, plan_operator(kernel, points, resources, needs), about)

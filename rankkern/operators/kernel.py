@@ -42,7 +42,7 @@ class ScaledKernel:
     source: str | Kernel | Array
     options: dict[str, Any] = field(default_factory=dict)
     scale: str = "cosine"
-    combine: str = "sum"
+    join: str = "sum"  # or "product": how a second ranking or the columns join in
 
     @classmethod
     def of(cls, kernel: str | Kernel, scale: str | None, **options: Any) -> "ScaledKernel":
@@ -51,10 +51,6 @@ class ScaledKernel:
         check_scale(chosen, scale := linear_scale(chosen) if scale is None else scale)
         given = {name: value for name, value in options.items() if value is not None}
         return cls(kernel, given, scale)
-
-    @property
-    def join(self) -> str:
-        return self.combine
 
     @property
     def is_auto(self) -> bool:
@@ -141,7 +137,7 @@ class ScaledKernel:
 
     def between(self, left: Points, right: Points | None, resources: Resources) -> Floats:
         """`left` against `right`, or against itself. Their rankings must share their items."""
-        join = np.add if self.combine == "sum" else np.multiply
+        join = np.add if self.join == "sum" else np.multiply
         other = left if right is None else right
         values: Floats
         if isinstance(self.source, np.ndarray):

@@ -26,10 +26,6 @@ class ScaledColumn:
     def unscaled(cls, column: Column) -> "ScaledColumn":
         return cls(column.values, 0.0) if column.levels is None else cls(column.texts)
 
-    @classmethod
-    def of(cls, texts: Array) -> "ScaledColumn":
-        return cls.unscaled(Column.of("", texts, np.arange(len(texts)))).standardised()
-
     def take(self, rows: Ints | slice) -> "ScaledColumn":
         return replace(self, values=self.values[rows])
 

@@ -1,16 +1,15 @@
 """What a kernel sees of each row: its ranking, and perhaps a second ranking and other columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
 
 import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.people.column_kernel import ScaledColumn
-from rankkern.people.labels import as_labels, named_columns, place_of, warn_of_stray_text
+from rankkern.people.labels import place_of
 from rankkern.people.means import row_identities
-from rankkern.rankings.collection import Rankings
+from rankkern.rankings.collection import Rankings, align
 from rankkern.support.arrays import Array, Ints
 
 
@@ -26,29 +25,15 @@ class Points:
 
     @classmethod
     def of(
-        cls,
-        rankings: Rankings | None,
-        second: Rankings | None = None,
-        columns: Mapping[str, Any] | None = None,
-        ids: Sequence[str] | None = None,
-        stored: Ints | None = None,
-        combine: str = "all",
+        cls, rankings: Rankings, second: Rankings | None = None, combine: str = "all"
     ) -> "Points":
-        """Rows without `rankings` are those of a stored matrix, and `ids` names them."""
-        for given in (rankings, second):
-            if given is not None and not isinstance(given, Rankings):
-                raise TypeError(f"expected Rankings, not {type(given).__name__}")
-        names = np.array(ids, dtype=object) if rankings is None else rankings.ids
-        if second is not None and len(second) != len(names):
-            raise DataError(f"there are {len(names)} rankings, but {len(second)} second rankings")
-        coded = {
-            str(name): ScaledColumn.of(as_labels(cells, names, f"the column {name!r}"))
-            for name, cells in named_columns(columns).items()
-        }
-        for name, column in coded.items():
-            if column.centre is None:
-                warn_of_stray_text(name, column.values)
-        return cls(names, rankings, second, coded, stored, combine=combine)
+        for given in (rankings,) if second is None else (rankings, second):
+            align(given, None)  # it refuses another type
+        if second is not None and len(second) != len(rankings):
+            raise DataError(
+                f"there are {len(rankings)} rankings, but {len(second)} second rankings"
+            )
+        return cls(rankings.ids, rankings, second, combine=combine)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -67,14 +52,14 @@ class Points:
         return place_of(self.ids, row)
 
     def take(self, rows: Ints) -> "Points":
-        return Points(
-            self.ids[rows],
-            None if self.rankings is None else _Chosen.of(self.rankings[rows]),
-            None if self.second is None else _Chosen.of(self.second[rows]),
-            {name: replace(c, values=c.values[rows]) for name, c in self.columns.items()},
-            None if self.stored is None else self.stored[rows],
-            None if self.condition is None else _Chosen.of(self.condition[rows]),
-            self.combine,
+        return replace(
+            self,
+            ids=self.ids[rows],
+            rankings=_Chosen.of(self.rankings, rows),
+            second=_Chosen.of(self.second, rows),
+            columns={name: column.take(rows) for name, column in self.columns.items()},
+            stored=None if self.stored is None else self.stored[rows],
+            condition=_Chosen.of(self.condition, rows),
         )
 
     def distinct(self) -> tuple["Points", Ints]:
@@ -93,8 +78,11 @@ class _Chosen(Rankings):
     """Rows that have left their places in the file, so that only the id finds one."""
 
     @classmethod
-    def of(cls, data: Rankings) -> "_Chosen":
-        return cls(*(getattr(data, each.name) for each in fields(data)))
+    def of(cls, data: Rankings | None, rows: Ints) -> "_Chosen | None":
+        if data is None:
+            return None
+        chosen = data[rows]
+        return cls(*(getattr(chosen, each.name) for each in fields(chosen)))
 
     def place(self, index: int) -> str:
         return f"the row with id {str(self.ids[index])!r}"

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from rankkern.matrices.evaluated import ByTiles
+from rankkern.support.memory import bounded
 from rankkern.support.resources import make_resources, memory_need
 from tests.cli.running import files, run, write_table
 from tests.jobs.jobs import JOBS, totals, written
@@ -35,8 +36,9 @@ def test_a_limit_that_cannot_be_honoured_is_refused():
 
 @pytest.mark.parametrize(("limit", "shown"), [(3e8, "300 MB"), (5e8, "500 MB"), (4e9, "4 GB")])
 def test_a_refusal_quotes_the_limit_that_was_given(limit, shown):
-    memory = make_resources(1, int(limit), False, None, None, reserve=350_000_000).memory
-    assert memory_need(memory, memory, 350_000_000) == f"{shown}, and --max-memory is {shown}"
+    with bounded(int(limit)):
+        memory = make_resources(1, int(limit)).memory
+        assert memory_need(memory, memory) == f"{shown}, and --max-memory is {shown}"
 
 
 @pytest.mark.parametrize("name", ["rows", "tiles", "repeats"])

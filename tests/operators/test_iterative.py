@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 import rankkern
 from rankkern.operators import Requirements, ScaledKernel, choice, plan_operator, solving
 from rankkern.operators import kernel as scaled_kernels
+from rankkern.people.column_kernel import ScaledColumn
 from rankkern.people.points import Points
 from rankkern.support.resources import make_resources
 from tests.operators.test_methods import CHAIN, filled
@@ -31,7 +32,12 @@ def spaces(kernel, points):
         (LIMIT, Points.of(CHAINS)),
         (ScaledKernel("kendall"), Points.of(filled(["{} > {}"], 4000, 3000)[::4])),  # few share
         (ScaledKernel("adjacent", {}, "relative"), Points.of(filled([CHAIN + " > *"], 200, 6))),
-        (LIMIT, Points.of(CHAINS[:60], columns={"age": np.arange(60) % 7})),
+        (
+            LIMIT,
+            replace(
+                Points.of(CHAINS[:60]), columns={"age": ScaledColumn(np.arange(60.0) % 7, 0.0)}
+            ),
+        ),
     ],
 )
 def test_it_does_what_the_matrix_does(kernel, points):

@@ -1,3 +1,0 @@
-"""Moved to `gram.py`."""
-
-from rankkern.operators.gram import LandmarkGram as LandmarkGram
