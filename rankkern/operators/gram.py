@@ -19,6 +19,7 @@ BLOCK_VALUES = 2**23
 ALL = slice(None)
 
 _STRIP_ENTRIES = 2**21
+_CACHED_ENTRIES = 2**17
 _LEAST_REST = 1e-6  # of the diagonal; with less, Woodbury's identity could lose every digit
 _PRECONDITIONER_RANK = 32
 
@@ -221,7 +222,7 @@ class DenseGram(GramOperator):
         live = np.flatnonzero(columns.any(axis=1))
         if 4 * len(live) < len(self):  # K is symmetric, so a few of its rows are enough
             total = np.zeros(columns.shape[::-1])
-            for part in chunks(slice(0, len(live)), max(1, 2**17 // len(self))):
+            for part in chunks(slice(0, len(live)), max(1, _CACHED_ENTRIES // len(self))):
                 total += columns[live[part]].T @ self._values[live[part]]
             return total.T
         return np.vstack(self._by_strips(lambda rows: self._values[rows] @ columns))
@@ -239,7 +240,10 @@ class DenseGram(GramOperator):
         return list(in_order(work, strips, self._workers))
 
     def entries(self, rows: Ints, columns: Ints) -> Floats:
-        return np.asarray(self._values[np.ix_(rows, columns)])
+        out = np.empty((len(rows), len(columns)))
+        for part in chunks(slice(0, len(rows)), max(1, _CACHED_ENTRIES // len(self))):
+            out[part] = self._values.take(rows[part], 0).take(columns, 1)  # quicker than np.ix_
+        return out
 
     def rows(self, chosen: Ints, columns: slice = ALL) -> Floats:
         return self._values[chosen, columns]

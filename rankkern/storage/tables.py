@@ -8,8 +8,6 @@ from itertools import chain, count
 from typing import Any, BinaryIO
 
 from rankkern import __version__
-from rankkern.errors import OptionError
-from rankkern.rankings.collection import Rankings
 from rankkern.storage.contents import FORMAT_VERSION
 from rankkern.support.cells import csv_cell, guard
 
@@ -73,20 +71,6 @@ def _parquet_writer(stream: BinaryIO, about: dict[str, Any]) -> Iterator[Callabl
         yield write
         if writer is None:
             pq.write_table(table, stream)
-
-
-def write_rankings(
-    data: Rankings, others: Mapping[str, Sequence[Any]], form: str, stream: BinaryIO
-) -> None:
-    """For `read` to take back: `id`, `ranking`, `count` unless each is 1, and then `others`."""
-    columns: dict[str, Any] = {"id": list(map(str, data.ids.tolist())), "ranking": data.to_text()}
-    if (data.counts != 1).any():
-        columns["count"] = data.counts.tolist()
-    for name, cells in others.items():
-        if name.lower() in columns:
-            raise OptionError(f"the cleaned file has its own column {name.lower()!r}; rename yours")
-        columns[name] = cells
-    write_table(columns, form, stream, kind="rankings", n_items=data.n_items, items=data.items)
 
 
 def _text(value: Any) -> str:

@@ -93,7 +93,7 @@ def test_the_analyses_give_what_they_give_on_the_matrix(monkeypatch):
         model = rankkern.fit(CHAINS, values, penalty=2, **options)
         mapped = rankkern.embed(CHAINS, **options)
         return [
-            tried.results[0].predictions[0],
+            tried.to_frame()["predicted"],
             model.predict(CHAINS[:50])[0],
             mapped.coordinates,
             mapped.project(CHAINS[:50]),
