@@ -48,7 +48,7 @@ from rankkern.support.units import counted
 
 MOST_PAIRWISE = 8  # groups; 999 draws can show a difference after correcting for their 28 pairs
 
-_MOST_PEOPLE = 10**9 - 1  # as many as NumPy's hypergeometric sampler takes
+_MOST_SHUFFLED = 10**9 - 1  # people; as many as NumPy's hypergeometric sampler takes
 _MOST_CODES = 10  # a column of more different numbers is a measurement
 _FEWEST_SITES = 6  # the flips of fewer cannot give a p-value under 0.05
 
@@ -208,7 +208,7 @@ def compare_population(
         tested = design.reweighted(evened.row_weights)
         tests: KernelTests | ResidualTests
         if residuals is None:
-            tests, about = _kernel_tests(evened, tested, grouped, choice, draws, resources)
+            tests, about = _kernel_tests(evened, tested, choice, draws, resources)
         else:
             tests = ResidualTests(residuals.reweighted(evened.weights), evened, draws)
             about = STATED_PAIRS
@@ -263,8 +263,6 @@ def _check_groups(group: Column, people: int) -> None:
         )
     if len(names) > MOST_LEVELS:
         raise DataError(f"there are {len(names):,} groups, and the most is {MOST_LEVELS}; {advice}")
-    if people > _MOST_PEOPLE:
-        raise ReachError(f"the counts add up to {people:,}; under a billion can be permuted")
     if len(names) > _MOST_CODES and _are_measurements(names):
         warnings.warn(
             f"each of {len(names):,} numbers is taken as a group of its own, which leaves the test "
@@ -310,7 +308,6 @@ def _evened(population: Population, by_answers: bool) -> Population:
 def _kernel_tests(
     population: Population,
     design: Design,
-    grouped: bool,
     choice: KernelChoice,
     draws: Draws,
     resources: Resources,
@@ -322,8 +319,10 @@ def _kernel_tests(
     needs = Requirements(workload=Workload(vectors // batch, batch))
     _, plan, about = choice.bind(points, resources, needs)
     gram = plan.build(np.bincount(of_row, population.row_mass).astype(np.float64))
-    plain = not (population.weighted or design.strata.any()) and population.sites is None
-    return KernelTests(gram, of_row, draws, grouped and len(design.terms) == 1 and plain), about
+    one_grouping = len(design.terms) == 1 and design.terms[0].spread is None
+    exchangeable = population.sites is None and not (population.weighted or design.strata.any())
+    shuffling = one_grouping and exchangeable and population.people <= _MOST_SHUFFLED
+    return KernelTests(gram, of_row, draws, shuffling), about
 
 
 def _pairwise(design: Design) -> list[tuple[int, int]]:

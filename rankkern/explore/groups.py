@@ -112,7 +112,7 @@ class Groups:
         statistics = self._statistics
         moved = {(self._number[each.above], self._number[each.below]) for each in effects}
         if self._unequal_lists:
-            items = np.unique([*moved]).astype(np.int64)
+            items: Ints = np.unique([*moved]).astype(np.int64)
         else:
             items = pair_candidates(statistics.items(self._weights).contrast() * statistics.places)
         names = self._population.names_of(items)

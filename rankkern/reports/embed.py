@@ -189,7 +189,9 @@ def _map(result: RankingMap, column: Column | None, new: Floats | None) -> Plot:
             axes.set_yticks([])
         axes.margins(0.08)
 
-    caption = "A disc for each distinct ranking, with an area that grows with its people."
+    caption = "A disc for each person."
+    if result._population.one_each:
+        caption = "A disc for each distinct ranking, with an area that grows with its people."
     return Plot(8.0, 6.8 if len(result.axes) > 1 else 3.0, draw, caption)
 
 

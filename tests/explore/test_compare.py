@@ -170,8 +170,18 @@ def test_too_many_permutations_are_refused():
 def test_huge_groups_that_are_alike_do_not_differ():
     data = counted(["a > b > c", "b > *", "c > a"] * 2, 3, [10**8, 3 * 10**7, 7] * 2)
     assert rankkern.compare(data, list("xxxyyy")).p_value == 1.0
-    with pytest.raises(ReachError, match="under a billion"):
-        rankkern.compare(counted(["a > b", "b > a"], 2, [10**9, 1]), list("xy"))
+    too_many_to_shuffle = counted(["a > b", "b > a"] * 2, 2, [10**9, 10**8] * 2)
+    assert rankkern.compare(too_many_to_shuffle, list("xxyy")).p_value == 1.0
+
+
+@pytest.mark.parametrize("kind", ["total", "top", "chain"])
+def test_the_report_gives_the_same_figures(kind):
+    data = parsed(random_rankings(0, N, 40, [kind]), N)
+    groups = list("xyzxy" * 8)
+    found = rankkern.compare(data, groups)
+    report = rankkern.report(data, covariates={"group": groups})
+    assert report.covariates.terms == found.terms
+    assert report.map.axes == rankkern.embed(data).axes
 
 
 def test_rows_without_a_group_are_left_out_with_a_warning():
