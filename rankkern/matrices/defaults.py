@@ -47,8 +47,9 @@ _FEW_ITEMS = 10
 
 _ANY_MIX_FITS = 7  # items
 _SLOW_ENTRY = 1e-6  # seconds; an hour of quicker entries is the matrix's size, not the kernel's
-_LONGEST_TRIAL = 10.0  # seconds of set-up that are spent on looking for contrast
-_PATIENCE = 1.0  # seconds for each width that is tried in place of a default
+_LONGEST_TRIAL = 3.0  # seconds of set-up that are spent on looking for contrast
+_PATIENCE = 1.0  # seconds for a trial that has a cheaper substitute, or may be skipped
+_TRIAL_ITEMS = 5000  # named in all the rows of a trial; short rows need many, to share some
 # The arrays' share of the default limit. Defaults are priced for it, whatever the limit is.
 _USUAL_MEMORY = 1_600_000_000
 
@@ -154,10 +155,12 @@ def lacks_contrast(request: Request, resources: Resources) -> bool:
     is_adjacent = kernel.name == "adjacent" and options.keys() <= {"beta", "swap_weights"}
     if is_adjacent and n <= _FEW_ITEMS:
         return False
-    if not can_judge(job := _training_sample(request)):
+    given = request.training.given.rows
+    rows = _TRIAL_ITEMS * len(request.training) // max(1, len(given.members))
+    if not can_judge(job := _training_sample(request, max(rows, _COMPARED_ROWS))):
         return False
     route = _usual_route(kernel, job)
-    if route and route.setup_seconds > _LONGEST_TRIAL and is_adjacent:
+    if route and route.setup_seconds > _PATIENCE and is_adjacent:
         # At the same β its cosines are of the same size, and it needs no set-up.
         kernel = make_kernel("adjacent-independent", **options)
         route = _usual_route(kernel, job := replace(job, scale="cosine"))
@@ -170,9 +173,9 @@ def lacks_contrast(request: Request, resources: Resources) -> bool:
         return low_contrast(kernel, job, route.build(resources)) is not None
 
 
-def _training_sample(request: Request) -> Job:
+def _training_sample(request: Request, rows: int = _DRAWN_ROWS) -> Job:
     """The square job of some distinct training rows, which are always the same ones."""
-    drawn = np.random.default_rng(0).permutation(len(request.training))[:_DRAWN_ROWS]
+    drawn = np.random.default_rng(0).permutation(len(request.training))[: min(rows, _DRAWN_ROWS)]
     return Distinct.of(replace(request, data=request.training[drawn], against=None).job).job
 
 

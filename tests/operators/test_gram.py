@@ -64,7 +64,6 @@ def test_many_rows_are_learned_from_few_features_as_from_their_matrix():
     for labels, agreement in (values, 1), (values > 0, 0.99):  # LIBSVM stops within 0.001
         few = rankkern.evaluate(data, labels, kernel="kendall", max_memory="40MB", **settings)
         held = rankkern.evaluate(None, labels, gram=gram, **settings)
-        pair = (
-            each.to_frame()["predicted"].to_numpy(float)[: len(data) // 4] for each in (few, held)
-        )
-        assert np.isclose(*pair, rtol=0, atol=1e-9).mean() >= agreement
+        one, other = (each.to_frame()[each.results[0].name].to_numpy() for each in (few, held))
+        same = one == other if labels.dtype == bool else np.abs(one - other) < 1e-9
+        assert same.mean() >= agreement

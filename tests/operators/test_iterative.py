@@ -93,8 +93,8 @@ def test_the_analyses_give_what_they_give_on_the_matrix(monkeypatch):
         model = rankkern.fit(CHAINS, values, penalty=2, **options)
         mapped = rankkern.embed(CHAINS, **options)
         return [
-            tried.to_frame()["predicted"],
-            model.predict(CHAINS[:50])[0],
+            tried.to_frame()[tried.results[0].name],
+            model.predict(CHAINS[:50]).values,
             mapped.coordinates,
             mapped.project(CHAINS[:50]),
             rankkern.cluster(CHAINS, k=2, starts=2, **options).silhouette,
