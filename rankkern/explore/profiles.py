@@ -34,8 +34,10 @@ class ItemContrast:
 class PairContrast:
     above: str
     below: str
-    share: float  # of the cluster's people who order them so
+    share: float  # of the cluster's answers that order them so, with half of those that tie them
     elsewhere: float
+    stated: float  # the same without the ties, such as lists that name neither
+    stated_elsewhere: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,8 +136,16 @@ def _contrasts(
     paired = pair_candidates(gaps)
     sums = statistics.pairs(sides, paired)
     inside, outside = sums.shares
+    stated = sums._replace(first=(sums.first + sums.second) / 2).means.clip(0, 1)
     pairs = [
-        PairContrast(names[paired[a]], names[paired[b]], float(inside[a, b]), float(outside[a, b]))
+        PairContrast(
+            above=names[paired[a]],
+            below=names[paired[b]],
+            share=float(inside[a, b]),
+            elsewhere=float(outside[a, b]),
+            stated=float(stated[0, a, b]),
+            stated_elsewhere=float(stated[1, a, b]),
+        )
         for a, b in strongest_pairs(sums.contrast() * (inside > outside), LISTED)
     ]
     return items, pairs

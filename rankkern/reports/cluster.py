@@ -20,6 +20,7 @@ from rankkern.spelling import option
 from rankkern.support.units import counted
 
 _STABLE = 0.75  # Hennig's bound
+_CLEAR = 0.01
 _MOST_LINES = 40
 _MOST_ITEMS = 15  # in a cluster's leaderboard
 _ORDER_ROOM = 110  # characters
@@ -58,8 +59,9 @@ def verdict(result: Clustering, noun: str = "cluster") -> list[str]:
             "about as well as several do."
         ]
         return lines + (["The split below is no evidence of any."] if result.k > 1 else [])
+    claim = f"There are distinct {noun}s" if is_clear(result) else f"There may be {noun}s"
     lines = [
-        f"There are distinct {noun}s: several tastes predict the answers of {others} better than "
+        f"{claim}: several tastes predict the answers of {others} better than "
         f"one does ({p_is(result.structure_p_value)})."
     ]
     if result.method == "mixture" and result.k == result._max_k:
@@ -69,6 +71,11 @@ def verdict(result: Clustering, noun: str = "cluster") -> list[str]:
         subject = f"{noun} {loose[0]}" if len(loose) == 1 else f"{noun}s {listing(loose, 9)}"
         lines.append(f"The borders of {subject} shift much from one sample to another.")
     return lines
+
+
+def is_clear(result: Clustering) -> bool:
+    """Whether the evidence for clusters is strong enough to state them with no reserve."""
+    return bool(result.structure) and (result.structure_p_value or 0.0) <= _CLEAR
 
 
 def _kmeans_fit(result: Clustering) -> list[str]:
@@ -144,7 +151,7 @@ def _contrasts_table(cluster: Cluster) -> Table:
         for each in cluster.items[:3]
     ]
     rows += [
-        [f"{each.above} above {each.below}", f"{each.share:.0%}", f"{each.elsewhere:.0%}"]
+        [f"{each.above} above {each.below}", f"{each.stated:.0%}", f"{each.stated_elsewhere:.0%}"]
         for each in cluster.pairs[:3]
     ]
     header = ["What sets it apart", "Here", "Elsewhere"]

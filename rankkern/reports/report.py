@@ -1,5 +1,7 @@
 """How a `Report` is shown: findings first, and the method last."""
 
+import numpy as np
+
 from rankkern.explore.cluster import Clustering
 from rankkern.explore.profiles import Cluster
 from rankkern.explore.report import Report
@@ -20,6 +22,7 @@ from rankkern.support.units import counted
 
 _MOST_ITEMS = 25
 _MOST_KINDS = 8
+_FEWEST_FOR_A_SHARE = 20  # comparisons of a typical pair; 3 wins of 3 should not read as 100%
 _SEGMENT_ORDER_ROOM = 70  # characters
 
 
@@ -79,7 +82,8 @@ def _findings(result: Report) -> list[str]:
             )
     if (segments := result.segments) is not None and segments.structure:
         tastes = (f"{each.share:.0%} favour {_favourites(each)}" for each in segments.clusters)
-        start = f"People fall into {segments.k} segments. Compared with the rest,"
+        verb = "fall" if cluster.is_clear(segments) else "may fall"
+        start = f"People {verb} into {segments.k} segments. Compared with the rest,"
         lines.append(with_full_stop(f"{start} {'; '.join(tastes)}"))
     elif segments is not None:
         lines.append("No clear segments were found.")
@@ -87,8 +91,9 @@ def _findings(result: Report) -> list[str]:
 
 
 def _favourites(segment: Cluster) -> str:
-    """What it ranks higher than the others do, since all may share their first choice."""
-    better = [each.item for each in segment.items if each.position < each.elsewhere]
+    """What it ranks high, and higher than the others do, since all may share a first choice."""
+    liked = segment.consensus[: (len(segment.consensus) + 1) // 2]
+    better = [x.item for x in segment.items if x.position < x.elsewhere and x.item in liked]
     return listing(better[:2] or segment.consensus[:1]) or "nothing"
 
 
@@ -107,7 +112,10 @@ def _leaderboard(result: Report) -> list[Block]:
         shown.append(leaderboard.places_table(summary))
     if summary.transfers:
         shown.append(leaderboard.transfers_table(summary))
-    return [*shown, Heading("Head to head"), leaderboard.head_to_head_table(summary, True)]
+    wins = np.array(summary.head_to_head)
+    meetings = (wins + wins.T)[wins + wins.T > 0]
+    as_shares = bool(len(meetings) and np.median(meetings) >= _FEWEST_FOR_A_SHARE)
+    return [*shown, leaderboard.head_to_head_table(summary, as_shares)]
 
 
 def _segments(result: Report) -> list[Block]:
@@ -124,13 +132,15 @@ def _segments(result: Report) -> list[Block]:
             f"{each.stability:.0%}",
             cluster.order_of(each, segments, _SEGMENT_ORDER_ROOM),
             "".join(
-                f"{p.share:.0%} put {p.above} above {p.below}, against {p.elsewhere:.0%} elsewhere"
+                f"{p.stated:.0%} put {p.above} above {p.below}, against "
+                f"{p.stated_elsewhere:.0%} elsewhere"
                 for p in each.pairs[:1]
             ),
         ]
         for each in segments.clusters
     ]
-    header = ["", "Share", "Stability", "Its order", "What sets it apart most"]
+    among = ", where the two were compared" if "partial" in segments.data else ""
+    header = ["", "Share", "Stability", "Its order", f"What sets it apart most{among}"]
     return [
         f"{verdict} Stability is how much of a segment comes back in another sample.",
         Table("", header, rows, range(3)),

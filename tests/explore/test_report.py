@@ -127,6 +127,15 @@ def test_draws_are_counted_and_no_head_to_head_is_invented():
     assert result["consensus"]["pair_shares"][order.index("a")][order.index("c")] is None
 
 
+def test_a_segment_is_described_by_what_its_people_said():
+    lists = ["a > b > *"] * 60 + ["c > d > e > *"] * 20 + ["d > c > *"] * 20
+    result = rankkern.report(rankkern.Rankings.parse(lists, items=list("abcdef")))
+    first = result.segments.clusters[0]
+    for pair in first.pairs:  # nobody elsewhere names a or b
+        assert (pair.stated, pair.stated_elsewhere) == pytest.approx((1, 0), abs=0.01)
+    assert "60% favour a and b;" in result.to_html()
+
+
 def test_a_named_kernel_makes_the_segments_by_k_means():
     result = record("report", *READ, "--kernel", "spearman", "-o", "r.html")["segments"]
     assert (result["method"], result["kernel"]["name"], result["k"]) == ("kmeans", "spearman", 2)
