@@ -10,6 +10,7 @@ from rankkern.inspection.api import inspect
 from rankkern.kernels.registry import make_kernel
 from rankkern.readers.errors import ReadError
 from tests.cli.running import run
+from tests.conftest import ROOT
 
 BALLOTS = "id,Rank1,Rank2,Ward\nv1,a,b,N\nv2,a,a,S\nv3,B,b,S\n"
 
@@ -58,3 +59,10 @@ def test_an_open_choice_carries_its_readings(ballots):
     assert (error.place, str(error)) == ("row 1 (line 2)", str(caught.value))
     assert error.offers == [{"unranked": "last"}, {"unranked": "unknown"}]
     assert [each["first"][0] for each in error.readings] == ["a > b > *", "a > b"]
+
+
+def test_the_manual_explains_every_option():
+    page = (ROOT / "docs" / "input.md").read_text("utf-8")
+    names = list(signature(rankkern.read).parameters)[1:]
+    flags = {name: "--" + name.replace("_", "-") for name in names}
+    assert [name for name in names if flags[name] not in page and f"`{name}=" not in page] == []
