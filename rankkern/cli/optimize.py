@@ -10,12 +10,12 @@ from rankkern.cli.outputs import Outputs
 from rankkern.cli.reporting import Command, debug_option, quiet_option
 from rankkern.cli.suggest import resumed_search, search_options, value_column
 from rankkern.errors import DataError, ExhaustedError, OptionError, PartialResultWarning
-from rankkern.support.job_files import note_input
 from rankkern.support.units import counted, printable
 
 if TYPE_CHECKING:
     from rankkern.optimize.command import Outcome
 
+_FORMAT = {"layout": "text", "delimiter": ",", "encoding": "utf-8"}
 _MOST_FIRST_FAILURES = 5  # if half of all orders fail, so many in a row come 3% of the time
 
 
@@ -55,15 +55,17 @@ def optimize(**arguments: Any) -> None:
     from rankkern.optimize.search import check_trials
     from rankkern.optimize.trials import recording
     from rankkern.reports.search import search_blocks
+    from rankkern.support.cells import guard
 
     path, column, budget = arguments["trials"], value_column(arguments), arguments["budget"]
-    if path == "-" or column == "ranking":
-        raise OptionError("TRIALS must be a file, and its values need a name other than ranking")
+    if not path.lower().endswith(".csv"):
+        raise OptionError(f"TRIALS is a CSV file, so its name must end in .csv, unlike {path!r}")
+    if column.lower() in ("id", "ranking") or guard(column) != column:
+        raise OptionError(f"the column of values needs another name than {column!r}")
     check_trials(budget)
-    note_input(path)
     outputs = Outputs(arguments)
     with recording(path, column) as record, outputs.opened() as progress:
-        search = resumed_search(arguments)
+        search = resumed_search(arguments | _FORMAT)
         outcomes = []
         for done in range(len(search.trials), budget):
             if progress:

@@ -11,6 +11,7 @@ from rankkern.cli.options import OptionGroup
 from rankkern.cli.outputs import Outputs
 from rankkern.cli.reporting import Command, debug_option, quiet_option, say
 from rankkern.errors import DataError, OptionError
+from rankkern.support.job_files import note_input
 
 if TYPE_CHECKING:
     from rankkern.optimize.search import Search
@@ -43,20 +44,23 @@ def resumed_search(arguments: dict[str, Any]) -> "Search":
     path, column = arguments["trials"], value_column(arguments)
     settings = {name: arguments[name] for name in ("places", "require", "seed")}
     settings["minimize"] = bool(arguments["minimize"])
+    if path is not None:
+        note_input(path)
     if path is None or holds_no_trials(path, column):
+        where = f" in {path}" if path else ""
         if arguments["items"] is None:
-            where = f" in {path}" if path else ""
             raise OptionError(f"there are no trials{where} yet, so name the items with --items")
+        say(f"There are no trials{where} yet.")
         return Search(read_item_names(arguments["items"], arguments.get("encoding")), **settings)
-    if arguments.get("label") not in (None, column):
-        raise OptionError("--label does not apply: the values are in the column that is optimised")
     # A partial ranking is refused below, whatever it was meant to say of the other items.
-    changes = {"label": column, "unranked": arguments.get("unranked") or "unknown"}
-    reading = read_input(path, defaultdict(lambda: None, arguments | changes))
+    changes = {"unranked": arguments.get("unranked") or "unknown"}
+    aside = [(goal := "minimize" if arguments["minimize"] else "maximize", column)]
+    reading = read_input(path, defaultdict(lambda: None, arguments | changes), aside=aside)
     if len(reading.rankings.items) < reading.rankings.n_items:
         raise DataError("a trial is a total order, so every item needs a name; drop --n-items")
     search = Search(reading.rankings.items, **settings)
-    tell_all(search, reading.rankings, reading.other_columns[column])
+    (values,) = reading.set_aside(goal).values()
+    tell_all(search, reading.rankings, values)
     return search
 
 

@@ -210,8 +210,9 @@ class Explanation:
 
     def __str__(self) -> str:
         if not self.components:
-            why = "are too few" if self.rows < _LEAST_ROWS else "look like noise"
-            return f"The blend cannot tell what matters in the order: {self.rows:,} values {why}."
+            few = self.rows < _LEAST_ROWS
+            why = f"it needs {_LEAST_ROWS} values" if few else "the values could be noise"
+            return f"The blend cannot tell what matters in the order: {why}."
         shares = "; ".join(
             f"{each.meaning} explains {each.share:.0%}"
             for each in self.components
@@ -253,11 +254,15 @@ def learn_blend(
     values = standardised(_contrasts(labels[rows]) if classes else labels[rows][:, None])
     sample = replace(points.take(rows), second=None, columns={}, condition=None)
     quiet = replace(resources, progress=no_progress)
-    matrices = {}
-    for name, kernel in _kernels(
-        points.ranked.n_items, places, dict.fromkeys(DISTANCES, 1.0)
-    ).items():
-        matrix = ScaledKernel(kernel, scale="raw").between(sample, None, quiet)
-        matrices[name] = -np.log(matrix) if name in DISTANCES else matrix
-    covariance, _ = fit_covariance(matrices, DISTANCES, values)
-    return Blend(covariance, places), Explanation.of(covariance, matrices, values)
+    widths = dict.fromkeys(DISTANCES, 1.0)
+    matrices = {
+        name: ScaledKernel(kernel, scale="raw").between(sample, None, quiet)
+        for name, kernel in _kernels(points.ranked.n_items, places, widths).items()
+    }
+    # A mean over several answers is no exponential of one distance, so its width stays at 1.
+    fitted = DISTANCES if np.allclose(matrices["place"].diagonal(), 1.0) else {}
+    for name in DISTANCES:
+        matrices[name] = -np.log(matrices[name]) if fitted else matrices[name] / -np.expm1(-1.0)
+    covariance, _ = fit_covariance(matrices, fitted, values)
+    blend = Blend(replace(covariance, widths=widths | covariance.widths), places)
+    return blend, Explanation.of(covariance, matrices, values)

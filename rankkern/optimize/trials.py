@@ -18,7 +18,6 @@ from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import with_unnamed
 from rankkern.spelling import option
 from rankkern.storage.tables import write_table
-from rankkern.support.cells import unguard
 from rankkern.support.files import beside, replacing
 from rankkern.support.numbers import numbers_in
 
@@ -99,7 +98,7 @@ def recording(path: str, column: str) -> Iterator[Callable[[str, float], None]]:
     ):
         raise OutputError(f"cannot write the trials to {path}")
     first = content().decode("utf-8-sig", "replace").splitlines()[0]
-    if list(map(unguard, next(csv.reader([first])))) != ["ranking", column]:
+    if next(csv.reader([first])) != ["ranking", column]:
         raise DataError(
             f"{path} must be a CSV file with just the columns ranking and {column}, in that "
             f"order, but its first line is {first[:80]!r}"

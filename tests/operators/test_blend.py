@@ -4,6 +4,7 @@ import itertools
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import approx_fprime
 from scipy.stats import multivariate_normal
@@ -141,3 +142,14 @@ def test_a_damaged_record_is_refused():
     record = Blend(Covariance(WEIGHTS | {"trend": -1.0}, WIDTHS, 0.1)).record()
     with pytest.raises(rankkern.DataError, match="positive"):
         Blend.from_record(record, 6)
+
+
+def test_it_learns_from_the_mean_of_several_answers():
+    points, tours, _ = simulated(240)
+    table = {"person": np.arange(240) // 2, "ranking": points.ranked.to_text()}
+    data = rankkern.read(pd.DataFrame(table), person_column="person")
+    labels = tours.reshape(-1, 2).mean(axis=1)
+    blend, explanation = learn_blend(Points.of(data, combine="mean"), labels, RESOURCES)
+    assert explanation.components[0].name == "adjacency"
+    assert explanation.explained > 0.99
+    assert blend.covariance.widths == {"place": 1.0, "assignment": 1.0}
