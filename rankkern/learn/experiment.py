@@ -10,7 +10,6 @@ from typing import Any, Generic
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
-from sklearn.exceptions import ConvergenceWarning
 
 from rankkern.errors import DataError, PartialResultWarning, ReachError
 from rankkern.learn.folds import Drawn, Fold
@@ -168,8 +167,6 @@ def solving() -> Iterator[None]:
     try:
         with serial_blas(), warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            # LIBSVM is stopped on purpose, and another solver finishes the problem.
-            warnings.simplefilter("ignore", ConvergenceWarning)
             yield
     except ReachError:  # the job did not go on without them after all
         caught = [each for each in caught if each.category is not PartialResultWarning]

@@ -121,6 +121,8 @@ def _verdict(evaluation: Evaluation, rivals: Sequence[Outcome]) -> str:
     if evaluation.task == "rank":
         sentences = [f"The {_name(evaluation, best)} has τ = {best.mean:z.3f}."]
     standings = {1: "It beats", -1: "It loses to", 0: "These folds cannot tell it from"}
+    if len(best.scores) == 1:
+        standings = {0: "One fold allows no test against"}
     for lead, standing in standings.items():
         alike = [each for each in rivals if _lead(evaluation, each.name) == lead]
         if names := [f"the {each.name} baseline ({each.mean:z.3f})" for each in alike]:

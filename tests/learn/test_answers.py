@@ -33,7 +33,11 @@ def votes(scratch_folder):
 def test_the_mean_kernel_learns_from_contradictions_and_all_names_it():
     call = "evaluate", "votes.csv", *READING, "--label", "camp", "--penalty", "1", "--json"
     assert "--combine mean" in run(*call, code=1).stderr
-    for combine in ["mean"], ["mean,product", "--with-columns", "age"], ["sum", "--combine", "mean"]:
+    for combine in (
+        ["mean"],
+        ["mean,product", "--with-columns", "age"],
+        ["sum", "--combine", "mean"],
+    ):
         record = json.loads(run(*call, "--kernel", "kendall", "--combine", *combine).stdout)
         assert (record["rows"], record["results"][0]["mean"] > 0.85) == (30, True)
     assert "one of each" in run(*call, "--combine", "mean,all", code=2).stderr

@@ -1,76 +1,146 @@
-"""The two-class SVM: scikit-learn's LIBSVM, and an interior-point method where that crawls.
+"""The two-class SVM: sequential minimal optimisation, and an interior-point method where it crawls.
 
-With a kernel of low rank and classes that overlap, LIBSVM's iterations grow with C, into the
-millions. The interior-point method solves the same problem in about twenty factorisations.
+The first is LIBSVM's method (Fan, Chen & Lin, 2005), but each penalty starts from the solution of
+the one before, which LIBSVM cannot. With a kernel of low rank and classes that overlap, its steps
+grow with C, into the millions. The second solves the same problem in about twenty factorisations.
 """
 
 import warnings
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
-import sklearn
-from sklearn.svm import SVC
 
 from rankkern.errors import SolverWarning
 from rankkern.operators import DenseGram, FeatureGram, GramOperator
 from rankkern.spelling import option
 from rankkern.support.arrays import Flags, Floats
+from rankkern.support.compiled import compiled, inlined
 from rankkern.support.prices import CALL, FETCH
 
-_MOST_STEPS = 60
+_MOST_STEPS = 60  # of the interior-point method
+_MOST_HELD = 1000  # rows with features; beyond, their matrix costs more than it saves
+_TOLERANCE = 1e-3  # of a margin, as in LIBSVM
+_MAGNITUDE = 2**63 - 1
+_INDEX = 2**20 - 1  # no matrix that can be held has more rows
 
 Margin = tuple[Floats, float]  # the score is K @ coefficients + intercept
 
 
 def svm_seconds(rows: float, linear: float) -> float:
-    """The cheaper of LIBSVM and an interior-point method, whose steps cost `linear` seconds."""
-    return min(200 * CALL + 4 * FETCH * rows**2, 300 * CALL + 40 * linear)
+    """The time of the quicker method, where an interior-point step costs `linear` seconds."""
+    return min(30 * CALL + 2 * FETCH * rows**2, 300 * CALL + 40 * linear)
 
 
 def svm_path(
     gram: GramOperator, positive: Flags, weights: Floats, penalties: Sequence[float]
 ) -> Iterator[Margin]:
-    """A solution for each of the ascending penalties."""
-    margin = None
-    for penalty in penalties:
-        if margin is None:
-            margin = solve_svm(gram, positive, penalty * weights)
+    """For each ascending penalty, the minimum of ‖w‖²/2 + penalty · Σ weight · hinge."""
+    size = len(gram)
+    signs = np.where(positive, 1.0, -1.0)
+    if np.ptp(signs) == 0:
+        yield from [(np.zeros(size), signs[0])] * len(penalties)
+        return
+    thin = isinstance(gram, FeatureGram)
+    matrix = None if thin and size > _MOST_HELD else np.ascontiguousarray(gram.whole())
+    # The steps that take about as long as the interior-point method would.
+    limit = 2000 + (2 * size if thin else size**2 // 12)
+    margin = np.zeros(size), 0.0
+    for before, penalty in pairwise([penalties[0], *penalties]):
+        costs = penalty * weights
+        if matrix is not None and (
+            solved := _from_start(matrix, signs, costs, margin[0], penalty / before, limit)
+        ):
+            margin = solved
+        else:
+            if matrix is not None and not thin:
+                gram = DenseGram(matrix)
+            matrix = None  # a higher penalty would crawl too
+            margin = _within_precision(gram, positive, costs)
         yield margin
-        # Once no row pays its full cost, a higher cost changes nothing.
-        if (np.abs(margin[0]) > 0.99 * penalty * weights).any():
-            margin = None
 
 
-def solve_svm(gram: GramOperator, positive: Flags, costs: Floats) -> Margin:
-    """The minimum of ‖w‖²/2 + Σ costs · hinge."""
-    if positive.all() or not positive.any():
-        return np.zeros(len(gram)), 1.0 if positive.any() else -1.0
-    if not isinstance(gram, FeatureGram):
-        gram = DenseGram(gram.whole())
-    while True:
-        margin = _libsvm(gram, positive, costs) if isinstance(gram, DenseGram) else None
-        if margin := margin or interior_point(gram, positive, costs):
-            return margin
-        costs = costs / 100  # huge costs drown the margin in rounding, and have ceased to move it
-        warnings.warn(
-            "an SVM could not be solved in double precision, and was given a lower penalty; "
-            f"it is multiplied by the counts and the kernel's scale, so lower {option('penalty')}",
-            SolverWarning,
-            stacklevel=2,
-        )
-
-
-def _libsvm(gram: DenseGram, positive: Flags, costs: Floats) -> Margin | None:
-    """None if it needs longer than the interior-point method would."""
-    with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-        limit = 4000 + len(gram) ** 2 // 12
-        machine = SVC(kernel="precomputed", C=1.0, max_iter=limit, random_state=0)
-        machine.fit(gram.whole(), positive, sample_weight=costs)
-    if machine.fit_status_:
+def _from_start(
+    matrix: Floats, signs: Floats, costs: Floats, start: Floats, growth: float, limit: int
+) -> Margin | None:
+    """The solution, from the best multiple of the one for costs that were `growth` times lower."""
+    scores = matrix @ start
+    factor = min(growth, signs @ start / max(start @ scores, 1e-300))
+    lower, upper = np.minimum(signs * costs, 0), np.maximum(signs * costs, 0)
+    # Rounding must not leave a coefficient a hair inside its bound.
+    coefficients = np.where(
+        np.abs(factor * start) > costs * (1 - 1e-12), signs * costs, factor * start
+    )
+    residuals = signs - factor * scores
+    if not _pair_steps(matrix, lower, upper, coefficients, residuals, limit):
         return None
-    coefficients = np.zeros(len(gram))
-    coefficients[machine.support_] = machine.dual_coef_[0]
-    return coefficients, float(machine.intercept_[0])
+    rising, falling = coefficients < upper, coefficients > lower
+    if (free := rising & falling).any():
+        return coefficients, float(residuals[free].mean())
+    return coefficients, float(residuals[rising].max() + residuals[falling].min()) / 2
+
+
+@inlined
+def _near_argmax(values: Floats) -> int:
+    """Each index takes the place of its value's last bits, so that vectors can find the largest."""
+    bits = values.view(np.int64)
+    best = -_MAGNITUDE
+    for at in range(len(bits)):
+        ordered = bits[at] ^ (bits[at] >> 63 & _MAGNITUDE)  # as an integer, also if negative
+        best = max(best, ordered & ~_INDEX | at)
+    return best & _INDEX
+
+
+@compiled
+def _pair_steps(
+    matrix: Floats,
+    lower: Floats,
+    upper: Floats,
+    coefficients: Floats,
+    residuals: Floats,
+    limit: int,
+) -> bool:
+    """Whether so many steps reach the optimum. Each moves weight between the best two rows."""
+    size = len(residuals)
+    diagonal, scratch = np.empty(size), np.empty(size)
+    for row in range(size):
+        diagonal[row] = matrix[row, row]
+    for _ in range(limit):
+        for row in range(size):
+            residual = residuals[row]
+            scratch[row] = residual if coefficients[row] < upper[row] else -np.inf
+        rises = _near_argmax(scratch)
+        highest, first, curvature = residuals[rises], matrix[rises], diagonal[rises]
+        open_gaps = 0
+        for row in range(size):
+            gap = highest - residuals[row]
+            gap = gap if (gap > 0) & (coefficients[row] > lower[row]) else 0.0
+            open_gaps += gap > _TOLERANCE
+            scratch[row] = gap * gap / max(curvature + diagonal[row] - 2 * first[row], 1e-12)
+        if not open_gaps:
+            return True
+        falls = _near_argmax(scratch)
+        room, spare = upper[rises] - coefficients[rises], coefficients[falls] - lower[falls]
+        step = min(scratch[falls] / (highest - residuals[falls]), room, spare)
+        coefficients[rises] = upper[rises] if step == room else coefficients[rises] + step
+        coefficients[falls] = lower[falls] if step == spare else coefficients[falls] - step
+        second = matrix[falls]
+        for row in range(size):
+            residuals[row] -= step * (first[row] - second[row])
+    return False
+
+
+def _within_precision(gram: GramOperator, positive: Flags, costs: Floats) -> Margin:
+    """Huge costs drown the margin in rounding, but as they grow they also cease to move it."""
+    if margin := interior_point(gram, positive, costs):
+        return margin
+    warnings.warn(
+        "an SVM could not be solved in double precision, and was given a lower penalty; "
+        f"it is multiplied by the counts and the kernel's scale, so lower {option('penalty')}",
+        SolverWarning,
+        stacklevel=2,
+    )
+    return next(svm_path(gram, positive, costs, [0.01]))
 
 
 def interior_point(gram: GramOperator, positive: Flags, costs: Floats) -> Margin | None:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy.linalg import eigh
 
 from rankkern.errors import OptionError, ReachError
-from rankkern.learn.machines.svm import solve_svm, svm_path
+from rankkern.learn.machines.svm import svm_path
 from rankkern.operators import THIN_WIDTH, DenseGram, FeatureGram, GramOperator
 from rankkern.positions.means import tuple_means
 from rankkern.rankings.canonical import canonical
@@ -154,7 +154,7 @@ def alternate(
     reached = np.inf
     for rounds in range(_MOST_ROUNDS + 1):
         features = placed.on_items(tensor, rows)
-        coefficients, intercept = solve_svm(_gram_of(features), positive, costs)
+        coefficients, intercept = next(svm_path(_gram_of(features), positive, costs, [1.0]))
         items = coefficients @ features
         hinge = costs @ np.maximum(0, 1 - signs * (features @ items + intercept))
         objective = float((items @ items + tensor @ tensor) / 2 + hinge)
@@ -167,4 +167,4 @@ def alternate(
         # Moving a factor from U to B changes no score, and equal lengths cost least.
         items *= (tensor @ tensor / (items @ items)) ** 0.25
         features = placed.on_positions(items, rows)
-        tensor = solve_svm(_gram_of(features), positive, costs)[0] @ features
+        tensor = next(svm_path(_gram_of(features), positive, costs, [1.0]))[0] @ features

@@ -161,6 +161,7 @@ class ExtraTrees(_LocalMean):
         inputs = np.hstack([numbers[:, numbers[self._train].any(axis=0)], *flags])
         inputs = np.ascontiguousarray(inputs if inputs.size else numbers, np.float32)
         weights = self._training.weights
+        given = weights if np.ptp(weights) else None  # checking them costs more than a small tree
         spread = weights @ (self._table * self._table)
         table = dense(self._table[:, np.argsort(-spread, kind="stable")[:_TREE_OUTPUTS]])
         random_state = np.random.RandomState(
@@ -170,7 +171,7 @@ class ExtraTrees(_LocalMean):
         self._leaves = []
         with sklearn.config_context(skip_parameter_validation=True):
             for _ in range(TREES):
-                tree.fit(inputs[self._train], table, weights, check_input=False)
+                tree.fit(inputs[self._train], table, given, check_input=False)
                 self._leaves.append(tree.tree_.apply(inputs).astype(np.int32))
         return self
 

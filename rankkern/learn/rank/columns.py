@@ -4,6 +4,7 @@ One eigendecomposition serves every output and every penalty, and gives in close
 have been predicted for a person (or a group) who was left out.
 """
 
+import functools
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -23,7 +24,8 @@ FAMILIES = {"gaussian": "sqeuclidean", "laplacian": "cityblock"}
 
 _RATES = 2.0 ** np.arange(-6, 6)  # over the median distance
 _PENALTIES = 10.0 ** np.arange(-4, 3.1, 0.5)
-_CHOOSING_ROWS = 700  # the kernel is chosen on so many
+_SCOUTING_ROWS = 250  # each family finds a first rate on so many
+_CHOOSING_ROWS = 700  # and the kernel is chosen on so many
 _CHOOSING_OUTPUTS = 200
 _MOST_CENTRES = 2500
 _FEWEST_CENTRES = 300
@@ -241,20 +243,26 @@ class _LeftOut:
         others = np.append(everyone.mean[outputs], 1) * everyone.weights.sum() - removed
         self.means = others[:, :-1] / others[:, -1:].clip(1e-9)
 
-    def deviations(self, solution: _Solution, features: Floats, penalty: float) -> Floats:
-        shrunk = features / (solution.values + penalty)
-        errors = self.targets - shrunk @ solution.moments[:, self.outputs]
-        alone = errors / (1 - self.weights * np.vecdot(shrunk, features))[:, None].clip(1e-12)
-        for rows in self.groups:
-            hat = shrunk[rows] @ features[rows].T * self.weights[rows]
-            alone[rows] = np.linalg.solve(np.eye(len(rows)) - hat, errors[rows])
-        fitted = self.targets - alone
-        return np.asarray(fitted[:, :-1] - fitted[:, -1:] * self.means)
+    def deviations(
+        self, solution: _Solution, features: Floats, penalties: Floats
+    ) -> Iterator[Floats]:
+        """The predictions for each penalty, less the mean of everyone else."""
+        shrinkages = 1 / (solution.values + penalties[:, None])
+        leverages = self.weights * (shrinkages @ np.square(features).T)
+        moments = solution.moments[:, self.outputs]
+        for shrinkage, leverage in zip(shrinkages, leverages, strict=True):
+            errors = self.targets - features @ (shrinkage[:, None] * moments)
+            alone = errors / (1 - leverage)[:, None].clip(1e-12)
+            for rows in self.groups:
+                hat = features[rows] * shrinkage @ features[rows].T * self.weights[rows]
+                alone[rows] = np.linalg.solve(np.eye(len(rows)) - hat, errors[rows])
+            fitted = self.targets - alone
+            yield fitted[:, :-1] - fitted[:, -1:] * self.means
 
     def best_penalty(self, solution: _Solution, features: Floats) -> tuple[float, float]:
         """The least loss, and its penalty."""
         known = self.means, self.targets[:, :-1], self.weights, self.outputs[:-1]
-        losses = [self.loss(self.deviations(solution, features, x), *known) for x in _PENALTIES]
+        losses = [self.loss(x, *known) for x in self.deviations(solution, features, _PENALTIES)]
         return min(losses), float(_PENALTIES[np.argmin(losses)])
 
 
@@ -268,8 +276,7 @@ def fit_columns(
     count, width = examples.targets.shape
     spread = examples.weights @ (examples.targets * examples.targets)
     telling = np.argsort(-spread, kind="stable")[:_CHOOSING_OUTPUTS]
-    few = examples.take(np.sort(rng.permutation(count)[: min(size, _CHOOSING_ROWS)]))
-    kernel, relative = _choose_kernel(few, telling)
+    kernel, relative = _choose_kernel(examples, telling, rng.permutation(count)[:size])
     some = examples.take(held_out)
     if size == count:
         centres = examples.inputs
@@ -290,22 +297,33 @@ def fit_columns(
         centres=centres,
         coefficients=coefficients,
     )
-    return ridge, left_out.deviations(solution, features, penalty), left_out.means
+    (deviations,) = left_out.deviations(solution, features, np.array([penalty]))
+    return ridge, deviations, left_out.means
 
 
-def _choose_kernel(examples: Examples, outputs: Ints) -> tuple[ColumnKernel, float]:
-    """The best kernel and its relative rate. Each family walks downhill from a rate of 1."""
-    left_out = _LeftOut(examples, examples, outputs)
-    tried = []
-    for family in FAMILIES:
-        distances = examples.inputs.distances(examples.inputs, family)
-        median = float(np.median(distances[distances > 0])) if distances.any() else 1.0
-        losses: dict[int, float] = {}
-        at = int(np.searchsorted(_RATES, 1))
-        while wanted := {at - 1, at, at + 1}.intersection(range(len(_RATES))) - losses.keys():
-            for each in sorted(wanted):
-                gram = ColumnKernel(family, _RATES[each] / median).at(distances)
-                losses[each] = left_out.best_penalty(*_Solution.exact(gram, examples))[0]
-            at = min(losses, key=losses.__getitem__)
-        tried.append((losses[at], ColumnKernel(family, _RATES[at] / median), float(_RATES[at])))
-    return min(tried)[1:]
+def _choose_kernel(examples: Examples, outputs: Ints, rows: Ints) -> tuple[ColumnKernel, float]:
+    """The best kernel and its relative rate, by walking downhill on the first of the `rows`."""
+
+    @functools.cache
+    def distances(family: str, size: int) -> tuple[Floats, float]:
+        inputs = examples.inputs.take(rows[:size])
+        apart = inputs.distances(inputs, family)
+        return apart, float(np.median(apart[apart > 0])) if apart.any() else 1.0
+
+    @functools.cache
+    def loss(family: str, size: int, step: int) -> float:
+        few = examples.take(rows[:size])
+        apart, median = distances(family, size)
+        solved = _Solution.exact(ColumnKernel(family, _RATES[step] / median).at(apart), few)
+        return _LeftOut(few, few, outputs).best_penalty(*solved)[0]
+
+    def downhill(family: str, size: int, step: int) -> int:
+        near = range(max(0, step - 1), min(len(_RATES), step + 2))
+        best = min([step, *near], key=functools.partial(loss, family, size))
+        return step if best == step else downhill(family, size, best)
+
+    scouts, size = (min(len(rows), most) for most in (_SCOUTING_ROWS, _CHOOSING_ROWS))
+    starts = {name: downhill(name, scouts, int(np.searchsorted(_RATES, 1))) for name in FAMILIES}
+    family = min(starts, key=lambda name: loss(name, size, starts[name]))
+    relative = float(_RATES[downhill(family, size, starts[family])])
+    return ColumnKernel(family, relative / distances(family, size)[1]), relative

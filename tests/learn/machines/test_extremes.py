@@ -9,7 +9,7 @@ import pytest
 import rankkern
 from rankkern.errors import CostWarning, DataError, RankkernWarning, ReachError
 from rankkern.learn.experiment import solving
-from rankkern.learn.machines.svm import solve_svm
+from rankkern.learn.machines.svm import svm_path
 from rankkern.operators import DenseGram
 from tests.cli.running import run, write_table
 from tests.learn.planted import camps
@@ -61,7 +61,7 @@ def test_an_svm_ends_and_says_so_when_its_costs_outgrow_the_precision():
 
     def scores(cost):
         with solving():
-            coefficients, intercept = solve_svm(DenseGram(gram), positive, np.full(40, cost))
+            coefficients, intercept = next(svm_path(DenseGram(gram), positive, np.ones(40), [cost]))
         return gram @ coefficients + intercept
 
     with pytest.warns(RankkernWarning, match="was given a lower penalty"):
