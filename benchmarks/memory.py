@@ -10,7 +10,7 @@ from benchmarks.harness import measured
 
 _ROWS = 12_000  # their matrix takes 1.2 GB
 _MEGABYTES = 600
-_KERNEL = "--kernel adjacent-limit"
+_KERNEL = "--kernel adjacent-limit --beta 100"
 _COMMANDS = (
     f"gram {_KERNEL} --format npy -o /dev/null",
     f"precompute {_KERNEL}",

@@ -18,7 +18,7 @@ from rankkern.support.arrays import Floats, extent
 
 _MANY_ITEMS = 30  # from here on a default can be at fault, so a few pairs are evidence
 _FEWEST_PAIRS = 5
-_MOST_PAIRS = 100
+_USUAL_PAIRS = 100
 _NEARLY = 0.01
 _SHARE = 0.9
 
@@ -36,22 +36,24 @@ def cosines_of(evaluator: Evaluator, rows: slice, columns: slice) -> Floats:
 
 def can_judge(job: Job) -> bool:
     """Whether the job has enough entries to show low contrast."""
-    return job.n >= _MANY_ITEMS or job.entries > _MOST_PAIRS
+    return job.n >= _MANY_ITEMS or job.entries > _USUAL_PAIRS
 
 
-def low_contrast(kernel: Kernel, job: Job, evaluator: Evaluator) -> str | None:
-    """The evidence that the kernel hardly tells these rankings apart, if there is any."""
+def low_contrast(
+    kernel: Kernel, job: Job, evaluator: Evaluator, most: int = _USUAL_PAIRS
+) -> str | None:
+    """The evidence, from at `most` so many pairs, that the kernel hardly tells rankings apart."""
     if not can_judge(job):
         return None
     has_width = any(name in WIDTHS for name in kernel.options(job.n))
-    pairs, low, high = _extremes(job, evaluator, _any_pairs(job), has_width)
+    pairs, low, high = _extremes(job, evaluator, _any_pairs(job, most), has_width, most)
     which = ""
     if low > high:  # as rankings with no item in common should be
-        pairs, low, high = _extremes(job, evaluator, _pairs_that_share(job), True)
+        pairs, low, high = _extremes(job, evaluator, _pairs_that_share(job, most), True, most)
         which = " that share items"
     if low + high < max(1, _SHARE * len(pairs)):
         return None
-    if job.n < _MANY_ITEMS and len(pairs) < _MOST_PAIRS:
+    if job.n < _MANY_ITEMS and len(pairs) < _USUAL_PAIRS:
         return None
     if len(pairs) < _FEWEST_PAIRS and all(_share(job, *pair) for pair in pairs):
         return None
@@ -97,7 +99,7 @@ def _is_near(a: float, b: float) -> bool:
 
 
 def _extremes(
-    job: Job, evaluator: Evaluator, drawn: Pairs, zeros: bool
+    job: Job, evaluator: Evaluator, drawn: Pairs, zeros: bool, most: int
 ) -> tuple[list[tuple[int, int]], int, int]:
     """Some pairs, and how many of their cosines are nearly 0 and nearly 1; or none, once too many
     are neither. Without a width, 0 only means uncorrelated, and `zeros` is false.
@@ -105,12 +107,12 @@ def _extremes(
     pairs = []
     low = 0
     high = 0
-    for row, column in islice(_different(job, drawn), _MOST_PAIRS):
+    for row, column in islice(_different(job, drawn), most):
         pairs.append((row, column))
         cosine = float(cosines_of(evaluator, slice(row, row + 1), slice(column, column + 1))[0, 0])
         low += zeros and abs(cosine) < _NEARLY
         high += cosine > 1 - _NEARLY
-        if len(pairs) - low - high > _MOST_PAIRS - _SHARE * _MOST_PAIRS:
+        if len(pairs) - low - high > most - _SHARE * most:
             return [], 0, 0
     return pairs, low, high
 
@@ -133,20 +135,18 @@ def _different(job: Job, pairs: Pairs) -> Pairs:
             yield pair
 
 
-def _any_pairs(job: Job) -> Pairs:
+def _any_pairs(job: Job, most: int) -> Pairs:
     rng = np.random.default_rng(0)
-    sides = (
-        rng.integers(s.start, s.stop, 5 * _MOST_PAIRS).tolist() for s in (job.rows, job.columns)
-    )
+    sides = (rng.integers(s.start, s.stop, 5 * most).tolist() for s in (job.rows, job.columns))
     return zip(*sides, strict=True)
 
 
-def _pairs_that_share(job: Job) -> Pairs:
+def _pairs_that_share(job: Job, most: int) -> Pairs:
     pool = job.pool
     rng = np.random.default_rng(0)
     starts, holders, _ = Holders.of(pool, job.columns)
     chosen = np.arange(*pool.offsets[[job.rows.start, job.rows.stop]])
-    chosen = rng.choice(chosen, min(len(chosen), 50 * _MOST_PAIRS), replace=False)
+    chosen = rng.choice(chosen, 50 * most if len(chosen) else 0)
     chosen = chosen[np.diff(starts)[pool.members[chosen]] > 0]
     columns = holders[rng.integers(starts[pool.members[chosen]], starts[pool.members[chosen] + 1])]
     rows = np.searchsorted(pool.offsets, chosen, "right") - 1

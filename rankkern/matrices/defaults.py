@@ -49,6 +49,7 @@ _ANY_MIX_FITS = 7  # items
 _SLOW_ENTRY = 1e-6  # seconds; an hour of quicker entries is the matrix's size, not the kernel's
 _LONGEST_TRIAL = 3.0  # seconds of set-up that are spent on looking for contrast
 _PATIENCE = 1.0  # seconds for a trial that has a cheaper substitute, or may be skipped
+_TRIAL_PAIRS = 1000  # a choice must not hang on luck, as a warning may
 _TRIAL_ITEMS = 5000  # named in all the rows of a trial; short rows need many, to share some
 # The arrays' share of the default limit. Defaults are priced for it, whatever the limit is.
 _USUAL_MEMORY = 1_600_000_000
@@ -170,7 +171,7 @@ def lacks_contrast(request: Request, resources: Resources) -> bool:
         if not route.fits(resources.memory):  # a small limit may refuse, but it changes no choice
             choose_route(request.kernel, request.job, resources.memory)  # the job's own refusal
             route = choose_route(kernel, job, resources.memory)
-        return low_contrast(kernel, job, route.build(resources)) is not None
+        return low_contrast(kernel, job, route.build(resources), _TRIAL_PAIRS) is not None
 
 
 def _training_sample(request: Request, rows: int = _DRAWN_ROWS) -> Job:
