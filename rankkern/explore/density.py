@@ -45,19 +45,11 @@ class Peaks:
 
 
 def density_of(
-    population: Population,
-    scaled: ScaledKernel,
-    resources: Resources,
-    quick: bool = False,
+    population: Population, scaled: ScaledKernel, resources: Resources
 ) -> "Listed | Searched":
-    """The set-up, which serves any weights on the population.
-
-    `quick` refuses a search that would have to go back to the data at every step.
-    """
-    with serial_blas():
-        if population.n <= MOST_LISTED and scaled.kernel.averages:
-            return Listed(population, scaled, resources)
-        return Searched(population, scaled, resources, quick)
+    """The density of these people, ready to give its `peaks`."""
+    kind = Listed if population.n <= MOST_LISTED and scaled.kernel.averages else Searched
+    return kind(population, scaled, resources)
 
 
 class _KernelDensity:
@@ -109,9 +101,10 @@ class _KernelDensity:
         self._factors = 1 / np.where(lengths > 0, lengths, np.inf)
         return 1.0
 
-    def _live(self, weights: Floats) -> tuple[Ints, Floats]:
-        live = np.flatnonzero(weights)
-        return live, weights[live] / weights.sum() * self._factors[live]
+    def _live(self) -> tuple[Ints, Floats]:
+        """The answers that somebody gave, and the weight of each in the density."""
+        live = np.flatnonzero(self._population.shares)
+        return live, self._population.shares[live] * self._factors[live]
 
 
 class Listed(_KernelDensity):
@@ -128,11 +121,9 @@ class Listed(_KernelDensity):
         if self._cosine:
             self._measure()
 
-    def peaks(
-        self, weights: Floats, guess: Ints, count: int, given: Rows | None = None, **_: object
-    ) -> Peaks:
+    def peaks(self, guess: Ints, count: int, given: Rows | None = None, **_: object) -> Peaks:
         n = self._n
-        live, shares = self._live(weights)
+        live, shares = self._live()
         # Items are renumbered by the guess, so that it is the first order of the list.
         number = np.argsort(guess).astype(np.int32)
         rows = _renumbered(self._population.rows.take(live), number)
@@ -157,17 +148,9 @@ class Searched(_KernelDensity):
 
     method = "local search"
 
-    def __init__(
-        self,
-        population: Population,
-        scaled: ScaledKernel,
-        resources: Resources,
-        quick: bool = False,
-    ) -> None:
+    def __init__(self, population: Population, scaled: ScaledKernel, resources: Resources) -> None:
         super().__init__(population, scaled, resources)
         self._terms = termwise_form(self._scaled, population.rankings, resources)
-        if quick and self._terms is None:
-            raise ReachError(f"{scaled.kernel.name} has no quick search among {self._n:,} items")
         self._tolerance = ROUNDING * self._measure()
 
     def _price(self, starts: int) -> None:
@@ -190,8 +173,8 @@ class Searched(_KernelDensity):
         quicker = [f"fewer {option('starts')}", option("method", "kemeny")]
         announce(f"a search from {starts:,} starts", seconds, quicker)
 
-    def _density(self, weights: Floats, starts: int) -> Density:
-        live, shares = self._live(weights)
+    def _density(self, starts: int) -> Density:
+        live, shares = self._live()
         resources = self._resources
         self._price(starts)
         if self._terms is not None:
@@ -208,7 +191,6 @@ class Searched(_KernelDensity):
 
     def peaks(
         self,
-        weights: Floats,
         guess: Ints,
         count: int,
         given: Rows | None = None,
@@ -221,7 +203,7 @@ class Searched(_KernelDensity):
         if given is not None:
             ahead = Stated(given, np.arange(n)).ahead()[0]
         with serial_blas():
-            density = self._density(weights, starts)
+            density = self._density(starts)
             orders = np.array([guess, *(rng.permutation(n) for _ in range(starts - 1))])
             if given is not None:
                 orders = np.array([obeying(order, ahead) for order in orders])

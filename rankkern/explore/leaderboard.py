@@ -8,8 +8,7 @@ from scipy.sparse import csr_array
 
 from rankkern.errors import DesignWarning, OptionError, PartialResultWarning
 from rankkern.explore.orders import Orders
-from rankkern.people.population import Cells, Population
-from rankkern.preferences import worths as fitted
+from rankkern.people.population import Population
 from rankkern.preferences.stated import reach, slot_draws, slot_tallies
 from rankkern.preferences.statistics import LISTED, MOST_PAIRED, stated_by, strongest
 from rankkern.preferences.uncertainty import Sample, Uncertainty, all_equal, bytes_needed
@@ -17,7 +16,7 @@ from rankkern.rankings.shapes import Shape
 from rankkern.spelling import option
 from rankkern.support.arrays import Floats, Ints, groups_of
 from rankkern.support.notices import announce
-from rankkern.support.resources import make_resources, memory_need
+from rankkern.support.resources import memory_need
 
 MOST_PLACES = 20
 
@@ -204,16 +203,3 @@ def transfers_of(population: Population, order: Ints) -> list[Transfer]:
                 )
             )
     return transfers
-
-
-class Worths:
-    def __init__(self, population: Population, units: Cells, memory: int) -> None:
-        counts = np.bincount(units.rows, units.counts, len(population.ids)).astype(np.int64)
-        fit = fitted.Worths.of(population.with_counts(counts), make_resources())
-        rows = population.listed_rows.take(units.kinds)
-        self.stated = stated_by(population).__class__(rows, population.listed)
-        self.items = fit.items
-        self.ranks = fit.ranks
-        self.speaks = bool(len(fit.items))
-        self.values = np.zeros(len(population.listed))
-        self.values[fit.items] = fit.values

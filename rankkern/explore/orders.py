@@ -87,12 +87,12 @@ class Orders:
             return self.by_kemeny()
         density = density_of(population, scaled, self.resources)
         given = None if self._given is None else self._given.rows
-        guess = with_all_items(population, self.borda)
-        peaks = density.peaks(population.weights, guess, self._count, given, starts=starts, rng=rng)
+        guess = _with_all_items(population, self.borda)
+        peaks = density.peaks(guess, self._count, given, starts=starts, rng=rng)
         return BestOrders(
             rule="density",
             method=density.method,
-            orders=[listed_order(population, order) for order in peaks.orders],
+            orders=[_listed_order(population, order) for order in peaks.orders],
             densities=peaks.densities.tolist(),
             tied=peaks.tied,
             borda_density=peaks.guess_density,
@@ -159,12 +159,12 @@ class Orders:
         return self.majorities
 
 
-def with_all_items(population: Population, order: Ints) -> Ints:
+def _with_all_items(population: Population, order: Ints) -> Ints:
     """From an order of the listed items to one of all n, with the others beside `*`."""
     others = np.setdiff1d(np.arange(population.n), population.listed)
     at = int(population.multiples[order].argmax()) + 1
     return np.insert(population.listed[order], at, others)
 
 
-def listed_order(population: Population, order: Ints) -> Ints:
+def _listed_order(population: Population, order: Ints) -> Ints:
     return np.searchsorted(population.listed, order[np.isin(order, population.listed)])

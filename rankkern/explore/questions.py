@@ -14,7 +14,9 @@ _FEWEST_ITEMS = 8
 _EXCLUSIVE = 0.9  # the share of the items that only one of a column's values names
 
 
-def check_one_question(data: Rankings, columns: Mapping[str, Array]) -> None:
+def check_one_question(
+    data: Rankings, columns: Mapping[str, Array], advice: str | None = None
+) -> None:
     """Refuse top-k lists if each value of some column has its own items.
 
     Pooled, each list would put its items above those of every other query. Chains claim no such
@@ -36,9 +38,11 @@ def check_one_question(data: Rankings, columns: Mapping[str, Array]) -> None:
             codes[answers.person].repeat(rows.lengths) * data.n_items + rows.members
         )
         if np.count_nonzero(np.bincount(cells_named % data.n_items) == 1) >= _EXCLUSIVE * named:
+            advice = advice or (
+                f"Pass {option('by', name)} with {option('unranked', 'unknown')} for a result for "
+                f"each, or name a {option('method')} to pool them."
+            )
             raise DataError(
                 f"each of the {values:,} values of {name!r} has its own items, so these look like "
-                f"separate queries or contests. Pass {option('by', name)} with "
-                f"{option('unranked', 'unknown')} for a result for each, or name a "
-                f"{option('method')} to pool them."
+                f"separate queries or contests. {advice}"
             )

@@ -41,10 +41,9 @@ class Choices:
     n: int
     signs: Floats  # by stage: -1 where the worst is chosen, and otherwise 1
     chosen: Sparse  # [answer, cell]
-    uses: Sparse  # [answer, pool], and a last column for all of `pairs` together
+    uses: Sparse  # [answer, pool]
     members: Sparse  # [pool, cell], and then a column for all the items of each stage
     subtracted: Flags  # the pools that are all the items less some
-    pairs: slice  # the pools of the answers that are taken as pairs
     nested: list[tuple[slice, int]]  # runs of pools, of which each also holds all that follow it
 
     @classmethod
@@ -67,13 +66,9 @@ class Choices:
         utilities = utilities - utilities.max(axis=1, keepdims=True)
         worths = np.exp(utilities)
         sums = self._pool_sums(worths)
-        logs = np.log(sums)
-        logs = np.vstack([logs, logs[self.pairs].sum(axis=0)])
 
         def counts(weights: Floats) -> tuple[Floats, Floats]:
-            uses = self.uses.T @ weights
-            uses[self.pairs] += uses[-1]
-            rates = uses[:-1] / sums
+            rates = self.uses.T @ weights / sums
             for pools, length in self.nested:
                 runs = rates[pools].reshape(-1, length, columns)
                 runs.cumsum(axis=1, out=runs)
@@ -81,7 +76,7 @@ class Choices:
             exposure = exposure[: stages * n].reshape(worths.shape) + exposure[stages * n :, None]
             return (self.chosen.T @ weights).reshape(worths.shape), worths * exposure.clip(0)
 
-        return self.chosen @ utilities.reshape(-1, columns) - self.uses @ logs, counts
+        return self.chosen @ utilities.reshape(-1, columns) - self.uses @ np.log(sums), counts
 
     def _pool_sums(self, worths: Floats) -> Floats:
         stages, n, columns = worths.shape
@@ -108,22 +103,13 @@ def bytes_needed(stated: Stated) -> float:
     for shape, answers in zip(stated.rows.shapes, sizes, strict=True):
         if is_list(shape):
             entries += answers * shape.k * len(_stage_starts(shape.k)) / 4
-        elif _states_every_pair(shape, stated.n):
-            entries += answers * shape.k
         else:
             entries += answers * shape.k * reach(shape, stated.n)
-    if any(_states_every_pair(shape, stated.n) and shape.tied for shape in stated.rows.shapes):
-        entries += stated.n**2 / 2
     return _BYTES_PER_ENTRY * entries
 
 
 def is_list(shape: Shape) -> bool:
     return shape.layered and not shape.tied and shape.k in (shape.zones.top, shape.zones.free)
-
-
-def _states_every_pair(shape: Shape, n: int) -> bool:
-    """Whether it orders or ties every two of the n items."""
-    return shape.layered and shape.k == n
 
 
 def _stage_starts(choices: int) -> list[int]:
@@ -144,9 +130,8 @@ class _Entries:
         self._parts.append([each.ravel() for each in np.broadcast_arrays(rows, columns, values)])
 
     def matrix(self, height: int, width: int) -> Sparse:
-        """The column -1 is the last."""
         rows, columns, values = map(np.concatenate, zip(*self._parts, strict=True))
-        places = rows.astype(np.int32), (columns % width).astype(np.int32)
+        places = rows.astype(np.int32), columns.astype(np.int32)
         return sparse.csr_array((values.astype(np.float64), places), shape=(height, width))
 
 
@@ -164,7 +149,6 @@ class _Builder:
         # Pools that may be equal: by stage, size and whether the items are those left out.
         self._alike = defaultdict[tuple[int, int, bool], list[tuple[Ints, Ints]]](list)
         self._pair_weights = np.zeros(len(stated))
-        self._every_pair = False
 
     def choices(self) -> Choices:
         stated = self._stated
@@ -178,7 +162,7 @@ class _Builder:
                 elif draws:
                     self._add_pairs(shape, answers[part], members[part])
         self._merge_pools()
-        pairs = self._pair_pools()
+        self._pair_pools()
         kinds = [kind for kind, _, _ in self._stages] or ["none"]
         cells = len(kinds) * self._n
         subtracted = np.zeros(self._pools, np.bool_)
@@ -189,10 +173,9 @@ class _Builder:
             n=self._n,
             signs=np.array([-1.0 if kind == "worst" else 1.0 for kind in kinds]),
             chosen=self._chosen.matrix(len(stated), cells),
-            uses=self._uses.matrix(len(stated), self._pools + 1),
+            uses=self._uses.matrix(len(stated), self._pools),
             members=self._members.matrix(self._pools, cells + len(kinds)),
             subtracted=subtracted,
-            pairs=pairs,
             nested=self._nested,
         )
 
@@ -244,11 +227,7 @@ class _Builder:
         slots = np.minimum(np.arange(members.shape[1]), shape.k)
         cells = self._stage("list") * self._n + members
         self._chosen.add(answers[:, None], cells, weight * wins[slots])
-        if _states_every_pair(shape, self._n):
-            self._uses.add(answers, -1, weight)
-            self._every_pair = True
-        else:
-            self._pair_weights[answers] = weight
+        self._pair_weights[answers] = weight
 
     def _merge_pools(self) -> None:
         for (stage, size, left_out), parts in self._alike.items():
@@ -260,20 +239,18 @@ class _Builder:
             self._uses.add(answers, pools[kinds])
             self._fill(pools, stage, items[firsts], left_out)
 
-    def _pair_pools(self) -> slice:
-        n = self._n
-        start = self._pools
-        keys = np.flatnonzero(np.tri(n, k=-1).T) if self._every_pair else np.zeros(0, np.int64)
-        if len(answers := np.flatnonzero(self._pair_weights)):
-            listed = self._stated[answers].pair_list()
-            used = listed.first * np.int64(n) + listed.second
-            keys = np.union1d(keys, used)
-            owners = answers[listed.rows]
-            self._uses.add(owners, start + np.searchsorted(keys, used), self._pair_weights[owners])
-        if len(keys):
-            items = np.column_stack(np.divmod(keys, n))
-            self._fill(self._new_pools(len(keys)), self._stage("list"), items, False)
-        return slice(start, self._pools)
+    def _pair_pools(self) -> None:
+        answers = np.flatnonzero(self._pair_weights)
+        if not len(answers):
+            return
+        listed = self._stated[answers].pair_list()
+        keys, used = np.unique(
+            listed.first * np.int64(self._n) + listed.second, return_inverse=True
+        )
+        pools = self._new_pools(len(keys))
+        owners = answers[listed.rows]
+        self._uses.add(owners, pools[used], self._pair_weights[owners])
+        self._fill(pools, self._stage("list"), np.column_stack(np.divmod(keys, self._n)), False)
 
     def _new_pools(self, count: int) -> Ints:
         self._pools += count

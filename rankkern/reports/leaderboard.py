@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import pairwise
+from statistics import median
 
 from rankkern.explore.consensus import Consensus
 from rankkern.explore.leaderboard import Standing
@@ -15,6 +16,7 @@ MOST_ITEMS_SHOWN = 60
 _MOST_CROSSED = 15  # items in a table of items against items or places
 _NAME_ROOM = 32  # characters, in such a table
 _FEW_UNITS = 30
+_VAGUE = 2.5  # times the median width of the intervals
 _ROUNDING = 1e-4  # of a worth
 
 
@@ -49,13 +51,21 @@ def _leader(standings: Sequence[Standing]) -> str:
         return f"{first.name} leads. One answer alone gives {listing(lucky)} a higher worth."
     if first.chance_first is None:
         return f"{first.name} has the highest worth."
-    rivals = [each.name for each in others if each.place_low == 1]
-    if not rivals:
-        return f"{first.name} has the highest worth, and is clearly ahead of the rest."
-    return (
-        f"{first.name} has the highest worth, but {listing(rivals)} could be ahead. The chance "
-        f"that it truly leads is {_chance(first.chance_first)}."
-    )
+    # An item may be "not shown to be behind" only because next to nothing is known of it.
+    widths = {each.name: bar(each)[2] - bar(each)[0] for each in standings}
+    usual = median(widths.values())
+    contenders = [each.name for each in others if each.place_low == 1]
+    unplaced = [name for name in contenders if widths[name] > _VAGUE * usual]
+    rivals = [name for name in contenders if name not in unplaced]
+    sentence = f"{first.name} has the highest worth, and is clearly ahead of the rest."
+    if rivals:
+        sentence = (
+            f"{first.name} has the highest worth, but {listing(rivals)} could be ahead. The chance "
+            f"that it truly leads is {_chance(first.chance_first)}."
+        )
+    if unplaced:
+        return f"Too little is known to place {listing(unplaced)}. Otherwise, {sentence}"
+    return sentence
 
 
 def _disagreement(result: Consensus) -> list[str]:
@@ -231,6 +241,3 @@ def transfers_table(result: Consensus) -> Table:
         rows=[row[:width] for row in rows],
         numeric=(1, 3),
     )
-
-
-worths_sheet, head_to_head_sheet, places_sheet = worths_table, head_to_head_table, places_table

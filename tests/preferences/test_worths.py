@@ -147,6 +147,7 @@ def test_an_item_that_won_its_one_vote_does_not_lead(beaten):
     result = rankkern.consensus(votes([*simulated_votes(3, [20] * 20), (0, "new", beaten, 1)]))
     assert result.ranking[0] == result.leaderboard[0].name == "a"
     assert by_name(result)[-1].place_low == 1
+    assert "Too little is known to place new." in result._repr_html_()
 
 
 def test_nor_does_it_where_a_hopeless_item_makes_the_prior_wide():
