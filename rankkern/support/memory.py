@@ -104,6 +104,12 @@ def reserved() -> int:
     return limit.reserve if limit else 0
 
 
+def limit_size() -> int | None:
+    """The limit in force, if there is one."""
+    limit = _limit.get()
+    return limit.size if limit else None
+
+
 def _resident() -> int:
     return int(psutil.Process().memory_info().rss)
 
