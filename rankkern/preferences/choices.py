@@ -54,27 +54,27 @@ class Choices:
     def take(self, answers: Ints) -> "Choices":
         return replace(self, chosen=self.chosen[answers], uses=self.uses[answers])
 
-    def evaluate(
-        self, utilities: Floats
-    ) -> tuple[Floats, Callable[[Floats], tuple[Floats, Floats]]]:
+    def evaluate(self, utilities: Floats) -> tuple[Floats, Callable[..., tuple[Floats, Floats]]]:
         """The log-likelihood by [answer, column], and a function of weights of that shape.
 
         The function gives how often each item was chosen at each stage, and how often the
-        utilities expect it. The difference is the gradient. No stage may span more than 600.
+        utilities expect it. The difference is the gradient. With a power of 2 it sums the
+        squared chances instead. No stage may span more than 600 over that power.
         """
         stages, n, columns = utilities.shape
         utilities = utilities - utilities.max(axis=1, keepdims=True)
         worths = np.exp(utilities)
         sums = self._pool_sums(worths)
 
-        def counts(weights: Floats) -> tuple[Floats, Floats]:
-            rates = self.uses.T @ weights / sums
+        def counts(weights: Floats, power: int = 1) -> tuple[Floats, Floats]:
+            rates = self.uses.T @ weights / sums**power
             for pools, length in self.nested:
                 runs = rates[pools].reshape(-1, length, columns)
                 runs.cumsum(axis=1, out=runs)
             exposure = self.members.T @ rates
             exposure = exposure[: stages * n].reshape(worths.shape) + exposure[stages * n :, None]
-            return (self.chosen.T @ weights).reshape(worths.shape), worths * exposure.clip(0)
+            observed = (self.chosen.T @ weights).reshape(worths.shape)
+            return observed, worths**power * exposure.clip(0)
 
         return self.chosen @ utilities.reshape(-1, columns) - self.uses @ np.log(sums), counts
 

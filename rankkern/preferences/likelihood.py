@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit, log_expit
 
+from rankkern.preferences.choices import Choices, bytes_needed
 from rankkern.preferences.stated import CELLS, Stated, above, reach, tied
 from rankkern.rankings.rows import with_unnamed
 from rankkern.rankings.shapes import Shape
@@ -21,6 +22,10 @@ from rankkern.support.arrays import Flags, Floats, Ints, chunks
 # The unnamed items' worth is the total less that of the named. Under this share of the total,
 # the subtraction loses too many digits, and the row is written out in full.
 _LEAST_REST = 1e-4
+# Among few items, many lists share their pools, and `Choices` holds each of those once.
+_MOST_POOLED_ITEMS = 32
+_FEWEST_POOLED_LISTS = 500
+_MOST_POOLED_BYTES = 50e6
 
 
 def _log_cumsum(logs: Floats) -> Floats:
@@ -31,7 +36,7 @@ def _log_cumsum(logs: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class _Choices:
+class _Lists:
     """Lists of one length, read as choices: the first of all, the next of the others, and so on."""
 
     rows: Ints
@@ -79,7 +84,7 @@ class PlackettLuce:
     def takes(shape: Shape) -> bool:
         return shape.layered and not shape.tied and shape.k in (shape.zones.top, shape.zones.free)
 
-    def _choices(self, theta: Floats) -> Iterator[_Choices]:
+    def _choices(self, theta: Floats) -> Iterator[_Lists]:
         """θ must be at most 0, so that no worth overflows."""
         n = len(theta)
         worths = np.exp(theta)
@@ -96,8 +101,22 @@ class PlackettLuce:
                 some = unsafe[span]
                 yield _chosen(rows[some], with_unnamed(members[some], n), theta, shape.k)
 
+    @cached_property
+    def _pooled(self) -> Choices | None:
+        stated = self.stated
+        worthwhile = stated.n <= _MOST_POOLED_ITEMS and len(stated) >= _FEWEST_POOLED_LISTS
+        if worthwhile and stated.can_draw.all() and bytes_needed(stated) <= _MOST_POOLED_BYTES:
+            return Choices.of(stated)
+        return None
+
     def loss(self, theta: Floats) -> tuple[float, Floats, Floats]:
         theta = theta - theta.max()
+        if self._pooled is not None and theta.min() > -300:
+            stages = len(self._pooled.signs)
+            values, counts = self._pooled.evaluate(np.tile(theta[:, None], (stages, 1, 1)))
+            observed, expected = np.sum(counts(self.weights[:, None]), axis=(1, 3))
+            squares = counts(self.weights[:, None], 2)[1].sum(axis=(0, 2))
+            return -float(self.weights @ values[:, 0]), expected - observed, expected - squares
         loss = 0.0
         sums = np.zeros((3, len(theta)))
         for each in self._choices(theta):
@@ -151,7 +170,7 @@ class PlackettLuce:
 class BestWorst(PlackettLuce):
     """A choice of the best item shown, then of the worst among the others, with θ negated."""
 
-    def _choices(self, theta: Floats) -> Iterator[_Choices]:
+    def _choices(self, theta: Floats) -> Iterator[_Lists]:
         n = len(theta)
         for shape, rows, members in self._groups:
             sizes = shape.sizes
@@ -167,12 +186,12 @@ class BestWorst(PlackettLuce):
 
 def _chosen(
     rows: Ints, members: Ints, theta: Floats, count: int, rest: Floats | None = None, sign: int = 1
-) -> _Choices:
+) -> _Lists:
     worths = sign * theta[members]
     pools = _log_cumsum(worths[:, ::-1])[:, ::-1][:, :count]
     if rest is not None:
         pools = np.logaddexp(pools, rest[:, None])
-    return _Choices(
+    return _Lists(
         rows, members, worths, count=count, pools=pools, with_rest=rest is not None, sign=sign
     )
 

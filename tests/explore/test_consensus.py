@@ -14,6 +14,13 @@ from tests.settings import EVERY_SETTING, N
 
 pytestmark = pytest.mark.filterwarnings("ignore::rankkern.errors.DesignWarning")
 
+# The other kernels are no means over the total orders of two rankings.
+AVERAGING = [
+    setting
+    for setting, (kernel, options) in EVERY_SETTING.items()
+    if rankkern.kernels.make_kernel(kernel, **options).averages
+]
+
 
 def every_order(n):
     """As lists of names, in the order of `oracle.group`."""
@@ -39,7 +46,7 @@ def check_against(found, n, expected):
     assert found.borda.density == densities[tuple(found.borda.ranking)]
 
 
-@pytest.mark.parametrize("setting", twins.AVERAGING)
+@pytest.mark.parametrize("setting", AVERAGING)
 @pytest.mark.filterwarnings("ignore:.*zero length")
 def test_every_kernel_gives_the_densities_of_enumeration(setting):
     kernel, options = EVERY_SETTING[setting]

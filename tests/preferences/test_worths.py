@@ -62,8 +62,9 @@ def bradley_terry(lines, n=4):
     return minimize(loss, np.zeros(n)).x
 
 
-@pytest.mark.parametrize("least_rest", [1e-4, 0.5])
-def test_derivatives_follow_from_the_likelihood(least_rest, monkeypatch):
+@pytest.mark.parametrize(("least_rest", "fewest_pooled"), [(1e-4, 500), (0.5, 500), (1e-4, 0)])
+def test_derivatives_follow_from_the_likelihood(least_rest, fewest_pooled, monkeypatch):
+    monkeypatch.setattr(likelihood, "_FEWEST_POOLED_LISTS", fewest_pooled)
     monkeypatch.setattr(likelihood, "_LEAST_REST", least_rest)
     texts = [*random_rankings(1, 5, 28, KINDS[:7]), "a = c", "d > a", *SCREENS]
     screens = np.arange(len(texts)) >= len(texts) - len(SCREENS)
