@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,8 +68,12 @@ def make_grids(
     n: int,
     scale: str | None = None,
     join: str = "sum",
+    poor_widths: Callable[[ScaledKernel], set[str]] = lambda _: set(),
 ) -> list[KernelGrid]:
-    """A grid for each kernel. A `shared` option goes to each that takes it and has no value yet."""
+    """A grid for each kernel. A `shared` option goes to each that takes it and has no value yet.
+
+    A default among a kernel's `poor_widths` becomes `auto`, and any other gets a grid around it.
+    """
     scale = scale or "cosine"
     grids = []
     used: set[str] = set()
@@ -89,7 +93,7 @@ def make_grids(
         else:
             if "weight_order" not in written:
                 given.pop("weight_order", None)
-            grids.append(_tuned_grid(kernel, given, n, scale, join))
+            grids.append(_tuned_grid(kernel, given, n, scale, join, poor_widths))
         used |= given.keys()
     for name in sorted(shared.keys() - used):
         needs = {"weight_order": _learned_weights(), "places": option("kernel", BLEND)}
@@ -183,11 +187,20 @@ def _tensor_grid(kernel: str, given: dict[str, Any]) -> KernelGrid:
     return KernelGrid(name=name, kernel=kernel, scale="raw", options=options, points=points)
 
 
-def _tuned_grid(kernel: str, given: dict[str, Any], n: int, scale: str, join: str) -> KernelGrid:
+def _tuned_grid(
+    kernel: str,
+    given: dict[str, Any],
+    n: int,
+    scale: str,
+    join: str,
+    poor_widths: Callable[[ScaledKernel], set[str]],
+) -> KernelGrid:
     axes = {name: _values(name, value, n) for name, value in given.items()}
-    first = make_kernel(kernel, **{name: grid[0] for name, grid in axes.items()})
-    check_scale(first, scale)
-    in_force = first.options(n)
+    first = ScaledKernel(kernel, {name: grid[0] for name, grid in axes.items()}, scale)
+    check_scale(first.kernel, scale)
+    in_force = first.kernel.options(n)
+    if in_force.keys() & set(WIDTHS) - axes.keys():
+        axes |= {name: [AUTO] for name in poor_widths(first)}
     defaults = {}
     for name in KERNELS[kernel].options:
         if name not in axes and OPTIONS[name].kind is float and in_force.get(name):

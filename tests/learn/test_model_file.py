@@ -158,9 +158,10 @@ def test_a_stored_model_predicts_as_it_did_also_when_saved_again(path):
     expected = pd.read_csv(path.with_suffix(".csv"))
     for model in path, "again.json":
         table = ["--pair-probabilities", "-", "-o", "orders.csv"] if "rank" in path.stem else []
+        table += ["--columns", "ranking"]
         call = "predict", "--model", model, "--on", VERSION_1.with_name("stored_new.csv"), *table
         found = pd.read_csv(io.StringIO(run(*call).stdout))
-        pd.testing.assert_frame_equal(found, expected, rtol=0, atol=1e-6 if table else 1e-9)
+        pd.testing.assert_frame_equal(found, expected, rtol=0, atol=1e-6 if "rank" in path.stem else 1e-9)
 
 
 def test_any_change_to_a_saved_model_is_noticed_but_its_layout_is_free():

@@ -22,7 +22,7 @@ from rankkern.learn.machines.task import METRICS, Samples, Task, Tested
 from rankkern.learn.machines.trainers import Trainer, Trainers
 from rankkern.learn.machines.weights import as_weights
 from rankkern.learn.settings import Settings, Stream
-from rankkern.operators import DEFAULT_KERNELS, Expansion, default_kernel
+from rankkern.operators import DEFAULT_KERNELS, Expansion, ScaledKernel, default_kernel
 from rankkern.operators.posterior import PredictiveSD
 from rankkern.people.column_kernel import ScaledColumn
 from rankkern.people.points import Points
@@ -76,7 +76,13 @@ class KernelExperiment(Experiment[Samples]):
         if settings.kernel is None and not options and settings.scale in (None, "cosine"):
             return []
         specs = DEFAULT_KERNELS["labels"][0] if settings.kernel is None else settings.kernel
-        return make_grids(specs, options, self.people.n, settings.scale, join)
+        return make_grids(specs, options, self.people.n, settings.scale, join, self._poor_widths)
+
+    def _poor_widths(self, kernel: ScaledKernel) -> set[str]:
+        """The options whose defaults would tell none of these rankings apart."""
+        with suppress(ReachError):  # the fit itself will refuse
+            return kernel.with_widths(self.inputs, self.resources).options.keys() - kernel.options
+        return set()
 
     def _complete(self, settings: Settings, join: str) -> None:
         """Settle the penalties, and the kernel if none was named."""

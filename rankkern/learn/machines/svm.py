@@ -65,7 +65,7 @@ def _from_start(
 ) -> Margin | None:
     """The solution, from the best multiple of the one for costs that were `growth` times lower."""
     scores = matrix @ start
-    factor = min(growth, signs @ start / max(start @ scores, 1e-300))
+    factor = min(growth, float(signs @ start) / max(float(start @ scores), 1e-300))
     lower, upper = np.minimum(signs * costs, 0), np.maximum(signs * costs, 0)
     # Rounding must not leave a coefficient a hair inside its bound.
     coefficients = np.where(

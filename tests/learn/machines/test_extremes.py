@@ -84,3 +84,12 @@ def test_the_rest_of_a_list_among_millions_is_refused_at_once():
     lists = rankkern.Rankings.parse(["a > b > *", "b > a > *"] * 9, n_items=20_000_000)
     with pytest.raises(ReachError, match="of about 20,000,002 items"):
         rankkern.fit(lists, order="a,b")
+
+
+def test_a_default_width_that_tells_no_rows_apart_is_taken_from_each_training_fold():
+    rng = np.random.default_rng(0)
+    lists = [[at % 2, *(2 + rng.permutation(18)[:2])] for at in range(40)]
+    data = rankkern.Rankings.from_orders(lists, unranked="last", n_items=20_000)
+    result = rankkern.evaluate(data, np.arange(40) % 2, kernel="mallows", penalty=10, folds=2).best
+    assert (result.curve, result.mean) == ([], 1)
+    assert result.chosen[0]["dispersion"] != result.chosen[1]["dispersion"]
