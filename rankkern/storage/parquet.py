@@ -10,9 +10,10 @@ import pyarrow.parquet as pq
 from rankkern.errors import DataError
 from rankkern.storage.contents import StoredMatrix, parse_record
 from rankkern.storage.parquet_writer import CHECKSUM_KEY
-from rankkern.support.arrays import Array
+from rankkern.support.arrays import Array, chunks
 
 _LARGEST = 2**31 - 1
+_COLUMNS_AT_ONCE = 2**12  # Arrow needs kilobytes for each column that it is reading
 
 
 def _opened(stream: BinaryIO) -> Any:
@@ -23,10 +24,10 @@ def _opened(stream: BinaryIO) -> Any:
 
 
 def read(stream: BinaryIO) -> StoredMatrix:
-    about, dtype = describe(stream)
+    about, dtype = _describe(file := _opened(stream))
     values = np.empty(about.pop("shape"), dtype)
     start = 0
-    for block in read_blocks(stream):
+    for block in _blocks(file):
         values[start : start + len(block)] = block
         start += len(block)
     return StoredMatrix(values, "parquet", about.pop("ids"), about.pop("columns"), about)
@@ -34,7 +35,10 @@ def read(stream: BinaryIO) -> StoredMatrix:
 
 def describe(stream: BinaryIO) -> tuple[dict[str, Any], np.dtype[Any]]:
     """The record, with the names added, and the entries' type."""
-    file = _opened(stream)
+    return _describe(_opened(stream))
+
+
+def _describe(file: Any) -> tuple[dict[str, Any], np.dtype[Any]]:
     schema = file.schema_arrow
     if b"rankkern" not in (schema.metadata or {}):
         raise DataError("it is a Parquet file, but has no matrix's metadata")
@@ -44,7 +48,7 @@ def describe(stream: BinaryIO) -> tuple[dict[str, Any], np.dtype[Any]]:
     height = about["shape"][0]
     if file.metadata.num_rows != height:
         raise DataError(f"it has {file.metadata.num_rows:,} of its {height:,} rows")
-    number = schema.types[1] if about["kind"] == "features" else schema.types[1].value_type
+    number = getattr(schema.field(1).type, "value_type", schema.field(1).type)
     # Threads that read from a Python stream can outlive the interpreter and abort it.
     numbers = range(file.num_row_groups)
     groups = (file.read_row_group(at, ["id"], use_threads=False) for at in numbers)
@@ -57,11 +61,18 @@ def describe(stream: BinaryIO) -> tuple[dict[str, Any], np.dtype[Any]]:
 
 def read_blocks(stream: BinaryIO) -> Generator[Array, None, None]:
     """A row group at a time."""
-    file = _opened(stream)
+    return _blocks(_opened(stream))
+
+
+def _blocks(file: Any) -> Generator[Array, None, None]:
+    names = file.schema_arrow.names[1:]
     for index in range(file.num_row_groups):
-        names, *columns = file.read_row_group(index, use_threads=False).columns
-        if pa.types.is_floating(columns[0].type):
-            yield np.column_stack([column.to_numpy() for column in columns])
-        else:
-            for rows in columns[0].chunks if len(names) else ():
-                yield rows.flatten().to_numpy().reshape(len(rows), -1)
+        parts = []
+        for span in chunks(slice(0, len(names)), _COLUMNS_AT_ONCE):
+            table = file.read_row_group(index, names[span], use_threads=False)
+            if pa.types.is_floating(table.schema.field(0).type):
+                parts.append(np.column_stack([column.to_numpy() for column in table.columns]))
+            else:  # one column of lists
+                values = table.column(0).combine_chunks()
+                parts.append(values.flatten().to_numpy().reshape(len(values), -1))
+        yield np.hstack(parts)

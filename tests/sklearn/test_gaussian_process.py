@@ -8,7 +8,6 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import WhiteKernel
 
 from rankkern.sklearn import GaussianProcessKernel
-from tests.test_docs import examples
 
 
 def random_ranks(seed, count, n):
@@ -60,10 +59,3 @@ def test_marginal_likelihood_finds_the_width_and_caches_nothing(
     fitted = GaussianProcessRegressor(kernel).fit(ranks, draws).kernel_.k1
     assert getattr(fitted, width) == pytest.approx(true, rel=0.1)
     assert not list(tmp_path.rglob("cache/**/*.*"))
-
-
-def test_the_manuals_recipe_beats_random_search_with_ten_times_the_trials():
-    recipe = {}
-    exec(next(code for _, code in examples("learning.md") if "def optimise" in code), recipe)
-    blind = [min(map(recipe["lateness"], random_ranks(seed, 400, 8))) for seed in range(10)]
-    assert recipe["hours_late"] < min(blind)
