@@ -21,8 +21,8 @@ from rankkern.kernels.spectral.long_lists import long_list_route
 from rankkern.matrices.planning import make_job
 from rankkern.operators.solving import weighted_gram
 from rankkern.operators.subsets import subset_plan
+from rankkern.optimize.search import Search
 from rankkern.rankings.collection import Rankings
-from rankkern.search.climb import climb
 from rankkern.support.machine_code import writable_folder
 from rankkern.support.resources import Progress, make_resources
 
@@ -75,6 +75,7 @@ def _kernels() -> Iterator[Callable[[], object]]:
             for options in _OPTIONS.get(name, [{}]):
                 yield partial(_every_route, data, name, options)
     yield partial(_every_route, _simulated(8, [_chain(7)], 2), "adjacent-limit", {"beta": 60})
+    yield partial(_every_route, _simulated(256, [_chain(256)]), "adjacent-independent", {})
     yield _long_lists
     # Approvals of half the items go through words.
     yield partial(
@@ -131,7 +132,7 @@ def _analyses() -> Iterator[Callable[[], object]]:
     searched = partial(rankkern.consensus, _simulated(12, _LISTS, 60), starts=1, **_QUIETLY)
     yield from (partial(searched, max_order=order) for order in (1, 2, 3))
     yield from (partial(searched, kernel=name) for name in _SEARCHED)
-    yield partial(climb, lambda orders: orders[:, 0].astype(np.float64), np.arange(4)[None])
+    yield lambda: Search(range(8), require="0 > 1").ask()
     totals = _simulated(5, [_chain(5)], 30)
     yield partial(rankkern.fit, totals, order="0,1,2", kernel="kendall", penalty=1, **_QUIETLY)
     for n in (8, 30):

@@ -14,8 +14,8 @@ import numpy as np
 from rankkern.fourier.diagrams import Partition, count_tableaux
 from rankkern.fourier.representation import Swaps, word_of
 from rankkern.support import simd
-from rankkern.support.arrays import Floats, Ints, aligned_zeros, chunks
-from rankkern.support.compiled import compiled, inlined
+from rankkern.support.arrays import Floats, Ints, aligned_zeros, chunks, offsets_of
+from rankkern.support.compiled import compiled_no_refcount, inlined
 from rankkern.support.prices import CALL, FETCH, STEP, VECTOR
 
 _NEGLIGIBLE = 2.0**-60
@@ -124,7 +124,7 @@ class Laplacian:
             return lambda columns: self._by_words(swaps, scale, shift, series, columns)
         weights = np.bincount(np.concatenate(self.words), self.weights, len(swaps.starts) - 1)
         rates = np.asarray(2 * scale * weights)
-        matrix = _assemble(swaps.starts, swaps.runs, rates, 2 * shift, swaps.size)
+        matrix = _assemble(swaps, rates, 2 * shift)
         return lambda columns: _by_panels(matrix, series, columns)
 
     def _product(self, swaps: Swaps, columns: Floats) -> Floats:
@@ -196,20 +196,36 @@ def chebyshev_series(x: float, factor: float) -> Floats:
 _Sparse = tuple[Floats, Ints, Ints, Floats]  # the diagonal, and the rest in compressed rows
 
 
-@compiled
-def _assemble(starts: Ints, runs: Ints, weights: Floats, shift: float, size: int) -> _Sparse:
+def _assemble(swaps: Swaps, weights: Floats, shift: float) -> _Sparse:
     """shift + Σ weights[i] · (swap i - 1)."""
-    diagonal = np.full(size, shift)
-    pointers = np.zeros(size + 2, dtype=np.uint64)
-    for run in range(len(runs)):
-        if runs[run, 0] != runs[run, 1]:
-            for step in range(runs[run, 2]):
-                pointers[runs[run, 0] + step + 2] += np.uint64(1)
-                pointers[runs[run, 1] + step + 2] += np.uint64(1)
-    for row in range(size + 1):
-        pointers[row + 1] += pointers[row]
-    partners = np.empty(pointers[-1], dtype=np.uint32)
-    values = np.empty(pointers[-1])
+    first, partner, length, _ = swaps.runs[swaps.runs[:, 0] != swaps.runs[:, 1]].T
+    # A run adds an entry to each of its rows, so the counts change only at its two ends.
+    changes = np.zeros(swaps.size + 2, dtype=np.int64)
+    for start in (first, partner):
+        changes += np.bincount(start + 1, minlength=len(changes))
+        changes -= np.bincount(start + length + 1, minlength=len(changes))
+    pointers = offsets_of(np.cumsum(changes[:-1])).astype(np.uint64)
+    matrix = (
+        np.full(swaps.size, shift),
+        pointers,
+        np.empty(pointers[-1], np.uint32),
+        np.empty(pointers[-1]),
+    )
+    _add_swaps(swaps.starts, swaps.runs, weights, *matrix)
+    return matrix
+
+
+@compiled_no_refcount
+def _add_swaps(
+    starts: Ints,
+    runs: Ints,
+    weights: Floats,
+    diagonal: Floats,
+    pointers: Ints,
+    partners: Ints,
+    values: Floats,
+) -> None:
+    """`pointers[row + 1]` moves from the start of the row's entries to their end."""
     for swap in range(len(weights)):
         for run in range(starts[swap], starts[swap + 1]):
             stay = 1.0 / runs[run, 3]
@@ -223,7 +239,6 @@ def _assemble(starts: Ints, runs: Ints, weights: Floats, shift: float, size: int
                         partners[pointers[source + 1]] = target
                         values[pointers[source + 1]] = cross
                         pointers[source + 1] += np.uint64(1)
-    return diagonal, pointers, partners, values
 
 
 def _by_panels(matrix: _Sparse, series: Floats, columns: Floats) -> Floats:
@@ -241,7 +256,7 @@ def _by_panels(matrix: _Sparse, series: Floats, columns: Floats) -> Floats:
     return result
 
 
-@compiled
+@compiled_no_refcount
 def _clenshaw(
     diagonal: Floats,
     pointers: Ints,

@@ -8,13 +8,13 @@ For k = n that is the lexicographic order of S_n.
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from rankkern.support import simd
 from rankkern.support.arrays import Ints, offsets_of
-from rankkern.support.compiled import compiled
+from rankkern.support.compiled import compiled_no_refcount
 
 
 @dataclass(frozen=True)
@@ -39,64 +39,50 @@ class Patterns:
 
     def listing(self) -> Ints:
         """Every pattern, in index order."""
-        return _list(self.starts, self.k, self.other)
+        listing = np.full((self.size, self.k), -1, dtype=np.int8)
+        arrangements = cache(_arrangements)
+        for mask in np.flatnonzero(np.diff(self.starts)).tolist():
+            block = listing[self.starts[mask] : self.starts[mask + 1]]
+            slots = [slot for slot in range(self.k) if mask >> slot & 1]
+            for slot, column in zip(slots, arrangements(self.other, len(slots)), strict=True):
+                block[:, slot] = column
+        return listing
 
     def index(self, patterns: Ints) -> Ints:
-        return _index(self.starts, np.ascontiguousarray(patterns, dtype=np.int8), self.other)
+        indices = np.empty(len(patterns), dtype=np.int64)
+        _index(self.starts, np.ascontiguousarray(patterns, dtype=np.int8), self.other, indices)
+        return indices
 
     def seen_from_other(self) -> Ints:
         """Each pattern's index when the two rankings change places."""
-        return Patterns(self.n, self.other, self.k).index(_invert(self.listing(), self.other))
+        inverse = np.full((self.size, self.other), -1, dtype=np.int8)
+        _invert(self.listing(), inverse)
+        return Patterns(self.n, self.other, self.k).index(inverse)
 
 
-@compiled
-def _list(starts: Ints, k: int, other: int) -> Ints:
-    patterns = np.full((starts[-1], k), -1, dtype=np.int8)
-    order = np.empty(other, dtype=np.int8)
-    for mask in range(len(starts) - 1):
-        for slot in range(other):
-            order[slot] = slot
-        for index in range(starts[mask], starts[mask + 1]):
-            shared = 0
-            for slot in range(k):
-                if mask >> slot & 1:
-                    patterns[index, slot] = order[shared]
-                    shared += 1
-            # Step to the next permutation that differs within the first `shared` places.
-            _reverse(order, shared)
-            pivot = other - 2
-            while pivot >= 0 and order[pivot] > order[pivot + 1]:
-                pivot -= 1
-            if pivot >= 0:
-                larger = other - 1
-                while order[larger] < order[pivot]:
-                    larger -= 1
-                order[pivot], order[larger] = order[larger], order[pivot]
-                _reverse(order, pivot + 1)
-    return patterns
+def _arrangements(n: int, k: int) -> Ints:
+    """As columns in lexicographic order, every sequence of k distinct numbers below n."""
+    tails = np.empty((0, 1), dtype=np.int8)
+    for size in range(n - k + 1, n + 1):
+        firsts = np.arange(size, dtype=np.int8)[:, None]
+        longer = np.empty((len(tails) + 1, size, tails.shape[1]), dtype=np.int8)
+        longer[0] = firsts
+        for tail, target in zip(tails, longer[1:], strict=True):
+            np.add(tail, tail >= firsts, out=target)
+        tails = longer.reshape(len(longer), -1)
+    return tails
 
 
-@compiled
-def _reverse(order: Ints, start: int) -> None:
-    for step in range((len(order) - start) // 2):
-        low = start + step
-        high = len(order) - 1 - step
-        order[low], order[high] = order[high], order[low]
-
-
-@compiled
-def _invert(patterns: Ints, other: int) -> Ints:
-    inverse = np.full((len(patterns), other), -1, dtype=np.int8)
+@compiled_no_refcount
+def _invert(patterns: Ints, inverse: Ints) -> None:
     for row in range(len(patterns)):
         for slot in range(patterns.shape[1]):
             if patterns[row, slot] >= 0:
                 inverse[row, patterns[row, slot]] = slot
-    return inverse
 
 
-@compiled
-def _index(starts: Ints, patterns: Ints, other: int) -> Ints:
-    indices = np.empty(len(patterns), dtype=np.int64)
+@compiled_no_refcount
+def _index(starts: Ints, patterns: Ints, other: int, indices: Ints) -> None:
     for row in range(len(patterns)):
         mask = 0
         rank = 0
@@ -108,4 +94,3 @@ def _index(starts: Ints, patterns: Ints, other: int) -> Ints:
                 unmatched ^= bit
                 mask |= 1 << slot
         indices[row] = starts[mask] + rank
-    return indices

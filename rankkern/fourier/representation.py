@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from rankkern.errors import OptionError
 from rankkern.fourier.diagrams import Partition, as_partition, branches, count_tableaux, fixed_rows
 from rankkern.support.arrays import Floats, Ints, offsets_of
-from rankkern.support.compiled import compiled
+from rankkern.support.compiled import compiled_no_refcount
 
 
 @dataclass(frozen=True)
@@ -79,18 +79,14 @@ def _last_swap(partition: Partition, base: int) -> Ints:
     return np.array(runs, dtype=np.int32).reshape(-1, 4)
 
 
-@compiled
 def _repeat(runs: Ints, firsts: Ints) -> Ints:
     """A copy of these runs from each of the first rows on."""
-    copies = np.empty((len(firsts), len(runs), 4), dtype=np.int32)
-    for copy, first in enumerate(firsts):
-        for run in range(len(runs)):
-            for field in range(4):
-                copies[copy, run, field] = runs[run, field] + (first if field < 2 else 0)
-    return copies.reshape(-1, 4)
+    copies = np.multiply.outer(firsts, np.tile(np.array([1, 1, 0, 0], np.int32), len(runs)))
+    copies += runs.ravel()
+    return np.asarray(copies).reshape(-1, 4)
 
 
-@compiled
+@compiled_no_refcount
 def apply_word(starts: Ints, runs: Ints, word: Ints, flat: Floats, width: int) -> None:
     for swap in word:
         for run in range(starts[swap], starts[swap + 1]):

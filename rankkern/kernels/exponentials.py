@@ -15,7 +15,7 @@ from rankkern.support.prices import STEP
 
 EXP_SECONDS = 1.2 * STEP
 
-LEAST_LOG = -709.2  # its exponential is 0
+_LEAST_LOG = -709.2  # its exponential is 0
 _LOG_LARGEST = 290 * math.log(10)  # leaves 18 digits before a float underflows
 _LANES = 16  # four vectors at once, since each step waits for the last
 _LN2_HIGH = 0.6931471803691238
@@ -38,7 +38,9 @@ def exp_divisor(logarithm: float, scale: str, name: str, n: int) -> float:
 
 
 @inlined
-def _exp(x: Any) -> Any:
+def exp(x: Any) -> Any:
+    """Of lanes up to 709, within two roundings. Where a float would lose digits, it gives 0."""
+    x = simd.maximum(x, simd.splat(_LEAST_LOG, x))
     shifted = simd.multiply_add(x, simd.splat(1 / math.log(2), x), simd.splat(_ROUNDER, x))
     power = shifted - simd.splat(_ROUNDER, x)
     rest = simd.multiply_add(power, simd.splat(-_LN2_HIGH, x), x)
@@ -51,15 +53,15 @@ def _exp(x: Any) -> Any:
 
 @compiled_no_refcount
 def exponentiate(values: Floats) -> None:
-    """In place, for a contiguous array of numbers from `LEAST_LOG` to 709, within two roundings.
+    """Apply `exp` to a contiguous array, in place.
 
     NumPy's takes six times as long with AVX2, and a third longer with AVX-512.
     """
     whole = values.size // _LANES * _LANES
     for at in range(0, whole, _LANES):
-        simd.store(values, at, _exp(simd.load(values, at, _LANES)))
+        simd.store(values, at, exp(simd.load(values, at, _LANES)))
     for at in range(whole, values.size):
-        simd.store(values, at, _exp(simd.load(values, at, 1)))
+        simd.store(values, at, exp(simd.load(values, at, 1)))
 
 
 class LogCosines(Evaluator):
@@ -73,21 +75,20 @@ class LogCosines(Evaluator):
         self._halves = log_lengths[job.pool.shape_ids] / 2
         self._identities = job.identities
         self.diagonal = 2 * self._halves
-        exponentiate(self.diagonal[None])
+        exponentiate(self.diagonal)
 
     def to_values(self, rows: slice, columns: slice, out: Floats) -> None:
         identities, halves = self._identities, self._halves
-        _to_logs(identities[rows], halves[rows], identities[columns], halves[columns], out)
-        exponentiate(out)
+        _to_values(identities[rows], halves[rows], identities[columns], halves[columns], out)
 
 
 @compiled_no_refcount
-def _to_logs(rows: Ints, row_halves: Floats, columns: Ints, halves: Floats, out: Floats) -> None:
+def _to_values(rows: Ints, row_halves: Floats, columns: Ints, halves: Floats, out: Floats) -> None:
     for row in range(len(out)):
         line = out[row]
         identity = rows[row]
         half = row_halves[row]
         for at in range(len(line)):
             log_cosine = line[at] if (line[at] < 0.0) & (identity != columns[at]) else 0.0
-            log = log_cosine + (half + halves[at])
-            line[at] = log if log > LEAST_LOG else LEAST_LOG
+            line[at] = log_cosine + (half + halves[at])
+        exponentiate(line)

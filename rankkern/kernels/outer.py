@@ -7,7 +7,7 @@ import numpy as np
 
 from rankkern.errors import OptionError, ReachError
 from rankkern.kernels.base import Evaluator, Job, Kernel, Route, non_negative
-from rankkern.kernels.exponentials import EXP_SECONDS, LEAST_LOG, exponentiate
+from rankkern.kernels.exponentials import EXP_SECONDS, exponentiate
 from rankkern.kernels.scaling import Scaling
 from rankkern.spelling import option
 from rankkern.support.arrays import Floats, chunks
@@ -103,18 +103,17 @@ class _Outer(Evaluator):
             if self._degree:
                 _polynomial(self._gamma, self._degree, block, np.empty(out.shape[1]))
             else:
-                _gaussian_logs(self._gamma, lengths[part], lengths[columns], block)
-                exponentiate(block)
+                _gaussian(self._gamma, lengths[part], lengths[columns], block)
 
 
 @compiled_no_refcount
-def _gaussian_logs(gamma: float, rows: Floats, columns: Floats, out: Floats) -> None:
+def _gaussian(gamma: float, rows: Floats, columns: Floats, out: Floats) -> None:
     for row in range(len(out)):
         line, length = out[row], rows[row]
         for at in range(len(line)):
             square = length + columns[at] - 2 * line[at]
-            log = -gamma * (square if square > 0.0 else 0.0)
-            line[at] = log if log > LEAST_LOG else LEAST_LOG
+            line[at] = -gamma * (square if square > 0.0 else 0.0)
+        exponentiate(line)
 
 
 @compiled_no_refcount

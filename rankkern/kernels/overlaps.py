@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankkern.rankings.rows import Rows
-from rankkern.support.arrays import Flags, Ints, extent, offsets_of
+from rankkern.support.arrays import Flags, Floats, Ints, extent, offsets_of
 from rankkern.support.compiled import compiled, inlined
 
 BATCH_ITEMS = 2**13
@@ -31,7 +31,8 @@ class Holders(NamedTuple):
     @classmethod
     def of(cls, pool: Rows, span: slice) -> "Holders":
         members = pool.members_of(span)
-        order = np.argsort(members, kind="stable")
+        narrow = np.min_scalar_type(pool.item_bound)  # up to 16 bits, NumPy sorts by radix
+        order = np.argsort(members.astype(narrow), kind="stable")
         rows = np.repeat(np.r_[span].astype(np.int32), pool.lengths[span])[order]
         slots = (order + pool.offsets[span.start] - pool.offsets[rows]).astype(np.int32)
         return cls(offsets_of(np.bincount(members, minlength=pool.item_bound)), rows, slots)
@@ -39,11 +40,13 @@ class Holders(NamedTuple):
 
 def mean_shared(pool: Rows, rows: slice = slice(None), columns: slice = slice(None)) -> float:
     """How many items a row and a column have in common, on average."""
-    ours, theirs = (
-        np.bincount(pool.members_of(span), minlength=pool.item_bound) / len(pool.shape_ids[span])
-        for span in (rows, columns)
-    )
-    return float(ours @ theirs)
+
+    def shares(span: slice) -> Floats:
+        counts = np.bincount(pool.members_of(span), minlength=pool.item_bound)
+        return np.asarray(counts / len(pool.shape_ids[span]))
+
+    ours = shares(rows)
+    return float(ours @ (ours if rows == columns else shares(columns)))
 
 
 class Overlaps:

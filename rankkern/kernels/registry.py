@@ -171,6 +171,7 @@ KERNELS = {
 def make_kernel(kernel: "str | Kernel" = DEFAULT_KERNEL, **options: Any) -> "Kernel":
     """A kernel from its name and options. None counts as not given."""
     from rankkern.kernels.base import AutoWidthKernel, Kernel  # late, as they import NumPy
+    from rankkern.kernels.weights import survey_weights_hint
 
     given = {name: value for name, value in options.items() if value is not None}
     if isinstance(kernel, Kernel):
@@ -182,10 +183,11 @@ def make_kernel(kernel: "str | Kernel" = DEFAULT_KERNEL, **options: Any) -> "Ker
     entry = KERNELS[kernel]
     for name in given:
         if name not in entry.options:
+            hint = survey_weights_hint() if name == "weights" else ""
             takes = [*entry.own_options, "outer"] if entry.takes_outer else entry.own_options
             raise OptionError(
                 f"the {kernel} kernel does not take {option(name)}; "
-                f"it takes {', '.join(map(option, takes))}"
+                f"it takes {', '.join(map(option, takes))}{hint}"
             )
     automatic = [name for name in WIDTHS if isinstance(given.get(name), str)]
     if {given[name] for name in automatic} == {AUTO}:

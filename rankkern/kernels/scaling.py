@@ -10,7 +10,7 @@ from rankkern.errors import DataError, ReachError, ZeroLengthWarning
 from rankkern.kernels.base import Evaluator, Job
 from rankkern.spelling import option
 from rankkern.support.arrays import Array, Flags, Floats
-from rankkern.support.compiled import compiled, compiled_no_refcount, inlined
+from rankkern.support.compiled import compiled
 from rankkern.support.units import counted
 
 
@@ -29,17 +29,13 @@ class Norms(NamedTuple):
         return cls(lengths, np.sqrt(lengths))
 
 
-@inlined
-def cosine(value: float, a: float, root_a: float, b: float, root_b: float, most: float) -> float:
-    # Dividing by the length itself keeps a reversed order at exactly -1.
-    return min(most, max(-most, value / (a if a == b else root_a * root_b))) + 0.0
-
-
-@compiled_no_refcount
 def to_cosines(values: Floats, norms: Norms, a: int, b: int, most: float) -> None:
+    """Scale the values between rankings a and b in place, to at most `most` in size."""
     lengths, roots = norms
-    for at in range(len(values)):
-        values[at] = cosine(values[at], lengths[a], roots[a], lengths[b], roots[b], most)
+    # Dividing by the length itself keeps a reversed order at exactly -1.
+    values /= lengths[a] if lengths[a] == lengths[b] else roots[a] * roots[b]
+    values.clip(-most, most, out=values)
+    values += 0.0
 
 
 class Scaling:
@@ -125,7 +121,8 @@ def _apply(
         line = out[row]
         if divide:
             for at in range(len(line)):
-                line[at] = cosine(line[at], length, root, lengths[at], roots[at], 1.0)
+                cosine = line[at] / (length if length == lengths[at] else root * roots[at])
+                line[at] = min(1.0, max(-1.0, cosine)) + 0.0
         else:
             for at in range(len(line)):
                 line[at] /= divisor

@@ -26,6 +26,11 @@ _BYTES_PER_PLACE = 32.0  # no route that weighs the places needs less
 _MOST_FOR_FEATURES = 10**7  # their names alone would fill the default memory
 
 
+def survey_weights_hint() -> str:
+    """The end of a message to someone who may have taken `weights` for the people's."""
+    return f". Survey weights are {option('weight_column')}"
+
+
 def _read_numbers(path: str | os.PathLike[str]) -> Any:
     try:
         content: bytes = read_once(path)
@@ -38,7 +43,8 @@ def _read_numbers(path: str | os.PathLike[str]) -> Any:
         cause: object = "it is neither UTF-8 text nor an array that NumPy saved"
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
-    raise DataError(f"cannot read weights from {os.fspath(path)}: {cause}")
+    hint = "" if Path(path).suffix else survey_weights_hint()
+    raise DataError(f"cannot read weights from {os.fspath(path)}: {cause}{hint}")
 
 
 def _parse_array(content: bytes) -> Any:

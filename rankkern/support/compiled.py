@@ -7,7 +7,8 @@ from typing import Any, TypeVar, cast
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No fastmath: results must not depend on how the compiler regroups a sum.
-_OPTIONS = {"nogil": True, "error_model": "numpy"}
+# Nothing calls a loop from C, and a wrapper for that would only take time to compile.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 class Loop:
@@ -15,7 +16,8 @@ class Loop:
 
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         functools.update_wrapper(self, function)
-        self.py_func, self.targetoptions = function, _OPTIONS | options  # as numba's inliner asks
+        self.py_func = function  # numba's inliner asks for these two names
+        self.targetoptions = _OPTIONS | options
 
     @functools.cached_property
     def dispatcher(self) -> Any:
@@ -34,6 +36,13 @@ class Loop:
     def __reduce__(self) -> str:
         """By name, so that a cluster's worker uses its own machine code."""
         return self.py_func.__qualname__
+
+
+def has_vector_popcount() -> bool:
+    """Whether the processor that loops are compiled for counts a vector's bits in one step."""
+    from rankkern.support.machine_code import target_features
+
+    return "+avx512vpopcntdq" in target_features()
 
 
 def compiled(function: Function) -> Function:

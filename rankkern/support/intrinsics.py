@@ -197,19 +197,18 @@ def _popcount(_typing: Any, kind: Any) -> Any:
     return kind(kind), lambda _context, builder, _sig, args: _call(builder, "ctpop", kind, args)
 
 
-def _has_popcount(_typing: Any) -> Any:
-    """A constant: whether the processor counts the bits of a vector in one instruction."""
-
-    def emit(context: Any, _builder: Any, _signature: Any, _args: Any) -> Any:
-        features = context.codegen().magic_tuple()[2].split(",")
-        return context.get_constant(types.boolean, "+avx512vpopcntdq" in features)
-
-    return types.boolean(), emit
-
-
 def _minimum(_typing: Any, a: Any, b: Any) -> Any:
     """The smaller integer in each lane."""
     return a(a, b), lambda _context, builder, _sig, args: _call(builder, "umin", a, args)
+
+
+def _maximum(_typing: Any, a: Any, b: Any) -> Any:
+    """The larger float in each lane."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *args), *args)
+
+    return a(a, b), emit
 
 
 def _full_add(_typing: Any, a: Any, b: Any, c: Any) -> Any:
@@ -243,8 +242,8 @@ as_floats = intrinsic(_as_floats)
 power_of_two = intrinsic(_power_of_two)
 total = intrinsic(_total)
 popcount = intrinsic(_popcount)
-has_popcount = intrinsic(_has_popcount)
 minimum = intrinsic(_minimum)
+maximum = intrinsic(_maximum)
 full_add = intrinsic(_full_add)
 multiply_add = intrinsic(_multiply_add)
 

@@ -6,6 +6,7 @@ a change to a helper or a constant in another file.
 """
 
 import dis
+import functools
 import hashlib
 import importlib
 import pickle
@@ -21,6 +22,7 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core import caching, compiler, serialize
+from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
 from rankkern.errors import OutputError, RankkernError
@@ -40,6 +42,11 @@ def dispatcher_of(function: Callable[..., Any], options: dict[str, Any]) -> Any:
     dispatcher = numba.njit(**options)(function)
     dispatcher._cache = _Files(function, options)
     return dispatcher
+
+
+@functools.cache
+def target_features() -> list[str]:
+    return str(cpu_target.target_context.codegen().magic_tuple()[2]).split(",")
 
 
 def writable_folder() -> Path:

@@ -6,14 +6,14 @@ import pytest
 import rankkern
 from rankkern import OptionError, Rankings, ReachError
 from rankkern.errors import ZeroLengthWarning
-from rankkern.kernels.exponentials import LEAST_LOG, exponentiate
+from rankkern.kernels.exponentials import exponentiate
 from tests import oracle
 from tests.samples import parsed, random_rankings
 
 
 def test_the_exponential_is_the_library_s_to_two_roundings():
     rng = np.random.default_rng(0)
-    powers = np.r_[LEAST_LOG, 0.0, -np.geomspace(1e-300, 707, 5000), rng.uniform(-9, 709, 5001)]
+    powers = np.r_[-np.inf, 0.0, -np.geomspace(1e-300, 707, 5000), rng.uniform(-9, 709, 5001)]
     exponentiate(found := powers[None].copy())
     np.testing.assert_allclose(found[0, 2:], np.exp(powers[2:]), rtol=4.5e-16)
     assert found[0, :2].tolist() == [0, 1]

@@ -13,7 +13,7 @@ import numpy as np
 
 from rankkern.kernels.base import Job, Kernel, Route, non_negative
 from rankkern.kernels.independent.marginals import Marginals
-from rankkern.kernels.independent.products import table_route
+from rankkern.kernels.independent.products import table_routes
 from rankkern.kernels.kendall.embeddings import TupleEmbedding, TupleFeatures
 from rankkern.kernels.outer import outer_route
 from rankkern.kernels.product import product_route
@@ -74,10 +74,10 @@ class _Distance(Kernel):
         part = TupleFeatures(1, by_slot, lambda _: (seconds + mixing, size + held), "", range(n))
         product = product_route(job, TupleEmbedding(n, [part]), memory)
         seconds_to_table = seconds + marginals.count**2 * n * VECTOR
-        table = table_route(
+        tables = table_routes(
             "table", replace(job, scale="cosine"), marginals, logs, seconds_to_table, size
         )
-        return [table, outer_route(product, job, gamma)]
+        return [*tables, outer_route(product, job, gamma)]
 
 
 class Footrule(_Distance):

@@ -17,7 +17,7 @@ import numpy as np
 
 from rankkern.kernels.base import Evaluator, Job, Kernel, Route, non_negative, tile_for
 from rankkern.kernels.independent.marginals import Marginals, group_means
-from rankkern.kernels.independent.products import NAME, ByModes, table_route
+from rankkern.kernels.independent.products import NAME, ByModes, table_routes
 from rankkern.kernels.weights import check_swap_weights, parse_swap_weights
 from rankkern.spelling import option
 from rankkern.support.arrays import Floats, Ints, chunks
@@ -58,24 +58,24 @@ class AdjacentIndependent(Kernel):
         if rates is None:
             beta = min(beta, _MIXED * job.n**2)
         logs = partial(_place_logs, marginals, beta, rates)
-        places = table_route("places", job, marginals, logs, *_place_price(marginals, beta, rates))
+        places = table_routes("places", job, marginals, logs, *_place_price(marginals, beta, rates))
         narrow = beta < _WIDE * job.n**2
-        if rates is not None or (
-            narrow and places.fits(memory) and places.setup_seconds < _PATIENCE
-        ):
-            return [places]
+        quick = any(route.fits(memory) and route.setup_seconds < _PATIENCE for route in places)
+        if rates is not None or (narrow and quick):
+            return places
 
         def mode_logs() -> Floats:
             features = _mode_features(marginals, beta)
             with np.errstate(divide="ignore"):
-                return np.log1p(np.maximum(features @ features.T, -1.0))
+                logs = features @ features.T.copy()  # the symmetric routine is slower on few modes
+                return np.log1p(np.maximum(logs, -1.0, out=logs), out=logs)
 
         def untabled(_: object) -> Evaluator:
             return ByModes(job, marginals, _mode_features(marginals, beta))
 
         modes = _count_modes(job.n, beta)
         seconds, size = _mode_price(marginals, beta)
-        each = 1.5 * job.mean_length * (modes + 6) * 0.6 * STEP + 3 * FETCH
+        each = 1.5 * job.mean_length * (modes + 12) * 0.6 * STEP + 3 * FETCH
         mixing, held = marginals.price()
         by_items = Route(
             "items",
@@ -87,7 +87,7 @@ class AdjacentIndependent(Kernel):
             tile=tile_for(each),
         )
         seconds += marginals.count**2 * modes * VECTOR
-        return [places, table_route("modes", job, marginals, mode_logs, seconds, size), by_items]
+        return [*places, *table_routes("modes", job, marginals, mode_logs, seconds, size), by_items]
 
     def advice(self, job: Job, memory: int) -> str:
         if self.swap_weights is not None:

@@ -41,12 +41,13 @@ class Marginals:
             self.count += 0 if shape.complete else len(groups)
             self.slots.append(np.repeat(groups, shape.size_array))
 
-    def of_members(self) -> Ints:
-        """The marginal of each member of the pool."""
+    def of_pool(self) -> tuple[Ints, Ints, Ints, Ints]:
+        """The pool's offsets and members, each member's marginal, and each row's for the rest."""
         pool = self._job.pool
         starts = offsets_of([len(marginals) for marginals in self.slots])
         slots = ranges(starts[pool.shape_ids], pool.lengths)
-        return np.concatenate(self.slots).astype(np.int32)[slots]
+        of_members = np.concatenate(self.slots).astype(np.int32)[slots]
+        return pool.offsets, pool.members, of_members, self.rests[pool.shape_ids]
 
     def chances(self, size: int, cut: int) -> Floats:
         """Each marginal's chance of `size` places. Any others, after place `cut`, are left out."""

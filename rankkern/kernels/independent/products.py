@@ -1,80 +1,196 @@
-"""The product over all items of one factor for each two marginals."""
+"""The product over all items of one factor for each two marginals, as a sum of logarithms.
+
+Short rankings visit only the items that they share. Rankings that name most items visit them all.
+"""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from rankkern.kernels.base import Job, Route, tile_for
-from rankkern.kernels.exponentials import EXP_SECONDS, LogCosines
+from rankkern.kernels.exponentials import EXP_SECONDS, LogCosines, exp
 from rankkern.kernels.independent.marginals import Marginals
 from rankkern.kernels.overlaps import Holders, first_holder, mean_shared
 from rankkern.support import simd
-from rankkern.support.arrays import Floats, Ints
-from rankkern.support.compiled import compiled
-from rankkern.support.prices import FETCH, STEP
+from rankkern.support.arrays import Floats, Ints, aligned_zeros
+from rankkern.support.compiled import compiled, compiled_no_refcount
+from rankkern.support.prices import FETCH, STEP, VECTOR
 
 NAME = "adjacent-independent"
 
 _VANISHED = -1500.0  # a log-cosine that gives 0 on every scale
 _GRID = 2.0**16
+_LANES = 32  # columns of a panel
+_PANEL_SIZE = 2**15  # numbers; they stay in the second-level cache
+_PANEL_TILE = 512  # rows that share the work of laying out a panel
+_MOST_FOR_PANELS = 200  # marginals; with more, that work exceeds the gathers that it saves
+_GATHERED = 4  # items that are added to an entry at once
 
 
-def table_route(
+def table_routes(
     name: str,
     job: Job,
     marginals: Marginals,
     logs: Callable[[], Floats],
     seconds: float,
     size: float,
-) -> Route:
-    """The route by `logs()`, each factor's logarithm, which takes `seconds` and `size` bytes."""
+) -> list[Route]:
+    """The routes by `logs()`, each factor's logarithm, which takes `seconds` and `size` bytes."""
+    count = marginals.count
     mixing, held = marginals.price()
-    cells = marginals.count**2 + len(job.pool.shapes) * len(set(marginals.rests.tolist()))
-    look_up = STEP * (2.5 if marginals.count < 400 else 4 if marginals.count < 2000 else 12)
+    cells = count**2 + len(job.pool.shapes) * len(set(marginals.rests.tolist()))
+    look_up = STEP * (2.5 if count < 400 else 4 if count < 2000 else 12)
     shapes = STEP * 3 * (1 - 1 / len(job.pool.shapes))
     entry_seconds = EXP_SECONDS + STEP + shapes + mean_shared(job.pool) * look_up
     entry_seconds += job.mean_length * STEP / 10
-    return Route(
+    shared = Route(
         name,
-        lambda _: ByTable(job, marginals, logs()),
+        lambda _: _SharedItems(job, marginals, logs()),
         memory=held + size + 48.0 * cells,
         setup_seconds=mixing + seconds + 3 * FETCH * cells,
         entry_seconds=entry_seconds,
         tile=2 * tile_for(entry_seconds),
     )
+    if count > np.iinfo(np.uint16).max:
+        return [shared]
+    by_panels = count <= _MOST_FOR_PANELS
+    # A gather waits for a farther cache unless all rankings read the same rows of the table.
+    item_seconds = VECTOR * (1 + count / 80) if by_panels else look_up / (8 if job.total else 4)
+    entry_seconds = EXP_SECONDS + job.n * item_seconds
+    codes = float(len(job.pool) * job.n)
+    dense = Route(
+        f"{name}, all items",
+        lambda _: _AllItems(job, marginals, logs(), by_panels),
+        memory=held + size + 24.0 * count**2 + 2 * codes,
+        setup_seconds=mixing + seconds + STEP * (5 * count**2 + codes),
+        entry_seconds=entry_seconds,
+        scratch=12.0 * job.n * min(len(job.pool), _PANEL_TILE) + 8 * _PANEL_SIZE,
+        tile=_PANEL_TILE if by_panels else _PANEL_TILE // 2,
+        steady=by_panels,
+    )
+    return [shared, dense]
 
 
 class _Product(LogCosines):
-    def __init__(self, job: Job, marginals: Marginals, diagonal_logs: Floats) -> None:
-        """`diagonal_logs` has the logarithm of each marginal against itself."""
-        named = np.array([diagonal_logs[slots].sum() for slots in marginals.slots])
+    def __init__(self, job: Job, marginals: Marginals, logs: Floats) -> None:
+        """`logs` has each marginal against itself."""
+        named = np.array([logs[slots].sum() for slots in marginals.slots])
         unnamed = job.n - np.array([len(slots) for slots in marginals.slots])
-        super().__init__(
-            job, NAME, (named + unnamed * diagonal_logs[marginals.rests]) * (job.scale != "cosine")
-        )
-        pool = job.pool
+        log_lengths = named + unnamed * logs[marginals.rests]
+        super().__init__(job, NAME, log_lengths * (job.scale != "cosine"))
         self._n = job.n
-        self._rankings = (
-            pool.offsets,
-            pool.members,
-            marginals.of_members(),
-            marginals.rests[pool.shape_ids],
-        )
 
 
-class ByTable(_Product):
+def _to_log_cosines(logs: Floats) -> Floats:
+    """Divide each factor by the lengths of its two marginals, in place."""
+    halves = logs.diagonal() / 2
+    logs -= halves
+    logs -= halves[:, None]
+    return np.maximum(logs, _VANISHED, out=logs)
+
+
+class _AllItems(_Product):
+    """One look-up for each item. No logarithm is positive, so nothing cancels."""
+
+    def __init__(self, job: Job, marginals: Marginals, logs: Floats, by_panels: bool) -> None:
+        super().__init__(job, marginals, logs.diagonal())
+        self._by_panels = by_panels
+        self._table = _to_log_cosines(logs)
+        if by_panels:  # so that an entry has the same bits in either order
+            self._table = np.minimum((self._table + self._table.T) / 2, 0.0)
+        # The first marginal against itself adds nothing, so it pads the items to whole steps.
+        self._codes = np.zeros((len(job.pool), job.n + -job.n % _GATHERED), np.uint16)
+        for number, (_, rows, members) in enumerate(job.pool.by_shape()):
+            self._codes[rows, : job.n] = marginals.rests[number]
+            self._codes[rows[:, None], members] = marginals.slots[number]
+
+    def fill(self, rows: slice, columns: slice, out: Floats) -> None:
+        codes = self._codes[rows]
+        by_item = self._codes[columns].T.copy()
+        if self._by_panels:
+            halves = self._halves[rows], np.append(self._halves[columns], np.zeros(_LANES))
+            scratch = aligned_zeros((_PANEL_SIZE + len(out) * _LANES,))
+            sides = codes, by_item[: self._n], halves
+            _fill_by_panels(*sides, self._table, scratch, rows == columns, out)
+        else:
+            out[:] = 0.0
+            items = codes.argsort(axis=1, kind="stable")
+            _add_by_gathers(items, codes, by_item, self._table, rows == columns, out)
+            self.to_values(rows, columns, out)
+
+
+@compiled_no_refcount
+def _fill_by_panels(
+    codes: Ints,
+    by_item: Ints,
+    halves: tuple[Floats, Floats],
+    table: Floats,
+    scratch: Floats,
+    upper: bool,
+    out: Floats,
+) -> None:
+    """For each item and marginal, lay out its logarithms against a few columns.
+
+    A row is then a sum of whole vectors, one for each item.
+    """
+    height, width = out.shape
+    n = len(by_item)
+    count = len(table)
+    panel = scratch[:_PANEL_SIZE]
+    sums = scratch[_PANEL_SIZE:]  # from the items of earlier panels
+    step = _PANEL_SIZE // (count * _LANES)
+    for first in range(0, width, _LANES):
+        lengths = simd.load(halves[1], first, _LANES)
+        for start in range(0, n, step):
+            items = min(step, n - start)
+            for item in range(items):
+                theirs = by_item[start + item, first : first + _LANES]
+                for marginal in range(count):
+                    logs = table[marginal]
+                    at = np.uint64((item * count + marginal) * _LANES)
+                    for lane in range(np.uint64(len(theirs))):
+                        panel[at + lane] = logs[theirs[lane]]
+            for row in range(min(height, first + _LANES) if upper else height):
+                ours = codes[row, start:]
+                total = simd.load(sums, row * _LANES, _LANES) if start else lengths - lengths
+                for item in range(items):
+                    total = total + simd.load(panel, (item * count + ours[item]) * _LANES, _LANES)
+                if start + items < n:
+                    simd.store(sums, row * _LANES, total)
+                else:
+                    values = exp(total + (lengths + simd.splat(halves[0][row], total)))
+                    simd.store_first(out, row * width + first, values, width - first)
+
+
+@compiled_no_refcount
+def _add_by_gathers(
+    items: Ints, codes: Ints, by_item: Ints, table: Floats, upper: bool, out: Floats
+) -> None:
+    """Each row takes its `items` by marginal, so all rows read the same part of the table."""
+    for at in range(0, items.shape[1], _GATHERED):
+        for row in range(len(out)):
+            a, b, c, d = items[row, at], items[row, at + 1], items[row, at + 2], items[row, at + 3]
+            ours = codes[row]
+            logs = table[ours[a]], table[ours[b]], table[ours[c]], table[ours[d]]
+            theirs = by_item[a], by_item[b], by_item[c], by_item[d]
+            line = out[row]
+            for column in range(np.uint64(row if upper else 0), np.uint64(len(line))):
+                early = logs[0][theirs[0][column]] + logs[1][theirs[1][column]]
+                late = logs[2][theirs[2][column]] + logs[3][theirs[3][column]]
+                line[column] += early + late
+
+
+class _SharedItems(_Product):
     """A constant of the two shapes, plus four look-ups for each shared item.
 
     Large logarithms cancel in that sum, so each is held as a part that adds exactly and the rest.
     """
 
     def __init__(self, job: Job, marginals: Marginals, logs: Floats) -> None:
-        diagonal_logs = logs.diagonal().copy()
+        super().__init__(job, marginals, logs.diagonal())
         pool = job.pool
-        super().__init__(job, marginals, diagonal_logs)
-        logs = np.maximum(
-            (logs + logs.T - np.add.outer(diagonal_logs, diagonal_logs)) / 2, _VANISHED
-        )
+        self._rankings = marginals.of_pool()
+        logs = _to_log_cosines((logs + logs.T) / 2)
         self._table = np.empty((*logs.shape, 2))
         self._table[..., 0] = np.rint(logs * _GRID) / _GRID
         self._table[..., 1] = logs - self._table[..., 0]
@@ -146,12 +262,13 @@ def _by_table(
 
 
 class ByModes(_Product):
-    """For too many marginals to tabulate: an inner product for each item that either ranking names."""
+    """For too many marginals to tabulate: an inner product for each item that is named."""
 
     def __init__(self, job: Job, marginals: Marginals, features: Floats) -> None:
         self._features = features
         self._logs = np.log1p(np.vecdot(features, features))
         self._items = job.pool.item_bound
+        self._rankings = marginals.of_pool()
         super().__init__(job, marginals, self._logs)
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:

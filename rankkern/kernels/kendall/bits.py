@@ -10,12 +10,13 @@ import numpy as np
 
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints, aligned_zeros
-from rankkern.support.compiled import compiled_no_refcount, inlined
+from rankkern.support.compiled import compiled_no_refcount, has_vector_popcount, inlined
 
 LANES = 8
 MOST_ITEMS = 2**16  # places are compared as 16-bit numbers
 _PACKED_AT_ONCE = 4 * LANES
 _ADDED = 8  # words that go through the adders together
+_ROWS = 4  # that share the loads of a panel
 _STRETCH = 128  # words; so many of two panels stay in the first-level cache
 _AHEAD = 512  # entries between the one asked for and the one written
 
@@ -80,8 +81,9 @@ def fill_strict(
     if packed.shape[1] < _ADDED:
         _fill_short(packed, line, row, column, out)
         return
-    sums = np.empty((len(out) * (packed.shape[1] > _STRETCH), out.shape[1] + LANES), np.uint64)
-    _fill_long(packed, line, row, column, upper, sums, out)
+    carried = len(out) if packed.shape[1] > _STRETCH else 0
+    sums = np.empty((carried, out.shape[1] + LANES), np.uint64)
+    _fill_long(packed, line, (row, column), upper, has_vector_popcount(), sums, out)
 
 
 @compiled_no_refcount
@@ -104,23 +106,30 @@ def _fill_short(packed: Ints, line: _Line, first_row: int, first_column: int, ou
 def _fill_long(
     packed: Ints,
     line: _Line,
-    first_row: int,
-    first_column: int,
+    corner: tuple[int, int],
     upper: bool,
+    native: bool,
     sums: Ints,
     out: Floats,
 ) -> None:
-    """Eight rows against one panel at a time. `sums` carries counts from stretch to stretch."""
+    """Four rows against one panel at a time. `sums` carries counts from stretch to stretch."""
+    first_row, first_column = corner
     words = packed.shape[1]
     height, width = out.shape
     for done in range(0, words, _STRETCH):
         length = min(_STRETCH, words - done)
-        for top in range(0, height, LANES):
-            for at in range(top if upper else 0, width, LANES):
+        for top in range(0, height, _ROWS):
+            rows = min(_ROWS, height - top)
+            for at in range(top & -LANES if upper else 0, width, LANES):
                 others = (first_column + at) * words + done * LANES
-                for row in range(top, min(top + LANES, height)):
-                    ours = _start_of(first_row + row, words) + done * LANES
-                    counts = _differing(packed, ours, others, length)
+                if native:
+                    four = _four_rows(packed, first_row + top, rows, done, others, length)
+                for row in range(top, top + rows):
+                    if native:
+                        counts = four[row - top]
+                    else:
+                        ours = _start_of(first_row + row, words) + done * LANES
+                        counts = _by_adders(packed, ours, others, length)
                     if done:
                         counts = counts + simd.load(sums, row * sums.shape[1] + at, LANES)
                     if done + length < words:
@@ -143,10 +152,27 @@ def _unlike(packed: Ints, ours: int, others: int, word: int) -> Any:
 
 
 @inlined
-def _differing(packed: Ints, ours: int, others: int, words: int) -> Any:
+def _four_rows(packed: Ints, first: int, rows: int, done: int, others: int, length: int) -> Any:
+    """Where a popcount is one instruction, loads are the limit. The last row stands in for more."""
+    words = packed.shape[1]
+    a = _start_of(first, words) + done * LANES
+    b = _start_of(first + min(1, rows - 1), words) + done * LANES
+    c = _start_of(first + min(2, rows - 1), words) + done * LANES
+    d = _start_of(first + rows - 1, words) + done * LANES
+    of_a = of_b = of_c = of_d = simd.splat(0, simd.load(packed, others, LANES))
+    for word in range(length):
+        of_a = of_a + simd.popcount(_unlike(packed, a, others, word))
+        of_b = of_b + simd.popcount(_unlike(packed, b, others, word))
+        of_c = of_c + simd.popcount(_unlike(packed, c, others, word))
+        of_d = of_d + simd.popcount(_unlike(packed, d, others, word))
+    return of_a, of_b, of_c, of_d
+
+
+@inlined
+def _by_adders(packed: Ints, ours: int, others: int, words: int) -> Any:
     """Where a popcount is dear, full adders first reduce eight words to one (Harley and Seal)."""
     total = ones = twos = fours = simd.splat(0, simd.load(packed, others, LANES))
-    added = 0 if simd.has_popcount() else words & -_ADDED
+    added = words & -_ADDED
     for word in range(0, added, _ADDED):
         ones, twos, early = _add_four(packed, ours, others, word, ones, twos)
         ones, twos, late = _add_four(packed, ours, others, word + 4, ones, twos)

@@ -20,6 +20,7 @@ from rankkern.kernels.weights import (
     fingerprint,
     load_weights,
     split_spec,
+    survey_weights_hint,
 )
 from rankkern.positions.means import TensorMeans, centred_places, item_means, item_price
 from rankkern.positions.pair_weights import PairMatrix, cancelling
@@ -127,6 +128,7 @@ class HighOrder(_TensorKernel):
             raise OptionError(
                 f"high-order has no {option('weights')} {weights!r}: write triples, neighbours, "
                 "adjacency, ring, triples:D (D: hyperbolic, logarithmic or a file) or FILE.npy"
+                + survey_weights_hint()
             )
 
     def options(self, n: int) -> dict[str, Any]:

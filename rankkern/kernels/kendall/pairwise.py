@@ -24,6 +24,7 @@ from rankkern.kernels.weights import (
     fingerprint,
     load_weights,
     split_spec,
+    survey_weights_hint,
 )
 from rankkern.positions.pair_weights import PairMatrix, PairWeights, Separable
 from rankkern.rankings.shapes import Shape
@@ -99,7 +100,7 @@ class WeightedKendall(Kernel):
             raise OptionError(
                 f"weighted-kendall has no {option('weights')} {weights!r}: write average, "
                 "top:K (K ≥ 1), additive:D, multiplicative:D (D: hyperbolic, logarithmic or a "
-                "file) or FILE.npy"
+                f"file) or FILE.npy{survey_weights_hint()}"
             )
 
     def options(self, n: int) -> dict[str, Any]:

@@ -12,7 +12,13 @@ from rankkern.fourier.patterns import Patterns
 from rankkern.kernels.base import Evaluator, Job, Route, unreachable
 from rankkern.kernels.overlaps import Holders, mean_shared
 from rankkern.kernels.scaling import Norms, to_cosines
-from rankkern.kernels.spectral.lookup_loops import LANES, fill_compact, fill_direct, fill_patched
+from rankkern.kernels.spectral.lookup_loops import (
+    CHUNK,
+    LANES,
+    fill_compact,
+    fill_direct,
+    fill_patched,
+)
 from rankkern.kernels.spectral.spectrum import KernelSpec
 from rankkern.kernels.spectral.tables import Pair, Price, Tables, ordered, patterns_of
 from rankkern.support.arrays import Floats, Ints, extent
@@ -252,6 +258,6 @@ class _DenseLookup(_Lookup):
             out,
         )
         if self._direct:
-            fill_direct(*arguments)
+            fill_direct(*arguments, *np.zeros((2, CHUNK), dtype=np.uint32))
         else:
             fill_compact(*arguments, self._starts)

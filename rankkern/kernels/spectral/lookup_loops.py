@@ -14,12 +14,12 @@ from rankkern.support.arrays import Floats, Ints
 from rankkern.support.compiled import compiled, compiled_no_refcount
 
 LANES = 16
-_CHUNK = 1024  # columns whose indices stay in the first-level cache
+CHUNK = 1024  # columns whose indices stay in the first-level cache
 _COPIED = 8  # entries at a time
 _AHEAD = 512  # entries between the one asked for and the one written
 
 
-@compiled
+@compiled_no_refcount
 def fill_direct(
     offsets: Ints,
     members: Ints,
@@ -31,12 +31,12 @@ def fill_direct(
     entrances: Ints,
     values: Floats,
     out: Floats,
+    indices: Ints,
+    firsts: Ints,
 ) -> None:
     width = out.shape[1]
-    indices = np.empty(_CHUNK, dtype=np.uint32)
-    firsts = np.zeros(_CHUNK, dtype=np.uint32)
-    for start in range(0, width, _CHUNK):
-        count = min(_CHUNK, width - start)
+    for start in range(0, width, CHUNK):
+        count = min(CHUNK, width - start)
         shape = -1
         for row in range(len(out)):
             if row_shapes[row] != shape:
@@ -76,9 +76,9 @@ def fill_compact(
     width = out.shape[1]
     ranks = np.empty(LANES, dtype=np.uint32)
     masks = np.empty(LANES, dtype=np.uint16)
-    indices = np.empty(_CHUNK, dtype=np.uint64)
-    for start in range(0, width, _CHUNK):
-        count = min(_CHUNK, width - start)
+    indices = np.empty(CHUNK, dtype=np.uint64)
+    for start in range(0, width, CHUNK):
+        count = min(CHUNK, width - start)
         shapes = column_shapes[start : start + count]
         for row in range(len(out)):
             items = members[offsets[row] : offsets[row + 1]]

@@ -21,17 +21,17 @@ def every_route(monkeypatch):
     monkeypatch.setattr(module, "_WIDE", 0.0)
 
 
-def slow(laws, beta, rates=None):
-    """The cosines, from each ranking's law of each item's place."""
-    n = laws.shape[-1]
+def slow(marginals, beta, rates=None):
+    """The cosines, from each ranking's marginal of each item's place."""
+    n = marginals.shape[-1]
     path = np.diag(np.ones(n - 1) if rates is None else rates, 1)
     walk = expm(beta * (path + path.T - np.diag((path + path.T).sum(axis=1))))
-    factors = np.einsum("rip,tip->rti", laws @ walk, laws)
+    factors = np.einsum("rip,tip->rti", marginals @ walk, marginals)
     own = np.sqrt(np.einsum("rri->ri", factors))
     return np.prod(factors / own / own[:, None], axis=2)
 
 
-def laws_of_levels(scores):
+def marginals_of_levels(scores):
     better, tied = (
         (test(scores[:, None], scores[..., None])).sum(2) for test in (np.less, np.equal)
     )
@@ -39,12 +39,12 @@ def laws_of_levels(scores):
     return ((places >= better[..., None]) & (places < (better + tied)[..., None])) / tied[..., None]
 
 
-def laws_of_chain(items, n):
+def marginals_of_chain(items, n):
     k = len(items)
     named = [betabinom.pmf(np.arange(n) - slot, n - k, slot + 1, k - slot) for slot in range(k)]
-    laws = np.tile((1 - np.sum(named, axis=0)) / (n - k), (n, 1))
-    laws[items] = named
-    return laws
+    marginals = np.tile((1 - np.sum(named, axis=0)) / (n - k), (n, 1))
+    marginals[items] = named
+    return marginals
 
 
 @pytest.mark.parametrize("beta", [0.0, 0.05, 2.0, 1e300])
@@ -52,7 +52,7 @@ def test_every_route_equals_the_definition(beta, every_route):
     texts = [*random_rankings(4, 6, 18), "a > * & a > b > c", "a > * > f & b > c & b > d", "a = b"]
     for scale in ("cosine", "relative"):
         found = by_route(parsed(texts, 6), NAME, scale, beta=beta)
-        assert set(found) == {"places", "modes", "items"}
+        assert set(found) == {"places", "modes", "items", "places, all items", "modes, all items"}
         for matrix in found.values():
             # By 200 the walk has mixed to 1e-23, and an older SciPy's expm overflows far beyond.
             assert_close(matrix, oracle.gram(texts, 6, NAME, scale, beta=min(beta, 200.0)))
@@ -69,10 +69,25 @@ def test_chains_and_ratings_among_many_items(beta, every_route):
         for row in scores
     ]
     expected = slow(
-        np.array([*(laws_of_chain(c, n) for c in chains), *laws_of_levels(scores)]), beta
+        np.array([*(marginals_of_chain(c, n) for c in chains), *marginals_of_levels(scores)]), beta
     )
     for matrix in by_route(Rankings.parse(texts), NAME, beta=beta).values():
-        assert_close(matrix, expected, tolerance=1e-11)  # SciPy's own laws are no closer
+        assert_close(matrix, expected, tolerance=1e-11)  # SciPy's own marginals are no closer
+
+
+@pytest.mark.parametrize(("n", "count"), [(30, 75), (90, 40), (230, 12)])
+def test_long_orders_and_lists_by_panels_and_by_gathers(n, count, every_route):
+    places = np.random.default_rng(n).random((count, n)).argsort(axis=1)
+    places[::5] = np.minimum(places[::5], n // 2)
+    places[-1] = places[1]
+    beta = n * n / 3
+    expected = slow(marginals_of_levels(places), beta)
+    matrices = by_route(Rankings.from_ranks(places + 1), NAME, beta=beta)
+    assert "modes, all items" in matrices
+    for matrix in matrices.values():
+        np.testing.assert_allclose(matrix, expected, rtol=1e-10)
+        assert (matrix == matrix.T).all()
+        assert (matrix[-1] == matrix[1]).all()
 
 
 def test_swap_weights_on_long_ratings():
@@ -80,7 +95,7 @@ def test_swap_weights_on_long_ratings():
     rates = np.linspace(0.2, 3, 39)
     found = rankkern.gram(data, kernel=NAME, beta=300.0, swap_weights=rates.tolist())
     assert found.min() > 0.01
-    assert_close(found, slow(laws_of_levels(scores), 300.0, rates))
+    assert_close(found, slow(marginals_of_levels(scores), 300.0, rates))
 
 
 def test_leaving_out_the_middle_changes_nothing():
@@ -89,7 +104,7 @@ def test_leaving_out_the_middle_changes_nothing():
     scores[0, :3], scores[1, 1:4], scores[2, :4], scores[4, :200] = [-2, -1, 0], 0, [0, 0, 0, 2], 0
     scores[3, :3] = [-1, -2, 0]
     found = rankkern.gram(Rankings.from_ranks(scores + 3), kernel=NAME, beta=1.5)
-    assert_close(found, slow(laws_of_levels(scores), 1.5))
+    assert_close(found, slow(marginals_of_levels(scores), 1.5))
 
 
 def test_tiny_factors_keep_their_digits():
