@@ -15,6 +15,7 @@ then refits all of them from the best split, with the gradient that the E-step g
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ LEVEL = 0.1  # one-sided; a needless component loses on average, so it passes fa
 LEAST_GAIN = 0.04
 LEAST_RELATIVE_GAIN = 0.003
 
+_SURE = 0.001
 _FOLDS = 5
 _TWO_FOLDS_FROM = 2_000  # sites or people; half of so many fit nearly as well as all do
 # The precisions of normal priors: on a log-worth about the components' mean, on that mean, and on
@@ -50,7 +52,7 @@ _SETTLED = 0.03  # the gradient, in standard errors
 _LARGEST_UTILITY = 300.0
 _DIRECTIONS = 32  # in which ρ is measured
 _BATCH_VALUES = 2**19
-_SECONDS_PER_ENTRY = 6e-7  # of the likelihood's matrices, for each fold and component
+_SECONDS_PER_ENTRY = 1.5e-6  # of the likelihood's matrices, for each fold and component
 
 
 class Mixture(NamedTuple):
@@ -73,14 +75,14 @@ class _Sample:
 
     def __init__(self, choices: Choices, answers: Sparse, mass: Floats) -> None:
         """`answers` has, at [kind, answer], how much that answer counts for one such person."""
-        given = np.flatnonzero(answers.sum(axis=0))
-        self._choices = choices.take(given)
-        self._answers = answers[:, given]
+        self._choices = replace(
+            choices, chosen=answers @ choices.chosen, uses=answers @ choices.uses
+        )
         self._mass = mass
         # The worths are on the scale of the commonest stage, whose exponent stays 1.
         sizes = choices.chosen.sum(axis=0).reshape(len(choices.signs), -1).sum(axis=1)
         self._free_stages = np.arange(len(sizes)) != sizes.argmax()
-        widest = max(*self._answers.shape, *choices.members.shape)
+        widest = max(len(mass), *choices.members.shape)
         self._batch = max(1, _BATCH_VALUES // widest)
 
     def evaluate(
@@ -92,7 +94,7 @@ class _Sample:
         values, counts = self._choices.evaluate(utilities)
 
         def slopes(weights: Floats) -> _Slopes:
-            observed, expected = counts(self._answers.T @ weights.T)
+            observed, expected = counts(np.ascontiguousarray(weights.T))
             excess = observed - expected
             totals = expected.sum(axis=1, keepdims=True).clip(1e-300)
             centred = utilities - (expected * utilities).sum(axis=1, keepdims=True) / totals
@@ -103,7 +105,7 @@ class _Sample:
                 exponent_bends=(expected * centred**2).sum(axis=(1, 2)),
             )
 
-        return np.ascontiguousarray((self._answers @ values).T), slopes
+        return np.ascontiguousarray(values.T), slopes
 
     def posterior(self, mixture: Mixture) -> tuple[Floats, Floats]:
         """Each kind's log-likelihood, and its probability of being in each component."""
@@ -133,7 +135,7 @@ class _Sample:
 
         # L-BFGS works in standard errors, which each round measures afresh.
         point = np.concatenate([each.ravel() for each in start])
-        options = {"maxiter": _STEPS, "gtol": _SETTLED, "ftol": 1e-7, "maxcor": 20}
+        options = {"maxiter": _STEPS, "gtol": _SETTLED, "ftol": 1e-6, "maxcor": 20}
         for _ in range(_ROUNDS):
             units = self._log_posterior(unpacked(point))[2] ** -0.5
             units[n * k + k :] *= self._free_stages
@@ -302,9 +304,9 @@ class MixtureSearch:
         return len(self._fits)
 
     def fit_up_to(self, k: int) -> None:
-        sizes = *self._answers.shape, *self._choices.members.shape
+        sizes = len(self._mass), *self._choices.members.shape
         self._resources.require(64 * max(sizes) * k, f"a mixture of {k:,} clusters")
-        entries = self._choices.uses.nnz + self._choices.members.nnz + max(sizes)
+        entries = self._answers.nnz + self._choices.uses.nnz + self._choices.members.nnz
         seconds = _SECONDS_PER_ENTRY * entries * (len(self._held) - 1) * (k - self.tried)
         announce(f"a mixture of {k:,} clusters", seconds, [f"fewer {option('starts')}"])
         while self.tried < k:
@@ -336,17 +338,18 @@ class MixtureSearch:
         return float(stdtr(units - 1, -gain / max(error, 1e-6)))
 
     def best_k(self, most: int) -> int:
-        """The number of components that held-out people support. Two failures end the search."""
+        """The number of components that held-out people support."""
         self.fit_up_to(1)
         least = max(LEAST_GAIN, -LEAST_RELATIVE_GAIN * self.log_likelihood(1))
         best = 1
         for k in range(2, most + 1):
-            if k > best + 2:
-                break
             self.fit_up_to(k)
             gain = self.log_likelihood(k) - self.log_likelihood(best)
-            if gain >= least * (k - best) and self.p_value(k, best) <= LEVEL:
+            p_value = self.p_value(k, best)
+            if gain >= least * (k - best) and p_value <= LEVEL:
                 best = k
+            elif k > best + 1 or p_value < _SURE:  # only a doubtful failure gets a second chance
+                break
             self._resources.progress("Clusters", k, most)
         self._resources.progress("Clusters", most, most)
         return best
