@@ -15,6 +15,7 @@ from rankkern.explore.consensus import Consensus, consensus_of
 from rankkern.explore.embed import RankingMap, embed_population
 from rankkern.explore.kmeans import KMeansOptions
 from rankkern.explore.leaderboard import place_table
+from rankkern.explore.questions import check_one_question
 from rankkern.kernels.base import Kernel
 from rankkern.operators import KernelChoice
 from rankkern.people.columns import columns_of
@@ -84,6 +85,8 @@ def report(
     if isinstance(data, Reading):
         reading = data
         data = data.rankings
+        advice = f"Make a report for each, or pass {option('unranked', 'unknown')}."
+        check_one_question(data, reading.other_columns, advice)
         survey_weights = reading.survey_weights if survey_weights is None else survey_weights
         if isinstance(covariates, list | tuple):
             covariates = {name: _column(reading, name) for name in covariates}

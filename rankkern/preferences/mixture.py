@@ -254,7 +254,7 @@ class MixtureSearch:
         resources: Resources,
         folds: int | None = None,
     ) -> None:
-        stated, shares, parts = as_choices(population, rng)
+        stated, shares, parts = as_choices(population, rng, resources)
         advice = f"Raise it, or shorten the rows with {option('truncate')}."
         resources.require(bytes_needed(stated), "the mixture's likelihood", advice)
         self._resources = resources

@@ -17,6 +17,7 @@ from rankkern.preferences.statistics import stated_by
 from rankkern.rankings.rows import Rows, with_unnamed
 from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import Floats, Ints, groups_of
+from rankkern.support.resources import Resources
 
 _MOST_TIE_BREAKS = 32
 
@@ -31,7 +32,9 @@ class _Piece(NamedTuple):
     screen: bool = False
 
 
-def as_choices(population: Population, rng: np.random.Generator) -> tuple[Stated, Sparse, Ints]:
+def as_choices(
+    population: Population, rng: np.random.Generator, resources: Resources
+) -> tuple[Stated, Sparse, Ints]:
     """The new answers, and how much each counts by [old answer, new answer].
 
     The third result gives each old answer's dependent parts: its pairs if it stays as such, or 1.
@@ -47,6 +50,7 @@ def as_choices(population: Population, rng: np.random.Generator) -> tuple[Stated
             elif shape.layered and shape.k in (shape.zones.top, shape.zones.free):
                 pieces += _broken_ties(piece, stated.n, population.counts[piece.answers], rng)
             elif shape.complete and not shape.tied:
+                resources.require(16 * piece.members.size * stated.n, "the mixture's likelihood")
                 pieces += _from_both_ends(piece, stated.n)
             else:
                 pieces.append(piece)

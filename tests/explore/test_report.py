@@ -136,6 +136,12 @@ def test_a_segment_is_described_by_what_its_people_said():
     assert "60% favour a and b;" in result.to_html()
 
 
+def test_lists_for_separate_contests_are_not_pooled():
+    lists = [f"{race}{a} > {race}{a + 1} > *" for race in "xy" for a in range(4)] * 2
+    write_table("races.csv", lists, race=[text[0] for text in lists])
+    assert "a report for each" in run("report", "races.csv", "-o", "r.html", code=1).stderr
+
+
 def test_a_named_kernel_makes_the_segments_by_k_means():
     result = record("report", *READ, "--kernel", "spearman", "-o", "r.html")["segments"]
     assert (result["method"], result["kernel"]["name"], result["k"]) == ("kmeans", "spearman", 2)

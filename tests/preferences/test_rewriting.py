@@ -6,12 +6,15 @@ import pytest
 from rankkern.people.population import Population
 from rankkern.preferences.rewriting import as_choices
 from rankkern.rankings.notation import spell_rows
+from rankkern.support.resources import make_resources
 from tests.samples import parsed
 
 
 def rewritten(text, count=1):
     data = replace(parsed([text], 5), counts=np.array([count]))
-    stated, shares, parts = as_choices(Population.of(data), np.random.default_rng(0))
+    stated, shares, parts = as_choices(
+        Population.of(data), np.random.default_rng(0), make_resources()
+    )
     return stated, shares.toarray()[0], parts[0]
 
 
