@@ -3,14 +3,9 @@
 Code tells them apart by class and by field, never by their wording.
 """
 
-from rankkern.spelling import spelled
-
 
 class RankkernError(ValueError):
     """Base of every error that comes from the input or the options, not from a fault here."""
-
-    def __str__(self) -> str:
-        return spelled(super().__str__())
 
 
 class OptionError(RankkernError):
@@ -30,7 +25,7 @@ class RowError(DataError):
         self.cause = cause
 
     def __str__(self) -> str:
-        return spelled(f"row {self.row + 1}: {self.cause}")
+        return f"row {self.row + 1}: {self.cause}"
 
 
 class ReachError(RankkernError):
@@ -51,9 +46,6 @@ class ClusterError(RankkernError):
 
 class RankkernWarning(UserWarning):
     """The job went on, but something deserves a look."""
-
-    def __str__(self) -> str:
-        return spelled(super().__str__())
 
 
 class InputWarning(RankkernWarning):

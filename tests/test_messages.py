@@ -1,10 +1,23 @@
 """A message names flags in a shell, and keywords in Python."""
 
+import ast
+import inspect
+import re
+import typing
+
 import pytest
 
 import rankkern
-from rankkern.spelling import as_flags, spelled
+from rankkern.cli import main
+from rankkern.spelling import as_flags, option
 from tests.cli.running import run
+from tests.conftest import ROOT
+
+LIBRARY = {
+    path: ast.parse(path.read_text("utf-8"))
+    for path in (ROOT / "rankkern").rglob("*.py")
+    if path.parent.name != "cli"
+}
 
 
 @pytest.fixture(autouse=True)
@@ -14,23 +27,21 @@ def messages_name_flags():
 
 
 @pytest.mark.parametrize(
-    ("written", "in_python"),
+    ("arguments", "in_shell", "in_python"),
     [
-        ("and --max-memory is 2 GB.", "and max_memory is 2 GB."),
-        ("pass --unranked last if so, or --jobs 2.", "pass unranked='last' if so, or n_jobs=2."),
-        ("--kernel adjacent-limit --beta 1e-14;", "kernel='adjacent-limit' beta=1e-14;"),
-        ("--order a,b,c or --shape 3+2.", "order='a,b,c' or shape='3+2'."),
-        ("--weights learn:svd or top:K", "weights='learn:svd' or top:K"),
-        (
-            "(pass --decimal ,) or --no-header or lower -k",
-            "(pass decimal=',') or header=False or lower k",
-        ),
-        ("--sheet 'May': the kernel's '--beta 1'", "sheet='May': the kernel's '--beta 1'"),
-        ("in --old.csv and a/--b", "in --old.csv and a/--b"),
+        (("max_memory",), "--max-memory", "max_memory"),
+        (("machine", "least-squares"), "--machine least-squares", "machine='least-squares'"),
+        (("jobs", 2), "--jobs 2", "n_jobs=2"),
+        (("header", False), "--no-header", "header=False"),
+        (("transpose", True), "--transpose", "transpose=True"),
+        (("sheet", "May; rm x"), "--sheet 'May; rm x'", "sheet='May; rm x'"),
+        (("k", 3), "-k 3", "k=3"),
     ],
 )
-def test_flags_become_keywords_and_the_users_text_stays(written, in_python):
-    assert spelled(written) == in_python
+def test_an_option_is_spelled_for_its_caller(arguments, in_shell, in_python):
+    assert option(*arguments) == in_python
+    with as_flags():
+        assert option(*arguments) == in_shell
 
 
 def test_one_fault_is_spelled_for_each_caller(tmp_path):
@@ -42,5 +53,45 @@ def test_one_fault_is_spelled_for_each_caller(tmp_path):
     assert "--unranked last" in run("gram", path, "--layout", "order", "-o", "-", code=1).stderr
 
 
-def test_a_warning_names_keywords_too():
-    assert str(rankkern.RankkernWarning("lower --penalty")) == "lower penalty"
+def calls(tree, name):
+    found = (node for node in ast.walk(tree) if isinstance(node, ast.Call))
+    return [node for node in found if getattr(node.func, "id", None) == name]
+
+
+def test_no_message_of_the_library_holds_a_flag():
+    faults = []
+    for path, tree in LIBRARY.items():
+        if path.name in ("keywords.py", "registry.py", "page.py", "spelling.py"):  # help and CSS
+            continue
+        exempt = [node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)]
+        exempt = [node for node in exempt if isinstance(node, ast.Constant)]
+        exempt += [node for call in calls(tree, "either") for node in ast.walk(call.args[0])]
+        for node in set(ast.walk(tree)) - set(exempt):
+            text = getattr(node, "value", None)
+            if isinstance(text, str) and re.search(r"(?<![\w-])--[a-z]", text):
+                faults.append(f"{path.relative_to(ROOT)}:{node.lineno}")
+    assert faults == []
+
+
+def keywords():
+    callables = [getattr(rankkern, name) for name in rankkern.__all__]
+    methods = [m for each in callables if inspect.isclass(each) for m in vars(each).values()]
+    for function in filter(inspect.isfunction, [*callables, *methods]):
+        for name, parameter in inspect.signature(function).parameters.items():
+            yield name
+            if typing.get_origin(parameter.annotation) is typing.Unpack:
+                yield from typing.get_args(parameter.annotation)[0].__annotations__
+
+
+def test_every_option_that_a_message_names_exists():
+    flags = {flag for each in main.commands.values() for p in each.params for flag in p.opts}
+    known = {*keywords(), "timeout", "all", "rules"}  # only commands reach those messages
+    faults = set()
+    for path, tree in LIBRARY.items():
+        for call in calls(tree, "option"):
+            if isinstance(name := call.args[0], ast.Constant):
+                with as_flags():
+                    flag = option(name.value)
+                if flag not in flags or option(name.value) not in known:
+                    faults.add(f"{path.relative_to(ROOT)}: {name.value}")
+    assert sorted(faults) == []

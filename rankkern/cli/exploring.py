@@ -1,19 +1,14 @@
-"""What `consensus`, `embed`, `cluster` and `compare` share: their options and their outputs."""
+"""What `consensus`, `embed`, `cluster` and `compare` share: their options and their reading."""
 
-import json
-import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from rankkern.cli.config import exact_command
 from rankkern.cli.input_options import input_options
 from rankkern.cli.inputs import read_input
-from rankkern.cli.kernel_options import chosen_kernel, kernel_keywords, kernel_options
+from rankkern.cli.kernel_options import kernel_keywords, kernel_options
 from rankkern.cli.options import (
     OUTPUT_FILE,
     Function,
@@ -22,18 +17,13 @@ from rankkern.cli.options import (
     running_options,
     table_format_option,
 )
-from rankkern.cli.reporting import progress_bar, say
-from rankkern.errors import DataError, OptionError, RowError
-from rankkern.kernels.registry import DEFAULT_KERNEL, OPTIONS, SCALES
-from rankkern.storage import TABLE_FORMATS
+from rankkern.errors import DataError, RowError
+from rankkern.kernels.registry import SCALES
 
 if TYPE_CHECKING:
     from rankkern.rankings.collection import Rankings
     from rankkern.readers.report import Reading
-    from rankkern.reports.blocks import Block
-    from rankkern.reports.plot import Plot
 
-_PLOT_FORMATS = ("png", "svg")
 # The input options that hold whatever the layout.
 _LAYOUT_FREE = ("on_invalid", "truncate", "n_items", "items", "encoding")
 
@@ -96,144 +86,6 @@ def exploring_options(
         return results(function)
 
     return decorate
-
-
-class Exploration:
-    """One call. Making it checks the options, before any input is read."""
-
-    def __init__(self, arguments: dict[str, Any], usual: str = DEFAULT_KERNEL) -> None:
-        from rankkern.explore.kernel_choice import implied_kernel
-        from rankkern.matrices.planning import check_scale
-        from rankkern.readers.containers import source_name
-        from rankkern.storage.destination import check_outputs, format_of
-
-        self._arguments = arguments
-        self._paths = {
-            what: arguments[name]
-            for what, name in (("rows", "output"), ("plot", "plot"), ("report", "report"))
-            if arguments.get(name) is not None
-        }
-        self._formats = {}
-        if "rows" in self._paths:
-            self._formats["rows"] = format_of(self._paths["rows"], arguments["form"], TABLE_FORMATS)
-        elif arguments.get("form"):
-            raise OptionError("--format needs -o")
-        if (plot := arguments.get("plot")) is not None:
-            self._formats["plot"] = "svg" if plot == "-" else Path(plot).suffix.lower()[1:]
-            if self._formats["plot"] not in _PLOT_FORMATS:
-                raise OptionError(f"--plot writes a .png or .svg file, not {plot}")
-        outputs = [*self._paths.values(), "-" if arguments["as_json"] else None]
-        check_outputs(outputs)
-        given = {name: arguments[name] for name in OPTIONS}
-        name = implied_kernel(arguments["kernel"], arguments["scale"], given, usual)
-        self.kernel = None if name is None else chosen_kernel(arguments | {"kernel": name})
-        if self.kernel and arguments["scale"] is not None:
-            check_scale(self.kernel, arguments["scale"])
-        self.source = source_name(arguments["data"])
-        self._streams: dict[str, BinaryIO] = {}
-
-    def read(self, **aside: Sequence[str | None]) -> "Reading":
-        """DATA. `aside` gives, by option, the columns that are never items."""
-        pairs = [(option, text) for option, texts in aside.items() for text in texts if text]
-        reading = read_input(self._arguments["data"], self._arguments, aside=pairs)
-        self._reading = reading
-        return reading
-
-    def read_covariates(self, **aside: Sequence[str | None]) -> tuple["Reading", dict[str, Any]]:
-        """DATA, and the library's options for --covariates and --categorical."""
-        own = {name: self._arguments[name] for name in ("covariates", "categorical")}
-        reading = self.read(**aside, **own)
-        covariates, categorical = (
-            dict(reading.set_aside(name)) if own[name] else {} for name in own
-        )
-        return reading, {"covariates": covariates, "categorical": list(categorical)}
-
-    def read_more(self, path: str, first: "Reading", column: str | None = None) -> "Rankings":
-        """More rankings of DATA's items. They may lack its label, its counts or `column`.
-
-        They are laid out as DATA is, but a .txt file beside another kind holds the notation.
-        """
-        from rankkern.readers.containers import source_name
-
-        arguments = dict(self._arguments)
-        aside = [] if column is None else [("group", column)]
-        if _is_txt(path) and not _is_txt(self.source):
-            # A table's --unranked is about its blank cells, and would turn a > b into a top-2 list.
-            kept = _LAYOUT_FREE + (("unranked",) if first.layout == "text" else ())
-            arguments |= {name: None for name in input_options.pick(arguments) if name not in kept}
-        data = first.rankings
-        rankings = read_input(path, arguments, data.n_items, aside).rankings
-        try:
-            return rankings.over(data.items, data.n_items)
-        except RowError as error:
-            place = f"{source_name(path)}, {rankings.place(error.row)}"
-            raise DataError(f"{place}: {error.cause}") from None
-
-    @contextmanager
-    def running(self) -> Iterator[dict[str, Any]]:
-        """Opens the outputs, and gives the library's options. `deliver` belongs inside."""
-        from rankkern.storage.destination import opened
-
-        arguments = self._arguments
-        with ExitStack() as stack:
-            self._streams = {
-                what: stack.enter_context(opened(p)) for what, p in self._paths.items()
-            }
-            self._bar = stack.enter_context(ExitStack())
-            yield {name: arguments[name] for name in ("max_memory", "cache_dir")} | {
-                "kernel": self.kernel,
-                "survey_weights": self._reading.survey_weights,
-                "n_jobs": arguments["jobs"],
-                "progress": self._bar.enter_context(progress_bar(arguments["progress"])),
-            }
-        for what, path in self._paths.items():
-            if path != "-":
-                say(f"Wrote the {what} to {path}.")
-        self._print()
-
-    def deliver(
-        self,
-        title: str,
-        record: Callable[[], Mapping[str, Any]],
-        blocks: Sequence["Block"],
-        plots: Callable[[], Sequence["Plot"]] = list,
-        page: Callable[[str], str] | None = None,
-    ) -> None:
-        """The first of the plots is that of --plot. `page` takes the command, and gives HTML."""
-        from rankkern.reports.page import result_page
-        from rankkern.reports.wording import reading_blocks
-
-        self._bar.close()
-        self._record = record
-        self._blocks = blocks
-        streams = self._streams
-        if "plot" in streams:
-            streams["plot"].write(plots()[0].render(self._formats["plot"]))
-        if "report" in streams:
-            title = f"{title}: {Path(self.source).name}"
-            read = reading_blocks(self._reading.notes, self._reading.problems)
-            page = page or partial(result_page, title, [*blocks, *read], plots())
-            streams["report"].write(page(exact_command()).encode())
-
-    def rows_output(self) -> tuple[str, BinaryIO]:
-        """The format and the stream of -o."""
-        return self._formats["rows"], self._streams["rows"]
-
-    def _print(self) -> None:
-        from rankkern.reports.blocks import lead_of
-        from rankkern.reports.terminal import print_blocks
-        from rankkern.storage.destination import opened
-
-        if "-" in self._paths.values():  # the summary is then only a message
-            for sentence in lead_of(self._blocks):
-                say(str(sentence))
-            return
-        with opened("-"):
-            if self._arguments["as_json"]:
-                json.dump(self._record(), sys.stdout, indent=2)
-                click.echo()
-            else:
-                print_blocks(self._blocks)
 
 
 def library_keywords(arguments: dict[str, Any], reading: "Reading") -> dict[str, Any]:

@@ -8,11 +8,11 @@ from click.core import ParameterSource
 
 from rankkern.cli.options import OptionGroup
 from rankkern.cli.reporting import say
-from rankkern.kernels.registry import AUTO, DEFAULT_KERNEL, KERNELS, OPTIONS, WIDTHS, make_kernel
+from rankkern.kernels.registry import AUTO, KERNELS, OPTIONS, WIDTHS, make_kernel
 from rankkern.spelling import option
 
 if TYPE_CHECKING:
-    from rankkern.kernels.base import Kernel
+    pass
 
 KERNEL_LIST = "\b\nKernels:\n" + "\n".join(
     f"  {name:<22}{entry.summary}" for name, entry in KERNELS.items()
@@ -68,9 +68,3 @@ def kernel_keywords(arguments: dict[str, Any]) -> dict[str, Any]:
     if options["kernel"] is not None:
         make_kernel(**options)
     return options
-
-
-def chosen_kernel(arguments: dict[str, Any]) -> "Kernel":
-    return make_kernel(
-        **kernel_keywords(arguments | {"kernel": arguments["kernel"] or DEFAULT_KERNEL})
-    )

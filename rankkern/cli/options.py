@@ -8,7 +8,6 @@ import click
 from rankkern.cli.config import config_option
 from rankkern.cli.reporting import TitledOption, debug_option, quiet_option, running_option
 from rankkern.storage import TABLE_FORMATS
-from rankkern.support.units import flag
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,7 +25,8 @@ class OptionGroup:
     def __call__(self, function: Function) -> Function:
         for name, settings in reversed(self._options.items()):
             settings = dict(settings, cls=TitledOption, title=self._title)
-            function = click.option(settings.pop("flag", flag(name)), name, **settings)(function)
+            flag = settings.pop("flag", "--" + name.replace("_", "-"))
+            function = click.option(flag, name, **settings)(function)
         return function
 
     def pick(self, arguments: dict[str, Any]) -> dict[str, Any]:

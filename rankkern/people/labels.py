@@ -1,15 +1,14 @@
 """The one way in which cells become labels, and in which labels find their rankings."""
 
-import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from rankkern.errors import DataError, InputWarning
+from rankkern.errors import DataError
 from rankkern.rankings.from_arrays import is_blank, name_of
 from rankkern.spelling import option
-from rankkern.support.arrays import Array, Floats, Ints
+from rankkern.support.arrays import Array, Ints
 from rankkern.support.units import counted
 
 _NOT_AVAILABLE = ("", "NA", "NaN", "nan")
@@ -96,33 +95,3 @@ def rows_for(
         if labels is not None and str(labels[row]) != str(labels[firsts[name]]):
             raise DataError(f"{source} has two labels for the id {name!r}")
     return np.array([firsts[name] for name in wanted], dtype=np.int64)
-
-
-def as_number(text: str) -> float | None:
-    """NaN for a missing cell, and None for one that is no finite number."""
-    if text in _NOT_AVAILABLE:
-        return np.nan
-    try:
-        number = float(text)
-    except ValueError:
-        return None
-    return number if abs(number) < 1e150 and "_" not in text else None
-
-
-def warn_of_stray_text(name: str, texts: Array) -> None:
-    """For a column that is taken as categories, where one "refused" may have spoiled the ages."""
-    distinct = set(texts.tolist())
-    words = sorted(text for text in distinct if as_number(text) is None)
-    if words and len(distinct) - len(words) > max(_FEWEST_MEASURES, 2 * len(words)):
-        warnings.warn(
-            f"the column {name!r} holds numbers but also {words[0]!r}, so each of its "
-            f"{len(distinct):,} values is taken as a category; blank such cells to keep it numeric",
-            InputWarning,
-            stacklevel=4,
-        )
-
-
-def as_numbers(texts: Array) -> Floats | None:
-    """None unless every cell is a number or missing."""
-    numbers = [as_number(text) for text in texts.tolist()]
-    return None if None in numbers else np.array(numbers, dtype=np.float64)

@@ -347,17 +347,6 @@ class Population:
             about["partial"] = True
         return about
 
-    spell = names_of
-    units = cells
-
-    @property
-    def of_row(self) -> Ints:
-        return self.by_row.kinds
-
-    def summed(self, cells: Cells, values: Array) -> Floats:
-        """From a value for each cell to a sum for each distinct answer."""
-        return self.by_answer(np.bincount(cells.rows, values, len(self.ids)))
-
 
 def draw_people(counts: Ints, size: int, rng: "np.random.Generator") -> Ints:
     """The rows of `size` different people, where a row stands for `counts` of them."""

@@ -7,9 +7,7 @@ from importlib.resources import files
 from itertools import repeat
 
 from rankkern import __version__
-from rankkern.reports.blocks import Block as Block
-from rankkern.reports.blocks import Bullets, Code, Heading, flattened, lead_of
-from rankkern.reports.blocks import Table as Table
+from rankkern.reports.blocks import Block, Bullets, Code, Heading, Table, flattened
 from rankkern.reports.plot import Plot
 from rankkern.support.units import printable
 
@@ -111,28 +109,3 @@ def _bars(bars: Sequence[tuple[float, float, float]]) -> list[str]:
         f'<span class="dot" style="left: {place(middle):.1f}%"></span></td>'
         for low, middle, high in bars
     ]
-
-
-class Page:
-    def __init__(self, title: str) -> None:
-        self._title = title
-        self._blocks: list[Block] = []
-        self.add = self._blocks.extend
-        self.paragraph = self.table = self._blocks.append
-
-    def heading(self, text: str) -> None:
-        self._blocks.append(Heading(text))
-
-    def code(self, text: str) -> None:
-        self._blocks.append(Code(text))
-
-    def bullets(self, texts: Sequence[str]) -> None:
-        self._blocks.append(Bullets(texts))
-
-    def html(self) -> str:
-        return page(self._title, self._blocks)
-
-
-def result_page(title: str, blocks: Sequence[Block], plots: Sequence[Plot], command: str) -> str:
-    lead = lead_of(blocks)
-    return page(title, [*lead, *plots, *blocks[len(lead) :]], command)

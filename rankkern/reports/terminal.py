@@ -25,10 +25,6 @@ def print_blocks(blocks: Sequence[Block], err: bool = False) -> None:
         print("\n".join(_lines(block, stream)), file=stream, flush=True)
 
 
-def print_sheet(sheet: Table, err: bool = False) -> None:
-    print_blocks([sheet], err)
-
-
 def _lines(block: Block, stream: TextIO) -> list[str]:
     if isinstance(block, Table):
         title = [printable(block.title), ""] if block.title else []

@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rankkern.explore.kernel_choice import STATED_PAIRS
 from rankkern.kernels.base import format_options
+from rankkern.operators import STATED_PAIRS
 from rankkern.rankings.notation import quote
 from rankkern.rankings.unnamed import NUMBERED
 from rankkern.readers.report import Problem
 from rankkern.reports.blocks import Block, Table
-from rankkern.spelling import spelled
 from rankkern.support.units import counted
 
 _MOST_PROBLEMS = 10
@@ -27,7 +26,7 @@ def format_order(names: Sequence[str], room: int = 160) -> str:
 
 
 def basis(data: Mapping[str, Any], kernel: Mapping[str, Any]) -> str:
-    note = f" {spelled(kernel['note'])}" if "note" in kernel else ""
+    note = f" {kernel['note']}" if "note" in kernel else ""
     return f"{describe_people(data)}; {describe_kernel(kernel)}.{note}"
 
 
@@ -94,6 +93,3 @@ def the_variance(kernel: Mapping[str, Any]) -> str:
     """Few landmarks keep little of it, so a share of theirs would flatter the result."""
     kept = " that the landmarks keep" if "landmarks" in kernel["options"] else ""
     return f"the variance{kept}"
-
-
-spell_order, spell_p, means, stopped = format_order, format_p, describe_kernel, with_full_stop

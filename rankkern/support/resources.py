@@ -57,16 +57,14 @@ def make_resources(
     cache: bool = True,
     cache_dir: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
-    must_cache: bool = False,
-    reserve: int = 0,
 ) -> Resources:
-    """`reserve` is what `max_memory` must also hold, when it bounds more than the arrays."""
+    """The resources of these `RunOptions`."""
     limit = parse_bytes(max_memory)
-    reserve = reserve or reserved()
+    reserve = reserved()
     return Resources(
         int(min(limit * _USABLE, max(limit - reserve, limit * _LEAST_USABLE))),
         count_workers(n_jobs),
-        Cache(cache_directory(cache_dir) if cache else None, must_cache),
+        Cache(cache_directory(cache_dir) if cache else None),
         progress or no_progress,
     )
 
@@ -78,9 +76,9 @@ def split_run_options(options: Any) -> tuple[Resources, dict[str, Any]]:
     return make_resources(**running), others
 
 
-def memory_need(needed: float, memory: int, reserve: int = 0) -> str:
+def memory_need(needed: float, memory: int) -> str:
     """Both sizes as the limit counts them."""
-    reserve = reserve or reserved()
+    reserve = reserved()
     wanted, given = (
         format_bytes(max(size / _USABLE, min(size + reserve, size / _LEAST_USABLE)))
         for size in (needed, memory)

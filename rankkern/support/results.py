@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,16 +26,11 @@ def plain(value: Any) -> Any:
 
 
 class Result:
-    # The module of `reports` whose `blocks(result)` and `plots(result)` show this kind of result.
-    _report: ClassVar[str] = "notebook"
-
     def to_dict(self) -> dict[str, Any]:
         """Plain lists, numbers and texts, fit for JSON."""
         return dict(plain(self))
 
     def _repr_html_(self) -> str:
-        if self._report != "notebook":
-            return str(reports("page").fragment(reports(self._report).blocks(self)))
         from rankkern.reports.notebook import summary_html
 
         return summary_html(self)
@@ -54,8 +49,6 @@ class Tabular(Result):
 class Plotted(Result):
     def plot(self, **options: Any) -> "Figure":
         """What the command draws, as a matplotlib `Figure`."""
-        if self._report != "notebook":
-            return reports(self._report).plots(self, **options)[0].figure()  # type: ignore[no-any-return]
         from rankkern.reports.notebook import figure
 
         return figure(self, **options)
@@ -64,7 +57,3 @@ class Plotted(Result):
         from rankkern.reports.notebook import page_html
 
         return page_html(self, title, command)
-
-
-def reports(module: str) -> Any:
-    return importlib.import_module(f"rankkern.reports.{module}")

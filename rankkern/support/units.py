@@ -1,4 +1,4 @@
-"""Sizes, times, counts, flags and names as people read and write them."""
+"""Sizes, times, counts and names as people read and write them."""
 
 import math
 import re
@@ -41,10 +41,6 @@ def format_seconds(seconds: float) -> str:
         if seconds >= 2 * length:
             return f"{format_count(seconds / length)} {unit}"
     return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:.0f} s"
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:

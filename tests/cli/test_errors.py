@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from rankkern import DataError
 from rankkern.cli import main
 from rankkern.kernels.registry import KERNELS, OPTIONS
-from rankkern.support.units import flag
+from rankkern.spelling import option as flag
 from tests.cli.running import files, run, write_table
 
 
