@@ -14,7 +14,6 @@ from rankkern.rankings.from_arrays import name_of
 from rankkern.readers import limits
 from rankkern.readers.assembly import assemble
 from rankkern.readers.containers import open_container, source_name
-from rankkern.readers.containers.source import Source, numbered_lines
 from rankkern.readers.containers.transposing import transposed
 from rankkern.readers.errors import Advice, ReadError, as_typed, named
 from rankkern.readers.items import warn, warn_of_similar
@@ -23,6 +22,7 @@ from rankkern.readers.options import Options, check_encoding
 from rankkern.readers.parsed import Parser
 from rankkern.readers.parsing import parse_table
 from rankkern.readers.report import Reading, shortened
+from rankkern.readers.source import Source, numbered_lines
 from rankkern.readers.tables import Table
 from rankkern.support.job_files import read_once
 

@@ -8,7 +8,7 @@ from typing import Any, TypedDict
 from rankkern.errors import ReachError
 from rankkern.spelling import option
 from rankkern.support.cache import Cache, cache_directory
-from rankkern.support.memory import reserved
+from rankkern.support.memory import limit_size, reserved
 from rankkern.support.parallel import count_workers
 from rankkern.support.units import format_bytes, parse_bytes
 
@@ -80,7 +80,9 @@ def memory_need(needed: float, memory: int) -> str:
     """Both sizes as the limit counts them."""
     reserve = reserved()
     wanted, given = (
-        format_bytes(max(size / _USABLE, min(size + reserve, size / _LEAST_USABLE)))
-        for size in (needed, memory)
+        max(size / _USABLE, min(size + reserve, size / _LEAST_USABLE)) for size in (needed, memory)
     )
-    return f"{wanted}, and {option('max_memory')} is {given}"
+    if limit := limit_size():  # the caller may have set some of it aside
+        wanted += limit - given
+        given = limit
+    return f"{format_bytes(wanted)}, and {option('max_memory')} is {format_bytes(given)}"

@@ -9,8 +9,7 @@ import pytest
 
 from fuzz.targets import SEEDS, TARGETS
 from rankkern import DataError, RankkernError, read_with_report
-from rankkern.readers import limits
-from rankkern.readers.containers import source
+from rankkern.readers import limits, source
 
 JOINED = {"combine": "all"}
 

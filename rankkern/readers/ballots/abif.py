@@ -11,11 +11,11 @@ from rankkern.errors import DataError
 from rankkern.rankings.faults import Faults, shown
 from rankkern.rankings.from_arrays import BLANK, name_of
 from rankkern.readers.ballots.lines import NUMBER, Levels, parse_ballots
-from rankkern.readers.containers.source import numbered_lines
 from rankkern.readers.errors import ReadError
 from rankkern.readers.items import without_unused
 from rankkern.readers.options import Options
 from rankkern.readers.parsed import Parsed
+from rankkern.readers.source import numbered_lines
 from rankkern.readers.tables import SAMPLE
 from rankkern.spelling import option
 

@@ -16,9 +16,9 @@ from rankkern.readers.ballots.lines import (
     parse_ballots,
 )
 from rankkern.readers.columns import some
-from rankkern.readers.containers.source import numbered_lines
 from rankkern.readers.options import Options
 from rankkern.readers.parsed import Parsed
+from rankkern.readers.source import numbered_lines
 
 _SIZES = re.compile(rf"({NUMBER})(?:\s++|,){NUMBER},*+")
 _WITHDRAWN = re.compile(rf"(?:-{NUMBER}\s*+)++")

@@ -15,9 +15,9 @@ from rankkern.readers.ballots.lines import (
     numbered_items,
     parse_ballots,
 )
-from rankkern.readers.containers.source import numbered_lines
 from rankkern.readers.options import Options
 from rankkern.readers.parsed import Parsed
+from rankkern.readers.source import numbered_lines
 
 SUFFIXES = (".soc", ".soi", ".toc", ".toi", ".cat")
 

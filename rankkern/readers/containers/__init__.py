@@ -11,10 +11,10 @@ from rankkern.errors import DataError
 from rankkern.readers.ballots import abif, blt, preflib
 from rankkern.readers.containers import plain
 from rankkern.readers.containers.delimited import read_delimited
-from rankkern.readers.containers.source import Source, blank_out, line_at
 from rankkern.readers.containers.transposing import read_gct, transposed
 from rankkern.readers.options import ROLES, Options
 from rankkern.readers.parsed import Parser
+from rankkern.readers.source import Source, blank_out, line_at
 from rankkern.readers.tables import Table
 from rankkern.spelling import option
 

@@ -16,9 +16,9 @@ import numpy as np
 from rankkern.errors import DataError
 from rankkern.rankings.texts import Texts
 from rankkern.readers import limits
-from rankkern.readers.containers.source import blank_out, lines_of
 from rankkern.readers.headers import HEAD, Heading, find_heading, is_header
 from rankkern.readers.options import Options
+from rankkern.readers.source import blank_out, lines_of
 from rankkern.readers.tables import Column, Table, from_records
 
 _ARROW_FROM = 2**18  # bytes; a smaller file is read before Arrow would have loaded

@@ -15,11 +15,11 @@ from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
 from rankkern.readers import limits
 from rankkern.readers.containers.frames import read_object
-from rankkern.readers.containers.source import line_at
 from rankkern.readers.errors import ReadError, placed
 from rankkern.readers.numbers import numeric_markers
 from rankkern.readers.options import Options
 from rankkern.readers.parsed import Parsed
+from rankkern.readers.source import line_at
 from rankkern.readers.tables import Table
 from rankkern.spelling import option
 from rankkern.support.arrays import Array, Ints

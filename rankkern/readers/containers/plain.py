@@ -8,9 +8,9 @@ from itertools import islice
 import numpy as np
 
 from rankkern.rankings.texts import Texts
-from rankkern.readers.containers.source import LINE_END, numbered_lines
 from rankkern.readers.headers import HEAD, Heading
 from rankkern.readers.options import Options
+from rankkern.readers.source import LINE_END, numbered_lines
 from rankkern.readers.tables import Table, blank, from_records
 
 _JSON = re.compile(rb'\s*+(?:\[\s*+\[\s*+"|(?:\[\s*+)?\{\s*+"[^"]*+"\s*+:)')

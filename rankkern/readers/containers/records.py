@@ -7,8 +7,8 @@ from rankkern.errors import DataError
 from rankkern.readers import limits
 from rankkern.readers.columns import some
 from rankkern.readers.containers.frames import column_of
-from rankkern.readers.containers.source import numbered_lines
 from rankkern.readers.headers import Heading
+from rankkern.readers.source import numbered_lines
 from rankkern.readers.tables import Table
 from rankkern.support.numbers import is_number
 
