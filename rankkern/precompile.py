@@ -133,6 +133,8 @@ def _analyses() -> Iterator[Callable[[], object]]:
     yield from (partial(searched, max_order=order) for order in (1, 2, 3))
     yield from (partial(searched, kernel=name) for name in _SEARCHED)
     yield lambda: Search(range(8), require="0 > 1").ask()
+    opposed = Rankings.parse(["a > b", "b > a"])
+    yield partial(rankkern.fit, opposed, ["u", "v"], kernel="kendall", penalty=1, **_QUIETLY)
     totals = _simulated(5, [_chain(5)], 30)
     yield partial(rankkern.fit, totals, order="0,1,2", kernel="kendall", penalty=1, **_QUIETLY)
     for n in (8, 30):

@@ -52,7 +52,6 @@ class Scaling:
         self.diagonal = np.where(self.empty, 0.0, 1.0) if self._cosine else lengths / self._divisor
         if evaluator.empty is not None:
             self.empty = evaluator.empty
-        self.own = self.diagonal
         checked = lengths if self._cosine or distance else np.ones(len(lengths))
         norms = Norms.of(checked, evaluator.negligible, job.place)
         self._arrays: tuple[Array, ...] = (

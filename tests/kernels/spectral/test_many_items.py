@@ -11,6 +11,7 @@ from scipy.linalg import expm
 import rankkern
 from rankkern import Rankings, ReachError
 from rankkern.kernels import Adjacent, Transposition
+from rankkern.kernels import make_kernel
 from rankkern.kernels.spectral import lookup
 from rankkern.kernels.spectral.kernel import SpectralKernel
 from tests import oracle
@@ -104,6 +105,7 @@ def test_top_two_lists_among_a_million_have_their_closed_form(time):
 )
 def test_a_million_items_cost_no_memory_and_give_a_kernel(kernel, forms):
     data = drawn(forms, MILLION)
+    kernel = make_kernel(kernel)  # an object keeps its default width
     relative = rankkern.gram(data, kernel=kernel, scale="relative")
     tracemalloc.start()
     try:

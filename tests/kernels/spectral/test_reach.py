@@ -101,4 +101,4 @@ def test_what_is_said_to_fit_stays_within_the_memory():
 )
 def test_each_kind_of_refusal_has_its_advice(data, options, advice):
     with pytest.raises(ReachError, match=advice):
-        rankkern.gram(data(), **options)
+        rankkern.gram(data(), kernel="adjacent", **options)

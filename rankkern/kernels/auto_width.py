@@ -1,3 +1,0 @@
-"""Moved to `base`."""
-
-from rankkern.kernels.base import AutoWidthKernel as AutoWidthKernel

@@ -1,3 +1,0 @@
-"""Moved to `kernels.scaling`."""
-
-from rankkern.kernels.scaling import Norms as Norms
