@@ -15,11 +15,10 @@ import numpy as np
 
 from rankkern.kernels.base import LONGEST_SETUP
 from rankkern.kernels.kendall.embeddings import TupleEmbedding
-from rankkern.kernels.low_order.coupling import coupling, coupling_price
-from rankkern.kernels.low_order.kernel import LowOrder
+from rankkern.kernels.spectral.low_order import LowOrder, coupling, coupling_price
 from rankkern.matrices.planning import make_job
 from rankkern.operators.kernel import ScaledKernel, linear_scale
-from rankkern.positions.laws import position_law
+from rankkern.positions.means import tuple_marginals
 from rankkern.positions.walks import distinct_mask
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import Rows
@@ -131,7 +130,7 @@ def _projected(kernel: LowOrder, n: int, resources: Resources) -> TermwiseForm |
                 codes = _codes(group_of[slots[numbers[part]]][:, sets], radix)
                 cells = codes + radix**order * np.arange(len(sets))
                 np.add.at(counts.ravel(), cells.ravel(), weights[numbers[part]].repeat(len(sets)))
-            distributions += counts @ position_law(shape, n, order)
+            distributions += counts @ tuple_marginals(shape, n, order)
         return [_with_zeros(distributions @ matrix)]
 
     return TermwiseForm([layout], values)
