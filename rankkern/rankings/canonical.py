@@ -30,6 +30,8 @@ def identities(rows: Rows) -> Ints:
         within = np.zeros(len(chosen), dtype=np.int64)
         if shape.k and len(chosen) > 1:
             packed = np.ascontiguousarray(members).view(f"V{members.itemsize * shape.k}")
+            if shape.k == 2:  # whole numbers sort several times as quickly, and in the same order
+                packed = packed.view(">u8").astype(np.uint64)
             within = np.unique(packed.ravel(), return_inverse=True)[1]
         numbers[chosen] = taken + within
         taken += int(within.max()) + 1

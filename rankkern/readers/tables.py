@@ -152,6 +152,8 @@ def coded(columns: Sequence[Column]) -> tuple[Ints, list[str]]:
 def distinct(column: Column) -> tuple[Ints, list[str]]:
     """As `coded`, and equal cells get equal numbers."""
     codes, values = coded([column])
+    if "".join(values).isascii() and len(set(values)) == len(values):  # nothing to merge
+        return codes, values
     numbers: dict[str, int] = {}
     merged = [numbers.setdefault(name_of(value), len(numbers)) for value in values]
     return np.array(merged, dtype=np.int32)[codes], list(numbers)

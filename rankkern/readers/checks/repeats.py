@@ -63,7 +63,8 @@ def check_ids(
     if people.groups is None:
         return
     noun = "people" if people.give_several else "rankings"
-    warn_of_similar(list(dict.fromkeys(people.groups.ids)), noun)
+    if len(people.groups.ids) <= 50_000:  # more are a machine's, and were never typed
+        warn_of_similar(list(dict.fromkeys(people.groups.ids)), noun)
     if entries.groups is not None:
         _check_long_ids(entries.groups, schema, options)
     elif schema.compares and not schema.people:
