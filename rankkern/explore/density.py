@@ -56,7 +56,7 @@ class _KernelDensity:
     def __init__(self, population: Population, scaled: ScaledKernel, resources: Resources) -> None:
         self._population = population
         self._n = population.n
-        self._resources = resources
+        self._resources = replace(resources, kept={})  # the kernel's tables serve many calls
         self._cosine = scaled.scale == "cosine" and scaled.kernel.averages
         self._scaled = (
             replace(scaled, scale=linear_scale(scaled.kernel)) if self._cosine else scaled
@@ -117,7 +117,7 @@ class Listed(_KernelDensity):
         self._orders = permutations(self._n)
         orders = self._as_rankings(self._orders)
         self._entry_seconds(orders)
-        self._transform = fft(self._scaled.entries(self._identity, orders, resources)[0])
+        self._transform = fft(self._scaled.entries(self._identity, orders, self._resources)[0])
         if self._cosine:
             self._measure()
 
@@ -181,7 +181,7 @@ class Searched(_KernelDensity):
             values = self._terms.values(self._population.rows.take(live), shares)
             return Termwise(self._terms.layouts, values, self._tolerance, resources)
         data = self._population.rankings[live]
-        silent = replace(resources, progress=lambda stage, done, total: None, kept={})
+        silent = replace(resources, progress=lambda stage, done, total: None)
         points = Points.of(data)
 
         def densities(orders: Ints) -> Floats:
