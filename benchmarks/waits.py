@@ -50,8 +50,14 @@ def independent() -> Iterator[Result]:
     kernel = "adjacent-independent"
     yield against_filling("total orders of 30", total_orders(5_000, 30), kernel, 8)
     on_long = partial(_gram, total_orders(500, 1_000))
-    times = race(partial(on_long, kernel=kernel), kendall=partial(on_long, kernel="kendall"))
-    yield Result.of(f"{kernel}, 500 total orders of 1,000", times, at_most=2)
+    times = race(
+        partial(on_long, kernel=kernel),
+        kendall=partial(on_long, kernel="kendall"),
+        named=partial(on_long, kernel=kernel, beta=750_000),
+    )
+    for name, width in (("named", "a named beta"), ("ours", "beta from the rows")):
+        work = f"{kernel}, 500 total orders of 1,000, {width}"
+        yield Result(work, times[name], "kendall", times["kendall"], at_most=2)
 
 
 def adjacent() -> Iterator[Result]:

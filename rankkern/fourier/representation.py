@@ -18,6 +18,8 @@ from rankkern.fourier.diagrams import Partition, as_partition, branches, count_t
 from rankkern.support.arrays import Floats, Ints, offsets_of
 from rankkern.support.compiled import compiled_no_refcount
 
+_ROW_FIELDS = np.array([1, 1, 0, 0], dtype=np.int32)  # those of a run that are rows
+
 
 @dataclass(frozen=True)
 class Swaps:
@@ -44,7 +46,8 @@ class Swaps:
                 if len(shape) == 1:  # a single row: this swap and all lower ones do nothing
                     continue
                 firsts = np.concatenate(pieces)
-                level_runs.append(_repeat(_last_swap(shape, base), firsts))
+                copies = _last_swap(shape, base) + firsts[:, None, None] * _ROW_FIELDS
+                level_runs.append(copies.reshape(-1, 4))
                 for branch in branches(shape, base):
                     smaller.setdefault(branch.smaller, []).append(firsts + branch.span.start)
             levels.append(np.concatenate(level_runs))
@@ -77,13 +80,6 @@ def _last_swap(partition: Partition, base: int) -> Ints:
         if axial == -1 or axial > 1
     ]
     return np.array(runs, dtype=np.int32).reshape(-1, 4)
-
-
-def _repeat(runs: Ints, firsts: Ints) -> Ints:
-    """A copy of these runs from each of the first rows on."""
-    copies = np.multiply.outer(firsts, np.tile(np.array([1, 1, 0, 0], np.int32), len(runs)))
-    copies += runs.ravel()
-    return np.asarray(copies).reshape(-1, 4)
 
 
 @compiled_no_refcount

@@ -35,7 +35,8 @@ def to_cosines(values: Floats, norms: Norms, a: int, b: int, most: float) -> Non
     # Dividing by the length itself keeps a reversed order at exactly -1.
     values /= lengths[a] if lengths[a] == lengths[b] else roots[a] * roots[b]
     values.clip(-most, most, out=values)
-    values += 0.0
+    if max(lengths[a], lengths[b]) == np.inf:
+        values[:] = 0.0  # and never -0.0
 
 
 class Scaling:

@@ -107,7 +107,10 @@ class _AllItems(_Product):
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
         codes = self._codes[rows]
         by_item = self._codes[columns].T.copy()
-        if self._by_panels:
+        if out.size == 1:  # as when pairs are sampled; in the order in which a panel would add
+            out[:] = self._table[codes[0], by_item[:, 0]].cumsum()[-1]
+            self.to_values(rows, columns, out)
+        elif self._by_panels:
             halves = self._halves[rows], np.append(self._halves[columns], np.zeros(_LANES))
             scratch = aligned_zeros((_PANEL_SIZE + len(out) * _LANES,))
             sides = codes, by_item[: self._n], halves

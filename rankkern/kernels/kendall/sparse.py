@@ -11,18 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from rankkern.kernels.base import Evaluator, Job, Route, tile_for
-from rankkern.kernels.kendall import sparse_loops as loops
-from rankkern.kernels.kendall.dominance import (
-    ALPHA,
-    ALPHA_MATE,
-    BETA,
-    BETA_MATE,
-    FIELDS,
-    LANES,
-    VALUE,
-    dominance,
-    new_tree,
-)
+from rankkern.kernels.kendall import dominance as loops
+from rankkern.kernels.kendall.dominance import BETA, FIELDS, LANES
 from rankkern.kernels.overlaps import BATCH_ITEMS, Overlaps, Shared, mean_shared
 from rankkern.positions.pair_weights import PairMeans, PairWeights, Separable
 from rankkern.rankings.rows import Rows
@@ -34,11 +24,7 @@ _WIDEST_TILE = 64  # when each block needs its own set-up
 
 
 def sparse_route(
-    job: Job,
-    weights: PairWeights,
-    divisor: float,
-    memory: int,
-    skip_complete: bool = False,
+    job: Job, weights: PairWeights, divisor: float, memory: int, skip_complete: bool = False
 ) -> Route:
     """With `skip_complete`, entries between two complete rankings are left to someone else."""
     pool, channels = job.pool, weights.channels
@@ -150,7 +136,7 @@ class _Sparse(Evaluator):
         self._shape_ids = pool.shape_ids
         self._tabled = tabled[pool.shape_ids]
         self._longest = max(shape.k for shape in shapes)
-        self._values = fields[0, VALUE::FIELDS, 0].copy()  # the same in every channel
+        self._values = fields[0, loops.VALUE :: FIELDS, 0].copy()  # the same in every channel
         self._lanes = () if lanes == 1 else (lanes,)
         self._blocks = [
             [array.reshape(len(array), *self._lanes) for array in block]
@@ -195,7 +181,7 @@ class _Sparse(Evaluator):
         first, second = self._values.take(slots[:, :count])
         payload = np.column_stack([np.ones(count), first, second, first * second])
         sums = np.empty((count, 16))
-        dominance(starts, ranks[0], ranks[1], payload, new_tree(self._longest), sums)
+        loops.dominance(starts, ranks[0], ranks[1], payload, loops.new_tree(self._longest), sums)
         for fields, among, _ in self._blocks:
             loops.add_items(fields, starts, slots, totals)
             loops.add_products(fields, among, shapes, starts, slots, sums, totals)
@@ -225,9 +211,9 @@ def _describe(means: PairMeans, n: int, centre: float, fields: Floats) -> Floats
     gamma_rows = outgoing - (k - 1) * (among + alpha) - (betas - beta)
     gamma_columns = incoming - (k - 1) * (among + beta) - (alphas - alpha)
     # A shared item then adds α A' + A α' + β B' + B β'.
-    fields[:, ALPHA], fields[:, BETA] = alpha, beta
-    fields[:, ALPHA_MATE] = ((n - 1) * alpha - beta) / 2 + gamma_rows
-    fields[:, BETA_MATE] = ((n - 1) * beta - alpha) / 2 + gamma_columns
+    fields[:, loops.ALPHA], fields[:, BETA] = alpha, beta
+    fields[:, loops.ALPHA_MATE] = ((n - 1) * alpha - beta) / 2 + gamma_rows
+    fields[:, loops.BETA_MATE] = ((n - 1) * beta - alpha) / 2 + gamma_columns
     total = (n - 1) * (alphas + betas) + gamma_rows.sum(axis=0)
     return np.array([0 * among if centre else among, total, alphas, betas])
 

@@ -82,12 +82,15 @@ def test_long_orders_and_lists_by_panels_and_by_gathers(n, count, every_route):
     places[-1] = places[1]
     beta = n * n / 3
     expected = slow(marginals_of_levels(places), beta)
-    matrices = by_route(Rankings.from_ranks(places + 1), NAME, beta=beta)
+    data = Rankings.from_ranks(places + 1)
+    matrices = by_route(data, NAME, beta=beta)
     assert "modes, all items" in matrices
     for matrix in matrices.values():
         np.testing.assert_allclose(matrix, expected, rtol=1e-10)
         assert (matrix == matrix.T).all()
         assert (matrix[-1] == matrix[1]).all()
+    pair = rankkern.gram(data[1:2], data[2:3], kernel=NAME, beta=beta)
+    assert pair[0, 0] == pytest.approx(expected[1, 2], rel=1e-10)
 
 
 def test_swap_weights_on_long_ratings():

@@ -9,7 +9,7 @@ import rankkern
 from rankkern import OptionError, Rankings, ReachError
 from rankkern.kernels import AdjacentLimit
 from rankkern.kernels.base import Route
-from rankkern.kernels.limit import long_chains
+from rankkern.kernels.limit.kernel import _LongChains
 from tests import oracle
 from tests.kernels.routes import chain, drawn, route_name
 from tests.samples import parsed
@@ -91,7 +91,7 @@ def test_summing_the_patterns_that_occur_equals_the_whole_tables(monkeypatch, ta
     expected = limit(data, 0.1)
 
     def occurring(self, job, memory):
-        return [Route("", lambda _: long_chains._LongChains(job, 0.1, tabled), 0, tile=8)]
+        return [Route("", lambda _: _LongChains(job, 0.1, tabled), 0, tile=8)]
 
     monkeypatch.setattr(AdjacentLimit, "routes", occurring)
     assert_allclose(limit(data, 0.1), expected, rtol=0, atol=1e-13)

@@ -10,8 +10,7 @@ from scipy.linalg import expm
 
 import rankkern
 from rankkern import Rankings, ReachError
-from rankkern.kernels import Adjacent, Transposition
-from rankkern.kernels import make_kernel
+from rankkern.kernels import Adjacent, Transposition, make_kernel
 from rankkern.kernels.spectral import lookup
 from rankkern.kernels.spectral.kernel import SpectralKernel
 from tests import oracle
