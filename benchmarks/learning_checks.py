@@ -1,4 +1,4 @@
-"""Whether `evaluate` and `predict` can be trusted where they test, or sample, on simulated people."""
+"""Whether `evaluate` and `predict` can be trusted where they test or sample. All is simulated."""
 
 import itertools
 from collections.abc import Iterator

@@ -1,5 +1,6 @@
 """What a task supplies to be cross-validated and fitted, and what it reports of each method."""
 
+import math
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -14,8 +15,9 @@ from scipy.sparse.csgraph import connected_components
 from rankkern.errors import DataError, PartialResultWarning, ReachError
 from rankkern.learn.folds import Drawn, Fold
 from rankkern.learn.model_file import SavedModel
-from rankkern.learn.settings import Protocol, Settings
+from rankkern.learn.settings import Protocol, Settings, Stream
 from rankkern.people.columns import Column, columns_of
+from rankkern.people.labels import place_of
 from rankkern.people.population import Population
 from rankkern.people.weights import weight_notes
 from rankkern.rankings.collection import Rankings
@@ -24,6 +26,7 @@ from rankkern.support.arrays import Array, Floats, Ints
 from rankkern.support.parallel import serial_blas
 from rankkern.support.resources import Resources
 from rankkern.support.results import plain
+from rankkern.support.units import counted
 
 
 @dataclass(frozen=True)
@@ -118,8 +121,23 @@ class Experiment(ABC, Generic[Drawn]):
         return self._draws[repeat]
 
     @property
-    @abstractmethod
-    def _is_random(self) -> bool: ...
+    def _is_sampled(self) -> bool:
+        return self.protocol.balance or (self.protocol.sample or math.inf) < self.people.people
+
+    @property
+    def _is_random(self) -> bool:
+        return self._is_sampled
+
+    def _people_of(self, repeat: int) -> Population:
+        """Everyone, or the sample of this repeat."""
+        if not self._is_sampled or self.protocol.sample is None:
+            return self.people
+        return self.people.draw(self.protocol.sample, self.protocol.rng(Stream.SAMPLE, repeat))
+
+    def _note_left_out(self, why: str, rows: Ints, noun: str = "row") -> None:
+        if len(rows):
+            first = place_of(self.people.ids, int(rows[0]))
+            self.notes.append(f"Left out for {why}: {counted(len(rows), noun)} (first: {first}).")
 
     @abstractmethod
     def _draw(self, repeat: int) -> Drawn: ...

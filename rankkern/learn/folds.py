@@ -34,7 +34,7 @@ class Draw:
         return None
 
     def unit_count(self, chosen: Ints | slice = slice(None)) -> int:
-        return len(np.unique(self.units[chosen]))
+        return int(np.count_nonzero(np.bincount(self.units[chosen])))
 
     def check_folds(self, folds: int) -> None:
         if (units := self.unit_count()) < folds:

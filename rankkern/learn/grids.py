@@ -58,8 +58,8 @@ class KernelGrid:
 
     @property
     def method(self) -> Method:
-        """The first point's, which is of the same kind as all the others."""
-        return self.points[0].method
+        """That of a point which must run. All the others are of its kind."""
+        return next(point.method for point in self.points if not point.optional)
 
 
 def make_grids(

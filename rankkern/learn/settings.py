@@ -124,6 +124,7 @@ class Protocol:
 class Settings:
     """What every task takes."""
 
+    task: str | None = None
     kernel: KernelSpec | Sequence[KernelSpec] | None = None
     kernel_options: Mapping[str, Any] = field(default_factory=dict)
     scale: str | None = None
@@ -165,11 +166,14 @@ class Settings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LabelSettings(Settings):
-    labels: Any
-    task: str | None = None
-    gram: Any = None
+class MachineSettings(Settings):
     second: Rankings | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelSettings(MachineSettings):
+    labels: Any
+    gram: Any = None
     skip_unlabelled: bool = False
     metric: str | None = None
     class_weights: str | None = None
@@ -180,7 +184,6 @@ class LabelSettings(Settings):
 
 @dataclass(frozen=True, kw_only=True)
 class RankSettings(Settings):
-    task: str | None = None
     shape: str | None = None
     order: ItemNames = None
     given: ItemNames = None
@@ -188,5 +191,5 @@ class RankSettings(Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ConditionalSettings(RankSettings):
-    second: Rankings | None = None
+class ConditionalSettings(RankSettings, MachineSettings):
+    """A question as `rank` takes it, for a kernel machine."""

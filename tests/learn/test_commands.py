@@ -47,6 +47,7 @@ def test_the_json_record_and_the_table_tell_the_same():
 
 
 def test_predictions_list_each_row_once_and_add_up_to_the_score():
+    write_table("people.csv", TEXTS, y=CAMP)
     call = ("people.csv", "--label", "y", *QUICK)
     record = evaluate(*call, "--predictions", "p.csv")
     rows = rows_of(Path("p.csv").read_text())

@@ -155,13 +155,14 @@ STORED = [
 def test_a_stored_model_predicts_as_it_did_also_when_saved_again(path):
     """Each was fitted to 24 simulated people, and its CSV file holds what it said then."""
     rankkern.load_model(path).save("again.json")
+    ranks = "rank" in path.stem  # whose votes are in single precision
     expected = pd.read_csv(path.with_suffix(".csv"))
     for model in path, "again.json":
-        table = ["--pair-probabilities", "-", "-o", "orders.csv"] if "rank" in path.stem else []
+        table = ["--pair-probabilities", "-", "-o", "orders.csv"] if ranks else []
         table += ["--columns", "ranking"]
         call = "predict", "--model", model, "--on", VERSION_1.with_name("stored_new.csv"), *table
         found = pd.read_csv(io.StringIO(run(*call).stdout))
-        pd.testing.assert_frame_equal(found, expected, rtol=0, atol=1e-6 if "rank" in path.stem else 1e-9)
+        pd.testing.assert_frame_equal(found, expected, rtol=0, atol=1e-6 if ranks else 1e-9)
 
 
 def test_any_change_to_a_saved_model_is_noticed_but_its_layout_is_free():

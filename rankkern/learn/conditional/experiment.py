@@ -24,7 +24,6 @@ from rankkern.learn.queries import Question, has_star, side_by_side, written_out
 from rankkern.learn.settings import ConditionalSettings, Protocol, Stream
 from rankkern.operators import GramOperator, LandmarkGram, Requirements, ScaledKernel
 from rankkern.people.points import Points
-from rankkern.people.population import draw_people
 from rankkern.preferences.stated import Stated
 from rankkern.rankings.canonical import name_everyone
 from rankkern.rankings.collection import Rankings
@@ -36,7 +35,6 @@ from rankkern.spelling import option
 from rankkern.support.arrays import Array, Floats, Ints
 from rankkern.support.checks import positive_whole
 from rankkern.support.resources import Resources
-from rankkern.support.units import counted
 
 _MOST_TARGETS = 5
 _TWIN_BYTES = 400  # of a multiranking while it is built
@@ -191,7 +189,6 @@ class ConditionalExperiment(KernelExperiment):
             1 if settings.draws is None else settings.draws, option("draws")
         )
         self.task = Ordering(question)
-        self.inputs = self._points(data, settings.second, settings)
         self.grids = self._named_grids(settings, "product")
         if for_model and not question.targets:
             raise OptionError(
@@ -212,38 +209,25 @@ class ConditionalExperiment(KernelExperiment):
         self._stated = Stated.of(_with_last_named(data), question.targets + question.given)
         able = np.zeros(len(data), dtype=np.bool_)
         able[question.draw_items(self._stated, protocol.rng(Stream.QUERIES), strict=True)[0]] = True
-        self._rows = np.flatnonzero(able & (self.people.row_counts > 0))
-        if not len(self._rows):
+        self.people = self.people.with_counts(self.people.row_counts * able)
+        if not self.people.people:
             raise DataError("no ranking orders enough of the items that the prediction needs")
-        if not able.all():
-            first = self.inputs.place(int(able.argmin()))
-            rows = counted(int((~able).sum()), "row")
-            self.notes.append(
-                f"Left out for ordering too few of the items: {rows} (first: {first})."
-            )
+        self._note_left_out("ordering too few of the items", np.flatnonzero(~able))
         self._complete(settings, "product")
 
     @property
     def _is_random(self) -> bool:
         return bool(self._is_sampled or self._question.chains or not self._question.targets)
 
-    @property
-    def _is_sampled(self) -> bool:
-        return (self.protocol.sample or np.inf) < int(self.people.row_counts[self._rows].sum())
-
     def _draw(self, repeat: int) -> Twins:
-        question, people = self._question, self.people
-        rng = self.protocol.rng(Stream.SAMPLE, repeat)
-        rows = self._rows
-        weights = people.row_mass
-        if self._is_sampled and self.protocol.sample:
-            rows = rows[draw_people(people.row_counts[rows], self.protocol.sample, rng)]
-            weights = people.row_weights
-        self._check_room(rows)
-        person = np.repeat(np.arange(len(rows)), self._questions_each)
-        asked, items = question.draw_items(self._stated[rows[person]], rng, strict=True)
+        question = self._question
+        draw = self._rows_of(repeat)
+        self._check_room(draw.rows)
+        rng = self.protocol.rng(Stream.QUERIES, repeat)
+        person = np.repeat(np.arange(len(draw)), self._questions_each)
+        asked, items = question.draw_items(self._stated[draw.rows[person]], rng, strict=True)
         person = person[asked]
-        rows = rows[person]
+        rows = draw.rows[person]
 
         truths = items[:, : question.size]
         truths = np.take_along_axis(truths, self._stated[rows].order_of(truths)[0], axis=1)
@@ -253,14 +237,14 @@ class ConditionalExperiment(KernelExperiment):
         ordered = self._stated.items[np.take_along_axis(truths, orders[targets].argsort(axis=1), 1)]
         stated = self._stated.rows.take(rows)
         stated = replace(stated, members=self._stated.items[stated.members].astype(np.int32))
-        conditions = _conditions(question, stated, self._stated.items[items], people.n)
+        conditions = _conditions(question, stated, self._stated.items[items], self.people.n)
 
         def twins(apart: bool) -> Twins:
             inputs, points = _twins(self.inputs.take(rows), conditions, ordered, apart).distinct()
             return Twins(
                 rows=rows,
-                weights=weights[rows],
-                units=person if people.sites is None else people.sites[rows],
+                weights=draw.weights[person],
+                units=draw.units[person],
                 task=self.task,
                 inputs=inputs,
                 points=points.reshape(len(rows), -1),

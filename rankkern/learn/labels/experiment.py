@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from rankkern.learn.settings import LabelSettings, Protocol, Stream
 from rankkern.operators import ScaledKernel, check_gram
 from rankkern.operators.posterior import plan_for_sd
 from rankkern.people.columns import Column
-from rankkern.people.population import draw_people
+from rankkern.people.population import Population, draw_people
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import Rows
 from rankkern.spelling import either, option
@@ -72,15 +73,15 @@ class LabelExperiment(KernelExperiment):
         people = _rows_of(stored) if data is None else data
         super().__init__(people, settings, protocol, resources)
         self._settings = settings
-        self.inputs = self._points(people, settings.second, settings)
         if stored is None:
             self.grids = self._named_grids(settings, join)
         else:
             self.inputs = replace(self.inputs, rankings=data, stored=np.arange(len(people)))
 
         label = _label_column(settings, people.ids)
-        self._rows = self._labelled_rows(label)
-        self._targets, classes = _targets_of(label, self._rows, settings.task, people)
+        self._leave_out_unlabelled(label)
+        rows = np.flatnonzero(self.people.row_counts)
+        self._targets, classes = _targets_of(label, rows, settings.task, people)
         tensors = any(isinstance(grid.method, LearnedTensor) for grid in self.grids)
         if tensors:
             self._check_tensors(bool(classes))
@@ -99,19 +100,17 @@ class LabelExperiment(KernelExperiment):
             )
         self._complete(settings, join)
 
-    def _labelled_rows(self, label: Column) -> Ints:
-        missing = ~label.present
-        if missing.any():
-            first = self.inputs.place(int(missing.argmax()))
-            where = f"{counted(int(missing.sum()), 'row')} (first: {first})"
-            if not self._settings.skip_unlabelled:
-                advice = option("skip_unlabelled", True)
-                raise DataError(f"the label is missing in {where}; {advice} goes on")
-            self.notes.append(f"Left out for want of a label: {where}.")
-        counts = self.people.row_counts
-        if nobody := int(((counts == 0) & (self.people.row_weights > 0)).sum()):
-            self.notes.append(f"Left out for a count of 0: {counted(nobody, 'row')}.")
-        return np.flatnonzero(~missing & (counts > 0))
+    def _leave_out_unlabelled(self, label: Column) -> None:
+        people = self.people
+        missing = np.flatnonzero(~label.present)
+        if len(missing) and not self._settings.skip_unlabelled:
+            where = f"{counted(len(missing), 'row')} (first: {self.inputs.place(int(missing[0]))})"
+            advice = option("skip_unlabelled", True)
+            raise DataError(f"the label is missing in {where}; {advice} goes on")
+        self._note_left_out("want of a label", missing)
+        nobody = (people.row_counts == 0) & (people.row_weights > 0)
+        self._note_left_out("a count of 0", np.flatnonzero(nobody))
+        self.people = people.with_counts(people.row_counts * label.present)
 
     def _check_tensors(self, classes: bool) -> None:
         settings = self._settings
@@ -124,42 +123,26 @@ class LabelExperiment(KernelExperiment):
         if settings.scale not in (None, "raw"):
             self.notes.append("Learned weights set their own scale, which is raw.")
 
-    @property
-    def _is_random(self) -> bool:
-        everyone = self.people.row_counts[self._rows].sum()
-        return self.protocol.balance or (self.protocol.sample or everyone) < everyone
-
     def _draw(self, repeat: int) -> Samples:
-        """A counted row is one sample, and a person who is drawn is one too."""
-        rows = self._rows
-        counts = self.people.row_counts
-        rng = self.protocol.rng(Stream.SAMPLE, repeat)
-        if self.protocol.balance:
-            rows = np.sort(np.concatenate(self._balanced(rng)))
-        elif self._is_random and self.protocol.sample:
-            rows = rows[draw_people(counts[rows], self.protocol.sample, rng)]
-        inputs, points = self.inputs.take(rows).distinct()
-        fields: dict[str, Any] = {
-            "rows": rows,
-            "weights": self.people.row_weights[rows] * (1 if self._is_random else counts[rows]),
-            "units": np.arange(len(rows)) if self.people.sites is None else self.people.sites[rows],
-            "task": self.task,
-            "inputs": inputs,
-            "points": points[:, None],
-            "targets": self._targets[rows],
-        }
-        return (
-            ClassSamples(**fields, sampled=self._is_random) if self.classes else Samples(**fields)
+        draw = self._rows_of(repeat)
+        inputs, points = self.inputs.take(draw.rows).distinct()
+        kind = partial(ClassSamples, sampled=self._is_sampled) if self.classes else Samples
+        targets = self._targets[draw.rows]
+        return kind(
+            **vars(draw), task=self.task, inputs=inputs, points=points[:, None], targets=targets
         )
 
-    def _balanced(self, rng: np.random.Generator) -> list[Ints]:
-        """Equally many people from each class."""
+    def _people_of(self, repeat: int) -> Population:
+        """Under `balance`, equally many from each class."""
+        if not self.protocol.balance:
+            return super()._people_of(repeat)
         if not self.classes:
             raise OptionError(f"{option('balance')} draws from each class, so it needs classes")
-        counts = self.people.row_counts
         sample = self.protocol.sample
-        members = [self._rows[self._targets[self._rows] == at] for at in range(len(self.classes))]
-        sizes = [int(counts[rows].sum()) for rows in members]
+        by_class = [
+            self.people.row_counts * (self._targets == at) for at in range(len(self.classes))
+        ]
+        sizes = [int(counts.sum()) for counts in by_class]
         each = min(sizes) if sample is None else sample // len(sizes)
         if not 0 < each <= min(sizes):
             raise DataError(
@@ -167,7 +150,9 @@ class LabelExperiment(KernelExperiment):
                 f"{len(sizes)} classes, and the class {self.classes[np.argmin(sizes)]!r} has "
                 f"{min(sizes):,}"
             )
-        return [rows[draw_people(counts[rows], each, rng)] for rows in members]
+        rng = self.protocol.rng(Stream.SAMPLE, repeat)
+        drawn = np.concatenate([draw_people(counts, each, rng) for counts in by_class])
+        return self.people.with_counts(np.bincount(drawn, minlength=len(self._targets)))
 
     def _baseline(self, fold: Fold[Samples]) -> Array:
         targets = fold.draw.targets[fold.train]

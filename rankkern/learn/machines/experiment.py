@@ -15,21 +15,23 @@ import numpy as np
 from rankkern.errors import ContrastWarning, OptionError, PartialResultWarning, ReachError
 from rankkern.kernels.base import format_options
 from rankkern.learn.experiment import Experiment, Outcome, sd_of
-from rankkern.learn.folds import Fold, Split, make_folds, make_splits
+from rankkern.learn.folds import Draw, Fold, Split, make_folds, make_splits
 from rankkern.learn.grids import GridPoint, KernelGrid, LearnedTensor, make_grids, parse_grid
 from rankkern.learn.machines.model import Model
 from rankkern.learn.machines.task import METRICS, Samples, Task, Tested
 from rankkern.learn.machines.trainers import Trainer, Trainers
 from rankkern.learn.machines.weights import as_weights
-from rankkern.learn.settings import Settings, Stream
+from rankkern.learn.settings import MachineSettings, Protocol, Settings, Stream
 from rankkern.operators import DEFAULT_KERNELS, Expansion, ScaledKernel, default_kernel
 from rankkern.operators.posterior import PredictiveSD
 from rankkern.people.column_kernel import ScaledColumn
 from rankkern.people.points import Points
 from rankkern.rankings.collection import Rankings
+from rankkern.rankings.rows import Rows
 from rankkern.spelling import option
 from rankkern.support.arrays import Array, Floats
 from rankkern.support.notices import announce
+from rankkern.support.resources import Resources
 from rankkern.support.units import counted
 
 
@@ -50,25 +52,40 @@ class _Trial(NamedTuple):
 
 
 class KernelExperiment(Experiment[Samples]):
-    """A subclass sets `task`, `inputs` and `grids`, and then calls `_complete`."""
+    """A subclass sets `task` and `grids`, and then calls `_complete`."""
 
     task: Task
-    inputs: Points  # a row for each row of the data
     grids: list[KernelGrid]
     penalties: list[float]
     baseline_name = "majority"
+
+    def __init__(
+        self, data: Rankings, settings: MachineSettings, protocol: Protocol, resources: Resources
+    ) -> None:
+        # The points hold the rankings, so the population is spared finding the distinct ones too.
+        blank = replace(data, written=Rows.blank(len(data)), answers=None)
+        super().__init__(blank, settings, protocol, resources)
+        columns = {name: ScaledColumn.unscaled(c) for name, c in self.people.columns.items()}
+        points = Points.of(data, settings.second, combine=settings.answers or "all")
+        self.inputs = replace(points, columns=columns)
 
     @abstractmethod
     def _baseline(self, fold: Fold[Any]) -> Array:
         """What doing nothing clever predicts for the test samples."""
 
+    def _rows_of(self, repeat: int) -> Draw:
+        """A counted row is one sample, and so is each person who is drawn."""
+        people = self._people_of(repeat)
+        rows = np.flatnonzero(people.row_counts)
+        if self._is_sampled:
+            rows = rows.repeat(people.row_counts[rows])
+        weights = people.row_weights if self._is_sampled else people.row_mass
+        units = np.arange(len(rows)) if people.sites is None else people.sites[rows]
+        return Draw(rows=rows, weights=weights[rows], units=units)
+
     def _saved_task(self, support: Points) -> Task:
         """The task as a model on these points needs it."""
         return self.task
-
-    def _points(self, data: Rankings, second: Rankings | None, settings: Settings) -> Points:
-        columns = {name: ScaledColumn.unscaled(c) for name, c in self.people.columns.items()}
-        return replace(Points.of(data, second, combine=settings.answers or "all"), columns=columns)
 
     def _named_grids(self, settings: Settings, join: str) -> list[KernelGrid]:
         """Empty if the settings leave the kernel open."""

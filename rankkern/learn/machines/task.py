@@ -138,8 +138,10 @@ class Samples(Draw):
     @cached_property
     def _kinds(self) -> Ints:
         """Equal for samples that a solver cannot tell apart."""
-        keys = np.column_stack([np.sort(self.points, axis=1), self._answer_keys()])
-        return np.unique(keys, axis=0, return_inverse=True)[1].ravel()
+        kinds = self._answer_keys()
+        for points in np.sort(self.points, axis=1).T:  # one key sorts far quicker than a row
+            kinds = np.unique(points * (kinds.max() + 1) + kinds, return_inverse=True)[1]
+        return kinds
 
     @property
     def training_points(self) -> int:

@@ -183,7 +183,9 @@ def _pair_weights(part: Expansion | Weights, support: Points, resources: Resourc
     """
     kernel = part.kernel.kernel
     n = support.ranked.n_items
-    width = kernel.embedding(n).dimension  # refuses a kernel outside the Kendall family
+    if not kernel.has_features:
+        raise OptionError(f"{kernel.name} has no explicit features, as the Kendall family has")
+    width = kernel.embedding(n).dimension
     if isinstance(part, Weights):
         part = replace(part, features=FeatureMap(part.kernel, {}), weights=part.weights[:width])
     if kernel.name == "kendall":  # its features are the pairs themselves

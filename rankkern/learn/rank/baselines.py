@@ -15,8 +15,7 @@ from rankkern.learn.grids import KernelGrid, make_grids
 from rankkern.learn.queries import FEW_ITEMS, Queries, has_star, side_by_side
 from rankkern.learn.rank.columns import ColumnMatrix, Targets, dense
 from rankkern.learn.rank.logits import OutputLayout, PairLogits
-from rankkern.learn.rank.predictors import FromRankings
-from rankkern.learn.rank.residuals import Residuals
+from rankkern.learn.rank.predictors import FromRankings, Residuals
 from rankkern.learn.rank.scoring import Scorer, Scores
 from rankkern.learn.rank.training_set import DistinctRankings, TrainingSet
 from rankkern.operators import DEFAULT_KERNELS, ScaledKernel

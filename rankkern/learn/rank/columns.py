@@ -14,7 +14,7 @@ from scipy import linalg
 from scipy.spatial.distance import cdist
 
 from rankkern.learn.rank.logits import OutputLayout
-from rankkern.learn.rank.residuals import Residuals, by_item, expected_signs, pair_residuals
+from rankkern.learn.rank.predictors import Residuals, by_item, expected_signs, pair_residuals
 from rankkern.learn.rank.training_set import TrainingSet
 from rankkern.people.column_kernel import ScaledColumn
 from rankkern.preferences.stated import reach

@@ -16,11 +16,18 @@ from rankkern.learn.grids import KernelGrid, make_grids
 from rankkern.learn.queries import Queries, Question, among, quoted_names, written_out
 from rankkern.learn.rank import baselines
 from rankkern.learn.rank.columns import centre_count
-from rankkern.learn.rank.costs import Cost, answer_seconds, training_cost
 from rankkern.learn.rank.logits import OutputLayout, PairLogits
 from rankkern.learn.rank.model import RankModel, voting
 from rankkern.learn.rank.scoring import Scorer, Scores, outcome_of
-from rankkern.learn.rank.training import Ranker, Training, held_out_count, rows_at_once
+from rankkern.learn.rank.training import (
+    Cost,
+    Ranker,
+    Training,
+    answer_seconds,
+    held_out_count,
+    rows_at_once,
+    training_cost,
+)
 from rankkern.learn.rank.training_set import TrainingSet, modelled_answers
 from rankkern.learn.settings import Protocol, RankSettings, Stream
 from rankkern.operators import DEFAULT_KERNELS, ScaledKernel, kernel_note
@@ -34,7 +41,6 @@ from rankkern.support.checks import positive_whole
 from rankkern.support.notices import announce
 from rankkern.support.parallel import in_order
 from rankkern.support.resources import Resources, no_progress
-from rankkern.support.units import counted
 
 _QUERIES_PER_HELD_OUT = 13  # which makes about 40,000 test queries
 _MOST_DRAWS = 20
@@ -78,7 +84,7 @@ class RankExperiment(Experiment[TrainingSet]):
         self._known = replace(data.with_rows(Rows.blank(0)), source=data.source)
         asked = question.targets + question.given if question else ()
         self._answers, self._placeholders = modelled_answers(self.people, asked)
-        self._leave_out_silent(data)
+        self._leave_out_silent()
         self._queries: dict[int, Queries] = {}  # by repeat
 
         # Random items add noise to a score, and more queries take it out again.
@@ -98,16 +104,14 @@ class RankExperiment(Experiment[TrainingSet]):
             self._choose_kernel()
         self._add_notes(settings)
 
-    def _leave_out_silent(self, data: Rankings) -> None:
+    def _leave_out_silent(self) -> None:
         people = self.people
         speaks = (self._answers.pair_counts() > 0)[people.answer_kinds]
         self.people = people.with_answers(speaks)
         if not self.people.people:
             raise DataError("no training row states any pair: none puts one item above another")
-        if not speaks.all():
-            silent = counted(int((~speaks).sum()), "row" if people.one_each else "answer")
-            first = data.place(int(people.answer_rows[speaks.argmin()]))
-            self.notes.append(f"Left out for stating no pair: {silent} (first: {first}).")
+        noun = "row" if people.one_each else "answer"
+        self._note_left_out("stating no pair", people.answer_rows[~speaks], noun)
         if not people.one_each:
             self.notes.append(
                 "Each answer is taken as it was given, and a person's answers stay in one fold. "
@@ -153,15 +157,8 @@ class RankExperiment(Experiment[TrainingSet]):
         if self._kernels and landmarks and landmarks < people:
             self.notes.append(f"The kernel's votes are those of {landmarks:,} people.")
 
-    @property
-    def _is_random(self) -> bool:
-        return (self.protocol.sample or math.inf) < self.people.people
-
     def _draw(self, repeat: int) -> TrainingSet:
-        people = self.people
-        if self._is_random and self.protocol.sample:
-            people = people.draw(self.protocol.sample, self.protocol.rng(Stream.SAMPLE, repeat))
-        return TrainingSet.of(people, self._answers)
+        return TrainingSet.of(self._people_of(repeat), self._answers)
 
     def _queries_of(self, repeat: int) -> Queries:
         """Everyone's, since the baselines are tuned on those of the training people."""

@@ -15,12 +15,16 @@ from rankkern.learn import model_file as files
 from rankkern.learn.model_file import SavedModel, load_arrays, require
 from rankkern.learn.queries import item_numbers, quoted_names, without
 from rankkern.learn.rank.columns import FAMILIES, ColumnKernel, ColumnMatrix, ColumnRidge, Targets
-from rankkern.learn.rank.costs import answer_seconds, vote_price
 from rankkern.learn.rank.logits import OutputLayout, PairLogits
-from rankkern.learn.rank.predictors import FromRankings
-from rankkern.learn.rank.residuals import ItemRidge, PairRidge, input_count
+from rankkern.learn.rank.predictors import FromRankings, ItemRidge, PairRidge, input_count
 from rankkern.learn.rank.stacking import KNOTS, Kind, Stacker
-from rankkern.learn.rank.training import Ranker, predictor_count, rows_at_once
+from rankkern.learn.rank.training import (
+    Ranker,
+    answer_seconds,
+    predictor_count,
+    rows_at_once,
+    vote_price,
+)
 from rankkern.learn.rank.training_set import DistinctRankings, first_others
 from rankkern.learn.settings import ItemNames
 from rankkern.people.column_kernel import ScaledColumn

@@ -33,7 +33,7 @@ def test_the_length_of_a_tour_is_put_down_to_adjacency():
 
 @pytest.mark.parametrize(
     ("labels", "why"),
-    [(TOURS[:12], "too few"), (np.random.default_rng(2).integers(2, size=120), "noise")],
+    [(TOURS[:12], "needs 20"), (np.random.default_rng(2).integers(2, size=120), "noise")],
 )
 def test_it_cannot_tell_from_few_rows_or_from_noise(labels, why):
     result = rankkern.evaluate(DATA[: len(labels)], labels, kernel="blend", penalty=1, folds=2).best

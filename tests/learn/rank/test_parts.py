@@ -13,8 +13,7 @@ from rankkern.learn.rank import logits
 from rankkern.learn.rank.baselines import Density
 from rankkern.learn.rank.columns import ColumnMatrix, Examples, fit_columns
 from rankkern.learn.rank.logits import OutputLayout, PairLogits
-from rankkern.learn.rank.predictors import Cooccurrence, Votes
-from rankkern.learn.rank.residuals import ItemRidge, PairRidge, Residuals
+from rankkern.learn.rank.predictors import Cooccurrence, ItemRidge, PairRidge, Residuals, Votes
 from rankkern.learn.rank.scoring import Scorer, Scores
 from rankkern.learn.rank.stacking import (
     HeldOutPairs,
