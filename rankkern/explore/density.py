@@ -92,8 +92,9 @@ class _KernelDensity:
         firsts = np.unique(population.rows.shape_ids, return_index=True)[1]
         examples = population.rankings[firsts]  # a length depends on the shape alone
         self._entry_seconds(examples)
-        lengths = self._scaled.lengths(examples, self._resources)[population.rows.shape_ids]
-        lengths *= self._scaled.lengths(self._identity, self._resources)
+        both = examples.with_rows(examples.rows.followed_by(self._identity.rows))
+        by_shape = self._scaled.lengths(both, self._resources)  # in one call, with one set-up
+        lengths = by_shape[-1] * by_shape[population.rows.shape_ids]
         if not self._cosine:
             return float(population.shares @ lengths)
         if not lengths.all():
