@@ -36,6 +36,7 @@ LEVEL = 0.1  # one-sided; a needless component loses on average, so it passes fa
 LEAST_GAIN = 0.04
 LEAST_RELATIVE_GAIN = 0.003
 
+_FEWEST_PEOPLE = 5  # for each component, on average
 _SURE = 0.001
 _FOLDS = 5
 _TWO_FOLDS_FROM = 2_000  # sites or people; half of so many fit nearly as well as all do
@@ -43,12 +44,13 @@ _TWO_FOLDS_FROM = 2_000  # sites or people; half of so many fit nearly as well a
 # the log of an exponent. Each component also starts with some imagined people.
 _TASTE_PRECISION = 1.0
 _MEAN_PRECISION = 0.1
-_EXPONENT_PRECISION = 4.0
+_EXPONENT_PRECISION = 0.4  # for each item, or large exponents would evade the prior on many worths
 _IMAGINED_PEOPLE = 10.0
 _SPLIT_STEPS = 8
 _ROUNDS = 40
 _STEPS = 50  # in a round
 _SETTLED = 0.03  # the gradient, in standard errors
+_CREEPING = LEAST_RELATIVE_GAIN / 3  # a round that gains a smaller share is the last
 _LARGEST_UTILITY = 300.0
 _DIRECTIONS = 32  # in which ρ is measured
 _BATCH_VALUES = 2**19
@@ -82,6 +84,7 @@ class _Sample:
         # The worths are on the scale of the commonest stage, whose exponent stays 1.
         sizes = choices.chosen.sum(axis=0).reshape(len(choices.signs), -1).sum(axis=1)
         self._free_stages = np.arange(len(sizes)) != sizes.argmax()
+        self._exponent_precision = _EXPONENT_PRECISION * choices.n
         widest = max(len(mass), *choices.members.shape)
         self._batch = max(1, _BATCH_VALUES // widest)
 
@@ -137,11 +140,12 @@ class _Sample:
         point = np.concatenate([each.ravel() for each in start])
         options = {"maxiter": _STEPS, "gtol": _SETTLED, "ftol": 1e-6, "maxcor": 20}
         for _ in range(_ROUNDS):
-            units = self._log_posterior(unpacked(point))[2] ** -0.5
+            before, _, bends = self._log_posterior(unpacked(point))
+            units = bends**-0.5
             units[n * k + k :] *= self._free_stages
             peak = minimize(loss, 0 * point, (point, units), "L-BFGS-B", True, options=options)
             point = point + units * peak.x
-            if peak.nit < _STEPS:
+            if peak.nit < _STEPS or -peak.fun - before < _CREEPING * abs(before):
                 break
         return -float(peak.fun), unpacked(point)
 
@@ -156,16 +160,16 @@ class _Sample:
         mean = worths.mean(axis=1, keepdims=True)
         pull = _TASTE_PRECISION * (worths - mean) + _MEAN_PRECISION * mean / len(sizes)
         prior = _IMAGINED_PEOPLE * log_shares.sum() - np.vdot(pull, worths) / 2
-        prior -= _EXPONENT_PRECISION * log_exponents @ log_exponents / 2
+        prior -= self._exponent_precision * log_exponents @ log_exponents / 2
         gradient = np.r_[
             (slopes.worths - pull).ravel(),
             sizes - sizes.sum() * np.exp(log_shares),
-            slopes.exponents - _EXPONENT_PRECISION * log_exponents,
+            slopes.exponents - self._exponent_precision * log_exponents,
         ]
         bends = np.r_[
             slopes.worth_bends.ravel() + _TASTE_PRECISION,
             sizes,
-            slopes.exponent_bends + _EXPONENT_PRECISION,
+            slopes.exponent_bends + self._exponent_precision,
         ]
         return self._mass @ values + prior, gradient, bends
 
@@ -342,7 +346,7 @@ class MixtureSearch:
         self.fit_up_to(1)
         least = max(LEAST_GAIN, -LEAST_RELATIVE_GAIN * self.log_likelihood(1))
         best = 1
-        for k in range(2, most + 1):
+        for k in range(2, min(most, max(2, int(self._mass.sum()) // _FEWEST_PEOPLE)) + 1):
             self.fit_up_to(k)
             gain = self.log_likelihood(k) - self.log_likelihood(best)
             p_value = self.p_value(k, best)

@@ -92,8 +92,10 @@ def _findings(result: Report) -> list[str]:
 
 def _favourites(segment: Cluster) -> str:
     """What it ranks high, and higher than the others do, since all may share a first choice."""
-    liked = segment.consensus[: (len(segment.consensus) + 1) // 2]
-    better = [x.item for x in segment.items if x.position < x.elsewhere and x.item in liked]
+    middle = np.median(
+        [each for each in segment.mean_positions.values() if each is not None] or [0]
+    )
+    better = [each.item for each in segment.items if each.position < min(each.elsewhere, middle)]
     return listing(better[:2] or segment.consensus[:1]) or "nothing"
 
 

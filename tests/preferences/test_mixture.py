@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import stats
-from scipy.special import logsumexp
+from scipy.special import gammaln, logsumexp
 
 from benchmarks import segments
 from rankkern import Rankings
@@ -34,7 +34,7 @@ def log_posterior(fit, orders, mass):
     mean = worths.mean(axis=1, keepdims=True)
     squares = mixture._TASTE_PRECISION * np.sum((worths - mean) ** 2)
     squares += mixture._MEAN_PRECISION * np.sum(mean**2)
-    squares += mixture._EXPONENT_PRECISION * np.sum(log_exponents**2)
+    squares += mixture._EXPONENT_PRECISION * len(worths) * np.sum(log_exponents**2)
     return total + mixture._IMAGINED_PEOPLE * log_shares.sum() - squares / 2
 
 
@@ -106,3 +106,10 @@ def test_a_handful_of_heavy_weights_are_a_handful_of_people():
     data = segments.total(segments.thurstone(200, 2, rng)[0], rng)[0]
     assert search_of(data).best_k(2) == 2
     assert search_of(data, np.where(np.arange(200) < 4, 1e6, 1)).best_k(2) == 1
+
+
+def test_a_few_long_rankings_are_not_learned_by_heart():
+    rng = np.random.default_rng(0)
+    search = search_of(segments.total(segments.thurstone(5, 1, rng, 200)[0], rng)[0])
+    assert search.best_k(8) == 1
+    assert search.log_likelihood(1) > -1.1 * gammaln(201)  # that of equal worths
