@@ -29,9 +29,9 @@ _MOST_ADJACENT = 10  # items; among more, it may be out of reach for some rows
 
 def _with_kernel_options(init: Init) -> Init:
     """Shows each of the registry's options in place of `**options`."""
-    *own, _ = inspect.signature(init).parameters.values()
+    *named, _ = inspect.signature(init).parameters.values()
     options = (inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None) for n in OPTIONS)
-    vars(init)["__signature__"] = inspect.Signature([*own, *options])
+    vars(init)["__signature__"] = inspect.Signature([*named, *options])
     return init
 
 

@@ -129,9 +129,9 @@ def _different(job: Job, pairs: Pairs) -> Pairs:
     """Those that are two different rankings, and each such two once."""
     seen = set()
     for pair in pairs:
-        both = frozenset((job.pool.shape_ids[row], _members(job, row).tobytes()) for row in pair)
-        if len(both) == 2 and hash(both) not in seen:
-            seen.add(hash(both))
+        both = frozenset(int(job.identities[row]) for row in pair)
+        if len(both) == 2 and both not in seen:
+            seen.add(both)
             yield pair
 
 

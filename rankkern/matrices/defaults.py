@@ -42,6 +42,8 @@ DEFAULT_KERNELS = {
     "votes": ("kendall", "spearman"),
 }
 
+NO_CONTRAST = "hardly tells these rows apart"
+
 # Up to here adjacent's default β suits even uniformly random total orders, its worst case.
 _FEW_ITEMS = 10
 
@@ -81,15 +83,14 @@ def make_request(
     named = make_kernel(usual if kernel is None else kernel, **options)
     check_scale(named, scale)
     request = Request(align(data, against), against, named, scale, combine)
-    takes_means(combine)
+    takes_means(combine)  # it refuses another word
     is_free = kernel is None and all(value is None for value in options.values())
     if is_free and len(request.training) and scale in make_kernel(fallback).scales:
         if not (fault := _fault(request, resources)):
             return request
         options = {"beta": AUTO}
-        request = replace(
-            request, kernel=make_kernel(fallback, **options), chosen=f"{usual} {fault}"
-        )
+        other = make_kernel(fallback, **options)
+        request = replace(request, kernel=other, chosen=f"{usual} {fault}")
 
     given = None if isinstance(kernel, Kernel) else options
     if not (widths := widths_from_rows(request, given, resources)):
@@ -97,9 +98,7 @@ def make_request(
     if isinstance(request.kernel, AutoWidthKernel):
         options = request.kernel.given
     else:
-        request = replace(
-            request, chosen=f"its default {min(widths)} hardly tells these rows apart"
-        )
+        request = replace(request, chosen=f"its default {min(widths)} {NO_CONTRAST}")
     return replace(request, kernel=make_kernel(request.kernel.name, **{**options, **widths}))
 
 
@@ -139,7 +138,7 @@ def _fault(request: Request, resources: Resources) -> str:
     is_slow = route.entry_seconds > _SLOW_ENTRY
     if is_slow and Plan.of(request.kernel, job, 8, _USUAL_MEMORY).seconds > LONGEST_SETUP:
         return "would take over an hour"
-    return "hardly tells these rows apart" if lacks_contrast(request, resources) else ""
+    return NO_CONTRAST if lacks_contrast(request, resources) else ""
 
 
 def _square(request: Request) -> Job:

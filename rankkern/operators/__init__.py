@@ -5,7 +5,6 @@ to meet its `Requirements`, and the plan builds a `GramOperator`.
 """
 
 from rankkern.matrices.defaults import DEFAULT_KERNELS, kernel_note
-from rankkern.matrices.landmarks import Landmarks
 from rankkern.matrices.planning import check_scale
 from rankkern.operators.base import OperatorPlan, Requirements, Workload
 from rankkern.operators.choice import (
@@ -13,7 +12,6 @@ from rankkern.operators.choice import (
     THIN_WIDTH,
     KernelChoice,
     default_kernel,
-    implied_kernel,
     plan_operator,
 )
 from rankkern.operators.gram import (
@@ -37,7 +35,6 @@ __all__ = [
     "GramOperator",
     "KernelChoice",
     "LandmarkGram",
-    "Landmarks",
     "OperatorPlan",
     "Requirements",
     "ScaledKernel",
@@ -45,7 +42,6 @@ __all__ = [
     "check_gram",
     "check_scale",
     "default_kernel",
-    "implied_kernel",
     "kernel_note",
     "linear_scale",
     "plan_operator",

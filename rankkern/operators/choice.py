@@ -16,7 +16,7 @@ import numpy as np
 from rankkern.errors import OptionError, RankkernWarning, ReachError
 from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import KERNELS
-from rankkern.matrices.defaults import DEFAULT_KERNELS, kernel_note, lacks_contrast
+from rankkern.matrices.defaults import DEFAULT_KERNELS, NO_CONTRAST, kernel_note, lacks_contrast
 from rankkern.matrices.landmarks import landmark_bytes
 from rankkern.operators.base import USUAL_WORKLOAD, OperatorPlan, Requirements, Workload
 from rankkern.operators.gram import (
@@ -276,7 +276,7 @@ def default_kernel(
             plan = plan_operator(kernel, points, resources, needs)
             price = plan.price() + plan.solve_seconds
             if name == "adjacent" and lacks_contrast(kernel.request(points), resources):
-                fault = "hardly tells these rows apart"
+                fault = NO_CONTRAST
                 continue
             seconds[name] = price
             if price <= LONG_SECONDS:
@@ -287,7 +287,7 @@ def default_kernel(
     return DefaultKernel(chosen, kernel_note(chosen, "" if chosen == first else f"{first} {fault}"))
 
 
-def implied_kernel(
+def _implied_kernel(
     kernel: str | Kernel | None, scale: str | None, options: Mapping[str, Any], purpose: str
 ) -> str | Kernel | None:
     """The kernel that a call asks for, if any. A kernel's option asks for one too."""
@@ -315,7 +315,7 @@ class KernelChoice:
         options: Mapping[str, Any],
         purpose: str = "explore",
     ) -> None:
-        kernel = implied_kernel(kernel, scale, options, purpose)
+        kernel = _implied_kernel(kernel, scale, options, purpose)
         self.named = None if kernel is None else ScaledKernel.of(kernel, scale, **options)
         self.is_asked = kernel is not None or scale not in (None, "cosine")  # if only by its scale
         self._scale = scale

@@ -109,6 +109,8 @@ class ScaledKernel:
     def lengths(self, data: Rankings, resources: Resources, warn: bool = False) -> Floats:
         """The root of each ranking's value with itself. `warn` names those for which it is 0."""
         job = Request(data, None, self.kernel, self.scale).job
+        if resources.kept is None:  # the second evaluator then takes the first one's tables
+            resources = replace(resources, kept={})
         squares = own_values(self.kernel, job, resources)[0]
         squares[own_values(self.kernel, replace(job, scale="cosine"), resources)[1]] = 0.0
         if warn:

@@ -93,9 +93,8 @@ def _answers_plan(
         if job.scale == "cosine":
             linear = replace(job, scale=job.of_answers(kernel).scale)
             squares = own_values(kernel, linear, resources)[0]
-            shares = shares.multiply(
-                np.where(squares > 0, squares, np.inf)[:, None] ** -0.5
-            ).tocsr()
+            roots = np.sqrt(np.where(squares > 0, squares, np.inf))
+            shares = shares.multiply(1 / roots[:, None]).tocsr()
         inner = _built(plan, weights, resources)
         return MixedGram(kernel, job, resources, inner, shares[job.rows], shares[job.columns])
 

@@ -26,8 +26,8 @@ def write(header: Header, blocks: Iterator[Array], stream: BinaryIO, start: int 
             checksum.add(block)
     for block in checksum.over(blocks):
         stream.write(np.ascontiguousarray(block).reshape(-1).view(np.uint8).data)
-    own = {"shard": header.about["shard"] | {"checksum": str(checksum)}} if checksum.wanted else {}
-    record = header.to_json_with_names(**own)
+    more = {"shard": header.about["shard"] | {"checksum": str(checksum)}} if checksum.wanted else {}
+    record = header.to_json_with_names(**more)
     _start_array(stream, f"|S{len(record)}", ())
     stream.write(record)
 

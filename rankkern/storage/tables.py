@@ -38,13 +38,13 @@ def table_writer(form: str, stream: BinaryIO, **about: Any) -> Iterator[Callable
     if form == "parquet":
         yield from _parquet_writer(stream, about)
         return
-    own: dict[str, Any] = (
+    formatters: dict[str, Any] = (
         {"id": guard, "ranking": _ranking} if about.get("kind") == "rankings" else {}
     )
     calls = count()
 
     def write(columns: Batch) -> None:
-        texts = (map(own.get(name, _text), cells) for name, cells in columns.items())
+        texts = (map(formatters.get(name, _text), cells) for name, cells in columns.items())
         for row in chain(
             ([map(_text, columns)] if next(calls) == 0 else []), zip(*texts, strict=True)
         ):

@@ -33,7 +33,10 @@ def test_no_output_option_may_name_an_input(pair):
     name, source, target = PAIRS[pair]
     Path("mine").write_text("version = 1\n")
     os.link("mine", "link.csv")
-    given = {each: "mixed.csv" for each in main.commands[name].params if each.required}
+    required = (each for each in main.commands[name].params if each.required)
+    given = {
+        each: "1" if isinstance(each.type, click.IntRange) else "mixed.csv" for each in required
+    }
     given |= {source: "mine", target: "link.csv"}
     call = [word for each, path in given.items() for word in words(each, path)]
     assert "would overwrite the input mine" in run(name, *call, code=2).stderr

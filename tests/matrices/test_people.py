@@ -155,3 +155,9 @@ def test_the_command_points_to_the_mean_and_takes_it(tmp_path, monkeypatch):
         assert "--combine mean" in run(*call, code=1).stderr
         assert "mean over answers" in run(*call, "--combine", "mean").stderr
         assert rankkern.load("k.npy").ids == ["ann", "bo"]
+
+
+def test_precompute_leaves_the_mean_nothing_to_build(tmp_path):
+    data = many(30)
+    assert rankkern.precompute(data, combine="mean")
+    assert not rankkern.write_gram(data, tmp_path / "k.npy", combine="mean").cache_built
