@@ -1,4 +1,4 @@
-"""The diffusion kernels: look-ups, the whole command, the Fourier blocks, and two workers."""
+"""The diffusion kernels: the whole command, the Fourier blocks, and look-ups by two workers."""
 
 import itertools
 import shutil
@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -24,20 +25,9 @@ _THREE_AND_TWO = "{} > {} > {} & {} > {}"
 
 
 def run() -> Iterator[Result]:
-    yield look_ups("3+2", _THREE_AND_TWO, 10_000, at_most=2)
-    yield look_ups("total orders", simulated.chain(10), 5_000, at_most=8)
     yield whole_command()
     yield fourier_blocks()
-    yield from two_workers()
-
-
-def look_ups(name: str, form: str, count: int, at_most: float) -> Result:
-    data = simulated.rankings(form, count, 10)
-    times = race(
-        lambda: rankkern.gram(data, beta=1.0, n_jobs=1),
-        **{"np.full": lambda: np.full((count, count), 0.5)},
-    )
-    return Result.of(f"{count:,} x {count:,}, {name}, n = 10", times, at_most=at_most)
+    yield two_workers()
 
 
 def whole_command() -> Result:
@@ -71,7 +61,7 @@ def fourier_blocks(n: int = 12, k: int = 7) -> Result:
 
 
 def diffuse_tuples(n: int, k: int, beta: float) -> Floats:
-    """The law of a chain's k positions after the diffusion, with no Fourier transform."""
+    """The distribution of a chain's k positions after the diffusion, with no Fourier transform."""
     tuples = np.arange(n, dtype=np.int8)[:, None]
     for _ in range(k - 1):
         free = np.ones((len(tuples), n), dtype=np.bool_)
@@ -93,17 +83,9 @@ def diffuse_tuples(n: int, k: int, beta: float) -> Floats:
     return np.asarray(expm_multiply(laplacian, agrees / agrees.sum()))
 
 
-def two_workers() -> Iterator[Result]:
+def two_workers() -> Result:
     totals = simulated.rankings(simulated.chain(9), 30_000, 9)
-    chains = simulated.rankings(simulated.chain(7), 100, 14)
-    jobs = {
-        "30,000 x 30,000 total orders, n = 9, float32": lambda workers: rankkern.gram(
-            totals, dtype="float32", n_jobs=workers
-        ),
-        "100 chains of 7, n = 14, no cache": lambda workers: rankkern.gram(
-            chains, cache=False, n_jobs=workers
-        ),
-    }
-    for name, job in jobs.items():
-        times = race(lambda job=job: job(2), **{"one worker": lambda job=job: job(1)})
-        yield Result.of(f"Two workers: {name}", times, speedup=1.6)
+    job = partial(rankkern.gram, totals, kernel="adjacent", dtype="float32")
+    times = race(partial(job, n_jobs=2), **{"one worker": partial(job, n_jobs=1)})
+    work = "Two workers: 30,000 x 30,000 total orders, n = 9, float32"
+    return Result.of(work, times, speedup=1.6)

@@ -1,1 +1,0 @@
-"""A Fourier-space kernel cut down to what a few items at a time can show."""

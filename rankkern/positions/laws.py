@@ -1,5 +1,0 @@
-"""Moved."""
-
-from rankkern.positions.means import tuple_marginals
-
-position_law = tuple_marginals
