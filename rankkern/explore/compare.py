@@ -21,6 +21,7 @@ from rankkern.explore.effects import (
 )
 from rankkern.explore.groups import Group, Groups, Highlight, PairDifference
 from rankkern.explore.null_draws import (
+    WITHIN_UNIT,
     Draws,
     KernelTests,
     ResidualTests,
@@ -290,7 +291,7 @@ def _check_sites(population: Population) -> None:
 
 
 def _evened(population: Population, by_answers: bool) -> Population:
-    """The people as a test weighs them: a unit of m people, or of m answers, counts as √m.
+    """The people as a test weighs them: each divided by the design effect of their unit.
 
     Otherwise one or two large units decide the statistic, and flipping their signs shows nothing.
     """
@@ -300,7 +301,7 @@ def _evened(population: Population, by_answers: bool) -> Population:
         sizes = population.answers.sum(axis=1).clip(1)
     else:
         return population
-    weights = population.row_weights / np.sqrt(sizes)
+    weights = population.row_weights / (1 + WITHIN_UNIT * (sizes - 1))
     scale = population.row_mass.sum() / (weights @ population.row_counts)
     return replace(population, row_weights=weights * scale)
 

@@ -21,8 +21,8 @@ from rankkern.support.arrays import Array, Flags, Floats, Ints
 from rankkern.support.notices import announce
 from rankkern.support.resources import Resources
 
-# The correlation that flips assume within a unit. It only sets a small-sample correction.
-_WITHIN_UNIT = 0.2
+# The correlation that tests assume within a unit. With many units, their level does not rest on it.
+WITHIN_UNIT = 0.2
 
 _BATCH_VALUES = 2**22
 
@@ -313,9 +313,9 @@ class SignFlips:
 
         count = len(self._copies)
         keys, sources = np.unique(self._contexts * count + self._units, return_inverse=True)
-        loadings = self._mass * np.sqrt(_WITHIN_UNIT / self._copies[self._units])
+        loadings = self._mass * np.sqrt(WITHIN_UNIT / self._copies[self._units])
         shared = indicators(sources, len(keys), loadings)
-        noise = vstack([diags_array(np.sqrt((1 - _WITHIN_UNIT) * alone)), shared], "csr")
+        noise = vstack([diags_array(np.sqrt((1 - WITHIN_UNIT) * alone)), shared], "csr")
         return noise, np.r_[self._contexts, keys // count], np.r_[self._units, keys % count]
 
     def sums(self, squared_lengths: Callable[[Floats], Floats], draws: Draws) -> list[float]:

@@ -90,7 +90,7 @@ def test_the_statistic_is_a_regression_in_each_context(kind, each):
         survey_weights=weights,
         permutations=9,
     )
-    weights /= np.sqrt(np.bincount(person))
+    weights /= 1 + 0.2 * (np.bincount(person) - 1)
     others = np.hstack([np.eye(2)[strata], income])
     age = left_over(age, others, weights)
     age /= np.average(age[:, 0] ** 2, weights=weights) ** 0.5

@@ -10,13 +10,6 @@ from tests.preferences.twins import stated_pairs
 from tests.samples import parsed
 from tests.settings import EVERY_SETTING, N
 
-# The others are no means over the total orders of two rankings.
-AVERAGING = [
-    setting
-    for setting, (kernel, options) in EVERY_SETTING.items()
-    if kernel != "adjacent-independent" and "outer" not in options
-]
-
 
 @functools.cache
 def on_orders(setting):
