@@ -89,7 +89,11 @@ def cluster(**arguments: Any) -> None:
     with outputs.opened() as keywords["progress"]:
         result = library.cluster(data, arguments["k"], **keywords)
         if "output" in outputs:
-            about = {"kind": "rankings", "n_items": data.n_items, "items": data.items}
+            about: dict[str, Any] = {
+                "kind": "rankings",
+                "n_items": data.n_items,
+                "items": data.items,
+            }
             write_table(_rows(result, reading, arguments), *outputs.table("output"), **about)
         outputs.show(
             titled("Clusters", arguments),

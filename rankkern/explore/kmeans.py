@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from rankkern.errors import DataError, ReachError
 from rankkern.explore.axes import leading_axes, person_points
@@ -144,6 +144,10 @@ class _KernelKMeans:
     def __init__(
         self, gram: GramOperator, shares: Floats, axes: int, rng: np.random.Generator
     ) -> None:
+        from sklearn.cluster import KMeans  # it is slow to load, and the default needs none of it
+
+        self._model = KMeans
+        self._threads = ThreadpoolController()
         self._gram = gram
         self._shares = shares
         self._live = shares > 0
@@ -183,16 +187,14 @@ class _KernelKMeans:
 
     def _on_sketch(self, shares: Floats, k: int, starts: int) -> Ints:
         """Each point's label, after plain k-means on the leading axes."""
-        from sklearn.cluster import KMeans  # it is slow to load, and the default needs none of it
-
         if np.count_nonzero(shares) > _MOST_STARTED:
             shares = self._rng.multinomial(_MOST_STARTED, shares / shares.sum()) / _MOST_STARTED
         points = self._sketch[shares > 0]
-        k = min(k, len(np.unique(points.round(6), axis=0))) if points.size else 1
+        k = min(k, len({each.tobytes() for each in points.round(6) + 0.0})) if points.size else 1
         if k == 1:
             return np.zeros(len(shares), np.int64)
-        model = KMeans(k, n_init=starts, random_state=int(self._rng.integers(2**32)))
-        with threadpool_limits(1):  # the order of a sum must not depend on the cores
+        model = self._model(k, n_init=starts, random_state=int(self._rng.integers(2**32)))
+        with self._threads.limit(limits=1):  # the order of a sum must not depend on the cores
             model.fit(points, sample_weight=shares[shares > 0])
             return np.asarray(model.predict(self._sketch), np.int64)
 

@@ -153,7 +153,7 @@ def _segments(result: Report) -> list[Block]:
 def _map(result: Report) -> Block:
     if result.map is None:
         return with_full_stop(f"There is no map: {result.omitted['map']}")
-    if result._first_choices is not None:
+    if result._first_choices is not None and result.consensus.answer_kind == "rankings":
         return first_choices_plot(result.map, result._first_choices)
     colours = result.segments.labels if result.segments and result.segments.structure else None
     return first_plot(map_blocks(result.map, colours, "segment")) or ""
@@ -203,12 +203,12 @@ def _method(result: Report) -> list[Block]:
     if result.segments is not None:
         lines.append(_segments_method(result.segments))
     if result.map is not None:
-        lines.append(f"The map has the principal axes of {_measure(result.map.kernel)}.")
+        lines.append(f"The map shows principal axes, which rest on {_measure(result.map.kernel)}.")
     if (tests := result.covariates) is not None:
         lines.append(
-            f"Each covariate is tested after the others, by {tests.permutations:,} {tests.method} "
-            f"of {_measure(tests.kernel)}. The p-values of single items and pairs have Holm's "
-            "correction."
+            f"Each covariate is tested after the others, with {tests.permutations:,} "
+            f"{tests.method}. The tests rest on {_measure(tests.kernel)}. The p-values of single "
+            "items and pairs have Holm's correction."
         )
     return lines
 

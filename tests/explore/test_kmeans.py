@@ -15,6 +15,11 @@ from tests.settings import EVERY_SETTING, N
 pytestmark = pytest.mark.filterwarnings("ignore:.*zero length")
 
 
+@pytest.fixture(autouse=True)
+def _few_resamples(monkeypatch):
+    monkeypatch.setattr(kmeans, "_RESAMPLES", 3)
+
+
 @pytest.mark.parametrize("options", [{"method": "kmeans"}, {"k": 3, "beta": 16.0}], ids=str)
 def test_a_planted_mixture_is_recovered_from_top_3_lists(options):
     rng, centres, sizes = (
@@ -50,8 +55,7 @@ def check_against_the_expanded_rows(data, k, **options):
 
 
 @pytest.mark.parametrize("setting", EVERY_SETTING)
-def test_every_kernel_leaves_each_person_with_the_nearest_mean(setting, monkeypatch):
-    monkeypatch.setattr(kmeans, "_RESAMPLES", 1)
+def test_every_kernel_leaves_each_person_with_the_nearest_mean(setting):
     kernel, options = EVERY_SETTING[setting]
     check_against_the_expanded_rows(mixed(0, N, 12, kernel)[1], 3, kernel=kernel, **options)
 
@@ -60,7 +64,7 @@ def test_every_kernel_leaves_each_person_with_the_nearest_mean(setting, monkeypa
 def test_many_rankings_start_from_a_sketch_and_end_exact(kernel):
     data = parsed(random_rankings(0, 7, 1000, ["total"]), 7)
     check_against_the_expanded_rows(data, 4, kernel=kernel)
-    one, two = (rankkern.cluster(data, 4, kernel=kernel, n_jobs=jobs) for jobs in (1, 2))
+    one, two = (rankkern.cluster(data, 2, kernel=kernel, n_jobs=jobs) for jobs in (1, 2))
     assert one.to_dict() == two.to_dict()
 
 

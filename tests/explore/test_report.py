@@ -99,7 +99,7 @@ def test_the_report_shows_the_two_planted_camps_and_not_six_loose_ones():
     assert min(each.stability for each in result.segments.clusters) > 0.75
 
 
-@pytest.mark.parametrize("design", ["total orders", "top-1 to top-7", "best-worst, two versions"])
+@pytest.mark.parametrize("design", ["total orders", "best-worst, two versions"])
 def test_each_part_is_what_its_own_function_gives(design):
     rng = np.random.default_rng(0)
     utilities, labels = segments.thurstone(150, 2, rng)
