@@ -55,7 +55,7 @@ def columns_of(data: Rankings, others: Mapping[str, Array], joined: bool) -> dic
 
 def recognised(table: Table, options: Options) -> tuple[Table, Options]:
     """The table without its guards against formulas, and the options that its columns imply."""
-    if table.names[:2] != ["id", "ranking"]:
+    if not table.is_cleaned:
         return table, options
     if table.container == "CSV":
         heading = replace(table.heading, names=list(map(unguard, table.names)))

@@ -9,30 +9,9 @@ from itertools import groupby
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.readers.options import read_option
+from rankkern.readers.spelling import simplified as simplified
 from rankkern.readers.tables import Table
 from rankkern.spelling import option
-
-# Headers that say what a column is in a layout of several rows, in order of preference.
-TELLING = {
-    "item_column": ("item", "itemid", "choice", "candidate", "alternative", "doc", "docid"),
-    "rank_column": ("rank", "position", "place", "ranking"),
-    "score_column": ("score", "rating"),
-    "left_column": ("left", "modela"),
-    "right_column": ("right", "modelb"),
-    "outcome_column": ("outcome", "winner"),
-    "winner_column": ("winner", "topitem"),
-    "loser_column": ("loser", "bottomitem"),
-    "best_column": ("best", "bestitem", "most"),
-    "worst_column": ("worst", "worstitem", "least"),
-}
-PERSON_HEADERS = (
-    *("respondent", "voter", "participant", "subject", "user", "person", "judge", "assessor"),
-    *("rater", "worker", "annotator"),
-)
-ITEM_HEADERS = (
-    *("item", "items", "candidate", "alternative", "feature", "probe", "probeid", "idref"),
-    *("gene", "genes", "geneid", "genename", "genesymbol", "symbol"),
-)
 
 _STEM = re.compile(r"(.+?)[_.:!|\s-]+(.+)", re.DOTALL)
 _INDEX_NAMES = ("", "...1")  # as pandas and R write and reread their row names
@@ -43,24 +22,6 @@ _SEVERAL = (
     "covariates",
     "categorical",
 )  # written as `columns` is
-_BOOKKEEPING = {
-    "id_column": (*PERSON_HEADERS, "ballot", "name", "timestamp", "date", "email", "index"),
-    "count_column": ("count", "counts", "freq", "frequency", "votes"),
-    "label": ("label", "class", "target", "group", "age", "sex", "gender", "total", "sum"),
-}
-_OPTION_OF = {name: role for role, names in _BOOKKEEPING.items() for name in names}
-
-
-def simplified(name: str) -> str:
-    """`Ballot ID`, `ballot_id` and `BallotId` are one header."""
-    return re.sub(r"[\s_.-]+", "", name.casefold())
-
-
-def bookkeeping_option(name: str) -> str | None:
-    """The option for a column whose header suggests an id, a count or a label."""
-    if re.search(r"[\s_.-](?i:id)\Z|[a-z]I[dD]\Z", name):
-        return "id_column"
-    return _OPTION_OF.get(simplified(name))
 
 
 def some(names: Iterable[str]) -> str:
@@ -136,6 +97,8 @@ def is_listed(wanted: str | Sequence[str | int] | None) -> bool:
 
 def id_columns(table: Table, wanted: str | None, name: str = "id_column") -> list[int]:
     """Those that the option names, where a column's own name comes before a list; or else `id`."""
+    if wanted is None and table.is_transposed:  # its header named the rankings
+        return []
     if wanted is None:
         return [at for at, header in enumerate(table.names) if header.lower() == "id"][:1]
     parts = [wanted] if has_column(table, wanted) else str(wanted).split(",")

@@ -10,7 +10,14 @@ from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import name_of
 from rankkern.readers import limits
 from rankkern.readers.options import Options
-from rankkern.readers.spelling import common_start, loosely, place_of, rank_in
+from rankkern.readers.spelling import (
+    bookkeeping_option,
+    common_start,
+    loosely,
+    mostly,
+    place_of,
+    rank_in,
+)
 from rankkern.spelling import option
 from rankkern.support.numbers import NOT_AVAILABLE, is_number
 from rankkern.support.units import counted
@@ -91,8 +98,17 @@ def find_heading(records: Records, options: Options, notes: list[str]) -> tuple[
         notes.append(f"Read a header of {depth} rows; {option('header_rows')} overrides.")
         return _two_rows(rows[0], rows[1]), titles + depth
     names = rows[0]
-    if _lacks_index_name(names, rows[1:]):
-        names = ["", *names]
+    if _is_one_short(names, rows[1:]):
+        if _lacks_index_name(names, rows[1:]):
+            names = ["", *names]
+        elif len(names) > 1 and options.header:
+            names = [*names, ""]
+        elif len(names) > 1:
+            raise DataError(
+                f"its rows have {len(names) + 1} cells, but the header has {len(names)}; a cell "
+                "that contains the delimiter needs double quotes, and if the last column has no "
+                f"name pass {option('header', True)}"
+            )
     return Heading.of(names, options.header is None and not options.header_rows), titles + 1
 
 
@@ -228,23 +244,29 @@ def item_in(caption: str, neighbours: list[str]) -> str:
     return " - ".join(parts[shared:])
 
 
-def _lacks_index_name(names: list[str], rows: Sequence[list[str]]) -> bool:
-    """R's write.table gives the rows' names no place in the header."""
+def _is_one_short(names: list[str], rows: Sequence[list[str]]) -> bool:
+    """Whether every row has one more cell than the header, which is not always blank."""
     if len(rows) < 2 or any(len(cells) != len(names) + 1 for cells in rows):
         return False
-    if not names[-1] and len(names) > 1:  # a delimiter ends every line
-        rows = [cells[:-1] for cells in rows]
+    last = -2 if not names[-1] and len(names) > 1 else -1  # a delimiter may end every line
+    return any(cells[last] for cells in rows)
+
+
+def _lacks_index_name(names: list[str], rows: Sequence[list[str]]) -> bool:
+    """R's write.table gives the rows' names no place in the header."""
     labels = [cells[0] for cells in rows]
-    rest = [c for cells in rows for c in cells[1:]]
-    if not any(cells[-1] for cells in rows) or len({*labels, ""}) <= len(labels):
+    end = -1 if not names[-1] and len(names) > 1 else None
+    rest = [cell for cells in rows for cell in cells[1:end]]
+    if len({*labels, ""}) <= len(labels):
         return False
     if labels == [str(at + 1) for at in range(len(rows))]:
         return True
     # Otherwise a stray delimiter in every row would do the same, as in `u,1,5` under `id,a`.
-    if names[0].lower() in (*_TELLING, "name") or len(names) < 2:
+    names_an_id = names[0].lower() in _TELLING or bookkeeping_option(names[0]) == "id_column"
+    if names_an_id or len(names) < 2:
         return False
     if all(label.isdecimal() and len(label) < 20 for label in labels):  # a subset's row numbers
         return len(rows) > 2 and labels == sorted(labels, key=int)
-    numeric = 2 * sum(map(is_number, rest[:1000])) > len(rest[:1000])
+    numeric = mostly(is_number, rest[:1000])
     shared = len(rows) > 2 and 2 * len(set(rest)) <= len(rest) and set(rest).isdisjoint(labels)
     return not any(map(is_number, labels)) and (numeric or shared)

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -13,11 +14,13 @@ from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK, by_first_appearance, name_of
 from rankkern.rankings.rows import Rows
 from rankkern.readers import limits
+from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.options import Options
 from rankkern.readers.spelling import SHORT_MARKS, ballot_mark, loosely
 from rankkern.spelling import option
 from rankkern.support.arrays import Ints
 
+MANY_NAMES = 300  # among more, as of web pages or films, some name looks odd by chance
 _WHOLE = re.compile(r"-?(0|[1-9][0-9]*)(\.0+)?|-?[0-9](\.[0-9]+)?[eE]\+[01]?[0-9]")
 
 
@@ -67,11 +70,18 @@ def _short_marks(
     others = names - set(short)
     if others and (all(map(str.isdecimal, others)) or any(map(ballot_mark, others))):
         return short
+    in_every_ranking = True
     for name in short:
         rankings = owners()[np.array([cell == name for cell in cells])[codes].ravel()]
         if len(np.unique(rankings)) < len(rankings):
             return short
-    warn(f"{shown(min(short))} counts as an item; if it is a ballot mark, pass {option('missing')}")
+        in_every_ranking &= len(rankings) > owners().max()
+    if not in_every_ranking:
+        raise ReadError(
+            f"{shown(min(short))} could be a ballot mark (if it is an item, list the items with "
+            f"{option('items')})",
+            [Advice("if it is one", missing=sorted({*options.markers, *short}))],
+        )
     return {}
 
 
@@ -84,20 +94,28 @@ def without_unused(rows: Rows, names: list[str], named: Ints) -> tuple[Rows, lis
 
 
 def with_one_spelling(
-    rows: Rows, names: list[str], options: Options, notes: list[str]
+    rows: Rows, names: list[str], options: Options, notes: list[str], vouched: bool
 ) -> tuple[Rows, list[str]]:
     """Names that differ only in case or spacing are one item, unless a ranking holds both."""
-    groups = _alike(names)
+    groups = alike(names)
     if not groups:
         return rows, names
     first = np.arange(len(names), dtype=np.int32)
     for group in groups:
         first[group] = group[0]
     keys = np.sort(rows.row_of_member * len(names) + first[rows.members])
-    apart = set((keys[1:][keys[1:] == keys[:-1]] % len(names)).tolist())
+    together = Counter((keys[1:][keys[1:] == keys[:-1]] % len(names)).tolist())
+    uses = np.bincount(rows.members, minlength=len(names))
+    for group in groups if len(names) <= MANY_NAMES and not vouched else ():
+        pair = [names[at] for at in group[:2]]
+        if 0 < 10 * together[group[0]] < uses[group].max() and not options.declared >= {*pair}:
+            raise ReadError(
+                f"a few rankings hold both {' and '.join(map(shown, pair))}; spell them alike if "
+                f"they are one item, or list the items with {option('items')} if they are two"
+            )
+    apart = set(together)
     if 2 * len(apart) >= len(groups):  # case counts in this file, as in the items a and A
         return rows, names
-    uses = np.bincount(rows.members, minlength=len(names))
     merged = np.arange(len(names), dtype=np.int32)
     examples = []
     for group in groups:
@@ -112,7 +130,7 @@ def with_one_spelling(
     return without_unused(replace(rows, members=merged[rows.members]), names, merged)
 
 
-def _alike(names: Sequence[str]) -> list[list[int]]:
+def alike(names: Sequence[str]) -> list[list[int]]:
     """The groups of two or more names that differ only in case or spacing."""
     keys = list(map(loosely, names))
     groups: dict[str, list[int]] = {}
@@ -122,7 +140,7 @@ def _alike(names: Sequence[str]) -> list[list[int]]:
 
 
 def warn_of_similar(names: Sequence[str], noun: str = "items") -> None:
-    if groups := _alike(names):
+    if groups := alike(names):
         listed = "; ".join(" and ".join(shown(names[at]) for at in some[:2]) for some in groups[:3])
         more = f" (and {len(groups) - 3:,} more)" if len(groups) > 3 else ""
         warn(f"these names differ only in case or spacing, and count as two {noun}: {listed}{more}")

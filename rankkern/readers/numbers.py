@@ -204,3 +204,10 @@ def leading_numbers(table: Table, at: int) -> Floats:
     spelt = zip(distinct, numbers_in(distinct, None)[0], strict=True)
     numbers = {cell: float(number or rank_in(cell) or "nan") for cell, number in spelt}
     return np.array([numbers[cell] for cell in cells])
+
+
+def unmarked_numbers(table: Table, columns: list[int], options: Options) -> Floats:
+    """A line of `leading_numbers` for each column, with NaN also for what `missing` names."""
+    numbers = np.array([leading_numbers(table, at) for at in columns])
+    numbers[np.isin(numbers, numeric_markers(options)) | np.isinf(numbers)] = np.nan
+    return numbers

@@ -74,7 +74,8 @@ def parse_table(table: Table, options: Options, faults: Faults, notes: list[str]
     if cleaned.has_answers(table):
         listed = cleaned.with_answers(listed, entries)
     elif schema.layout in _TYPED_NAMES and table.heading.tool != "TREC":
-        spelt, names = with_one_spelling(listed.rows, listed.names, options, notes)
+        vouched = table.is_cleaned
+        spelt, names = with_one_spelling(listed.rows, listed.names, options, notes, vouched)
         listed = listed._replace(rows=spelt, names=names)
     check_ids(entries, people, schema, options, listed.rows)
 

@@ -12,10 +12,11 @@ from rankkern.errors import DataError
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.texts import Texts
 from rankkern.rankings.truncation import truncate
-from rankkern.readers.columns import simplified, some
+from rankkern.readers.columns import some
 from rankkern.readers.groups import Groups
 from rankkern.readers.options import Options, read_option
 from rankkern.readers.schema import Schema
+from rankkern.readers.spelling import simplified
 from rankkern.readers.tables import Column, Table, as_array
 from rankkern.support.arrays import Array, Floats, Ints
 from rankkern.support.cells import unguard_all

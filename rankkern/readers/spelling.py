@@ -1,17 +1,45 @@
-"""How people write one number, one place or one ballot mark."""
+"""How people write a header, a place, a tick or a ballot mark."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rankkern.rankings.from_arrays import OVERVOTE, UNDERVOTE
-from rankkern.support.numbers import normalised, number_in
+from rankkern.support.numbers import is_number, normalised, number_in
 
 FILLERS = ("-", "--", ".", "?", "n/a", "#n/a", "na", "null", "none")
 BALLOT_MARKS = {"undervote": UNDERVOTE, "overvote": OVERVOTE}
 SHORT_MARKS = {"under": UNDERVOTE, "skipped": UNDERVOTE, "over": OVERVOTE}  # or else items
 SCORE = re.compile(r"([0-9]{1,9})\s*[-–—:]\s*([0-9]{1,9})")  # of both sides of a match
 
+# Headers that say what a column is in a layout of several rows, in order of preference.
+TELLING = {
+    "item_column": ("item", "itemid", "choice", "candidate", "alternative", "doc", "docid"),
+    "rank_column": ("rank", "position", "place", "ranking"),
+    "score_column": ("score", "rating"),
+    "left_column": ("left", "modela"),
+    "right_column": ("right", "modelb"),
+    "outcome_column": ("outcome", "winner"),
+    "winner_column": ("winner", "topitem"),
+    "loser_column": ("loser", "bottomitem"),
+    "best_column": ("best", "bestitem", "most"),
+    "worst_column": ("worst", "worstitem", "least"),
+}
+PERSON_HEADERS = (
+    *("respondent", "voter", "participant", "subject", "user", "person", "judge", "assessor"),
+    *("rater", "worker", "annotator"),
+)
+ITEM_HEADERS = (
+    *("item", "items", "candidate", "alternative", "feature", "probe", "probeid", "idref"),
+    *("gene", "genes", "geneid", "genename", "genesymbol", "symbol"),
+)
+
+_BOOKKEEPING = {
+    "id_column": (*PERSON_HEADERS, "ballot", "name", "timestamp", "date", "email", "index"),
+    "count_column": ("count", "counts", "freq", "frequency", "votes"),
+    "label": ("label", "class", "target", "group", "age", "sex", "gender", "total", "sum"),
+}
+_OPTION_OF = {name: role for role, names in _BOOKKEEPING.items() for name in names}
 _TICKS = dict.fromkeys(["1", "x", "true", "yes", "✓"], True)
 _TICKS |= dict.fromkeys(["", "0", "false", "no", "na", "nan"], False)
 _LONGEST = 400
@@ -30,6 +58,18 @@ _RANKS_IN_WORDS = (
     re.compile(r"[ _.:#-]*+[rR]?(?<![a-zA-Z][rR])\d{1,3}\Z|\A[rR]?\d{1,3}[ _.:-]", re.ASCII),
 )
 _ANNOTATED_RANK = re.compile(r"#(\d+)|(\d+) ?\([^\d()]+\)|(\d+) [-=] \D+", re.ASCII)
+
+
+def simplified(name: str) -> str:
+    """`Ballot ID`, `ballot_id` and `BallotId` are one header."""
+    return re.sub(r"[\s_.-]+", "", name.casefold())
+
+
+def bookkeeping_option(name: str) -> str | None:
+    """The option for a column whose header suggests an id, a count or a label."""
+    if re.search(r"(?:\A|[\s_.-])(?i:id)\Z|[a-z]I[dD]\Z", name):
+        return "id_column"
+    return _OPTION_OF.get(simplified(name))
 
 
 def place_of(text: str) -> int | None:
@@ -93,3 +133,12 @@ def common_start(names: Sequence[str]) -> str:
     first = min(names)
     last = max(names)
     return first[: next((at for at, letter in enumerate(first) if letter != last[at]), len(first))]
+
+
+def mostly(test: Callable[[str], object], cells: Sequence[str]) -> bool:
+    """Whether more than half of the cells pass the test."""
+    return 2 * sum(bool(test(cell)) for cell in cells) > len(cells)
+
+
+def is_fractional(cell: str) -> bool:
+    return is_number(cell) and re.search(r"[.,]0*[1-9]", cell) is not None

@@ -49,6 +49,15 @@ class Table:
     def names(self) -> list[str]:
         return self.heading.names
 
+    @property
+    def is_transposed(self) -> bool:
+        return self.line_word == "column"
+
+    @property
+    def is_cleaned(self) -> bool:
+        """Whether it starts as `inspect -o` writes it. Such a file must always open."""
+        return self.names[:2] == ["id", "ranking"]
+
     def line(self, row: int) -> str | None:
         return None if self.lines is None else f"{self.line_word} {self.lines()[row]}"
 

@@ -15,6 +15,7 @@ RNG = np.random.default_rng(0)
 ORDERS = [RNG.permutation(FRUITS).tolist() for _ in range(40)]
 STARS = RNG.integers(1, 6, (40, 5))
 LEVELS = RNG.normal(size=(40, 5)).round(3)
+MARKS = np.random.default_rng(1).integers(0, 101, (40, 5))
 
 
 def table(header, rows):
@@ -28,7 +29,7 @@ def advised(report, content, **options):
     return report(content, **options | caught.value.offers[0])
 
 
-@pytest.mark.parametrize("side", ["first", "last"])
+@pytest.mark.parametrize("position", [0, 2, 5])
 @pytest.mark.parametrize(
     ("scores", "stray"),
     [
@@ -41,14 +42,36 @@ def advised(report, content, **options):
         (LEVELS, np.arange(40) % 2),
         (LEVELS, np.arange(40) % 3),
         (LEVELS, LEVELS.mean(axis=1).round(2)),
+        (MARKS, np.delete(np.arange(50), np.s_[::5])),
+        (MARKS, RNG.permutation(40)),
+        (MARKS, RNG.choice(80_000, 40, replace=False) + 10_000),
+        (MARKS, np.arange(40) % 2 + 1),
+        (MARKS, MARKS.mean(axis=1).round()),
+        (MARKS, MARKS.max(axis=1)),
+        (MARKS, np.median(MARKS, axis=1)),
+        (MARKS, MARKS.std(axis=1, ddof=1).round(1)),
     ],
 )
-def test_a_column_that_is_no_score_under_any_header(report, scores, stray, side):
-    rows = np.column_stack([stray, scores] if side == "first" else [scores, stray])
-    header = ["zq", *FRUITS] if side == "first" else [*FRUITS, "zq"]
+def test_a_column_that_is_no_score_under_any_header(report, scores, stray, position):
+    rows = np.insert(scores.astype(float), position, stray, axis=1)
+    header = [*FRUITS[:position], "zq", *FRUITS[position:]]
     content = table(",".join(header), rows)
     assert advised(report, content, layout="scores").rankings.items == tuple(FRUITS)
     assert report(content, layout="scores", columns="1-6").rankings.n_items == 6
+
+
+def test_two_summaries_under_a_pattern(report):
+    rows = np.column_stack([MARKS, MARKS.sum(axis=1), MARKS.mean(axis=1)])
+    content = table(",".join(f"q_{name}" for name in [*FRUITS, "s", "m"]), rows)
+    assert advised(report, content, layout="scores", columns="q_*").rankings.n_items == 5
+
+
+@pytest.mark.parametrize(("layout", "code"), [("scores", 99), ("scores", -9), ("ranks", 99)])
+def test_a_code_for_no_answer_is_no_score(report, layout, code):
+    values = np.array([[order.index(name) + 1 for name in FRUITS] for order in ORDERS])
+    content = table(",".join(FRUITS), np.where(values > 3, code, values))
+    data = advised(report, content, layout=layout, unranked="unknown").rankings
+    assert data.to_text()[0] == " > ".join(ORDERS[0][:3][:: 1 if layout == "ranks" else -1])
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -68,6 +91,30 @@ def test_padding_of_any_spelling(report, padding):
     assert sorted(data.items) == FRUITS
 
 
+PADDED = [[*order[:2], [order[2], "none", "egal"][at % 3]] for at, order in enumerate(ORDERS)]
+DASHED = [[order[0], order[1] if at % 4 else "?", order[2]] for at, order in enumerate(ORDERS)]
+
+
+@pytest.mark.parametrize("rows", [PADDED, DASHED], ids=["two words", "between items"])
+@pytest.mark.parametrize("form", ["places", "lists", "text", "long"])
+def test_padding_in_any_layout(report, rows, form):
+    cells = [[at, name, rank] for at, row in enumerate(rows) for rank, name in enumerate(row, 1)]
+    content = {
+        "places": table("1st,2nd,3rd", rows),
+        "lists": table("order", [[";".join(row)] for row in rows]),
+        "text": table("ranking", [[" > ".join(row).replace("egal", "n/a")] for row in rows]),
+        "long": table("id,item,rank", cells),
+    }[form]
+    data = advised(report, content, unranked="last").rankings
+    assert sorted(data.items) == FRUITS
+    assert data.to_text() == [" > ".join([*filter(FRUITS.__contains__, row), "*"]) for row in rows]
+
+
+def test_in_the_notation_an_item_may_only_come_last(report):
+    rows = [[" > ".join([*order[:2], "sloe"])] for order in ORDERS]
+    assert report(table("ranking", rows), unranked="last").rankings.n_items == 6
+
+
 def test_an_item_that_all_put_last_is_no_padding(report):
     rows = [[*order, "sloe"] for order in ORDERS]
     assert report(table("1st,2nd,3rd,4th,5th,6th", rows)).rankings.n_items == 6
@@ -85,6 +132,61 @@ def test_names_that_differ_in_case_are_one_item_unless_told_apart(report):
     assert report(content, items=["rome", "New York"]).rankings.to_text()[0] == "New York > rome"
     with pytest.warns(rankkern.RankkernWarning, match="count as two items"):
         assert report("ranking\na > A > b\nB > a\n").rankings.n_items == 4
+
+
+def test_a_winner_or_a_pick_may_be_in_another_case(spelt):
+    assert spelt("left,right,winner\nfig,kiwi,KIWI\nFig,kiwi,fig\n") == ["kiwi > fig", "fig > kiwi"]
+    screen = "x,y,z,best,worst\nfig,kiwi,lime,Lime,Fig\n"
+    assert spelt(screen, layout="best-worst", columns="1-3") == ["lime > kiwi > fig"]
+
+
+def long_table(spare, value_of):
+    rows = [[value_of(at), ORDERS[at][place], place + 1] for at in range(6) for place in range(5)]
+    return table(f"{spare},item,rank", rows)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (long_table("weight", lambda at: at + 1), "'weight' seems to weight the rows"),
+        (long_table("pw", lambda at: at + 0.5), "'pw' seems to weight the rows"),
+        (long_table("season", lambda at: 2000 + at // 3), "'season' has several rankings"),
+        (long_table("id,freq", lambda at: f"{at},{at + 2}"), "--count-column freq"),
+        (long_table("id", "u{}".format).replace("u3", "U3", 1), "'U3' and 'u3' seem to be one"),
+        (table("1st,2nd,3rd,4th,5th", [*ORDERS, ["Fig", "fig"]]), "both 'fig' and 'Fig'"),
+        ('ranking\n"fig > kiwi, lime and pear"\npear > lime > kiwi\n', "made of other names"),
+        ("ranking\nfig (tie) > kiwi (tie)\nkiwi > fig\n", "'fig' with a remark"),
+        (table("1st,2nd", [[f"fig ({a})", f"kiwi ({b})"] for a, b in LEVELS[:, :2]]), "a score"),
+        (table("fig,kiwi,lime", [["good", "poor", "good"]] * 5), "look like ratings"),
+        (table("fig,kiwi", [[f"{a}%", f"{b}%"] for a, b in MARKS[:, :2]]), "look like ratings"),
+        ('{"title": "a poll", "options": ["fig", "kiwi"]}', "one JSON object"),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_repair_does_not_hide_a_misreading(report, content, message):
+    with pytest.raises(DataError, match=message):
+        report(content, unranked="last", on_invalid="repair")
+
+
+def test_a_spare_column_that_names_one_ranking_each_is_the_id(report):
+    assert report(long_table("season", lambda at: 2000 + at)).rankings.ids[-1] == "2005"
+
+
+def test_a_short_header_shifts_no_column(report):
+    content = "judge|picks|age\nu|fig,kiwi|31|2\nv|kiwi,fig|45|7\nw|kiwi,fig|28|1\n"
+    options = {"columns": "picks", "cell_separator": ","}
+    with pytest.raises(DataError, match="if the last column has no name pass --header"):
+        report(content, **options)
+    assert report(content, header=True, **options).rankings.to_text()[0] == "fig > kiwi"
+    shifted = content.replace("judge", "wer")  # which passes for R's short header
+    assert advised(report, shifted, **options).rankings.to_text()[0] == "fig > kiwi"
+
+
+def test_a_gene_may_have_the_name_of_an_id_or_a_label(spelt, report):
+    genes = "Name\tDescription\ts\tt\nId\tx\t1\t6\nAGE\tx\t2\t5\ng\tx\t3\t4\n"
+    assert spelt("#1.2\n3\t2\n" + genes, "a.gct") == ["g > AGE > Id", "Id > AGE > g"]
+    with pytest.raises(DataError, match=r"--id-column Id .*, or --columns 2-4"):
+        report(genes, layout="scores", transpose=True)
 
 
 def test_facts_and_averages_among_benchmarks_are_no_rankings(report):

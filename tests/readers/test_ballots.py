@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rankkern import DataError, RankkernWarning
+from rankkern import DataError
 
 LAST, REPAIR = {"unranked": "last"}, {"unranked": "last", "on_invalid": "repair"}
 NAMES = ["Ash, Jo", "Bo Li", "Cé 2nd", "Dee", "Eli #5"]
@@ -139,9 +139,12 @@ def test_names_that_only_look_odd_and_marks(spelt, content, options, second):
     assert spelt(content, "votes", **options)[1] == second
 
 
-def test_a_word_that_could_be_a_mark_stays_an_item(spelt):
-    with pytest.warns(RankkernWarning, match="'over' counts as an item"):
-        assert spelt("1st,2nd\nover,under\nunder,even\n", **LAST)[0] == "over > under > *"
+def test_a_word_that_could_be_a_mark_is_an_item_if_listed_or_always_ranked(spelt):
+    content = "1st,2nd\nover,under\nunder,even\n"
+    with pytest.raises(DataError, match="'over' could be a ballot mark"):
+        spelt(content, **LAST)
+    assert spelt(content, items=["over", "under", "even"], **LAST)[0] == "over > under > *"
+    assert spelt("1st,2nd\nover,under\nunder,over\n")[0] == "over > under"
 
 
 DOMINION = """Town,5.1,,,,,,,,

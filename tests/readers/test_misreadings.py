@@ -79,7 +79,7 @@ def test_items_may_have_the_headers_of_labels_and_years(spelt):
         ("ranking\na > b > ...\n", {}, "for all other items"),
         ("ranking\na > b\nSource: a poll\n", {}, "row 2 .* a title or a remark"),
         ("1,2,3\n2,1,3\n", RANKS, "--no-header"),
-        ("a,b,c\n1,2,9\n3,4,1\n5,2,2\n9,8,12\n", SCORES, "row 4 .* the sum or the mean"),
+        ("a,b,c\n1,2,9\n3,4,1\n5,2,2\n9,8,12\n", SCORES, "row 4 .* is the sum of the others"),
         ("id,user,item,rank\n1,u,a,1\n2,u,b,2\n3,v,a,1\n", LAST, "pass --id-column user"),
     ],
 )

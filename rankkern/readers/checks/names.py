@@ -8,22 +8,22 @@ from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.rows import Rows
 from rankkern.readers.errors import Advice, ReadError
-from rankkern.readers.items import warn
+from rankkern.readers.items import MANY_NAMES, warn
 from rankkern.readers.lists import SIGN_NAMES
 from rankkern.readers.options import Options
-from rankkern.readers.spelling import FILLERS, SHORT_MARKS
+from rankkern.readers.spelling import FILLERS, SHORT_MARKS, loosely
 from rankkern.readers.tables import SAMPLE
 from rankkern.spelling import option
-from rankkern.support.arrays import Ints
+from rankkern.support.arrays import Flags, Ints
 from rankkern.support.numbers import is_number
 
 _OPENING = re.compile(r"(?:[0-9]++(?:\s*+[:*×.)]|\s?x\s|\s)|[-•]\s|[^:]++:)\s*+(.+)", re.DOTALL)
 _CLOSING = re.compile(r"(.{0,200}?\S)(?:\s?[:*×]\s?|\sx\s?|\s[(\[])[0-9]++[)\]]?")
+_SCORED = re.compile(r"(.{0,200}?\S)\s*[:(\[]\s*-?[0-9]*+(?:[.,][0-9]++%?|%)[)\]]?")
+_TIED = re.compile(r"(?i)(.{0,200}?\S)\s*[(\[](?:tied?|equal|joint|ex aequo|=)[)\]]")
 _TIE_SIGNS = "|;=~\n"
 _OTHER_SIGN = re.compile(r"""[^\w\s.:'"*()\[\]{}-]""")
 _PUNCTUATION = "-–—_.…?*/# "
-_MANY_NAMES = 300  # among more, as of web pages or films, some name is made of others by chance
-_LEAST_PADDED = 5  # rows, and a twentieth of all, that an ordinary word must end to be padding
 
 
 def _doubt(cause: str, vouched: bool, *advice: Advice) -> None:
@@ -34,7 +34,15 @@ def _doubt(cause: str, vouched: bool, *advice: Advice) -> None:
     raise ReadError(f"{cause} (if it is one item, list the items with {option('items')})", advice)
 
 
-def check_affixes(rows: Rows, names: list[str], options: Options, vouched: bool = False) -> None:
+def check_names(rows: Rows, names: list[str], options: Options, vouched: bool = False) -> None:
+    """Stop at a name that is a known one with something more, several names, or a mere sign."""
+    _check_affixes(rows, names, options, vouched)
+    _check_scored(names, len(rows.members), options, vouched)
+    check_joined(rows, names, options, vouched)
+    check_dashes(names, options, vouched)
+
+
+def _check_affixes(rows: Rows, names: list[str], options: Options, vouched: bool) -> None:
     """In `4: a > b`, `Ann: a > b` or `a > b (4)`, what opens or ends the row would join a name."""
     if len(names) > 100_000 or not len(rows.members):
         return
@@ -50,7 +58,7 @@ def check_affixes(rows: Rows, names: list[str], options: Options, vouched: bool 
         suspects = [at for at, rest in bare.items() if rest in known and only_there[at]]
         for at in [at for at in suspects if names[at] not in options.declared][:1]:
             most_rows = 2 * (at_end * only_there)[list(bare)].sum() > max(len(rows), 2)
-            if most_rows or (set(names[at]) & set(":*") and len(names) <= _MANY_NAMES):
+            if most_rows or (set(names[at]) & set(":*") and len(names) <= MANY_NAMES):
                 cause = (
                     f"{shown(names[at])} is {shown(bare[at])} with {what}, which needs a column "
                     f"of its own ({option('count_column')}, {option('id_column')}), or "
@@ -62,13 +70,16 @@ def check_affixes(rows: Rows, names: list[str], options: Options, vouched: bool 
 def check_joined(rows: Rows, names: list[str], options: Options, vouched: bool = False) -> None:
     """A name made of other names, as `a|b` and `a and b` are, stands for a tie."""
     known = set(names)
+    for name in [name for name in names[:2000] if name not in options.declared]:
+        if (tied := _TIED.fullmatch(name)) and tied[1] in known:
+            _doubt(f"{shown(name)} is {shown(tied[1])} with a remark; a tie is a = b", vouched)
     for sign in _joining_signs(names):
         # An overvote may be the only ballot that names some candidate.
         enough = any if sign == "|" else all
         joined = {
             at: pieces
             for at, name in enumerate(names)
-            if len(pieces := [piece.strip() for piece in name.strip("{}[]()").split(sign)]) > 1
+            if sign in name and len(pieces := _pieces(name, sign, known)) > 1
             if enough(piece in known for piece in pieces) and name not in options.declared
         }
         if not joined or _share_beside_their_pieces(rows, names, joined) >= 0.1:
@@ -78,7 +89,7 @@ def check_joined(rows: Rows, names: list[str], options: Options, vouched: bool =
             uses = np.isin(rows.members, list(joined)).sum()
             is_tie = whole or uses <= 2 * len(joined) >= sum(sign in name for name in names)
         else:
-            is_tie = len(names) <= _MANY_NAMES
+            is_tie = len(names) <= MANY_NAMES
         if is_tie:
             advice = Advice(
                 "if they share a place", tie_separator=SIGN_NAMES.get(sign, sign.strip())
@@ -87,16 +98,24 @@ def check_joined(rows: Rows, names: list[str], options: Options, vouched: bool =
             return
 
 
+def _pieces(name: str, sign: str, known: set[str]) -> list[str]:
+    """The name cut at the sign, and at its commas too if it reads like `a, b and c`."""
+    pieces = [piece.strip() for piece in name.strip("{}[]()").split(sign)]
+    if sign.startswith(" ") and pieces[0] not in known:
+        pieces[:1] = map(str.strip, pieces[0].rstrip(",").split(","))
+    return pieces
+
+
 def _joining_signs(names: list[str]) -> list[str]:
     """The signs in any name, and the words that stand between two names in a third."""
     everything = "".join(names)
     signs = [*_TIE_SIGNS, *",/+&"]
-    if len(names) <= _MANY_NAMES:
+    if len(names) <= MANY_NAMES:
         signs += sorted(set(_OTHER_SIGN.findall(everything)))[:10]
         for name in names:
-            for first in [first for first in names if name.startswith(f"{first} ")]:
-                words = name[len(first) :].split()
-                between = (" ".join(words[:count]) for count in (1, 2) if count < len(words))
+            for last in [last for last in names if name.endswith(f" {last}")]:
+                words = name[: -len(last)].split()
+                between = (" ".join(words[-count:]) for count in (1, 2) if count < len(words))
                 signs += [f" {word} " for word in between if word.replace(" ", "").isalpha()]
     return [sign for sign in dict.fromkeys(signs) if sign in everything]
 
@@ -112,36 +131,73 @@ def _share_beside_their_pieces(rows: Rows, names: list[str], joined: dict[int, l
 
 
 def check_padding(members: Ints, lengths: Ints, names: list[str], options: Options) -> None:
-    """In an order, a name that no other ever follows most likely stands for an empty place."""
-    ends = np.cumsum(lengths[: 1 + 200_000 // max(1, int(lengths[0]))])
+    """Stop at a name that stands for an empty place. `members` has the rows' items, best first."""
+    ends = np.cumsum(lengths[: 1 + 200_000 // max(1, int(lengths[:1].sum()))])
+    if len(names) < 2 or not len(ends):
+        return
     listed = members[: ends[-1]]
     owners = np.repeat(np.arange(len(ends)), lengths[: len(ends)])[listed >= 0]
     items = listed[listed >= 0]
-    goes_on = owners[1:] == owners[:-1]
-    followed = np.bincount(items[:-1][goes_on & (items[1:] != items[:-1])], minlength=len(names))
-    repeated = np.bincount(items[1:][goes_on & (items[1:] == items[:-1])], minlength=len(names))
-    closes = np.bincount(items[np.diff(owners, append=-1) != 0], minlength=len(names))
-    opens = np.bincount(items[np.diff(owners, prepend=-1) != 0], minlength=len(names))
-    trailing = np.flatnonzero((followed == 0) & (closes > 0)).tolist()
-    # An item that all put last is no padding, and nor is one where blanks do that job.
-    could_pad = len(names) > lengths.max() and len(items) == len(listed)
-    others_move = (opens[closes > 0] > 0).sum() >= 0.6 * (np.count_nonzero(closes) - 1) > 0
-    numbered = sum(map(is_number, names[:1000])) > 2
-    for item in sorted(trailing, key=lambda item: -closes[item])[:20]:
+
+    def uses(where: Flags) -> Ints:
+        return np.bincount(items[where], minlength=len(names))
+
+    is_last = np.diff(owners, append=-1) != 0
+    next_is_same = np.diff(items, append=-1) == 0
+    opens = uses(np.diff(owners, prepend=-1) != 0)
+    closes = uses(is_last)
+    repeats = uses(~is_last & next_is_same)
+    only_last = (uses(~is_last & ~next_is_same) == 0) & (closes > 0)
+    # An item that all put last is no padding, so every row must leave some name out.
+    has_room = len(names) > lengths.max()
+    has_blanks = len(items) < len(listed) or lengths.min() < lengths.max()
+    # An unpopular item may also come only last, so an ordinary word must be alone in that.
+    candidates = sorted(np.flatnonzero(only_last).tolist(), key=lambda item: -closes[item])[:20]
+    is_alone = len({loosely(names[item]) for item in candidates}) == 1
+    others_move = (opens[closes > 0] > 0).sum() >= 0.6 * ((closes > 0) & ~only_last).sum() > 0
+    # In a chain or a comparison, it may simply always lose.
+    stands_out = is_alone and others_move and has_room and options.last
+    often = max(10, len(ends) / 4) if has_blanks else max(5, len(ends) / 20)
+    are_words = sum(map(is_number, names[:1000])) <= 2
+
+    for item in candidates:
         name = names[item]
         if is_number(name):
-            among_words = not numbered and closes[item] > 1
-            is_filler = could_pad and (name == "0" or name.startswith("-") or among_words)
+            is_code = name == "0" or name.startswith("-") or (are_words and closes[item] > 1)
+            is_filler = is_code and has_room and not has_blanks
         else:
             is_filler = name.lower() in (*FILLERS, *SHORT_MARKS) or not name.strip(_PUNCTUATION)
-        is_frequent = closes[item] >= max(_LEAST_PADDED, len(ends) / 20) and not opens[item]
-        fills_places = repeated[item] >= max(2, len(ends) / 10) and not opens[item]
-        stands_out = is_frequent and could_pad and others_move and len(trailing) == 1
-        stands_out = stands_out and options.unranked != "unknown"  # in a chain, it may always lose
-        is_padding = fills_places or stands_out or (is_filler and len(names) > 2)
-        if is_padding and name not in options.declared:
-            advice = Advice("if it marks an empty place", missing=[*sorted(options.markers), name])
-            _doubt(f"{shown(name)} only ever fills the last places", False, advice)
+        fills_places = repeats[item] >= max(2, len(ends) / 10) and not opens[item]
+        closes_often = stands_out and closes[item] >= often and not opens[item]
+        if fills_places or closes_often or (is_filler and len(names) > 2):
+            _doubt_padding(name, "only ever fills the last places", options, vouched=False)
+
+
+def check_dashes(names: list[str], options: Options, vouched: bool = False) -> None:
+    """Among a few words, a name such as `-` or `?` is an empty place wherever it stands."""
+    signs = [name for name in names[:MANY_NAMES] if not any(map(str.isalnum, name))]
+    if len(names) <= MANY_NAMES and 3 * len(signs) <= len(names):
+        for name in [name for name in signs if not name.strip(_PUNCTUATION)]:
+            _doubt_padding(name, "is no word, unlike the other names", options, vouched)
+
+
+def _doubt_padding(name: str, why: str, options: Options, vouched: bool) -> None:
+    if name not in options.declared:
+        advice = Advice("if it marks an empty place", missing=[*sorted(options.markers), name])
+        _doubt(f"{shown(name)} {why}", vouched, advice)
+
+
+def _check_scored(names: list[str], uses: int, options: Options, vouched: bool) -> None:
+    """Stop where names that seldom repeat in their `uses` are a few items, each with its score."""
+    scored = [match for match in map(_SCORED.fullmatch, names[:SAMPLE]) if match]
+    if 2 * len(scored) > len(names[:SAMPLE]) and 2 * len(names) > uses:
+        items = {match[1] for match in scored}
+        if 2 < 2 * len(items) <= len(scored) and scored[0][0] not in options.declared:
+            cause = (
+                f"{shown(scored[0][0])} is {shown(scored[0][1])} with a score, which needs a "
+                f"column of its own, as in {option('layout', 'long')}"
+            )
+            _doubt(cause, vouched)
 
 
 def check_notation(sample: list[str], names: list[str], options: Options, vouched: bool) -> None:

@@ -3,21 +3,31 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from string import ascii_lowercase
 
 from rankkern.rankings.faults import shown
-from rankkern.readers.columns import ITEM_HEADERS, simplified, span_of
+from rankkern.readers.columns import span_of
 from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.headers import has_notation
 from rankkern.readers.lists import SIGN_NAMES, separator_in
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import FILLERS, ballot_mark, place_of, place_within
+from rankkern.readers.spelling import (
+    FILLERS,
+    ITEM_HEADERS,
+    ballot_mark,
+    is_fractional,
+    mostly,
+    place_of,
+    place_within,
+    simplified,
+)
 from rankkern.readers.tables import Table, distinct
 from rankkern.spelling import option
 from rankkern.support.numbers import NOT_AVAILABLE, is_number
 
+_WITH_UNIT = re.compile(r"[$€£]\s?[0-9][0-9.,]*+|-?[0-9][0-9.,]*+\s?[%€]")
 _EXTREMES = re.compile(r"best|most|top|pos\Z"), re.compile(r"worst|least|bottom|neg\Z")
 
 
@@ -68,14 +78,15 @@ def check_places(table: Table, schema: Schema, options: Options) -> None:
         _check_groups(table, picked, options)
 
 
-def check_scores(table: Table, picked: list[int], names: list[str]) -> None:
+def check_scores(table: Table, picked: list[int], names: list[str], options: Options) -> None:
     """Places name the same few items again and again, which measurements do not."""
+    cells = [cell for at in picked[:100] for cell in table.sample(at)]
+    if not any(place_of(table.names[at]) or place_within(table.names[at]) for at in picked[:100]):
+        _check_ratings(table, picked, cells, options)
     if not all(map(is_number, names[:1000])):
         return
-    cells = [cell for at in picked[:100] for cell in table.sample(at)]
-    fractional = 2 * sum(bool(re.search(r"[.,]0*[1-9]", cell)) for cell in cells) > len(cells)
     under_items = 0 not in picked and simplified(table.names[0]) in ITEM_HEADERS
-    if under_items or (fractional and 2 * len(set(cells)) > len(cells)):
+    if under_items or (mostly(is_fractional, cells) and 2 * len(set(cells)) > len(cells)):
         raise ReadError(
             f"its cells, such as {cells[0]}, look like scores or ranks, and not like names",
             [
@@ -83,6 +94,24 @@ def check_scores(table: Table, picked: list[int], names: list[str]) -> None:
                 Advice("if lower is", layout="ranks"),
                 Advice("if they are names, best first", layout="order"),
             ],
+        )
+
+
+def _check_ratings(table: Table, picked: list[int], cells: list[str], options: Options) -> None:
+    """Stop at ratings in words, which recur within most rows, and at numbers with a unit."""
+
+    def repeats(row: Sequence[str]) -> bool:
+        names = [cell for cell in row if _is_name(cell, options)]
+        # Padding fills only the last places.
+        return len(set(names)) < len(list(groupby(names)))
+
+    rows = list(zip(*map(table.head, picked[:100]), strict=True))
+    in_words = len(rows) >= 5 and 2 * sum(map(repeats, rows)) > len(rows)
+    if in_words or mostly(_WITH_UNIT.fullmatch, cells):
+        raise ReadError(
+            f"its cells, such as {shown(cells[0])}, look like ratings of the items in its header; "
+            f"write them as plain numbers for {option('layout', 'scores')}",
+            [Advice("if they are names, best first", layout="order")],
         )
 
 

@@ -4,32 +4,20 @@ import re
 
 import numpy as np
 
-from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
-from rankkern.readers.checks.rows import is_summary
-from rankkern.readers.columns import (
-    ITEM_HEADERS,
-    bookkeeping_option,
-    screens_of,
-    simplified,
-    some,
-    span_of,
-)
+from rankkern.readers.checks.strays import stray_error
+from rankkern.readers.columns import screens_of, span_of
 from rankkern.readers.errors import Advice, ReadError
-from rankkern.readers.numbers import leading_numbers, numeric_markers
+from rankkern.readers.numbers import leading_numbers, unmarked_numbers
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import common_start
+from rankkern.readers.spelling import ITEM_HEADERS, bookkeeping_option, common_start, simplified
 from rankkern.readers.tables import SAMPLE, Table
-from rankkern.spelling import option
 from rankkern.support.arrays import Flags, Floats
 from rankkern.support.numbers import is_number
 
 _WIDEST = 300  # columns among which groups are looked for
 _ENOUGH_ROWS = 4  # different ones; fewer could have their ties in one column by chance
-_MOST_STRAYS = 5  # at either end
-_LEAST_ROWS = 5  # to tell what kind of numbers a column holds
-_COARSE = 11  # values on a scale of ratings, as from 0 to 10
 _MANY_GENES = 500
 _PEOPLE = re.compile(r"(gsm|srr|patient|judge|rater|voter|respondent)[0-9]+")
 _SAMPLES = re.compile(r"(sample|cell|subject)[0-9]+")
@@ -43,7 +31,7 @@ def check_headers(table: Table, schema: Schema, options: Options) -> None:
         if role and (schema.layout == "scores" or not _fits_in(table, picked, at)):
             name = table.reference(at)
             advice = [] if options.given(role) else [Advice("to set it aside", **{role: name})]
-            raise _stray(table, picked, [at], "may say something about its row", *advice)
+            raise stray_error(table, picked, [at], "may say something about its row", *advice)
     if options.id_column is None and not options.transpose and _has_items_in_rows(table, schema):
         raise ReadError(
             f"the items seem to be in the rows, under {shown(table.names[0])}",
@@ -52,17 +40,6 @@ def check_headers(table: Table, schema: Schema, options: Options) -> None:
                 Advice("if each row is", id_column="1"),
             ],
         )
-
-
-def _stray(
-    table: Table, picked: list[int], strays: list[int], why: str, *advice: Advice
-) -> ReadError:
-    items = [at for at in picked if at not in strays]
-    advice = advice or (Advice("to leave it out", columns=span_of(items)),)
-    return ReadError(
-        f"the column {some(table.names[at] for at in strays)} {why}",
-        [*advice, Advice("if it is an item", columns=span_of(picked))],
-    )
 
 
 def _has_items_in_rows(table: Table, schema: Schema) -> bool:
@@ -94,8 +71,7 @@ def check_structure(table: Table, schema: Schema, options: Options) -> None:
     shared = len({name for screen in screens for name in screen}) < sum(map(len, screens))
     if not shared and schema.layout == "scores":
         return
-    ranks = np.array([leading_numbers(table, at) for at in picked]).T
-    ranks[np.isin(ranks, numeric_markers(options))] = np.nan
+    ranks = unmarked_numbers(table, picked, options).T
     if shared and (picked[0] in table.heading.questions or _have_one_best(ranks, screens, schema)):
         first = span_of([picked[at] for at in screens[0].values()])
         raise ReadError(
@@ -133,7 +109,7 @@ def _check_groups(table: Table, picked: list[int], ranks: Floats) -> None:
     if not (named or varied or len(ranks) >= 20):
         return
     if len(groups) == 1:
-        raise _stray(table, picked, stray, f"cannot fit the ranking in {span_of(groups[0])}")
+        raise stray_error(table, picked, stray, f"cannot fit the ranking in {span_of(groups[0])}")
     raise ReadError(
         f"the columns {' and '.join(map(span_of, groups[:8]))} each hold a ranking",
         [
@@ -198,77 +174,3 @@ def _fits_in(table: Table, picked: list[int], at: int) -> bool:
         [leading_numbers(table, other) for other in picked[:200] if other != at], axis=0
     )
     return not (others == ranks).any() or bool((others[1:] == others[:-1]).any())
-
-
-def check_strays(table: Table, schema: Schema, options: Options) -> None:
-    """Columns at either end whose numbers are not of the same kind as those between them."""
-    picked = schema.columns
-    if len(picked) == 1 and len(table) > 2 and not (options.declared or options.n_items):
-        raise DataError(
-            f"only the column {shown(table.names[picked[0]])} holds numbers, which ranks one "
-            f"item; check {option('layout')}, {option('delimiter')} and "
-            f"{option('transpose', True)}"
-        )
-    if len(picked) < 3:
-        return
-    looked_at = picked if len(picked) <= _WIDEST else picked[:100] + picked[-100:]
-    numbers = {at: leading_numbers(table, at) for at in looked_at}
-    for column in numbers.values():
-        column[np.isin(column, numeric_markers(options)) | np.isinf(column)] = np.nan
-    strays: dict[int, str] = {}
-    # From the outside in, so that one stray does not hide another. The inner columns set the scale.
-    for inward in (looked_at, looked_at[::-1]):
-        for at in inward[:_MOST_STRAYS]:
-            others = [other for other in looked_at if other != at and other not in strays]
-            if at in strays or len(others) < 2:
-                break
-            rest = np.array([numbers[other] for other in others])
-            why = _oddity(numbers[at], rest, schema.layout == "ranks", len(picked))
-            if why is None:
-                break
-            strays[at] = why
-    if strays:
-        raise _stray(table, picked, sorted(strays), next(iter(strays.values())))
-
-
-def _is_scale(values: Floats, columns: Floats, most: int) -> bool:
-    """Whether these are the few values of ratings or ranks, which unlike counts have no tail."""
-    uses = (columns[..., None] == values[:most]).sum(axis=(0, 1))
-    return len(values) <= most and uses.mean() >= 3 and uses[-1] >= max(2, uses.mean() / 4)
-
-
-def _oddity(column: Floats, others: Floats, are_ranks: bool, width: int) -> str | None:
-    """Why a column is no item, if it looks like none. `others` has a line for each other column."""
-    cells = column[~np.isnan(column)]
-    values = np.unique(cells)
-    kinds = [np.unique(line[~np.isnan(line)]) for line in others]
-    kinds = [kind for kind in kinds if len(kind)]
-    if not len(cells) or len(kinds) < 2:
-        return None
-    low = np.median([kind[0] for kind in kinds])
-    high = np.median([kind[-1] for kind in kinds])
-    if are_ranks and len(cells) > 1 and (cells > 2 * max(width, high)).mean() > 0.5:
-        return "has numbers far past the other ranks"
-    if len(cells) < _LEAST_ROWS:
-        return None
-    is_whole = (values == values.round()).all()
-    if is_whole and (np.diff(cells) == 1).all() and (not are_ranks or cells[-1] > width):
-        return "counts the rows"
-    typical = [kind for kind in kinds if low <= np.median(kind) <= high]
-    scale = np.unique(np.concatenate(typical or kinds))
-    if _is_scale(scale, others, max(_COARSE, width if are_ranks else 0)):
-        foreign = cells[~np.isin(cells, scale)]
-        is_far = (np.abs(foreign - scale.mean()) > 2 * np.ptp(scale)).all()
-        if 2 * len(foreign) > len(cells) and (len(set(foreign)) > 4 or is_far):
-            return f"is not on the others' scale, from {scale[0]:g} to {scale[-1]:g}"
-    if are_ranks:
-        return None
-    # An unpopular item, or a gene that is seldom seen, may also have only 0 and 1.
-    overlap = np.isin(others, values).mean()
-    stands_out = len(cells) >= 20 and overlap < 0.25 and np.median(list(map(len, kinds))) > 4
-    if values.tolist() in ([0, 1], [-1, 1]) and (values[0] not in others or stands_out):
-        return "has only two values, as a label has"
-    is_measured = np.mean([(kind != kind.round()).any() for kind in kinds]) > 0.9
-    if is_whole and is_measured and len(values) > 1 and len(cells) >= 2 * _LEAST_ROWS:
-        return "has whole numbers among measurements, as ids and labels do"
-    return "is the sum or the mean of the others" if is_summary(column, others) else None

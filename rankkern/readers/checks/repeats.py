@@ -13,17 +13,20 @@ from rankkern.rankings.canonical import identities
 from rankkern.rankings.faults import shown
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.texts import number_runs, runs_of
-from rankkern.readers.columns import TELLING, simplified, some
+from rankkern.readers.columns import some
 from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.groups import Entries, Groups, People
-from rankkern.readers.items import warn_of_similar
+from rankkern.readers.items import alike, warn_of_similar
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
+from rankkern.readers.spelling import TELLING, bookkeeping_option, is_fractional, mostly, simplified
 from rankkern.readers.tables import distinct, paired, select
 from rankkern.support.arrays import Array, Flags, Ints
 from rankkern.support.numbers import is_number
 
 _LOOKED_AT = 300  # rankings with a repeat, and as many from the top of the file
+_WEIGHTS = ("weight", "weights", "wt", "wgt", "w", "n")
+_TYPED_IDS = 50_000  # more are a machine's, and so have no slips of the hand
 _MOST_TRAITS = 5  # more occasions, such as prompts, are trials of one question
 
 
@@ -56,24 +59,44 @@ def check_items(
                 raise _error(groups, schema, columns, what, int(owners[np.argmax(again)]))
 
 
+def check_assumed_id(groups: Groups, schema: Schema, owners: Ints, items: Ints) -> None:
+    """Of a long table, whose only spare column could as well be a weight or a season."""
+    table = groups.table
+    at = schema.ids[0]
+    if table.names[at].lower() == "id" or len(schema.ids) > 1:
+        return
+    name = table.reference(at)
+    weighs = simplified(name) in _WEIGHTS or bookkeeping_option(name) == "count_column"
+    if weighs or mostly(is_fractional, table.sample(at)):
+        cause = "seems to weight the rows"
+    elif 3 * _repeats(owners, items).sum() > len(items):
+        cause = "has several rankings of the same items for each of its values"
+    else:
+        return
+    raise ReadError(
+        f"no column says which rows make up one ranking, since {shown(name)} {cause}",
+        [Advice("if it does name the rankings", id_column=name)],
+    )
+
+
 def check_ids(
     entries: Entries, people: People, schema: Schema, options: Options, answers: Rows
 ) -> None:
     """Whether the ids name what the layout takes them to."""
     if people.groups is None:
         return
-    noun = "people" if people.give_several else "rankings"
-    if len(people.groups.ids) <= 50_000:  # more are a machine's, and were never typed
-        warn_of_similar(list(dict.fromkeys(people.groups.ids)), noun)
     if entries.groups is not None:
         _check_long_ids(entries.groups, schema, options)
     elif schema.compares and not schema.people:
         rows = entries.rows[entries.faults.kept(len(entries.rows))]
         _check_comparisons(people.groups, schema, options, answers, rows)
+    if len(people.groups.ids) <= _TYPED_IDS:
+        noun = "people" if people.give_several else "rankings"
+        warn_of_similar(list(dict.fromkeys(people.groups.ids)), noun)
 
 
 def _check_long_ids(groups: Groups, schema: Schema, options: Options) -> None:
-    """Of a long table, whose `id` may only number its rows."""
+    """Of a long table, whose `id` may only number its rows, or be spelt in two ways."""
     table = groups.table
     spare = [table.names[at] for at in schema.spare(table)]
     if options.id_column is None and spare and len(groups.ids) == len(table) > 2:
@@ -82,6 +105,13 @@ def _check_long_ids(groups: Groups, schema: Schema, options: Options) -> None:
             "ranking of one item",
             [Advice(id_column=name) for name in spare[:4]],
         )
+    sizes = np.bincount(groups.of_row)
+    usual = np.bincount(sizes, sizes).argmax()  # the size of the rankings that hold most rows
+    for spellings in alike(groups.ids) if len(sizes) <= _TYPED_IDS else ():
+        if sizes[spellings].sum() == usual:
+            first, second = (shown(groups.ids[group]) for group in spellings[:2])
+            cause = f"{first} and {second} seem to be one ranking's id; spell it in one way"
+            raise ReadError(cause, place=groups.place(spellings[1]))
 
 
 def _check_comparisons(

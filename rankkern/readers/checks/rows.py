@@ -1,26 +1,21 @@
 """Rows that are no rankings: a header, units and totals."""
 
-import re
-
 import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.texts import Texts
-from rankkern.readers.columns import simplified, some, span_of
+from rankkern.readers.columns import some
 from rankkern.readers.groups import Entries
-from rankkern.readers.numbers import leading_numbers
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import FILLERS, place_of
+from rankkern.readers.spelling import FILLERS, place_of, simplified
 from rankkern.readers.tables import SAMPLE, Table, as_texts
 from rankkern.spelling import option
-from rankkern.support.arrays import Floats
 from rankkern.support.numbers import NOT_AVAILABLE, number_in
 
-_SUMMARIES = ("total", "totals", "sum", "mean", "average", "grandtotal", "median", "avg")
-_SIZE = re.compile(r"(?i)(?<![a-z])(?:params|parameters|[gt]?flops)(?![a-z])")
-_STATISTICS = (*_SUMMARIES, "sd", "std", "stdev", "stddev", "variance", "min", "max", "count", "n")
+SUMMARIES = ("total", "totals", "sum", "mean", "average", "grandtotal", "median", "avg")
+_STATISTICS = (*SUMMARIES, "sd", "std", "stdev", "stddev", "variance", "min", "max", "count", "n")
 
 
 def header_advice() -> str:
@@ -51,7 +46,7 @@ def reject_summaries(entries: Entries, schema: Schema) -> None:
     while start and words[start - 1] in _STATISTICS:
         start -= 1
     # Max and Min are also people, so a word that is only ever a summary must open the block.
-    start = next((at for at in range(start, len(tail)) if words[at] in _SUMMARIES), len(tail))
+    start = next((at for at in range(start, len(tail)) if words[at] in SUMMARIES), len(tail))
     above = first.head(min(SAMPLE, len(table) - len(tail) + start)).tolist()
     for at in range(start, len(tail)):
         if above and tail[at] not in above:
@@ -61,50 +56,6 @@ def reject_summaries(entries: Entries, schema: Schema) -> None:
     if numeric and len(table) > 3 and tail[-1:] == [""] and all(above[:-1] + tail[:-1]):
         cause = f"it alone has no {shown(table.names[0])}, so it seems to hold totals"
         entries.reject_row(len(table) - 1, cause)
-
-
-def reject_derived(entries: Entries, picked: list[int]) -> None:
-    """In a small table, rows that sum up the others, or that are facts about the items.
-
-    A table of benchmarks has both among its columns: an average, and each model's size.
-    """
-    table = entries.table
-    if not (2 < len(table) <= SAMPLE and 1 < len(picked) <= SAMPLE):
-        return
-    values = np.array([leading_numbers(table, at) for at in picked]).T
-    titles = table.head(0) if 0 not in picked else [""] * len(table)
-    causes = {}
-    if table.line_word == "column" and not table.heading.tool:
-        highest = np.nan_to_num(np.abs(values)).max(axis=1)
-        scale = next((top for top in (1, 100) if (highest <= top).mean() > 0.5), np.inf)
-        for row, title in enumerate(titles):
-            if _SIZE.search(title) or (highest[row] > 50 * scale and len(table) <= 50):
-                causes[row] = "says something else of the items than the others, such as a size"
-            elif re.split(r"[\W_]", title.lower())[0] in _SUMMARIES:
-                causes[row] = "looks like a summary of the others"
-    rest = [row for row in range(len(table)) if row not in causes]
-    for row in (rest[0], rest[-1]) if len(rest) > 3 and len(picked) > 2 else ():
-        if is_summary(values[row], values[[other for other in rest if other != row]]):
-            causes[row] = "is the sum or the mean of the others"
-    keep = option("columns", span_of(picked))
-    for row, cause in sorted(causes.items()):
-        name = shown(titles[row]) if titles[row] else "it"
-        entries.reject_row(row, f"{name} {cause}; if it is a ranking too, pass {keep}")
-
-
-def is_summary(line: Floats, others: Floats) -> bool:
-    """Whether a line of numbers is the sum or the mean of the other lines, but for rounding."""
-    filled = ~np.isnan(line) & ~np.isnan(others).all(axis=0)
-    line = line[filled]
-    others = others[:, filled]
-    if len(set(line)) < 3 or not np.isfinite(line).all() or np.isinf(others).any():
-        return False
-    decimals = next((digits for digits in range(9) if (line.round(digits) == line).all()), 9)
-    rounding = 0.51 * 10.0**-decimals if decimals else 0
-    if np.nanmax(np.abs(others - line)) <= 10 * rounding:  # they all but agree
-        return False
-    summaries = np.nansum(others, axis=0), np.nanmean(others, axis=0)
-    return any(np.allclose(line, summary, rtol=1e-9, atol=rounding) for summary in summaries)
 
 
 def reject_units(entries: Entries, picked: list[int], options: Options) -> None:

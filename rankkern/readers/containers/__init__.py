@@ -107,7 +107,7 @@ def _open_text(
     if plain.is_json(content, suffix):
         from rankkern.readers.containers.records import read_json
 
-        return read_json(content, notes)
+        return read_json(content, options, notes)
     if layout == "trec" or (layout in (None, "long") and plain.is_trec(content)):
         return plain.read_trec(content)
     if plain.is_lines(content, suffix, options):

@@ -4,12 +4,15 @@ import json
 from typing import Any
 
 from rankkern.errors import DataError
+from rankkern.rankings.faults import shown
 from rankkern.readers import limits
 from rankkern.readers.columns import some
 from rankkern.readers.containers.frames import column_of
 from rankkern.readers.headers import Heading
+from rankkern.readers.options import Options
 from rankkern.readers.source import numbered_lines
 from rankkern.readers.tables import Table
+from rankkern.spelling import option
 from rankkern.support.numbers import is_number
 
 _NOT_ROWS = (
@@ -19,7 +22,7 @@ _NOT_ROWS = (
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str)  # numbers keep every digit
 
 
-def read_json(content: bytes, notes: list[str]) -> Table:
+def read_json(content: bytes, options: Options, notes: list[str]) -> Table:
     numbered = list(numbered_lines(content))
     try:
         whole = _DECODER.decode(content.decode())
@@ -39,6 +42,13 @@ def read_json(content: bytes, notes: list[str]) -> Table:
     nested = {key for record in records for key, cell in record.items() if _holds_objects(cell)}
     if len(records) == 1 and (nested or sum(isinstance(x, list) for x in records[0].values()) > 1):
         return _nested_scores(records[0])
+    if len(records) == 1 and options.columns is None and content.lstrip().startswith(b"{"):
+        for key, cell in records[0].items():
+            if isinstance(cell, list) and key.lower() not in ("ranking", "order"):
+                raise DataError(
+                    f"it is one JSON object, and not one for each ranking; if the list under "
+                    f"{shown(key)} is the only ranking, pass {option('columns', key)}"
+                )
     keys = list(dict.fromkeys(key for record in records for key in record if key not in nested))
     if nested and not keys:
         raise DataError(_NOT_ROWS)

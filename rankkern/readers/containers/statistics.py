@@ -9,11 +9,10 @@ from typing import Any
 from rankkern.errors import DataError, RankkernError
 from rankkern.rankings.from_arrays import is_blank, name_of
 from rankkern.readers import limits
-from rankkern.readers.columns import TELLING, simplified
 from rankkern.readers.containers.frames import column_of
 from rankkern.readers.headers import Heading, item_in
 from rankkern.readers.options import PAIR_ROLES, Options
-from rankkern.readers.spelling import place_within
+from rankkern.readers.spelling import TELLING, place_within, simplified
 from rankkern.readers.tables import Table
 
 Labels = dict[Any, str]  # by code; it may leave some out

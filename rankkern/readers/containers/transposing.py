@@ -9,12 +9,12 @@ import numpy as np
 from rankkern.errors import DataError
 from rankkern.rankings.texts import Texts
 from rankkern.readers import limits
-from rankkern.readers.columns import ITEM_HEADERS, find_column, index_columns, simplified, some
+from rankkern.readers.columns import find_column, index_columns, some
 from rankkern.readers.containers.delimited import read_delimited
 from rankkern.readers.headers import Heading
 from rankkern.readers.options import Options
 from rankkern.readers.source import blank_out, numbered_lines
-from rankkern.readers.spelling import rank_in
+from rankkern.readers.spelling import ITEM_HEADERS, rank_in, simplified
 from rankkern.readers.tables import Column, Table, as_texts
 from rankkern.spelling import option
 from rankkern.support.numbers import is_number

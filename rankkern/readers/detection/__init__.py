@@ -9,6 +9,7 @@ from rankkern.readers import columns
 from rankkern.readers.detection.grouped import grouped_schema
 from rankkern.readers.detection.wide import wide_columns
 from rankkern.readers.errors import Advice, ReadError
+from rankkern.readers.groups import Groups
 from rankkern.readers.options import (
     LONG_ROLES,
     PAIR_ROLES,
@@ -18,6 +19,7 @@ from rankkern.readers.options import (
     read_option,
 )
 from rankkern.readers.schema import Schema
+from rankkern.readers.spelling import bookkeeping_option, simplified
 from rankkern.readers.tables import Lists, Table, as_texts, blank
 from rankkern.spelling import option
 from rankkern.support.numbers import is_number
@@ -81,8 +83,8 @@ def _with_counts(table: Table, schema: Schema, options: Options, notes: list[str
     spare = set(schema.spare(table)).difference(*schema.aside.values())
     is_pairs = schema.layout == "pairs"
     for at in sorted(spare):
-        header = columns.simplified(table.names[at])
-        tallies = columns.bookkeeping_option(header) == "count_column"
+        header = simplified(table.names[at])
+        tallies = bookkeeping_option(header) == "count_column"
         if not (tallies or header == "n" or (is_pairs and header in ("weight", "wins"))):
             continue
         cells = table.head(at)
@@ -93,7 +95,9 @@ def _with_counts(table: Table, schema: Schema, options: Options, notes: list[str
         if header in ("count", "counts") and all(map(str.isdecimal, cells)) and not grouped:
             notes.append(f"Took {option('count_column', name)}.")
             return replace(schema, roles=schema.roles | {"count_column": at})
-        if len(spare) == 1 and set(cells) != {"1"} and schema.layout != "long":
+        if schema.layout == "long" and _varies_within_ids(table, schema, at):  # it is about items
+            continue
+        if len(spare) == 1 and set(cells) != {"1"}:
             role = "win_columns" if is_pairs and grouped else "count_column"
             advice = [
                 Advice("if it says how often the row was given", **{role: name}),
@@ -104,6 +108,11 @@ def _with_counts(table: Table, schema: Schema, options: Options, notes: list[str
         if tallies:
             notes.append(f"Each row counts once; {option('count_column', name)} weights them.")
     return schema
+
+
+def _varies_within_ids(table: Table, schema: Schema, at: int) -> bool:
+    dissenters = Groups.by(table, schema.ids).one_value(table.columns[at])[1]
+    return len(dissenters) > 0
 
 
 def _applies(table: Table, options: Options, role: str) -> bool:

@@ -4,10 +4,9 @@ from itertools import combinations, pairwise
 
 from rankkern.rankings.faults import shown
 from rankkern.readers.checks.places import check_pointers
-from rankkern.readers.columns import TELLING, simplified
 from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.options import Options
-from rankkern.readers.spelling import SCORE, loosely
+from rankkern.readers.spelling import SCORE, TELLING, loosely, simplified
 from rankkern.readers.tables import SAMPLE, Table
 from rankkern.support.numbers import NOT_AVAILABLE, is_number
 

@@ -4,14 +4,7 @@ from dataclasses import replace
 
 from rankkern.errors import OptionError
 from rankkern.rankings.faults import shown
-from rankkern.readers.columns import (
-    PERSON_HEADERS,
-    TELLING,
-    index_columns,
-    pick_columns,
-    simplified,
-    some,
-)
+from rankkern.readers.columns import index_columns, pick_columns, some
 from rankkern.readers.detection.advice import result_advice
 from rankkern.readers.errors import ReadError, as_typed
 from rankkern.readers.groups import Groups
@@ -24,6 +17,7 @@ from rankkern.readers.options import (
     Options,
 )
 from rankkern.readers.schema import Schema
+from rankkern.readers.spelling import PERSON_HEADERS, TELLING, simplified
 from rankkern.readers.tables import Table, distinct, paired
 from rankkern.spelling import option
 from rankkern.support.numbers import is_number

@@ -5,22 +5,22 @@ import re
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.readers.checks.places import check_lists, check_one_list, check_pointers
-from rankkern.readers.columns import (
-    TELLING,
-    bookkeeping_option,
-    is_listed,
-    simplified,
-    some,
-    span_of,
-    spans,
-)
+from rankkern.readers.columns import is_listed, some, span_of, spans
 from rankkern.readers.detection.advice import check_layout
 from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.headers import has_notation
 from rankkern.readers.layouts.grid import is_grid, ticked_boxes
 from rankkern.readers.lists import separator_in
 from rankkern.readers.options import Options
-from rankkern.readers.spelling import FILLERS, place_of, place_within, rank_in
+from rankkern.readers.spelling import (
+    FILLERS,
+    TELLING,
+    bookkeeping_option,
+    place_of,
+    place_within,
+    rank_in,
+    simplified,
+)
 from rankkern.readers.tables import Lists, Table
 from rankkern.spelling import option
 from rankkern.support.numbers import NOT_AVAILABLE, is_number
@@ -91,6 +91,13 @@ def _is_lone_value(table: Table, at: int) -> bool:
 def _list_column(table: Table, candidates: list[int], separator: str) -> list[int]:
     sign = "[" if separator == "json" else separator
     holding = [at for at in candidates if any(sign in cell for cell in table.sample(at))]
+    if not holding and len(table) > 2:
+        everyone = range(min(len(table.names), 100))
+        if others := [at for at in everyone if separator_in(table.sample(at)) == separator]:
+            raise ReadError(
+                f"no cell under {some(table.names[at] for at in candidates)} holds a list",
+                [Advice(columns=table.reference(at)) for at in others[:4]],
+            )
     for narrowed in candidates, holding, [at for at in holding if separator_in(table.sample(at))]:
         if len(narrowed) == 1:
             return narrowed

@@ -8,13 +8,15 @@ import numpy as np
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK, name_of
+from rankkern.rankings.texts import Texts
+from rankkern.readers.checks.names import check_dashes
 from rankkern.readers.groups import Entries
 from rankkern.readers.items import number_items, without_unused
 from rankkern.readers.layouts import Listed, rows_by_level
 from rankkern.readers.options import TRIAL_ROLES, Options
 from rankkern.readers.schema import Schema
 from rankkern.readers.spelling import loosely
-from rankkern.readers.tables import coded
+from rankkern.readers.tables import coded, distinct
 from rankkern.spelling import option
 from rankkern.support.arrays import Flags, Ints
 from rankkern.support.numbers import NOT_AVAILABLE
@@ -27,6 +29,7 @@ def read_best_worst(entries: Entries, schema: Schema, options: Options, notes: l
     picks = [schema.roles[role] for role in TRIAL_ROLES if role in schema.roles]
     offered = schema.columns[: -len(picks)]
     numbers, names = number_items(*coded([table.columns[at] for at in offered]), options, notes)
+    check_dashes(names, options)
     items = numbers.reshape(len(offered), -1).T
     codes, cells = coded([table.columns[at] for at in picks])
     codes = codes.reshape(len(picks), -1)
@@ -68,8 +71,7 @@ def _chosen(
 ) -> Flags:
     """For each side, row and column. All answers are names, or all point at columns."""
     cells = [re.sub(r"\A(-?[0-9]+)\.0+\Z", r"\1", name_of(cell)) for cell in cells]
-    numbers = {name: at for at, name in enumerate(names)}
-    by_name = np.array([numbers.get(cell, len(names)) for cell in cells])[codes, None] == items
+    by_name = _by_name(codes, cells, items, names)
     # `variety_b` is B wherever it stands.
     endings = ["".join(re.findall(r"(?<=[\W_])[a-z]\Z", header.lower())) for header in headers]
     letters = endings if len({*endings, ""}) > len(headers) else list(ascii_lowercase)
@@ -85,3 +87,15 @@ def _chosen(
             "in their place"
         )
     return np.asarray(by_name if by_name.sum() >= by_column.sum() else by_column)
+
+
+def _by_name(codes: Ints, cells: list[str], items: Ints, names: list[str]) -> Flags:
+    """For each side, row and column, whether the answer names that item, in any letter case."""
+    # A single letter in another case points at a column.
+    loose = [loosely(name) if len(name) > 1 else name for name in (*names, *cells)]
+    for keys in loose, [*names, *cells]:
+        numbers = distinct(Texts.of(keys))[0]
+        named: Flags = (numbers[len(names) :][codes, None] == numbers[items]) & (items >= 0)
+        if (named.sum(axis=2) <= 1).all():  # or else `Ab` was shown beside `AB`
+            break
+    return named

@@ -1,22 +1,25 @@
 """The `long` layout: one item of one ranking in each row."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK, rows_from_lists
-from rankkern.readers.checks.names import check_joined
-from rankkern.readers.checks.repeats import check_items
-from rankkern.readers.errors import placed
+from rankkern.readers.checks.names import check_dashes, check_joined, check_padding
+from rankkern.readers.checks.repeats import check_assumed_id, check_items
+from rankkern.readers.errors import Advice, ReadError, placed
 from rankkern.readers.groups import Entries, Groups
-from rankkern.readers.items import number_items, warn, without_unused
+from rankkern.readers.items import number_items, without_unused
 from rankkern.readers.layouts import Listed, are_screens
 from rankkern.readers.lists import split_ties
 from rankkern.readers.numbers import read_numbers, read_ticks
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
+from rankkern.readers.spelling import mostly
 from rankkern.readers.tables import coded
-from rankkern.spelling import option
 from rankkern.support.arrays import Array, Flags, Ints
+from rankkern.support.numbers import is_number
 
 
 def read_long(entries: Entries, schema: Schema, options: Options, notes: list[str]) -> Listed:
@@ -42,10 +45,13 @@ def read_long(entries: Entries, schema: Schema, options: Options, notes: list[st
         codes, cells, source = split_ties(codes, cells, options.tie_sign)
     owners = groups.of_row[source]
     levels = values[source, 0]
-    # The marker stands for a missing rank, so with `--missing 0` an item may still be named 0.
+    # Among items that are numbers, `--missing 0` means a rank, and an item may still be named 0.
     words = [marker for marker in options.markers if not marker.lstrip("-").isdecimal()]
-    named, names = number_items(codes, cells, Options(missing=words), notes, lambda: owners)
+    of_items = replace(options, missing=words) if mostly(is_number, cells[:1000]) else options
+    named, names = number_items(codes, cells, of_items, notes, lambda: owners)
     members = np.where(present[source, 0], named, BLANK)
+    if options.id_column is None and not (schema.people or table.heading.tool):
+        check_assumed_id(groups, schema, owners, members)
     check_items(groups, schema, source, members, levels if are_ranks else None)
     for row, cause in invalid.items():
         entries.reject_row(row, cause)
@@ -53,15 +59,23 @@ def read_long(entries: Entries, schema: Schema, options: Options, notes: list[st
     order = np.argsort(levels, kind="stable")[:: 1 if are_ranks else -1]
     order = order[np.argsort(owners[order], kind="stable")]
     lengths = np.bincount(owners)
+    if are_ranks:
+        check_padding(members[order], lengths, names, options)
     rows = rows_from_lists(members[order], lengths, levels[order], names, options.last, faults)
     rows, names = without_unused(rows, names, named[faults.kept(len(lengths))[owners]])
     check_joined(rows, names, options)
+    check_dashes(names, options)
     screens = (
         not options.last if are_picks else not are_ranks and are_screens(rows, values[present])
     )
     if screens and len(schema.ids) > 1 and not schema.people:
-        person = option("person_column", table.reference(schema.ids[0]))
-        warn(f"each screen counts as a person of its own; pass {person} if that says who gave it")
+        raise ReadError(
+            f"its screens share their {shown(table.names[schema.ids[0]])}",
+            [
+                Advice("if that is the person", person_column=table.reference(schema.ids[0])),
+                Advice("if each is another person's", person_column=table.reference(*schema.ids)),
+            ],
+        )
     return Listed(rows, names, screens)
 
 

@@ -1,5 +1,7 @@
 """The layouts whose cells name the items, with a ranking in each row: `text` and `order`."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rankkern.errors import DataError, RowError
@@ -33,14 +35,14 @@ def read_text(entries: Entries, schema: Schema, options: Options, notes: list[st
         raise DataError(f"the first line holds a ranking; {header_advice()}")
     texts = as_texts(table.columns[at])
     if options.markers:
-        texts = Texts.of(["" if text in options.markers else text for text in texts.tolist()])
+        texts = Texts.of([_without_markers(text, options.markers) for text in texts.tolist()])
     if sign := options.tie_sign:
         texts = Texts.of([_with_ties(text, sign) for text in texts.tolist()])
     rows, names = parse_rows(texts, options.last, faults)
     cells = texts.tolist() if header in names or (rows.lengths == 1).any() else []
     strays = {row: "it repeats the header" for row, text in enumerate(cells) if text == header}
-    # What `inspect -o` stored must open, and quotes vouch for a name.
-    vouched = table.names[:2] == ["id", "ranking"] or any('"' in text for text in table.head(at))
+    # Quotes vouch for a name.
+    vouched = table.is_cleaned or any('"' in text for text in table.head(at))
     for row in name_checks.stray_lines(rows, names, cells) if cells and not vouched else ():
         if cells[row] not in options.declared:
             strays.setdefault(row, f"{shown(cells[row])} looks like a title or a remark")
@@ -59,9 +61,23 @@ def read_text(entries: Entries, schema: Schema, options: Options, notes: list[st
             )
             raise RowError(0, cause)
     name_checks.check_notation(sample, names, options, vouched)
-    name_checks.check_affixes(rows, names, options, vouched)
-    name_checks.check_joined(rows, names, options, vouched)
+    name_checks.check_names(rows, names, options, vouched)
+    if not vouched:
+        # The notation has no places to fill, so an ordinary word that comes last is an item.
+        as_chains = replace(options, unranked="unknown")
+        name_checks.check_padding(rows.members, rows.lengths, names, as_chains)
     return Listed(rows, names)
+
+
+def _without_markers(text: str, markers: frozenset[str]) -> str:
+    """The ranking without the places that hold only a marker. Quotes vouch for a name."""
+    if text in markers or '"' in text:
+        return "" if text in markers else text
+    parts = (
+        ">".join(place for place in part.split(">") if place.strip() not in markers)
+        for part in text.split("&")
+    )
+    return "&".join(filter(None, parts))
 
 
 def _with_ties(text: str, sign: str) -> str:
@@ -103,15 +119,13 @@ def read_order(entries: Entries, schema: Schema, options: Options, notes: list[s
                 faults.reject(row, "it repeats the header")
         else:
             check_header(table, named, set(names))
-    if len(picked) > 1:
-        if options.layout is None:
-            places.check_scores(table, picked, names)
-        name_checks.check_padding(members, lengths, names, options)
+    if len(picked) > 1 and options.layout is None:
+        places.check_scores(table, picked, names, options)
+    name_checks.check_padding(members, lengths, names, options)
     rows = rows_from_lists(members, lengths, levels, names, options.last, faults)
     members, names = by_first_appearance(rows.members, names)
     rows = Rows(rows.shapes, rows.shape_ids, rows.offsets, members)
-    name_checks.check_affixes(rows, names, options)
-    name_checks.check_joined(rows, names, options)
+    name_checks.check_names(rows, names, options)
     return Listed(rows, names)
 
 

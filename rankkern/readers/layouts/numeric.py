@@ -9,7 +9,8 @@ from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK, rows_from_table
 from rankkern.readers import limits
 from rankkern.readers.checks import ranks
-from rankkern.readers.checks.rows import check_header, reject_derived, reject_units
+from rankkern.readers.checks.rows import check_header, reject_units
+from rankkern.readers.checks.strays import check_strays, reject_derived
 from rankkern.readers.columns import display_order, is_listed, item_names, screens_of, some
 from rankkern.readers.errors import placed
 from rankkern.readers.groups import Entries
@@ -35,14 +36,15 @@ def read_numeric(entries: Entries, schema: Schema, options: Options, notes: list
         given = [name for name in names if name not in NOT_AVAILABLE | options.markers]
         if all(map(is_number, given)) or all(rank_in(name) and name[0].isdigit() for name in given):
             check_header(table, names, {cell for at in picked[:100] for cell in table.sample(at)})
-    if options.columns is None:
-        ranks.check_headers(table, schema, options)
-    if not is_listed(options.columns):
+    # The user may vouch for the columns by listing them, and a GCT file says which are genes.
+    in_doubt = not is_listed(options.columns) and table.heading.tool != "GCT"
+    if in_doubt:
+        if options.columns is None:
+            ranks.check_headers(table, schema, options)
         ranks.check_structure(table, schema, options)
-    if options.columns is None:
-        ranks.check_strays(table, schema, options)
+        check_strays(table, schema, options)
     reject_units(entries, picked, options)
-    if not is_listed(options.columns):
+    if in_doubt:
         reject_derived(entries, picked)
     columns = [table.columns[at] for at in picked]
     values, present = read_numbers(columns, names, are_ranks, options, faults.reject)

@@ -9,7 +9,8 @@ from rankkern.errors import DataError, OptionError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK
 from rankkern.rankings.texts import Texts
-from rankkern.readers.columns import item_names, simplified, some
+from rankkern.readers.checks.names import check_dashes
+from rankkern.readers.columns import item_names, some
 from rankkern.readers.errors import ReadError, placed
 from rankkern.readers.groups import Entries
 from rankkern.readers.items import number_items, without_unused
@@ -17,7 +18,7 @@ from rankkern.readers.layouts import Listed, rows_by_level
 from rankkern.readers.numbers import read_counts, read_numbers, read_ticks
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema, row_ids
-from rankkern.readers.spelling import SCORE, loosely
+from rankkern.readers.spelling import SCORE, loosely, simplified
 from rankkern.readers.tables import Table, as_texts, coded, distinct
 from rankkern.spelling import option
 from rankkern.support.arrays import Flags, Ints
@@ -41,6 +42,7 @@ def read_pairs(entries: Entries, schema: Schema, options: Options, notes: list[s
     codes, cells = coded([table.columns[at] for at in schema.columns[:2]])
     numbers, names = number_items(codes, cells, options, notes)
     pairs = numbers.reshape(2, -1).T.copy()
+    check_dashes(names, options)
     named = np.asarray((pairs >= 0).any(axis=1))
     outcomes = _outcomes(table, schema, options, named, reject)
     answered = named & (outcomes != _BLANK)
@@ -212,7 +214,10 @@ def _by_words(table: Table, columns: list[int], codes: Ints, cells: list[str]) -
     if (unknown := outcomes == _UNKNOWN).any() and not numeric:
         numbers, values = distinct(Texts.joined(as_texts(table.columns[at]) for at in columns))
         *sides, winners = numbers.reshape(3, -1)
+        spellings = distinct(Texts.of(list(map(loosely, values))))[0]
         for side, players in zip((_LEFT, _RIGHT), sides, strict=True):
+            outcomes[unknown & (spellings[winners] == spellings[players])] = side
+        for side, players in zip((_LEFT, _RIGHT), sides, strict=True):  # `a` may have met `A`
             outcomes[unknown & (winners == players)] = side
         headers = [table.names[left], table.names[right]]
         guessed = np.array([_other_outcome(value, headers) for value in values])
