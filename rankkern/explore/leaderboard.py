@@ -127,7 +127,8 @@ def _people_by_item(orders: Orders) -> Floats:
     speaks_of_all = np.array([reach(shape, stated.n) == stated.n for shape in rows.shapes])
     saw_all = given @ speaks_of_all[rows.shape_ids] > 0
     layout = (np.ones(len(rows.members)), rows.members, rows.offsets)
-    saw = given @ csr_array(layout, shape=(len(rows), stated.n)) > 0
+    saw = given @ csr_array(layout, shape=(len(rows), stated.n))
+    saw.data[:] = 1
     return np.asarray((population.row_mass * ~saw_all) @ saw + population.row_mass @ saw_all)
 
 

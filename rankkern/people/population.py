@@ -124,7 +124,7 @@ class Population:
     # Other populations. Each keeps the distinct answers, some of which nobody may then give.
 
     def with_counts(self, row_counts: Ints) -> "Population":
-        """The same rows, with so many people in each: a group, a fold or a resample."""
+        """The same rows, with so many people in each: a group, a fold or a sample."""
         return replace(self, row_counts=row_counts * (self.row_weights > 0))
 
     def with_answers(self, chosen: Flags) -> "Population":
@@ -154,14 +154,6 @@ class Population:
         """So many different people, drawn at random."""
         drawn = draw_people(self.row_counts, size, rng)
         return self.with_counts(np.bincount(drawn, minlength=len(self.ids)))
-
-    def resample(self, rng: "np.random.Generator") -> "Population":
-        """A bootstrap sample of the sites, or else of the people."""
-        if self.sites is None:
-            return self.with_counts(rng.multinomial(self.people, self.row_counts / self.people))
-        live = np.bincount(self.sites, self.row_counts) > 0
-        times = rng.multinomial(live.sum(), live / live.sum())
-        return self.with_counts(self.row_counts * times[self.sites])
 
     # The people.
 
@@ -365,7 +357,12 @@ def _distinct_answers(given: Answers, n: int) -> tuple[Ints, Ints]:
     Answers that admit the same total orders are of one kind, unless they differ in their draws
     or only one is a screen.
     """
-    _, firsts, kinds = np.unique(2 * identities(given.rows) + given.screens, True, True)
+    spellings = 2 * identities(given.rows) + given.screens
+    # These numbers are small, so a table finds the first of each without a sort.
+    firsts = np.full(spellings.max(initial=0) + 1, len(spellings))
+    np.minimum.at(firsts, spellings, np.arange(len(spellings)))
+    occurs = firsts < len(spellings)
+    firsts, kinds = firsts[occurs], (np.cumsum(occurs) - 1)[spellings]
     rows = given.rows.take(firsts)  # repeats are gone, so what follows costs little
     ties = np.zeros(len(rows), dtype=np.int64)
     for number, (shape, chosen, members) in enumerate(rows.by_shape()):

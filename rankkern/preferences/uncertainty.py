@@ -10,23 +10,26 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg, special
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array, diags_array, vstack
 
 from rankkern.people.population import Population, Sparse
 from rankkern.preferences.likelihood import Likelihood
 from rankkern.preferences.stated import CELLS, reach
 from rankkern.preferences.worths import Worths
-from rankkern.support.arrays import Floats, Ints, chunks, groups_of
+from rankkern.support.arrays import Array, Floats, Ints, chunks, groups_of
 from rankkern.support.checks import generator
+from rankkern.support.compiled import compiled
 
 LEVEL = 0.95
+_NORMAL = special.ndtri((1 + LEVEL) / 2)
 _DRAWS = 4000
 # A unit with several answers and this share of all the information has its whole H_g taken out.
 # For the others its diagonal is as good, and far cheaper.
 _LARGE_SHARE = 0.02
+_ALONE = 1.1  # effective units; with fewer, all that is known of an item comes from one
 _MOST_FLIPPED = 50  # units; with more, a curve gives the p-value as well as random signs do
 _FLIPS = 9999
-_SPARSE_SHARE = 0.1  # of the items; a fuller vector is multiplied as a dense one
+_SPARSE_SHARE = 0.2  # of the items; a fuller vector is multiplied as a dense one
 
 
 def bytes_needed(n: int) -> int:
@@ -65,41 +68,60 @@ class Sample:
     def size(self) -> int:
         return int(self.copies.sum(dtype=np.float64))
 
-    def sums(self, by_answer: Callable[[Ints], Floats]) -> Iterator[tuple[Ints, list[Sparse]]]:
-        """Some lines at a time, each with the sums of tables by [answer, item] over its answers."""
+    def sums(self, by_answer: Callable[[Ints], Array]) -> Iterator[tuple[Ints, Sparse]]:
+        """Some lines at a time, each with the sum over its answers of a table by [answer, item]."""
         stated = self.worths.likelihood.stated
         sizes = np.array([reach(shape, stated.n) for shape in stated.rows.shapes])
-        cells = ((self.mass > 0) @ sizes[stated.rows.shape_ids]).clip(max=stated.n)
+        given = _filled(self.mass, np.ones(self.mass.nnz, np.int64))
+        cells = (given @ sizes[stated.rows.shape_ids]).clip(max=stated.n)
         for _, lines in groups_of(np.cumsum(cells) // (2 * CELLS)):
             mass = self.mass[lines]
             used = np.flatnonzero(np.bincount(mass.indices))
-            totals: list[Sparse] = []
-            for span in chunks(slice(0, len(used)), max(1, 2 * CELLS // stated.n)):
-                some = mass[:, used[span]]
-                parts = [some @ csr_array(table) for table in by_answer(used[span])]
-                totals = [a + b for a, b in zip(totals, parts, strict=True)] if totals else parts
-            yield lines, totals
+            spans = chunks(slice(0, len(used)), max(1, CELLS // stated.n))
+            tables = [csr_array(by_answer(used[span])) for span in spans]
+            yield lines, mass[:, used] @ vstack(tables)
+
+
+def _filled(pattern: Sparse, values: Array) -> Sparse:
+    """Other values in the same cells. SciPy's own arithmetic would first sort each row."""
+    return csr_array((values, pattern.indices, pattern.indptr), shape=pattern.shape)
 
 
 def _outer_sum(vectors: Sparse, weights: Floats | Ints) -> Floats:
     """Σ weight · v vᵀ over the rows v."""
     n = vectors.shape[1]
-    vectors = diags_array(np.sqrt(weights)) @ vectors
     full = np.diff(vectors.indptr) > _SPARSE_SHARE * n
-    thin = vectors[~full]
-    total: Floats = (thin.T @ thin).toarray()
+    total = np.zeros((n, n))
+    starts, items = vectors.indptr.astype(np.int64), vectors.indices.astype(np.int32, copy=False)
+    _add_half_products(total, starts, items, vectors.data, np.where(full, 0.0, weights))
+    total += total.T
     rows = np.flatnonzero(full)
     for span in chunks(slice(0, len(rows)), max(1, CELLS // n)):
-        dense = vectors[rows[span]].toarray()
+        dense = vectors[rows[span]].toarray() * np.sqrt(weights[rows[span], None])
         total += dense.T @ dense
     return total
+
+
+@compiled
+def _add_half_products(
+    total: Floats, starts: Ints, items: Ints, values: Floats, weights: Floats
+) -> None:
+    """Add H, where H + Hᵀ is the `_outer_sum` of these sparse rows."""
+    for row in range(len(weights)):
+        if weights[row]:
+            for one in range(starts[row], starts[row + 1]):
+                line = total[items[one]]
+                amount = weights[row] * values[one]
+                line[items[one]] += amount * values[one] / 2
+                for other in range(starts[row], one):
+                    line[items[other]] += amount * values[other]
 
 
 @dataclass(frozen=True)
 class Uncertainty:
     worths: Floats  # log-worths, centred on 0
     covariance: Floats
-    freedom: Floats  # the degrees of freedom of each variance
+    quantiles: Floats  # how many standard errors each interval reaches to either side
 
     @classmethod
     def of(cls, sample: Sample) -> "Uncertainty":
@@ -112,25 +134,27 @@ class Uncertainty:
         information = hessian.diagonal().copy()
         hessian[np.diag_indices(n)] += precision
 
-        def slopes(answers: Ints) -> Floats:
-            return Likelihood(stated[answers], np.ones(len(answers))).by_answer(theta)
+        def slopes(answers: Ints) -> Array:
+            """The gradient and the diagonal, as one complex number so that one sum does both."""
+            gradient, diagonal = Likelihood(stated[answers], np.ones(len(answers))).by_answer(theta)
+            return np.asarray(gradient + 1j * diagonal)
 
         # Σ (H d)(H d)ᵀ, and the sum of the squares of each unit's information on each item.
         spread = np.zeros((n, n))
         squares = np.zeros(n)
-        for lines, (gradients, diagonals) in sample.sums(slopes):
+        for lines, sums in sample.sums(slopes):
             copies = sample.copies[lines]
-            squares += copies @ diagonals.power(2)
-            large = diagonals.sum(axis=1) > _LARGE_SHARE * information.sum()
+            gradients, diagonals = sums.data.real, sums.data.imag
+            squares += copies @ _filled(sums, diagonals**2)
+            large = sums.sum(axis=1).imag > _LARGE_SHARE * information.sum()
             large &= np.diff(sample.mass.indptr)[lines] > 1
             for at in np.flatnonzero(large).tolist():
                 given = sample.mass[[lines[at]]]
                 without = hessian - Likelihood(stated[given.indices], given.data).hessian(theta)
-                shift = hessian @ np.linalg.solve(without, gradients[[at]].toarray()[0])
+                shift = hessian @ np.linalg.solve(without, sums[[at]].toarray()[0].real)
                 spread += copies[at] * np.outer(shift, shift)
-            leverage = diagonals.data / (information + precision)[diagonals.indices]
-            diagonals.data = leverage / (1 - leverage).clip(1e-12)
-            spread += _outer_sum(gradients + gradients * diagonals, copies * ~large)
+            left = (1 - diagonals / (information + precision)[sums.indices]).clip(1e-12)
+            spread += _outer_sum(_filled(sums, gradients / left), copies * ~large)
         spread *= 1 - 1 / sample.size
         # The prior adds its own variance, and the square of the shift that it causes.
         spread[np.diag_indices(n)] += precision
@@ -138,18 +162,21 @@ class Uncertainty:
 
         inverse = linalg.inv(hessian, overwrite_a=True)
         inverse -= inverse.mean(axis=0)
+        covariance = inverse @ spread @ inverse.T
         # Satterthwaite: unequal units count as fewer, and the prior's share is known exactly.
         units = information**2 / squares.clip(1e-300)
         freedom = (units - 1).clip(1) * (1 + precision / information.clip(1e-12)) ** 2
-        return cls(theta, inverse @ spread @ inverse.T, freedom)
-
-    def _quantiles(self) -> Floats:
-        return np.asarray(special.stdtrit(self.freedom, (1 + LEVEL) / 2))
+        # One unit cannot show how units differ, so an item that only it saw is as open as in the
+        # prior. And however few they are, they leave no item more open than that.
+        variances = np.maximum(covariance.diagonal(), (units < _ALONE) / precision)
+        np.fill_diagonal(covariance, variances)
+        widest = _NORMAL * np.sqrt((1 / precision + theta**2) / variances).clip(1)
+        return cls(theta, covariance, np.minimum(special.stdtrit(freedom, (1 + LEVEL) / 2), widest))
 
     def _margins_of_gaps(self, items: Ints) -> Floats:
         """At [a, b], half the interval of a's log-worth less that of the b-th of these items."""
         variances = self.covariance.diagonal()
-        quantiles = self._quantiles()
+        quantiles = self.quantiles
         spreads = variances[:, None] + variances[items] - 2 * self.covariance[:, items]
         return np.asarray(np.sqrt(spreads.clip(0)) * (quantiles[:, None] + quantiles[items]) / 2)
 
@@ -157,7 +184,7 @@ class Uncertainty:
         """The ends of a 95% interval for each log-worth, or for its gap to a `reference` item."""
         if reference is None:
             centres = self.worths
-            margins = self._quantiles() * np.sqrt(self.covariance.diagonal())
+            margins = self.quantiles * np.sqrt(self.covariance.diagonal())
         else:
             centres = self.worths - self.worths[reference]
             margins = self._margins_of_gaps(np.array([reference]))[:, 0]
@@ -177,7 +204,7 @@ class Uncertainty:
         """From normal draws of the worths that are as wide as `intervals`."""
         n = len(self.worths)
         values, vectors = linalg.eigh(self.covariance)
-        widening = self._quantiles() / special.ndtri((1 + LEVEL) / 2)
+        widening = self.quantiles / _NORMAL
         root = (widening[:, None] * vectors * np.sqrt(values.clip(0))) @ vectors.T
         errors = generator(seed).standard_normal((_DRAWS // 2, n)) @ root.T
         firsts = [(self.worths + sign * errors).argmax(axis=1) for sign in (1, -1)]
@@ -196,7 +223,7 @@ def all_equal(sample: Sample) -> float:
     n = stated.n
     sizes = np.array([reach(shape, n) for shape in stated.rows.shapes])[stated.rows.shape_ids]
     # Items that many were asked about would drown the others.
-    squared_mass = sample.copies @ sample.mass.power(2)
+    squared_mass = sample.copies @ _filled(sample.mass, sample.mass.data**2)
     exposure = np.zeros(n)
     for span, piece in stated.pieces(n):
         exposure += squared_mass[span] @ (np.add(*piece.tallies()) > 0)
@@ -204,18 +231,18 @@ def all_equal(sample: Sample) -> float:
 
     def net_wins(answers: Ints) -> Floats:
         wins, losses = stated[answers].tallies()
-        return np.asarray([(wins - losses) / sizes[answers, None] * scales])
+        return np.asarray((wins - losses) / sizes[answers, None] * scales)
 
     if sample.size <= _MOST_FLIPPED:
-        nets = np.vstack([net.toarray() for _, (net,) in sample.sums(net_wins)])
+        nets = np.vstack([net.toarray() for _, net in sample.sums(net_wins)])
         return _share_of_flips(nets.repeat(sample.copies, axis=0))
     total = np.zeros(n)
     spread = np.zeros((n, n))
     tilted = np.zeros((n, n))
     moments = np.zeros(3)  # of the units' squared lengths
-    for lines, (net,) in sample.sums(net_wins):
+    for lines, net in sample.sums(net_wins):
         copies = sample.copies[lines]
-        lengths = net.power(2).sum(axis=1)
+        lengths = _filled(net, net.data**2).sum(axis=1)
         total += copies @ net
         spread += _outer_sum(net, copies)
         tilted += _outer_sum(net, copies * lengths)

@@ -73,13 +73,6 @@ def test_parts_of_a_population_keep_its_answers():
     assert (drawn.row_counts <= population.row_counts).all()
 
 
-def test_a_resample_takes_whole_sites():
-    population = Population.of(people(sites=["x", "y", "x", "y"]))
-    rng = np.random.default_rng(0)
-    drawn = {tuple(population.resample(rng).row_counts) for _ in range(40)}
-    assert drawn == {(2, 0, 2, 0), (1, 2, 1, 3), (0, 4, 0, 6)}
-
-
 def test_a_person_without_a_site_is_named():
     with pytest.raises(DataError, match="row 2 has no 'site'"):
         Population.of(people(sites=["x", "", "x", "y"]))

@@ -135,6 +135,15 @@ def test_a_site_is_one_unit_however_many_people_it_holds():
     assert (by_site.errors, by_site.data["people"]) == ({"unit": "site", "count": 8}, 240)
 
 
+@pytest.mark.parametrize("wins", [10, 50])
+def test_an_item_that_one_judge_alone_saw_is_as_open_as_the_prior(wins):
+    alone = [(0, "new", "bc"[at % 2], int(at < wins)) for at in range(100)]
+    result = rankkern.consensus(votes([*simulated_votes(4, [100] * 20), *alone]))
+    low, worths, high = intervals(result).T
+    margin = (high - low)[-1] / 2
+    assert 1.96 * worths.std() < margin < 2.5 * np.hypot(worths.std(), worths[-1])
+
+
 def test_one_judge_has_the_intervals_of_independent_votes():
     lines = simulated_votes(2, [200])
     alone = rankkern.consensus(votes(lines))
