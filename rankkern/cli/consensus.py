@@ -94,7 +94,7 @@ def consensus(**arguments: Any) -> None:
         record = {}
         tables = []
         if arguments["score"]:
-            smoothing = {key: keywords[key] for key in keywords.keys() - {"scale", "seed"}}
+            smoothing = {key: keywords[key] for key in keywords.keys() - {"scale", "seed", "by"}}
             chances = library.probability(asked, data, **smoothing).tolist()
             record["scores"] = [
                 {"id": str(name), "ranking": text, "probability": chance}

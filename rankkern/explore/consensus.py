@@ -24,10 +24,11 @@ from rankkern.explore.leaderboard import (
     warn_of_separate_sets,
 )
 from rankkern.explore.orders import STARTS, BestOrders, Orders
+from rankkern.explore.questions import have_own_items
 from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import KernelOptions
 from rankkern.operators import DEFAULT_KERNELS, KernelChoice, ScaledKernel, kernel_note
-from rankkern.people.columns import Column
+from rankkern.people.columns import FEWEST_SHOWN, POOLED, Column
 from rankkern.people.points import Points
 from rankkern.people.population import Population
 from rankkern.positions.extensions import share_of_orders
@@ -140,6 +141,7 @@ def consensus(
       the highest mean kernel value.
     - `survey_weights`: one for each row.
     - `by`: a group for each row, or for each answer. Each group gets its own order and leaderboard.
+      Those of under five people are pooled.
     - `reference`: the item against which worths and intervals are given.
     - `kernel`, `scale`: ask for "density". The scale is by default "relative", or else "raw".
     - `given`, such as "a > b", keeps only the orders that agree with it.
@@ -285,26 +287,54 @@ def group_of(
 
 
 def _split(population: Population, by: Any, asked: Ints) -> Iterator[tuple[str, Population]]:
-    """The people of each group, in the natural order of the groups' names."""
+    """The people of each group, in the natural order of the groups' names.
+
+    Groups so small that they could give a person away come last, together, or not at all.
+    """
+    names, codes = _group_of_each_answer(population, by)
+    # One that holds everyone, or that has its own items, shows no more than the whole result.
+    fewest = min(FEWEST_SHOWN, population.people)
+    rows = population.rankings.rows.take(population.answer_kinds)
+    if 2 * len(names) <= population.people and have_own_items(rows, codes):
+        fewest = 1
+    small = []
+    for code, name in enumerate(names):
+        group = population.with_answers(codes == code)
+        if group.people >= fewest and name != POOLED:
+            yield name, _among_own_items(group, asked)
+        else:
+            small.append(code)
+    cause = f"groups of under {FEWEST_SHOWN} people could give someone away"
+    if len(small) == len(names):
+        raise DataError(f"{cause}, and {option('by')} has no larger one")
+    rest = population.with_answers(np.isin(codes, small))
+    if rest.people:
+        outcome = f"shown together as {POOLED}" if rest.people >= fewest else "left out"
+        warnings.warn(f"{cause}, so they are {outcome}", PartialResultWarning, stacklevel=3)
+    if rest.people >= fewest:
+        yield POOLED, _among_own_items(rest, asked)
+
+
+def _group_of_each_answer(population: Population, by: Any) -> tuple[tuple[str, ...], Ints]:
+    """The groups' names, and each answer's index among them, or -1."""
     by_answer = np.size(by) == len(population.answer_rows) != len(population.ids)
     owners = population.answer_rows if by_answer else np.arange(len(population.ids))
     column = Column.of(option("by"), by, population.ids[owners], categorical=True)
-    levels = column.levels or ()
-    if len(levels) > _MOST_GROUPS:
-        raise DataError(f"{option('by')} has {len(levels):,} groups; the most is {_MOST_GROUPS}")
+    names = column.levels or ()
+    if len(names) > _MOST_GROUPS:
+        raise DataError(f"{option('by')} has {len(names):,} groups; the most is {_MOST_GROUPS}")
     codes = column.codes if by_answer else column.codes[population.answer_rows]
     if missing := int(population.with_answers(codes < 0).counts.sum()):
         answers = counted(missing, "answer has", "answers have")
         message = f"{answers} no value for {option('by')}, and so no group"
-        warnings.warn(message, PartialResultWarning, stacklevel=3)
-    for code, name in enumerate(levels):
-        group = population.with_answers(codes == code)
-        if group.people:
-            yield name, _among_own_items(group, asked) if group.partial else group
+        warnings.warn(message, PartialResultWarning, stacklevel=4)
+    return names, codes
 
 
 def _among_own_items(group: Population, asked: Ints) -> Population:
     """The same people, without the answers and the items of other groups, which cost memory."""
+    if not group.partial:  # its answers speak of every item
+        return group
     given = group.answer_counts * group.row_counts[group.answer_rows] > 0
     kinds, answer_kinds = np.unique(group.answer_kinds[given], return_inverse=True)
     rankings = group.rankings[kinds]

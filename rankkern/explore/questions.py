@@ -1,14 +1,17 @@
-"""Notice that a file holds lists for several queries or contests, before they are pooled."""
+"""Notice that a file holds answers for several queries or contests, before they are pooled."""
 
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from rankkern.errors import DataError
 from rankkern.people.columns import Column
 from rankkern.rankings.collection import Rankings
+from rankkern.rankings.rows import Rows
 from rankkern.spelling import option
-from rankkern.support.arrays import Array
+from rankkern.support.arrays import Array, Ints
 
 _FEWEST_ITEMS = 8
 _EXCLUSIVE = 0.9  # the share of the items that only one of a column's values names
@@ -17,16 +20,15 @@ _EXCLUSIVE = 0.9  # the share of the items that only one of a column's values na
 def check_one_question(
     data: Rankings, columns: Mapping[str, Array], advice: str | None = None
 ) -> None:
-    """Refuse top-k lists if each value of some column has its own items.
+    """Refuse the answers if each value of some column has its own items.
 
-    Pooled, each list would put its items above those of every other query. Chains claim no such
-    thing, and their leaderboard says which items are not connected.
+    Pooled, a top-k list would put its items above those of every other query. Chains and votes
+    claim no such thing, so they are refused only if not one item joins the values.
     """
-    answers = data.given
-    rows = answers.rows
-    named = len(np.unique(rows.members))
+    rows = data.given.rows
+    named = np.count_nonzero(np.bincount(rows.members))
     lists = any(shape.above and shape.k < named - 1 for shape in rows.shapes)
-    if not lists or named < _FEWEST_ITEMS:
+    if named < _FEWEST_ITEMS or not columns or (not lists and _connected(rows)):
         return
     for name, cells in columns.items():
         codes = Column.of(name, cells, data.ids, categorical=True).codes
@@ -34,15 +36,31 @@ def check_one_question(
         # A column with a value for each row names people, unless it is a TREC run's query.
         if values < 2 or (2 * values > len(data) and name != "qid"):
             continue
-        cells_named = np.unique(
-            codes[answers.person].repeat(rows.lengths) * data.n_items + rows.members
-        )
-        if np.count_nonzero(np.bincount(cells_named % data.n_items) == 1) >= _EXCLUSIVE * named:
+        if have_own_items(rows, codes[data.given.person], _EXCLUSIVE if lists else 1.0):
+            unranked = f" with {option('unranked', 'unknown')}" if lists else ""
             advice = advice or (
-                f"Pass {option('by', name)} with {option('unranked', 'unknown')} for a result for "
-                f"each, or name a {option('method')} to pool them."
+                f"Pass {option('by', name)}{unranked} for a result for each, or name a "
+                f"{option('method')} to pool them."
             )
             raise DataError(
                 f"each of the {values:,} values of {name!r} has its own items, so these look like "
                 f"separate queries or contests. {advice}"
             )
+
+
+def _connected(rows: Rows) -> bool:
+    """Whether rows that share items join all the named ones."""
+    firsts = rows.members[rows.offsets[:-1].repeat(rows.lengths)]
+    size = rows.members.max() + 1
+    links = coo_array((np.ones(len(firsts), np.bool_), (firsts, rows.members)), (size, size))
+    return not np.ptp(connected_components(links, connection="weak")[1][rows.members])
+
+
+def have_own_items(rows: Rows, codes: Ints, share: float = _EXCLUSIVE) -> bool:
+    """Whether that share of the named items is named by rows of just one code."""
+    owners = codes.repeat(rows.lengths)
+    some_owner = np.zeros(rows.members.max(initial=0) + 1, codes.dtype)
+    some_owner[rows.members] = owners
+    named = np.count_nonzero(np.bincount(rows.members))
+    shared = np.count_nonzero(np.bincount(rows.members[owners != some_owner[rows.members]]))
+    return bool(named - shared >= share * named)

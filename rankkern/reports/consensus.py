@@ -49,7 +49,7 @@ def consensus_blocks(result: Consensus) -> list[Block]:
 
 
 def headline(result: Consensus) -> list[str]:
-    """The order, and how it was result."""
+    """The order, and how it was found."""
     given = "" if result.given is None else f" that agrees with {result.given}"
     kemeny = result.kemeny
     proof = "proved optimal" if kemeny and kemeny.proved else "the best found, not proved optimal"
@@ -65,7 +65,7 @@ def headline(result: Consensus) -> list[str]:
     if result.tied > 1:
         all_met = result.rule == "density" and result.starts is None
         how += f" {'' if all_met else 'At least '}{result.tied:,} orders tie for it."
-    lines = [f"Consensus: {format_order(result.ranking, ORDER_ROOM)}", how]
+    lines = [f"Consensus: {leaderboard.order_text(result, ORDER_ROOM)}", how]
     if result.rule == "density" and kemeny and kemeny.ranking != result.ranking:
         lines.append(
             f"Kemeny's order, which agrees best with the head-to-heads ({proof}): "

@@ -8,14 +8,17 @@ from rankkern.explore.consensus import Consensus
 from rankkern.explore.leaderboard import Standing
 from rankkern.reports.blocks import Table
 from rankkern.reports.names import short_names
-from rankkern.reports.wording import listing, number, of_all, p_is
+from rankkern.reports.wording import format_order, listing, number, of_all, p_is
 from rankkern.support.units import counted
 
 MOST_ITEMS_SHOWN = 60
 
 _MOST_CROSSED = 15  # items in a table of items against items or places
 _NAME_ROOM = 32  # characters, in such a table
+_MOST_SETS = 4
 _FEW_UNITS = 30
+_FEWEST_TESTED = 6  # units; the signs of fewer cannot give a p-value under 0.05
+_UNITS = {"site": "sites", "person": "people", "answer": "answers"}
 _VAGUE = 2.5  # times the median width of the intervals
 _ROUNDING = 1e-4  # of a worth
 
@@ -24,25 +27,43 @@ def findings(result: Consensus) -> list[str]:
     """What the leaderboard says, in plain words."""
     if not result.leaderboard:
         return ["Nobody puts one item above another."]
-    lines = [_leader(result.leaderboard), *_disagreement(result)]
-    if result.p_all_equal is not None:
+    lines = [_no_leader(result) or _leader(result.leaderboard), *_disagreement(result)]
+    if result.errors is not None and int(result.errors["count"]) < _FEWEST_TESTED:
+        units = _UNITS[str(result.errors["unit"])]
+        lines.append(f"It takes {_FEWEST_TESTED} {units} to test that some items are preferred.")
+    elif result.p_all_equal is not None:
         verdict = "Some items are" if result.p_all_equal <= 0.05 else "No item is shown to be"
         lines.append(f"{verdict} preferred to others: {p_is(result.p_all_equal)} for “all equal”.")
     if (winner := result.condorcet_winner) is not None:
         lines.append(f"{winner} beats every other item head to head: the Condorcet winner.")
     elif result.kemeny is not None and "partial" not in result.data:
         lines.append("No item beats every other head to head.")
-    if result.separate:
-        sets = [listing(names) for names in result.separate[:4]]
-        more = "; …" if len(result.separate) > 4 else ""
-        lines.append(
-            f"The comparisons do not connect the items. Worths can be compared only within each "
-            f"of {len(result.separate):,} sets: {'; '.join(sets)}{more}."
-        )
     compared = {each.name for each in result.leaderboard}
     if others := [name for name in result.ranking if name not in compared]:
         lines.append(f"Nobody compared {listing(others)} with anything, so no place is known.")
     return lines + _counting(result)
+
+
+def order_text(result: Consensus, room: int) -> str:
+    """The order; or one for each of the largest sets, if no comparison joins them."""
+    if not result.separate:
+        return format_order(result.ranking, room)
+    sets = list(map(set, result.separate[:_MOST_SETS]))
+    orders = [[name for name in result.ranking if name in names] for names in sets]
+    more = ["…"] if len(result.separate) > len(sets) else []
+    return "; ".join([format_order(order, room // len(sets)) for order in orders] + more)
+
+
+def _no_leader(result: Consensus) -> str | None:
+    """Why no one item leads, if none does."""
+    if result.separate:
+        return (
+            "The comparisons do not connect the items. Worths can be compared only within each "
+            f"of {len(result.separate):,} sets."
+        )
+    highest = result.leaderboard[0].worth
+    level = [each.name for each in result.leaderboard if abs(each.worth - highest) < _ROUNDING]
+    return f"{listing(level)} share the highest worth." if len(level) > 1 else None
 
 
 def _leader(standings: Sequence[Standing]) -> str:
@@ -112,9 +133,8 @@ def _counting(result: Consensus) -> list[str]:
     elif unit == "person" and data["sites"]:
         lines.append("Everyone is at one site, so the intervals describe that site alone.")
     elif unit == "site" or data["answers"] > data["people"]:
-        units = f"{count:,} {'sites' if unit == 'site' else 'people'}"
         few = ", and so few make them wide" if count < _FEW_UNITS else ""
-        lines.append(f"The intervals rest on {units}, not on single answers{few}.")
+        lines.append(f"The intervals rest on {count:,} {_UNITS[unit]}, not on single answers{few}.")
     return lines
 
 
@@ -134,11 +154,16 @@ def worths_title(result: Consensus) -> str:
 
 
 def worths_table(result: Consensus, most: int = MOST_ITEMS_SHOWN) -> Table:
-    return standings_table(worths_title(result), result.leaderboard, result.answer_kind, most)
+    title = worths_title(result)
+    return standings_table(title, result.leaderboard, result.answer_kind, most, result.separate)
 
 
 def standings_table(
-    title: str, standings: Sequence[Standing], kind: str = "rankings", most: int = MOST_ITEMS_SHOWN
+    title: str,
+    standings: Sequence[Standing],
+    kind: str = "rankings",
+    most: int = MOST_ITEMS_SHOWN,
+    separate: Sequence[Sequence[str]] = (),
 ) -> Table:
     """A leaderboard, without the columns that say nothing of this `kind` of answer."""
     columns: dict[str, Callable[[Standing], str]] = {"Worth": lambda each: f"{each.worth:+z.2f}"}
@@ -158,6 +183,8 @@ def standings_table(
         columns["Top 3"] = lambda each: f"{each.top3_share:.1%}"
     if len({round(each.answers) for each in standings}) > 1:
         columns[kind.capitalize()] = lambda each: f"{each.answers:,.0f}"
+    if set_of := {name: at for at, names in enumerate(separate, start=1) for name in names}:
+        columns["Set"] = lambda each: str(set_of[each.name])
     shown = standings[:most]
     rows = [
         [str(place), each.name, *(cell(each) for cell in columns.values())]

@@ -27,11 +27,11 @@ def write_votes(*lines):
 
 
 def test_json_is_what_the_function_returns():
-    data = rankkern.read(write_table("mixed.csv", MIXED, team=TEAMS))
-    result = rankkern.consensus(data, by=TEAMS, reference="b", seed=5)
+    data = rankkern.read(write_table("mixed.csv", [*MIXED] * 2, team=TEAMS * 2))
+    result = rankkern.consensus(data, by=TEAMS * 2, reference="b", seed=5)
     printed = record("mixed.csv", "--by", "team", "--reference", "b", "--seed", 5)
     assert printed == result.to_dict() | {"warnings": []}
-    assert [(each["name"], each["people"]) for each in printed["groups"]] == [("2", 4), ("10", 3)]
+    assert [(each["name"], each["people"]) for each in printed["groups"]] == [("2", 8), ("10", 6)]
     again = pickle.loads(pickle.dumps(result))
     assert again == result
     assert len(again.to_frame()) == 4
@@ -71,14 +71,14 @@ def test_draws_can_decide_the_leader():
 
 def test_the_leaderboard_goes_to_a_file_for_each_group_of_answers():
     call = write_votes(
-        *((9, f"{judge},=x,y,left,code") for judge in "pq"),
-        *((9, f"{judge},=x,y,right,poems") for judge in "pqr"),
+        *((9, f"{judge},=x,y,left,code") for judge in "pqrst"),
+        *((9, f"{judge},=x,y,right,poems") for judge in "pqrstu"),
         (1, "r,=x,y,left,"),
     )
     result = record(*call, "--by", "topic", "-o", "board.parquet")
     assert [(each["people"], each["ranking"]) for each in result["groups"]] == [
-        (2, ["=x", "y"]),
-        (3, ["y", "=x"]),
+        (5, ["=x", "y"]),
+        (6, ["y", "=x"]),
     ]
     assert "1 answer has no value for --by" in str(result["warnings"])
     assert pq.read_table("board.parquet").to_pylist() == [
@@ -101,6 +101,49 @@ def test_lists_for_different_contests_are_not_pooled():
     assert len(record("both.csv", "--unranked", "last", "--method", "kemeny")["ranking"]) == 8
 
 
+def test_nor_are_chains_that_share_no_item():
+    chains = ["a > b > c > d", "a > c > b", "w > x > y > z", "w > y > z"]
+    write_table("apart.csv", chains, race=["mayor", "mayor", "sheriff", "sheriff"])
+    assert "Pass --by race for" in run("consensus", "apart.csv", code=1).stderr
+    text = run("consensus", "apart.csv", "--method", "worth").stdout
+    assert re.search(r"Consensus: a( > [bcd]){3}; w( > [xyz]){3}\n", text)
+    assert "highest worth" not in text
+    write_table("joined.csv", [*chains, "a > w"], race=["mayor"] * 2 + ["sheriff"] * 3)
+    assert record("joined.csv")["separate"] == []
+
+
+@pytest.mark.parametrize(
+    ("sizes", "shown", "notice"),
+    [
+        ([5, 1], [("0", 5)], "left out"),
+        ([2, 6, 3], [("1", 6), ("(other)", 5)], "shown together as (other)"),
+        ([1], [("0", 1)], ""),
+    ],
+)
+def test_a_small_group_gives_nobody_away(sizes, shown, notice):
+    call = write_votes(
+        *(
+            (6, f"{topic}-{judge},x,y,left,{topic}")
+            for topic, size in enumerate(sizes)
+            for judge in range(size)
+        )
+    )
+    result = record(*call, "--by", "topic")
+    assert [(each["name"], each["people"]) for each in result["groups"]] == shown
+    assert notice in str(result["warnings"])
+
+
+def test_groups_that_are_all_small_are_refused():
+    write_table("mixed.csv", MIXED, team=TEAMS)
+    assert "no larger one" in run("consensus", "mixed.csv", "--by", "team", code=1).stderr
+
+
+def test_level_items_and_a_few_people_get_no_verdict():
+    text = run("consensus", "-", stdin="a > b > c\nb > a > c\n").stdout
+    assert re.search("(a and b|b and a) share the highest worth", text)
+    assert "It takes 6 people to test" in text
+
+
 def test_consensus_says_how_it_was_found():
     text = run("consensus", "-", "--given", "b > a", stdin="a > b > c\nb > a > c\n").stdout
     assert "Consensus: b > a > c\nIt is Kemeny's order that agrees with b > a" in text
@@ -111,12 +154,13 @@ def test_consensus_says_how_it_was_found():
 
 
 def test_scores_need_no_counts_and_no_consensus():
-    write_table("votes.csv", ["a > b > *", "c > *"], voters=[3, 1])
+    write_table("votes.csv", ["a > b > *", "c > *"], voters=[3, 1], town=["x", "x"])
     write_table("asked.csv", ["a > *", "c > a"])
     call = "votes.csv", "--count-column", "voters", "--score", "asked.csv", "--beta", 0
     for more, ranking in [
         ([], list("abc")),
         (["--method", "worth"], list("abc")),
+        (["--by", "town"], list("abc")),
         (["--n-items", 25], None),
     ]:
         result = record(*call, *more)
@@ -161,7 +205,9 @@ def test_a_bad_call_gets_a_plain_message_and_leaves_no_file(options, code, messa
 def test_names_stay_text_and_are_told_apart():
     question = "Please rank these by how much you like {} when you eat it at home"
     names = ['"<script>"', "_\x1b[31m$x_{$", question.format("kiwi"), question.format("melon")]
-    write_table("odd.csv", [" > ".join(names), " > ".join(names[::-1])], team=["<i>", "<u>"])
+    write_table(
+        "odd.csv", [" > ".join(names), " > ".join(names[::-1])] * 5, team=["<i>", "<u>"] * 5
+    )
     result = run("consensus", "odd.csv", "--by", "team", "--report", "r.html", "--plot", "p.svg")
     assert "\x1b" not in result.stdout
     page = Path("r.html").read_text("utf-8")
