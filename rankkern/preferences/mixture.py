@@ -34,7 +34,7 @@ from rankkern.support.resources import Resources
 # many nats a person, and by such a share. Mallows's model, which no component fits, gains less.
 LEVEL = 0.1  # one-sided; a needless component loses on average, so it passes far more rarely
 LEAST_GAIN = 0.04
-LEAST_RELATIVE_GAIN = 0.003
+LEAST_RELATIVE_GAIN = 0.004
 
 _FEWEST_PEOPLE = 5  # for each component, on average
 _SURE = 0.001
