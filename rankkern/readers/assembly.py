@@ -1,7 +1,7 @@
-"""From what was parsed to `Rankings`: people and their answers, over the declared items."""
+"""What every format is parsed into, and from that to `Rankings` over the declared items."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,48 @@ from rankkern.rankings.answers import Answers, JoinRule
 from rankkern.rankings.collection import Rankings, check_complete, expansion, unique_names
 from rankkern.rankings.faults import Faults
 from rankkern.rankings.rows import Rows
-from rankkern.readers import limits
-from rankkern.readers.errors import placed
+from rankkern.readers.errors import check_limit, placed
 from rankkern.readers.options import Options
-from rankkern.readers.parsed import Parsed
 from rankkern.readers.report import Problem, Reading
 from rankkern.spelling import option
-from rankkern.support.arrays import Ints
+from rankkern.support.arrays import Array, Flags, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Authorship:
+    """Who gave each answer of a source, the skipped ones included."""
+
+    person: Ints
+    counts: Ints
+    screens: Flags
+    place_of_person: Callable[[int], str]
+    unnamed_last: bool = False  # for the join, since the answers themselves do not say so
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """`rows` has the answers that were not skipped. `place` and the faults count them all.
+
+    `ids`, `counts`, `weights` and `sites` are the people's. With no `authors`, each gave one.
+    """
+
+    layout: str
+    rows: Rows
+    names: list[str]
+    ids: Array
+    counts: Ints
+    place: Callable[[int], str]
+    needs_unranked: bool = True  # a row does not say where the items that it leaves out go
+    columns: tuple[str, ...] = ()
+    weights: Floats | None = None
+    sites: Array | None = None
+    authors: Authorship | None = None
+    # The other columns, for some of the people and for some of the answers.
+    others: Callable[[Ints], Mapping[str, Array]] = lambda people: {}
+    answer_others: Callable[[Ints], Mapping[str, Array]] = lambda answers: {}
+
+
+Parser = Callable[[Options, Faults, list[str]], Parsed]  # of a source that is no table
 
 
 def assemble(parsed: Parsed, options: Options, faults: Faults) -> Reading:
@@ -125,7 +160,7 @@ def _without_items(data: Rankings, unused: Ints) -> Rankings:
 
 
 def _check_items(parsed: Parsed, options: Options) -> None:
-    limits.check("named items", len(parsed.names))
+    check_limit("named items", len(parsed.names))
     if not (parsed.names or options.declared or options.n_items):
         raise DataError(
             f"it names no item; declare them with {option('items')} or {option('n_items')}"

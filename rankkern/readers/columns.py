@@ -16,12 +16,8 @@ from rankkern.spelling import option
 _STEM = re.compile(r"(.+?)[_.:!|\s-]+(.+)", re.DOTALL)
 _INDEX_NAMES = ("", "...1")  # as pandas and R write and reread their row names
 _REREAD_INDEX = re.compile(r"unnamed: 0(\.[0-9]+)?")
-_SEVERAL = (
-    "second_ranking",
-    "with_columns",
-    "covariates",
-    "categorical",
-)  # written as `columns` is
+# The options that take several columns, as `columns` does.
+_SEVERAL = ("second_ranking", "with_columns", "covariates", "categorical")
 
 
 def some(names: Iterable[str]) -> str:

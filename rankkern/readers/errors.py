@@ -1,4 +1,4 @@
-"""The error of reading, whose fields say where it arose and which options would settle it."""
+"""The error of reading, which says where it arose and which options would settle it, and limits."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,6 +8,22 @@ from rankkern.errors import DataError, RowError
 from rankkern.spelling import either, option
 
 Offers = Sequence[Mapping[str, Any]]
+Reject = Callable[[int, str], None]  # takes a row that is invalid, and the cause
+
+# Past these, input is refused. `rankings.relations` has the limits of a partial order.
+LIMITS = {
+    "bytes": 10**9,  # after unpacking
+    "bytes in a line": 2**24,
+    "columns": 200_000,
+    "cells": 200_000_000,
+    "named items": 2_000_000,
+    "rows or columns of a sparse matrix": 2_000_000,
+}
+
+
+def check_limit(what: str, count: int, where: str = "it") -> None:
+    if count > LIMITS[what]:
+        raise DataError(f"{where} has more than {LIMITS[what]:,} {what}, which is the limit")
 
 
 class Advice(dict[str, Any]):

@@ -8,7 +8,7 @@ from itertools import accumulate, pairwise
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import name_of
-from rankkern.readers import limits
+from rankkern.readers.errors import check_limit
 from rankkern.readers.options import Options
 from rankkern.readers.spelling import (
     bookkeeping_option,
@@ -46,7 +46,7 @@ class Heading:
 
     @classmethod
     def of(cls, names: Sequence[object], assumed: bool = False) -> "Heading":
-        limits.check("columns", len(names))
+        check_limit("columns", len(names))
         headers = [name_of(name).strip() for name in names]
         # A question is text with a space in it or after it, which sets it apart from `x[1]`.
         grids = {
@@ -63,7 +63,7 @@ class Heading:
 
     @classmethod
     def by_number(cls, width: int, first: int = 1) -> "Heading":
-        limits.check("columns", width)
+        check_limit("columns", width)
         return cls([str(first + at) for at in range(width)], numbered=True)
 
     def full_name(self, at: int) -> str:
@@ -135,7 +135,8 @@ def _title_rows(records: Records) -> int:
     left = min(places[0] for places in filled)
     titles = 0
     for at, cells in enumerate(rows[:-2]):
-        count, remark = len(filled[at]), cells[0].startswith("# ")
+        count = len(filled[at])
+        remark = cells[0].startswith("# ")
         if _has_telling_name(cells) or any(map(has_notation, cells)):
             break
         if count > 2 and not (remark and count < width):
@@ -207,7 +208,7 @@ def _is_qualtrics(first: list[str], second: list[str]) -> bool:
 
 def _two_rows(first: list[str], second: list[str]) -> Heading:
     width = max(len(first), len(second))
-    limits.check("columns", width)
+    check_limit("columns", width)
     first, second = ([*map(name_of, row), *[""] * (width - len(row))] for row in (first, second))
     if all(first[: max(at + 1 for at, cell in enumerate(second) if cell)]):
         # Every column has a short name, and below it "Question - Item", as Qualtrics writes.

@@ -13,8 +13,7 @@ from rankkern.errors import InputWarning
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK, by_first_appearance, name_of
 from rankkern.rankings.rows import Rows
-from rankkern.readers import limits
-from rankkern.readers.errors import Advice, ReadError
+from rankkern.readers.errors import Advice, ReadError, check_limit
 from rankkern.readers.options import Options
 from rankkern.readers.spelling import SHORT_MARKS, ballot_mark, loosely
 from rankkern.spelling import option
@@ -35,7 +34,7 @@ def number_items(
 
     `owners` says which ranking each belongs to, where a ranking names an item only once.
     """
-    limits.check("named items", len(cells))
+    check_limit("named items", len(cells))
     filled = [cell for cell in cells if cell and cell not in options.markers]
     # pandas writes 3 as 3.0 in those columns that have a blank, and NumPy as 3.0e+00.
     whole = all(_WHOLE.fullmatch(cell) and float(cell).is_integer() for cell in filled)
@@ -90,7 +89,7 @@ def without_unused(rows: Rows, names: list[str], named: Ints) -> tuple[Rows, lis
     named = np.concatenate([named[named >= 0], rows.members])
     numbers, names = by_first_appearance(named, names)
     members = numbers[len(numbers) - len(rows.members) :].copy()
-    return Rows(rows.shapes, rows.shape_ids, rows.offsets, members), names
+    return replace(rows, members=members), names
 
 
 def with_one_spelling(

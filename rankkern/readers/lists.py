@@ -5,11 +5,11 @@ import json
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable
 
 import numpy as np
 
 from rankkern.rankings.texts import decoded, number_runs
+from rankkern.readers.errors import Reject
 from rankkern.readers.tables import Column, Lists, as_texts, coded
 from rankkern.support.arrays import Ints, offsets_of, ranges
 from rankkern.support.numbers import is_number
@@ -20,7 +20,7 @@ _SIGNS = ";\n\t|,"
 
 
 def split_lists(
-    column: Column, separator: str | None, reject: Callable[[int, str], None]
+    column: Column, separator: str | None, reject: Reject
 ) -> tuple[Ints, list[str], Ints]:
     """The places of all cells end to end, as `coded` gives them, and how many each cell has."""
     if isinstance(column, Lists):

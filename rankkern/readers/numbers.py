@@ -1,6 +1,6 @@
 """Ranks and scores from cells: a table of numbers, and which of them are there."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -9,11 +9,12 @@ from rankkern.errors import RowError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import reject_markers
 from rankkern.rankings.texts import Texts, as_arrow, view
+from rankkern.readers.errors import Reject
 from rankkern.readers.options import Options, read_option
 from rankkern.readers.spelling import FILLERS, is_ticked, rank_in
 from rankkern.readers.tables import SAMPLE, Column, Table, as_texts, coded
 from rankkern.spelling import option
-from rankkern.support.arrays import Array, Flags, Floats
+from rankkern.support.arrays import Array, Flags, Floats, Ints
 from rankkern.support.numbers import NOT_AVAILABLE, number_in, numbers_in
 
 _ARROW_FROM = 30_000  # cells
@@ -25,7 +26,7 @@ def read_numbers(
     names: Sequence[str],
     are_ranks: bool,
     options: Options,
-    reject: Callable[[int, str], None],
+    reject: Reject,
 ) -> tuple[Array, Flags]:
     """A row that has a cell which is no number goes to `reject`."""
     markers = numeric_markers(options)
@@ -92,7 +93,7 @@ def _from_text(
     are_ranks: bool,
     options: Options,
     markers: list[float],
-    reject: Callable[[int, str], None],
+    reject: Reject,
 ) -> tuple[Array, Flags]:
     codes, cells = coded([as_texts(column) for column in columns])
     codes = codes.reshape(len(columns), -1)
@@ -142,9 +143,15 @@ def _levels(numbers: Floats, spelt: list[str | None]) -> Array:
     return np.unique(keys, return_inverse=True)[1].astype(np.min_scalar_type(len(keys)))
 
 
-def read_counts(
-    column: Column, decimal: str | None, reject: Callable[[int, str], None], wins: bool = False
-) -> Array:
+def _reject_cells(
+    codes: Ints, cells: list[str], bad: Flags, reject: Reject, cause: Callable[[str], str]
+) -> None:
+    """Reject each row whose cell is `bad`, which has a flag for each of the distinct `cells`."""
+    for row in np.flatnonzero(bad[codes]).tolist():
+        reject(row, cause(shown(cells[codes[row]])))
+
+
+def read_counts(column: Column, decimal: str | None, reject: Reject, wins: bool = False) -> Array:
     """Whole numbers of at least 0. Among counts of `wins`, a blank or a dash is 0."""
     codes, cells = coded([column])
     if wins:
@@ -158,18 +165,15 @@ def read_counts(
         cause = f"the count {shown(cells[codes[row]])} is not a whole number"
         advice = f"; if the column holds survey weights, pass it as {read_option('weight_column')}"
         raise RowError(row, cause if wins else cause + advice)
-    for row in np.flatnonzero(~valid[codes]).tolist():
-        past = numbers[codes[row]] > 0
-        fault = (
-            "is past the limit: it must be below 10^15"
-            if past
-            else "is not a whole number of at least 0"
-        )
-        reject(row, f"the count {shown(cells[codes[row]])} {fault}")
+    for bad, fault in (
+        (~(numbers >= 0), "is not a whole number of at least 0"),
+        (numbers >= 10**15, "is past the limit: it must be below 10^15"),
+    ):
+        _reject_cells(codes, cells, bad, reject, f"the count {{}} {fault}".format)
     return np.where(valid, numbers, 0).astype(np.int64)[codes]
 
 
-def read_weights(column: Column, decimal: str | None, reject: Callable[[int, str], None]) -> Floats:
+def read_weights(column: Column, decimal: str | None, reject: Reject) -> Floats:
     codes, cells = coded([column])
     spelt, unclear = numbers_in(cells, decimal if isinstance(column, Texts) else ".")
     if unclear is not None:
@@ -179,18 +183,18 @@ def read_weights(column: Column, decimal: str | None, reject: Callable[[int, str
         )
         raise RowError(int(np.argmax(codes == unclear)), cause)
     numbers = np.array([float(number or "nan") for number in spelt])
-    for row in np.flatnonzero(~((numbers >= 0) & (numbers < np.inf))[codes]).tolist():
-        reject(row, f"the weight {shown(cells[codes[row]])} is not a number of at least 0")
+    bad = ~((numbers >= 0) & (numbers < np.inf))
+    _reject_cells(codes, cells, bad, reject, "the weight {} is not a number of at least 0".format)
     return numbers[codes]
 
 
-def read_ticks(table: Table, at: int, reject: Callable[[int, str], None]) -> Flags:
-    """Whether each row of a 0/1 column is ticked."""
+def read_ticks(table: Table, at: int, reject: Reject, markers: Collection[str] = ()) -> Flags:
+    """Whether each row of a 0/1 column is ticked. A marker of a missing value is no tick."""
     codes, cells = coded([table.columns[at]])
-    ticks = [is_ticked(cell) for cell in cells]
-    for row in np.flatnonzero(np.array([tick is None for tick in ticks])[codes]).tolist():
-        cell = shown(cells[codes[row]])
-        reject(row, f"{cell} in column {shown(table.names[at])} is neither 0 nor 1")
+    ticks = [cell not in markers and is_ticked(cell) for cell in cells]
+    bad = np.array([tick is None for tick in ticks])
+    where = f"in column {shown(table.names[at])}"
+    _reject_cells(codes, cells, bad, reject, lambda cell: f"{cell} {where} is neither 0 nor 1")
     return np.array([tick is True for tick in ticks])[codes]
 
 

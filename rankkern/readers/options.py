@@ -18,15 +18,8 @@ PAIR_ROLES = ("winner_column", "loser_column", "left_column", "right_column", "o
 PAIR_LISTS = ("score_columns", "win_columns")  # each names several columns
 TRIAL_ROLES = ("best_column", "worst_column")
 ROW_ROLES = ("label", "count_column", "weight_column", "site_column")  # one value a person
-ROLES: tuple[str, ...] = (
-    "id_column",
-    "person_column",
-    *ROW_ROLES,
-    *LONG_ROLES,
-    *PAIR_ROLES,
-    *TRIAL_ROLES,
-)
-ROLES += PAIR_LISTS
+LAYOUT_ROLES = (*LONG_ROLES, *PAIR_ROLES, *PAIR_LISTS, *TRIAL_ROLES)
+ROLES = ("id_column", "person_column", *ROW_ROLES, *LAYOUT_ROLES)
 
 _DELIMITERS = {"\\t": "\t", "tab": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _SEPARATORS = _DELIMITERS | {"newline": "\n", "\\n": "\n"}

@@ -10,6 +10,7 @@ from rankkern.rankings.collection import row_numbers
 from rankkern.rankings.faults import Faults
 from rankkern.rankings.rows import Rows
 from rankkern.readers import cleaned
+from rankkern.readers.assembly import Authorship, Parsed
 from rankkern.readers.checks.repeats import check_ids
 from rankkern.readers.checks.rows import reject_summaries
 from rankkern.readers.detection import find_schema
@@ -24,7 +25,6 @@ from rankkern.readers.layouts.named import read_order, read_text
 from rankkern.readers.layouts.numeric import read_numeric, read_screens, screen_columns
 from rankkern.readers.layouts.pairs import read_pairs, read_wins
 from rankkern.readers.options import Options
-from rankkern.readers.parsed import Authorship, Parsed
 from rankkern.readers.report import OtherColumns
 from rankkern.readers.schema import Schema
 from rankkern.readers.tables import Table

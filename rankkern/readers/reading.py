@@ -11,15 +11,13 @@ from rankkern.errors import RankkernError
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.faults import Faults
 from rankkern.rankings.from_arrays import name_of
-from rankkern.readers import limits
-from rankkern.readers.assembly import assemble
+from rankkern.readers.assembly import Parser, assemble
 from rankkern.readers.containers import open_container, source_name
 from rankkern.readers.containers.transposing import transposed
-from rankkern.readers.errors import Advice, ReadError, as_typed, named
+from rankkern.readers.errors import Advice, ReadError, as_typed, check_limit, named
 from rankkern.readers.items import warn, warn_of_similar
 from rankkern.readers.keywords import ReadOptions, with_keywords_of
 from rankkern.readers.options import Options, check_encoding
-from rankkern.readers.parsed import Parser
 from rankkern.readers.parsing import parse_table
 from rankkern.readers.report import Reading, shortened
 from rankkern.readers.source import Source, numbered_lines
@@ -131,5 +129,5 @@ def read_item_names(path: str | os.PathLike[str], encoding: str | None) -> list[
     with named(source_name(path)):
         content, _ = read_once(path, Source.open).text(encoding, [])
         names = [name_of(name) for _, name in numbered_lines(content)]
-        limits.check("named items", len(names))
+        check_limit("named items", len(names))
     return names

@@ -63,7 +63,8 @@ class OtherColumns(Mapping[str, Array]):
 
     @cached_property
     def _places(self) -> dict[str, tuple[int, Column, Ints]]:
-        table, kept = self._table, self._kept
+        table = self._table
+        kept = self._kept
         others = sorted(set(range(len(table.names))) - set(self._schema.columns))
         uses = Counter(table.names[at] for at in others)
         places: dict[str, tuple[int, Column, Ints]] = {}

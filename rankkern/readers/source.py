@@ -15,25 +15,17 @@ from pathlib import Path
 from typing import IO, Any
 
 from rankkern.errors import DataError
-from rankkern.readers import limits
+from rankkern.readers.errors import LIMITS, check_limit
 from rankkern.spelling import option
 from rankkern.support.job_files import note_input
 
 _PIECE = 2**22
 _UNPACKED_AT_ONCE = 2**27
 _ENCODINGS = {"utf_8": "UTF-8", "utf_32": "UTF-32", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
-_OTHER_SCRIPTS = [
-    "cp1251",
-    "gb18030",
-    "cp932",
-    "cp949",
-    "big5",
-    "cp1253",
-    "cp1255",
-    "cp1256",
-    "cp874",
-    "cp1250",
-]
+_OTHER_SCRIPTS = (
+    *("cp1251", "gb18030", "cp932", "cp949", "big5"),
+    *("cp1253", "cp1255", "cp1256", "cp874", "cp1250"),
+)
 # Windows-1252 shows other scripts as runs of accented letters, and Polish with signs inside words.
 _GARBLED = re.compile(
     rb"(?!(.)\1)[\x82\x83\xa1-\xff]{4,}|(?<=[a-zA-Z])[\xa3\xa5\xaf\xb3\xb9\xbf](?=[a-z])"
@@ -78,7 +70,7 @@ class Source:
             elif name == "-":
                 content = b"".join(_pieces(sys.stdin.buffer))
             elif os.path.isfile(name):
-                limits.check("bytes", os.path.getsize(name))
+                check_limit("bytes", os.path.getsize(name))
                 content = Path(name).read_bytes()
             else:  # a named pipe, whose size nobody knows
                 with open(name, "rb") as stream:
@@ -111,7 +103,7 @@ class Source:
                 f"line {line_at(content, at)} has a NUL byte, so it is not text; "
                 f"if it is UTF-16 with no byte-order mark, pass {option('encoding', 'utf-16-le')}"
             )
-        limits.check("bytes", len(content))
+        check_limit("bytes", len(content))
         _check_lines(content)
         return _without_fence(content.removeprefix(codecs.BOM_UTF8)), encoding
 
@@ -146,7 +138,7 @@ def _pieces(stream: IO[Any] | gzip.GzipFile) -> Iterator[bytes]:
     size = 0
     while piece := stream.read(_PIECE):
         size += len(piece)
-        limits.check("bytes", size)
+        check_limit("bytes", size)
         yield piece.encode() if isinstance(piece, str) else piece
 
 
@@ -210,13 +202,13 @@ def _recoded(content: bytes, encoding: str) -> bytes:
 
 def _check_lines(content: bytes) -> None:
     """Leap to the last line end within the limit, so that a whole file takes a few searches."""
-    longest = limits.LIMITS["bytes in a line"]
+    longest = LIMITS["bytes in a line"]
     start = 0
     while len(content) - start > longest:
         end = content.rfind(b"\n", start, start + longest + 1)
         end = max(end, content.rfind(b"\r", max(end, start), start + longest + 1))
         if end < 0:
-            limits.check("bytes in a line", longest + 1, f"line {line_at(content, start)}")
+            check_limit("bytes in a line", longest + 1, f"line {line_at(content, start)}")
         start = end + 1
 
 

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from rankkern.rankings.from_arrays import OVERVOTE, UNDERVOTE
 from rankkern.support.numbers import is_number, normalised, number_in
@@ -135,7 +136,7 @@ def common_start(names: Sequence[str]) -> str:
     return first[: next((at for at, letter in enumerate(first) if letter != last[at]), len(first))]
 
 
-def mostly(test: Callable[[str], object], cells: Sequence[str]) -> bool:
+def mostly(test: Callable[[Any], object], cells: Sequence[Any]) -> bool:
     """Whether more than half of the cells pass the test."""
     return 2 * sum(bool(test(cell)) for cell in cells) > len(cells)
 

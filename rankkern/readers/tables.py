@@ -1,6 +1,6 @@
 """A table of named columns, from any container. Text stays text, `007` and `NA` too."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import compress, islice
@@ -9,10 +9,11 @@ import numpy as np
 
 from rankkern.rankings.from_arrays import name_of
 from rankkern.rankings.texts import Texts
-from rankkern.readers import limits
+from rankkern.readers.errors import check_limit
 from rankkern.readers.headers import Heading
 from rankkern.spelling import option
 from rankkern.support.arrays import Array, Flags, Ints
+from rankkern.support.numbers import NOT_AVAILABLE
 
 SAMPLE = 200  # how many rows are looked at to tell what a column holds
 
@@ -55,7 +56,7 @@ class Table:
 
     @property
     def is_cleaned(self) -> bool:
-        """Whether it starts as `inspect -o` writes it. Such a file must always open."""
+        """Whether it starts as `inspect -o` writes it."""
         return self.names[:2] == ["id", "ranking"]
 
     def line(self, row: int) -> str | None:
@@ -87,6 +88,11 @@ class Table:
             return cells
 
         return sample
+
+    def values(self, at: int, markers: Collection[str] = ()) -> list[str]:
+        """The `sample` without `NA` and the like, and without the markers of a missing value."""
+        cells = self.sample(at)
+        return [cell for cell in cells if cell not in NOT_AVAILABLE and cell not in markers]
 
     def first_rows(self, count: int) -> "Table":
         """At least a sample's worth."""
@@ -214,7 +220,7 @@ def from_records(
         lines.append(line)
         cells += record
         if len(cells) >= max(2**18, 64 * width):
-            limits.check("cells", len(lines) * width)
+            check_limit("cells", len(lines) * width)
             flush()
     flush()
     if short and not heading.numbered:

@@ -110,6 +110,11 @@ def test_padding_in_any_layout(report, rows, form):
     assert data.to_text() == [" > ".join([*filter(FRUITS.__contains__, row), "*"]) for row in rows]
 
 
+def test_a_marker_is_no_name_in_the_notation(spelt):
+    content = 'ranking\nfig > x > kiwi\nkiwi = x > fig & x > x\nxx > "x"\n'
+    assert spelt(content, missing="x") == ["fig > kiwi", "kiwi > fig", "xx > x"]
+
+
 def test_in_the_notation_an_item_may_only_come_last(report):
     rows = [[" > ".join([*order[:2], "sloe"])] for order in ORDERS]
     assert report(table("ranking", rows), unranked="last").rankings.n_items == 6
@@ -166,6 +171,16 @@ def long_table(spare, value_of):
 def test_repair_does_not_hide_a_misreading(report, content, message):
     with pytest.raises(DataError, match=message):
         report(content, unranked="last", on_invalid="repair")
+
+
+def test_screens_under_two_ids_need_a_person(report):
+    rows = [
+        [at // 2, at, ORDERS[at][place], 1 - (place + 1) // 2]
+        for at in range(4)
+        for place in range(4)
+    ]
+    content = table("who,set,item,score", rows)
+    assert advised(report, content, id_column="who,set").rankings.ids.tolist() == ["0", "1"]
 
 
 def test_a_spare_column_that_names_one_ranking_each_is_the_id(report):

@@ -9,7 +9,8 @@ import pytest
 
 from fuzz.targets import SEEDS, TARGETS
 from rankkern import DataError, RankkernError, read_with_report
-from rankkern.readers import limits, source
+from rankkern.readers import source
+from rankkern.readers.errors import LIMITS
 
 JOINED = {"combine": "all"}
 
@@ -29,7 +30,7 @@ JOINED = {"combine": "all"}
 )
 def test_each_limit(report, monkeypatch, limit, content):
     assert len(report(content, unranked="last").rankings)
-    monkeypatch.setitem(limits.LIMITS, limit, 100)
+    monkeypatch.setitem(LIMITS, limit, 100)
     with pytest.raises(DataError, match=f"more than 100 {limit}, which is the limit"):
         report(content, unranked="last")
 
@@ -37,7 +38,7 @@ def test_each_limit(report, monkeypatch, limit, content):
 def test_a_large_packed_file_is_measured_before_it_is_held(report, monkeypatch):
     monkeypatch.setattr(source, "_PIECE", 2**14)
     monkeypatch.setattr(source, "_UNPACKED_AT_ONCE", 2**16)
-    monkeypatch.setitem(limits.LIMITS, "bytes", 10**7)
+    monkeypatch.setitem(LIMITS, "bytes", 10**7)
     assert len(report(gzip.compress(b"a > b\n" * 50_001), "data.txt.gz").rankings) == 50_001
     packed = gzip.compress(b"a > b\n" * 2_000_000)
     tracemalloc.start()
@@ -54,7 +55,7 @@ def test_packed_tables_are_measured_unpacked(report, monkeypatch):
     for cell in ["ranking", *["a" * 20_000 + str(n) + " > b" for n in range(100)]]:
         book.active.append([cell])
     book.save(sheet)
-    monkeypatch.setitem(limits.LIMITS, "bytes", 10**6)
+    monkeypatch.setitem(LIMITS, "bytes", 10**6)
     for content in (parquet.getvalue(), sheet.getvalue()):
         assert len(content) < 10**5
         with pytest.raises(DataError, match="limit"):

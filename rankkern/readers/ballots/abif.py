@@ -10,11 +10,11 @@ import numpy as np
 from rankkern.errors import DataError
 from rankkern.rankings.faults import Faults, shown
 from rankkern.rankings.from_arrays import BLANK, name_of
-from rankkern.readers.ballots.lines import NUMBER, Levels, parse_ballots
+from rankkern.readers.assembly import Parsed
+from rankkern.readers.ballots import NUMBER, Levels, parse_ballots
 from rankkern.readers.errors import ReadError
 from rankkern.readers.items import without_unused
 from rankkern.readers.options import Options
-from rankkern.readers.parsed import Parsed
 from rankkern.readers.source import numbered_lines
 from rankkern.readers.tables import SAMPLE
 from rankkern.spelling import option
@@ -62,7 +62,7 @@ def parse(content: bytes, options: Options, faults: Faults, notes: list[str]) ->
     def ballot_of(line: str) -> tuple[int, Levels]:
         if not (count := _COUNT.match(line)):
             raise DataError(f"expected 'count: item > item = tied', found {shown(line)}")
-        return int(count[1]), [list(map(number, own)) for own in _levels(line[count.end() :])]
+        return int(count[1]), [list(map(number, tied)) for tied in _levels(line[count.end() :])]
 
     body = [(at, line) for at, line in lines if not _declared(line)]
     parsed = parse_ballots("abif", body, ballot_of, items, options, faults)
@@ -78,9 +78,13 @@ def _declared(line: str) -> tuple[str, str] | None:
     """The short and the full name of `=short:[Full Name]`, or of the older `[Full Name]:short`."""
     if line[0] not in "=[":
         return None
-    new, old = _DECLARATION.fullmatch(line), _OLD_DECLARATION.fullmatch(line)
-    short, full = new.group(1, 2) if new else old.group(2, 1) if old else ("[]", "[]")
-    return (_bare(short), _bare(full)) if _bare(short) and _bare(full) else None
+    if new := _DECLARATION.fullmatch(line):
+        short, full = map(_bare, new.group(1, 2))
+    elif old := _OLD_DECLARATION.fullmatch(line):
+        full, short = map(_bare, old.group(1, 2))
+    else:
+        return None
+    return (short, full) if short and full else None
 
 
 @lru_cache(maxsize=1024)

@@ -6,8 +6,8 @@ import re
 from rankkern.errors import DataError
 from rankkern.rankings.faults import Faults, shown
 from rankkern.rankings.from_arrays import UNDERVOTE
-from rankkern.readers import limits
-from rankkern.readers.ballots.lines import (
+from rankkern.readers.assembly import Parsed
+from rankkern.readers.ballots import (
     NUMBER,
     Levels,
     Lines,
@@ -16,8 +16,8 @@ from rankkern.readers.ballots.lines import (
     parse_ballots,
 )
 from rankkern.readers.columns import some
+from rankkern.readers.errors import check_limit
 from rankkern.readers.options import Options
-from rankkern.readers.parsed import Parsed
 from rankkern.readers.source import numbered_lines
 
 _SIZES = re.compile(rf"({NUMBER})(?:\s++|,){NUMBER},*+")
@@ -45,7 +45,7 @@ def parse(content: bytes, options: Options, faults: Faults, notes: list[str]) ->
     if not lines or not (sizes := _SIZES.fullmatch(lines[0][1])):
         raise DataError("a BLT file starts with the numbers of candidates and of seats")
     n = int(sizes[1])
-    limits.check("named items", n)
+    check_limit("named items", n)
     body, footer = _split_commas(lines[1:]) if "," in lines[0][1] else _split(lines[1:])
     remarked = [name[1].strip() for _, line in written if (name := _NAME_IN_REMARK.match(line))]
     given = remarked if len(remarked) == n else _candidates(footer, n)
@@ -70,7 +70,8 @@ def _split(lines: Lines) -> tuple[Lines, list[str]]:
     for end in reversed(range(len(lines))):
         number, line = lines[end]
         if last := _LAST_BALLOTS.fullmatch(line):
-            ballots, names = last[1].strip(), (last[2] or "").strip()
+            ballots = last[1].strip()
+            names = (last[2] or "").strip()
             if ballots and ballots.split()[-1] != "0":
                 break  # that 0 only ends a ballot
             body = [*lines[:end], (number, ballots)] if ballots else lines[:end]

@@ -6,8 +6,8 @@ from itertools import islice
 
 from rankkern.errors import DataError
 from rankkern.rankings.faults import Faults, shown
-from rankkern.readers import limits
-from rankkern.readers.ballots.lines import (
+from rankkern.readers.assembly import Parsed
+from rankkern.readers.ballots import (
     NUMBER,
     Levels,
     Lines,
@@ -15,8 +15,8 @@ from rankkern.readers.ballots.lines import (
     numbered_items,
     parse_ballots,
 )
+from rankkern.readers.errors import check_limit
 from rankkern.readers.options import Options
-from rankkern.readers.parsed import Parsed
 from rankkern.readers.source import numbered_lines
 
 SUFFIXES = (".soc", ".soi", ".toc", ".toi", ".cat")
@@ -60,13 +60,14 @@ def _split(content: bytes) -> _File:
         return _split_old(lines)
     fields = (line[1:].partition(":") for _, line in lines if line.startswith("#"))
     header = {key.strip().upper(): value.strip() for key, _, value in fields}
-    n, voters = header.get("NUMBER ALTERNATIVES", ""), header.get("NUMBER VOTERS", "")
+    n = header.get("NUMBER ALTERNATIVES", "")
+    voters = header.get("NUMBER VOTERS", "")
     if not re.fullmatch(NUMBER, n):
         raise DataError(
             "it has no line '# NUMBER ALTERNATIVES: n', nor does it start with n as PrefLib's "
             "files did before 2022"
         )
-    limits.check("named items", int(n))
+    check_limit("named items", int(n))
     first = 0 if "ALTERNATIVE NAME 0" in header else 1
     names = {at: header.get(f"ALTERNATIVE NAME {at}", "") for at in range(first, first + int(n))}
     body = [(number, line) for number, line in lines if not line.startswith("#")]
@@ -76,7 +77,7 @@ def _split(content: bytes) -> _File:
 
 def _split_old(lines: Lines) -> _File:
     n = int(lines[0][1])
-    limits.check("named items", n)
+    check_limit("named items", n)
     if len(lines) < n + 2:
         raise DataError(f"it announces {n} items, but ends before their names and totals do")
     names: dict[int, str] = {}
@@ -97,11 +98,11 @@ def parse(content: bytes, options: Options, faults: Faults, notes: list[str]) ->
     separator = "," if is_old(content) else ":"
 
     def ballot_of(line: str) -> tuple[int, Levels]:
-        count, found, order = line.partition(separator)
-        if not (found and re.fullmatch(NUMBER, count.strip()) and _ORDER.fullmatch(order)):
+        count, has_count, order = line.partition(separator)
+        if not (has_count and re.fullmatch(NUMBER, count.strip()) and _ORDER.fullmatch(order)):
             form = f"count{separator} item,item,{{tied,tied}}"
             raise DataError(f"expected '{form}', found {shown(line)}")
-        groups = [re.findall("[0-9]+", own) for own in re.findall(r"\{[^}]*\}|[0-9]+", order)]
+        groups = [re.findall("[0-9]+", group) for group in re.findall(r"\{[^}]*\}|[0-9]+", order)]
         if file.imbued and len(groups) > 1 and len(groups[-1]) > 1:
             groups.pop()  # or the summaries would count it as draws
         return int(count.strip()), look_up(groups, items)

@@ -87,7 +87,8 @@ def check_joined(rows: Rows, names: list[str], options: Options, vouched: bool =
         if sign in _TIE_SIGNS:  # unless it is common within names, as in the titles of web pages
             whole = any(known.issuperset(pieces) for pieces in joined.values())
             uses = np.isin(rows.members, list(joined)).sum()
-            is_tie = whole or uses <= 2 * len(joined) >= sum(sign in name for name in names)
+            with_sign = sum(sign in name for name in names)
+            is_tie = whole or max(uses, with_sign) <= 2 * len(joined)
         else:
             is_tie = len(names) <= MANY_NAMES
         if is_tie:

@@ -106,7 +106,7 @@ def _check_ratings(table: Table, picked: list[int], cells: list[str], options: O
         return len(set(names)) < len(list(groupby(names)))
 
     rows = list(zip(*map(table.head, picked[:100]), strict=True))
-    in_words = len(rows) >= 5 and 2 * sum(map(repeats, rows)) > len(rows)
+    in_words = len(rows) >= 5 and mostly(repeats, rows)
     if in_words or mostly(_WITH_UNIT.fullmatch, cells):
         raise ReadError(
             f"its cells, such as {shown(cells[0])}, look like ratings of the items in its header; "
@@ -222,10 +222,10 @@ def _check_groups(table: Table, picked: list[int], options: Options) -> None:
             [*(Advice(columns=span_of(group)) for group in contests[:4]), keep],
         )
     for group, names, _ in groups if contests else ():
-        if len(group) > 1 or len(names) <= (len(table) < 20):  # a few rows may agree on one place
-            continue
+        # People may all agree on one place: between others, or at an end if they are few.
         at_end = group[0] in (picked[0], picked[-1])
-        if len(names) > (max(4, len(table) / 2) if series else 0 if at_end else 1):
+        most_names = 0 if at_end and len(table) >= 20 else 1
+        if len(group) == 1 and len(names) > (max(4, len(table) / 2) if series else most_names):
             raise ReadError(
                 f"the column {shown(table.names[group[0]])} shares no name with the others",
                 [Advice("to leave it out", columns=span_of(contests[0])), keep],

@@ -101,7 +101,7 @@ def _check_groups(table: Table, picked: list[int], ranks: Floats) -> None:
         return
     groups = _runs(picked, ranks) or _all_but_one(picked, ranks)
     stray = sorted(set(picked).difference(*groups))
-    if not groups or len(groups[0]) < 3 - (len(groups) > 1):
+    if not groups or len(groups[0]) < (2 if len(groups) > 1 else 3):
         return
     stems = [common_start([table.heading.full_name(at) for at in group]) for group in groups]
     named = len(groups) > 1 and len(set(stems)) == len(stems) and min(map(len, stems)) > 1

@@ -18,6 +18,7 @@ from rankkern.readers.groups import Entries
 from rankkern.readers.numbers import leading_numbers, unmarked_numbers
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
+from rankkern.readers.spelling import mostly
 from rankkern.readers.tables import SAMPLE, Table
 from rankkern.spelling import option
 from rankkern.support.arrays import Floats
@@ -115,7 +116,7 @@ def _oddity(column: Floats, others: Floats, position: int, ranked: int) -> str |
     high = np.median([each[-1] for each in value_sets])
     if ranked and (cells > 2 * max(ranked, high)).mean() > 0.5 and len(values) > 1:
         return "has numbers far past the other ranks"
-    if _is_serial(cells) and values[-1] > ranked and 2 * sum(map(_is_serial, filled)) < len(filled):
+    if _is_serial(cells) and values[-1] > ranked and not mostly(_is_serial, filled):
         return "counts the rows"
     if len(cells) < _FEW_ROWS:
         return None

@@ -1,22 +1,24 @@
-"""Tell what kind of file a source is, and open it. A rarer format is imported when it is met."""
+"""Tell what kind of file a source is, and open it. A library is imported when it is needed."""
 
 import os
 import re
 from functools import partial
-from itertools import starmap
 from pathlib import Path
 from typing import Any
 
 from rankkern.errors import DataError
+from rankkern.readers.assembly import Parser
 from rankkern.readers.ballots import abif, blt, preflib
-from rankkern.readers.containers import plain
+from rankkern.readers.containers import frames, matrices, plain
 from rankkern.readers.containers.delimited import read_delimited
+from rankkern.readers.containers.parquet import read_parquet
+from rankkern.readers.containers.statistics import read_statistics
 from rankkern.readers.containers.transposing import read_gct, transposed
+from rankkern.readers.containers.workbooks import read_workbook
+from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.options import ROLES, Options
-from rankkern.readers.parsed import Parser
 from rankkern.readers.source import Source, blank_out, line_at
 from rankkern.readers.tables import Table
-from rankkern.spelling import option
 
 _BALLOTS = {"preflib": preflib, "blt": blt, "abif": abif}
 _FOR_TABLES = (*ROLES, "columns", "sheet", "cell_separator", "tie_separator", "screens")
@@ -49,12 +51,8 @@ def open_container(source: Any, options: Options, notes: list[str]) -> tuple[Tab
 def _open(source: Any, options: Options, notes: list[str], details: list[str]) -> Table | Parser:
     is_path = isinstance(source, str | os.PathLike)
     if is_path and os.fspath(source) != "-" and os.path.isdir(source):
-        from rankkern.readers.containers.parquet import read_parquet
-
         return read_parquet(Path(source))
     if not is_path and not hasattr(type(source), "read"):
-        from rankkern.readers.containers import frames, matrices
-
         if type(source).__module__.startswith("scipy.sparse"):
             details.append(f"SciPy {type(source).__name__}")
             return partial(matrices.parse_sparse, source, 0)
@@ -65,20 +63,12 @@ def _open(source: Any, options: Options, notes: list[str], details: list[str]) -
     if file.gzipped:
         details.append("gzip")
     if content.startswith(b"PAR1") and (content.endswith(b"PAR1") or file.suffix != ".csv"):
-        from rankkern.readers.containers.parquet import read_parquet
-
         return read_parquet(content)
     if content.startswith(b"PK\x03\x04"):
-        from rankkern.readers.containers.workbooks import read_workbook
-
         return read_workbook(content, options, notes)
     if content.startswith(b"\x93NUMPY"):
-        from rankkern.readers.containers.matrices import read_npy
-
-        return read_npy(content, options)
+        return matrices.read_npy(content, options)
     if content.startswith((b"$FL2", b"$FL3", b"<stata_dta>")) or file.suffix == ".dta":
-        from rankkern.readers.containers.statistics import read_statistics
-
         return read_statistics(content, options)
 
     content, encoding = file.text(options.encoding, notes)
@@ -94,20 +84,17 @@ def _open_text(
     layout = options.layout or _ballot_layout(content, suffix, options)
     if layout in _BALLOTS:
         options.forbid(["transpose"], "each line is a ballot")
-        old = ["layout before 2022"] * (layout == "preflib" and preflib.is_old(content))
-        details[:0] = ["PrefLib" if layout == "preflib" else layout.upper(), *old]
+        if layout == "preflib" and preflib.is_old(content):
+            details.insert(0, "layout before 2022")
+        details.insert(0, "PrefLib" if layout == "preflib" else layout.upper())
         return partial(_BALLOTS[layout].parse, content)
     if content[:14].lower() == b"%%matrixmarket":
-        from rankkern.readers.containers import matrices
-
         details.insert(0, "Matrix Market")
         return partial(matrices.parse_sparse, matrices.read_matrix_market(content), 1)
     if suffix == ".gct" or re.match(rb"#1\.[23]\s++[0-9]++[ \t]++[0-9]", content):
         return read_gct(content, options, notes)
     if plain.is_json(content, suffix):
-        from rankkern.readers.containers.records import read_json
-
-        return read_json(content, options, notes)
+        return plain.read_json(content, options, notes)
     if layout == "trec" or (layout in (None, "long") and plain.is_trec(content)):
         return plain.read_trec(content)
     if plain.is_lines(content, suffix, options):
@@ -123,12 +110,9 @@ def _refuse_pabulib(content: bytes) -> None:
     ):
         cause = "it is in Pabulib's format, which rankkern does not read"
         if re.search(rb"(?m)^vote_type;ordinal", content):
-            table: dict[str, object] = {
-                "skip_lines": line_at(content, votes.start()),
-                "delimiter": ";",
-            }
-            table |= {"columns": "vote", "cell_separator": ",", "unranked": "last"}
-            cause += "; for its votes, pass " + " ".join(starmap(option, table.items()))
+            table = {"skip_lines": line_at(content, votes.start()), "delimiter": ";"}
+            lists = {"columns": "vote", "cell_separator": ",", "unranked": "last"}
+            raise ReadError(cause, [Advice("for its votes", **table, **lists)])
         raise DataError(cause)
 
 

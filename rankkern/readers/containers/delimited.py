@@ -15,7 +15,7 @@ import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.rankings.texts import Texts
-from rankkern.readers import limits
+from rankkern.readers.errors import LIMITS, check_limit
 from rankkern.readers.headers import HEAD, Heading, find_heading, is_header
 from rankkern.readers.options import Options
 from rankkern.readers.source import blank_out, lines_of
@@ -44,14 +44,14 @@ def read_delimited(content: bytes, options: Options, notes: list[str]) -> Table:
 
 def _read(content: bytes, delimiter: str, options: Options, notes: list[str]) -> Table:
     container = {",": "CSV", "\t": "TSV"}.get(delimiter, f"CSV, {delimiter!r}")
-    own_notes: list[str] = []
+    new_notes: list[str] = []
     filled = _filled(_records(content, delimiter))
     head = [(line, [cell.strip() for cell in cells]) for line, cells in islice(filled, HEAD)]
     if options.header is False:
         heading = Heading.by_number(max((len(cells) for _, cells in head), default=0))
         above = 0
     else:
-        heading, above = find_heading(head, options, own_notes)
+        heading, above = find_heading(head, options, new_notes)
     if above == len(head):
         raise DataError("it holds no rankings")
     first_line = head[above][0]
@@ -66,15 +66,15 @@ def _read(content: bytes, delimiter: str, options: Options, notes: list[str]) ->
     else:
         if heading.numbered:
             heading = Heading.by_number(max(len(cells) for _, cells in records()))
-        table = from_records(heading, records(), container, own_notes)
-    notes += own_notes
+        table = from_records(heading, records(), container, new_notes)
+    notes += new_notes
     return table
 
 
 def _records(
     content: bytes, delimiter: str, start: int = 0, first_line: int = 1
 ) -> Iterator[tuple[int, list[str]]]:
-    csv.field_size_limit(max(csv.field_size_limit(), limits.LIMITS["bytes in a line"]))
+    csv.field_size_limit(max(csv.field_size_limit(), LIMITS["bytes in a line"]))
     lines = lines_of(content, start)
     if delimiter == " ":  # any run of white space
         lines = (line.strip().replace("\t", " ") + "\n" for line in lines)
@@ -93,7 +93,7 @@ def _records(
 
 def _filled(records: Iterator[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str]]]:
     for line, cells in records:
-        limits.check("columns", len(cells), f"line {line}")
+        check_limit("columns", len(cells), f"line {line}")
         if "".join(cells).strip():
             yield line, cells
 
@@ -123,7 +123,7 @@ def _delimiter_of(content: bytes) -> str:
             continue
         above = lines[at - 1] if at else best
         if best == ";" and best not in above and numbered[at][0] == numbered[at - 1][0] + 1:
-            rows = [[cell.strip() for cell in own.split(best)] for own in lines[at:]]
+            rows = [[cell.strip() for cell in row.split(best)] for row in lines[at:]]
             if not (is_header(rows[0], rows[1:]) or above.startswith("# ")):
                 break  # the line above is the header of one column of a;b;c
         return best
@@ -159,7 +159,7 @@ def _read_regular(content: bytes, start: int, delimiter: str, width: int) -> lis
         )
     except pa.ArrowInvalid:
         return None
-    limits.check("cells", len(table) * width)
+    check_limit("cells", len(table) * width)
     return [Texts.from_arrow(column.chunks) for column in table.columns]
 
 

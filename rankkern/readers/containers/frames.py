@@ -12,7 +12,7 @@ import numpy as np
 from rankkern.errors import DataError, OptionError
 from rankkern.rankings.from_arrays import is_blank, name_of
 from rankkern.rankings.texts import Texts, view
-from rankkern.readers import limits
+from rankkern.readers.errors import check_limit
 from rankkern.readers.headers import Heading
 from rankkern.readers.options import Options
 from rankkern.readers.tables import Column, Lists, Table
@@ -92,11 +92,11 @@ def column_of(cells: Any) -> Column:
     if not any(issubclass(kind, list | tuple | np.ndarray) for kind in kinds):
         return Texts.of(cells) if kinds == {str} else _texts(cells)
     lists = [cell if isinstance(cell, list | tuple | np.ndarray) else [cell] for cell in cells]
-    lists = [[] if len(own) == 1 and is_blank(own[0]) else own for own in lists]
-    names = [name for own in lists for name in own]
+    lists = [[] if len(listed) == 1 and is_blank(listed[0]) else listed for listed in lists]
+    names = [name for listed in lists for name in listed]
     if any(isinstance(name, list | tuple | np.ndarray | set | dict) for name in names):
         return Texts.of([repr(cell) for cell in cells])
-    return Lists(_texts(names), np.array([len(own) for own in lists], dtype=np.int64))
+    return Lists(_texts(names), np.array([len(listed) for listed in lists], dtype=np.int64))
 
 
 def _texts(cells: Iterable[Any]) -> Texts:
@@ -110,10 +110,10 @@ def _texts(cells: Iterable[Any]) -> Texts:
 
 
 def from_arrow(table: Any, container: str) -> Table:
-    limits.check("cells", len(table) * table.num_columns)
+    check_limit("cells", len(table) * table.num_columns)
     table.validate(full=True)
     names = table.column_names
-    listed = [own for own in _index_of(table) if isinstance(own, str)]
+    listed = [level for level in _index_of(table) if isinstance(level, str)]
     index = [at for at, name in enumerate(names) if name in listed or _NO_NAME.fullmatch(name)]
     order = [*index, *(at for at in range(len(names)) if at not in index)]
     heading = Heading.of(["" if _NO_NAME.fullmatch(names[at]) else names[at] for at in order])
@@ -125,8 +125,8 @@ def with_named_range(table: Any) -> Any:
     """pandas keeps an index that only counts in the metadata alone."""
     import pyarrow as pa
 
-    for own in _index_of(table):
-        match own:
+    for level in _index_of(table):
+        match level:
             case {"name": str(name), "start": int(start), "stop": int(stop), "step": int(step)}:
                 values = range(start, stop, step or 1)[: len(table) + 1]
                 if len(values) == len(table) and name not in table.column_names:
@@ -146,16 +146,17 @@ def _index_of(table: Any) -> list[Any]:
 def _arrow_column(column: Any) -> Column:
     import pyarrow as pa
 
-    own, types = column.type, pa.types
-    if types.is_dictionary(own):
-        limits.check("bytes", sum(map(_decoded_bytes, column.chunks)))
-        values = pa.string() if types.is_string_view(own.value_type) else own.value_type
-        return _arrow_column(column.cast(pa.dictionary(own.index_type, values)).cast(values))
-    if types.is_string(own) or types.is_large_string(own) or types.is_string_view(own):
+    kind = column.type
+    types = pa.types
+    if types.is_dictionary(kind):
+        check_limit("bytes", sum(map(_decoded_bytes, column.chunks)))
+        values = pa.string() if types.is_string_view(kind.value_type) else kind.value_type
+        return _arrow_column(column.cast(pa.dictionary(kind.index_type, values)).cast(values))
+    if types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
         column = column.cast(pa.string())
         return Texts.from_arrow(map(_nulls_blank, column.chunks))
-    if types.is_integer(own) or types.is_floating(own):
-        dtype = f"{'f' if types.is_floating(own) else str(own)[0]}{own.bit_width // 8}"
+    if types.is_integer(kind) or types.is_floating(kind):
+        dtype = f"{'f' if types.is_floating(kind) else str(kind)[0]}{kind.bit_width // 8}"
         array = column.combine_chunks() if column.num_chunks != 1 else column.chunk(0)
         numbers = view(array, dtype)
         valid = _valid(array)
@@ -163,18 +164,18 @@ def _arrow_column(column: Any) -> Column:
             return numbers
         if dtype[0] == "f" or np.abs(numbers[valid].astype(np.float64)).max(initial=0) < 2**53:
             return np.where(valid, numbers, np.nan)
-    elif types.is_list(own) or types.is_large_list(own) or types.is_fixed_size_list(own):
-        array = column.cast(pa.list_(own.value_type)).combine_chunks()
-        if not types.is_nested(own.value_type):
+    elif types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
+        array = column.cast(pa.list_(kind.value_type)).combine_chunks()
+        if not types.is_nested(kind.value_type):
             lengths = np.diff(view(array, np.int32, extra=1)) * _valid(array)
             names = _arrow_column(pa.chunked_array([array.flatten()]))
             if not isinstance(names, Lists):
                 return Lists(names, lengths)
-    elif types.is_list_view(own) or types.is_large_list_view(own):
+    elif types.is_list_view(kind) or types.is_large_list_view(kind):
         return column_of(column.to_pylist())
-    elif types.is_temporal(own) and not types.is_interval(own):
-        if getattr(own, "tz", None):  # a name for the zone would need its database
-            column = column.cast(pa.timestamp(own.unit))
+    elif types.is_temporal(kind) and not types.is_interval(kind):
+        if getattr(kind, "tz", None):  # a name for the zone would need its database
+            column = column.cast(pa.timestamp(kind.unit))
         return _arrow_column(column.cast(pa.string()))
     return _texts(column.to_pylist())
 

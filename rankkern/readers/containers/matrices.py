@@ -13,12 +13,11 @@ from rankkern.rankings.faults import Faults, shown
 from rankkern.rankings.from_arrays import name_of, rows_from_lists
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
-from rankkern.readers import limits
+from rankkern.readers.assembly import Parsed
 from rankkern.readers.containers.frames import read_object
-from rankkern.readers.errors import ReadError, placed
+from rankkern.readers.errors import ReadError, check_limit, placed
 from rankkern.readers.numbers import numeric_markers
 from rankkern.readers.options import Options
-from rankkern.readers.parsed import Parsed
 from rankkern.readers.source import line_at
 from rankkern.readers.tables import Table
 from rankkern.spelling import option
@@ -36,7 +35,7 @@ def read_npy(content: bytes, options: Options) -> Table:
         array = np.load(io.BytesIO(content), allow_pickle=False)
     except Exception as error:  # a damaged header fails in whichever parser meets it
         raise DataError(f"it is not a readable .npy file: {error}") from None
-    limits.check("cells", array.size)
+    check_limit("cells", array.size)
     if array.ndim not in (1, 2):
         raise DataError(f"expected a row for each ranking, found the shape {array.shape}")
     return replace(read_object(array, options), container="NumPy file")
@@ -49,7 +48,7 @@ def read_matrix_market(content: bytes) -> Any:
     content = b"%%MatrixMarket" + content[14:]  # SciPy takes no other letter case
     try:
         *sides, entries, layout, field, _ = scipy.io.mminfo(io.BytesIO(content))
-        limits.check("rows or columns of a sparse matrix", max(sides))
+        check_limit("rows or columns of a sparse matrix", max(sides))
         if entries > 2 * len(content):
             raise ValueError(f"it announces {entries:,} entries, but is too short for them")
         _check_entries(content, layout, field)
@@ -98,8 +97,8 @@ def parse_sparse(
         )
     if matrix.ndim != 2 or matrix.dtype.kind not in "biuf":
         raise DataError("expected a sparse matrix of real numbers, with a row for each ranking")
-    limits.check("rows or columns of a sparse matrix", max(matrix.shape))
-    limits.check("cells", matrix.nnz)
+    check_limit("rows or columns of a sparse matrix", max(matrix.shape))
+    check_limit("cells", matrix.nnz)
     matrix = (matrix.T if options.transpose else matrix).tocsr(copy=True)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
@@ -150,8 +149,8 @@ def _around_zeros(members: Ints, values: Array, lengths: Ints) -> Rows:
     """Rows of items by falling value, with the unnamed ones between positive and negative."""
     shapes: dict[Shape, int] = {}
     shape_ids = []
-    for own in np.split(values, np.cumsum(lengths))[:-1]:
-        distinct, sizes = np.unique(own, return_counts=True)
+    for row in np.split(values, np.cumsum(lengths))[:-1]:
+        distinct, sizes = np.unique(row, return_counts=True)
         above = int((distinct > 0).sum())
         shape = Shape(tuple(sizes[::-1].tolist()), above, len(sizes) - above)
         shape_ids.append(shapes.setdefault(shape, len(shapes)))

@@ -7,8 +7,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from rankkern.errors import DataError
-from rankkern.readers import limits
 from rankkern.readers.containers.frames import from_arrow, with_named_range
+from rankkern.readers.errors import check_limit
 from rankkern.readers.tables import Table
 from rankkern.support.job_files import note_input
 
@@ -35,16 +35,16 @@ def read_parquet(content: bytes | Path) -> Table:
         for part in paths or [pa.BufferReader(content)]:
             # One long value may fill a column, so text stays coded until its size is known.
             schema = pq.read_metadata(part).schema
-            coded = [own.path for own in schema if own.physical_type == "BYTE_ARRAY"]
+            coded = [column.path for column in schema if column.physical_type == "BYTE_ARRAY"]
             with pq.ParquetFile(part, read_dictionary=coded) as file:
                 # Not from the columns' own metadata: Arrow aborts the process if that is damaged.
                 groups = map(file.metadata.row_group, range(file.num_row_groups))
                 size += sum(group.total_byte_size for group in groups)
-                limits.check("bytes", size)
+                check_limit("bytes", size)
                 batches = []
                 for batch in _batches(file, 2**22 // max(len(schema), 64)):
                     cells += sum(len(getattr(column, "values", column)) for column in batch.columns)
-                    limits.check("cells", cells)
+                    check_limit("cells", cells)
                     batches.append(batch)
                 table = with_named_range(pa.Table.from_batches(batches, file.schema_arrow))
             # Spark and Arrow move a partitioning column into the names of folders.

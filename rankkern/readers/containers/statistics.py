@@ -8,8 +8,8 @@ from typing import Any
 
 from rankkern.errors import DataError, RankkernError
 from rankkern.rankings.from_arrays import is_blank, name_of
-from rankkern.readers import limits
 from rankkern.readers.containers.frames import column_of
+from rankkern.readers.errors import check_limit
 from rankkern.readers.headers import Heading, item_in
 from rankkern.readers.options import PAIR_ROLES, Options
 from rankkern.readers.spelling import TELLING, place_within, simplified
@@ -35,7 +35,7 @@ def read_statistics(content: bytes, options: Options) -> Table:
     settings = {"output_format": "dict", "encoding": encoding}
     try:
         _, facts = read(io.BytesIO(content), metadataonly=True, **settings)
-        limits.check("cells", facts.number_columns * (facts.number_rows or 0))
+        check_limit("cells", facts.number_columns * (facts.number_rows or 0))
         cells, facts = read(io.BytesIO(content), **settings)
     except (RankkernError, MemoryError):
         raise

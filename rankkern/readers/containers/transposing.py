@@ -8,9 +8,9 @@ import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.rankings.texts import Texts
-from rankkern.readers import limits
 from rankkern.readers.columns import find_column, index_columns, some
 from rankkern.readers.containers.delimited import read_delimited
+from rankkern.readers.errors import check_limit
 from rankkern.readers.headers import Heading
 from rankkern.readers.options import Options
 from rankkern.readers.source import blank_out, numbered_lines
@@ -31,7 +31,7 @@ def transposed(table: Table, options: Options, notes: list[str]) -> Table:
     kept = [at for at, name in enumerate(table.names) if at not in aside and name]
     if options.layout in ("ranks", "scores"):  # such as a gene's description
         numeric = [
-            at for at in kept if any(is_number(own) or rank_in(own) for own in table.sample(at))
+            at for at in kept if any(is_number(cell) or rank_in(cell) for cell in table.sample(at))
         ]
         if numeric and (words := [at for at in kept if not numeric[0] <= at <= numeric[-1]]):
             notes.append(f"Set aside as no rankings: {some(table.names[at] for at in words)}.")
@@ -56,11 +56,11 @@ def read_gct(content: bytes, options: Options, notes: list[str]) -> Table:
     genes, samples, about_genes, about_samples = map(int, [*sizes, "1", "0"][:4])
     plain = replace(options, delimiter="\t", header=True, header_rows=1, skip_lines=0)
     table = read_delimited(blank_out(content, opening[1][0]), plain, notes)
-    found = len(table) - about_samples, sum(map(bool, table.names[1 + about_genes :]))
-    if found != (genes, samples):
+    held = len(table) - about_samples, sum(map(bool, table.names[1 + about_genes :]))
+    if held != (genes, samples):
         raise DataError(
-            f"it announces {genes:,} genes and {samples:,} samples, but holds {found[0]:,} and "
-            f"{found[1]:,}"
+            f"it announces {genes:,} genes and {samples:,} samples, but holds {held[0]:,} and "
+            f"{held[1]:,}"
         )
     kept = list(range(1 + about_genes, 1 + about_genes + samples))
     table = _turned(table, as_texts(table.columns[0]).tolist(), kept)
@@ -97,18 +97,18 @@ def _turned(table: Table, names: list[str], kept: list[int]) -> Table:
         raise DataError(f"{table.place(row)}: {cause}")
     if "" in names:
         raise DataError(f"{table.place(names.index(''))} has no name for its item")
-    limits.check("columns", len(table))
-    own = [table.columns[at] for at in kept]
-    arrays = [column for column in own if isinstance(column, np.ndarray)]
+    check_limit("columns", len(table))
+    rankings = [table.columns[at] for at in kept]
+    arrays = [column for column in rankings if isinstance(column, np.ndarray)]
     columns: list[Column]
-    if len(arrays) == len(own) and len({array.dtype for array in arrays}) == 1:
+    if len(arrays) == len(rankings) and len({array.dtype for array in arrays}) == 1:
         columns = list(np.stack(arrays, axis=1))
     else:
-        cells = Texts.joined(map(as_texts, own)).tolist()
+        cells = Texts.joined(map(as_texts, rankings)).tolist()
         columns = [Texts.of(cells[row :: len(table)]) for row in range(len(table))]
     ids = Texts.of([table.names[at] for at in kept])
     heading = replace(Heading.of(["", *names]), index=(0,))
     rows = {at: row for row, at in enumerate(kept)}
-    faulty = {(rows[at], row + 1): own for (row, at), own in table.faulty.items() if at in rows}
+    faulty = {(rows[at], row + 1): cause for (row, at), cause in table.faulty.items() if at in rows}
     turned = Table(heading, [ids, *columns], table.container, line_word="column", faulty=faulty)
     return replace(turned, lines=lambda: [at + 1 for at in kept])

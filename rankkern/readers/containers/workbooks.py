@@ -13,7 +13,7 @@ from typing import Any
 from rankkern.errors import DataError, RankkernError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import name_of
-from rankkern.readers import limits
+from rankkern.readers.errors import check_limit
 from rankkern.readers.headers import HEAD, Heading, find_heading, has_notation
 from rankkern.readers.options import Options
 from rankkern.readers.tables import Table, from_records
@@ -32,7 +32,7 @@ def read_workbook(content: bytes, options: Options, notes: list[str]) -> Table:
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
         members = archive.infolist()
-        limits.check("bytes", sum(member.file_size for member in members))
+        check_limit("bytes", sum(member.file_size for member in members))
         if not any(member.filename.startswith("xl/") for member in members):
             raise DataError("it is a zip archive but no .xlsx workbook; unpack it, or save as CSV")
         settings = (
@@ -51,7 +51,7 @@ def read_workbook(content: bytes, options: Options, notes: list[str]) -> Table:
             def records(sheet: Any, faulty: Faulty) -> Records:
                 return _records(sheet, written and written[sheet.title], unsaved, options, faulty)
 
-            sheet = _choose(book.worksheets, lambda own: records(own, {}), options, notes)
+            sheet = _choose(book.worksheets, lambda each: records(each, {}), options, notes)
             faulty: Faulty = {}
             return _read(sheet, records(sheet, faulty), faulty, options, notes)
     except (RankkernError, MemoryError):
@@ -92,13 +92,13 @@ def _records(
     """A cell that has no value to give is noted in `faulty`, and stands as NaN."""
     from openpyxl.utils import get_column_letter
 
-    for own in filter(None, (sheet, written)):
-        own.reset_dimensions()  # many writers state them wrongly
+    for version in filter(None, (sheet, written)):
+        version.reset_dimensions()  # many writers state them wrongly
     formulas = written.iter_rows() if written else repeat(())
     seen = 0
     for line, (row, twins) in enumerate(zip(sheet.iter_rows(), formulas, strict=False), start=1):
         seen += max(len(row), 100)  # a row's number alone makes openpyxl yield the gap
-        limits.check("cells", seen)
+        check_limit("cells", seen)
         if line <= (options.skip_lines or 0):
             continue
         cells = [_text(cell.value) for cell in row]

@@ -6,16 +6,16 @@ from rankkern.rankings.faults import shown
 from rankkern.readers.checks.places import check_pointers
 from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.options import Options
-from rankkern.readers.spelling import SCORE, TELLING, loosely, simplified
+from rankkern.readers.spelling import SCORE, TELLING, loosely, mostly, simplified
 from rankkern.readers.tables import SAMPLE, Table
-from rankkern.support.numbers import NOT_AVAILABLE, is_number
+from rankkern.support.numbers import is_number
 
 _WIDEST = 60  # columns, among which pairs are looked for
 
 
 def check_layout(table: Table, ids: list[int], candidates: list[int], options: Options) -> None:
     """Stop at a table of wins, of matches, of trials or of one item a row, taken for a wide one."""
-    cells = {at: [c for c in table.sample(at) if c not in NOT_AVAILABLE] for at in candidates[:300]}
+    cells = {at: table.values(at) for at in candidates[:300]}
     numeric = [at for at, listed in cells.items() if listed and all(map(is_number, listed))]
     worded = [at for at, listed in cells.items() if listed and at not in numeric]
     if options.layout is None and _is_square(table) and len(numeric) > 1:
@@ -58,16 +58,12 @@ def _check_matches(table: Table, worded: list[int], candidates: list[int]) -> No
 
 def result_advice(table: Table, sides: list[int], candidates: list[int]) -> list[Advice]:
     """The columns that could say which of two sides won."""
-    cells = {
-        at: listed
-        for at in candidates[:_WIDEST]
-        if at not in sides
-        if (listed := [cell for cell in table.sample(at) if cell not in NOT_AVAILABLE])
-    }
+    others = [at for at in candidates[:_WIDEST] if at not in sides]
+    cells = {at: listed for at in others if (listed := table.values(at))}
     advice = [
         Advice("if that holds the score", score_columns=table.reference(at))
         for at, listed in cells.items()
-        if 2 * sum(bool(SCORE.fullmatch(cell)) for cell in listed) > len(listed)
+        if mostly(SCORE.fullmatch, listed)
     ]
     numeric = [at for at, listed in cells.items() if all(map(is_number, listed))]
     for pair in pairwise(numeric):

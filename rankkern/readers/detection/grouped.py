@@ -10,6 +10,7 @@ from rankkern.readers.errors import ReadError, as_typed
 from rankkern.readers.groups import Groups
 from rankkern.readers.items import warn
 from rankkern.readers.options import (
+    LAYOUT_ROLES,
     LONG_ROLES,
     PAIR_LISTS,
     PAIR_ROLES,
@@ -37,7 +38,6 @@ _FORMS = (
     ("best-worst", TRIAL_ROLES),
     ("best-worst", ("best_column",)),
 )
-_ROLES = (*LONG_ROLES, *PAIR_ROLES, *PAIR_LISTS, *TRIAL_ROLES)
 
 
 def grouped_schema(
@@ -45,7 +45,7 @@ def grouped_schema(
 ) -> Schema | None:
     """None unless the options or the header ask for one. `given` has what the options name."""
     layout = _layout_asked(options)
-    for role in options.given(*_ROLES):
+    for role in options.given(*LAYOUT_ROLES):
         layouts = [kind for kind, roles in _FORMS if role in roles]
         if layout not in layouts:
             options.forbid([role], f"it belongs to the {layouts[-1]} layout, not to {layout}")
@@ -66,7 +66,9 @@ def grouped_schema(
     elif not schema.ids and not schema.people:
         _note_missing_id(table, schema, notes)
     if len({*schema.columns, *schema.ids}) < len(schema.columns) + len(schema.ids):
-        flags = ", ".join(option(role) for role in _ROLES if role in (*schema.roles, *schema.lists))
+        flags = ", ".join(
+            option(role) for role in LAYOUT_ROLES if role in (*schema.roles, *schema.lists)
+        )
         raise OptionError(f"{option('id_column')}, {flags} must be different columns")
     assumed = {"id_column": schema.ids} if schema.ids and options.id_column is None else {}
     assumed |= {role: [at] for role, at in schema.roles.items() if role not in given.roles}
@@ -110,7 +112,7 @@ def _form(table: Table, options: Options, layout: str | None, given: Schema) -> 
     if draws := [free[name] for name in ("tie", "draw", "tied") if name in free]:
         located["draws"] = draws[:1]
 
-    asked = set(options.given(*_ROLES))
+    asked = set(options.given(*LAYOUT_ROLES))
     # One column of wins only says how often a row's result came about.
     repeats = ("win_columns",) if len(lists.get("win_columns", ())) == 1 else ()
     # trec_eval goes by the score, and ignores the rank. `best,middle,worst` is an order.
@@ -128,7 +130,7 @@ def _form(table: Table, options: Options, layout: str | None, given: Schema) -> 
             )
     if layout is None:
         return None
-    forms = [form for kind, form in _FORMS if kind == layout and {*form} <= {*_ROLES}]
+    forms = [form for kind, form in _FORMS if kind == layout and {*form} <= {*LAYOUT_ROLES}]
     forms = [form for form in forms if asked <= {*form}] or forms
     needs = "; or ".join(" and ".join(map(option, form)) for form in forms)
     cause = f"the {layout} layout needs {needs}; the columns are {some(table.names)}"

@@ -1,7 +1,5 @@
 """The layouts with a ranking in each row, told from headers and from a sample of the cells."""
 
-import re
-
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.readers.checks.places import check_lists, check_one_list, check_pointers
@@ -16,6 +14,8 @@ from rankkern.readers.spelling import (
     FILLERS,
     TELLING,
     bookkeeping_option,
+    is_fractional,
+    mostly,
     place_of,
     place_within,
     rank_in,
@@ -23,7 +23,7 @@ from rankkern.readers.spelling import (
 )
 from rankkern.readers.tables import Lists, Table
 from rankkern.spelling import option
-from rankkern.support.numbers import NOT_AVAILABLE, is_number
+from rankkern.support.numbers import is_number
 
 
 def wide_columns(
@@ -118,11 +118,6 @@ def _without_bookkeeping(table: Table, candidates: list[int]) -> list[int]:
     return [at for at in candidates if at not in aside]
 
 
-def _values(table: Table, at: int, options: Options) -> list[str]:
-    cells = table.sample(at)
-    return [cell for cell in cells if cell not in NOT_AVAILABLE and cell not in options.markers]
-
-
 def _is_rank(cell: str) -> bool:
     return is_number(cell) or rank_in(cell) is not None
 
@@ -131,10 +126,10 @@ def _item_columns(table: Table, candidates: list[int], options: Options) -> list
     """All but the columns of words, which one bad cell does not make a column of numbers."""
 
     def is_numeric(at: int) -> bool:
-        return any(map(_is_rank, _values(table, at, options)))
+        return any(map(_is_rank, table.values(at, options.markers)))
 
     def is_blank(at: int) -> bool:
-        return all(cell.lower() in FILLERS for cell in _values(table, at, options))
+        return all(cell.lower() in FILLERS for cell in table.values(at, options.markers))
 
     first = next(filter(is_numeric, candidates), None)
     if first is None:
@@ -176,15 +171,15 @@ def _place_columns(
     places = sorted((p, at) for at in candidates if (p := place_of(table.names[at])) is not None)
     if not places and not picked and table.heading.tool != "Qualtrics":
         places = _worded_places(table, candidates, options)
-    if table.heading.tool == "Qualtrics" or not len(dict(places)) == len(places) > 1:
+    if table.heading.tool == "Qualtrics" or len(places) < 2 or len(dict(places)) < len(places):
         return []
     columns = [at for _, at in places]
     others = sorted(set(candidates) - set(columns))
     if others and picked:
         return []
-    items = {cell for at in columns for cell in _values(table, at, options)}
+    items = {cell for at in columns for cell in table.values(at, options.markers)}
     for at in others:
-        values = set(_values(table, at, options))
+        values = set(table.values(at, options.markers))
         if 2 * len(values & items) > len(values) and not _is_bookkeeping(table, at, values):
             check_pointers(table, columns, others, options)
             raise ReadError(
@@ -213,7 +208,9 @@ def _worded_places(table: Table, candidates: list[int], options: Options) -> lis
     questions: dict[str, list[tuple[int, int]]] = {}
     for at in candidates[:1000]:
         worded = place_within(table.names[at])
-        if worded and (options.layout or not any(map(_is_rank, _values(table, at, options)[:1]))):
+        if worded and (
+            options.layout or not any(map(_is_rank, table.values(at, options.markers)[:1]))
+        ):
             questions.setdefault(worded[0], []).append((worded[1], at))
     several = {pattern: question for pattern, question in questions.items() if len(question) > 1}
     if len(several) > 1:
@@ -238,9 +235,7 @@ def _whole_rankings(table: Table, candidates: list[int], layout: str | None) -> 
             return ";" in cell
         return has_notation(cell) or (layout is None and cell.endswith(";"))
 
-    return [
-        at for at in candidates if 2 * sum(map(is_whole, cells := table.sample(at))) > len(cells)
-    ]
+    return [at for at in candidates if mostly(is_whole, table.sample(at))]
 
 
 def _layout_of_cells(table: Table, at: int) -> str:
@@ -261,14 +256,10 @@ def _layout_of_cells(table: Table, at: int) -> str:
 
 
 def _layout_of_several(table: Table, candidates: list[int], options: Options) -> str:
-    cells = {at: values for at in candidates[:1000] if (values := _values(table, at, options)[:50])}
-    numeric = [at for at, values in cells.items() if 2 * sum(map(is_number, values)) > len(values)]
-    ordinal = [
-        at
-        for at, values in cells.items()
-        if 2 * sum(bool(rank_in(c)) for c in values) > len(values)
-    ]
-    if len(ordinal) > 1:
+    cells = {at: table.values(at, options.markers)[:50] for at in candidates[:1000]}
+    cells = {at: values for at, values in cells.items() if values}
+    numeric = [at for at, values in cells.items() if mostly(is_number, values)]
+    if sum(mostly(rank_in, values) for values in cells.values()) > 1:
         return "ranks"
     worded = [set(values) for at, values in cells.items() if at not in numeric]
     sharing = len(set().union(*worded)) < sum(map(len, worded))
@@ -281,7 +272,7 @@ def _layout_of_several(table: Table, candidates: list[int], options: Options) ->
         Advice("if they are the items' ranks, and 1 is best", layout="ranks"),
         Advice("if they are scores, and higher is better", layout="scores"),
     ]
-    if any(re.search(r"[.,]0*[1-9]", cells[at][0]) for at in numeric):  # no item's name
+    if any(is_fractional(cells[at][0]) for at in numeric):  # no item's name
         del advice[0]
     more = ",..." if len(numeric) > 4 else ""
     raise ReadError(f"numbers such as {example}{more} have several readings", advice)

@@ -14,10 +14,11 @@ from rankkern.readers.columns import some, spans
 from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.groups import Entries
 from rankkern.readers.layouts import Listed
+from rankkern.readers.numbers import read_ticks
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import common_start, is_ticked, place_within, split_rank
-from rankkern.readers.tables import Table, coded
+from rankkern.readers.spelling import common_start, is_ticked, mostly, place_within, split_rank
+from rankkern.readers.tables import Table
 from rankkern.spelling import option
 
 _CLEAR_BALLOT = re.compile(r"Choice_\d+_\d+:([^:]*):(\d{1,9}):[^:]*:([^:]*):.*", re.DOTALL)
@@ -49,7 +50,7 @@ def ticked_boxes(table: Table, columns: list[int]) -> list[int]:
     """Unlike `Address_1` and `Address_2`, a grid's columns mostly hold ticks."""
 
     def is_ticks(at: int) -> bool:
-        return 2 * [*map(is_ticked, table.sample(at))].count(None) <= len(table.sample(at))
+        return not mostly(lambda cell: is_ticked(cell) is None, table.sample(at))
 
     boxes = [at for at in boxes_of(table, columns) if is_ticks(at)]
     # Ticks between two boxes belong to the ballot, though their header be misspelt.
@@ -104,14 +105,8 @@ def read_grid(entries: Entries, schema: Schema, options: Options, notes: list[st
     numbers = {item: at for at, item in enumerate(dict.fromkeys(b.item for b in boxes.values()))}
     names = _without_contest(list(numbers))
     columns = sorted(columns, key=lambda at: boxes[at].rank)
-    codes, cells = coded([table.columns[at] for at in columns])
-    codes = codes.reshape(len(columns), -1).T
-    states = [False if cell in options.markers else is_ticked(cell) for cell in cells]
-    for row, at in np.argwhere(np.array([state is None for state in states])[codes]).tolist():
-        cell = shown(cells[codes[row, at]])
-        header = shown(table.names[columns[at]])
-        faults.reject(row, f"{cell} in column {header} is neither 0 nor 1")
-    row_of, box_of = np.nonzero(np.array([state is True for state in states])[codes])
+    ticks = [read_ticks(table, at, faults.reject, options.markers) for at in columns]
+    row_of, box_of = np.nonzero(np.column_stack(ticks))
     members = np.array([numbers[boxes[at].item] for at in columns], dtype=np.int32)[box_of]
     levels = np.array([boxes[at].rank for at in columns])[box_of]
     firsts = np.bincount(row_of[levels == 1])

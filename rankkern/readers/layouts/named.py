@@ -1,5 +1,6 @@
 """The layouts whose cells name the items, with a ranking in each row: `text` and `order`."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,6 @@ from rankkern.errors import DataError, RowError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import by_first_appearance, rows_from_lists
 from rankkern.rankings.notation import parse_rows
-from rankkern.rankings.rows import Rows
 from rankkern.rankings.texts import Texts
 from rankkern.readers.checks import names as name_checks
 from rankkern.readers.checks import places
@@ -41,8 +41,10 @@ def read_text(entries: Entries, schema: Schema, options: Options, notes: list[st
     rows, names = parse_rows(texts, options.last, faults)
     cells = texts.tolist() if header in names or (rows.lengths == 1).any() else []
     strays = {row: "it repeats the header" for row, text in enumerate(cells) if text == header}
-    # Quotes vouch for a name.
-    vouched = table.is_cleaned or any('"' in text for text in table.head(at))
+    # What `inspect -o` stored must open, and it puts spaces around `>`. Quotes vouch for a name.
+    sample = texts.head(SAMPLE).tolist()
+    is_stored = table.is_cleaned and not any(re.search(r"\S>|>\S", text) for text in sample)
+    vouched = is_stored or any('"' in text for text in sample)
     for row in name_checks.stray_lines(rows, names, cells) if cells and not vouched else ():
         if cells[row] not in options.declared:
             strays.setdefault(row, f"{shown(cells[row])} looks like a title or a remark")
@@ -51,7 +53,6 @@ def read_text(entries: Entries, schema: Schema, options: Options, notes: list[st
     if strays:
         rows, names = parse_rows(texts, options.last, faults)
 
-    sample = texts.head(SAMPLE).tolist()
     lone = rows.lengths == 1
     if len(rows) and lone.all() and not any(set(text) & set(">=&*") for text in sample):
         places.check_one_list(table, at)
@@ -69,15 +70,17 @@ def read_text(entries: Entries, schema: Schema, options: Options, notes: list[st
     return Listed(rows, names)
 
 
-def _without_markers(text: str, markers: frozenset[str]) -> str:
-    """The ranking without the places that hold only a marker. Quotes vouch for a name."""
-    if text in markers or '"' in text:
-        return "" if text in markers else text
-    parts = (
-        ">".join(place for place in part.split(">") if place.strip() not in markers)
-        for part in text.split("&")
-    )
-    return "&".join(filter(None, parts))
+def _without_markers(text: str, markers: frozenset[str], signs: str = "&>=") -> str:
+    """The ranking without the names that are markers. Quotes vouch for a name."""
+    if text.strip() in markers:
+        return ""
+    if not signs or '"' in text or not any(marker in text for marker in markers):
+        return text
+    pieces = [
+        (piece, _without_markers(piece, markers, signs[1:])) for piece in text.split(signs[0])
+    ]
+    # A piece that was empty to begin with is a fault, which the parser must still see.
+    return signs[0].join(kept for piece, kept in pieces if kept or not piece)
 
 
 def _with_ties(text: str, sign: str) -> str:
@@ -124,7 +127,7 @@ def read_order(entries: Entries, schema: Schema, options: Options, notes: list[s
     name_checks.check_padding(members, lengths, names, options)
     rows = rows_from_lists(members, lengths, levels, names, options.last, faults)
     members, names = by_first_appearance(rows.members, names)
-    rows = Rows(rows.shapes, rows.shape_ids, rows.offsets, members)
+    rows = replace(rows, members=members)
     name_checks.check_names(rows, names, options)
     return Listed(rows, names)
 

@@ -7,12 +7,11 @@ import numpy as np
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK, rows_from_table
-from rankkern.readers import limits
 from rankkern.readers.checks import ranks
 from rankkern.readers.checks.rows import check_header, reject_units
 from rankkern.readers.checks.strays import check_strays, reject_derived
 from rankkern.readers.columns import display_order, is_listed, item_names, screens_of, some
-from rankkern.readers.errors import placed
+from rankkern.readers.errors import check_limit, placed
 from rankkern.readers.groups import Entries
 from rankkern.readers.layouts import Listed, are_screens, rows_by_level
 from rankkern.readers.lists import split_lists
@@ -77,7 +76,7 @@ def read_screens(entries: Entries, schema: Schema, options: Options, notes: list
     names = list(dict.fromkeys(name for screen in screens for name in screen))
     numbers = {name: at for at, name in enumerate(names)}
     size = len(table), len(screens), max(map(len, screens))
-    limits.check("cells", math.prod(size))
+    check_limit("cells", math.prod(size))
     items = np.full(size, BLANK, dtype=np.int32)
     levels = np.zeros(size, dtype=np.int64)
     values, present = _screen_numbers(entries, screens, are_ranks, options)

@@ -1,7 +1,7 @@
 """The layouts of comparisons: `pairs`, with two items in each row, and the square `wins`."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from rankkern.rankings.from_arrays import BLANK
 from rankkern.rankings.texts import Texts
 from rankkern.readers.checks.names import check_dashes
 from rankkern.readers.columns import item_names, some
-from rankkern.readers.errors import ReadError, placed
+from rankkern.readers.errors import ReadError, Reject, placed
 from rankkern.readers.groups import Entries
 from rankkern.readers.items import number_items, without_unused
 from rankkern.readers.layouts import Listed, rows_by_level
@@ -23,8 +23,6 @@ from rankkern.readers.tables import Table, as_texts, coded, distinct
 from rankkern.spelling import option
 from rankkern.support.arrays import Flags, Ints
 from rankkern.support.numbers import NOT_AVAILABLE, is_number, number_in
-
-Reject = Callable[[int, str], None]
 
 _LEFT, _RIGHT, _TIE, _BLANK, _UNKNOWN = range(5)
 _TIES = ("tie", "draw")
@@ -175,7 +173,7 @@ def _code(cell: object) -> str:
 def _meanings(codes: str | Sequence[str | float]) -> dict[str, int]:
     listed = [_code(code) for code in (codes.split(",") if isinstance(codes, str) else codes)]
     outcomes = (_LEFT, _RIGHT) if len(listed) == 2 else (_LEFT, _TIE, _RIGHT)
-    if not len(set(listed)) == len(listed) == len(outcomes):
+    if len(listed) != len(outcomes) or len(set(listed)) < len(listed):
         raise OptionError(
             f"{option('outcomes')} takes different codes for a left win, a draw and a right win, "
             "such as 1,0,-1, or two if there are no draws"
