@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import expit, log_expit
 
-from rankkern.preferences.choices import Choices, bytes_needed
+from rankkern.preferences.choices import Choices, bytes_needed, is_list
 from rankkern.preferences.stated import CELLS, Stated, above, reach, tied
 from rankkern.rankings.rows import with_unnamed
 from rankkern.rankings.shapes import Shape
@@ -79,10 +79,6 @@ class PlackettLuce:
         self.stated = stated
         self.weights = weights
         self._groups = list(stated.rows.by_shape())
-
-    @staticmethod
-    def takes(shape: Shape) -> bool:
-        return shape.layered and not shape.tied and shape.k in (shape.zones.top, shape.zones.free)
 
     def _choices(self, theta: Floats) -> Iterator[_Lists]:
         """θ must be at most 0, so that no worth overflows."""
@@ -241,20 +237,16 @@ class BradleyTerry:
             if reach(shape, n) > shape.k:
                 members = with_unnamed(members, n)
                 slots = np.minimum(np.arange(n), shape.k)
-            met = (outcomes + outcomes.T > 0)[:, slots]
-            worths = theta[members]
-            pull, bend = np.zeros((2, *members.shape))
-            for slot in range(shape.k):
-                others = slot + 1 + np.flatnonzero(met[slot, slot + 1 :])
-                chance = expit(worths[:, slot, None] - worths[:, others])
-                shortfall = chance - outcomes[slot, slots[others]]
-                pull[:, others] -= shortfall
-                pull[:, slot] += shortfall.sum(axis=1)
-                variance = chance * (1 - chance)
-                bend[:, others] += variance
-                bend[:, slot] += variance.sum(axis=1)
-            gradient[rows[:, None], members] = pull
-            diagonal[rows[:, None], members] = bend
+            met = (outcomes + outcomes.T > 0)[: shape.k, slots]
+            firsts, seconds = np.nonzero(np.triu(met, 1))
+            for span in chunks(slice(0, len(firsts)), max(1, CELLS // len(rows))):
+                ones, others = members[:, firsts[span]], members[:, seconds[span]]
+                chance = expit(theta[ones] - theta[others])
+                shortfall = (chance - outcomes[firsts[span], slots[seconds[span]]]).ravel()
+                for items, pull in (ones, shortfall), (others, -shortfall):
+                    cells = (rows[:, None] * np.int64(n) + items).ravel()
+                    np.add.at(gradient.reshape(-1), cells, pull)
+                    np.add.at(diagonal.reshape(-1), cells, (chance * (1 - chance)).ravel())
         return gradient * self._shares[:, None], diagonal * self._shares[:, None]
 
     def links(self, theta: Floats) -> Floats:
@@ -282,7 +274,7 @@ class Likelihood:
         # A chain of two is the same in both models. Among few items, Bradley–Terry sums them first.
         least = 3 if stated.n**2 <= 8 * len(stated) else 0
         shapes = stated.rows.shapes
-        lists = [PlackettLuce.takes(shape) and reach(shape, stated.n) >= least for shape in shapes]
+        lists = [is_list(shape) and reach(shape, stated.n) >= least for shape in shapes]
         listed = np.array(lists, np.bool_)[stated.rows.shape_ids]
         screens = ~stated.can_draw
         ordered = np.array([_orders_a_pair(shape, stated.n) for shape in shapes], np.bool_)

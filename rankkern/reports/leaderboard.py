@@ -127,7 +127,8 @@ def _counting(result: Consensus) -> list[str]:
             lines.append(f"{ties} tied items, which count as half a win each way.")
     if result.errors is None:
         return lines
-    unit, count = result.errors["unit"], int(result.errors["count"])
+    unit = str(result.errors["unit"])
+    count = int(result.errors["count"])
     if unit == "answer" and count > 1:
         lines.append("One person gave every answer, so the intervals describe that person alone.")
     elif unit == "person" and data["sites"]:
@@ -172,7 +173,7 @@ def standings_table(
         columns["Places"] = lambda each: "–".join(
             map(str, dict.fromkeys([each.place_low, each.place_high]))
         )
-        if _chance(standings[0].chance_first) != ">99%":
+        if _chance(standings[0].chance_first) != ">99%" and not separate:
             columns["Chance first"] = lambda each: _chance(each.chance_first)
     first = {"votes": "Won", "screens": "Best"}.get(kind, "Put first")
     columns[first] = lambda each: f"{each.first_share:.1%}"
