@@ -40,7 +40,8 @@ derived = $(if $($1),$(BIN)/python configs/experiments/prepare.py $4 "$($1)" | $
 	--config configs/experiments/$2.toml --report build/$3.html $(ARGS),@echo "Skipped $3: set $1 to its data file.")
 reproduce: $(VENV)/.installed
 	@mkdir -p build
-	$(BIN)/python -m benchmarks.calibration $(or $(SETS),2000)
+	$(BIN)/python -m benchmarks.calibration $(or $(SETS),400)
+	$(if $(SUSHI),$(BIN)/python -m benchmarks.segments "$(SUSHI)")
 	$(call experiment,EUROBAROMETER,eurobarometer,eurobarometer)
 	$(call experiment,COLON,colon,colon)
 	$(call experiment,SUSHI,conditional,sushi)

@@ -40,7 +40,8 @@ def _parts() -> dict[str, str]:
         own = [(each, row) for each, row in listed if uses[row] < _SHARED_FROM]
         parts[name] = _table("Option", (row for _, row in own if row not in described))
         if above := [f"`{max(each.opts, key=len)}`" for each, row in own if row in described]:
-            parts[name] += f"\n\nAs above, it also takes {', '.join(above)}."
+            also = f"It takes {', '.join(above)} as above."
+            parts[name] = f"{parts[name]}\n\n{also}".lstrip()
         described.update(row for _, row in own)
     parts["shared"] = "\n\n".join(_table(title, rows) for title, rows in shared.items())
     return parts
@@ -53,6 +54,8 @@ def _options(command: Command) -> list[click.Option]:
 
 def _row(option: click.Option, command: Command) -> str:
     flags, text = option.get_help_record(click.Context(command))
+    text = text.partition("  [")[0]  # click's note of a range
+    text = text.replace("the kernels below", "[the kernels](kernels.md)")
     text = re.sub(r"(?<![\w'])(--[a-z-]+|'[^' ][^']*')(?!\w)", r"`\1`", text)
     return "| `{}` | {} |".format(*(cell.replace("|", "\\|") for cell in (flags, text)))
 

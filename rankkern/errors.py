@@ -60,10 +60,6 @@ class ZeroLengthWarning(RankkernWarning):
     """Some rankings say nothing that the kernel sees."""
 
 
-class SampleWarning(RankkernWarning):
-    """The result rests on a sample that nobody asked for."""
-
-
 class PartialResultWarning(RankkernWarning):
     """A part of the job was out of reach or not there to find, and the rest was done."""
 

@@ -11,7 +11,7 @@ import rankkern
 from rankkern.cli import main
 from tests.conftest import ROOT
 
-PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PAGES = {path.name: path for path in [*ROOT.glob("*.md"), *sorted((ROOT / "docs").glob("*.md"))]}
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -64,7 +64,7 @@ def test_the_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES["README.md"].read_text("utf-8")
-    assert [page for page in PAGES if f"(docs/{page})" not in readme] == ["README.md"]
+    assert [page for page in PAGES if f"{page})" not in readme] == ["README.md"]
 
 
 @pytest.mark.parametrize("module", [rankkern, rankkern.kernels, rankkern.fourier])

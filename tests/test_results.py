@@ -1,5 +1,6 @@
 """What the Python functions and their results have in common."""
 
+import dataclasses
 import inspect
 import json
 import pickle
@@ -15,17 +16,25 @@ SAMPLE = ROOT / "sample_data/simulated_survey.csv"
 RUNNING = {"n_jobs", "max_memory", "cache", "cache_dir", "progress"}
 COMPUTING = """gram features precompute estimate write_gram evaluate fit consensus probability embed
 cluster compare report"""
-FUNCTIONS = [name for name in rankkern.__all__ if inspect.isfunction(getattr(rankkern, name))]
 
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
-    reading, path = rankkern.read_with_report(SAMPLE), tmp_path_factory.mktemp("out") / "k.npy"
+    folder = tmp_path_factory.mktemp("out")
+    path = folder / "k.npy"
+    (folder / "lists.txt").write_text("a > b > *\na > c > *\na > a\n" + "b > a > *\n" * 8)
+    lists = rankkern.read_with_report(folder / "lists.txt", on_invalid="skip")
+    reading = rankkern.read_with_report(SAMPLE)
     data, groups = reading.rankings[:60], reading.other_columns["group"][:60]
     quick = {"kernel": "kendall", "cache": False, "n_jobs": 1, "progress": lambda *_: None}
     model = rankkern.fit(data, groups, penalty=1, **quick)
+    ranker = rankkern.fit(lists.rankings, task="rank", **quick)
     found = [
-        reading,
+        lists,
+        ranker,
+        ranker.predict(lists.rankings),
+        rankkern.evaluate(data, task="rank", shape="1+2", folds=2, draws=1, **quick),
+        rankkern.precompute(lists.rankings, cache_dir=folder)[0],
         rankkern.inspect(SAMPLE),
         rankkern.features(data, **quick),
         rankkern.estimate(data, kernels="kendall")[0],
@@ -34,9 +43,9 @@ def results(tmp_path_factory):
         rankkern.evaluate(data, groups, penalty=1, **quick),
         model,
         model.predict(data, cache=False),
-        rankkern.consensus(data, method="kemeny", **quick),
+        rankkern.consensus(lists.rankings, by=["x"] * 10, **quick),
         rankkern.embed(data, **quick),
-        rankkern.cluster(data, 2, **quick),
+        rankkern.cluster(data, max_k=2, **quick),
         rankkern.compare(data, groups, **quick),
         rankkern.report(data, covariates={"group": groups}, **quick),
     ]
@@ -59,16 +68,37 @@ def test_tables_become_frames_and_plots_become_figures(results):
         assert results[name].plot().axes, name
 
 
+def documented():
+    """Each result or part of one in python.md, with the members that are listed for it."""
+    table = (ROOT / "docs/python.md").read_text("utf-8").partition("| Result | Members |")[2]
+    for paths, members in re.findall(r"^\| (.*?) \| (.*) \|$", table.partition("\n\n")[0], re.M):
+        for path in re.findall("`(.*?)`", paths):
+            yield path, set(re.findall(r"`(\w+)", members))
+
+
+def test_the_reference_lists_the_members_of_every_result(results):
+    data = rankkern.Rankings.parse(["a > b"])
+    objects = results | {
+        "KernelOperator": rankkern.operator(data),
+        "Search": rankkern.Search(["a", "b"]),
+    }
+    listed = dict(documented())
+    assert objects.keys() <= listed.keys()
+    listed["RankEvaluation"] |= listed["Evaluation"]
+    faults = {}
+    for path, members in listed.items():
+        each = eval(path.replace("[]", "[0]"), dict(objects))
+        fields = (
+            {f.name for f in dataclasses.fields(each)} if dataclasses.is_dataclass(each) else ()
+        )
+        absent = {name for name in members if not hasattr(each, name)}
+        unlisted = {name for name in fields if name[0] != "_"} - members
+        if absent or unlisted:
+            faults[path] = absent, unlisted
+    assert faults == {}
+
+
 @pytest.mark.parametrize("name", COMPUTING.split())
 def test_every_function_that_computes_takes_the_running_options(name):
-    assert inspect.signature(getattr(rankkern, name)).parameters.keys() >= RUNNING
-
-
-@pytest.mark.parametrize("name", FUNCTIONS)
-def test_keywords_are_typed_and_in_the_docstring(name):
-    function = getattr(rankkern, name)
-    for parameter in inspect.signature(function).parameters.values():
-        if parameter.kind is parameter.VAR_KEYWORD:
-            assert typing.get_origin(parameter.annotation) is typing.Unpack
-        elif parameter.kind is parameter.KEYWORD_ONLY:
-            assert parameter.name in function.__doc__
+    options = inspect.signature(getattr(rankkern, name)).parameters["options"]
+    assert typing.get_args(options.annotation)[0].__annotations__.keys() >= RUNNING

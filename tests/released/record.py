@@ -47,7 +47,7 @@ JSON_COMMANDS = [
     f"evaluate total.csv --order a,b {SMALL}",
     f"consensus total.csv {KENDALL}",
     f"embed top.csv {KENDALL}",
-    f"cluster top.csv {KENDALL} --max-k 3",
+    f"cluster top.csv {KENDALL} --max-k 3 --covariates age,group",
     f"compare top.csv --group group --permutations 19 {KENDALL}",
 ]
 
