@@ -165,6 +165,7 @@ def long_table(spare, value_of):
         (table("fig,kiwi,lime", [["good", "poor", "good"]] * 5), "look like ratings"),
         (table("fig,kiwi", [[f"{a}%", f"{b}%"] for a, b in MARKS[:, :2]]), "look like ratings"),
         ('{"title": "a poll", "options": ["fig", "kiwi"]}', "one JSON object"),
+        ('{"by": "Ann", "in": "Ely", "said": {"order": ["fig", "kiwi"]}}\n' * 3, "nested JSON"),
     ],
     ids=lambda value: value[:12],
 )

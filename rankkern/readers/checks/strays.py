@@ -4,6 +4,7 @@ These are a serial number, a label, a summary, a fact about the items, or a code
 """
 
 import re
+import statistics
 from collections.abc import Iterator
 
 import numpy as np
@@ -120,7 +121,7 @@ def _oddity(column: Floats, others: Floats, position: int, ranked: int) -> str |
         return "counts the rows"
     if len(cells) < _FEW_ROWS:
         return None
-    typical = [each for each in value_sets if low <= np.median(each) <= high]
+    typical = [each for each in value_sets if low <= statistics.median(each.tolist()) <= high]
     scale = np.unique(np.concatenate(typical or value_sets))
     if _is_scale(scale, others, max(_COARSE, ranked)):
         foreign = cells[~np.isin(cells, scale)]
@@ -185,7 +186,7 @@ def _summary_of(line: Floats, others: Floats) -> str | None:
     if spread <= 10 * rounding:  # they all but agree
         return None
     for name, summary in _summaries(others, is_varied):
-        if np.allclose(line, summary, rtol=1e-9, atol=rounding):
+        if (np.abs(line - summary) <= rounding + 1e-9 * np.abs(summary)).all():
             return name
     return None
 
@@ -194,13 +195,11 @@ def _summaries(lines: Floats, rarer_too: bool) -> Iterator[tuple[str, Floats]]:
     yield "sum", np.nansum(lines, axis=0)
     yield "mean", np.nanmean(lines, axis=0)
     if rarer_too:
-        yield "median", np.nanmedian(lines, axis=0)
-        yield "maximum", np.nanmax(lines, axis=0)
-        yield "minimum", np.nanmin(lines, axis=0)
-        deviation = np.nanstd(lines, axis=0)
-        sizes = (~np.isnan(lines)).sum(axis=0)
-        yield "standard deviation", deviation
-        yield "standard deviation", deviation * np.sqrt(sizes / np.maximum(sizes - 1, 1))
+        yield "median", np.median(lines, axis=0)
+        yield "maximum", lines.max(axis=0)
+        yield "minimum", lines.min(axis=0)
+        yield "standard deviation", lines.std(axis=0)
+        yield "standard deviation", lines.std(axis=0, ddof=1)
 
 
 def reject_derived(entries: Entries, picked: list[int]) -> None:

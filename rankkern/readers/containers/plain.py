@@ -16,15 +16,17 @@ from rankkern.readers.columns import some
 from rankkern.readers.containers.frames import column_of
 from rankkern.readers.errors import check_limit
 from rankkern.readers.headers import HEAD, Heading
-from rankkern.readers.options import Options
+from rankkern.readers.options import LAYOUT_ROLES, Options
 from rankkern.readers.source import LINE_END, numbered_lines
-from rankkern.readers.tables import Table, blank, from_records
+from rankkern.readers.spelling import TELLING, place_of, place_within, simplified
+from rankkern.readers.tables import SAMPLE, Table, blank, from_records
 from rankkern.spelling import option
 from rankkern.support.numbers import is_number
 
 _JSON = re.compile(rb'\s*+(?:\[\s*+\[\s*+"|(?:\[\s*+)?\{\s*+"[^"]*+"\s*+:)')
 _TREC_LINE = re.compile(r"\S++\s++Q0\s++\S++\s++\d++\s++\S++\s++\S++")
 _TREC_COLUMNS = ["qid", "Q0", "doc", "rank", "score", "tag"]
+_LAYOUT_KEYS = {header for headers in TELLING.values() for header in headers}
 _NOT_ROWS = (
     "it is nested JSON, with no plain object for each row; save one on each line, as pandas does "
     "with to_json(orient='records', lines=True)"
@@ -117,7 +119,8 @@ def read_json(content: bytes, options: Options, notes: list[str]) -> Table:
                     f"{shown(key)} is the only ranking, pass {option('columns', key)}"
                 )
     keys = list(dict.fromkeys(key for record in records for key in record if key not in nested))
-    if nested and not keys:
+    is_told = options.given("layout", "columns", *LAYOUT_ROLES)
+    if nested and not (keys and (is_told or _could_hold_rankings(records, keys))):
         raise DataError(_NOT_ROWS)
     if nested:
         notes.append(f"Set aside as nested JSON: {some(sorted(nested))}.")
@@ -130,6 +133,14 @@ def read_json(content: bytes, options: Options, notes: list[str]) -> Table:
 
 def _holds_objects(cell: Any) -> bool:
     return isinstance(cell, dict) or (isinstance(cell, list) and dict in map(type, cell))
+
+
+def _could_hold_rankings(records: list[dict[str, Any]], keys: list[str]) -> bool:
+    """Whether the plain fields are more than facts about a ranking that is nested beside them."""
+    if any(place_of(key) or place_within(key) or simplified(key) in _LAYOUT_KEYS for key in keys):
+        return True
+    cells = [record.get(key) for record in records[:SAMPLE] for key in keys]
+    return any(isinstance(cell, list) or set(str(cell)) & set(">;") for cell in cells)
 
 
 def _nested_scores(whole: dict[str, Any]) -> Table:
