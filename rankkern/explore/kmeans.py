@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -125,13 +126,28 @@ def kernel_kmeans(
         memberships=Memberships(
             probabilities=members[of_row],
             closeness=-best.distances[of_row, None] * members[of_row],
-            stability=solver.stability(best, population.effective_size),
+            stability=solver.stability(best, _resamples(population, of_row, shares, rng)),
         ),
         candidates=candidates,
         silhouettes=[_mean(scores[at], scored * column) for column in members.T],
         silhouette_sample=sample,
         kernel=about,
     )
+
+
+def _resamples(
+    population: Population, of_row: Ints, shares: Floats, rng: np.random.Generator
+) -> Iterator[Floats]:
+    """The points' shares in bootstrap samples of the sites, or else of the people."""
+    sites = population.sites
+    live = np.zeros(1) if sites is None else np.bincount(sites, population.row_mass) > 0
+    for _ in range(_RESAMPLES):
+        if live.sum() > 1:
+            times = rng.multinomial(live.sum(), live / live.sum())
+            weights = np.bincount(of_row, population.row_mass * times[sites])
+        else:
+            weights = rng.multinomial(min(round(population.effective_size), 2**62), shares)
+        yield weights / weights.sum()
 
 
 def _mean(values: Floats, weights: Floats) -> float | None:
@@ -176,12 +192,8 @@ class _KernelKMeans:
             resources.progress("Clusters", len(partitions), len(tried))
         return partitions
 
-    def stability(self, partition: _Partition, people: float) -> Floats | None:
-        """The overlap with the clusters of resampled people, found on the leading axes."""
-        resamples = (
-            self._rng.multinomial(min(round(people), 2**62), self._shares) / people
-            for _ in range(_RESAMPLES)
-        )
+    def stability(self, partition: _Partition, resamples: Iterable[Floats]) -> Floats | None:
+        """The overlap with the clusters under other shares, found on the leading axes."""
         others = [self._on_sketch(shares, partition.k, _RESTARTS) for shares in resamples]
         return overlaps(partition.labels, others, self._shares, partition.k)
 

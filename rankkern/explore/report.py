@@ -85,8 +85,7 @@ def report(
     if isinstance(data, Reading):
         reading = data
         data = data.rankings
-        advice = f"Make a report for each, or pass {option('unranked', 'unknown')}."
-        check_one_question(data, reading.other_columns, advice)
+        check_one_question(data, reading.other_columns, "Make a report for each.")
         survey_weights = reading.survey_weights if survey_weights is None else survey_weights
         if isinstance(covariates, list | tuple):
             covariates = {name: _column(reading, name) for name in covariates}

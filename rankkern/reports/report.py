@@ -12,7 +12,6 @@ from rankkern.reports.consensus import ORDER_ROOM
 from rankkern.reports.embed import first_choices_plot, map_blocks
 from rankkern.reports.wording import (
     describe_kernel,
-    format_order,
     listing,
     of_all,
     reading_blocks,
@@ -71,7 +70,7 @@ def _findings(result: Report) -> list[str]:
     summary = result.consensus
     lines = leaderboard.findings(summary)
     if board := summary.leaderboard:
-        order = format_order(summary.ranking, ORDER_ROOM)
+        order = leaderboard.order_text(summary, ORDER_ROOM)
         lines.insert(0, with_full_stop(f"The overall order is {order}"))
         favourite = max(board, key=lambda each: each.first_share)
         winner = next((each for each in board if each.name == summary.ranking[0]), favourite)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score, silhouette_samples
@@ -123,6 +125,18 @@ def test_people_with_several_answers_are_placed_by_the_mean_kernel():
     distances = rankkern.gram(data, kernel="kendall", combine="mean", distance=True)
     expected = silhouette_samples(distances, result.labels, metric="precomputed").mean()
     assert result.silhouette == pytest.approx(expected, abs=1e-7)
+
+
+def test_clusters_that_are_single_sites_are_loose(monkeypatch):
+    monkeypatch.setattr(kmeans, "_RESAMPLES", 20)
+    rng = np.random.default_rng(0)
+    data = Rankings.from_orders(mallows(rng, "abcde", 2, 30) + mallows(rng, "edcba", 2, 30))
+    by_person, by_site = (
+        rankkern.cluster(replace(data, sites=sites), 2, method="kmeans").clusters
+        for sites in (None, np.arange(60) // 30)
+    )
+    assert [each.stability for each in by_person] == [1, 1]
+    assert min(each.stability for each in by_site) < 0.9
 
 
 def test_noise_is_split_and_called_noise():
