@@ -12,7 +12,7 @@ from rankkern.rankings.rows import Rows
 from rankkern.readers import cleaned
 from rankkern.readers.assembly import Authorship, Parsed
 from rankkern.readers.checks.repeats import check_ids
-from rankkern.readers.checks.rows import reject_summaries
+from rankkern.readers.checks.strays import reject_summaries
 from rankkern.readers.detection import find_schema
 from rankkern.readers.errors import ReadError, placed
 from rankkern.readers.groups import Entries, Groups, People

@@ -1,6 +1,7 @@
-"""Of `ranks` and `scores`: numbers that are no rank or score of an item.
+"""Rows, columns and codes that are no part of the rankings.
 
-These are a serial number, a label, a summary, a fact about the items, or a code for "no answer".
+Among columns, these are a serial number, a label or a summary. Among rows, they are a header,
+units, totals or facts about the items.
 """
 
 import re
@@ -12,17 +13,18 @@ import numpy as np
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import name_of
-from rankkern.readers.checks.rows import SUMMARIES
+from rankkern.rankings.texts import Texts
 from rankkern.readers.columns import some, span_of
 from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.groups import Entries
 from rankkern.readers.numbers import leading_numbers, unmarked_numbers
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import mostly
-from rankkern.readers.tables import SAMPLE, Table
+from rankkern.readers.spelling import FILLERS, mostly, place_of, simplified
+from rankkern.readers.tables import SAMPLE, Table, as_texts
 from rankkern.spelling import option
 from rankkern.support.arrays import Floats
+from rankkern.support.numbers import NOT_AVAILABLE, number_in
 
 _NARROW = 30  # columns, which are all looked at; among more, some item would be odd by chance
 _MOST_STRAYS = 5  # at either end of a wider table
@@ -30,6 +32,8 @@ _FEW_ROWS = 5  # to tell what kind of numbers a column holds
 _MANY_ROWS = 10  # to tell it from a sign that fewer rows would give by chance
 _COARSE = 11  # values on a scale of ratings, as from 0 to 10
 _SIZE = re.compile(r"(?i)(?<![a-z])(?:params|parameters|[gt]?flops)(?![a-z])")
+_SUMMARIES = ("total", "totals", "sum", "mean", "average", "grandtotal", "median", "avg")
+_STATISTICS = (*_SUMMARIES, "sd", "std", "stdev", "stddev", "variance", "min", "max", "count", "n")
 
 
 def stray_error(
@@ -219,7 +223,7 @@ def reject_derived(entries: Entries, picked: list[int]) -> None:
         for row, title in enumerate(titles):
             if _SIZE.search(title) or (highest[row] > 50 * scale and len(table) <= 50):
                 causes[row] = "says something else of the items than the others, such as a size"
-            elif re.split(r"[\W_]", title.lower())[0] in SUMMARIES:
+            elif re.split(r"[\W_]", title.lower())[0] in _SUMMARIES:
                 causes[row] = "looks like a summary of the others"
     rest = [row for row in range(len(table)) if row not in causes]
     for row in (rest[0], rest[-1]) if len(rest) > 3 and len(picked) > 2 else ():
@@ -229,3 +233,58 @@ def reject_derived(entries: Entries, picked: list[int]) -> None:
     for row, cause in sorted(causes.items()):
         name = shown(titles[row]) if titles[row] else "it"
         entries.reject_row(row, f"{name} {cause}; if it is a ranking too, pass {keep}")
+
+
+def header_advice() -> str:
+    return (
+        f"if it is data pass {option('header', False)}, and if it names the columns pass "
+        f"{option('header', True)}"
+    )
+
+
+def check_header(table: Table, names: list[str], cells: set[str]) -> None:
+    """Taking a first row of data for the header would drop it. `cells` are those below `names`."""
+    counting = names in ([str(first + at) for at in range(len(names))] for first in (0, 1))
+    # Beside an unnamed index, or with a number that no row has, these only number the columns.
+    if not (counting and (table.names[0] == "" or not cells.issuperset(names))):
+        raise DataError(f"the first line looks like a ranking; {header_advice()}")
+
+
+def reject_summaries(entries: Entries, schema: Schema) -> None:
+    """A spreadsheet's last rows, of totals and means, would pass for more rankings."""
+    table = entries.table
+    first = table.columns[0]
+    if 0 in schema.columns or not isinstance(first, Texts) or len(table) < 3:
+        return
+    last = Texts(first.chunks[-2:])
+    tail = last.select(np.arange(len(last)) >= len(last) - 10).tolist()
+    words = [simplified(cell).rstrip(":") for cell in tail]
+    start = len(tail)
+    while start and words[start - 1] in _STATISTICS:
+        start -= 1
+    # Max and Min are also people, so a word that is only ever a summary must open the block.
+    start = next((at for at in range(start, len(tail)) if words[at] in _SUMMARIES), len(tail))
+    above = first.head(min(SAMPLE, len(table) - len(tail) + start)).tolist()
+    for at in range(start, len(tail)):
+        if above and tail[at] not in above:
+            cause = f"{tail[at]!r} looks like a summary of the rows above; rename it if it is none"
+            entries.reject_row(len(table) - len(tail) + at, cause)
+    numeric = schema.layout != "order" and schema.roles.get("label") != 0
+    if numeric and len(table) > 3 and tail[-1:] == [""] and all(above[:-1] + tail[:-1]):
+        cause = f"it alone has no {shown(table.names[0])}, so it seems to hold totals"
+        entries.reject_row(len(table) - 1, cause)
+
+
+def reject_units(entries: Entries, picked: list[int], options: Options) -> None:
+    """A first row of words above numbers belongs to the header."""
+    table = entries.table
+    if len(table) < 2 or not all(isinstance(table.columns[at], Texts) for at in picked[:20]):
+        return
+    heads = [as_texts(table.columns[at]).head(2).tolist() for at in picked[:20]]
+    blanks = NOT_AVAILABLE | options.markers
+    words = [top for top, _ in heads if top not in blanks and top.lower() not in FILLERS]
+    if len(words) < 2 or not any(number_in(below, ".") for _, below in heads):
+        return
+    if not any(sign.isdigit() for word in words for sign in word) and not any(map(place_of, words)):
+        cause = f"it has no number, and looks like units or captions: {some(words[:3])}"
+        entries.reject_row(0, cause)

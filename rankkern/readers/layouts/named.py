@@ -12,7 +12,7 @@ from rankkern.rankings.notation import parse_rows
 from rankkern.rankings.texts import Texts
 from rankkern.readers.checks import names as name_checks
 from rankkern.readers.checks import places
-from rankkern.readers.checks.rows import check_header, header_advice
+from rankkern.readers.checks.strays import check_header, header_advice
 from rankkern.readers.columns import is_listed
 from rankkern.readers.groups import Entries
 from rankkern.readers.items import number_items

@@ -8,8 +8,7 @@ from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK, rows_from_table
 from rankkern.readers.checks import ranks
-from rankkern.readers.checks.rows import check_header, reject_units
-from rankkern.readers.checks.strays import check_strays, reject_derived
+from rankkern.readers.checks.strays import check_header, check_strays, reject_derived, reject_units
 from rankkern.readers.columns import display_order, is_listed, item_names, screens_of, some
 from rankkern.readers.errors import check_limit, placed
 from rankkern.readers.groups import Entries
