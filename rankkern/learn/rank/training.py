@@ -31,7 +31,7 @@ from rankkern.learn.settings import Protocol, Stream
 from rankkern.operators import ScaledKernel
 from rankkern.people.column_kernel import ScaledColumn
 from rankkern.people.points import Points
-from rankkern.preferences.likelihood import PlackettLuce
+from rankkern.preferences.choices import is_list
 from rankkern.preferences.stated import Stated
 from rankkern.rankings.collection import Rankings
 from rankkern.spelling import option
@@ -270,7 +270,7 @@ def _of_rankings(sample: TrainingSet, conditioned: bool) -> Cost:
     needed += sum(2.0 * shape.k**2 for shape in stated.rows.shapes) + 32 * lengths.max() ** 2
     if layout.by_pair:  # the ballots
         needed += 16.0 * len(layout) * len(stated)
-    elif not all(map(PlackettLuce.takes, stated.rows.shapes)):  # the wins of every pair
+    elif not all(map(is_list, stated.rows.shapes)):  # the wins of every pair
         reaches = np.where(has_star(stated.rows, n), n, lengths)
         needed += 8.0 * n**2 + 64 * min(n**2, lengths @ reaches)
     else:  # the co-occurrences
