@@ -28,7 +28,7 @@ def check_one_question(
     rows = data.given.rows
     named = np.count_nonzero(np.bincount(rows.members))
     lists = any(shape.above and shape.k < named - 1 for shape in rows.shapes)
-    if named < _FEWEST_ITEMS or not columns or (not lists and _connected(rows)):
+    if named < _FEWEST_ITEMS or (not lists and _connected(rows)):
         return
     for name, cells in columns.items():
         codes = Column.of(name, cells, data.ids, categorical=True).codes
