@@ -50,6 +50,7 @@ MOST_ITEMS = 200  # four components have n² features
 _MOST_ROWS = 800  # to learn the weights from; each step of the fit takes their cube
 _LEAST_ROWS = 20  # to name shares from
 _LEAST_EVIDENCE = 3.0  # the log likelihood ratio to noise; benchmarks/blend.py calibrates it
+_LEAST_NOISE = 0.1  # in that ratio, or two equal rankings with equal labels would settle it
 _LEAST_SHARE = 0.1  # that a sentence mentions
 
 
@@ -200,7 +201,8 @@ class Explanation:
         explained = max(0.0, 1 - float(np.vdot(errors, errors) / np.vdot(values, values)))
         # Of values that are noise about the shared constant.
         of_noise = -(values.size + outputs * math.log1p(rows * MEAN_VARIANCE)) / 2
-        evidence = log_likelihood(covariance, matrices, values)[0] - of_noise
+        cautious = replace(covariance, noise=max(covariance.noise, _LEAST_NOISE))
+        evidence = log_likelihood(cautious, matrices, values)[0] - of_noise
         gains = {name: max(0.0, float(np.vdot(part, values))) for name, part in parts.items()}
         if evidence < _LEAST_EVIDENCE or not explained or not any(gains.values()):
             return cls([], explained, rows)

@@ -153,3 +153,10 @@ def test_it_learns_from_the_mean_of_several_answers():
     assert explanation.components[0].name == "adjacency"
     assert explanation.explained > 0.99
     assert blend.covariance.widths == {"place": 1.0, "assignment": 1.0}
+
+
+def test_a_few_repeats_that_agree_by_chance_are_no_evidence():
+    points, _, rng = simulated(22)
+    rows = np.r_[:22, :3]
+    labels = (rng.random(22) < 0.4)[rows]
+    assert not learn_blend(points.take(rows), labels, RESOURCES, classes=True)[1].components
