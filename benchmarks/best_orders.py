@@ -285,13 +285,17 @@ def drugs(path):
 
 
 def loops(folder):
-    """The other tuning parameters vary from row to row, and so act as noise."""
+    """The other tuning parameters vary from row to row, and so act as noise.
+
+    Rows without a time are left out. So are those with no iterations, whose columns are in another
+    order than the header's.
+    """
     ranks = defaultdict(list)
     for path in sorted(Path(folder).glob("*_2630.csv")):
         measurements = defaultdict(list)
         with open(path) as stream:
             for row in csv.DictReader(stream):
-                if row["compute_time"] and float(row["compute_time"]) > 0:
+                if float(row["compute_time"] or 0) > 0 and float(row["iterations"] or 0) > 0:
                     order = tuple(map(int, row["permutation"].strip("()").split(",")))
                     measurements[order].append(float(row["compute_time"]))
         n = len(next(iter(measurements)))
