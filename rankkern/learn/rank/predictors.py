@@ -19,7 +19,16 @@ from rankkern.preferences.stated import CELLS, Stated, reach, slot_order
 from rankkern.rankings.canonical import distinct
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import Rows
-from rankkern.support.arrays import Array, Floats, Ints, chunks, groups_of, offsets_of, ranges
+from rankkern.support.arrays import (
+    Array,
+    Flags,
+    Floats,
+    Ints,
+    chunks,
+    groups_of,
+    offsets_of,
+    ranges,
+)
 from rankkern.support.resources import Resources, no_progress
 
 RANKS = (2, 5, 12)  # of the ridge by item's leading parts
@@ -301,13 +310,21 @@ class Cooccurrence:
         self._together = (lists.T @ weighted).tocsr()
 
     def odds(self, conditions: Stated) -> Floats:
-        """[row, item]: the log of a mean, over the row's items, of each one's ratio."""
+        """[row, item]. What a row puts below all the rest speaks against its like."""
         rows = conditions.rows
-        weights = self._weights[conditions.rows.members]
+        last = np.zeros(len(rows.members), dtype=np.bool_)
         for shape, numbers, _ in rows.by_shape():
-            if shape.k < conditions.n:  # to put an item below all the rest is not to choose it
-                weights[rows.offsets[numbers + 1, None] - 1 - np.arange(shape.zones.bottom)] = 0
-        by_row = by_item(rows, weights, conditions.n)
+            if shape.k < conditions.n:
+                last[rows.offsets[numbers + 1, None] - 1 - np.arange(shape.zones.bottom)] = True
+        odds = self._log_ratios(rows, ~last)
+        if not last.any():
+            return odds
+        share = (np.bincount(rows.row_of_member, last, len(rows)) / rows.lengths.clip(1))[:, None]
+        return np.asarray((1 - share) * odds - share * self._log_ratios(rows, last))
+
+    def _log_ratios(self, rows: Rows, chosen: Flags) -> Floats:
+        """[row, item]: the log of a mean, over the row's chosen members, of each one's ratio."""
+        by_row = by_item(rows, self._weights[rows.members] * chosen, len(self._shares))
         prior = _PRIOR_LISTS * by_row.sum(axis=1).clip(1e-300)
         return np.asarray(
             np.log1p((by_row @ self._together).toarray() / self._shares / prior[:, None])

@@ -177,12 +177,12 @@ def test_what_cannot_fit_is_refused():
         rankkern.fit(data, order="i0,i1", **QUICK)
 
 
-def test_items_that_a_row_puts_last_do_not_recommend_their_like():
-    rng = np.random.default_rng(2)
+@pytest.mark.parametrize("seed", range(3))
+def test_items_that_a_row_puts_last_speak_against_their_like(seed):
+    rng = np.random.default_rng(seed)
     tastes = rng.gumbel(size=(200, 40)) + 3 * (np.arange(40) // 20 == np.arange(200)[:, None] % 2)
     lists = rankkern.Rankings.from_orders(np.argsort(-tastes)[:, :5].tolist(), unranked="last")
-    new = rankkern.Rankings.parse(["1 > 2 > *", "* > 1 = 2", "21 > * > 1 > 2"])
-    orders = rankkern.fit(lists, task="rank").predict(new, top=5).values
+    new = rankkern.Rankings.parse(["1 > 2 > *", "* > 1 = 2", "21 > * > 1 > 2", "* > 21"])
+    orders = rankkern.fit(lists, **QUICK).predict(new, top=3).values
     camps = [{int(item) // 20 for item in order.split(" > ")} for order in orders]
-    assert (camps[0], camps[2]) == ({0}, {1})
-    assert 1 in camps[1]
+    assert camps == [{0}, {1}, {1}, {0}]
