@@ -1,7 +1,6 @@
 """`rankkern predict`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -29,6 +28,7 @@ from rankkern.errors import OptionError
 from rankkern.spelling import option
 
 if TYPE_CHECKING:
+    from rankkern.learn.model_file import ReadingRules
     from rankkern.rankings.collection import Rankings
     from rankkern.support.resources import Resources
 
@@ -104,9 +104,9 @@ def predict(**arguments: Any) -> None:
 
     if model:
         check_explaining(arguments, labelled=not ranks, learned=not ranks and bool(model.weights))
-        arguments |= _as_in_training(model, arguments)
-        known, columns, aside = model.known, list(model.columns), model.unranked_columns
-        ranked = ranks or model.uses_rankings
+        arguments |= _as_in_training(model._reading, arguments)
+        known, columns, aside = model._known, list(model._columns), model._reading.unranked_columns
+        ranked = ranks or model._uses_rankings
     else:
         keywords = learning_keywords(arguments) | _uncertainty_options.pick(arguments)
         check_explaining(arguments, labelled=arguments["label"] is not None, keywords=keywords)
@@ -125,7 +125,7 @@ def predict(**arguments: Any) -> None:
         if not model:
             model = _fit(known, keywords | {"progress": progress})
             reading = {name: arguments[name] for name in ("truncate", "second_ranking")}
-            model = replace(model, unranked_columns=aside, **({} if ranks else reading))
+            model = model._reading_with(unranked_columns=aside, **({} if ranks else reading))
         if not ranks and model.explanation:
             say(str(model.explanation))
         if arguments["rules"]:
@@ -168,17 +168,17 @@ def _refuse_with_model(arguments: dict[str, Any], names: Sequence[str]) -> None:
         raise OptionError(f"--model is fitted already, so it takes no {option(name)}")
 
 
-def _as_in_training(model: Any, arguments: dict[str, Any]) -> dict[str, Any]:
+def _as_in_training(rules: "ReadingRules", arguments: dict[str, Any]) -> dict[str, Any]:
     """The options that decide what the model sees of a row."""
-    if model.truncate is not None and arguments["truncate"] not in (None, model.truncate):
+    if rules.truncate is not None and arguments["truncate"] not in (None, rules.truncate):
         raise OptionError(
-            f"the model was trained with --truncate {model.truncate} and cuts new rows alike, "
+            f"the model was trained with --truncate {rules.truncate} and cuts new rows alike, "
             f"so it takes no --truncate {arguments['truncate']}"
         )
     kept = {
-        name: arguments[name] or getattr(model, name) for name in ("truncate", "second_ranking")
+        name: arguments[name] or getattr(rules, name) for name in ("truncate", "second_ranking")
     }
-    return kept | {"combine": [model.combine or "all"]}
+    return kept | {"combine": [rules.combine or "all"]}
 
 
 def _fit(data: "Rankings", keywords: dict[str, Any]) -> Any:

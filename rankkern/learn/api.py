@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any, Literal, Unpack, overload
 
 from rankkern.errors import OptionError
@@ -64,7 +64,8 @@ def fit(data: Rankings, labels: Any = None, **options: Unpack[FitOptions]) -> Sa
     # A pandas Series names its column, which is then no item in a file of new rows.
     beside = labels, options.get("groups"), options.get("survey_weights")
     names = (getattr(each, "name", None) for each in beside)
-    return replace(model, unranked_columns=tuple(x for x in names if isinstance(x, str) and x))
+    aside = tuple(name for name in names if isinstance(name, str) and name)
+    return model._reading_with(unranked_columns=aside)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model | RankModel:

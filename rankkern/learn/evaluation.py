@@ -26,10 +26,10 @@ class Evaluation(Tabular, Plotted):
     task: str
     metric: str
     rows: int
-    protocol: Protocol
     results: list[Outcome]
     baselines: list[Outcome]
     notes: list[str]
+    _protocol: Protocol
     _folds: list[Fold[Any]]
     _experiment: Experiment[Any]
 
@@ -44,7 +44,7 @@ class Evaluation(Tabular, Plotted):
     def to_dict(self) -> dict[str, Any]:
         """What `evaluate --json` prints. The same seed gives the same record."""
         record = {"version": _RECORD_VERSION, "task": self.task, "metric": self.metric}
-        record |= {"rows": self.rows, "protocol": asdict(self.protocol)} | self._task_fields()
+        record |= {"rows": self.rows, "protocol": asdict(self._protocol)} | self._task_fields()
         return record | {
             "notes": list(self.notes),
             "results": [each.to_dict() for each in self.results],
@@ -54,12 +54,12 @@ class Evaluation(Tabular, Plotted):
     to_record = to_dict
 
     def _task_fields(self) -> dict[str, Any]:
-        protocol = asdict(self.protocol) | {"penalties": self._experiment.penalties}
+        protocol = asdict(self._protocol) | {"penalties": self._experiment.penalties}
         return {"classes": list(self._experiment.classes), "protocol": protocol}
 
     def batches(self) -> Iterator[dict[str, list[Any]]]:
         """`to_columns`, a fold at a time."""
-        whole = not any((fold.draw.weights % 1).any() for fold in self._folds)
+        whole = not any((fold.draw.test_weights % 1).any() for fold in self._folds)
         for at, fold in enumerate(self._folds):
             answers = {each.name: each._answers[at] for each in self.results + self.baselines}
             tested, columns = self._experiment.table(fold, answers)
@@ -67,7 +67,7 @@ class Evaluation(Tabular, Plotted):
                 "id": [str(name) for name in self._experiment.people.ids[fold.draw.rows[tested]]],
                 "repeat": [fold.repeat + 1] * len(tested),
                 "fold": [fold.number + 1] * len(tested),
-                "weight": fold.draw.weights[tested].astype(int if whole else float).tolist(),
+                "weight": fold.draw.test_weights[tested].astype(int if whole else float).tolist(),
                 **columns,
             }
 
@@ -118,10 +118,10 @@ def cross_validate(experiment: Experiment[Any]) -> Evaluation:
         task=experiment.task_name,
         metric=experiment.metric,
         rows=len(folds[0].draw),
-        protocol=protocol,
         results=results,
         baselines=baselines,
         notes=experiment.notes,
+        _protocol=protocol,
         _folds=folds,
         _experiment=experiment,
     )

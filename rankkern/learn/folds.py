@@ -33,6 +33,11 @@ class Draw:
         """Each sample's class, if the folds are to be stratified."""
         return None
 
+    @property
+    def test_weights(self) -> Floats:
+        """What each sample weighs in a score."""
+        return self.weights
+
     def unit_count(self, chosen: Ints | slice = slice(None)) -> int:
         return int(np.count_nonzero(np.bincount(self.units[chosen])))
 

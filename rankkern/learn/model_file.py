@@ -7,7 +7,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -33,6 +33,30 @@ VERSION = 4  # the first with a checksum, weights in place of rows, blends and s
 Loaded = TypeVar("Loaded")
 
 
+@dataclass(frozen=True, kw_only=True)
+class ReadingRules:
+    """How training took its rows, and so how new ones must be taken."""
+
+    combine: str | None = None  # how a person's several answers are taken
+    unranked_columns: tuple[str, ...] = ()  # the label, group, count and weight
+    second_ranking: str | None = None
+    truncate: int | None = None
+
+    @classmethod
+    def load(cls, record: Mapping[str, Any]) -> "ReadingRules":
+        rules = cls(
+            combine=record.get("combine"),
+            unranked_columns=tuple(map(str, record.get("unranked_columns") or ())),
+            second_ranking=record.get("second_ranking"),
+            truncate=record.get("truncate"),
+        )
+        cut = rules.truncate
+        require(cut is None or (type(cut) is int and cut > 0), "reading options")
+        require(isinstance(rules.second_ranking, str | None), "reading options")
+        require(rules.combine in (None, *ANSWERS), "reading options")
+        return rules
+
+
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class SavedModel(Result, ABC):
     """What every model holds, and the one way to save it."""
@@ -40,22 +64,16 @@ class SavedModel(Result, ABC):
     task: str
     name: str  # of its kernel
     chosen: dict[str, Any]
-    combine: str | None = None  # how a person's several answers are taken
-    # How a file like the training one is read.
-    unranked_columns: tuple[str, ...] = ()  # its label, group, count and weight
-    second_ranking: str | None = None
-    truncate: int | None = None
-
-    _COMMON: ClassVar = ("combine", "unranked_columns", "second_ranking", "truncate")
+    _reading: ReadingRules = ReadingRules()
 
     @property
     @abstractmethod
-    def known(self) -> Rankings:
+    def _known(self) -> Rankings:
         """Rankings of the items that the model knows."""
 
     @property
     @abstractmethod
-    def columns(self) -> Mapping[str, ScaledColumn]:
+    def _columns(self) -> Mapping[str, ScaledColumn]:
         """The columns that a new row needs, as training measured them."""
 
     @property
@@ -70,8 +88,8 @@ class SavedModel(Result, ABC):
     def to_dict(self) -> dict[str, Any]:
         """What `save` writes."""
         record = {"format": FORMAT, "version": VERSION, "written_by": f"rankkern {__version__}"}
-        record |= {name: getattr(self, name) for name in ("task", "name", "chosen", *self._COMMON)}
-        record = dict(plain(record | self._contents()))
+        record |= {"task": self.task, "name": self.name, "chosen": self.chosen}
+        record = dict(plain(record | vars(self._reading) | self._contents()))
         return record | {"checksum": _checksum(record)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -83,36 +101,34 @@ class SavedModel(Result, ABC):
         """As `save`, but what the user must be told of the file is returned."""
         refuse_table_ending(path, "a model", ".json")
         text = json.dumps(self.to_dict(), allow_nan=False)
-        with sparing(self.known.source), opened(path, private=bool(self.personal_data)) as stream:
+        with sparing(self._known.source), opened(path, private=bool(self.personal_data)) as stream:
             stream.write(text.encode("ascii") + b"\n")
         if not self.personal_data:
             return ""
         care = "Share it as you would the data" if path == "-" else f"Only you may read {path}"
         return f"The model holds {self.personal_data}, without ids. {care}."
 
-    @classmethod
-    def _common_fields(cls, record: Mapping[str, Any]) -> dict[str, Any]:
-        common = {name: record.get(name) for name in cls._COMMON}
-        cut = common["truncate"]
-        require(cut is None or (type(cut) is int and cut > 0), "reading options")
-        require(isinstance(common["second_ranking"], str | None), "reading options")
-        require(common["combine"] in (None, *ANSWERS), "reading options")
-        return common | {
+    def _reading_with(self, **rules: Any) -> Self:
+        return replace(self, _reading=replace(self._reading, **rules))
+
+    @staticmethod
+    def _common_fields(record: Mapping[str, Any]) -> dict[str, Any]:
+        return {
             "task": record["task"],
             "name": str(record["name"]),
             "chosen": dict(record["chosen"]),
-            "unranked_columns": tuple(map(str, common["unranked_columns"] or ())),
+            "_reading": ReadingRules.load(record),
         }
 
     def _given_columns(self, table: Any) -> dict[str, Any]:
         """The cells of each column that the model needs."""
         given = {str(name): cells for name, cells in named_columns(table).items()}
-        if absent := [name for name in self.columns if name not in given]:
+        if absent := [name for name in self._columns if name not in given]:
             raise DataError(f"the model was trained with the column {absent[0]!r}, which is absent")
-        return {name: given[name] for name in self.columns}
+        return {name: given[name] for name in self._columns}
 
     def _measured(self, cells: Mapping[str, Any], ids: Array) -> dict[str, ScaledColumn]:
-        return {name: known.read(name, cells[name], ids) for name, known in self.columns.items()}
+        return {name: known.read(name, cells[name], ids) for name, known in self._columns.items()}
 
 
 def _checksum(record: Mapping[str, Any]) -> str:
@@ -134,9 +150,8 @@ def read_model(path: str | os.PathLike[str], build: Callable[[dict[str, Any]], L
     if (version := record.get("version")) not in range(1, VERSION + 1):
         raise DataError(f"{name} has version {version!r}, and this release reads 1 to {VERSION}")
     try:
-        if (record["version"] >= 4 or "checksum" in record) and record.pop("checksum") != _checksum(
-            record
-        ):
+        sealed = record["version"] >= 4 or "checksum" in record
+        if sealed and record.pop("checksum") != _checksum(record):
             raise ValueError("it was changed after it was saved, and fails its checksum")
         return build(record)
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:

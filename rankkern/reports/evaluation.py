@@ -147,7 +147,7 @@ def _rank_verdict(evaluation: Evaluation) -> list[str]:
 
 
 def _title(evaluation: Evaluation, size: str) -> str:
-    protocol = evaluation.protocol
+    protocol = evaluation._protocol
     folds = f"{'1 of ' if protocol.holdout else ''}{protocol.folds} folds"
     return (
         f"{_METRICS[evaluation.metric]} on {size}, {folds}, {counted(protocol.repeats, 'repeat')}"

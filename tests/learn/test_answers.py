@@ -68,6 +68,15 @@ def test_rank_fits_the_answers_as_given_and_holds_a_person_out_whole():
         rankkern.evaluate(data, order="a,b", combine="mean")
 
 
+def test_rank_scores_people_however_many_answers_each_gave():
+    lines = [f"j{judge},a,b" for judge in range(19)] + ["busy,b,a"] * 9
+    Path("busy.csv").write_text("\n".join(["judge,winner,loser", *lines]))
+    data = rankkern.read("busy.csv", layout="pairs", id_column="judge")
+    evaluation = rankkern.evaluate(data, task="rank")
+    assert evaluation.best.mean == pytest.approx((19 - 1) / 20)
+    assert np.ptp(evaluation.to_frame().groupby("id")["weight"].sum()) < 1e-12
+
+
 def test_rank_invents_no_pair_unless_all_answers_are_to_hold():
     lines = [f"j{judge},{pair}" for judge in range(20) for pair in ("a,b", "b,c")]
     Path("chain.csv").write_text("\n".join(["judge,winner,loser", *lines]))

@@ -32,7 +32,7 @@ def test_repeats_hold_out_different_groups():
 def test_repeats_end_when_no_other_folds_are_left():
     data, labels = camps(1, 60, noise=3)
     found = rankkern.evaluate(data, labels, groups=np.arange(60) % 5, repeats=10, **QUICK)
-    assert (len(found.best.scores), found.protocol.repeats) == (5, 1)
+    assert (len(found.best.scores), found.to_dict()["protocol"]["repeats"]) == (5, 1)
     assert "another would test the same folds again" in found.notes[-1]
 
 

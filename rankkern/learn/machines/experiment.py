@@ -21,6 +21,7 @@ from rankkern.learn.machines.model import Model
 from rankkern.learn.machines.task import METRICS, Samples, Task, Tested
 from rankkern.learn.machines.trainers import Trainer, Trainers
 from rankkern.learn.machines.weights import as_weights
+from rankkern.learn.model_file import ReadingRules
 from rankkern.learn.settings import MachineSettings, Protocol, Settings, Stream
 from rankkern.operators import DEFAULT_KERNELS, Expansion, ScaledKernel, default_kernel
 from rankkern.operators.posterior import PredictiveSD
@@ -301,9 +302,8 @@ class KernelExperiment(Experiment[Samples]):
             task=self.task.name,
             name=choice.grid.name,
             chosen=choice.point.tuned | trainer.widths | {"C": choice.penalty} | landmarks,
-            combine=self.inputs.combine,
-            truncate=self._truncate,
             explanation=trainer.explanation,
+            _reading=ReadingRules(combine=self.inputs.combine, truncate=self._truncate),
             _task=self._saved_task(support),
             _support=support,
             _parts=tuple(weighted or parts),

@@ -43,11 +43,11 @@ class Model(SavedModel):
         return f"<Model: {self.task} by {self.name}, {self.chosen}>"
 
     @property
-    def known(self) -> Rankings:
+    def _known(self) -> Rankings:
         return self._support.ranked
 
     @property
-    def columns(self) -> Mapping[str, ScaledColumn]:
+    def _columns(self) -> Mapping[str, ScaledColumn]:
         return self._support.columns
 
     @property
@@ -55,7 +55,7 @@ class Model(SavedModel):
         return self._task.classes
 
     @property
-    def uses_rankings(self) -> bool:
+    def _uses_rankings(self) -> bool:
         return self._task.uses_rankings
 
     @property
@@ -101,22 +101,23 @@ class Model(SavedModel):
 
     def _points(self, data: Rankings | None, columns: Any, second: Rankings | None) -> Points:
         cells = self._given_columns(columns)
-        if data is None and (self.uses_rankings or not (cells or second)):
+        if data is None and (self._uses_rankings or not (cells or second)):
             raise DataError("the model needs rankings to predict from")
         if (second is None) != (self._support.second is None):
             had = "without" if self._support.second is None else "with"
             raise DataError(f"the model was trained {had} a second ranking")
-        if data is None or not self.uses_rankings:
+        if data is None or not self._uses_rankings:
             count = len(next(x for x in (data, second, *cells.values()) if x is not None))
-            data = self.known.with_rows(Rows.blank(count))
-        data = align(data, self.known, "the training data")
+            data = self._known.with_rows(Rows.blank(count))
+        data = align(data, self._known, "the training data")
+        cut = self._reading.truncate
         points = Points.of(
-            data if self.truncate is None else data.truncate(self.truncate),
+            data if cut is None else data.truncate(cut),
             None if second is None else align(second, self._support.second, "the training data"),
             combine=self._support.combine,
         )
         unscaled = self._measured(cells, points.ids)
-        return replace(points, columns={x: self.columns[x].like(c) for x, c in unscaled.items()})
+        return replace(points, columns={x: self._columns[x].like(c) for x, c in unscaled.items()})
 
     def rules(self, count: int = 10, *, max_memory: int | str = "2GB") -> list[Rule]:
         """The item pairs that weigh most, for a label and a kernel with explicit features."""
@@ -134,7 +135,7 @@ class Model(SavedModel):
         if not len(self._support):
             return ""
         columns = (
-            f" with their columns {', '.join(map(repr, self.columns))}" if self.columns else ""
+            f" with their columns {', '.join(map(repr, self._columns))}" if self._columns else ""
         )
         return counted(len(self._support), "training ranking") + columns
 
@@ -147,11 +148,11 @@ class Model(SavedModel):
             "learned": self._learned,
             "explanation": self.explanation,
             **{
-                k: None if x is None else files.dump_rankings(x, self.combine)
+                k: None if x is None else files.dump_rankings(x, self._reading.combine)
                 for k, x in sides.items()
             },
             "columns": files.dump_columns(support.columns),
-            "parts": [_dump_part(part, self.known.n_items) for part in self._parts],
+            "parts": [_dump_part(part, self._known.n_items) for part in self._parts],
             "spread": self._sd,
         }
 
@@ -169,7 +170,7 @@ class Model(SavedModel):
         lengths |= {len(column.values) for column in columns.values()}
         require(lengths <= {len(rankings)}, "columns and rankings")
         require(condition is None or not task.sides, "task and conditions")
-        support = Points.of(rankings, second, combine=common["combine"] or "all")
+        support = Points.of(rankings, second, combine=common["_reading"].combine or "all")
         support = replace(support, columns=columns, condition=condition)
         parts = tuple(_load_part(part, support) for part in record["parts"])
         require(sum(len(part.intercepts) for part in parts) == max(1, len(task.sides)), "outputs")

@@ -83,7 +83,7 @@ class Neighbours(_LocalMean):
         if not len(own):
             return self
         trial = queries.take(own[: min(step, _TUNING_QUERIES)])
-        scorer = Scorer(trial, self._everyone.stated, self._everyone.weights, rng)
+        scorer = Scorer(trial, self._everyone.stated, self._everyone.test_weights, rng)
         nearest = self._nearest(trial, _NEIGHBOURS[-1])
         means = {count: self._means(nearest[:, :count]) for count in _NEIGHBOURS}
 
@@ -163,9 +163,7 @@ class ExtraTrees(_LocalMean):
         given = weights if np.ptp(weights) else None  # checking them costs more than a small tree
         spread = weights @ (self._table * self._table)
         table = dense(self._table[:, np.argsort(-spread, kind="stable")[:_TREE_OUTPUTS]])
-        random_state = np.random.RandomState(
-            rng.integers(2**32)
-        )  # each tree takes its seed from it
+        random_state = np.random.RandomState(rng.integers(2**32))  # it seeds each tree
         tree = ExtraTreeRegressor(max_features=1.0, random_state=random_state)
         self._leaves = []
         with sklearn.config_context(skip_parameter_validation=True):
@@ -213,7 +211,7 @@ class Density:
             signs = everyone.stated[trial.people].signs(*np.split(trial.asked, 2, axis=1))[:, 0]
             others = everyone.take(train[~held_out[train]]).distinct
             odds = (cls(each, others, resources)._log_odds(trial) for each in kernels)
-            losses = [-everyone.weights[trial.people] @ log_expit(signs * x) for x in odds]
+            losses = [-everyone.test_weights[trial.people] @ log_expit(signs * x) for x in odds]
         return cls(kernels[int(np.argmin(losses))], everyone.take(train).distinct, resources)
 
     def _log_odds(self, queries: Queries) -> Floats:

@@ -296,7 +296,7 @@ class RankExperiment(Experiment[TrainingSet]):
         tests = self._tests(fold)
         for span in chunks(slice(0, len(tests.people)), step):
             some = tests.take(span)
-            scorer = Scorer(some, everyone.stated, everyone.weights, rng)
+            scorer = Scorer(some, everyone.stated, everyone.test_weights, rng)
             columns = {name: column.take(some.people) for name, column in everyone.columns.items()}
             for name, ranker in models.items():
                 scorer.add(ranker.logits(some.conditions, columns, resources), scores[name])
@@ -350,7 +350,7 @@ class RankExperiment(Experiment[TrainingSet]):
             task="rank",
             name=name,
             chosen=chosen,
-            _known=self._known,
+            _no_rows=self._known,
             _placeholders=self._placeholders,
             _ranker=ranker,
         )

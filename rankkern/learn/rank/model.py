@@ -123,19 +123,19 @@ class Request:
 class RankModel(SavedModel):
     """Made by `rankkern.fit(data, task="rank")` or `rankkern.load_model`."""
 
-    _known: Rankings  # no rows, but the items
+    _no_rows: Rankings  # no rows, but the items
     _placeholders: Ints  # for the items that training did not see, if those are too many to list
     _ranker: Ranker
 
     def __repr__(self) -> str:
-        return f"<RankModel of {counted(self.known.n_items, 'item')}: kernel {self.name}>"
+        return f"<RankModel of {counted(self._known.n_items, 'item')}: kernel {self.name}>"
 
     @property
-    def known(self) -> Rankings:
-        return self._known
+    def _known(self) -> Rankings:
+        return self._no_rows
 
     @property
-    def columns(self) -> Mapping[str, ScaledColumn]:
+    def _columns(self) -> Mapping[str, ScaledColumn]:
         return self._ranker.scales
 
     @property
@@ -165,8 +165,8 @@ class RankModel(SavedModel):
         resources = make_resources(**options)
         if data is None:
             cells = list(self._given_columns(columns).values())
-            data = self.known.with_rows(Rows.blank(len(cells[0]) if cells else 1))
-        data = align(data, self.known, "the training data")
+            data = self._known.with_rows(Rows.blank(len(cells[0]) if cells else 1))
+        data = align(data, self._known, "the training data")
         request = Request.of(data, order, top, pair_probabilities)
         request.rows_that_fit(len(data), len(self._items), resources)
         whole = RankPrediction([], [])
@@ -265,7 +265,7 @@ class RankModel(SavedModel):
             held.append(counted(count, "different training ranking"))
         if self._ranker.columns:
             rows = counted(len(self._ranker.columns[1].coefficients), "training row")
-            held.append(f"the columns {', '.join(map(repr, self.columns))} of {rows}")
+            held.append(f"the columns {', '.join(map(repr, self._columns))} of {rows}")
         return " and ".join(held)
 
     def _contents(self) -> dict[str, Any]:
@@ -280,7 +280,7 @@ class RankModel(SavedModel):
             by_columns |= {x: getattr(targets, x) for x in ("expected", "scales", "mean")}
             by_columns |= ridge.kernel._asdict() | ridge.centres._asdict()
         return {
-            "rankings": files.dump_rankings(self.known.with_rows(rows)),
+            "rankings": files.dump_rankings(self._known.with_rows(rows)),
             "mass": voters.mass,
             "squares": voters.squares,
             "modelled_items": self._items,
@@ -288,7 +288,7 @@ class RankModel(SavedModel):
             **{
                 x: getattr(ranker.rankings, x) for x in ("worths", "majority", "by_item", "by_pair")
             },
-            "columns": files.dump_columns(self.columns),
+            "columns": files.dump_columns(self._columns),
             "by_columns": by_columns,
             "kernel": ranker.kernel and files.dump_kernel(ranker.kernel, len(self._items)),
             "blend": ranker.stacker,
@@ -323,7 +323,7 @@ class RankModel(SavedModel):
         )
         known = rankings.with_rows(Rows.blank(0))
         return cls(
-            **cls._common_fields(record), _known=known, _placeholders=placeholders, _ranker=ranker
+            **cls._common_fields(record), _no_rows=known, _placeholders=placeholders, _ranker=ranker
         )
 
 

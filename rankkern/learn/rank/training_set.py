@@ -31,6 +31,7 @@ class TrainingSet(Draw):
 
     answers: Stated  # the distinct ones
     kinds: Ints  # which of them each sample is
+    answers_given: Floats  # by each sample's person, in all
     columns: Mapping[str, ScaledColumn]  # unscaled
 
     @classmethod
@@ -47,6 +48,7 @@ class TrainingSet(Draw):
             units=person if split.sites is None else split.sites[person],
             answers=answers,
             kinds=split.answer_kinds,
+            answers_given=np.bincount(person, split.answer_counts)[person].astype(np.float64),
             columns={x: ScaledColumn.unscaled(c).take(person) for x, c in split.columns.items()},
         )
         return everyone.take(np.flatnonzero(split.answer_counts))
@@ -60,8 +62,14 @@ class TrainingSet(Draw):
             weights=weights * (weights.sum() / (weights @ weights)),
             units=self.units[chosen],
             kinds=self.kinds[chosen],
+            answers_given=self.answers_given[chosen],
             columns={name: column.take(chosen) for name, column in self.columns.items()},
         )
+
+    @cached_property
+    def test_weights(self) -> Floats:
+        """A person's answers share their weight, so that a score is a mean over people."""
+        return self.weights / self.answers_given
 
     @property
     def n(self) -> int:
