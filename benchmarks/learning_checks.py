@@ -72,7 +72,26 @@ def paired_tests(sets: int = 200) -> str:
     return f"In {sets} null sets of 15 sites, the AUC differs from 0.5 at the 5% level in {shares}."
 
 
+def blend_sites(sets: int = 60) -> str:
+    """Rankings and values each follow the site. In some sets, one pair also moves the value."""
+    rng = np.random.default_rng(0)
+    claims = {"noise, by site": 0, "noise, by row": 0, "an effect, by site": 0}
+    for _ in range(sets):
+        sites = np.repeat(np.arange(15), rng.integers(2, 15, 15))
+        scores = 2 * rng.normal(size=(15, 5))[sites] + rng.normal(size=(len(sites), 5))
+        noise = rng.normal(size=15)[sites] + rng.normal(size=len(sites)) / 2
+        effect = noise + 4 * (scores[:, 0] > scores[:, 1])
+        data = rankkern.Rankings.from_scores(scores)
+        cases = (noise, sites), (noise, None), (effect, sites)
+        for name, (values, groups) in zip(claims, cases, strict=True):
+            model = rankkern.fit(data, values, groups=groups, kernel="blend", penalty=1, n_jobs=1)
+            claims[name] += bool(model.explanation and model.explanation.components)
+    shares = "; ".join(f"{count / sets:.0%} with {name}" for name, count in claims.items())
+    return f"In {sets} sets of 15 sites, a blend names what matters in {shares}."
+
+
 def run() -> Iterator[str]:
     yield paired_tests()
     yield rank_seeds()
     yield blend_seeds()
+    yield blend_sites()

@@ -7,12 +7,13 @@ Each component's features are centred over all orders, and scaled so that a tota
 import math
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import stdtrit
 
 from rankkern.errors import DataError, OptionError, ReachError
 from rankkern.kernels.base import Evaluator, Job, Kernel, Route
@@ -28,9 +29,8 @@ from rankkern.operators.posterior import (
     log_likelihood,
 )
 from rankkern.people.points import Points
-from rankkern.people.population import draw_people
 from rankkern.spelling import option
-from rankkern.support.arrays import Array, Floats, Ints
+from rankkern.support.arrays import Array, Floats, Ints, groups_of
 from rankkern.support.checks import generator
 from rankkern.support.resources import Resources, no_progress
 
@@ -51,6 +51,7 @@ _MOST_ROWS = 800  # to learn the weights from; each step of the fit takes their 
 _LEAST_ROWS = 20  # to name shares from
 _LEAST_EVIDENCE = 3.0  # the log likelihood ratio to noise; benchmarks/blend.py calibrates it
 _LEAST_NOISE = 0.1  # in that ratio, or two equal rankings with equal labels would settle it
+_SITE_LEVEL = 0.05  # one-sided; benchmarks/learning_checks.py measures what it comes to
 _LEAST_SHARE = 0.1  # that a sentence mentions
 
 
@@ -191,19 +192,32 @@ class Explanation:
 
     @classmethod
     def of(
-        cls, covariance: Covariance, matrices: Mapping[str, Floats], values: Floats
+        cls,
+        covariance: Covariance,
+        matrices: Mapping[str, Floats],
+        values: Floats,
+        sites: Ints | None = None,
+        weights: Floats | None = None,
     ) -> "Explanation":
-        """From standardised `values` [row, output]."""
+        """From standardised `values` [row, output]. A row is predicted without its whole site."""
         rows, outputs = values.shape
         if rows < _LEAST_ROWS or not values.any():
             return cls([], 0.0, rows)
-        parts, errors = held_out_parts(covariance, matrices, values)
-        explained = max(0.0, 1 - float(np.vdot(errors, errors) / np.vdot(values, values)))
+        by_site = [] if sites is None else [members for _, members in groups_of(sites)]
+        shared = [members for members in by_site if len(members) > 1]
+        parts, errors = held_out_parts(covariance, matrices, values, shared)
+        weights = np.ones(rows) if weights is None else weights
+        centred = values - np.average(values, axis=0, weights=weights)
+        before, after = (weights * np.square(each).sum(axis=1) for each in (centred, errors))
+        explained = max(0.0, 1 - float(after.sum() / before.sum()))
+        if shared and not _holds_across([(before - after)[members].sum() for members in by_site]):
+            return cls([], explained, rows)
         # Of values that are noise about the shared constant.
         of_noise = -(values.size + outputs * math.log1p(rows * MEAN_VARIANCE)) / 2
         cautious = replace(covariance, noise=max(covariance.noise, _LEAST_NOISE))
         evidence = log_likelihood(cautious, matrices, values)[0] - of_noise
-        gains = {name: max(0.0, float(np.vdot(part, values))) for name, part in parts.items()}
+        weighted = weights[:, None] * centred
+        gains = {name: max(0.0, float(np.vdot(part, weighted))) for name, part in parts.items()}
         if evidence < _LEAST_EVIDENCE or not explained or not any(gains.values()):
             return cls([], explained, rows)
         ranked = sorted(gains, key=gains.__getitem__, reverse=True)
@@ -221,6 +235,14 @@ class Explanation:
             if each.share >= _LEAST_SHARE
         )
         return f"The order explains {self.explained:.0%} of the variance. Of that, {shares}."
+
+
+def _holds_across(gains: Sequence[float]) -> bool:
+    """Whether the sites' gains are above 0, by a t-test. The likelihood takes no heed of sites."""
+    if len(gains) < 2:
+        return False
+    error = np.std(gains, ddof=1) / math.sqrt(len(gains))
+    return bool(np.mean(gains) > stdtrit(len(gains) - 1, 1 - _SITE_LEVEL) * error)
 
 
 def standardised(values: Floats) -> Floats:
@@ -244,15 +266,15 @@ def learn_blend(
     *,
     classes: bool = False,
     places: Floats | None = None,
-    counts: Ints | None = None,
+    sites: Ints | None = None,
+    weights: Floats | None = None,
     seed: int = 0,
 ) -> tuple[Blend, Explanation]:
     """The blend of highest marginal likelihood for these rows' numbers or classes, and its shares.
 
-    A row stands for `counts` people. Among many people, the weights rest on a random sample.
+    Among many rows it rests on a random sample. The rows' `sites` and `weights` enter the shares.
     """
-    counts = np.ones(len(points), dtype=np.int64) if counts is None else counts
-    rows = draw_people(counts, min(int(counts.sum()), _MOST_ROWS), generator(seed))
+    rows = np.sort(generator(seed).choice(len(points), min(len(points), _MOST_ROWS), replace=False))
     values = standardised(_contrasts(labels[rows]) if classes else labels[rows][:, None])
     sample = replace(points.take(rows), second=None, columns={}, condition=None)
     quiet = replace(resources, progress=no_progress)
@@ -267,4 +289,6 @@ def learn_blend(
         matrices[name] = -np.log(matrices[name]) if fitted else matrices[name] / -np.expm1(-1.0)
     covariance, _ = fit_covariance(matrices, fitted, values)
     blend = Blend(replace(covariance, widths=widths | covariance.widths), places)
-    return blend, Explanation.of(covariance, matrices, values)
+    sites = None if sites is None else sites[rows]
+    weights = None if weights is None else weights[rows]
+    return blend, Explanation.of(covariance, matrices, values, sites, weights)

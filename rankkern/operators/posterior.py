@@ -1,6 +1,6 @@
 """Kernel ridge read as a Gaussian process: its marginal likelihood, and the SD of a new value."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from rankkern.operators import FeatureGram, OperatorPlan, Requirements, ScaledKernel, plan_operator
 from rankkern.people.points import Points
 from rankkern.spelling import option
-from rankkern.support.arrays import Floats, chunks
+from rankkern.support.arrays import Floats, Ints, chunks
 from rankkern.support.resources import Resources, no_progress
 
 _ROWS_AT_ONCE = 256  # each holds its kernel values with all the model's rows
@@ -119,9 +119,15 @@ def fit_covariance(
 
 
 def held_out_parts(
-    covariance: Covariance, matrices: Mapping[str, Floats], values: Floats
+    covariance: Covariance,
+    matrices: Mapping[str, Floats],
+    values: Floats,
+    sites: Sequence[Ints] = (),
 ) -> tuple[dict[str, Floats], Floats]:
-    """Each component's part in predicting each row from all the others, and the errors left."""
+    """Each component's part in predicting each row from all the others, and the errors left.
+
+    The rows of each of the `sites` are held out together.
+    """
     terms = {name: covariance.term(name, matrices[name]) for name in covariance.weights}
     inverse, _ = _inverse(terms.values(), covariance.noise)
     solved = inverse @ values
@@ -130,6 +136,11 @@ def held_out_parts(
         name: term @ solved - np.vecdot(term, inverse)[:, None] * errors
         for name, term in terms.items()
     }
+    for rows in sites:
+        errors[rows] = np.linalg.solve(inverse[np.ix_(rows, rows)], solved[rows])
+        without_site = solved - inverse[:, rows] @ errors[rows]
+        for name, term in terms.items():
+            parts[name][rows] = term[rows] @ without_site
     return parts, errors
 
 

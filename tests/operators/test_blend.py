@@ -93,6 +93,10 @@ def test_the_likelihood_its_gradient_and_leaving_one_out():
     solved = np.linalg.solve(whole[1:, 1:], values[1:])
     np.testing.assert_allclose(errors[0], values[0] - whole[0, 1:] @ solved)
     np.testing.assert_allclose(parts["line"][0], 0.4 * matrices["line"][0, 1:] @ solved)
+    parts, errors = held_out_parts(fitted, matrices, values, [np.arange(3)])
+    solved = np.linalg.solve(whole[3:, 3:], values[3:])
+    np.testing.assert_allclose(errors[:3], values[:3] - whole[:3, 3:] @ solved)
+    np.testing.assert_allclose(parts["line"][:3], 0.4 * matrices["line"][:3, 3:] @ solved)
 
 
 def simulated(rows, seed=0):

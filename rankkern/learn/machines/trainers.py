@@ -202,6 +202,8 @@ class Trainers:
             quiet,
             classes=bool(samples.task.classes),
             places=method.places,
+            sites=samples.units[train],
+            weights=samples.weights[train],
             seed=self.protocol.seed,
         )
         return ScaledKernel(blend, {}, "raw", method.join), explanation

@@ -42,6 +42,31 @@ def test_it_cannot_tell_from_few_rows_or_from_noise(labels, why):
     assert why in result.explanation
 
 
+def test_noise_that_follows_the_site_explains_nothing():
+    rng = np.random.default_rng(3)
+    sites = np.arange(120) % 15
+    data = rankkern.Rankings.from_scores(
+        3 * rng.normal(size=(15, 6))[sites] + rng.normal(size=(120, 6))
+    )
+    noise = rng.normal(size=15)[sites] + rng.normal(size=120) / 3
+    settings = {"kernel": "blend", "penalty": 1}
+    assert rankkern.fit(data, noise, **settings).explanation.components
+    assert not rankkern.fit(data, noise, groups=sites, **settings).explanation.components
+    assert rankkern.fit(DATA, TOURS, groups=sites, places="ring", **settings).explanation.components
+
+
+def test_the_shares_are_those_of_the_weighted_people():
+    places = ORDERS.argsort(axis=1)
+    values = TOURS / TOURS.std() + 4 * (places[:, 0] == 0)
+    leading = []
+    for weights in np.where(places[:, 0] == 0, [[0.01], [10]], 1):
+        model = rankkern.fit(
+            DATA, values, kernel="blend", places="ring", penalty=1, survey_weights=weights
+        )
+        leading.append(model.explanation.components[0].name)
+    assert leading[0] == "adjacency" != leading[1]
+
+
 @pytest.mark.parametrize(
     ("settings", "error", "message"),
     [
