@@ -107,6 +107,7 @@ def evaluate(**arguments: Any) -> None:
 def _read(arguments: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """The rankings, if there are any, and the keywords for whatever else was read."""
     from rankkern.cli.learning_files import read_rows, read_table
+    from rankkern.rankings.collection import row_numbers
     from rankkern.storage.formats import load
 
     data, labels = arguments["data"], arguments["labels"]
@@ -124,7 +125,9 @@ def _read(arguments: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     stored = load(arguments["gram"])
     rows = read_table(labels, arguments) if labels else read_rows(data, arguments)
     rows = rows.matched(stored.ids, len(stored.values), arguments["label"])
-    keywords = {"gram": stored, **rows.keywords(arguments)}
-    if labels and arguments["count_column"] is not None and not arguments["expand_counts"]:
-        keywords["counts"] = rows.counts(arguments["count_column"])
-    return rows.rankings, keywords
+    keywords = rows.keywords(arguments)
+    if labels:
+        if stored.ids in (None, row_numbers(len(rows.ids)).tolist()):
+            stored = replace(stored, ids=rows.ids)
+        keywords |= rows.people_of_table(arguments)
+    return rows.rankings, keywords | {"gram": stored}

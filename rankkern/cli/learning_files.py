@@ -16,11 +16,12 @@ from rankkern.errors import DataError, OptionError, RowError
 from rankkern.learn.settings import Settings
 from rankkern.people.labels import rows_for
 from rankkern.rankings.collection import Rankings
-from rankkern.readers.columns import columns_aside, find_column, id_columns, simplified, some
+from rankkern.readers.columns import columns_aside, find_column, id_columns, some
 from rankkern.readers.containers import open_container, source_name
 from rankkern.readers.numbers import read_counts, read_weights
 from rankkern.readers.options import Options
 from rankkern.readers.schema import row_ids
+from rankkern.readers.spelling import simplified
 from rankkern.readers.tables import Table, as_texts
 from rankkern.storage import destination
 from rankkern.support.arrays import Array, Floats, Ints
@@ -64,15 +65,11 @@ class InputFile:
         weights = self.survey_weights
         if label is not None and any(self._is_same(label, name) for name in names):
             raise OptionError(f"--with-columns names the label {label!r}, which gives it away")
-        groups = None if group is None else self.column(group, "--group")
-        if group is None and not arguments["expand_counts"] and len(set(self.ids)) < len(self.ids):
-            say("Rows that share an id are kept in one fold; --group names another column.")
-            groups = np.array(self.ids, dtype=object)
         if weights is not None and self.places is not None:
             weights = weights[self.places]
         return {
             "labels": None if label is None else self.column(label, "--label"),
-            "groups": groups,
+            "groups": None if group is None else self.column(group, "--group"),
             "columns": {name: self.column(name, "--with-columns") for name in names},
             "second": self.second,
             "survey_weights": weights,
@@ -84,10 +81,20 @@ class InputFile:
         labels, cells = self.column(label, "--label"), self.column(name, "--with-columns")
         return np.array_equal(labels.astype(str), cells.astype(str))  # one is a position
 
-    def counts(self, name: str) -> Ints:
+    def people_of_table(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        """As keywords, the counts and the sites that rankings would have brought with them."""
         assert self.table is not None
-        column = self.table.columns[find_column(self.table, name, "--count-column")]
-        return read_counts(column, None, self.reject)[self.places]
+        keywords: dict[str, Any] = {}
+        if (site := arguments["site_column"]) is not None:
+            if arguments["group"] is not None:
+                raise OptionError("--labels takes --group or --site-column, but not both")
+            keywords["groups"] = self.column(site, "--site-column")
+        elif arguments["expand_counts"] and arguments["group"] is None:
+            keywords["groups"] = np.arange(len(self.ids))  # they share ids, but are not one person
+        if (name := arguments["count_column"]) is not None and not arguments["expand_counts"]:
+            column = self.table.columns[find_column(self.table, name, "--count-column")]
+            keywords["counts"] = read_counts(column, None, self.reject)[self.places]
+        return keywords
 
     def reject(self, row: int, cause: str) -> None:
         raise DataError(f"{self.source}, row {row + 1}: {cause}")

@@ -52,6 +52,7 @@ class Rankings:
     answers: Answers | None = None  # where a row is a person whose answers are kept apart
     sites: Array | None = None  # each row's site; people of one site may resemble each other
     source: str | None = None  # the file or folder that they were read from, which writers spare
+    expanded: bool = False  # rows that share an id are the different people of one counted row
 
     @cached_property
     def rows(self) -> Rows:
@@ -275,7 +276,7 @@ class Rankings:
     def expand_counts(self) -> "Rankings":
         """Repeat each row as often as its count says."""
         repeated = self[expansion(self)]
-        return replace(repeated, counts=np.ones(len(repeated), dtype=np.int64))
+        return replace(repeated, counts=np.ones(len(repeated), dtype=np.int64), expanded=True)
 
 
 def _of_items(rows: Rows, names: Sequence[str], must_be_complete: bool) -> Rankings:

@@ -98,7 +98,7 @@ def assemble(parsed: Parsed, options: Options, faults: Faults) -> Reading:
             data = _without_items(data, np.setdiff1d(named, data.given.rows.members))
     if options.expand_counts:
         narrow(expansion(data))
-        data = replace(data, counts=np.ones(len(data), np.int64))
+        data = replace(data, counts=np.ones(len(data), np.int64), expanded=True)
         if not len(data):
             raise DataError("it holds no rankings, since every count is 0")
     return Reading(

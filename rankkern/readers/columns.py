@@ -9,7 +9,7 @@ from itertools import groupby
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.readers.options import read_option
-from rankkern.readers.spelling import simplified as simplified
+from rankkern.readers.spelling import simplified
 from rankkern.readers.tables import Table
 from rankkern.spelling import option
 

@@ -66,3 +66,20 @@ def test_rows_that_share_an_id_stay_in_one_fold():
     write_table("p.csv", data.to_text(), id=person, y=person % 2)
     call = "evaluate p.csv --label y --kernel mallows --dispersion 2 --penalty 10 --json"
     assert json.loads(run(*call.split()).stdout)["results"][0]["mean"] < 0.7
+    assert rankkern.evaluate(data, person % 2, kernel="mallows", dispersion=2).best.mean < 0.7
+
+
+@pytest.mark.parametrize("task", [{"labels": np.arange(40) % 2}, {"task": "rank"}])
+def test_repeated_rows_are_one_person_and_expanded_counts_are_many(task):
+    data = replace(camps(1, 10)[0], counts=np.full(10, 4))
+    repeated = camps(1, 10)[0][np.repeat(np.arange(10), 4)]
+    for rows, apart in (repeated, False), (data.expand_counts(), True):
+        table = rankkern.evaluate(rows, **task, **QUICK).to_frame()
+        assert (table.groupby("id")["fold"].nunique().max() > 1) == apart
+
+
+def test_ids_may_start_afresh_at_each_site():
+    data, camp = camps(1, 30)
+    write_table("v.csv", data.to_text(), id=np.arange(30) % 6, village=np.arange(30) // 6, y=camp)
+    call = "evaluate v.csv --label y --kernel kendall --penalty 1 --site-column village"
+    assert "share an id" not in run(*call.split()).stderr

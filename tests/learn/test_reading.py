@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rankkern
@@ -84,6 +85,18 @@ def test_rows_that_share_an_id_are_pointed_out():
     call = ("evaluate", "twice.csv", "--label", "y", *QUICK, "--folds", "2")
     assert "share an id" in run(*call).stderr
     assert "share an id" not in run(*call, "--group", "id").stderr
+
+
+def test_a_table_of_labels_brings_its_ids_and_sites_to_a_stored_matrix():
+    data, camp = camps(1, 24)
+    write_table("t.csv", data.to_text(), id=np.arange(24) // 2, village=np.arange(24) // 6, y=camp)
+    np.save("k.npy", rankkern.gram(data, kernel="kendall"))
+    call = "evaluate", "--gram", "k.npy", "--labels", "t.csv", "--label", "y", "--penalty", "1"
+    for people, options in (1, ()), (3, ("--site-column", "village")):
+        run(*call, "--folds", "2", "--repeats", "3", "--predictions", "p.csv", *options)
+        table = pd.read_csv("p.csv")
+        assert table.groupby(["repeat", table["id"] // people])["fold"].nunique().max() == 1
+        assert table["id"].nunique() == 12
 
 
 def test_a_model_cuts_new_rows_as_its_own_were_cut():
