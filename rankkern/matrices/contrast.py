@@ -1,7 +1,7 @@
 """Find out whether a kernel leaves the rankings all alike, or all unrelated."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
@@ -14,7 +14,7 @@ from rankkern.kernels.registry import WIDTHS
 from rankkern.matrices.advice import fitting, nearest, settings_for
 from rankkern.matrices.people import PeopleJob
 from rankkern.spelling import either, option
-from rankkern.support.arrays import Floats, extent
+from rankkern.support.arrays import Floats, Ints, extent
 
 _MANY_ITEMS = 30  # from here on a default can be at fault, so a few pairs are evidence
 _FEWEST_PAIRS = 5
@@ -22,7 +22,7 @@ _USUAL_PAIRS = 100
 _NEARLY = 0.01
 _SHARE = 0.9
 
-Pairs = Iterator[tuple[int, int]]
+Cosine = Callable[[int, int], float]  # of two rows of the pool
 
 
 def cosines_of(evaluator: Evaluator, rows: slice, columns: slice) -> Floats:
@@ -39,17 +39,20 @@ def can_judge(job: Job) -> bool:
     return job.n >= _MANY_ITEMS or job.entries > _USUAL_PAIRS
 
 
-def low_contrast(
-    kernel: Kernel, job: Job, evaluator: Evaluator, most: int = _USUAL_PAIRS
-) -> str | None:
+def one_by_one(evaluator: Evaluator) -> Cosine:
+    """Computes each cosine when it is asked for."""
+    return lambda a, b: cosines_of(evaluator, slice(a, a + 1), slice(b, b + 1)).item()
+
+
+def low_contrast(kernel: Kernel, job: Job, cosine: Cosine, most: int = _USUAL_PAIRS) -> str | None:
     """The evidence, from at `most` so many pairs, that the kernel hardly tells rankings apart."""
     if not can_judge(job):
         return None
     has_width = any(name in WIDTHS for name in kernel.options(job.n))
-    pairs, low, high = _extremes(job, evaluator, _any_pairs(job, most), has_width, most)
+    pairs, low, high = _extremes(job, cosine, _any_pairs(job, most), has_width, most)
     which = ""
     if low > high:  # as rankings with no item in common should be
-        pairs, low, high = _extremes(job, evaluator, _pairs_that_share(job, most), True, most)
+        pairs, low, high = _extremes(job, cosine, _pairs_that_share(job, most), True, most)
         which = " that share items"
     if low + high < max(1, _SHARE * len(pairs)):
         return None
@@ -62,7 +65,7 @@ def low_contrast(
 
 
 def warn_of_low_contrast(kernel: Kernel, job: Job, evaluator: Evaluator, memory: int) -> None:
-    if evidence := low_contrast(kernel, job, evaluator):
+    if evidence := low_contrast(kernel, job, one_by_one(evaluator)):
         name = format_options(kernel.name, kernel.options(job.n))
         message = f"{name} hardly tells these rankings apart: {evidence}."
         warnings.warn(message + _advice(kernel, job, memory), ContrastWarning, stacklevel=2)
@@ -99,7 +102,7 @@ def _is_near(a: float, b: float) -> bool:
 
 
 def _extremes(
-    job: Job, evaluator: Evaluator, drawn: Pairs, zeros: bool, most: int
+    job: Job, cosine_of: Cosine, drawn: Ints, zeros: bool, most: int
 ) -> tuple[list[tuple[int, int]], int, int]:
     """Some pairs, and how many of their cosines are nearly 0 and nearly 1; or none, once too many
     are neither. Without a width, 0 only means uncorrelated, and `zeros` is false.
@@ -107,9 +110,9 @@ def _extremes(
     pairs = []
     low = 0
     high = 0
-    for row, column in islice(_different(job, drawn), most):
+    for row, column in _different(job, drawn)[:most].tolist():
         pairs.append((row, column))
-        cosine = float(cosines_of(evaluator, slice(row, row + 1), slice(column, column + 1))[0, 0])
+        cosine = cosine_of(row, column)
         low += zeros and abs(cosine) < _NEARLY
         high += cosine > 1 - _NEARLY
         if len(pairs) - low - high > most - _SHARE * most:
@@ -125,23 +128,20 @@ def _share(job: Job, row: int, column: int) -> bool:
     return bool(np.isin(_members(job, row), _members(job, column)).any())
 
 
-def _different(job: Job, pairs: Pairs) -> Pairs:
+def _different(job: Job, pairs: Ints) -> Ints:
     """Those that are two different rankings, and each such two once."""
-    seen = set()
-    for pair in pairs:
-        both = frozenset(int(job.identities[row]) for row in pair)
-        if len(both) == 2 and both not in seen:
-            seen.add(both)
-            yield pair
+    low, high = np.sort(job.identities[pairs].astype(np.int64)).T
+    firsts = np.sort(np.unique(low << 32 | high, return_index=True)[1])
+    return np.asarray(pairs[firsts[low[firsts] < high[firsts]]])
 
 
-def _any_pairs(job: Job, most: int) -> Pairs:
+def _any_pairs(job: Job, most: int) -> Ints:
     rng = np.random.default_rng(0)
-    sides = (rng.integers(s.start, s.stop, 5 * most).tolist() for s in (job.rows, job.columns))
-    return zip(*sides, strict=True)
+    sides = [rng.integers(span.start, span.stop, 5 * most) for span in (job.rows, job.columns)]
+    return np.column_stack(sides)
 
 
-def _pairs_that_share(job: Job, most: int) -> Pairs:
+def _pairs_that_share(job: Job, most: int) -> Ints:
     pool = job.pool
     rng = np.random.default_rng(0)
     starts, holders, _ = Holders.of(pool, job.columns)
@@ -150,4 +150,4 @@ def _pairs_that_share(job: Job, most: int) -> Pairs:
     chosen = chosen[np.diff(starts)[pool.members[chosen]] > 0]
     columns = holders[rng.integers(starts[pool.members[chosen]], starts[pool.members[chosen] + 1])]
     rows = np.searchsorted(pool.offsets, chosen, "right") - 1
-    return zip(rows.tolist(), columns.tolist(), strict=True)
+    return np.column_stack([rows, columns])

@@ -18,7 +18,7 @@ from rankkern.errors import ReachError
 from rankkern.kernels.base import LONGEST_SETUP, AutoWidthKernel, Job, Kernel, Route
 from rankkern.kernels.registry import AUTO, OUTER_OPTIONS, WIDTHS, make_kernel
 from rankkern.matrices.advice import offering_alternatives
-from rankkern.matrices.contrast import can_judge, cosines_of, low_contrast
+from rankkern.matrices.contrast import can_judge, cosines_of, low_contrast, one_by_one
 from rankkern.matrices.people import routes_of
 from rankkern.matrices.planning import Distinct, Plan, Request, check_scale, choose_route
 from rankkern.people.means import takes_means
@@ -27,6 +27,7 @@ from rankkern.spelling import option
 from rankkern.support.cache import Cache
 from rankkern.support.notices import LONG_SECONDS, announce
 from rankkern.support.parallel import serial_blas
+from rankkern.support.prices import CALL
 from rankkern.support.resources import Resources, no_progress
 
 # By purpose, the kernels to try in turn.
@@ -170,7 +171,13 @@ def lacks_contrast(request: Request, resources: Resources) -> bool:
         if not route.fits(resources.memory):  # a small limit may refuse, but it changes no choice
             choose_route(request.kernel, request.job, resources.memory)  # the job's own refusal
             route = choose_route(kernel, job, resources.memory)
-        return low_contrast(kernel, job, route.build(resources), _TRIAL_PAIRS) is not None
+        evaluator = route.build(resources)
+        cosine = one_by_one(evaluator)
+        # Among a few rows the pairs are most of the matrix, and a call costs more than an entry.
+        if len(job.pool) <= _COMPARED_ROWS and route.entry_seconds < CALL:
+            upper = np.triu(cosines_of(evaluator, job.rows, job.rows), 1)
+            cosine = (upper + upper.T).item
+        return low_contrast(kernel, job, cosine, _TRIAL_PAIRS) is not None
 
 
 def _training_sample(request: Request, rows: int = _DRAWN_ROWS) -> Job:
