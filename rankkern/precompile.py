@@ -106,7 +106,7 @@ def _every_route(data: Rankings, name: str, options: dict[str, Any]) -> None:
 
 
 def _matrices() -> Iterator[Callable[[], object]]:
-    """What a small job would leave to NumPy, or to the matrix itself."""
+    """What a small job would leave to NumPy: scaling, mirroring and copying repeats."""
     repeating = _simulated(10, _PARTIAL_ORDERS, 600)[np.arange(1800) % 600]
     for dtype in ("float64", "float32"):
         yield partial(rankkern.gram, repeating, kernel="kendall", dtype=dtype, **_QUIETLY)

@@ -95,7 +95,7 @@ class ByTiles(Evaluated):
             rows = pieces[at].rows
             for columns in chunks(pieces[at].columns, self.tile):
                 if columns.start in mirrored and columns.start > rows.start:
-                    out[counted_from(columns, top), rows] = out[counted_from(rows, top), columns].T
+                    self.entries.mirror(rows, columns, out, top)
 
         with closing(
             self._run(pieces, lambda at: part_of(out, pieces[at], top), after=mirror)

@@ -69,6 +69,19 @@ def test_any_part_of_a_large_matrix_is_the_matrix_of_its_rows(job):
     assert_allclose(rankkern.gram(data[5:], data, kernel=kernel), whole[5:], rtol=0, atol=1e-13)
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("count", [300, 513, 519, 777])
+def test_mirrored_tiles_equal_the_definition_whatever_is_left_at_the_edge(count, dtype):
+    scores = np.random.default_rng(count).random((count, 40))
+    signs = np.sign(scores[:, :, None] - scores[:, None]).reshape(count, -1)
+    expected = (signs @ signs.T / (40 * 39)).astype(dtype)
+    matrix = prepared(Rankings.from_scores(scores), "kendall", 1, dtype)
+    assert isinstance(matrix, ByTiles)
+    assert_array_equal(matrix.to_array(), expected)
+    later = [block.copy() for block in matrix.blocks(slice(260, count))]
+    assert_array_equal(np.vstack(later), expected[260:])
+
+
 def test_repeats_equal_the_definition():
     data = repeated(300)
     expected = oracle.gram(data.to_text(), 5, "high-order", "cosine", weights="triples")
