@@ -130,28 +130,31 @@ def cross_validate(experiment: Experiment[Any]) -> Evaluation:
 def _compared(result: Outcome, others: Sequence[Outcome], folds: Sequence[Fold[Any]]) -> Outcome:
     tested = sum(fold.draw.unit_count(fold.test) for fold in folds)
     trained = sum(fold.draw.unit_count(fold.train) for fold in folds)
-    units = folds[0].draw.unit_count()
+    sizes = tested / trained, folds[0].draw.unit_count(), len(folds[0].draw)
     tests = [
-        paired_test(other.name, np.subtract(result.scores, other.scores), tested / trained, units)
+        paired_test(other.name, np.subtract(result.scores, other.scores), *sizes)
         for other in others
     ]
     return replace(result, comparisons=tests)
 
 
-def paired_test(against: str, differences: Floats, test_share: float, units: int) -> PairedTest:
+def paired_test(
+    against: str, differences: Floats, test_share: float, units: int, rows: int
+) -> PairedTest:
     """The corrected resampled t-test (Nadeau & Bengio, 2003) of the differences by fold.
 
     Folds share training rows, so their scores are not independent. The variance of the mean is
     taken as s² (1/J + `test_share`), where `test_share` is test units over training units. Repeats
     add no independent `units`, so those bound the degrees of freedom. Where all the folds agree,
-    the p-value is the least that a sign test on the units could give.
+    the p-value is that of a sign test on as many units as the difference is a share of the `rows`.
     """
     mean = float(differences.mean())
     count = len(differences)
     if count < 2:
         return PairedTest(against, mean)
     if np.ptp(differences) <= 1e-12 * abs(mean):
-        return PairedTest(against, mean, mean, mean, 2.0 ** (1 - units) if mean else 1.0)
+        differing = min(max(round(abs(mean) * rows), 1), units)
+        return PairedTest(against, mean, mean, mean, 2.0 ** (1 - differing))
     error = float(np.sqrt(differences.var(ddof=1) * (1 / count + test_share)))
     freedom = min(count, units) - 1
     margin = error * float(stdtrit(freedom, 0.975))

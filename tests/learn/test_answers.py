@@ -68,6 +68,14 @@ def test_rank_fits_the_answers_as_given_and_holds_a_person_out_whole():
         rankkern.evaluate(data, order="a,b", combine="mean")
 
 
+def test_rank_must_be_told_what_a_person_with_several_answers_shows():
+    call = "evaluate", "votes.csv", *READING, "--task", "rank", "--order", "a,b", "--folds", "2"
+    assert "say what a test person shows" in run(*call, code=2).stderr
+    for combine, shows_a_pair in ("all", True), ("mean", False):
+        run(*call, "--combine", combine, "--on-invalid", "repair", "--predictions", "p.csv")
+        assert pd.read_csv("p.csv")["given"].str.contains(">").any() == shows_a_pair
+
+
 def test_rank_scores_people_however_many_answers_each_gave():
     lines = [f"j{judge},a,b" for judge in range(19)] + ["busy,b,a"] * 9
     Path("busy.csv").write_text("\n".join(["judge,winner,loser", *lines]))

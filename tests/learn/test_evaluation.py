@@ -200,16 +200,17 @@ def test_other_columns_and_a_second_ranking_join_as_a_sum_or_a_product():
 
 def test_the_paired_test_widens_the_plain_one_for_shared_rows():
     differences = np.random.default_rng(0).normal(0.02, 0.03, 10)
-    plain, reference = paired_test("x", differences, 0.0, 99), stats.ttest_1samp(differences, 0)
+    plain, reference = paired_test("x", differences, 0.0, 99, 99), stats.ttest_1samp(differences, 0)
     assert plain.p_value == pytest.approx(reference.pvalue)
     assert (plain.low, plain.high) == pytest.approx(tuple(reference.confidence_interval()))
     widened = reference.statistic * np.sqrt((1 / 10) / (1 / 10 + 1 / 4))
     for units, freedom in (99, 9), (6, 5):
-        p_value = paired_test("x", differences, 0.25, units).p_value
+        p_value = paired_test("x", differences, 0.25, units, 99).p_value
         assert p_value == pytest.approx(2 * stats.t.sf(widened, freedom))
-    assert paired_test("x", np.zeros(5), 0.25, 99).p_value == 1
-    assert paired_test("x", np.full(5, 0.1), 0.25, 5).p_value == 1 / 16
-    assert paired_test("x", np.ones(1), 0.25, 99).p_value is None
+    assert paired_test("x", np.zeros(5), 0.25, 99, 99).p_value == 1
+    assert paired_test("x", np.full(5, 0.1), 0.25, 5, 99).p_value == 1 / 16
+    assert paired_test("x", np.full(5, 1 / 12), 0.25, 60, 60).p_value == 1 / 16  # a row a fold
+    assert paired_test("x", np.ones(1), 0.25, 99, 99).p_value is None
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,14 @@ class RankExperiment(Experiment[TrainingSet]):
             data = replace(data, written=data.rows, answers=None)
         super().__init__(data, settings, protocol, resources)
         self._question = question = Question.parse(data, settings, data.n_items) if asking else None
-        self._conditioned = for_model or bool(question and question.uses_rankings)
+        shows_part = bool(question and question.uses_rankings)
+        if shows_part and not self.people.one_each and settings.answers is None:
+            raise OptionError(
+                "people gave several answers, so say what a test person shows: with "
+                f"{option('combine', 'all')} part of one ranking that joins them, or with "
+                f"{option('combine', 'mean')} only the rest of the answer that is asked"
+            )
+        self._conditioned = for_model or shows_part
         self._known = replace(data.with_rows(Rows.blank(0)), source=data.source)
         asked = question.targets + question.given if question else ()
         self._answers, self._placeholders = modelled_answers(self.people, asked)
@@ -114,7 +121,7 @@ class RankExperiment(Experiment[TrainingSet]):
         self._note_left_out("stating no pair", people.answer_rows[~speaks], noun)
         if not people.one_each:
             self.notes.append(
-                "Each answer is taken as it was given, and a person's answers stay in one fold. "
+                "Each answer is taken as it was given, and none is used to predict another. "
                 f"{option('combine', 'all')} would join them into one ranking."
             )
 
