@@ -182,14 +182,11 @@ def _as_in_training(rules: "ReadingRules", arguments: dict[str, Any]) -> dict[st
 
 
 def _fit(data: "Rankings", keywords: dict[str, Any]) -> Any:
-    from rankkern.learn.api import make_experiment
-    from rankkern.learn.experiment import solving
+    from rankkern.learn.api import fit
     from rankkern.reports.evaluation import format_choice
 
-    experiment = make_experiment(data, keywords, for_model=True)
-    with solving():
-        model = experiment.fit()
-    for note in experiment.notes:
+    model = fit(data, **keywords)
+    for note in model.notes:
         say(note)
     if model.task == "rank":
         say(f"Fitted the model with {format_choice({'kernel': model.name} | model.chosen)}.")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, Literal, Unpack, overload
 
 from rankkern.errors import OptionError
@@ -65,7 +65,7 @@ def fit(data: Rankings, labels: Any = None, **options: Unpack[FitOptions]) -> Sa
     beside = labels, options.get("groups"), options.get("survey_weights")
     names = (getattr(each, "name", None) for each in beside)
     aside = tuple(name for name in names if isinstance(name, str) and name)
-    return model._reading_with(unranked_columns=aside)
+    return replace(model, notes=tuple(experiment.notes))._reading_with(unranked_columns=aside)
 
 
 def load_model(path: str | os.PathLike[str]) -> Model | RankModel:

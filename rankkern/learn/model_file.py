@@ -64,6 +64,7 @@ class SavedModel(Result, ABC):
     task: str
     name: str  # of its kernel
     chosen: dict[str, Any]
+    notes: tuple[str, ...] = ()  # what the fit chose or left out; a file does not keep them
     _reading: ReadingRules = ReadingRules()
 
     @property

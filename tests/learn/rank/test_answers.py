@@ -133,6 +133,11 @@ def test_a_few_unnamed_items_are_listed():
     assert model.predict().values == ["a > b > #3 > #4"]
 
 
+def test_a_model_says_which_rows_it_left_out():
+    model = rankkern.fit(Rankings.parse(["a > b", "a = b", "a > b"]), **QUICK)
+    assert "Left out for stating no pair: 1 row (first: row 2)." in model.notes
+
+
 def test_one_row_is_enough_for_a_model():
     model = rankkern.fit(Rankings.parse(["b > a > c"]), columns={"x": [1]}, **QUICK)
     assert model.predict(columns={"x": [5, None]}).values == ["b > a > c"] * 2
