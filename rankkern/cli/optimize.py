@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
+from rankkern.cli.config import config_option
 from rankkern.cli.options import INPUT_FILE, OUTPUT_FILE, progress_option
 from rankkern.cli.outputs import Outputs
 from rankkern.cli.reporting import Command, debug_option, quiet_option
@@ -43,6 +44,7 @@ _MOST_FIRST_FAILURES = 5  # if half of all orders fail, so many in a row come 3%
 @click.option("--plot", type=OUTPUT_FILE, help="Draw the best value so far, as .png or .svg.")
 @search_options
 @progress_option
+@config_option
 @quiet_option
 @debug_option
 def optimize(**arguments: Any) -> None:
@@ -57,7 +59,9 @@ def optimize(**arguments: Any) -> None:
     from rankkern.reports.search import search_blocks
     from rankkern.support.cells import guard
 
-    path, column, budget = arguments["trials"], value_column(arguments), arguments["budget"]
+    path = arguments["trials"]
+    column = value_column(arguments)
+    budget = arguments["budget"]
     if not path.lower().endswith(".csv"):
         raise OptionError(f"TRIALS is a CSV file, so its name must end in .csv, unlike {path!r}")
     if column.lower() in ("id", "ranking") or guard(column) != column:
@@ -75,9 +79,8 @@ def optimize(**arguments: Any) -> None:
             except ExhaustedError as error:
                 warnings.warn(str(error), PartialResultWarning, stacklevel=1)
                 break
-            outcomes.append(
-                outcome := measure([*arguments["command"], *order], arguments["timeout"])
-            )
+            outcome = measure([*arguments["command"], *order], arguments["timeout"])
+            outcomes.append(outcome)
             record(search.to_text(order), outcome.value)
             search.tell(order, outcome.value)
             if len(outcomes) == _MOST_FIRST_FAILURES and all(each.failure for each in outcomes):

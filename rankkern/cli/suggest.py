@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from rankkern.cli.config import config_option
 from rankkern.cli.input_options import input_options
 from rankkern.cli.inputs import read_input
 from rankkern.cli.options import OptionGroup
@@ -39,28 +40,34 @@ def resumed_search(arguments: dict[str, Any]) -> "Search":
     """The search that the arguments describe, with the trials of its file told."""
     from rankkern.optimize.search import Search
     from rankkern.optimize.trials import holds_no_trials, tell_all
+    from rankkern.readers.containers import source_name
+    from rankkern.readers.errors import named
+    from rankkern.readers.options import Options
     from rankkern.readers.reading import read_item_names
 
-    path, column = arguments["trials"], value_column(arguments)
+    arguments = defaultdict(lambda: None, arguments)  # `optimize` has few of the input options
+    path = arguments["trials"]
+    column = value_column(arguments)
     settings = {name: arguments[name] for name in ("places", "require", "seed")}
     settings["minimize"] = bool(arguments["minimize"])
     if path is not None:
         note_input(path)
-    if path is None or holds_no_trials(path, column):
+    if path is None or holds_no_trials(path, column, Options.of(**input_options.pick(arguments))):
         where = f" in {path}" if path else ""
         if arguments["items"] is None:
             raise OptionError(f"there are no trials{where} yet, so name the items with --items")
         say(f"There are no trials{where} yet.")
-        return Search(read_item_names(arguments["items"], arguments.get("encoding")), **settings)
+        return Search(read_item_names(arguments["items"], arguments["encoding"]), **settings)
     # A partial ranking is refused below, whatever it was meant to say of the other items.
-    changes = {"unranked": arguments.get("unranked") or "unknown"}
-    aside = [(goal := "minimize" if arguments["minimize"] else "maximize", column)]
-    reading = read_input(path, defaultdict(lambda: None, arguments | changes), aside=aside)
+    arguments["unranked"] = arguments["unranked"] or "unknown"
+    goal = "minimize" if arguments["minimize"] else "maximize"
+    reading = read_input(path, arguments, aside=[(goal, column)])
     if len(reading.rankings.items) < reading.rankings.n_items:
         raise DataError("a trial is a total order, so every item needs a name; drop --n-items")
     search = Search(reading.rankings.items, **settings)
     (values,) = reading.set_aside(goal).values()
-    tell_all(search, reading.rankings, values)
+    with named(source_name(path)):
+        tell_all(search, reading.rankings, values)
     return search
 
 
@@ -75,6 +82,7 @@ def resumed_search(arguments: dict[str, Any]) -> "Search":
 )
 @search_options
 @input_options
+@config_option
 @quiet_option
 @debug_option
 def suggest(**arguments: Any) -> None:

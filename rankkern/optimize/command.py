@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from typing import IO, NamedTuple
 
 from rankkern.errors import OptionError
+from rankkern.optimize.search import LARGEST_VALUE
 from rankkern.spelling import option
 
 _TAIL_BYTES = 4096
@@ -45,6 +46,8 @@ def measure(command: Sequence[str], timeout: float | None) -> Outcome:
             try:
                 status = process.wait(timeout)
                 failure = f"exited with status {status}" if status else ""
+                if status < 0:
+                    failure = f"was ended by signal {-status}"
             except subprocess.TimeoutExpired:
                 failure = f"ran past {option('timeout', f'{timeout:g}')}"
             finally:
@@ -54,7 +57,7 @@ def measure(command: Sequence[str], timeout: float | None) -> Outcome:
             value = float(last)
         except ValueError:
             value = math.nan
-        if not failure and not abs(value) < 1e300:
+        if not failure and not abs(value) <= LARGEST_VALUE:
             failure = f"printed no number on its last line, but {last[:80]!r}"
         return Outcome(math.nan if failure else value, failure, _tail(errors))
 

@@ -34,6 +34,7 @@ from rankkern.support.results import Plotted, plain
 from rankkern.support.units import counted
 
 MOST_TRIALS = 2500
+LARGEST_VALUE = 1e300  # in size, so that differences and sums of values stay finite
 
 _FIRST_DESIGN = 10  # well-spread orders before any is chosen for its value; fewer among few items
 _MOST_LISTED = 720  # if there are no more orders, each is valued
@@ -138,7 +139,7 @@ class Search(Plotted):
             raise DataError(f"a trial is a total order, but this one leaves out {missing[0]!r}")
         if len(names) > self._n:
             raise DataError(f"{max(names, key=names.count)!r} is in the order twice")
-        if value is not None and (not isinstance(value, Real) or abs(float(value)) > 1e300):
+        if value is not None and (not isinstance(value, Real) or abs(float(value)) > LARGEST_VALUE):
             raise DataError(f"a value is a finite number, or nan for a failure, not {value!r}")
         numbers = tuple(self._numbers[name] for name in names)
         if value is not None and numbers in self._under_way:
@@ -154,15 +155,22 @@ class Search(Plotted):
     @property
     def best(self) -> Trial | None:
         """The best finished order that agrees with `require`. Repeats of it are averaged."""
-        repeats: dict[Order, list[float]] = {}
-        for order, value in self._told:
-            if not math.isnan(value):
-                repeats.setdefault(order, []).append(value)
-        means = {order: math.fsum(values) / len(values) for order, values in repeats.items()}
-        for order in sorted(means, key=means.__getitem__, reverse=not self.minimize):
-            if not np.tril(self._ahead[np.ix_(order, order)]).any():
-                return Trial(self._named(order), means[order])
-        return None
+        means = {order: mean for order, mean in self._running_means() if not math.isnan(mean)}
+        ranked = sorted(means, key=means.__getitem__, reverse=not self.minimize)
+        best = next(filter(self._agrees, ranked), None)
+        return None if best is None else Trial(self._named(best), means[best])
+
+    @property
+    def best_so_far(self) -> list[float]:
+        """The value of `best` after each of the `trials`, or NaN while there was none."""
+        choose = min if self.minimize else max
+        means = {}
+        values = []
+        for order, mean in self._running_means():
+            if not math.isnan(mean) and self._agrees(order):
+                means[order] = mean
+            values.append(choose(means.values(), default=math.nan))
+        return values
 
     @property
     def explanation(self) -> Explanation:
@@ -193,6 +201,18 @@ class Search(Plotted):
 
     def _named(self, order: Order) -> list[Any]:
         return [self.items[number] for number in order]
+
+    def _agrees(self, order: Order) -> bool:
+        return not np.tril(self._ahead[np.ix_(order, order)]).any()
+
+    def _running_means(self) -> Iterator[tuple[Order, float]]:
+        """Each trial's order, and the mean of its finished repeats so far, or NaN with none."""
+        repeats: dict[Order, list[float]] = {}
+        for order, value in self._told:
+            values = repeats.setdefault(order, [])
+            if not math.isnan(value):
+                values.append(value)
+            yield order, math.fsum(values) / len(values) if values else math.nan
 
     def _check_room(self, more: int) -> None:
         check_trials(len(self._told) + len(self._under_way) + more)
@@ -267,7 +287,10 @@ def _required(require: str | None, names: tuple[str, ...]) -> Flags:
     if require is None:
         return np.zeros((n, n), dtype=np.bool_)
     try:
-        ranking = Rankings.parse([require]).over(names)
+        ranking = Rankings.parse([require])
+        if unknown := [name for name in ranking.items if name not in names]:
+            raise OptionError(f"{option('require')}: {unknown[0]!r} is not one of the items")
+        ranking = ranking.over(names)
     except RowError as error:
         raise OptionError(f"{option('require')}: {error.cause}") from None
     shape = ranking.rows.shapes[0]

@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from rankkern.optimize.search import Search
 from rankkern.reports.blocks import Block, blocks
 from rankkern.reports.names import label
@@ -31,12 +29,12 @@ def sentences(search: Search) -> list[str]:
 @blocks.register
 def search_blocks(search: Search, name: str = "value") -> list[Block]:
     def draw(figure: "Figure") -> None:
-        values = np.array([trial.value for trial in search.trials])
-        numbers = np.arange(1, len(values) + 1)
-        best = (np.fmin if search.minimize else np.fmax).accumulate(values)
+        values = [trial.value for trial in search.trials]
+        numbers = range(1, len(values) + 1)
         axes = figure.subplots()
         axes.plot(numbers, values, ".", color=PALE, label="each trial")
-        axes.step(numbers, best, where="post", color=BLUE, label="best so far")
+        axes.step(numbers, search.best_so_far, where="post", color=BLUE, label="best so far")
+        axes.locator_params(axis="x", integer=True)
         axes.set(xlabel="trial", ylabel=label(name))
         figure.legend(loc="outside right upper", frameon=False)
 

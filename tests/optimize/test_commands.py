@@ -8,7 +8,10 @@ import sys
 import time
 from pathlib import Path
 
+import openpyxl
 import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import rankkern
@@ -54,10 +57,10 @@ def has_ended(pid):
         return True
 
 
-@pytest.mark.parametrize("content", [None, "", "ranking,cost\n"])
+@pytest.mark.parametrize("content", [None, b"", b"ranking,cost\n", "Ranking;Cost".encode("utf-16")])
 def test_with_no_trials_it_gives_a_first_design(content):
     if content is not None:
-        Path("t.csv").write_text(content)
+        Path("t.csv").write_bytes(content)
     usual = ["suggest", "t.csv", "--minimize", "cost"]
     rows = rows_of(run(*usual, "--items", "items.txt", "--batch", 4).stdout)
     assert len({row["ranking"] for row in rows}) == 4
@@ -80,6 +83,47 @@ def test_it_passes_over_every_row_and_says_when_none_is_left():
     assert "no untried order is left" in error
 
 
+def save(name, rankings, costs):
+    if name.endswith(".parquet"):
+        columns = {
+            "ranking": pa.array(rankings, pa.string()),
+            "cost": pa.array(costs, pa.float64()),
+        }
+        pq.write_table(pa.table(columns), name)
+    elif name.endswith(".json"):
+        records = [{"ranking": r, "cost": c} for r, c in zip(rankings, costs, strict=True)]
+        Path(name).write_text(json.dumps(records))
+    else:
+        book = openpyxl.Workbook()
+        for row in [("ranking", "cost"), *zip(rankings, costs, strict=True)]:
+            book.active.append(row)
+        book.save(name)
+
+
+@pytest.mark.parametrize("name", ["t.parquet", "t.json", "t.xlsx"])
+def test_a_table_may_be_empty_and_a_null_is_under_way(name):
+    usual = ["suggest", name, "--minimize", "cost", "--items", "items.txt", "--json"]
+    save(name, [], [])
+    first = json.loads(run(*usual).stdout)["suggestions"][0]["ranking"]
+    save(name, ["a > b > c > d", first], [2.5, None])
+    record = json.loads(run(*usual, "--batch", 24).stdout)
+    assert (record["finished"], record["failed"], len(record["suggestions"])) == (1, 0, 22)
+
+
+def test_damaged_json_is_not_taken_for_a_header():
+    Path("t.json").write_text('[{"ranking": "a > b > c > d", "cost": 1')
+    error = run("suggest", "t.json", "--minimize", "cost", "--items", "items.txt", code=1).stderr
+    assert "not valid JSON" in error
+
+
+def test_a_config_file_gives_the_options():
+    Path("c.toml").write_text('maximize = "cost"\nitems = "items.txt"\n[optimize]\nbudget = 2\n')
+    run("optimize", "t.csv", "--config", "c.toml", "--", sys.executable, "-S", "-c", "print(4)")
+    assert (
+        json.loads(run("suggest", "t.csv", "--config", "c.toml", "--json").stdout)["finished"] == 2
+    )
+
+
 def test_trials_may_come_in_any_layout():
     Path("t.csv").write_text("a;b;c;cost\n2;3;1;1,5\n1;2;3;2,25\n")
     shown = run("suggest", "t.csv", "--minimize", "cost", "--layout", "ranks", "--json").stdout
@@ -90,8 +134,9 @@ def test_trials_may_come_in_any_layout():
     ("row", "cause"),
     [
         ("b > a,1", "row 2: a trial is a total order of all 3 items, but this partial"),
+        ("b > a > cc,1\nc > b > a,1", "leaves out 'cc', which only row 2 names"),
         ("b = a > c,1", "leaves some of them unordered"),
-        ("b > a > c,fast", "row 2: the value 'fast' is not a number"),
+        ("b > a > c,fast", "t.csv: row 2: the value 'fast' is not a number"),
         ("b > a > c,inf", "the value 'inf' is not a number"),
     ],
 )
@@ -110,6 +155,15 @@ def test_a_run_resumes_and_ends_when_no_order_is_left():
     assert "no untried order" in result.stderr
     assert json.loads(result.stdout)["best"] == {"ranking": "c > a > d > b", "value": 0.1}
     assert "best so far" in Path("best.svg").read_text()
+
+
+@pytest.mark.parametrize("rows", ["", "ranking,cost\r\na > b > c > d,\r\n"])
+def test_a_spreadsheets_file_keeps_its_line_ends_and_its_trial_under_way(rows):
+    Path("t.csv").write_bytes(rows.encode("utf-8-sig"))
+    run(*call(2, "print(1)"))
+    content = Path("t.csv").read_bytes().decode("utf-8-sig")
+    assert content.startswith(rows)
+    assert content.removeprefix(rows).count(",1.0\r\n" if rows else ",1.0\n") == 2
 
 
 def test_names_stay_text():
@@ -136,6 +190,7 @@ def test_the_stored_file_resumes():
         ("print(1); sys.exit(3)", "status 3"),
         ("print(1); print('ok')", "no number"),
         ("pass", "no number"),
+        ("os.kill(os.getpid(), 9)", "ended by signal 9"),
     ],
 )
 def test_failures_are_recorded_and_a_row_of_them_stops_the_run(failure, cause):
@@ -171,6 +226,7 @@ def test_a_kill_loses_no_trial_and_leaves_no_child_and_no_lock():
     wait_for(lambda: has_ended(int(Path("pid").read_text())))
     run(*call(3, "print(1)"))
     assert [row["cost"] for row in trials()] == ["5.0", "1.0", "1.0"]
+    assert not Path("t.csv.lock").exists()
 
 
 def test_it_refuses_before_it_runs_or_writes():

@@ -127,6 +127,16 @@ def test_repeats_are_averaged_and_failures_are_never_best():
     assert search.components == []
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_best_so_far_keeps_to_the_rules_of_the_best(sign):
+    search = Search(["a", "b", "c"], minimize=sign > 0, require="a > b")
+    told = [("bac", 0), ("abc", 3), ("acb", 1), ("acb", math.nan), ("acb", 9), ("cab", 2)]
+    for order, value in told:
+        search.tell(list(order), sign * value)
+    np.testing.assert_array_equal(search.best_so_far, sign * np.array([math.nan, 3, 1, 1, 3, 2]))
+    assert search.best.value == sign * 2
+
+
 @pytest.mark.parametrize(
     "cost", [lambda o: 7.0, lambda o: 1e200 * tour(o), lambda o: 1e-200 * o[0]]
 )
@@ -156,7 +166,7 @@ def test_a_huge_value_does_not_hide_the_rest():
         (lambda s: s.tell(["a", "b", "c"], math.inf), DataError, "finite"),
         (lambda s: s.ask(batch=0), OptionError, "batch"),
         (lambda s: Search(s.items, require="a > b & b > c & c > a"), OptionError, "cycle"),
-        (lambda s: Search(s.items, require="a > z"), OptionError, "'z' is not"),
+        (lambda s: Search(s.items, require="a > z"), OptionError, "'z' is not one of the items"),
         (lambda s: Search(s.items, places=np.ones((2, 2))), DataError, "3 places"),
         (lambda s: Search(["a", "a"]), DataError, "both named"),
         (lambda s: Search(["a"]), DataError, "at least 2"),
