@@ -31,7 +31,7 @@ _REAL: dict[str, dict[str, Any]] = {
     "preflib/00011-00000004.soi": _LAST,
     "preflib/00026-00000001.cat": _LAST,
     "preflib/00034-00000001.soi": {"unranked": "unknown"},
-    "tables/beach.csv": {},
+    "tables/beach.csv": {"id_column": "assessor", "combine": "all"},
     "tables/colon.csv": {"layout": "scores", "label": "label"},
     "tables/dublin_west_3+2.csv": {},
     "tables/nascar.csv": {"layout": "order", "unranked": "unknown"},

@@ -84,7 +84,7 @@ def _command_name(context: click.Context) -> str:
 
 def _as_flag(parameter: click.Parameter, value: Any, folder: Path) -> Any:
     """What the command line would have said. Paths count from the file's own folder."""
-    if parameter.multiple:
+    if parameter.multiple or parameter.name == "command":
         return [str(each) for each in (value if isinstance(value, list) else [value])]
     if isinstance(value, dict):
         raise ValueError(f"{parameter.name} must be a value, not a table")
@@ -92,7 +92,7 @@ def _as_flag(parameter: click.Parameter, value: Any, folder: Path) -> Any:
     kind, colon, rest = text.partition(":") if parameter.name == "weights" else ("", "", text)
     if not colon:
         kind, rest = "", text
-    is_file = parameter.name == "steps" or (parameter.name == "weights" and "." in rest)
+    is_file = parameter.name == "steps" or (parameter.name in ("weights", "places") and "." in rest)
     if is_file or (isinstance(parameter.type, click.Path) and text != "-"):
         return f"{kind}{colon}{folder / Path(rest).expanduser()}"
     return text

@@ -11,6 +11,7 @@ from rankkern.errors import OptionError
 from rankkern.rankings.collection import is_last
 from rankkern.rankings.from_arrays import name_of
 from rankkern.readers.keywords import ReadOptions
+from rankkern.readers.spelling import simplified
 from rankkern.spelling import either, option
 
 LONG_ROLES = ("item_column", "rank_column", "score_column")
@@ -104,6 +105,11 @@ class Options(ReadOptions):
             () if self.items is None or isinstance(self.items, str | os.PathLike) else self.items
         )
         return frozenset([*map(name_of, items), *(self.known_items or ())])
+
+    def is_measured(self, header: str) -> bool:
+        """Whether the column holds a search's values, in which NaN is a failure and no blank."""
+        names = [name for role, name in self.aside if role in ("minimize", "maximize")]
+        return simplified(header) in map(simplified, names)
 
     def given(self, *names: str) -> list[str]:
         return [name for name in names if getattr(self, name) is not None]

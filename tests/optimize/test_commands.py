@@ -110,6 +110,22 @@ def test_a_table_may_be_empty_and_a_null_is_under_way(name):
     assert (record["finished"], record["failed"], len(record["suggestions"])) == (1, 0, 22)
 
 
+@pytest.mark.parametrize("name", ["t.parquet", "t.json"])
+def test_a_true_nan_is_a_failure(name):
+    save(name, ["a > b > c", "b > a > c", "c > a > b"], [0.1 + 0.2, float("nan"), None])
+    record = json.loads(run("suggest", name, "--minimize", "Cost", "--json").stdout)
+    assert (record["finished"], record["failed"], record["best"]["value"]) == (1, 1, 0.1 + 0.2)
+
+
+def test_a_config_file_may_hold_the_command_and_counts_places_from_its_folder():
+    Path("job").mkdir()
+    Path("job/places.txt").write_text("0 1 2 3\n1 0 1 2\n2 1 0 1\n3 2 1 0\n")
+    command = json.dumps([sys.executable, "-S", "-c", "print(4)"])
+    Path("job/c.toml").write_text(f'places = "places.txt"\n[optimize]\ncommand = {command}\n')
+    run(*call(1, "")[:8], "--config", "job/c.toml")
+    assert trials()[0]["cost"] == "4.0"
+
+
 def test_damaged_json_is_not_taken_for_a_header():
     Path("t.json").write_text('[{"ranking": "a > b > c > d", "cost": 1')
     error = run("suggest", "t.json", "--minimize", "cost", "--items", "items.txt", code=1).stderr

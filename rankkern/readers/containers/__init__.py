@@ -51,7 +51,7 @@ def open_container(source: Any, options: Options, notes: list[str]) -> tuple[Tab
 def _open(source: Any, options: Options, notes: list[str], details: list[str]) -> Table | Parser:
     is_path = isinstance(source, str | os.PathLike)
     if is_path and os.fspath(source) != "-" and os.path.isdir(source):
-        return read_parquet(Path(source))
+        return read_parquet(Path(source), options)
     if not is_path and not hasattr(type(source), "read"):
         if type(source).__module__.startswith("scipy.sparse"):
             details.append(f"SciPy {type(source).__name__}")
@@ -63,7 +63,7 @@ def _open(source: Any, options: Options, notes: list[str], details: list[str]) -
     if file.gzipped:
         details.append("gzip")
     if content.startswith(b"PAR1") and (content.endswith(b"PAR1") or file.suffix != ".csv"):
-        return read_parquet(content)
+        return read_parquet(content, options)
     if content.startswith(b"PK\x03\x04"):
         return read_workbook(content, options, notes)
     if content.startswith(b"\x93NUMPY"):

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from rankkern.errors import DataError
 from rankkern.readers.containers.frames import from_arrow, with_named_range
 from rankkern.readers.errors import check_limit
+from rankkern.readers.options import Options
 from rankkern.readers.tables import Table
 from rankkern.support.job_files import note_input
 
@@ -22,7 +23,7 @@ _LOGS = {
 }
 
 
-def read_parquet(content: bytes | Path) -> Table:
+def read_parquet(content: bytes | Path, options: Options) -> Table:
     """One file's bytes, or a folder of parts."""
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -57,6 +58,9 @@ def read_parquet(content: bytes | Path) -> Table:
         if any(set(table.column_names) != set(tables[0].column_names) for table in tables):
             raise DataError("its parts do not have the same columns")
         table = pa.concat_tables(tables, promote_options="permissive") if paths else tables[0]
+        for at, field in enumerate(table.schema):
+            if pa.types.is_floating(field.type) and options.is_measured(field.name):
+                table = table.set_column(at, field.name, table.column(at).cast(pa.string()))
         return from_arrow(table, f"Parquet, {len(paths)} parts" if len(paths) > 1 else "Parquet")
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise DataError(f"it is not readable as Parquet: {error}") from None

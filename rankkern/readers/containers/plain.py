@@ -126,6 +126,10 @@ def read_json(content: bytes, options: Options, notes: list[str]) -> Table:
         notes.append(f"Set aside as nested JSON: {some(sorted(nested))}.")
     heading = Heading.of(keys)
     check_limit("cells", len(keys) * len(records))
+    for key in filter(options.is_measured, keys):
+        for record in records:
+            if isinstance(record.get(key), float):  # only NaN and the infinities are no text yet
+                record[key] = str(record[key])
     columns = [column_of([record.get(key) for record in records]) for key in keys]
     table = Table(heading, columns, "JSON Lines" if word == "line" else "JSON", None, word)
     return table.without_blank_rows(places)
