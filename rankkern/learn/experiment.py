@@ -21,7 +21,7 @@ from rankkern.people.labels import place_of
 from rankkern.people.population import Population
 from rankkern.people.weights import weight_notes
 from rankkern.rankings.collection import Rankings
-from rankkern.spelling import either, option
+from rankkern.spelling import option
 from rankkern.support.arrays import Array, Floats, Ints
 from rankkern.support.parallel import serial_blas
 from rankkern.support.resources import Resources
@@ -112,7 +112,7 @@ class Experiment(ABC, Generic[Drawn]):
         if self.people.sites is None and not data.expanded and _repeats(data.ids):
             self.people = replace(self.people, sites=np.unique(data.ids, return_inverse=True)[1])
             self.notes.append(
-                f"Rows that share an id are kept in one fold; {_groups_option()} overrides that."
+                f"Rows that share an id are kept in one fold; {option('group')} overrides that."
             )
         if settings.survey_weights is not None:
             self.notes += weight_notes(self.people.row_weights, self.people.row_counts)
@@ -171,10 +171,6 @@ def _repeats(ids: Array) -> bool:
     return len(set(ids.tolist())) < len(ids)
 
 
-def _groups_option() -> str:
-    return either(option("group"), "groups")
-
-
 def _population(data: Rankings, settings: Settings) -> Population:
     """Its sites are what a fold must keep whole: the data's sites and the groups, linked."""
     columns = columns_of(settings.columns, data.ids)
@@ -183,7 +179,7 @@ def _population(data: Rankings, settings: Settings) -> Population:
         return people
     groups = Column.of("group", settings.groups, data.ids, categorical=True).codes
     if groups.min() < 0:
-        raise DataError(f"{data.place(int(groups.argmin()))} has no value for {_groups_option()}")
+        raise DataError(f"{data.place(int(groups.argmin()))} has no value for {option('group')}")
     if people.sites is not None:
         size = len(groups)
         links = coo_array((np.ones(size), (groups, size + people.sites)), shape=(2 * size,) * 2)

@@ -146,7 +146,7 @@ def test_a_group_stays_in_one_fold_and_cannot_be_memorised():
     person = np.repeat(np.arange(60), 4)
     data, labels = people[person], person % 2
     settings = {"kernel": "mallows", "dispersion": 2, "penalty": [1, 10]}
-    assert rankkern.evaluate(data, labels, **settings).results[0].mean > 0.9
+    assert rankkern.evaluate(data, labels, groups=range(240), **settings).results[0].mean > 0.9
     found = rankkern.evaluate(data, labels, groups=person, **settings)
     assert found.results[0].mean < 0.7
     for fold in found._folds:

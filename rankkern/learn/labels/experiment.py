@@ -255,7 +255,7 @@ def _rows_of(stored: StoredMatrix) -> Rankings:
 def _stored_grid(stored: StoredMatrix, settings: LabelSettings, join: str) -> KernelGrid:
     given = [name for name in ("kernel", "scale", "second") if getattr(settings, name) is not None]
     for name in [*given, *settings.kernel_options]:
-        refused = either(option("second_ranking"), name) if name == "second" else option(name)
+        refused = either("--second-ranking", name) if name == "second" else option(name)
         raise OptionError(f"{option('gram')} is the kernel already, so it takes no {refused}")
     about = stored.about
     if about.get("kind", "gram") != "gram":

@@ -95,7 +95,9 @@ def pairs_of(data, **settings):
 def test_counts_are_people_and_weights_have_no_unit():
     texts, counts = ["a > b > c > d", "b > a > d > c", "c > a > *"], np.array([9, 4, 2])
     data = Rankings.parse(texts)
-    assert pairs_of(data, counts=counts) == pairs_of(data[np.arange(3).repeat(counts)])
+    assert pairs_of(data, counts=counts) == pairs_of(
+        Rankings.parse(np.repeat(texts, counts).tolist())
+    )
     one, other = (pairs_of(data, counts=counts, survey_weights=[x, 8 * x, 0]) for x in (1, 1024))
     assert one == other
     assert (one["above"][-1], one["below"][-1]) == ("d", "c")
