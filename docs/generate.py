@@ -49,7 +49,7 @@ def _parts() -> dict[str, str]:
 
 def _options(command: Command) -> list[click.Option]:
     groups = command.option_groups(click.Context(command))
-    return [each for listed in groups.values() for each in listed if each.name != "help"]
+    return [each for listed in groups.values() for each in listed if "--help" not in each.opts]
 
 
 def _row(option: click.Option, command: Command) -> str:

@@ -59,7 +59,7 @@ def covariate_options(text: str) -> OptionGroup:
         categorical={
             "metavar": "LIST",
             "multiple": True,
-            "help": "Those of them whose numbers are mere codes.",
+            "help": "The covariates whose numbers are mere codes.",
         },
     )
 

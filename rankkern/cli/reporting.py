@@ -77,7 +77,9 @@ class Command(click.Command):
         groups = {"Main options": main} if main else {}
         for each in options:
             if each not in main and not each.hidden:
-                usual = "Running" if each.name == "help" else "More options" if main else "Options"
+                usual = (
+                    "Running" if "--help" in each.opts else "More options" if main else "Options"
+                )
                 groups.setdefault(getattr(each, "title", None) or usual, []).append(each)
         return groups
 

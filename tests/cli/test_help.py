@@ -54,7 +54,7 @@ def test_the_manual_has_the_tables_that_make_docs_writes():
 def test_a_long_help_is_in_short_groups_with_the_main_options_first(name):
     groups = re.split(r"\n\n(?=\S)", run(name, "--help").stdout)
     sizes = {text.split("\n")[0]: len(re.findall(r"\n  -", text)) for text in groups}
-    sizes = {title: size for title, size in sizes.items() if size}
+    sizes = {title: size for title, size in sizes.items() if size and title.endswith(":")}
     assert next(iter(sizes)) == "Main options:"
     assert max(sizes.values()) <= 12, sizes
 
@@ -64,8 +64,15 @@ def test_the_example_in_each_help_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = (ROOT / "sample_data/simulated_survey.csv").read_text("utf-8").splitlines()
     short = [row for row in rows if row.count(">") < 4][:60]
-    for file in ("votes.csv", "new.csv"):
+    short = [f"{row},{at % 7},{20 + at},{at % 2}" for at, row in enumerate(short)]
+    short[0] = f"{rows[0]},judge,age,region"
+    for file in ("votes.csv", "new.csv", "survey.csv"):
         (tmp_path / file).write_text("\n".join(short))
+    if name == "suggest":
+        (tmp_path / "trials.csv").write_text("ranking,yield\na > b > c > d,1\nd > c > b > a,2\n")
+    (tmp_path / "passes.txt").write_text("inline\nunroll\n")
+    (tmp_path / "bench.sh").write_text("#!/bin/sh\necho ${#1}\n")
+    (tmp_path / "bench.sh").chmod(0o755)
     for number in (1, 2) if name == "merge" else ():
         run("gram", "votes.csv", "--shard", f"{number}/2", "-o", f"part-{number}.npy")
     example = re.search(r"Example:\s+rankkern (.*)", run(*name.split(), "--help").stdout)[1]
