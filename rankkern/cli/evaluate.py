@@ -51,7 +51,7 @@ _stored_options = OptionGroup(
 @click.command(
     cls=Command,
     example="evaluate votes.csv --label group --kernel kendall --kernel spearman",
-    main="--label --task --kernel --with-columns --group --report --json",
+    main="--label --task --kernel --penalty --with-columns --group --report --json",
     epilog=KERNEL_LIST,
 )
 @click.argument("data", type=INPUT_FILE, required=False)

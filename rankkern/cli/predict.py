@@ -68,7 +68,7 @@ _ranking_options = OptionGroup(
 @click.command(
     cls=Command,
     example="predict votes.csv --on new.csv --label group --kernel kendall",
-    main="--on -o --label --task --kernel --with-columns --save-model --model",
+    main="--on -o --label --task --kernel --penalty --with-columns --save-model --model",
     epilog=KERNEL_LIST,
 )
 @click.argument("data", type=INPUT_FILE, required=False, metavar="[TRAIN]")
