@@ -101,7 +101,7 @@ class Outputs:
                 raise DataError("this result has nothing to plot")
             self.stream("plot").write(plot.render(self._formats["plot"]))
         if "report" in self:
-            read = reading_blocks(reading.notes, reading.problems) if reading else []
+            read = reading_blocks(reading.page_notes, reading.problems) if reading else []
             html = page(title, [*blocks, *read], exact_command(), result_warnings())
             self.stream("report").write(html.encode())
         self._print = lambda: self._print_result(blocks, record)

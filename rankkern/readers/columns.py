@@ -8,6 +8,7 @@ from itertools import groupby
 
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
+from rankkern.readers.errors import UnusedColumns
 from rankkern.readers.options import read_option
 from rankkern.readers.spelling import simplified
 from rankkern.readers.tables import Table
@@ -188,7 +189,9 @@ def without_extras(table: Table, picked: list[int], notes: list[str]) -> list[in
         if (header := table.names[at]).endswith("_TEXT") and header[:-5] in names
     ]
     if texts:
-        notes.append(f"Set aside the written-in text {some(table.names[at] for at in texts)}.")
+        notes.append(
+            UnusedColumns(f"Set aside the written-in text {some(table.names[at] for at in texts)}.")
+        )
     stems = {at: display_order(table.names[at])[0] for at in picked}
     if any(stems.values()):
         asked |= {table.names[at].rpartition("_")[0] for at in picked}
@@ -196,7 +199,7 @@ def without_extras(table: Table, picked: list[int], notes: list[str]) -> list[in
     orders = orders if len(orders) < len(picked) else []
     if orders:
         listed = some(table.names[at] for at in orders)
-        notes.append(f"The order of display is no ranking: {listed}.")
+        notes.append(UnusedColumns(f"The order of display is no ranking: {listed}."))
     extras = {*texts, *orders}
     return [at for at in picked if at not in extras]
 
@@ -205,7 +208,11 @@ def without_old_indices(table: Table, picked: list[int], notes: list[str]) -> li
     """pandas adds one more each time that a file is read and saved again."""
     old = [at for at in picked[:10] if _REREAD_INDEX.fullmatch(table.names[at].lower())]
     if old:
-        notes.append(f"Set aside the earlier row numbers {some(table.names[at] for at in old)}.")
+        notes.append(
+            UnusedColumns(
+                f"Set aside the earlier row numbers {some(table.names[at] for at in old)}."
+            )
+        )
     return [at for at in picked if at not in old]
 
 

@@ -44,6 +44,10 @@ def as_typed(options: Mapping[str, Any]) -> str:
     return either(" ".join(flags), ", ".join(f"{key}={value!r}" for key, value in options.items()))
 
 
+class UnusedColumns(str):
+    """A note that names columns which nobody asked for. No page shows it."""
+
+
 class ReadError(DataError):
     """Each of `offers` holds options under which the source could be read after all."""
 

@@ -13,6 +13,7 @@ from rankkern.rankings.collection import Rankings
 from rankkern.rankings.texts import Texts
 from rankkern.rankings.truncation import truncate
 from rankkern.readers.columns import some
+from rankkern.readers.errors import UnusedColumns
 from rankkern.readers.groups import Groups
 from rankkern.readers.options import Options, read_option
 from rankkern.readers.schema import Schema
@@ -165,6 +166,11 @@ class Reading(Tabular):
     def to_dict(self) -> dict[str, Any]:
         fields = {name: value for name, value in vars(self).items() if name != "answer_columns"}
         return dict(plain(fields | {"rankings": self.rankings.to_text()}))
+
+    @property
+    def page_notes(self) -> tuple[str, ...]:
+        """The notes that may be passed on to others."""
+        return tuple(note for note in self.notes if not isinstance(note, UnusedColumns))
 
     def summary(self) -> str:
         """Such as "skipped 2 invalid rankings and repaired 5"; empty if there was no problem."""

@@ -14,7 +14,7 @@ from rankkern.rankings.faults import shown
 from rankkern.rankings.texts import Texts
 from rankkern.readers.columns import some
 from rankkern.readers.containers.frames import column_of
-from rankkern.readers.errors import check_limit
+from rankkern.readers.errors import UnusedColumns, check_limit
 from rankkern.readers.headers import HEAD, Heading
 from rankkern.readers.options import LAYOUT_ROLES, Options
 from rankkern.readers.source import LINE_END, numbered_lines
@@ -123,7 +123,7 @@ def read_json(content: bytes, options: Options, notes: list[str]) -> Table:
     if nested and not (keys and (is_told or _could_hold_rankings(records, keys))):
         raise DataError(_NOT_ROWS)
     if nested:
-        notes.append(f"Set aside as nested JSON: {some(sorted(nested))}.")
+        notes.append(UnusedColumns(f"Set aside as nested JSON: {some(sorted(nested))}."))
     heading = Heading.of(keys)
     check_limit("cells", len(keys) * len(records))
     for key in filter(options.is_measured, keys):

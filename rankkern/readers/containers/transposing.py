@@ -10,7 +10,7 @@ from rankkern.errors import DataError
 from rankkern.rankings.texts import Texts
 from rankkern.readers.columns import find_column, index_columns, some
 from rankkern.readers.containers.delimited import read_delimited
-from rankkern.readers.errors import check_limit
+from rankkern.readers.errors import UnusedColumns, check_limit
 from rankkern.readers.headers import Heading
 from rankkern.readers.options import Options
 from rankkern.readers.source import blank_out, numbered_lines
@@ -34,7 +34,9 @@ def transposed(table: Table, options: Options, notes: list[str]) -> Table:
             at for at in kept if any(is_number(cell) or rank_in(cell) for cell in table.sample(at))
         ]
         if numeric and (words := [at for at in kept if not numeric[0] <= at <= numeric[-1]]):
-            notes.append(f"Set aside as no rankings: {some(table.names[at] for at in words)}.")
+            notes.append(
+                UnusedColumns(f"Set aside as no rankings: {some(table.names[at] for at in words)}.")
+            )
             kept = [at for at in kept if numeric[0] <= at <= numeric[-1]]
     if names_at is not None:
         names = as_texts(table.columns[names_at]).tolist()

@@ -8,7 +8,7 @@ from rankkern.rankings.faults import shown
 from rankkern.readers import columns
 from rankkern.readers.detection.grouped import grouped_schema
 from rankkern.readers.detection.wide import wide_columns
-from rankkern.readers.errors import Advice, ReadError
+from rankkern.readers.errors import Advice, ReadError, UnusedColumns
 from rankkern.readers.groups import Groups
 from rankkern.readers.options import (
     LONG_ROLES,
@@ -168,5 +168,7 @@ def _wide(
     layout, picked = wide_columns(table, ids, candidates, options)
     kept = set(picked)
     if others := [table.names[at] or str(at + 1) for at in candidates if at not in kept]:
-        notes.append(f"Set aside as no part of the rankings: {columns.some(others)}.")
+        notes.append(
+            UnusedColumns(f"Set aside as no part of the rankings: {columns.some(others)}.")
+        )
     return layout, picked
