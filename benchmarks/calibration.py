@@ -78,6 +78,23 @@ def answers(rng, utilities, lengths, offered=None, kind="list", person=None):
     return replace(data[: person[-1] + 1], written=None, answers=given)
 
 
+def _blocks(rng, side):
+    """Both sides see every item equally often, but mostly in different company."""
+    blocks = np.array([LEAN > 0, WORTHS > 0, np.arange(N) % 4 < 2])
+    blocks[0, 2] = True  # four items in each
+    chosen = np.where(rng.random(len(side)) < 0.3, 2, side)
+    return blocks[chosen] ^ (rng.random((len(side), 1)) < 0.5)
+
+
+# For a side, the chance that each item is offered on one of its three best-worst screens.
+SCREENS = {
+    "screens": lambda rng, side: VERSIONS[side],
+    "random screens": lambda rng, side: np.ones(N),
+    "nearly random screens": lambda rng, side: 1 + 0.3 * VERSIONS[side],
+    "screens in blocks": _blocks,
+}
+
+
 def survey(rng, design, sides, worths, model=thurstone):
     """The answers of people whose questionnaire depends on their side."""
     side = sides.astype(int)
@@ -93,11 +110,13 @@ def survey(rng, design, sides, worths, model=thurstone):
         chained = rng.random(len(side)) < 0.25 + 0.5 * side
         both = [survey(rng, each, sides, worths, model) for each in ("lengths", "chains")]
         return rankkern.Rankings.concatenate(both)[np.arange(len(side)) + len(side) * chained]
-    # Three screens each; or votes, of which a few people give far more than the others.
-    each = 3 if design == "screens" else np.ceil(rng.lognormal(1, 1.3, len(side))).astype(int)
-    person = np.arange(len(side)).repeat(each)
-    length, kind = (4, "screen") if design == "screens" else (2, "chain")
-    return answers(rng, model(rng, worths[person]), length, VERSIONS[side[person]], kind, person)
+    if design in SCREENS:
+        person = np.arange(len(side)).repeat(3)
+        offered = SCREENS[design](rng, side[person])
+        return answers(rng, model(rng, worths[person]), 4, offered, "screen", person)
+    # Votes, of which a few people give far more than the others.
+    person = np.arange(len(side)).repeat(np.ceil(rng.lognormal(1, 1.3, len(side))).astype(int))
+    return answers(rng, model(rng, worths[person]), 2, VERSIONS[side[person]], "chain", person)
 
 
 def _compared(rng, data, *groups, **options):
@@ -175,6 +194,17 @@ def effect_intervals(rng, weighted=False, people=120):
     return _covered(result, (above[1] - above[0]).sum(axis=1))
 
 
+def pair_intervals(rng, design):
+    """The same for the pairs. Each side has items that the other never sees."""
+    sides = rng.random(400) < 0.4
+    worths = np.array([WORTHS, WORTHS + SHIFT])
+    above = ndtr((worths[:, :, None] - worths[:, None]) / np.sqrt(2))
+    data = survey(rng, design, sides, worths[sides.astype(int)])
+    (term,) = _compared(rng, data, sides).terms
+    truth = (above[1] - above[0]) * (1 if term.reference == "False" else -1)
+    return [each.low <= truth[int(each.above), int(each.below)] <= each.high for each in term.pairs]
+
+
 def null_intervals(rng, design, at_sites=False):
     if at_sites:
         data, _, sides = _at_sites(rng, design, True, 0.6, 6, 0.0)
@@ -207,6 +237,9 @@ NULLS = {
     "lengths, weights": partial(groups, design="lengths", weighted=True),
     "chains, weights": partial(groups, design="chains", weighted=True),
     "chains of 4 among 30": sparse_groups,
+    "random screens": partial(groups, design="random screens"),
+    "nearly random screens": partial(groups, design="nearly random screens", people=600),
+    "screens in blocks": partial(groups, design="screens in blocks"),
     "within strata": strata,
     "covariates, kendall": partial(covariates, design="same lists", kernel="kendall"),
     "covariates, lengths": partial(covariates, design="lengths"),
@@ -221,12 +254,17 @@ NULLS = {
 }
 PLANTED = {
     f"planted, {design}": partial(groups, design=design, people=400, effect=1.0)
-    for design in ("same lengths", *DESIGNS)
-} | {"planted covariate": partial(covariates, design="lengths", effect=1.0)}
+    for design in ("same lengths", "lengths", "chains", "random screens", "votes", "mixed")
+} | {
+    "planted, screens": partial(groups, design="screens", people=2000, effect=1.0),
+    "planted covariate": partial(covariates, design="lengths", effect=1.0),
+}
 INTERVALS = {
     "item effects": effect_intervals,
     "item effects, weights": partial(effect_intervals, weighted=True),
     "item effects, lengths": partial(null_intervals, design="lengths"),
+    "item effects, screens": partial(null_intervals, design="screens"),
+    "pair effects, chains": partial(pair_intervals, design="chains"),
     "item effects, votes": partial(null_intervals, design="votes"),
     "item effects, 15 unequal sites": partial(null_intervals, design="lengths", at_sites=True),
 }

@@ -30,11 +30,11 @@ from rankkern.explore.null_draws import (
     holm,
 )
 from rankkern.explore.residuals import Residuals, same_question
+from rankkern.explore.screens import term_behind_screens
 from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import KernelOptions
 from rankkern.operators import STATED_PAIRS, KernelChoice, Requirements, Workload
 from rankkern.people.columns import FEWEST_SHOWN, Column, columns_of
-from rankkern.people.labels import place_of
 from rankkern.people.population import Population
 from rankkern.preferences.statistics import strongest
 from rankkern.rankings.collection import Rankings
@@ -184,7 +184,7 @@ def compare_population(
     """The comparison by these terms. If `grouped`, the first is the groups."""
     permutations = positive_whole(permutations, option("permutations"))
     rng = generator(seed)
-    present = _present(terms if strata is None else [*terms, strata], population, grouped)
+    present = _present(terms if strata is None else [*terms, strata], grouped)
     rows = np.flatnonzero(present & (population.row_counts > 0))
     population = population.take(rows)
     terms = [column.take(rows) for column in terms]
@@ -204,7 +204,8 @@ def compare_population(
         columns = len(design.owners) * (1 + jointly) + len(pairwise)
         draws = Draws(permutations, columns, rng, resources)
         by_kernel = choice.is_asked or same_question(population)
-        residuals = None if by_kernel else Residuals.of(population, resources)
+        linked = None if by_kernel else term_behind_screens(population, design, resources)
+        residuals = None if by_kernel else Residuals.of(population, resources, linked is not None)
         evened = _evened(population, by_answers=not by_kernel)
         tested = design.reweighted(evened.row_weights)
         tests: KernelTests | ResidualTests
@@ -214,6 +215,7 @@ def compare_population(
             tests = ResidualTests(residuals.reweighted(evened.weights), evened, draws)
             about = STATED_PAIRS
         outcomes = [tests.outcome(tested, design.owners == at) for at in range(len(terms))]
+        _check_questions(terms, outcomes, linked)
         main = tests.outcome(tested, design.owners >= 0) if jointly else outcomes[0]
         discrepancies = _discrepancies(tests, tested, pairwise, main) if grouped else []
         effects = _effects(population, design, residuals, resources)
@@ -242,12 +244,12 @@ def compare_population(
         )
 
 
-def _present(columns: Sequence[Column], population: Population, grouped: bool) -> Flags:
+def _present(columns: Sequence[Column], grouped: bool) -> Flags:
     for at, column in enumerate(columns):
         if count := int((~column.present).sum()):
             what = "a group" if grouped and not at else f"a value for {column.name!r}"
-            first = place_of(population.ids, int(column.present.argmin()))
-            message = f"left out {counted(count, 'row')} without {what}; the first is {first}"
+            first = 1 + column.present.argmin()  # not its id, since warnings go on the page
+            message = f"left out {counted(count, 'row')} without {what}; the first is row {first}"
             warnings.warn(message, InputWarning, stacklevel=4)
     return np.asarray(np.all([column.present for column in columns], axis=0))
 
@@ -288,6 +290,28 @@ def _check_sites(population: Population) -> None:
         DesignWarning,
         stacklevel=4,
     )
+
+
+def _check_questions(
+    terms: Sequence[Column], outcomes: Sequence[TestedShare], linked: str | None
+) -> None:
+    """`linked` is the term on which it depends what people's screens showed, if there is one."""
+    apart = (
+        f"what a best-worst screen showed depends on {linked!r}, and a choice depends on all that "
+        "was shown, so a screen is compared only with screens of the same items"
+    )
+    for column, outcome in zip(terms, outcomes, strict=True):
+        if not outcome.informative:
+            cause = (
+                "their chains have no pair of items in common, and their lists no place; "
+                "a list is never compared with a chain"
+            )
+            raise DataError(
+                f"people who differ in {column.name!r} never faced the same question, so their "
+                f"tastes cannot be compared: {cause if linked is None else apart}"
+            )
+    if linked is not None:
+        warnings.warn(apart, DesignWarning, stacklevel=4)
 
 
 def _evened(population: Population, by_answers: bool) -> Population:
@@ -360,16 +384,14 @@ def _effects(
 ) -> list[tuple[list[ItemEffect], list[PairEffect]]]:
     if same_question(population):
         return list(Effects(design, PlainResponses(population, design)).by_term(population.names))
-    given = population.answers[design.cells.rows]
-    if residuals is not None:
-        effects = Effects(design, ResidualResponses(residuals, given))
-        return list(effects.by_term(population.names))
+    by_kernel = residuals is None
     try:
-        effects = Effects(design, ResidualResponses(Residuals.of(population, resources), given))
+        residuals = residuals or Residuals.of(population, resources)
     except ReachError:  # the kernel's test stands without them
         _warn_of_questions("may have been")
         return [([], []) for _ in design.terms]
-    if effects.questions_differ():
+    effects = Effects(design, ResidualResponses(population, design, residuals))
+    if by_kernel and effects.questions_differ():
         _warn_of_questions("were")
     return list(effects.by_term(population.names))
 
@@ -390,11 +412,6 @@ def _term_test(
     effects: tuple[list[ItemEffect], list[PairEffect]],
     chance: float | None,
 ) -> TermTest:
-    if not outcome.informative:
-        raise DataError(
-            f"people who differ in {term.column.name!r} never faced the same question: they have "
-            "no pair of items and no place of a list in common, so their tastes cannot be compared"
-        )
     items, pairs = effects
     is_clear = outcome.p_value <= CLEAR
     return TermTest(

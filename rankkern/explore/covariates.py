@@ -43,6 +43,7 @@ class Design:
     columns: Floats
     owners: Ints  # each column's term
     terms: list[Term]
+    site_copies: Ints | None = None  # by cell, where a "site" stands for several equal people
 
     @classmethod
     def of(
@@ -62,13 +63,28 @@ class Design:
         design._check(strata, population.people)
         return design
 
-    def take(self, chosen: Flags) -> "Design":
+    def take(self, chosen: Flags | Ints) -> "Design":
         return replace(
             self,
             cells=self.cells.take(chosen),
             sites=None if self.sites is None else self.sites[chosen],
             strata=self.strata[chosen],
             columns=self.columns[chosen],
+        )
+
+    def observed(self, cells: Ints, contexts: Ints, times: Floats) -> "Design":
+        """These cells, each in a context that it faced so many times. A cell may be in several.
+
+        Each context has a mean of its own in each stratum, and a unit stays one unit.
+        """
+        design = self.take(cells)
+        strata = contexts.astype(np.int64) * (self.strata.max() + 1) + design.strata
+        return replace(
+            design,
+            cells=design.cells._replace(weights=design.cells.weights * times),
+            sites=self.units[cells],
+            strata=np.unique(strata, return_inverse=True)[1],
+            site_copies=self.copies[self.units[cells]],
         )
 
     def reweighted(self, row_weights: Floats) -> "Design":
@@ -96,7 +112,12 @@ class Design:
     @cached_property
     def copies(self) -> Ints:
         """How many independent copies each unit stands for: a cell's people, or one site."""
-        return self.cells.counts if self.sites is None else np.ones(self.units.max() + 1, np.int64)
+        if self.sites is None:
+            return self.cells.counts
+        copies = np.ones(self.units.max() + 1, np.int64)
+        if self.site_copies is not None:
+            copies[self.units] = self.site_copies
+        return copies
 
     @cached_property
     def _averaging(self) -> Sparse:

@@ -3,10 +3,12 @@
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 from scipy.linalg import block_diag
+from scipy.sparse import diags_array
 
 from rankkern.explore.covariates import Design
 from rankkern.explore.null_draws import holm
@@ -18,6 +20,7 @@ from rankkern.support.arrays import Array, Floats, Ints
 
 CLEAR = 0.05  # the level of every test, and 1 less that of every interval
 
+_LEAST_KEPT = 1e-6  # of a variance, by a fit that passes through the point
 _MOST_MOVED = 15  # the items whose pairs are examined
 _MOST_VALUES = 2 * 10**8  # cells times columns times the items examined, beyond the first 60
 
@@ -43,8 +46,16 @@ class PairEffect:
     p_value: float  # corrected for all the term's pairs and levels
 
 
+class Response(NamedTuple):
+    """What each cell of a design says of an item or a pair, from -1 to 1."""
+
+    values: Floats
+    design: Design | None = None  # None for the comparison's own, where everyone has a value
+    pairs: Floats | float = 1.0  # how many signs each value is the mean of, where that differs
+
+
 class PlainResponses:
-    """What each cell says of an item or a pair, from -1 to 1, where all faced the same question."""
+    """The responses where all faced the same question."""
 
     def __init__(self, population: Population, design: Design) -> None:
         rows = population.listed_rows.take(design.cells.kinds)
@@ -60,52 +71,73 @@ class PlainResponses:
         self._excess = sparse(excess, cells, rows.members, size).tocsc()
         self.mentions = np.diff(self._excess.indptr)
 
-    def item(self, item: int) -> Floats:
+    def item(self, item: int) -> Response:
         """Its mean sign against the other items."""
-        return self._unnamed + _column(self._excess, item)
+        return Response(self._unnamed + _column(self._excess, item))
 
-    def pair(self, first: int, second: int) -> Floats:
-        return np.asarray(np.sign(_column(self._excess, first) - _column(self._excess, second)))
+    def pair(self, first: int, second: int) -> Response:
+        return Response(np.sign(_column(self._excess, first) - _column(self._excess, second)))
 
 
 class ResidualResponses:
-    """The same, less what others said who faced the same question. NaN where a cell faced none."""
+    """The responses where questions differ. Each is compared only within its context."""
 
-    def __init__(self, residuals: Residuals, given: Sparse) -> None:
-        """`given` says how often one person of each cell gave each answer."""
+    def __init__(self, population: Population, design: Design, residuals: Residuals) -> None:
+        self._design = design
         self._residuals = residuals
         self.places = residuals.n
-        table, depths, means = residuals.rows().combined(given)
+        given = population.answers[design.cells.rows]
+        # The residuals of lists already allow for depth, so all lists make one context here.
+        self._lists = given @ residuals.is_list
+        table, depths, means = residuals.rows().combined(
+            given @ diags_array(1.0 * residuals.is_list)
+        )
         self._signs = ResidualRows(table.tocsc(), depths, means.tocsc())
         net, mean_net = (residuals.net_wins(each).tocsc() for each in (table, means))
         self._net = ResidualRows(net, depths, mean_net)
-        self._lists = given @ residuals.is_list
-        faced = residuals.pairs_faced()
-        self._pairs = (given @ faced).tocsc()
-        # A residual falls short by the answer's own share in the mean of its pair.
-        others = 1 - 1 / (residuals.weights @ faced).clip(1)
-        self._opponents = ((self._pairs * others) @ abs(residuals.pair_ends)).tocsc()
-        self.mentions = np.diff(net.indptr)
+        # By [cell, context that is a pair]: how often it was faced, and the sum of its signs.
+        self._faced = (given @ residuals.pairs_faced()).tocsc()
+        self._said = (given @ residuals.pairs_faced(signed=True)).tocsc()
+        self._ends = residuals.pair_ends[residuals.pair_features].tocsc()
+        self.mentions = np.diff(net.indptr) + np.diff(self._faced.indptr) @ abs(self._ends)
 
-    def item(self, item: int) -> Floats:
-        """How much better it did against its opponents than it does for others."""
-        opponents = self._lists * (self.places - 1) + _column(self._opponents, item)
-        return _residuals(self._net, item) / np.where(opponents > 1e-9, opponents, np.nan)
+    def item(self, item: int) -> Response:
+        """Its mean sign against its opponents."""
+        return self._by_context(
+            _residuals(self._net, item), self.places - 1, _column(self._ends, item)
+        )
 
-    def pair(self, first: int, second: int) -> Floats:
+    def pair(self, first: int, second: int) -> Response:
         """`first` is the lower number."""
+        residuals = self._residuals
         signs = _residuals(self._signs, first) - _residuals(self._signs, second)
-        faced = self._lists
-        if (feature := self._residuals.pair_feature(first, second)) is not None:
+        if (feature := int(residuals.feature_of(first, second))) >= 0:
             signs += _residuals(self._signs, feature)
-            faced = faced + _column(self._pairs, feature)
-        return np.asarray(signs / np.where(self._residuals.has_list_pairs * faced, faced, np.nan))
+        per_list = int(residuals.has_list_pairs)
+        return self._by_context(signs, per_list, 1.0 * (residuals.pair_features == feature))
 
-    def questions(self, items: Ints) -> Iterator[Floats]:
+    def _by_context(self, list_sums: Floats, per_list: int, directions: Floats) -> Response:
+        """From each cell's sum over so many pairs of each list, and the pairs with a direction."""
+        list_pairs = per_list * self._lists
+        listing = np.flatnonzero(list_pairs)
+        contexts = np.flatnonzero(directions)
+        if not len(contexts) and len(listing) == len(list_pairs):
+            return Response(list_sums / list_pairs)
+        faced = self._faced[:, contexts].tocoo()
+        cells, columns = faced.coords
+        sums = self._said[:, contexts][cells, columns] if len(cells) else np.zeros(0)
+        pairs = np.r_[list_pairs[listing], faced.data]
+        values = np.r_[list_sums[listing], sums * directions[contexts][columns]] / pairs
+        within = np.r_[np.zeros_like(listing), 1 + columns]
+        return Response(values, self._design.observed(np.r_[listing, cells], within, pairs), pairs)
+
+    def questions(self, items: Ints) -> Iterator[Response]:
         """What each cell was asked: how many choices it made, and whether it saw each item."""
-        yield self._net.depths.sum(axis=1)
-        if self._pairs.nnz:
-            yield from (1.0 - np.isnan(self.item(item)) for item in items.tolist())
+        yield Response(self._net.depths.sum(axis=1))
+        if self._faced.nnz:
+            for item in items.tolist():
+                seen = self._lists + self._faced @ np.abs(_column(self._ends, item))
+                yield Response(np.sign(seen))
 
 
 def _column(table: Sparse, at: int) -> Floats:
@@ -137,21 +169,22 @@ class _Regression:
         self._precision = squares.sum(axis=0).clip(1e-300) ** -0.5
         strata = np.bincount(design.strata, mass)
         leverage = weights * (np.vecdot(self._basis, self._basis) + 1 / strata[design.strata])
-        self._kept = (1 - leverage).clip(1e-6)
+        self._kept = (1 - leverage).clip(_LEAST_KEPT)
         spare = counts.sum() - kept.sum() - np.count_nonzero(strata)
         undetermined = ((vectors[:, ~kept].T @ contrasts) ** 2).sum(axis=0) > 1e-8
         self._blank = np.where(undetermined | (spare <= 0), np.nan, 0.0)
         self._squares = squares
         # Satterthwaite's degrees of freedom, from the units' unequal influence.
+        copies = design.copies
         if design.sites is None:
-            fourths = (squares * self._influence**2).sum(axis=0)
+            by_unit = self._influence**2
         else:
-            self._sites = indicators(design.units, len(design.copies), counts)
+            self._sites = indicators(design.units, len(copies), counts / copies[design.units])
             self._site_kept = self._kept_by_site(strata)
-            squares = self._sites @ self._influence**2 + (self._sites @ self._influence) ** 2
-            fourths = (squares**2).sum(axis=0)
-            spare = len(design.copies) - 1
-        self._freedom = (squares.sum(axis=0) ** 2 / fourths.clip(1e-300)).clip(1, max(1, spare))
+            by_unit = self._sites @ self._influence**2 + (self._sites @ self._influence) ** 2
+            spare = copies.sum() - 1
+        freedom = (copies @ by_unit) ** 2 / (copies @ by_unit**2).clip(1e-300)
+        self._freedom = freedom.clip(1, max(1, spare))
 
     def _kept_by_site(self, strata: Array) -> Floats:
         """By [site, contrast], the share of its variance that the fit leaves in the residuals."""
@@ -161,13 +194,12 @@ class _Regression:
         kept = np.empty((len(design.copies), self._influence.shape[1]))
         for at, influence in enumerate(self._influence.T):
             summing = self._sites * influence
-            fitted = ((summing @ self._basis) ** 2).sum(axis=1) + ((summing @ means) ** 2).sum(
-                axis=1
-            )
+            fitted = ((summing @ self._basis) ** 2).sum(axis=1)
+            fitted += ((summing @ means) ** 2).sum(axis=1)
             kept[:, at] = 1 - fitted / (self._sites @ (influence**2 / weights)).clip(1e-300)
-        return kept.clip(1e-6)
+        return kept.clip(_LEAST_KEPT)
 
-    def fit(self, values: Floats) -> Floats:
+    def fit(self, values: Floats, pairs: Floats | float) -> Floats:
         """The contrasts, their errors, the degrees of freedom of those, and their precision.
 
         The error is the larger of the sandwich's and the pooled one. The sandwich alone is far
@@ -178,12 +210,14 @@ class _Regression:
         slopes = (cells.counts * values) @ self._influence
         residuals = values - self._basis @ ((cells.mass * values) @ self._basis)
         squares = residuals**2 / self._kept
-        pooled = np.average(squares, weights=cells.mass) * self._squares.sum(axis=0)
+        noises = np.ones(len(values)) / pairs  # in units of one sign's variance
+        informative = cells.mass * (self._kept > _LEAST_KEPT)  # not alone in their stratum
+        pooled = squares @ informative / (noises @ informative or 1) * (noises @ self._squares)
         if self._design.sites is None:
             sandwich = squares @ self._squares
         else:
             scores = self._sites @ (residuals[:, None] * self._influence)
-            sandwich = (scores**2 / self._site_kept).sum(axis=0)
+            sandwich = self._design.copies @ (scores**2 / self._site_kept)
         errors = np.sqrt(np.maximum(sandwich, pooled))
         return np.array([slopes + self._blank, errors, self._freedom, self._precision])
 
@@ -238,16 +272,15 @@ class Effects:
         table = self._fitted(self._responses.questions(self._items))
         return any(numbers[-1] <= CLEAR for _, _, numbers in _listed(table, len(table), 1.0)[:1])
 
-    def _fitted(self, responses: Iterable[Floats]) -> Floats:
+    def _fitted(self, responses: Iterable[Response]) -> Floats:
         """By [response, statistic, contrast], each among the people who have a response."""
         fits = []
         blank = np.full((4, self._contrasts.shape[1]), np.nan)
-        for values in responses:
-            seen = ~np.isnan(values)
-            if seen.all():
-                fits.append(self._everyone.fit(values))
-            elif seen.any():
-                fits.append(_Regression(self._design.take(seen), self._contrasts).fit(values[seen]))
+        for values, design, pairs in responses:
+            if design is None:
+                fits.append(self._everyone.fit(values, pairs))
+            elif len(values):
+                fits.append(_Regression(design, self._contrasts).fit(values, pairs))
             else:
                 fits.append(blank)
         return np.array(fits).reshape(len(fits), *blank.shape)

@@ -1,15 +1,16 @@
 """`embed`: principal axes, each explained by the items and pairs that move along it."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 import numpy as np
 
-from rankkern.errors import DataError, PartialResultWarning
+from rankkern.errors import DataError, DesignWarning, PartialResultWarning
 from rankkern.explore.axes import leading_axes, person_points
 from rankkern.explore.compare import ExploreOptions
-from rankkern.explore.residuals import Residuals, same_question, sparse
+from rankkern.explore.residuals import Residuals, indicators, same_question, sparse
 from rankkern.kernels.base import Kernel
 from rankkern.operators import ROUNDING, STATED_PAIRS, Expansion, KernelChoice, Requirements
 from rankkern.people.points import Points
@@ -33,6 +34,7 @@ from rankkern.support.results import Plotted, Tabular
 from rankkern.support.units import counted
 
 _BATCH_VALUES = 2**22
+_HANDFUL = 10  # fewer people than this may well each have faced a question of their own
 
 
 @dataclass(frozen=True)
@@ -83,10 +85,35 @@ class _ResidualProjection:
         residuals = Residuals(stated, n, np.pad(old.weights, (0, len(given))), resources)
         rows = residuals.rows()
         axes = rows.transposed_times(np.pad(self.coefficients, ((0, len(given)), (0, 0))))
-        by_answer = rows.times(residuals.metric(axes))[len(old) :]
+        by_answer = rows.times(residuals.metric(axes))
+        answers, contexts, _ = residuals.parts
+        matched = np.bincount(answers, residuals.context_weights[contexts], len(stated)) > 0
+        if len(strays := len(old) + np.flatnonzero(~matched[len(old) :])):
+            by_answer[strays] = _by_pairs(stated, strays, residuals, axes, resources)
         size = len(new), len(given)
-        answers = sparse(given.counts, given.person, np.arange(len(given)), size)
-        return np.asarray(_pooling(answers) @ by_answer + self.intercepts)
+        by_person = sparse(given.counts, given.person, np.arange(len(given)), size)
+        return np.asarray(_pooling(by_person) @ by_answer[len(old) :] + self.intercepts)
+
+
+def _by_pairs(
+    stated: Stated, strays: Ints, residuals: Residuals, axes: Floats, resources: Resources
+) -> Floats:
+    """The coordinates of answers to a question that nobody on the map faced: a chain among lists.
+
+    Each of their pairs is compared with everyone who stated that pair, in any kind of answer.
+    """
+    chosen = stated[strays]
+    resources.require(100 * int(chosen.pair_counts().sum()), "placing the new rows")
+    pairs = chosen.pair_list()
+    items, (first, second) = np.unique([pairs.first, pairs.second], return_inverse=True)
+    resources.require(16 * len(items) ** 2, "placing the new rows")
+    wins = stated.wins(residuals.weights, items)
+    won, lost = wins[first, second], wins[second, first]
+    departures = np.where(won + lost > 0, pairs.signs - (won - lost) / (won + lost).clip(1e-300), 0)
+    features = residuals.feature_of(pairs.first, pairs.second)
+    loadings = axes[pairs.first] - axes[pairs.second]
+    loadings[features >= 0] += axes[features[features >= 0]]
+    return np.asarray(indicators(pairs.rows, len(strays), departures) @ loadings)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -141,7 +168,7 @@ def embed(
     - `kernel`, `scale`: by default, residuals where people were shown different items or gave
       lists of different lengths, and otherwise a kernel that fits.
     - `survey_weights`: one for each row.
-    - `landmarks`: approximate the kernel from so many rankings, drawn from `seed`.
+    - `landmarks`: approximate a kernel from so many rankings, drawn from `seed`.
     - `options`: the kernel's, and the running options of `gram`.
     """
     resources, kernel_options = split_run_options(options)
@@ -175,16 +202,13 @@ def embed_population(
     resources.require(8 * vectors * size, option("dimensions", dimensions))
     resources.require(48 * len(population.ids) * min(dimensions, size), "holding the coordinates")
     with serial_blas():
-        space: _KernelSpace | _ResidualSpace
-        if choice.is_asked or landmarks is not None or same_question(population):
-            needs = Requirements(landmarks=landmarks, seed=seed)
-            space = _KernelSpace(population, choice, needs, resources)
-        else:
-            space = _ResidualSpace(population, resources)
-        shares = np.bincount(space.of_row, population.row_mass) / population.row_mass.sum()
-        variances = np.zeros(0)
-        if total := space.gram.variance(shares):
-            variances, coefficients = leading_axes(space.gram, shares, dimensions, rng)
+        for space in _spaces(population, choice, landmarks, seed, resources):
+            shares = np.bincount(space.of_row, population.row_mass) / population.row_mass.sum()
+            variances = np.zeros(0)
+            if total := space.gram.variance(shares):
+                variances, coefficients = leading_axes(space.gram, shares, dimensions, rng)
+            if len(variances) >= min(dimensions, 2):
+                break
         if not len(variances):
             raise space.nothing_to_map()
         placed = space.gram.times(coefficients)
@@ -206,6 +230,33 @@ def embed_population(
         _projection=projection,
         _resources=replace(resources, progress=no_progress),
     )
+
+
+def _spaces(
+    population: Population,
+    choice: KernelChoice,
+    landmarks: int | None,
+    seed: int,
+    resources: Resources,
+) -> Iterator["_KernelSpace | _ResidualSpace"]:
+    """The space to map; and for a handful of people, another in case theirs spans no plane."""
+    if not (choice.is_asked or same_question(population)):
+        if landmarks is not None:
+            message = (
+                f"{option('landmarks')} is not used: these answers are mapped exactly, by their "
+                f"residuals. It approximates a named {option('kernel')}"
+            )
+            warnings.warn(message, DesignWarning, stacklevel=4)
+        yield _ResidualSpace(population, resources)
+        if population.people >= _HANDFUL:
+            return
+        message = (
+            "too few people faced the same question to map their tastes alone, so the map also "
+            "shows which items they ranked, and how many"
+        )
+        warnings.warn(message, DesignWarning, stacklevel=4)
+        landmarks = None
+    yield _KernelSpace(population, choice, Requirements(landmarks=landmarks, seed=seed), resources)
 
 
 class _KernelSpace:

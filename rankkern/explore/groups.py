@@ -117,6 +117,8 @@ class Groups:
             items = pair_candidates(statistics.items(self._weights).contrast() * statistics.places)
         names = self._population.names_of(items)
         sums = self._pairs(items)
+        enough = sums.weight > FEWEST_SHOWN - 0.5  # a share of fewer is noise, and gives them away
+        sums = Sums(*(each * enough for each in sums))
         shares = sums.shares
         contrasts = np.triu(sums.contrast(), 1).ravel()
         if self._unequal_lists:

@@ -153,7 +153,7 @@ class ResidualTests:
         self._residuals = residuals
         self._population = population
         self._draws = draws
-        rows = residuals.rows(np.sqrt(residuals.context_weights))
+        rows = residuals.rows(np.sqrt(residuals.exposures))
         self._variance = residuals.sum_of_squares(rows, residuals.weights)
 
     def outcome(self, design: Design, tested: Flags) -> TestedShare:
@@ -167,7 +167,7 @@ class ResidualTests:
         """The mean squared difference in a pair's sign, between the groups that were tested."""
         residuals = self._residuals
         lists = residuals.weights @ residuals.is_list
-        by_pair = residuals.weights @ residuals.pairs_faced()
+        by_pair = np.bincount(residuals.pair_features, residuals.weights @ residuals.pairs_faced())
         unit = by_pair @ by_pair + lists**2 * residuals.n * (residuals.n - 1) / 2
         shares = np.bincount(design.codes, design.cells.mass) / design.cells.mass.sum()
         return {

@@ -4,6 +4,7 @@ Which items somebody was shown, and how long a list they gave, is no part of the
 answer is cut into parts, and a part is only ever compared with those of the same *context*.
 
 - A chain, a vote or a screen has a part for each pair that it states. The pair is the context.
+  Where `screens.py` finds that screens cannot be pooled, it is the pair in one kind of screen.
 - A list has a part for each choice: the pair signs that this choice adds to the earlier ones.
   The depth is the context.
 
@@ -18,11 +19,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from rankkern.people.population import Population, Sparse
 from rankkern.preferences.stated import Stated
 from rankkern.preferences.statistics import stated_by
-from rankkern.rankings.canonical import canonical
+from rankkern.rankings.canonical import canonical, identities
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.shapes import Shape
 from rankkern.spelling import option
@@ -74,6 +76,22 @@ def _lists(stated: Stated, rows: Rows, weights: Floats, n: int) -> Flags:
     return np.asarray(has_tail if weights @ paired > weights @ listed else complete)
 
 
+def screen_kinds(stated: Stated) -> Ints:
+    """A number that screens share if they ask the same of the same items.
+
+    It is 0 for other answers, and for a screen so small that it states all its pairs.
+    """
+    kinds = np.zeros(len(stated), np.int64)
+    is_screen = ~stated.can_draw
+    for shape, rows, members in stated.rows.by_shape():
+        chosen = is_screen[rows]
+        if shape.tied and chosen.any():
+            shown = np.sort(members[chosen], axis=1)
+            sets = Rows.of([shape], np.zeros(len(shown), np.int32), shown.ravel())
+            kinds[rows[chosen]] = kinds.max() + 1 + identities(sets)
+    return kinds
+
+
 class Parts(NamedTuple):
     """The parts of some distinct answers."""
 
@@ -103,8 +121,13 @@ class ResidualRows(NamedTuple):
 class Residuals:
     """The parts of some distinct answers, and their residuals under `weights`."""
 
-    def __init__(self, stated: Stated, n: int, weights: Floats, resources: Resources) -> None:
-        """A list's choice beats the others of n items, which may be more than `stated` has."""
+    def __init__(
+        self, stated: Stated, n: int, weights: Floats, resources: Resources, by_screen: bool = False
+    ) -> None:
+        """A list's choice beats the others of n items, which may be more than `stated` has.
+
+        With `by_screen`, each kind of screen has contexts of its own.
+        """
         self.n = n
         self.n_listed = stated.n
         self.weights = weights
@@ -122,16 +145,19 @@ class Residuals:
             f"comparing {entries:,} stated pairs",
             f"A named {option('kernel')} needs less, but also sees what each person was shown.",
         )
-        self._cut(lists, others, int(lengths.max(initial=0)))
+        kinds = screen_kinds(others) if by_screen else np.zeros(len(others), np.int64)
+        self._cut(lists, others, kinds, int(lengths.max(initial=0)))
 
     @classmethod
-    def of(cls, population: Population, resources: Resources) -> "Residuals":
+    def of(
+        cls, population: Population, resources: Resources, by_screen: bool = False
+    ) -> "Residuals":
         stated = stated_by(population)
         # Among chains, an item that nobody names takes no place from the others.
         n = stated.n if population.partial else population.n
-        return cls(stated, n, population.weights, resources)
+        return cls(stated, n, population.weights, resources, by_screen)
 
-    def _cut(self, lists: Rows, others: Stated, longest: int) -> None:
+    def _cut(self, lists: Rows, others: Stated, kinds: Ints, longest: int) -> None:
         """Number the parts, contexts and features. Those of the lists come first."""
         depths: dict[tuple[int, ...], int] = {}
         answers, contexts, entries = [], [], []
@@ -147,8 +173,10 @@ class Residuals:
         pairs = others.pair_list()
         codes = self._code(pairs.first, pairs.second)
         pair_codes, pair_numbers = np.unique(codes, return_inverse=True)
+        keys = kinds[pairs.rows] * len(pair_codes) + pair_numbers
+        keys, pair_contexts = np.unique(keys, return_inverse=True)
         answers.append(np.flatnonzero(~self.is_list)[pairs.rows])
-        contexts.append(len(depths) + pair_numbers)
+        contexts.append(len(depths) + pair_contexts)
         entries.append((count + np.arange(len(codes)), codes, pairs.signs))
         parts, codes, values = (
             np.concatenate([each.ravel() for each in field]) for field in zip(*entries, strict=True)
@@ -158,9 +186,10 @@ class Residuals:
         table = sparse(values, parts, np.searchsorted(self._codes, codes), size)
         self.parts = Parts(np.concatenate(answers), np.concatenate(contexts), table)
         self._n_depths = len(depths)
-        self._pair_features = np.searchsorted(self._codes, pair_codes)  # of the other contexts
+        # The feature of each context that is a pair.
+        self.pair_features = np.searchsorted(self._codes, pair_codes)[keys % len(pair_codes)]
 
-    def _code(self, first: Array, second: Array) -> Ints:
+    def _code(self, first: ArrayLike, second: ArrayLike) -> Ints:
         """A pair's code. An item's is its number, which is lower."""
         low, high = np.minimum(first, second), np.maximum(first, second)
         return np.asarray((low.astype(np.int64) + 1) * self.n_listed + high)
@@ -195,6 +224,12 @@ class Residuals:
         """The summed weight of each context's parts."""
         return np.bincount(self.parts.contexts, self.weights[self.parts.answers]).astype(np.float64)
 
+    @property
+    def exposures(self) -> Floats:
+        """The same, but that a pair's weight is summed over all kinds of screen."""
+        depths, pairs = np.split(self.context_weights, [self._n_depths])
+        return np.append(depths, np.bincount(self.pair_features, pairs)[self.pair_features])
+
     def rows(self, scales: Floats | None = None) -> ResidualRows:
         """Each answer's residual: its parts less their contexts' means, times `scales`, summed."""
         answers, contexts, values = self.parts
@@ -208,18 +243,18 @@ class Residuals:
         table = summing @ values - faced[:, split:] @ means[split:]
         return ResidualRows(table, faced[:, :split], means[:split])
 
-    def pairs_faced(self) -> Sparse:
-        """At [answer, feature], 1 for each pair that is a context of the answer."""
-        answers, contexts, _ = self.parts
-        paired = contexts >= self._n_depths
-        features = self._pair_features[contexts[paired] - self._n_depths]
-        size = len(self.weights), len(self._codes)
-        return sparse(np.ones(len(features)), answers[paired], features, size)
+    def pairs_faced(self, signed: bool = False) -> Sparse:
+        """At [answer, context that is a pair], 1 if the answer has it; or else the pair's sign."""
+        answers, contexts, values = self.parts
+        entries = values.sum(axis=1) if signed else np.ones(len(answers))
+        size = len(self.weights), self._n_depths + len(self.pair_features)
+        return sparse(entries, answers, contexts, size)[:, self._n_depths :]
 
-    def pair_feature(self, first: int, second: int) -> int | None:
-        code = self._code(np.array(first), np.array(second))
-        at = int(np.searchsorted(self._codes, code))
-        return at if at < len(self._codes) and self._codes[at] == code else None
+    def feature_of(self, first: ArrayLike, second: ArrayLike) -> Ints:
+        """Each pair's feature, or -1 if it has none."""
+        codes = self._code(first, second)
+        at = np.searchsorted(self._codes, codes).clip(max=len(self._codes) - 1)
+        return np.where(self._codes[at] == codes, at, -1)
 
     # Two residuals have the inner product of their pair signs. What follows relies on their item
     # features adding up to 0, as all parts of a context choose equally many items.

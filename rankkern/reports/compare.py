@@ -56,7 +56,7 @@ def _verdict(result: Comparison) -> list[str]:
     if result.effect_size >= 0:
         effect = " of the variance lies between the groups, beyond what chance gives"
     else:
-        effect = "; the groups are more alike than shuffled ones are on average"
+        effect = "; the groups are more alike than chance makes them on average"
     sentences = [
         f"{verdict}: p = {result.p_value:.3g} from {draws}.",
         _example(result, result.terms[0]),

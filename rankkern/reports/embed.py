@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MOST_ROWS_SHOWN = 20
+_FAINTEST = 0.2  # an item is listed if it has this share of its axis's strongest correlation
 
 
 @blocks.register
@@ -61,7 +62,10 @@ def projected_table(ids: Sequence[Any], placed: Floats) -> Table:
 
 
 def _axis_table(number: int, axis: Axis) -> Table:
-    trends = sorted(axis.items[:6], key=lambda trend: -trend.correlation)
+    strongest_item = max((abs(t.correlation) for t in axis.items), default=0.0)
+    trends = [t for t in axis.items[:6] if abs(t.correlation) >= _FAINTEST * strongest_item]
+    trends.sort(key=lambda t: -t.correlation)
+    pairs = sorted(axis.pairs, key=lambda p: -p.correlation)
     rows = [
         [
             f"{t.item} is ranked {'better' if t.correlation > 0 else 'worse'}",
@@ -69,7 +73,7 @@ def _axis_table(number: int, axis: Axis) -> Table:
         ]
         for t in trends
     ]
-    rows += [[f"{p.above} above {p.below}", f"{p.correlation:+.2f}"] for p in axis.pairs]
+    rows += [[f"{p.above} above {p.below}", f"{p.correlation:+.2f}"] for p in pairs]
     title = f"Axis {number}: {axis.explained:.1%} of the variance"
     return Table(title, ["Towards its high end", "Correlation"], rows, (1,))
 

@@ -189,6 +189,9 @@ def test_rows_without_a_group_are_left_out_with_a_warning():
     with pytest.warns(RankkernWarning, match="left out 4 rows without a group; the first is row 2"):
         found = rankkern.compare(data, ["x", None, "x", np.nan, "", "y", pd.NA, "y"])
     assert (found.left_out, found.data["people"]) == (4, 4)
+    named = replace(data, ids=np.array([f"{at}@example.org" for at in range(8)], object))
+    with pytest.warns(RankkernWarning, match="the first is row 2$"):  # no id reaches a page
+        rankkern.compare(named, ["x", None, *"xxxyyy"])
 
 
 @pytest.mark.parametrize(

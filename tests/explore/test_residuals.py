@@ -69,6 +69,14 @@ def residual_rows(texts, weights, scaled=False):
     return rows
 
 
+def by_pairs(text, texts, weights):
+    """The residual of an answer that shares no context with `texts`."""
+    table = np.array([signs(each) for each in texts])
+    stating = weights @ abs(table)
+    said = ((signs(text) != 0) | draws(text, N)[UPPER]) & (stating > 0)
+    return said * (signs(text) - weights @ table / stating.clip(1e-9))
+
+
 def left_over(values, columns, weights):
     roots = np.sqrt(weights)[:, None]
     return values - columns @ np.linalg.lstsq(roots * columns, roots * values)[0]
@@ -113,6 +121,10 @@ def test_the_map_has_the_principal_axes_of_the_residuals(kind, each):
     new = texts_of(rng, PATTERNS["both"], 9)
     weights = rng.uniform(0.3, 3, 40)
     rows = residual_rows(texts + new, np.r_[weights[person], np.zeros(9)])
+    contexts = {context for text in texts for context in parts(text)}
+    for at, text in enumerate(new, start=len(texts)):
+        if not contexts & set(parts(text)):
+            rows[at] = by_pairs(text, texts, weights[person])
     people = np.eye(40)[person].T @ rows[:-9] / np.sqrt(np.bincount(person))[:, None]
     centre = np.average(people, axis=0, weights=weights)
     variances, axes = np.linalg.eigh(np.cov(people.T, aweights=weights, ddof=0))
@@ -185,6 +197,50 @@ def test_without_a_common_question_there_is_no_comparison_and_no_map():
         rankkern.compare(data, list("nnss"))
     with pytest.raises(DataError, match="all gave the same answer"):
         rankkern.embed(data[::2])
+
+
+def test_a_handful_of_mixed_rankings_still_get_a_plane():
+    data = parsed(["a > b > c", "c > *", "d > a = b"], 4)
+    with pytest.warns(DesignWarning, match="too few people faced the same question"):
+        result = rankkern.embed(data)
+    assert (
+        result.coordinates.tolist() == rankkern.embed(data, kernel="adjacent").coordinates.tolist()
+    )
+
+
+def test_effects_on_counted_chains_are_those_on_their_repeats():
+    rng = np.random.default_rng(0)
+    data = counted(texts_of(rng, LISTS + CHAINS, 60), N, rng.integers(1, 5, 60))
+    ages = rng.normal(size=60)
+
+    def numbers(data, ages):
+        (term,) = rankkern.compare(data, covariates={"age": ages}, permutations=9).terms
+        return [each for x in term.items + term.pairs for each in (x.effect, x.low, x.p_value)]
+
+    apart = ages.repeat(data.counts) + 1e-10 * np.arange(data.counts.sum())  # so that none merge
+    assert numbers(data, ages) == pytest.approx(numbers(data.expand_counts(), apart), abs=1e-6)
+
+
+def test_a_share_of_a_few_answers_is_not_listed():
+    data = counted(["a > b", "b > a", "c > d", "a > b", "b > a", "d > c"], 4, [6, 4, 9, 4, 6, 2])
+    (pair,) = rankkern.compare(data, list("xxxyyy")).pairs
+    assert (pair.above, pair.shares) == ("a", pytest.approx({"x": 0.6, "y": 0.4}))
+
+
+def test_landmarks_do_not_bring_the_questionnaire_back():
+    data = parsed(texts_of(np.random.default_rng(0), LISTS, 40), N)
+    with pytest.warns(DesignWarning, match="is not used"):
+        result = rankkern.embed(data, landmarks=10)
+    assert result.axes == rankkern.embed(data).axes
+
+
+def test_a_question_that_one_group_faced_does_not_dilute_an_effect():
+    """In the one pair that both groups saw, a wins 80% and 30%."""
+    texts = ["a > b", "b > a", "a > c", "c > a", "a > b", "b > a", "a > d", "d > a"]
+    data = counted(texts, 4, [80, 20, 300, 200, 30, 70, 100, 300])
+    (term,) = rankkern.compare(data, list("xxxxyyyy")).terms
+    assert {each.item: each.effect for each in term.items} == pytest.approx({"a": -1.5, "b": 1.5})
+    assert [(x.above, x.below, x.effect) for x in term.pairs] == [("b", "a", pytest.approx(0.5))]
 
 
 def test_no_pair_is_implied_by_a_persons_other_answers():

@@ -33,7 +33,7 @@ def test_a_word_among_measurements_is_named():
     columns = {"age": [*AGES[1:] // 2, "refused"]}
     with pytest.raises(rankkern.DataError, match="'refused'"):
         rankkern.compare(DATA, covariates=columns, kernel="kendall")
-    with pytest.warns(InputWarning, match="'refused'"):
+    with pytest.raises(rankkern.DataError, match="'refused'"):
         rankkern.fit(DATA, task="rank", columns=columns)
     with warnings.catch_warnings(action="error", category=InputWarning):
         rankkern.compare(DATA, covariates=columns, categorical=["age"], kernel="kendall")
