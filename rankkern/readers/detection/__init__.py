@@ -78,7 +78,7 @@ def _square(table: Table, given: Schema, index: list[int]) -> Schema:
 
 def _with_counts(table: Table, schema: Schema, options: Options, notes: list[str]) -> Schema:
     """Take a column named `count`. Stop where the only column left over may be one."""
-    if schema.layout == "blank" or options.given("count_column", "weight_column", "win_columns"):
+    if schema.layout == "blank" or options.given("count_column", "win_columns"):
         return schema
     spare = set(schema.spare(table)).difference(*schema.aside.values())
     is_pairs = schema.layout == "pairs"
@@ -97,7 +97,7 @@ def _with_counts(table: Table, schema: Schema, options: Options, notes: list[str
             return replace(schema, roles=schema.roles | {"count_column": at})
         if schema.layout == "long" and _varies_within_ids(table, schema, at):  # it is about items
             continue
-        if len(spare) == 1 and set(cells) != {"1"}:
+        if len(spare) == 1 and set(cells) != {"1"} and options.weight_column is None:
             role = "win_columns" if is_pairs and grouped else "count_column"
             advice = [
                 Advice("if it says how often the row was given", **{role: name}),
