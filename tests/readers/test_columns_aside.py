@@ -79,8 +79,8 @@ def test_comparisons_with_no_id_are_a_ranking_each(text):
     assert reading(text).rankings.to_text() == ["a > b", "b > a"]
 
 
-def test_survey_weights_do_not_hide_a_column_of_counts():
+def test_survey_weights_do_not_hide_a_column_of_counts(report):
     text = "ranking,count,w\na > b,7,0.5\nb > a,2,1.5\n"
-    reading = rankkern.read_with_report(io.StringIO(text), weight_column="w")
+    reading = report(text, weight_column="w")
     assert reading.rankings.counts.tolist() == [7, 2]
     assert reading.survey_weights.tolist() == [0.5, 1.5]
