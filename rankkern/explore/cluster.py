@@ -29,7 +29,7 @@ from rankkern.support.units import counted
 MAX_K = 8
 STARTS = 10
 
-_MOST_TESTED = 3  # components, in the test of k-means's structure
+_MOST_TESTED = 3  # components, in the test of k-means's structure, if two are not enough
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -54,6 +54,7 @@ class Clustering(Tabular, Plotted):
     _ids: Array
     _answer_kind: str
     _max_k: int | None  # None if k was given
+    _supported: int | None  # of a mixture's clusters, by held-out people
 
     def __repr__(self) -> str:
         return f"<Clustering: k = {self.k}, by {self.method}>"
@@ -142,7 +143,7 @@ def cluster_population(
     with serial_blas():
         if kmeans is None:
             search = MixtureSearch(population, starts, generator(seed), resources)
-            supported = search.best_k(most)
+            supported = search.best_k(min(max(most, 2), distinct))  # one cluster is tested too
             memberships = search.memberships(k or supported)
             structure, p_value = _structure(search, supported)
             tried = range(1, search.tried + 1)
@@ -155,7 +156,7 @@ def cluster_population(
             tried = range(k or min(2, most), most + 1)
             result = kernel_kmeans(population, tried, kmeans, starts, seed, resources)
             memberships, candidates, silhouettes, sample, kernel = result
-            structure, p_value = _structure_beside_kmeans(population, seed, resources)
+            structure, p_value = _structure_beside_kmeans(population, distinct, seed, resources)
         order = _largest_first(memberships.probabilities, population)
         memberships = Memberships._make(x if x is None else x[..., order] for x in memberships)
         clusters, consensus_method = describe(population, memberships, resources)
@@ -182,6 +183,7 @@ def cluster_population(
         _ids=population.ids,
         _answer_kind=answer_kind(population),
         _max_k=max_k if k is None else None,
+        _supported=supported if kmeans is None else None,
     )
 
 
@@ -191,12 +193,15 @@ def _structure(search: MixtureSearch, supported: int) -> tuple[bool | None, floa
 
 
 def _structure_beside_kmeans(
-    population: Population, seed: int, resources: Resources
+    population: Population, distinct: int, seed: int, resources: Resources
 ) -> tuple[bool | None, float | None]:
     """k-means splits noise too, so the mixture says whether there is anything to find."""
     try:
         search = MixtureSearch(population, STARTS, generator(seed), resources)
-        return _structure(search, search.best_k(_MOST_TESTED))
+        supported = search.best_k(min(2, distinct))
+        if supported == 1:
+            supported = search.best_k(min(_MOST_TESTED, distinct))
+        return _structure(search, supported)
     except ReachError as error:
         warnings.warn(f"the clusters are untested: {error}", PartialResultWarning, stacklevel=4)
         return None, None

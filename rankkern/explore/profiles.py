@@ -17,10 +17,15 @@ from rankkern.preferences.statistics import (
     strongest,
     strongest_pairs,
 )
+from rankkern.spelling import option
 from rankkern.support.arrays import Flags, Floats, Ints
+from rankkern.support.notices import announce
 from rankkern.support.resources import Resources
+from rankkern.support.units import counted
 
 Profile = dict[str, float | dict[str, float] | None]
+
+_SECONDS_PER_PAIR = 7e-9  # of the items in an answer, taken both ways round
 
 
 @dataclass(frozen=True)
@@ -64,8 +69,9 @@ def describe(
     population: Population, memberships: Memberships, resources: Resources
 ) -> tuple[list[Cluster], str]:
     """The clusters, and the least sure of the methods that found their orders."""
+    _announce(population, memberships.probabilities.shape[1])
     statistics = PairStatistics(population)
-    columns = [column.pooled(population.row_counts) for column in population.columns.values()]
+    columns = [_shown(column, population.row_counts) for column in population.columns.values()]
     labels = memberships.probabilities.argmax(axis=1)
     stability = memberships.stability
     clusters = []
@@ -104,11 +110,29 @@ def describe(
                 groups={
                     each.name: _group_shares(each, population, chances)
                     for each in columns
-                    if each.levels
+                    if each.levels is not None
                 },
             )
         )
     return clusters, max(methods)  # "worth", "local search" or "exhaustive"
+
+
+def _shown(column: Column, people: Ints) -> Column:
+    """With its small categories pooled. If even the pool is small, its people have no value."""
+    column = column.pooled(people)
+    if column.levels:
+        in_last = column.codes == len(column.levels) - 1
+        if people[in_last].sum() < FEWEST_SHOWN:
+            values = np.where(in_last, np.nan, column.values)
+            return replace(column, values=values, levels=column.levels[:-1])
+    return column
+
+
+def _announce(population: Population, k: int) -> None:
+    """Each cluster's order starts from the head-to-heads of all items."""
+    pairs = np.square(population.listed_rows.lengths, dtype=np.float64).sum()
+    seconds = k * _SECONDS_PER_PAIR * pairs
+    announce(f"the orders of {counted(k, 'cluster')}", seconds, [option("truncate", 100)])
 
 
 def _named(population: Population, members: Flags, order: Ints) -> Flags:
@@ -166,15 +190,9 @@ def _profile(
 
 
 def _group_shares(column: Column, population: Population, chances: Floats) -> dict[str, float]:
-    """For each category of enough people, the share of them that is in the cluster."""
+    """For each category, the share of its people who are in the cluster."""
     if _profile(column, population, chances) is None:
         return {}
-    people, mass, inside = (
-        np.bincount(column.codes + 1, each)[1:]
-        for each in (population.row_counts, population.row_mass, population.row_mass * chances)
-    )
-    return {
-        level: float(part / whole)
-        for level, size, part, whole in zip(column.levels or (), people, inside, mass, strict=False)
-        if size >= FEWEST_SHOWN
-    }
+    mass = np.bincount(column.codes + 1, population.row_mass)[1:]
+    inside = np.bincount(column.codes + 1, population.row_mass * chances)[1:]
+    return dict(zip(column.levels or (), (inside / mass).tolist(), strict=True))

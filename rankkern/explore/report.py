@@ -107,7 +107,7 @@ def report(
     return Report(
         title=title,
         kinds=_kinds(population),
-        notes=reading.notes if reading else (),
+        notes=reading.page_notes if reading else (),
         problems=reading.problems if reading else (),
         consensus=consensus_of(population, **shared),
         segments=_or_omitted("segments", omitted, segments),

@@ -345,6 +345,10 @@ class MixtureSearch:
         """The number of components that held-out people support."""
         self.fit_up_to(1)
         least = max(LEAST_GAIN, -LEAST_RELATIVE_GAIN * self.log_likelihood(1))
+        # That is asked of a component's true worths. Estimating them costs half a nat each, spread
+        # over the people who were fitted, and a small sample must not pay that twice.
+        fitted = self._mass.sum() * (1 - 1 / len(self._held))
+        least = max(least / 2, least - self._choices.n / max(2 * fitted, 1))
         best = 1
         for k in range(2, min(most, max(2, int(self._mass.sum()) // _FEWEST_PEOPLE)) + 1):
             self.fit_up_to(k)

@@ -35,8 +35,8 @@ def clustering_blocks(result: Clustering) -> list[Block]:
         shown.append(f"{describe_people(result.data)}.")
     shown += [_clusters_table(result), clusters_plot(result), *profile_tables(result)]
     for each in result.clusters:
-        if each.pairs:
-            shown.append(_contrasts_table(each))
+        if (contrasts := _contrasts_table(each)).rows:
+            shown.append(contrasts)
         if each.leaderboard and each.cluster <= MOST_GROUPS_SHOWN:
             title = f"Worths in cluster {each.cluster}"
             table = standings_table(title, each.leaderboard, result._answer_kind, _MOST_ITEMS)
@@ -64,13 +64,19 @@ def verdict(result: Clustering, noun: str = "cluster") -> list[str]:
         f"{claim}: several tastes predict the answers of {others} better than "
         f"one does ({p_is(result.structure_p_value)})."
     ]
+    if result._supported is not None and result._supported < result.k:
+        lines.append(f"The data support only {result._supported} of these {result.k}.")
     if result.method == "mixture" and result.k == result._max_k:
         lines.append(f"No more than {result.k} were tried, and finer ones may exist.")
-    loose = [str(each.cluster) for each in result.clusters if (each.stability or 1) < _STABLE]
+    loose = [str(each.cluster) for each in result.clusters if _is_loose(each)]
     if loose:
         subject = f"{noun} {loose[0]}" if len(loose) == 1 else f"{noun}s {listing(loose, 9)}"
         lines.append(f"The borders of {subject} shift much from one sample to another.")
     return lines
+
+
+def _is_loose(cluster: Cluster) -> bool:
+    return cluster.stability is not None and cluster.stability < _STABLE
 
 
 def is_clear(result: Clustering) -> bool:
@@ -136,13 +142,17 @@ def profile_tables(result: Clustering, noun: str = "cluster") -> list[Table]:
             everyone = ["Everyone", *(f"{each.share:.0%}" for each in clusters)]
             tables.append(Table(title, [name, *numbers], [everyone, *rows], numeric, marked=0))
     means = [
-        [name, *(number(each.profile[name], ".4g") for each in clusters)]  # type: ignore[arg-type]
+        [name, *(_mean_text(each.profile[name]) for each in clusters)]  # type: ignore[arg-type]
         for name in clusters[0].profile
         if name not in clusters[0].groups
     ]
     if means:
         tables.append(Table(f"The means in each {noun}", ["Column", *numbers], means, numeric))
     return tables
+
+
+def _mean_text(mean: float | None) -> str:
+    return number(mean, ",.0f" if 1e3 <= abs(mean or 0) < 1e15 else ".4g")
 
 
 def _contrasts_table(cluster: Cluster) -> Table:
@@ -154,6 +164,7 @@ def _contrasts_table(cluster: Cluster) -> Table:
         [f"{each.above} above {each.below}", f"{each.stated:.0%}", f"{each.stated_elsewhere:.0%}"]
         for each in cluster.pairs[:3]
     ]
+    rows = [row for row in rows if row[1] != row[2]]
     header = ["What sets it apart", "Here", "Elsewhere"]
     return Table(f"Cluster {cluster.cluster}", header, rows, (1, 2))
 

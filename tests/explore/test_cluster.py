@@ -172,8 +172,27 @@ def test_only_named_columns_are_shown_and_rare_categories_are_pooled(command):
     for named in [], ["--covariates", "illness"]:
         shown = run(name, "hr.csv", flag, "page.html", "--json", *named).stdout
         shown += Contents(Path("page.html").read_text("utf-8")).text
-        assert not re.search(r'"salary":|7\.00\de\+04|leprosy|scurvy', shown)
+        assert not re.search(r'"salary":|70,0\d\d|leprosy|scurvy|\(other\)', shown)
         assert ("asthma" in shown) == bool(named)
+
+
+@pytest.mark.parametrize(("rare", "levels"), [(4, ["none"]), (5, ["none", "(other)"])])
+def test_a_pool_of_under_five_people_is_left_out(rare, levels):
+    columns = {"illness": [*"vwxyz"[:rare], *["none"] * (90 - rare)], "pay": range(70_001, 70_091)}
+    result = rankkern.cluster(Rankings.from_orders(two_camps()), 2, covariates=columns)
+    for each in result.clusters:
+        assert list(each.profile["illness"]) == list(each.groups["illness"]) == levels
+        assert sum(each.profile["illness"].values()) == pytest.approx(1)
+    assert "70,07" in result._repr_html_()
+
+
+def test_clusters_that_were_only_asked_for_are_not_vouched_for():
+    data = counted(["a > b > c > d", "a > b > d > c", "d > c > b > a"], 4, [50, 10, 30])
+    assert "The data support only 2 of these 3." in rankkern.cluster(data, 3)._repr_html_()
+    assert "support only" not in rankkern.cluster(data, 2)._repr_html_()
+    assert rankkern.cluster(data, 1).structure
+    pair = rankkern.cluster(parsed(["a > b > c", "c > b > a"], 3), 2)
+    assert "What sets it apart" not in pair._repr_html_()
 
 
 def test_a_cluster_of_under_five_people_has_no_profile():
