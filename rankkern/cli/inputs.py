@@ -66,6 +66,6 @@ def read_input(
         first = reading.problems[0]
         warn(
             f"{name}: {reading.summary()}, which rankkern inspect lists; the first is "
-            f"{first.place}: {first.cause}"
+            f"{first.page_place}: {first.cause}"
         )
     return reading

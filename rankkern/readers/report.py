@@ -10,6 +10,7 @@ import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.rankings.collection import Rankings
+from rankkern.rankings.faults import shown
 from rankkern.rankings.texts import Texts
 from rankkern.rankings.truncation import truncate
 from rankkern.readers.columns import some
@@ -130,6 +131,11 @@ class Problem:
     id: str
     action: Literal["skipped", "repaired"]
     cause: str
+
+    @property
+    def page_place(self) -> str:
+        """The place without the id, which may be a person's name."""
+        return self.place.replace(f" {shown(self.id)} (", " (")
 
 
 @dataclass(frozen=True, repr=False)

@@ -38,13 +38,15 @@ def describe_kernel(kernel: Mapping[str, Any]) -> str:
 
 def reading_blocks(notes: Sequence[str], problems: Sequence[Problem]) -> list[Block]:
     """What the reader assumed, skipped and repaired."""
-    found: list[Block] = list(notes)
+    blocks: list[Block] = list(notes)
     for action in "skipped", "repaired":
-        own = [[each.place, each.cause] for each in problems if each.action == action]
-        title = f"{counted(len(own), 'invalid ranking was', 'invalid rankings were')} {action}"
-        title += f"; these are the first {_MOST_PROBLEMS}" if len(own) > _MOST_PROBLEMS else ""
-        found += [Table(title, ["Where", "Why"], own[:_MOST_PROBLEMS])] if own else []
-    return found
+        rows = [[each.page_place, each.cause] for each in problems if each.action == action]
+        title = f"{counted(len(rows), 'invalid ranking was', 'invalid rankings were')} {action}"
+        if len(rows) > _MOST_PROBLEMS:
+            title += f"; these are the first {_MOST_PROBLEMS}"
+        if rows:
+            blocks.append(Table(title, ["Where", "Why"], rows[:_MOST_PROBLEMS]))
+    return blocks
 
 
 def describe_people(data: Mapping[str, Any]) -> str:

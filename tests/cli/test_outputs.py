@@ -30,3 +30,12 @@ def test_a_page_has_every_warning_and_no_column_that_was_not_named(call):
     assert "91377" not in page + result.stdout
     assert any("skipped 1" in warning for warning in json.loads(result.stdout)["warnings"])
     assert "Warning: staff.csv: skipped 1" in page
+
+
+def test_a_page_does_not_name_who_gave_an_invalid_ranking():
+    rows = ["ann,x,1", "ann,y,2", "bo,x,2", "bo,y,1", "cy@example.org,x,1", "cy@example.org,y,high"]
+    Path("long.csv").write_text("\n".join(["id,item,rank", *rows]))
+    run("consensus", "long.csv", "--on-invalid", "skip", "--report", "page.html")
+    page = Path("page.html").read_text("utf-8")
+    assert "from line 6" in page
+    assert "example.org" not in page
