@@ -8,6 +8,7 @@ from rankkern.explore.leaderboard import Standing, leaderboard_of
 from rankkern.explore.orders import Orders
 from rankkern.people.columns import FEWEST_SHOWN, Column
 from rankkern.people.population import Population
+from rankkern.preferences.majorities import BYTES_PER_PAIR
 from rankkern.preferences.mixture import Memberships
 from rankkern.preferences.statistics import (
     LISTED,
@@ -25,7 +26,9 @@ from rankkern.support.units import counted
 
 Profile = dict[str, float | dict[str, float] | None]
 
-_SECONDS_PER_PAIR = 7e-9  # of the items in an answer, taken both ways round
+# For each ordered pair: of the items in an answer, and of all the items.
+_COUNTING_SECONDS = 7e-9
+_KEMENY_SECONDS = 7e-7
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ def describe(
     population: Population, memberships: Memberships, resources: Resources
 ) -> tuple[list[Cluster], str]:
     """The clusters, and the least sure of the methods that found their orders."""
-    _announce(population, memberships.probabilities.shape[1])
+    _announce(population, memberships.probabilities.shape[1], resources)
     statistics = PairStatistics(population)
     columns = [_shown(column, population.row_counts) for column in population.columns.values()]
     labels = memberships.probabilities.argmax(axis=1)
@@ -128,11 +131,15 @@ def _shown(column: Column, people: Ints) -> Column:
     return column
 
 
-def _announce(population: Population, k: int) -> None:
-    """Each cluster's order starts from the head-to-heads of all items."""
-    pairs = np.square(population.listed_rows.lengths, dtype=np.float64).sum()
-    seconds = k * _SECONDS_PER_PAIR * pairs
-    announce(f"the orders of {counted(k, 'cluster')}", seconds, [option("truncate", 100)])
+def _announce(population: Population, k: int, resources: Resources) -> None:
+    """Each cluster's order starts from the head-to-heads of all items, if there is room."""
+    pairs = len(population.listed) ** 2
+    if BYTES_PER_PAIR * pairs <= resources.memory:
+        stated = np.square(population.listed_rows.lengths, dtype=np.float64).sum()
+        seconds = _COUNTING_SECONDS * stated + (
+            0 if population.partial else _KEMENY_SECONDS * pairs
+        )
+        announce(f"the orders of {counted(k, 'cluster')}", k * seconds, [option("truncate", 100)])
 
 
 def _named(population: Population, members: Flags, order: Ints) -> Flags:

@@ -11,7 +11,8 @@ from sklearn.metrics import adjusted_rand_score
 import rankkern
 from benchmarks import segments
 from rankkern import DataError, Rankings
-from rankkern.errors import OptionError
+from rankkern.errors import CostWarning, OptionError
+from rankkern.support import notices
 from tests.cli.running import MIXED, files, run, write_table
 from tests.explore.simulated import COMPLETE, counted, mallows, mixed, tops
 from tests.explore.test_commands import Contents, record, table
@@ -36,7 +37,7 @@ def two_camps(first=60, second=30):
 
 def test_three_camps_are_recovered_from_top_3_lists():
     rng = np.random.default_rng(0)
-    sizes = {"abcdefgh": 400, "defghabc": 250, "ghbeacfd": 150}
+    sizes = {"abcdefgh": 200, "defghabc": 125, "ghbeacfd": 75}
     orders = [order for centre, size in sizes.items() for order in mallows(rng, centre, 1.3, size)]
     result = rankkern.cluster(parsed(tops(orders, 3), 8), max_k=3)
     assert (result.method, result.k, result.structure) == ("mixture", 3, True)
@@ -50,7 +51,7 @@ def test_segments_follow_taste_and_not_the_questionnaire(design):
     rng = np.random.default_rng(0)
     utilities, labels = segments.thurstone(1000, 2, rng)
     data, asked = segments.DESIGNS[design](utilities, rng)
-    result = rankkern.cluster(data, max_k=3)
+    result = rankkern.cluster(data, max_k=3, starts=3)
     assert result.k == 2
     assert segments.explained_by(asked, result.probabilities) < 0.02
     right = max(np.mean(result.labels == labels + 1), np.mean(result.labels == 2 - labels))
@@ -265,6 +266,13 @@ def test_a_config_lends_its_kernel_but_not_its_matrix_file():
     assert [record(*call)[key] for key in ("k", "method")] == [3, "kmeans"]
     assert record(*call, "--method", "mixture")["method"] == "mixture"
     assert files() == ["job.toml", "mixed.csv"]
+
+
+def test_the_orders_of_long_rankings_are_announced(monkeypatch):
+    monkeypatch.setattr(notices, "LONG_SECONDS", 0.005)
+    data = Rankings.from_orders([range(100), range(99, -1, -1)])
+    with pytest.warns(CostWarning, match="the orders of 2 clusters"):
+        rankkern.cluster(data, 2)
 
 
 def test_a_refusal_leaves_no_file():

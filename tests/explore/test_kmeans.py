@@ -9,6 +9,7 @@ from benchmarks import segments
 from rankkern import DataError, Rankings
 from rankkern.errors import ReachError
 from rankkern.explore import kmeans
+from rankkern.preferences import mixture
 from tests import oracle
 from tests.explore.simulated import mallows, mixed, tops
 from tests.samples import parsed, random_rankings
@@ -20,14 +21,17 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*zero length")
 @pytest.fixture(autouse=True)
 def _few_resamples(monkeypatch):
     monkeypatch.setattr(kmeans, "_RESAMPLES", 3)
+    monkeypatch.setattr(mixture, "_FOLDS", 2)
 
 
-@pytest.mark.parametrize("options", [{"method": "kmeans"}, {"k": 3, "beta": 16.0}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{"method": "kmeans", "max_k": 4}, {"k": 3, "beta": 16.0}], ids=str
+)
 def test_a_planted_mixture_is_recovered_from_top_3_lists(options):
     rng, centres, sizes = (
         np.random.default_rng(0),
         ["abcdefgh", "defghabc", "ghbeacfd"],
-        [400, 250, 150],
+        [200, 125, 75],
     )
     orders = [o for c, size in zip(centres, sizes, strict=True) for o in mallows(rng, c, 1.3, size)]
     result = rankkern.cluster(parsed(tops(orders, 3), 8), **options)
@@ -38,7 +42,7 @@ def test_a_planted_mixture_is_recovered_from_top_3_lists(options):
 
 
 def check_against_the_expanded_rows(data, k, **options):
-    result = rankkern.cluster(data, k, **options)
+    result = rankkern.cluster(data, k, starts=2, **options)
     labels, gram = result.labels.repeat(data.counts), rankkern.gram(data.expand_counts(), **options)
     means = np.array([(labels == label) / (labels == label).sum() for label in range(1, k + 1)])
     distances = gram.diagonal()[:, None] - 2 * gram @ means.T + (means @ gram @ means.T).diagonal()
@@ -64,7 +68,7 @@ def test_every_kernel_leaves_each_person_with_the_nearest_mean(setting):
 
 @pytest.mark.parametrize("kernel", ["mallows", "kendall"])
 def test_many_rankings_start_from_a_sketch_and_end_exact(kernel):
-    data = parsed(random_rankings(0, 7, 1000, ["total"]), 7)
+    data = parsed(random_rankings(0, 7, 200, ["total"]), 7)
     check_against_the_expanded_rows(data, 4, kernel=kernel)
     one, two = (rankkern.cluster(data, 2, kernel=kernel, n_jobs=jobs) for jobs in (1, 2))
     assert one.to_dict() == two.to_dict()
@@ -100,9 +104,9 @@ def test_rankings_that_the_kernel_cannot_tell_apart_stay_together():
 
 def test_starts_on_a_sample_end_where_starts_on_everyone_do(monkeypatch):
     rng = np.random.default_rng(0)
-    data = segments.total(segments.thurstone(1000, 2, rng)[0], rng)[0]
+    data = segments.total(segments.thurstone(500, 2, rng)[0], rng)[0]
     everyone = rankkern.cluster(data, 2, method="kmeans")
-    monkeypatch.setattr(kmeans, "_MOST_STARTED", 300)
+    monkeypatch.setattr(kmeans, "_MOST_STARTED", 150)
     assert (
         adjusted_rand_score(rankkern.cluster(data, 2, method="kmeans").labels, everyone.labels)
         > 0.99

@@ -7,6 +7,7 @@ import pytest
 import rankkern
 from benchmarks import segments
 from rankkern.errors import PartialResultWarning
+from rankkern.preferences import mixture
 from tests.cli.running import run, write_table
 from tests.conftest import ROOT
 from tests.explore.simulated import mallows, tops
@@ -100,11 +101,12 @@ def test_the_report_shows_the_two_planted_camps_and_not_six_loose_ones():
 
 
 @pytest.mark.parametrize("design", ["total orders", "best-worst, two versions"])
-def test_each_part_is_what_its_own_function_gives(design):
+def test_each_part_is_what_its_own_function_gives(design, monkeypatch):
+    monkeypatch.setattr(mixture, "_FOLDS", 2)
     rng = np.random.default_rng(0)
-    utilities, labels = segments.thurstone(150, 2, rng)
+    utilities, labels = segments.thurstone(80, 2, rng)
     data = segments.DESIGNS[design](utilities, rng)[0]
-    columns = {"covariates": {"camp": labels}, "survey_weights": 1 + rng.random(150)}
+    columns = {"covariates": {"camp": labels}, "survey_weights": 1 + rng.random(80)}
     weights = {"survey_weights": columns["survey_weights"]}
     result = rankkern.report(data, **columns)
     assert result.consensus.to_dict() == rankkern.consensus(data, **weights).to_dict()

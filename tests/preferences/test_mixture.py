@@ -96,6 +96,13 @@ def test_answers_that_are_taken_as_pairs_find_camps_and_invent_none(form, groups
     assert search_of(data).best_k(3) == groups
 
 
+def test_a_small_sample_does_not_pay_twice_for_its_estimates():
+    rng = np.random.default_rng(19)
+    search = search_of(segments.chains(segments.thurstone(300, 2, rng)[0], rng, versions=True)[0])
+    assert search.best_k(2) == 2
+    assert search.log_likelihood(2) - search.log_likelihood(1) < mixture.LEAST_GAIN
+
+
 def test_long_rankings_of_one_taste_are_not_split():
     rng = np.random.default_rng(0)
     assert search_of(segments.total(segments.mallows(200, rng, 50), rng)[0]).best_k(2) == 1
