@@ -130,11 +130,15 @@ def test_a_matrix_that_will_not_fit_suggests_landmarks_and_they_do():
         rankkern.evaluate(data, camps, kernel="adjacent", max_memory="70MB")
     small = {"max_memory": "70MB", "landmarks": 256}
     assert rankkern.evaluate(data, camps, beta=2, penalty=1, **small).best.mean > 0.95
-    exact, approximate = (rankkern.embed(data, **more).coordinates[:, 0] for more in ({}, small))
+    exact, approximate = (
+        rankkern.embed(data, kernel="adjacent", **more).coordinates[:, 0] for more in ({}, small)
+    )
     assert abs(np.corrcoef(exact, approximate)[0, 1]) > 0.99
 
 
-@pytest.mark.parametrize("command", ["evaluate --label group --beta 2", "embed", "cluster -k 2"])
+@pytest.mark.parametrize(
+    "command", ["evaluate --label group --beta 2", "embed --kernel adjacent", "cluster -k 2"]
+)
 def test_the_commands_take_the_flag(command, request):
     data = request.config.rootpath / "sample_data" / "simulated_survey.csv"
     result = CliRunner().invoke(main, [*command.split(), str(data), "--landmarks", "20", "--json"])
