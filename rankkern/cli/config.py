@@ -15,7 +15,7 @@ CONFIG_VERSION = 1
 
 # At the top of a file these name the matrix, which the cleaned rankings must not overwrite.
 _ONLY_IN_SECTION = dict.fromkeys(
-    ("inspect", "predict", "embed", "cluster", "report"), ("output", "format")
+    ("inspect", "predict", "consensus", "embed", "cluster", "report"), ("output", "format")
 )
 
 

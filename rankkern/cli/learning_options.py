@@ -86,7 +86,7 @@ _task_options = OptionGroup(
         "metavar": "HOW",
         "help": "all (default) or mean: a person's answers all hold in one ranking, or the kernel "
         "is their mean. sum (default) or product: how other inputs join the kernel. Give one of "
-        "each as mean,product.",
+        "each as mean,product. --task rank takes the answers as given, unless all is named.",
     },
     skip_unlabelled={"is_flag": True, "help": "Leave out the rows that have no label."},
 )

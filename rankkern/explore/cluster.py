@@ -8,12 +8,11 @@ from typing import Any, Unpack
 import numpy as np
 
 from rankkern.errors import DataError, OptionError, PartialResultWarning, ReachError
-from rankkern.explore.compare import ExploreOptions
 from rankkern.explore.consensus import answer_kind
 from rankkern.explore.kmeans import Candidate, KMeansOptions, kernel_kmeans
 from rankkern.explore.profiles import Cluster, describe
 from rankkern.kernels.base import Kernel
-from rankkern.operators import STATED_PAIRS, KernelChoice
+from rankkern.operators import STATED_PAIRS, ComputeOptions, KernelChoice
 from rankkern.people.columns import columns_of
 from rankkern.people.population import Population
 from rankkern.preferences.mixture import Memberships, MixtureSearch
@@ -80,7 +79,7 @@ def cluster(
     silhouette_sample: int | None = None,
     landmarks: int | None = None,
     seed: int = 0,
-    **options: Unpack[ExploreOptions],
+    **options: Unpack[ComputeOptions],
 ) -> Clustering:
     """The people in k clusters, or in as many as the data support, up to `max_k`.
 

@@ -32,8 +32,7 @@ from rankkern.explore.null_draws import (
 from rankkern.explore.residuals import Residuals, same_question
 from rankkern.explore.screens import term_behind_screens
 from rankkern.kernels.base import Kernel
-from rankkern.kernels.registry import KernelOptions
-from rankkern.operators import STATED_PAIRS, KernelChoice, Requirements, Workload
+from rankkern.operators import STATED_PAIRS, ComputeOptions, KernelChoice, Requirements, Workload
 from rankkern.people.columns import FEWEST_SHOWN, Column, columns_of
 from rankkern.people.population import Population
 from rankkern.preferences.statistics import strongest
@@ -43,7 +42,7 @@ from rankkern.support.arrays import Flags, Floats
 from rankkern.support.checks import generator, positive_whole
 from rankkern.support.numbers import numbers_in
 from rankkern.support.parallel import serial_blas
-from rankkern.support.resources import Resources, RunOptions, split_run_options
+from rankkern.support.resources import Resources, split_run_options
 from rankkern.support.results import Plotted, Tabular
 from rankkern.support.units import counted
 
@@ -52,10 +51,6 @@ MOST_PAIRWISE = 8  # groups; 999 draws can show a difference after correcting fo
 _MOST_SHUFFLED = 10**9 - 1  # people; as many as NumPy's hypergeometric sampler takes
 _MOST_CODES = 10  # a column of more different numbers is a measurement
 _FEWEST_SITES = 6  # the flips of fewer cannot give a p-value under 0.05
-
-
-class ExploreOptions(KernelOptions, RunOptions, total=False):
-    """The kernel's options, and those of running."""
 
 
 @dataclass(frozen=True)
@@ -133,7 +128,7 @@ def compare(
     kernel: str | Kernel | None = None,
     scale: str = "cosine",
     seed: int = 0,
-    **options: Unpack[ExploreOptions],
+    **options: Unpack[ComputeOptions],
 ) -> Comparison:
     """Test whether the rankings depend on `groups`, or on each of the `covariates`.
 

@@ -26,8 +26,13 @@ from rankkern.explore.leaderboard import (
 from rankkern.explore.orders import STARTS, BestOrders, Orders
 from rankkern.explore.questions import have_own_items
 from rankkern.kernels.base import Kernel
-from rankkern.kernels.registry import KernelOptions
-from rankkern.operators import DEFAULT_KERNELS, KernelChoice, ScaledKernel, kernel_note
+from rankkern.operators import (
+    DEFAULT_KERNELS,
+    ComputeOptions,
+    KernelChoice,
+    ScaledKernel,
+    kernel_note,
+)
 from rankkern.people.columns import FEWEST_SHOWN, POOLED, Column
 from rankkern.people.points import Points
 from rankkern.people.population import Population
@@ -38,7 +43,7 @@ from rankkern.spelling import option
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.checks import as_whole, generator, positive_whole
 from rankkern.support.parallel import serial_blas
-from rankkern.support.resources import Resources, RunOptions, split_run_options
+from rankkern.support.resources import Resources, split_run_options
 from rankkern.support.results import Plotted, Tabular
 from rankkern.support.units import counted
 
@@ -46,10 +51,6 @@ METHODS = "kemeny", "worth", "density"
 
 _MOST_SMOOTHED = 10  # items; among more, a diffusion takes long to score a total order
 _MOST_GROUPS = 200
-
-
-class _Options(KernelOptions, RunOptions, total=False):
-    pass
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,7 @@ def consensus(
     runners_up: int = 4,
     starts: int = STARTS,
     seed: int = 0,
-    **options: Unpack[_Options],
+    **options: Unpack[ComputeOptions],
 ) -> Consensus:
     """The total order that best stands for everyone, and each item's worth with its uncertainty.
 
@@ -409,7 +410,7 @@ def probability(
     *,
     kernel: str | Kernel | None = None,
     survey_weights: Any = None,
-    **options: Unpack[_Options],
+    **options: Unpack[ComputeOptions],
 ) -> Floats:
     """For each of `rankings`, the chance that a draw from the smoothed `data` agrees with it.
 

@@ -9,10 +9,16 @@ import numpy as np
 
 from rankkern.errors import DataError, DesignWarning, PartialResultWarning
 from rankkern.explore.axes import leading_axes, person_points
-from rankkern.explore.compare import ExploreOptions
 from rankkern.explore.residuals import Residuals, indicators, same_question, sparse
 from rankkern.kernels.base import Kernel
-from rankkern.operators import ROUNDING, STATED_PAIRS, Expansion, KernelChoice, Requirements
+from rankkern.operators import (
+    ROUNDING,
+    STATED_PAIRS,
+    ComputeOptions,
+    Expansion,
+    KernelChoice,
+    Requirements,
+)
 from rankkern.people.points import Points
 from rankkern.people.population import Population, Sparse
 from rankkern.preferences.stated import Stated
@@ -158,7 +164,7 @@ def embed(
     scale: str = "cosine",
     landmarks: int | None = None,
     seed: int = 0,
-    **options: Unpack[ExploreOptions],
+    **options: Unpack[ComputeOptions],
 ) -> RankingMap:
     """Place the people on the axes along which they differ most.
 

@@ -10,14 +10,14 @@ import numpy as np
 
 from rankkern.errors import DataError, PartialResultWarning, ReachError
 from rankkern.explore.cluster import Clustering, cluster_population
-from rankkern.explore.compare import Comparison, ExploreOptions, compare_population
+from rankkern.explore.compare import Comparison, compare_population
 from rankkern.explore.consensus import Consensus, consensus_of
 from rankkern.explore.embed import RankingMap, embed_population
 from rankkern.explore.kmeans import KMeansOptions
 from rankkern.explore.leaderboard import place_table
 from rankkern.explore.questions import check_one_question
 from rankkern.kernels.base import Kernel
-from rankkern.operators import KernelChoice
+from rankkern.operators import ComputeOptions, KernelChoice
 from rankkern.people.columns import columns_of
 from rankkern.people.population import Population
 from rankkern.rankings.collection import Rankings
@@ -68,7 +68,7 @@ def report(
     kernel: str | Kernel | None = None,
     scale: str = "cosine",
     seed: int = 0,
-    **options: Unpack[ExploreOptions],
+    **options: Unpack[ComputeOptions],
 ) -> Report:
     """What `consensus`, `cluster`, `embed` and `compare` give, for a page with this `title`.
 

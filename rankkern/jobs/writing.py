@@ -14,7 +14,7 @@ from rankkern.jobs.output import open_output
 from rankkern.jobs.shards import Shard, check_format, identify
 from rankkern.kernels.base import Kernel
 from rankkern.matrices.advice import MatrixLoad
-from rankkern.matrices.api import MatrixOptions
+from rankkern.matrices.api import ComputeOptions
 from rankkern.matrices.blocks import Matrix, Remote
 from rankkern.matrices.defaults import make_request
 from rankkern.matrices.landmarks import prepare_landmarks
@@ -58,7 +58,7 @@ def write_gram(
     resume: bool = False,
     shard: str | tuple[int, int] | None = None,
     scheduler: str | None = None,
-    **options: Unpack[MatrixOptions],
+    **options: Unpack[ComputeOptions],
 ) -> Written:
     """Write what `gram`, or with `features` what `features`, would return, a block at a time.
 
@@ -75,6 +75,8 @@ def write_gram(
     """
     output = os.fspath(output)
     number_type = as_dtype(dtype)
+    if features and kernel is None and landmarks is None:
+        kernel = "kendall"  # as in `features`: the default kernels of a matrix have none
     features = features or landmarks is not None
     form, share = check_request(output, format, distance, features, resume, shard)
     data = align(data, against)

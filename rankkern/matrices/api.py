@@ -31,7 +31,7 @@ from rankkern.support.units import counted
 _SLOT_BYTES = 400.0  # of a shape while it is parsed and priced
 
 
-class MatrixOptions(KernelOptions, RunOptions, total=False):
+class ComputeOptions(KernelOptions, RunOptions, total=False):
     """The keywords that go with a kernel's name, and those that say how a job runs."""
 
 
@@ -44,7 +44,7 @@ def gram(
     combine: str = "all",
     distance: bool = False,
     dtype: DTypeLike = "float64",
-    **options: Unpack[MatrixOptions],
+    **options: Unpack[ComputeOptions],
 ) -> Array:
     """The exact kernel between each row of `data` and each of `against`, or of `data` itself.
 
@@ -96,7 +96,7 @@ def features(
     landmarks: int | None = None,
     seed: int = 0,
     dtype: DTypeLike = "float64",
-    **options: Unpack[MatrixOptions],
+    **options: Unpack[ComputeOptions],
 ) -> Features:
     """The explicit embedding of a kernel of the Kendall family: `values @ values.T` is `gram`.
 
@@ -121,7 +121,7 @@ def precompute(
     n_items: int | None = None,
     kernel: str | Kernel | None = None,
     combine: str = "all",
-    **options: Unpack[MatrixOptions],
+    **options: Unpack[ComputeOptions],
 ) -> list[CacheEntry]:
     """The cache's entries, old and new, for any two of these shapes and of those in `data`.
 

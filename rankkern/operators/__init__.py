@@ -4,6 +4,7 @@ An analysis names a `ScaledKernel`, or lets `KernelChoice` pick one. `plan_opera
 to meet its `Requirements`, and the plan builds a `GramOperator`.
 """
 
+from rankkern.matrices.api import ComputeOptions
 from rankkern.matrices.defaults import DEFAULT_KERNELS, kernel_note
 from rankkern.matrices.planning import check_scale
 from rankkern.operators.base import OperatorPlan, Requirements, Workload
@@ -29,6 +30,7 @@ __all__ = [
     "ROUNDING",
     "STATED_PAIRS",
     "THIN_WIDTH",
+    "ComputeOptions",
     "DenseGram",
     "Expansion",
     "FeatureGram",

@@ -12,7 +12,7 @@ from scipy.sparse.linalg import LinearOperator
 from rankkern.errors import DataError
 from rankkern.kernels.base import Kernel
 from rankkern.kernels.scaling import check_range
-from rankkern.matrices.api import MatrixOptions
+from rankkern.matrices.api import ComputeOptions
 from rankkern.matrices.defaults import make_request
 from rankkern.matrices.planning import Request
 from rankkern.matrices.prepare import as_dtype
@@ -82,7 +82,7 @@ def operator(
     combine: str = "all",
     distance: bool = False,
     dtype: DTypeLike = "float64",
-    **options: Unpack[MatrixOptions],
+    **options: Unpack[ComputeOptions],
 ) -> KernelOperator:
     """The matrix of `gram`, as a SciPy `LinearOperator` that never holds it.
 

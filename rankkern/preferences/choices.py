@@ -202,10 +202,10 @@ class _Builder:
         count = min(shape.k, shown - 1)
         if shape.k < shown <= max(_MOST_LISTED, 2 * shape.k):
             members = with_unnamed(members, shown)
-        left_out = members.shape[1] < shown
         for start, stop in pairwise([*_stage_starts(count), count]):
             stage = self._stage("list", start, shown)
             picks = members[:, start:stop]
+            left_out = members.shape[1] < shown or shown == self._n > max(_MOST_LISTED, 2 * stop)
             last_pool = members[:, : stop - 1] if left_out else members[:, stop - 1 :]
             if stop - start == 1:
                 self._add_choice(stage, answers, picks[:, 0], last_pool, left_out)

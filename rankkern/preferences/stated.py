@@ -166,6 +166,8 @@ class Stated:
         for shape, rows, members in self.rows.by_shape():
             if relation is tied and not shape.tied:
                 continue
+            if not (weighed := columns[:, rows].any(axis=0)).all():
+                rows, members = rows[weighed], members[weighed]
             holds = partial(relation, shape)
             has_rest = shape.k < self.n
             width = min(shape.k, size)

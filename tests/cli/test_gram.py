@@ -181,3 +181,8 @@ def test_progress_in_a_log_is_plain_lines_and_only_on_request(monkeypatch):
     log = run("gram", "mixed.csv", "--progress", "-o", "k.npy").stderr
     assert "Matrix: 100%" in log.splitlines()
     assert log.replace("\n", "").isprintable()
+
+
+def test_features_need_no_kernel_option():
+    named = run("gram", "mixed.csv", "--features", "--kernel", "kendall", "-o", "-").stdout
+    assert run("gram", "mixed.csv", "--features", "-o", "-").stdout == named
