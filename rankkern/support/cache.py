@@ -56,6 +56,9 @@ class CacheEntry(Result):
     size: int
     built: bool = False
 
+    def __repr__(self) -> str:
+        return f"<CacheEntry: {self.kind}, {self.label}>"
+
 
 def cache_directory(chosen: str | os.PathLike[str] | None = None) -> Path:
     """The chosen folder, else RANKKERN_CACHE_DIR, else the user's cache folder."""

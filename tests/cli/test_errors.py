@@ -50,7 +50,7 @@ def test_a_bad_row_is_named_with_its_cause(ranking, cause):
         ("--kernel nothing", "'nothing' is not one of"),
         ("--kernel diffusion", "needs --steps"),
         ("--kernel kendall --scale relative", "has no --scale relative"),
-        ("--features", "has no explicit features"),
+        ("--features --kernel adjacent", "has no explicit features"),
         ("--kernel kendall --features --distance", "either --features or --distance"),
         ("--distance --format libsvm", "distances for a kernel"),
         ("--jobs 0", "--jobs must be"),
