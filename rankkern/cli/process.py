@@ -1,6 +1,7 @@
-"""What the command line changes in a process that is its own: its signals and its output."""
+"""What the command line changes in a process that is its own: signals, the collector, output."""
 
 import _thread
+import gc
 import io
 import signal
 import sys
@@ -12,6 +13,7 @@ from typing import Any
 
 import click
 
+_SMALL_JOB_SECONDS = 3.0
 _SIGNALLED = 128  # a shell adds the signal's number to this
 
 
@@ -20,8 +22,23 @@ class Program(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):  # its encoding may lack a name's letters
             sys.stdout.reconfigure(errors="backslashreplace")
         sys.unraisablehook = _repeat_lost_signal
-        # On Windows, click would expand even a quoted pattern, as in --columns 'g*'.
-        return self.main(*arguments, windows_expand_args=False, **settings)
+        with _collecting_late():
+            # On Windows, click would expand even a quoted pattern, as in --columns 'g*'.
+            return self.main(*arguments, windows_expand_args=False, **settings)
+
+
+@contextmanager
+def _collecting_late() -> Iterator[None]:
+    """Imports make many objects and no garbage. Searching them takes a third of a small job."""
+    gc.disable()
+    timer = threading.Timer(_SMALL_JOB_SECONDS, gc.enable)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+        gc.freeze()  # or the interpreter would search them all as it exits
+        gc.enable()
 
 
 class _Terminated(SystemExit):
