@@ -16,7 +16,7 @@ from rankkern.kernels.base import Kernel
 from rankkern.matrices.advice import MatrixLoad
 from rankkern.matrices.api import ComputeOptions
 from rankkern.matrices.blocks import Matrix, Remote
-from rankkern.matrices.defaults import make_request
+from rankkern.matrices.defaults import DEFAULT_KERNELS, make_request
 from rankkern.matrices.landmarks import prepare_landmarks
 from rankkern.matrices.planning import Request
 from rankkern.matrices.prepare import as_dtype, prepare_features, prepare_gram
@@ -76,7 +76,7 @@ def write_gram(
     output = os.fspath(output)
     number_type = as_dtype(dtype)
     if features and kernel is None and landmarks is None:
-        kernel = "kendall"  # as in `features`: the default kernels of a matrix have none
+        kernel = DEFAULT_KERNELS["features"][0]
     features = features or landmarks is not None
     form, share = check_request(output, format, distance, features, resume, shard)
     data = align(data, against)
