@@ -81,7 +81,6 @@ def exploring_options(
             function = add(function)
         parameters = {each.name: each for each in vars(function)["__click_params__"]}
         kernel = parameters["kernel"]
-        kernel.default = None
         kernel.help = f"One of the kernels below. Default: {default_kernel}."
         return results(function)
 

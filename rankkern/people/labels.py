@@ -11,10 +11,6 @@ from rankkern.spelling import option
 from rankkern.support.arrays import Array, Ints
 from rankkern.support.units import counted
 
-_NOT_AVAILABLE = ("", "NA", "NaN", "nan")
-
-_FEWEST_MEASURES = 10  # more different numbers than this are a measurement rather than codes
-
 
 def named_columns(table: Any) -> dict[Any, Any]:
     """From a mapping, a data frame, a Series or an array. Unnamed columns are x1, x2, ..."""
