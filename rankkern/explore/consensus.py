@@ -288,48 +288,43 @@ def group_of(
 
 
 def _split(population: Population, by: Any, asked: Ints) -> Iterator[tuple[str, Population]]:
-    """The people of each group, in the natural order of the groups' names.
-
-    Groups so small that they could give a person away come last, together, or not at all.
-    """
-    names, codes = _group_of_each_answer(population, by)
-    # One that holds everyone, or that has its own items, shows no more than the whole result.
-    fewest = min(FEWEST_SHOWN, population.people)
-    rows = population.rankings.rows.take(population.answer_kinds)
-    if 2 * len(names) <= population.people and have_own_items(rows, codes):
-        fewest = 1
-    small = []
-    for code, name in enumerate(names):
-        group = population.with_answers(codes == code)
-        if group.people >= fewest and name != POOLED:
-            yield name, _among_own_items(group, asked)
-        else:
-            small.append(code)
-    cause = f"groups of under {FEWEST_SHOWN} people could give someone away"
-    if len(small) == len(names):
-        raise DataError(f"{cause}, and {option('by')} has no larger one")
-    rest = population.with_answers(np.isin(codes, small))
-    if rest.people:
-        outcome = f"shown together as {POOLED}" if rest.people >= fewest else "left out"
-        warnings.warn(f"{cause}, so they are {outcome}", PartialResultWarning, stacklevel=3)
-    if rest.people >= fewest:
-        yield POOLED, _among_own_items(rest, asked)
-
-
-def _group_of_each_answer(population: Population, by: Any) -> tuple[tuple[str, ...], Ints]:
-    """The groups' names, and each answer's index among them, or -1."""
+    """The people of each group, in the natural order of the groups' names."""
     by_answer = np.size(by) == len(population.answer_rows) != len(population.ids)
-    owners = population.answer_rows if by_answer else np.arange(len(population.ids))
-    column = Column.of(option("by"), by, population.ids[owners], categorical=True)
-    names = column.levels or ()
-    if len(names) > _MOST_GROUPS:
-        raise DataError(f"{option('by')} has {len(names):,} groups; the most is {_MOST_GROUPS}")
-    codes = column.codes if by_answer else column.codes[population.answer_rows]
-    if missing := int(population.with_answers(codes < 0).counts.sum()):
+    ids = population.ids[population.answer_rows] if by_answer else population.ids
+    groups = Column.of(option("by"), by, ids, categorical=True)
+    groups = groups if by_answer else groups.take(population.answer_rows)
+    if (count := len(groups.levels or ())) > _MOST_GROUPS:
+        raise DataError(f"{option('by')} has {count:,} groups; the most is {_MOST_GROUPS}")
+    if missing := int(population.with_answers(~groups.present).counts.sum()):
         answers = counted(missing, "answer has", "answers have")
-        message = f"{answers} no value for {option('by')}, and so no group"
+        message = f"{answers} no value for {option('by')}, and so no group of their own"
+        warnings.warn(message, PartialResultWarning, stacklevel=3)
+    # One that holds everyone, or that has its own items, shows no more than the whole result.
+    rows = population.rankings.rows.take(population.answer_kinds)
+    is_whole = count == 1 and groups.present.all()
+    if not (
+        is_whole or (0 < 2 * count <= population.people and have_own_items(rows, groups.codes))
+    ):
+        groups = _without_small_groups(groups, population)
+    for code, name in enumerate(groups.levels or ()):
+        if (members := population.with_answers(groups.codes == code)).people:
+            yield name, _among_own_items(members, asked)
+
+
+def _without_small_groups(groups: Column, population: Population) -> Column:
+    """The groups by answer, pooled. A few people without a value are a small group too."""
+    names = groups.levels or ()
+    if 0 < population.with_answers(~groups.present).people < FEWEST_SHOWN:
+        values = np.nan_to_num(groups.values, nan=len(names))
+        groups = replace(groups, values=values, levels=(*names, POOLED))
+    pooled = groups.pooled(population.row_counts, population.answer_rows)
+    cause = f"groups of under {FEWEST_SHOWN} people could give someone away"
+    if pooled.levels in ((), (POOLED,)):
+        raise DataError(f"{cause}, and {option('by')} has no larger one")
+    for name in set(pooled.levels or ()) - set(names):
+        message = f"{cause}, so they are shown within {name!r}"
         warnings.warn(message, PartialResultWarning, stacklevel=4)
-    return names, codes
+    return pooled
 
 
 def _among_own_items(group: Population, asked: Ints) -> Population:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.explore.residuals import indicators
-from rankkern.people.columns import FEWEST_SHOWN, Column
+from rankkern.people.columns import POOLED, Column
 from rankkern.people.population import Cells, Population, Sparse
 from rankkern.spelling import option
 from rankkern.support.arrays import Flags, Floats, Ints
@@ -177,21 +177,20 @@ def _coded(column: Column, cells: Cells) -> tuple[Term, Floats]:
             f"numbers, and a term takes at most {MOST_LEVELS}; {option('strata')} takes any number"
         )
     column = column.as_categories()
-    names = column.levels or ()
     codes = column.codes[cells.rows]
     sizes = np.bincount(codes, cells.mass)
-    largest = int(sizes.argmax())
-    coded = np.delete(np.arange(distinct), largest)
-    identity = np.eye(distinct)
-    contrasts = identity - (1 - identity) * sizes[:, None] / (sizes.sum() - sizes)
-    # A level of a few people gets no effect, which would tell how they answered.
-    shown = np.bincount(codes, cells.counts) >= FEWEST_SHOWN
-    if distinct == 2:
-        shown = shown.all() & (np.arange(2) != largest)
-    term = Term(
-        column=column,
-        levels=[names[level] for level in np.flatnonzero(shown)],
-        contrasts=contrasts[coded][:, shown],
-        reference=names[largest] if distinct == 2 and shown.any() else None,
-    )
+    coded = np.delete(np.arange(distinct), sizes.argmax())
+    # Only the pooled levels get effects. Those of a few people would tell how they answered.
+    pooled = column.take(cells.rows).pooled(cells.counts)
+    names = pooled.levels or ()
+    members = np.zeros((distinct, len(names)))  # the weight of each level in each pooled one
+    members[codes, pooled.codes] = sizes[codes]
+    shown = [at for at, name in enumerate(names) if name != POOLED and len(names) > 1]
+    reference = None
+    if len(shown) == len(names) == 2:
+        reference = names[shown.pop(members.sum(axis=0).argmax())]
+    inside = members[:, shown]
+    outside = sizes[:, None] - inside
+    contrasts = inside / inside.sum(axis=0) - outside / outside.sum(axis=0)
+    term = Term(column, [names[at] for at in shown], contrasts[coded], reference=reference)
     return term, (codes[:, None] == coded).astype(np.float64)

@@ -59,12 +59,8 @@ class Groups:
         self._number = {name: at for at, name in enumerate(population.names)}
         self.names = list(column.levels or ())
         self.sizes = np.bincount(column.codes, population.row_counts, len(self.names))
-        # Even pooled, a few people's answers are not shown.
-        shown = np.flatnonzero(self.sizes >= FEWEST_SHOWN)
-        self._weights = np.zeros((len(population), len(self.names)))
-        for group in shown.tolist():
-            mass = population.row_mass * (column.codes == group)
-            self._weights[:, group] = population.by_answer(mass)
+        masses = (population.row_mass * (column.codes == at) for at in range(len(self.names)))
+        self._weights = np.column_stack([population.by_answer(each) for each in masses])
 
     @cached_property
     def _first_choices(self) -> Sums | None:

@@ -74,7 +74,7 @@ def describe(
     """The clusters, and the least sure of the methods that found their orders."""
     _announce(population, memberships.probabilities.shape[1], resources)
     statistics = PairStatistics(population)
-    columns = [_shown(column, population.row_counts) for column in population.columns.values()]
+    columns = [column.pooled(population.row_counts) for column in population.columns.values()]
     labels = memberships.probabilities.argmax(axis=1)
     stability = memberships.stability
     clusters = []
@@ -118,17 +118,6 @@ def describe(
             )
         )
     return clusters, max(methods)  # "worth", "local search" or "exhaustive"
-
-
-def _shown(column: Column, people: Ints) -> Column:
-    """With its small categories pooled. If even the pool is small, its people have no value."""
-    column = column.pooled(people)
-    if column.levels:
-        in_last = column.codes == len(column.levels) - 1
-        if people[in_last].sum() < FEWEST_SHOWN:
-            values = np.where(in_last, np.nan, column.values)
-            return replace(column, values=values, levels=column.levels[:-1])
-    return column
 
 
 def _announce(population: Population, k: int, resources: Resources) -> None:

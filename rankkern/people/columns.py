@@ -15,6 +15,7 @@ from rankkern.support.numbers import NOT_AVAILABLE, numbers_in
 
 FEWEST_SHOWN = 5  # people; a smaller category could give them away
 POOLED = "(other)"
+JOINED = " and others"  # ends the name of a level that smaller ones have joined
 
 _FEWEST_MEASURES = 10  # more different numbers than this are a measurement rather than codes
 _LARGEST = 1e150  # its square is still finite
@@ -91,24 +92,31 @@ class Column:
         values[rows] = codes
         return replace(self, values=values, levels=tuple(self.texts[rows[firsts]].tolist()))
 
-    def pooled(self, people: Array) -> "Column":
-        """With one last level for all those of under five `people`, which counts each row's."""
+    def pooled(self, people: Array, owners: Ints | None = None) -> "Column":
+        """With the levels of under five people as one last level.
+
+        If even those are too few, they join the smallest other level. Merely left out, they would
+        be the difference between a total and the rest. `people` counts those of each row; or of
+        each of the `owners`, if a row here is only one of its owner's answers.
+        """
         if self.levels is None:
             return self
-        sizes = np.bincount(self.codes + 1, people, len(self.levels) + 1)[1:]
-        kept = tuple(
-            level
-            for level, size in zip(self.levels, sizes, strict=True)
-            if size >= FEWEST_SHOWN and level != POOLED
-        )
-        if kept == self.levels:
-            return self
-        rare = _indices(self.levels, kept, len(kept))
-        values = np.append(rare, np.nan)[self.codes]
-        if not people[values == len(kept)].any():  # the small levels are empty
-            values[values == len(kept)] = np.nan
-        levels = (*kept, POOLED) if (values == len(kept)).any() else kept
-        pooled = replace(self, values=values, levels=levels)
+        owners = np.arange(len(self)) if owners is None else owners
+        count = len(self.levels)
+        codes, rows = np.divmod(np.unique(self.codes * len(people) + owners), len(people))
+        sizes = np.bincount(codes + 1, people[rows], count + 1)[1:]
+        kept = (sizes >= FEWEST_SHOWN) & (np.array(self.levels, object) != POOLED)
+        levels = [self.levels[at] for at in np.flatnonzero(kept)]
+        numbers = np.where(kept, np.cumsum(kept) - 1, np.nan)
+        rare = people[np.unique(rows[np.isin(codes, np.flatnonzero(~kept))])].sum()
+        if 0 < rare < FEWEST_SHOWN and levels:
+            smallest = int(sizes[kept].argmin())
+            numbers[~kept] = smallest
+            levels[smallest] += JOINED
+        elif rare:
+            numbers[~kept] = len(levels)
+            levels.append(POOLED)
+        pooled = replace(self, values=np.append(numbers, np.nan)[self.codes], levels=tuple(levels))
         return replace(pooled, texts=np.array([*levels, ""], dtype=object)[pooled.codes])
 
 

@@ -9,7 +9,7 @@ from rankkern.explore.compare import Comparison, TermTest
 from rankkern.explore.effects import CLEAR, ItemEffect, PairEffect
 from rankkern.explore.groups import Group
 from rankkern.operators import STATED_PAIRS
-from rankkern.people.columns import FEWEST_SHOWN, POOLED
+from rankkern.people.columns import FEWEST_SHOWN, JOINED, POOLED
 from rankkern.reports.blocks import Block, PageOnly, Table, blocks
 from rankkern.reports.dots import MOST_GROUPS_SHOWN, dot_rows, positions_plot
 from rankkern.reports.names import label, labels, short_names
@@ -122,8 +122,9 @@ def caveats(result: Comparison) -> list[str]:
         sentences.append(
             f"People are compared within {counted(result.strata, 'stratum', 'strata')}."
         )
-    if any(group.name == POOLED for group in result.groups):
-        sentences.append(f"Groups of under {FEWEST_SHOWN} people are shown together, as {POOLED}.")
+    for name in (group.name for group in result.groups):
+        if name == POOLED or name.endswith(JOINED):
+            sentences.append(f"Groups of under {FEWEST_SHOWN} people are shown within “{name}”.")
     if result.left_out:
         sentences.append(f"Left out for a missing value: {counted(result.left_out, 'row')}.")
     return sentences

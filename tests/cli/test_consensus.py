@@ -115,8 +115,9 @@ def test_nor_are_chains_that_share_no_item():
 @pytest.mark.parametrize(
     ("sizes", "shown", "notice"),
     [
-        ([5, 1], [("0", 5)], "left out"),
-        ([2, 6, 3], [("1", 6), ("(other)", 5)], "shown together as (other)"),
+        ([5, 1], [("0 and others", 6)], "shown within '0 and others'"),
+        ([7, 5, 2, 2], [("0", 7), ("1 and others", 9)], "shown within '1 and others'"),
+        ([2, 6, 3], [("1", 6), ("(other)", 5)], "shown within '(other)'"),
         ([1], [("0", 1)], ""),
     ],
 )
@@ -131,6 +132,16 @@ def test_a_small_group_gives_nobody_away(sizes, shown, notice):
     result = record(*call, "--by", "topic")
     assert [(each["name"], each["people"]) for each in result["groups"]] == shown
     assert notice in str(result["warnings"])
+
+
+@pytest.mark.parametrize(
+    ("blank", "shown"), [(1, {"x": 6, "y and others": 6}), (5, {"x": 6, "y": 5})]
+)
+def test_the_total_less_the_groups_is_nobody_or_five_people(blank, shown):
+    teams = ["x"] * 6 + ["y"] * 5 + [""] * blank
+    write_table("teams.csv", random_rankings(0, 4, len(teams), ["total"]), team=teams)
+    groups = record("teams.csv", "--by", "team")["groups"]
+    assert {each["name"]: each["people"] for each in groups} == shown
 
 
 def test_groups_that_are_all_small_are_refused():

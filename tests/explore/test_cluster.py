@@ -177,8 +177,8 @@ def test_only_named_columns_are_shown_and_rare_categories_are_pooled(command):
         assert ("asthma" in shown) == bool(named)
 
 
-@pytest.mark.parametrize(("rare", "levels"), [(4, ["none"]), (5, ["none", "(other)"])])
-def test_a_pool_of_under_five_people_is_left_out(rare, levels):
+@pytest.mark.parametrize(("rare", "levels"), [(4, ["none and others"]), (5, ["none", "(other)"])])
+def test_a_pool_of_under_five_people_joins_another_category(rare, levels):
     columns = {"illness": [*"vwxyz"[:rare], *["none"] * (90 - rare)], "pay": range(70_001, 70_091)}
     result = rankkern.cluster(Rankings.from_orders(two_camps()), 2, covariates=columns)
     for each in result.clusters:

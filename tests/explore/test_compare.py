@@ -211,3 +211,18 @@ def test_groups_that_cannot_be_compared(groups, message):
 def test_each_row_needs_a_value():
     with pytest.raises(DataError, match="1 value, but there are 2 rankings"):
         rankkern.compare(parsed(["a > b"] * 2, 2), ["x"])
+
+
+def test_no_figure_tells_a_small_group_from_the_one_that_it_joined():
+    data = parsed(random_rankings(0, 4, 30, ["total"]), 4)
+    found, joined = (
+        rankkern.compare(data, ["x"] * 12 + ["y"] * 10 + ["z"] * 7 + [last]) for last in "wz"
+    )
+    assert [each.name for each in found.groups] == ["x", "y", "z and others"]
+    for ours, theirs in zip(found.groups, joined.groups, strict=True):
+        assert ours.mean_positions == pytest.approx(theirs.mean_positions)
+    ours, theirs = (
+        {(each.item, each.level[0]): each.effect for each in result.terms[0].items}
+        for result in (found, joined)
+    )
+    assert ours == pytest.approx(theirs)
