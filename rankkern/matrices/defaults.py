@@ -24,7 +24,6 @@ from rankkern.matrices.planning import Distinct, Plan, Request, check_scale, cho
 from rankkern.people.means import takes_means
 from rankkern.rankings.collection import Rankings, align
 from rankkern.spelling import option
-from rankkern.support.cache import Cache
 from rankkern.support.notices import LONG_SECONDS, announce
 from rankkern.support.parallel import serial_blas
 from rankkern.support.prices import CALL
@@ -123,7 +122,7 @@ def widths_from_rows(
     if not unnamed or not lacks_contrast(request, resources):
         return {}
     open_kernel = AutoWidthKernel(kernel, dict(options), unnamed)
-    widths = _auto_widths(open_kernel, _training_sample(request), resources, _PATIENCE)
+    widths = _auto_widths(open_kernel, _training_sample(request), resources, checked=True)
     wider = replace(request, kernel=make_kernel(kernel.name, **{**options, **widths}))
     helps = _usual_route(wider.kernel, _square(wider)) and not lacks_contrast(wider, resources)
     return widths if helps else {}
@@ -167,6 +166,8 @@ def lacks_contrast(request: Request, resources: Resources) -> bool:
         route = _usual_route(kernel, job := replace(job, scale="cosine"))
     if route is None or route.setup_seconds > _LONGEST_TRIAL:
         return False
+    if resources.cache.directory is None:
+        resources = replace(resources, cache=resources.cache.for_trial())
     with offering_alternatives(request, resources.memory), serial_blas():
         if not route.fits(resources.memory):  # a small limit may refuse, but it changes no choice
             choose_route(request.kernel, request.job, resources.memory)  # the job's own refusal
@@ -196,12 +197,14 @@ def _usual_route(kernel: Kernel, job: Job) -> Route | None:
 
 
 def _auto_widths(
-    kernel: AutoWidthKernel, sample: Job, resources: Resources, patience: float = LONG_SECONDS
+    kernel: AutoWidthKernel, sample: Job, resources: Resources, checked: bool = False
 ) -> dict[str, float]:
     """A number for each `auto`. An inner kernel's width is settled before its outer function's.
 
-    A width is not tried if that would take over `patience` seconds, and far longer than the first.
+    If the defaults were `checked` and gave no contrast, nobody asked for this search. It then
+    starts from their tables, and has less patience with a width that takes far longer to try.
     """
+    patience = _PATIENCE if checked else LONG_SECONDS
     defaults = kernel.with_defaults.options(sample.n)
     widths = {name: defaults[name] for name in kernel.open}
     compared = sample.take(np.arange(min(_COMPARED_ROWS, len(sample.pool))))
@@ -214,7 +217,7 @@ def _auto_widths(
         if name not in OUTER_OPTIONS:  # the tables of a width that is only tried are not kept
             options |= dict.fromkeys(OUTER_OPTIONS)
             job = replace(job, scale="cosine")
-            trial = replace(trial, cache=Cache(None))
+            trial = replace(trial, cache=resources.cache.for_trial())
         tried = make_kernel(kernel.name, **options)
         route = _usual_route(tried, job)
         if route is None and not prices and resources.memory > _USUAL_MEMORY:
@@ -235,18 +238,23 @@ def _auto_widths(
 
     for name in kernel.open if len(compared.pool) > 1 else ():
         prices.clear()
-        widths[name] = _search(partial(median_cosine, name), widths[name], rising=name == "beta")
+        start = widths[name] if checked else _rounded(widths[name])
+        found = _search(partial(median_cosine, name), start, rising=name == "beta")
+        widths[name] = widths[name] if found is None else found
     return widths
 
 
-def _search(typical: Callable[[float], float | None], default: float, rising: bool) -> float:
+def _rounded(width: float) -> float:
+    return float(f"{width:.3g}")
+
+
+def _search(typical: Callable[[float], float | None], width: float, rising: bool) -> float | None:
     """False position on log(-log cosine) against log width, where a Gaussian is a straight line.
 
     Where no width in reach gives one half, take the mildest of those that come nearest.
     """
     tried: dict[float, float] = {}
     ends: dict[bool, tuple[float, float]] = {}  # the nearest trial on each side of one half
-    width = float(f"{default:.3g}")
     stride = math.log(4)
     last = math.nan
     while len(tried) < _MOST_TRIALS and width not in tried:
@@ -267,7 +275,7 @@ def _search(typical: Callable[[float], float | None], default: float, rising: bo
             step = math.copysign(min(max(abs(y), stride / 8), stride), y)
             x = x + (step if rising else -step)
             stride = 1.5 * stride
-        width = float(f"{math.exp(min(max(x, -690), 690)):.3g}")
+        width = _rounded(math.exp(min(max(x, -690), 690)))
     least = min((abs(cosine - 0.5) for cosine in tried.values()), default=0.0)
     enough = _NEAR if least < _NEAR else least + _NEAR / 2
-    return next((w for w, cosine in tried.items() if abs(cosine - 0.5) < enough), default)
+    return next((w for w, cosine in tried.items() if abs(cosine - 0.5) < enough), None)

@@ -31,6 +31,8 @@ _PREAMBLE = struct.Struct("<8sII")  # magic, format version, header length
 _CHECKSUM_BYTES = 32
 _ENTRY_NAME = r"(riffle|blocks|table|words)-[0-9a-f]{32}\.v\d+\.rkc"
 _LOCK_NAME = "rankkern.lock"
+_LAST_STAGES = ("table", "words")
+_HELD_BYTES = 32e6  # the table of total orders on 10 items fits
 
 
 @dataclass(frozen=True)
@@ -77,10 +79,25 @@ class Cache:
         self.used: dict[str, CacheEntry] = {}
         self._must_write = must_write
         self._writable = directory is not None
+        self._is_trial = False
+        self._held: dict[str, Floats] = {}
+
+    def for_trial(self) -> "Cache":
+        """A view for a kernel that may not be chosen. It reads the disk, but writes nothing there.
+
+        Its latest tables wait in memory, so that the job which follows need not build them again.
+        """
+        trial = Cache(self.directory)
+        trial._is_trial = True
+        trial._held = self._held
+        return trial
 
     def load(self, key: Key, count: int) -> "Floats | None":
         import numpy as np
 
+        if (held := self._held.pop(key.file_name, None)) is not None:
+            self.save(key, [held])
+            return held
         if self.directory is None:
             return None
         path = self.directory / key.file_name
@@ -108,7 +125,9 @@ class Cache:
 
     def save(self, key: Key, pieces: "Sequence[Floats]") -> None:
         """Store the pieces, flattened and end to end."""
-        if self.directory is None or not self._writable:
+        if self._is_trial and key.kind in _LAST_STAGES:
+            self._hold(key, pieces[0].ravel())
+        if self._is_trial or self.directory is None or not self._writable:
             return
         path = self.directory / key.file_name
         header = json.dumps({"kind": key.kind, "label": key.label, "identity": key.identity})
@@ -132,6 +151,14 @@ class Cache:
             warnings.warn(f"{message}; going on without it", CostWarning, stacklevel=2)
             return
         self.used[path.name] = CacheEntry(key.kind, key.label, path, size, built=True)
+
+    def _hold(self, key: Key, values: "Floats") -> None:
+        self._held[key.file_name] = values
+        size = 0
+        for name, each in reversed(self._held.copy().items()):  # other threads may add to it
+            size += each.nbytes
+            if size > _HELD_BYTES:
+                self._held.pop(name, None)
 
 
 def list_entries(directory: Path) -> list[CacheEntry]:

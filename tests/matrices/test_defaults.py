@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import rankkern
 from rankkern.errors import ContrastWarning
+from rankkern.kernels.spectral.many_items import RelabelledTables
 from rankkern.sklearn import GaussianProcessKernel, RankingKernel
 from tests.cli.running import run, write_table
 from tests.jobs.jobs import totals
@@ -75,6 +76,26 @@ def test_a_default_width_without_contrast_comes_from_the_rows_and_a_named_one_st
     assert 0.4 < np.median(np.load("k.npy")) < 0.6
     with pytest.warns(ContrastWarning):
         assert rankkern.gram(data, kernel="mallows", dispersion=1e-8).min() > 0.99
+
+
+@pytest.mark.parametrize("cache", [False, True])
+@pytest.mark.parametrize("n", [12, 10**6])  # at a million the default gives no contrast
+def test_the_check_for_contrast_builds_no_table_twice(cache, n, monkeypatch):
+    built = []
+    formula = RelabelledTables._formula
+
+    def counting(self, pairs):
+        built.append(self.spec.identity["beta"])
+        return formula(self, pairs)
+
+    monkeypatch.setattr(RelabelledTables, "_formula", counting)
+    data = filled(["{} > {} > {} > {}"], 60, n, 12)
+    about = rankkern.write_gram(data, "k.npy", kernel="transposition", cache=cache).about
+    assert ("chosen" in about) == (n > 12)
+    assert len(built) == len(set(built))
+    assert about["options"]["beta"] in built
+    named = rankkern.gram(data, kernel="transposition", cache=False, **about["options"])
+    assert_array_equal(np.load("k.npy"), named)
 
 
 def test_a_gaussian_process_takes_long_orders_with_no_option():
