@@ -8,10 +8,11 @@ items. docs/methods.md has the bound.
 `transposition` is a Markov chain on overlap patterns.
 The sum of all swaps commutes with the group, so swapping positions is the same as swapping the
 names of items. To a pattern that means: swap two slots, give a slot an item that only the other
-ranking names, or give it one that neither names. The chain runs from the table at β = 0.
+ranking names, or give it one that neither names. The chain runs from the table at β = 0. A slot's
+swaps with the earlier slots and the unnamed items add up to a Jucys-Murphy element. Those commute,
+so the slots take their steps one after another.
 """
 
-import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -108,8 +109,8 @@ def relabelling_price(spec: KernelSpec, pairs: Sequence[Pair]) -> Price:
     for patterns, count in Counter(patterns_of(pair, spec.n) for pair in pairs).items():
         moves = patterns.size * patterns.k * (patterns.other + 1)
         steps = len(_step_chances(patterns, spec.identity["beta"]))
-        seconds += 1000 * CALL + moves * (10 * FETCH + count * (5 * FETCH + steps * 7 * VECTOR))
-        peak = max(peak, 28.0 * moves + 40.0 * count * patterns.size)
+        seconds += 1000 * CALL + moves * (5 * FETCH + count * (3 * FETCH + steps * 12 * VECTOR))
+        peak = max(peak, patterns.size * (32.0 * (patterns.k + patterns.other) + 40.0 * count))
     return Price(seconds, peak)
 
 
@@ -121,62 +122,56 @@ class RelabelledTables(FormulaTables):
         chances = _step_chances(patterns, self.spec.identity["beta"])
         if not len(chances):
             return np.ones((len(pairs), patterns.size))
-        current = np.column_stack([agreement_table(*pair, self._n) for pair in pairs])
-        # Every term is positive, so a value of 1 stays accurate beside one of n^k.
-        total = chances[0] * current
-        step = _step_matrix(patterns)
-        for chance in chances[1:]:
-            current = step @ current
-            total += chance * current
-        return np.ascontiguousarray(total.T)
-
-
-def _clock(patterns: Patterns) -> int:
-    """The rate of all swaps that touch one of the first ranking's items."""
-    return math.comb(patterns.n, 2) - math.comb(patterns.n - patterns.k, 2)
+        tables = np.column_stack([agreement_table(*pair, self._n) for pair in pairs])
+        for slot in range(patterns.k):
+            step = _step_matrix(patterns, slot)
+            current = tables
+            # Every term is positive, so a value of 1 stays accurate beside one of n^k.
+            tables = chances[0] * current
+            for chance in chances[1:]:
+                current = step @ current
+                tables += chance * current
+        return np.ascontiguousarray(tables.T)
 
 
 def _step_chances(patterns: Patterns, beta: float) -> Floats:
-    """The chance of each number of ticks; empty once every value is 1 to the last digit."""
+    """The chance of each number of a slot's steps, which come at rate n.
+
+    It is empty once every value is 1 to the last digit.
+    """
     n, k = patterns.n, patterns.other
     if patterns.k == 0 or beta * (n - k + 1) > math.log(2.0**60 * k * k * n):
         return np.zeros(0)
-    mean = beta * _clock(patterns)
-    return poisson_chances(mean, k) if mean else np.ones(1)
+    return poisson_chances(beta * n, k) if beta else np.ones(1)
 
 
-def _step_matrix(patterns: Patterns) -> Any:
-    """Where one tick of the clock takes each pattern."""
+def _step_matrix(patterns: Patterns, slot: int) -> Any:
+    """Where one step of a slot takes each pattern. A step to a later slot changes nothing."""
     from scipy.sparse import csr_array
 
     listing = patterns.listing()
-    size = patterns.size
-    unmoved = np.arange(size, dtype=np.int32)
-    nameless = patterns.n - patterns.k - patterns.other + (listing >= 0).sum(axis=1)
-    targets = []
-    for a, b in itertools.combinations(range(patterns.k), 2):
+    unmoved = np.arange(patterns.size)
+    targets = np.empty((patterns.size, slot + patterns.other + 2), dtype=np.int32)
+    targets[:] = unmoved[:, None]
+    for earlier in range(slot):
         swapped = listing.copy()
-        swapped[:, [a, b]] = listing[:, [b, a]]
-        targets.append(patterns.index(swapped).astype(np.int32))
+        swapped[:, [earlier, slot]] = listing[:, [slot, earlier]]
+        targets[:, earlier] = patterns.index(swapped)
+    held = np.bitwise_or.reduce(np.left_shift(1, listing.T + 1, dtype=np.int16, order="C")) >> 1
     for item in range(patterns.other):
-        (free,) = np.nonzero((listing != item).all(axis=1))
-        for slot in range(patterns.k):
-            taken = listing[free]
-            taken[:, slot] = item
-            targets.append(unmoved.copy())
-            targets[-1][free] = patterns.index(taken)
-    for slot in range(patterns.k):
-        released = listing.copy()
-        released[:, slot] = -1
-        targets.append(patterns.index(released).astype(np.int32))
+        free = np.flatnonzero(~held >> item & 1)
+        taken = listing[free]
+        taken[:, slot] = item
+        targets[free, slot + item] = patterns.index(taken)
+    listing[:, slot] = -1
+    targets[:, -2] = patterns.index(listing)
 
-    columns = np.column_stack([*targets, unmoved])
-    del targets
-    rates = (columns != unmoved[:, None]).astype(np.float64)
-    rates[:, -1 - patterns.k : -1] *= nameless[:, None]
-    rates[:, -1] = _clock(patterns) - rates.sum(axis=1)
-    rates /= _clock(patterns)
-    starts = np.arange(size + 1, dtype=np.int32) * columns.shape[1]
-    matrix = csr_array((rates.ravel(), columns.ravel(), starts), shape=(size, size))
+    rates = (targets != unmoved[:, None]).astype(np.float64)
+    nameless = patterns.n - patterns.k - patterns.other + np.bitwise_count(held).astype(np.int64)
+    rates[:, -2] *= nameless
+    rates[:, -1] = patterns.n - rates.sum(axis=1)
+    rates /= patterns.n
+    starts = np.arange(patterns.size + 1, dtype=np.int32) * targets.shape[1]
+    matrix = csr_array((rates.ravel(), targets.ravel(), starts), shape=(patterns.size,) * 2)
     matrix.eliminate_zeros()
     return matrix

@@ -51,7 +51,7 @@ def test_a_mix_of_many_shapes_among_seven_items_needs_no_tables():
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
-@pytest.mark.parametrize(("n", "k"), [(12, 11), (20, 8), (60, 30), (1000, 9), (3000, 2500)])
+@pytest.mark.parametrize(("n", "k"), [(12, 11), (20, 9), (60, 30), (1000, 9), (3000, 2500)])
 def test_a_refusal_gives_the_size_and_the_longest_shape_that_fits(kernel, n, k, cache_dir):
     with pytest.raises(ReachError, match=r"needs .*(B|bytes), and --max-memory is 2 GB") as refusal:
         rankkern.gram(rankings([chain(2), chain(k)], n, 4), kernel=kernel)
