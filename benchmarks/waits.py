@@ -50,6 +50,7 @@ def independent() -> Iterator[Result]:
     kernel = "adjacent-independent"
     yield against_filling("total orders of 30", total_orders(5_000, 30), kernel, 8)
     on_long = partial(_gram, total_orders(500, 1_000))
+    on_long(kernel="kendall")  # a race would take its compiling for a hopeless time
     times = race(
         partial(on_long, kernel=kernel),
         kendall=partial(on_long, kernel="kendall"),

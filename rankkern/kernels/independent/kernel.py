@@ -15,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from rankkern.kernels.base import Evaluator, Job, Kernel, Route, non_negative, tile_for
+from rankkern.kernels.base import Job, Kernel, Route, non_negative
 from rankkern.kernels.independent.marginals import Marginals, group_means
-from rankkern.kernels.independent.products import NAME, ByModes, table_routes
+from rankkern.kernels.independent.products import NAME, modes_route, table_routes
 from rankkern.kernels.weights import check_swap_weights, parse_swap_weights
 from rankkern.spelling import option
 from rankkern.support.arrays import Floats, Ints, chunks
@@ -64,30 +64,13 @@ class AdjacentIndependent(Kernel):
         if rates is not None or (narrow and quick):
             return places
 
-        def mode_logs() -> Floats:
-            features = _mode_features(marginals, beta)
-            with np.errstate(divide="ignore"):
-                logs = features @ features.T.copy()  # the symmetric routine is slower on few modes
-                return np.log1p(np.maximum(logs, -1.0, out=logs), out=logs)
-
-        def untabled(_: object) -> Evaluator:
-            return ByModes(job, marginals, _mode_features(marginals, beta))
-
+        features = partial(_mode_features, marginals, beta)
         modes = _count_modes(job.n, beta)
         seconds, size = _mode_price(marginals, beta)
-        each = 1.5 * job.mean_length * (modes + 12) * 0.6 * STEP + 3 * FETCH
-        mixing, held = marginals.price()
-        by_items = Route(
-            "items",
-            untabled,
-            memory=held + size,
-            setup_seconds=mixing + seconds,
-            entry_seconds=each,
-            scratch=16.0 * job.pool.item_bound,
-            tile=tile_for(each),
-        )
+        by_items = modes_route(job, marginals, features, modes, seconds, size)
+        logs = partial(_mode_logs, marginals, beta)
         seconds += marginals.count**2 * modes * VECTOR
-        return [*places, *table_routes("modes", job, marginals, mode_logs, seconds, size), by_items]
+        return [*places, *table_routes("modes", job, marginals, logs, seconds, size), by_items]
 
     def advice(self, job: Job, memory: int) -> str:
         if self.swap_weights is not None:
@@ -129,6 +112,14 @@ def _mode_features(marginals: Marginals, beta: float) -> Floats:
     parts += [group_means(shape, n, by_place(*chain)) for shape, chain in marginals.chains()]
     decays = np.exp(-4 * beta * np.sin(math.pi * modes / (2 * n)) ** 2)
     return np.asarray(np.vstack(parts) * np.sqrt(2 * decays))
+
+
+def _mode_logs(marginals: Marginals, beta: float) -> Floats:
+    """log(n μᵀPμ') for each two marginals."""
+    features = _mode_features(marginals, beta)
+    excess = features @ features.T.copy()  # the symmetric routine is slower on few modes
+    with np.errstate(divide="ignore"):
+        return np.log1p(np.maximum(excess, -1.0, out=excess), out=excess)
 
 
 def _interval_means(start: Ints, end: Ints, modes: Ints, n: int) -> Floats:
@@ -192,10 +183,8 @@ def _place_price(marginals: Marginals, beta: float, rates: Floats | None) -> tup
     working = 32.0 * (count * size + band * _STRIP)
     if rates is None:
         return seconds + _reach(beta) * CALL / 30, working + 64.0 * _reach(beta)
-    squarings = _squarings(beta, rates)
-    return seconds + size**2 * (
-        squarings * size * 0.6 * VECTOR + FETCH * 100
-    ), working + 40 * size**2
+    seconds += size**2 * (_squarings(beta, rates) * size * 0.6 * VECTOR + FETCH * 100)
+    return seconds, working + 40 * size**2
 
 
 def _place_logs(marginals: Marginals, beta: float, rates: Floats | None) -> Floats:
@@ -237,9 +226,8 @@ def _transitions(
     reach = _reach(beta)
     ratios = np.ones(reach + 1)
     ratio = 0.0
-    for distance in range(
-        reach, 0, -1
-    ):  # the ends reflect a free walk, of marginal exp(-2β) I_d(2β)
+    # The ends reflect a free walk, whose chance of a distance d is exp(-2β) I_d(2β).
+    for distance in range(reach, 0, -1):
         ratios[distance] = ratio = beta / (distance + beta * ratio)
     distances = np.arange(-reach, reach + 1)
     folded = np.bincount(distances % (2 * n), np.cumprod(ratios)[np.abs(distances)], 2 * n)

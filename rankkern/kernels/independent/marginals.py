@@ -11,7 +11,7 @@ from rankkern.positions.means import slot_means
 from rankkern.positions.pair_weights import partial_order_price
 from rankkern.positions.thinning import slot_marginals
 from rankkern.rankings.shapes import Shape
-from rankkern.support.arrays import Floats, Ints, offsets_of, ranges
+from rankkern.support.arrays import Floats, Ints, offsets_of
 from rankkern.support.prices import CALL, FETCH
 
 
@@ -31,10 +31,8 @@ class Marginals:
         codes, numbers = np.unique(np.concatenate(bounds), return_inverse=True)
         self.intervals = np.column_stack(np.divmod(codes, job.n + 1))
         by_shape = np.split(numbers, offsets_of([len(each) for each in bounds])[1:-1])
-        self.count, self.rests = (
-            len(codes),
-            np.array([marginals[-1] for marginals in by_shape]),
-        )  # by shape
+        self.count = len(codes)
+        self.rests = np.array([marginals[-1] for marginals in by_shape])  # by shape
         self.slots = []
         for shape, marginals in zip(shapes, by_shape, strict=True):
             groups = marginals[:-1] if shape.complete else self.count + np.arange(len(shape.sizes))
@@ -44,9 +42,8 @@ class Marginals:
     def of_pool(self) -> tuple[Ints, Ints, Ints, Ints]:
         """The pool's offsets and members, each member's marginal, and each row's for the rest."""
         pool = self._job.pool
-        starts = offsets_of([len(marginals) for marginals in self.slots])
-        slots = ranges(starts[pool.shape_ids], pool.lengths)
-        of_members = np.concatenate(self.slots).astype(np.int32)[slots]
+        by_shape = [marginals.astype(np.int32) for marginals in self.slots]
+        of_members = np.concatenate([by_shape[shape] for shape in pool.shape_ids.tolist()])
         return pool.offsets, pool.members, of_members, self.rests[pool.shape_ids]
 
     def chances(self, size: int, cut: int) -> Floats:

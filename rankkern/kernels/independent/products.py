@@ -14,14 +14,16 @@ from rankkern.kernels.overlaps import Holders, first_holder, mean_shared
 from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints, aligned_zeros
 from rankkern.support.compiled import compiled, compiled_no_refcount
-from rankkern.support.prices import FETCH, STEP, VECTOR
+from rankkern.support.prices import CALL, FETCH, STEP, VECTOR
 
 NAME = "adjacent-independent"
 
 _VANISHED = -1500.0  # a log-cosine that gives 0 on every scale
+_LEAST_PRODUCT = 1e-300  # it stands for 0, since arithmetic on smaller numbers is slow
 _GRID = 2.0**16
 _LANES = 32  # columns of a panel
 _PANEL_SIZE = 2**15  # numbers; they stay in the second-level cache
+_MODES_PANEL_SIZE = 2**12  # these stay in the first-level cache
 _PANEL_TILE = 512  # rows that share the work of laying out a panel
 _MOST_FOR_PANELS = 200  # marginals; with more, that work exceeds the gathers that it saves
 _GATHERED = 4  # items that are added to an entry at once
@@ -264,68 +266,109 @@ def _by_table(
             line[at] = sums[2 * at] + sums[2 * at + 1]
 
 
-class ByModes(_Product):
-    """For too many marginals to tabulate: an inner product for each item that is named."""
+def modes_route(
+    job: Job,
+    marginals: Marginals,
+    features: Callable[[], Floats],
+    modes: int,
+    seconds: float,
+    size: float,
+) -> Route:
+    """The route with no table. A factor is 1 plus the inner product of two rows of `features()`.
+
+    Those have a number for each of the `modes`, and take `seconds` and `size` bytes.
+    """
+    pool = job.pool
+    item_seconds = (modes + 1) * 0.5 * VECTOR
+    # An entry visits every item that its tile names, so short rankings need small tiles.
+    is_short = 2 * _LANES * job.mean_length < pool.item_bound
+    tile = _LANES if is_short else max(_LANES, tile_for(pool.item_bound * item_seconds))
+    rows = min(len(pool), tile)
+    items = min(pool.item_bound, 2 * rows * job.mean_length)
+    most_items = min(pool.item_bound, 2 * rows * max(shape.k for shape in pool.shapes))
+    mixing, held = marginals.price()
+    return Route(
+        "items",
+        lambda _: _ByModes(job, marginals, features()),
+        memory=held + size,
+        setup_seconds=mixing + seconds,
+        entry_seconds=items * item_seconds * (1 + _LANES / rows) + 2 * FETCH + 5 * CALL / tile**2,
+        scratch=4.0 * (pool.item_bound + 2 * rows * most_items)
+        + 8 * (_MODES_PANEL_SIZE + modes * _LANES),
+        tile=tile,
+    )
+
+
+class _ByModes(_Product):
+    """The items that a tile names are multiplied in. The others all have the same factor."""
 
     def __init__(self, job: Job, marginals: Marginals, features: Floats) -> None:
         self._features = features
         self._logs = np.log1p(np.vecdot(features, features))
-        self._items = job.pool.item_bound
+        self._unit_vectors = np.insert(features, 0, 1.0, axis=1) * np.exp(-self._logs / 2)[:, None]
+        self._item_bound = job.pool.item_bound
         self._rankings = marginals.of_pool()
         super().__init__(job, marginals, self._logs)
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
-        marginals = (self._features, self._logs, np.exp(-self._logs / 2))
-        corner = (rows.start, columns.start)
-        _by_modes(self._n, self._items, self._rankings, marginals, corner, rows == columns, out)
+        height, width = out.shape
+        both = np.r_[rows] if rows == columns else np.r_[rows, columns]
+        codes = _marginals_by_item(self._rankings, both, self._item_bound)
+        products = np.ones((height, width + _LANES))
+        panel = aligned_zeros((max(_MODES_PANEL_SIZE, self._unit_vectors.shape[1] * _LANES),))
+        sides = codes[:height], codes[-width:]
+        _multiply_factors(*sides, self._unit_vectors, panel, rows == columns, products)
+        out[:] = np.where(products > 2 * _LEAST_PRODUCT, np.log(products), _VANISHED)[:, :width]
+
+        ours, theirs = self._rankings[3][rows], self._rankings[3][columns]
+        excess = np.maximum(self._features[ours] @ self._features[theirs].T, -1 + 1e-16)
+        unnamed = np.log1p(excess) - (self._logs[ours, None] + self._logs[theirs]) / 2
+        out += (self._n - codes.shape[1]) * unnamed
         self.to_values(rows, columns, out)
 
 
 @compiled
-def _by_modes(
-    n: int,
-    items: int,
-    rankings: tuple[Ints, Ints, Ints, Ints],
-    of_marginals: tuple[Floats, Floats, Floats],
-    corner: tuple[int, int],
-    upper: bool,
-    out: Floats,
-) -> None:
+def _marginals_by_item(rankings: tuple[Ints, Ints, Ints, Ints], rows: Ints, bound: int) -> Ints:
+    """Each of these rows' marginal of each item that any of them names."""
     offsets, members, marginals, rests = rankings
-    features, logs, scales = of_marginals
-    marginal_of = np.empty(items, np.int64)
-    seen = np.full(items, -1)
-
-    def excess(a: int, b: int) -> float:
-        total = 0.0
-        for mode in range(features.shape[1]):
-            total += features[a, mode] * features[b, mode]
-        return total
-
-    marginal_of[:], out[:] = -1, 0.0
-    for at in range(len(out)):
-        row = corner[0] + at
+    number_of = np.full(bound, -1, np.int32)
+    count = 0
+    for row in rows:
+        for item in members[offsets[row] : offsets[row + 1]]:
+            if number_of[item] < 0:
+                number_of[item] = count
+                count += 1
+    codes = np.empty((len(rows), count), np.uint32)
+    for at, row in enumerate(rows):
+        codes[at] = rests[row]
         for member in range(offsets[row], offsets[row + 1]):
-            marginal_of[members[member]] = marginals[member]
-        for place in range(at if upper else 0, out.shape[1]):
-            column = corner[1] + place
-            product = 1.0
-            neither = n
-            visit = at * out.shape[1] + place
-            for member in range(offsets[column], offsets[column + 1]):
-                a = marginal_of[members[member]]
-                b = marginals[member]
-                a = rests[row] if a < 0 else a
-                product *= max(0.0, 1 + excess(a, b)) * scales[a] * scales[b]
-                seen[members[member]] = visit
-                neither -= 1
-            for member in range(offsets[row], offsets[row + 1]):
-                if seen[members[member]] != visit:
-                    a, b = marginals[member], rests[column]
-                    product *= max(0.0, 1 + excess(a, b)) * scales[a] * scales[b]
-                    neither -= 1
-            a, b = rests[row], rests[column]
-            unnamed = np.log1p(max(excess(a, b), -1 + 1e-16)) - (logs[a] + logs[b]) / 2
-            out[at, place] = np.log(product) + neither * unnamed
-        for member in range(offsets[row], offsets[row + 1]):
-            marginal_of[members[member]] = -1
+            codes[at, number_of[members[member]]] = marginals[member]
+    return codes
+
+
+@compiled_no_refcount
+def _multiply_factors(
+    rows: Ints, columns: Ints, vectors: Floats, panel: Floats, upper: bool, products: Floats
+) -> None:
+    """Lay out a few columns' vectors for a few items, and take each row's products with them."""
+    modes = vectors.shape[1]
+    step = len(panel) // (modes * _LANES)
+    least = simd.splat(_LEAST_PRODUCT, simd.load(panel, 0, _LANES))
+    for first in range(0, len(columns), _LANES):
+        for start in range(0, rows.shape[1], step):
+            for lane, theirs in enumerate(columns[first : first + _LANES]):
+                for item, marginal in enumerate(theirs[start : start + step]):
+                    for mode in range(modes):
+                        at = np.uint64((item * modes + mode) * _LANES + lane)
+                        panel[at] = vectors[marginal, mode]
+            for row in range(min(len(rows), first + _LANES) if upper else len(rows)):
+                place = row * products.shape[1] + first
+                product = simd.load(products, place, _LANES)
+                for item, marginal in enumerate(rows[row, start : start + step]):
+                    factor = simd.splat(0.0, product)
+                    for mode in range(modes):
+                        ours = simd.splat(vectors[marginal, mode], product)
+                        others = simd.load(panel, (item * modes + mode) * _LANES, _LANES)
+                        factor = simd.multiply_add(ours, others, factor)
+                    product = simd.maximum(product * factor, least)
+                simd.store(products, place, product)

@@ -1,4 +1,5 @@
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -91,6 +92,33 @@ def test_long_orders_and_lists_by_panels_and_by_gathers(n, count, every_route):
         assert (matrix[-1] == matrix[1]).all()
     pair = rankkern.gram(data[1:2], data[2:3], kernel=NAME, beta=beta)
     assert pair[0, 0] == pytest.approx(expected[1, 2], rel=1e-10)
+
+
+def test_a_few_long_orders_need_no_table_of_all_places():
+    n, beta = 2000, 2e6
+    places = np.random.default_rng(0).random((3, n)).argsort(axis=1)
+    data = Rankings.from_ranks(places + 1)
+    found = rankkern.gram(data, kernel=NAME, beta=beta)
+    angles = np.pi * np.arange(n) / n
+    first, second = (np.cos(np.outer(row + 0.5, angles[1:8])) for row in places[:2])
+    weights = 2 * np.exp(-4 * beta * np.sin(angles[1:8] / 2) ** 2)
+    both, own = (np.log1p(first * other @ weights).sum() for other in (second, first))
+    assert found[0, 1] == pytest.approx(math.exp(both - own), rel=1e-10, abs=0)
+
+    tracemalloc.start()
+    rankkern.gram(data, kernel=NAME, beta=beta)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < n * n  # an eighth of the table
+
+
+def test_short_rankings_in_many_tiles_of_different_items():
+    n, rng = 300, np.random.default_rng(0)
+    chains = [rng.permutation(n)[: 2 + at % 2] for at in range(70)]
+    data = Rankings.parse([" > ".join(map(str, chain)) for chain in chains], n)
+    expected = slow(np.array([marginals_of_chain(chain, n) for chain in chains]), 9000.0)
+    found = by_route(data, NAME, only=["items"], beta=9000.0)["items"]
+    assert_close(found, expected, tolerance=1e-11)  # SciPy's own marginals are no closer
 
 
 def test_swap_weights_on_long_ratings():
