@@ -71,7 +71,7 @@ def evaluate(**arguments: Any) -> None:
     from rankkern.cli.learning_files import save_tensors
     from rankkern.learn.api import make_experiment
     from rankkern.learn.evaluation import cross_validate
-    from rankkern.learn.labels.experiment import LabelExperiment
+    from rankkern.learn.tasks.labels import LabelExperiment
     from rankkern.reports.evaluation import evaluation_blocks
     from rankkern.storage.tables import write_batches
 

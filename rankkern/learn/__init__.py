@@ -1,7 +1,7 @@
 """Learning from rankings: one cross-validation, one result and one model file, for every task.
 
-`labels` and `conditional` put their own tasks on the kernel machines of `machines`. `rank` has a
-model of its own. Each of the three supplies an `Experiment`.
+Each of `tasks` supplies an `Experiment`. Labels and conditional prediction fit the kernel machines
+of `machines`, and whole rankings the stacked model of `rank`.
 """
 
 TASKS = ("classify", "regress", "conditional", "rank")

@@ -7,14 +7,11 @@ from typing import Any, Literal, Unpack, overload
 
 from rankkern.errors import OptionError
 from rankkern.learn import TASKS
-from rankkern.learn.conditional.experiment import ConditionalExperiment, Ordering
 from rankkern.learn.evaluation import Evaluation, cross_validate
 from rankkern.learn.experiment import Experiment, solving
-from rankkern.learn.labels.experiment import LabelExperiment
-from rankkern.learn.labels.tasks import load_label_task
+from rankkern.learn.machines.labels import load_label_task
 from rankkern.learn.machines.model import Model
 from rankkern.learn.model_file import SavedModel, read_model
-from rankkern.learn.rank.experiment import RankExperiment
 from rankkern.learn.rank.model import RankModel
 from rankkern.learn.settings import (
     KERNEL_KEYWORDS,
@@ -25,6 +22,9 @@ from rankkern.learn.settings import (
     Protocol,
     RankSettings,
 )
+from rankkern.learn.tasks.conditional import ConditionalExperiment, Ordering
+from rankkern.learn.tasks.labels import LabelExperiment
+from rankkern.learn.tasks.rank import RankExperiment
 from rankkern.rankings.collection import Rankings
 from rankkern.spelling import either, option
 from rankkern.support.job_files import one_job

@@ -10,7 +10,7 @@ import numpy as np
 from rankkern.errors import DataError, OptionError
 from rankkern.learn import model_file as files
 from rankkern.learn.experiment import Rule
-from rankkern.learn.machines.task import Prediction, Task
+from rankkern.learn.machines.base import Prediction, Task
 from rankkern.learn.machines.weights import FeatureMap, Weights, strongest_pairs
 from rankkern.learn.model_file import SavedModel, load_arrays, require
 from rankkern.operators import Expansion

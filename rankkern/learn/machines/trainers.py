@@ -17,7 +17,7 @@ import numpy as np
 from rankkern.errors import OptionError
 from rankkern.learn.folds import Fold, Split
 from rankkern.learn.grids import LearnedBlend, LearnedTensor, Method
-from rankkern.learn.machines.task import METRICS, Samples, Tested
+from rankkern.learn.machines.base import METRICS, Samples, Tested
 from rankkern.learn.machines.tensors import Placements, check_order, tensor_path
 from rankkern.learn.settings import Protocol
 from rankkern.operators import GramOperator, LandmarkGram, OperatorPlan, ScaledKernel, plan_operator

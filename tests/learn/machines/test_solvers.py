@@ -5,9 +5,8 @@ import pytest
 from scipy.optimize import minimize
 from sklearn.svm import SVC
 
-from rankkern.learn.conditional import hinge
 from rankkern.learn.experiment import solving
-from rankkern.learn.machines import svm
+from rankkern.learn.machines import hinge, svm
 from rankkern.operators import DenseGram, FeatureGram
 
 

@@ -11,7 +11,8 @@ import rankkern
 from rankkern import Rankings
 from rankkern.errors import CostWarning, DataError, OptionError, ReachError
 from rankkern.learn.rank import columns as column_ridge
-from rankkern.learn.rank import experiment, training_set
+from rankkern.learn.rank import training_set
+from rankkern.learn.tasks import rank as experiment
 from rankkern.support import notices
 from tests.learn.rank import simulated
 

@@ -13,10 +13,10 @@ from rankkern.learn import CLASS_METRICS, CLASS_WEIGHTS, MACHINES, NUMBER_METRIC
 from rankkern.learn.experiment import Outcome, solving
 from rankkern.learn.folds import Draw, Fold, Split
 from rankkern.learn.grids import GridPoint, KernelGrid, LearnedBlend, LearnedTensor
-from rankkern.learn.labels.tasks import Calibration, Classification, LeastSquares, Regression
-from rankkern.learn.machines.experiment import Choice, KernelExperiment
+from rankkern.learn.machines.base import Samples, Task, Tested
+from rankkern.learn.machines.labels import Calibration, Classification, LeastSquares, Regression
 from rankkern.learn.machines.model import Model
-from rankkern.learn.machines.task import Samples, Task, Tested
+from rankkern.learn.machines.selection import Choice, KernelExperiment
 from rankkern.learn.machines.trainers import Trainer
 from rankkern.learn.settings import LabelSettings, Protocol, Stream
 from rankkern.operators import ScaledKernel, check_gram

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy.special import log_softmax, softmax
 
+from rankkern.learn.machines.base import Batch, Path, Prediction, Task
 from rankkern.learn.machines.linear import (
     FeatureMatrix,
     linear_ridge_path,
@@ -16,7 +17,6 @@ from rankkern.learn.machines.linear import (
     squared_hinge_path,
 )
 from rankkern.learn.machines.svm import svm_path, svm_seconds
-from rankkern.learn.machines.task import Batch, Path, Prediction, Task
 from rankkern.learn.model_file import load_arrays, require
 from rankkern.operators import GramOperator, LandmarkGram, Requirements, Workload
 from rankkern.people.points import Points

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from rankkern.errors import DataError, OptionError
-from rankkern.learn.conditional.hinge import solve_hinge
 from rankkern.learn.folds import Fold
-from rankkern.learn.machines.experiment import KernelExperiment
+from rankkern.learn.machines.base import Batch, Path, Prediction, Samples, Task
+from rankkern.learn.machines.hinge import solve_hinge
 from rankkern.learn.machines.linear import FeatureMatrix, squared_hinge_path
+from rankkern.learn.machines.selection import KernelExperiment
 from rankkern.learn.machines.svm import svm_path, svm_seconds
-from rankkern.learn.machines.task import Batch, Path, Prediction, Samples, Task
 from rankkern.learn.model_file import require
 from rankkern.learn.queries import Question, has_star, side_by_side, written_out
 from rankkern.learn.settings import ConditionalSettings, Protocol, Stream

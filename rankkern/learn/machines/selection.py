@@ -17,8 +17,8 @@ from rankkern.kernels.base import format_options
 from rankkern.learn.experiment import Experiment, Outcome, sd_of
 from rankkern.learn.folds import Draw, Fold, Split, make_folds, make_splits
 from rankkern.learn.grids import GridPoint, KernelGrid, LearnedTensor, make_grids, parse_grid
+from rankkern.learn.machines.base import METRICS, Samples, Task, Tested
 from rankkern.learn.machines.model import Model
-from rankkern.learn.machines.task import METRICS, Samples, Task, Tested
 from rankkern.learn.machines.trainers import Trainer, Trainers
 from rankkern.learn.machines.weights import as_weights
 from rankkern.learn.model_file import ReadingRules

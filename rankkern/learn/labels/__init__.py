@@ -1,1 +1,0 @@
-"""Predict a label: a class or a number."""

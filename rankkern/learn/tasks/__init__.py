@@ -1,0 +1,1 @@
+"""An `Experiment` for each thing to predict: a label, a few items' order, or a whole ranking."""
