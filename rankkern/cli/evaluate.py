@@ -115,7 +115,7 @@ def _read(arguments: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         if data is None or labels is not None:
             raise OptionError("give DATA, or --gram MATRIX with --labels TABLE")
         rows = read_rows(data, arguments)
-        return rows.rankings, rows.keywords(arguments)
+        return rows.rankings, rows.keywords
     if (labels or data) is None or arguments["label"] is None:
         raise OptionError("--gram needs --labels TABLE and --label COL")
     if labels and arguments["truncate"] is not None:
@@ -124,10 +124,10 @@ def _read(arguments: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         raise OptionError("--gram is the kernel already, so it takes no --second-ranking")
     stored = load(arguments["gram"])
     rows = read_table(labels, arguments) if labels else read_rows(data, arguments)
-    rows = rows.matched(stored.ids, len(stored.values), arguments["label"])
-    keywords = rows.keywords(arguments)
-    if labels:
-        if stored.ids in (None, row_numbers(len(rows.ids)).tolist()):
-            stored = replace(stored, ids=rows.ids)
-        keywords |= rows.people_of_table(arguments)
+    rows = rows.matched(stored.ids, len(stored.values))
+    keywords = rows.keywords
+    if labels and stored.ids in (None, row_numbers(len(rows.ids)).tolist()):
+        stored = replace(stored, ids=rows.ids)
+    if labels and arguments["expand_counts"]:  # they share ids, but are not one person
+        keywords.setdefault("groups", range(len(rows.ids)))
     return rows.rankings, keywords | {"gram": stored}

@@ -1,9 +1,9 @@
 """The files of `evaluate` and `predict`: rows with their other columns, and what was learned."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from tempfile import TemporaryFile
 from typing import Any
 
@@ -23,93 +23,60 @@ from rankkern.readers.options import Options
 from rankkern.readers.schema import row_ids
 from rankkern.readers.spelling import simplified
 from rankkern.readers.tables import Table, as_texts
+from rankkern.spelling import option
 from rankkern.storage import destination
-from rankkern.support.arrays import Array, Floats, Ints
+from rankkern.support.arrays import Array, Floats
+
+ROLES = ("label", "group", "count_column", "weight_column", "site_column")
 
 Aside = Sequence[tuple[str, str]]  # options, each with a column that is no item
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class InputFile:
-    """The rankings, if the source was read as such, and its other columns."""
+    """The rankings, if the source was read as such, and what options take from its columns."""
 
     source: str
     ids: list[str]
     rankings: Rankings | None = None
     second: Rankings | None = None
-    others: Mapping[str, Array] | None = None
-    table: Table | None = None
-    places: Ints | None = None  # each row's place in `table` or `others`
-    with_columns: Sequence[str] = ()  # the names that --with-columns comes to
-    survey_weights: Floats | None = None
+    columns: dict[str, Array]  # those of --with-columns
+    by_row: dict[str, Any] = field(default_factory=dict)  # labels, groups, counts and weights
 
-    def column(self, name: str, option: str) -> Array:
-        if self.table is not None:
-            try:
-                cells = as_texts(self.table.columns[find_column(self.table, name, option)]).tolist()
-            except DataError as error:
-                raise DataError(f"{self.source}: {error}") from None
-            return np.array(cells, dtype=object)[self.places]
-        others = self.others or {}
-        if name in others:
-            return others[name] if self.places is None else others[name][self.places]
-        raise DataError(
-            f"{self.source}: {option}: no column {name!r} holds one value for each ranking; "
-            + (f"there are {some(list(others))}" if others else "there are no other columns")
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """For `evaluate` and `fit`."""
+        return self.by_row | {"columns": self.columns, "second": self.second}
+
+    def matched(self, ids: Sequence[str] | None, count: int) -> "InputFile":
+        """The rows that go with these ids, or with `count` rows that have none."""
+        places = rows_for(ids, count, self.ids, self.by_row["labels"], self.source)
+        return replace(
+            self,
+            ids=[self.ids[at] for at in places],
+            rankings=None if self.rankings is None else self.rankings[places],
+            columns={name: cells[places] for name, cells in self.columns.items()},
+            by_row={name: x[places] for name, x in self.by_row.items() if x is not None},
         )
 
-    def keywords(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """The labels, groups and other inputs, as `evaluate` and `fit` take them."""
-        label, group = arguments["label"], arguments["group"]
-        names = self.with_columns
-        weights = self.survey_weights
-        if label is not None and any(self._is_same(label, name) for name in names):
+
+def _labels_and_groups(
+    arguments: dict[str, Any], cells: Callable[[str], Array], columns: Mapping[str, Array]
+) -> dict[str, Any]:
+    """`cells` gives the column that an option names."""
+    roles = {"labels": "label", "groups": "group"}
+    by_row = {keyword: cells(role) for keyword, role in roles.items() if arguments[role]}
+    label = arguments["label"]
+    for name, column in columns.items() if label else ():
+        by_position = label.isdigit() and (by_row["labels"].astype(str) == column.astype(str)).all()
+        if by_position or simplified(label) == simplified(name):
             raise OptionError(f"--with-columns names the label {label!r}, which gives it away")
-        if weights is not None and self.places is not None:
-            weights = weights[self.places]
-        return {
-            "labels": None if label is None else self.column(label, "--label"),
-            "groups": None if group is None else self.column(group, "--group"),
-            "columns": {name: self.column(name, "--with-columns") for name in names},
-            "second": self.second,
-            "survey_weights": weights,
-        }
-
-    def _is_same(self, label: str, name: str) -> bool:
-        if label.isdigit() == name.isdigit():
-            return simplified(label) == simplified(name)
-        labels, cells = self.column(label, "--label"), self.column(name, "--with-columns")
-        return np.array_equal(labels.astype(str), cells.astype(str))  # one is a position
-
-    def people_of_table(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        """As keywords, the counts and the sites that rankings would have brought with them."""
-        assert self.table is not None
-        keywords: dict[str, Any] = {}
-        if (site := arguments["site_column"]) is not None:
-            if arguments["group"] is not None:
-                raise OptionError("--labels takes --group or --site-column, but not both")
-            keywords["groups"] = self.column(site, "--site-column")
-        elif arguments["expand_counts"] and arguments["group"] is None:
-            keywords["groups"] = np.arange(len(self.ids))  # they share ids, but are not one person
-        if (name := arguments["count_column"]) is not None and not arguments["expand_counts"]:
-            column = self.table.columns[find_column(self.table, name, "--count-column")]
-            keywords["counts"] = read_counts(column, None, self.reject)[self.places]
-        return keywords
-
-    def reject(self, row: int, cause: str) -> None:
-        raise DataError(f"{self.source}, row {row + 1}: {cause}")
-
-    def matched(self, ids: Sequence[str] | None, count: int, label: str | None) -> "InputFile":
-        """The rows that go with these ids, or with `count` rows that have none."""
-        labels = None if label is None else self.column(label, "--label")
-        places = rows_for(ids, count, self.ids, labels, self.source)
-        rankings = None if self.rankings is None else self.rankings[places]
-        return replace(self, ids=[self.ids[at] for at in places], rankings=rankings, places=places)
+    return by_row
 
 
 @contextmanager
 def naming(source: str) -> Iterator[None]:
-    """For faults in new rows that only the model finds, when the reader is done."""
+    """Put the source in front of the faults that no reader has named it in."""
     try:
         yield
     except DataError as error:
@@ -121,17 +88,17 @@ def _with_columns(arguments: dict[str, Any]) -> list[tuple[str, str]]:
     return [("with_columns", arguments["with_columns"])] if arguments["with_columns"] else []
 
 
-def _can_be_reread(path: str) -> bool:
-    return path != "-" and (os.path.isfile(path) or os.path.isdir(path))
-
-
 def read_rows(
     path: str, arguments: dict[str, Any], n: int | None = None, known: Aside = ()
 ) -> InputFile:
-    """No column that an option names is an item, nor is one of those `known` to a saved model."""
-    if arguments["second_ranking"] is not None and not _can_be_reread(path):
-        raise OptionError("--second-ranking reads the data twice, so it needs a file")
+    """No column that an option names is an item, nor is one of those `known` to a saved model.
+
+    With the training rows' `n` these are new rows, which need no label.
+    """
+    source = source_name(path)
     columns, group = arguments["second_ranking"], arguments["group"]
+    if columns is not None and (path == "-" or not (os.path.isfile(path) or os.path.isdir(path))):
+        raise OptionError("--second-ranking reads the data twice, so it needs a file")
     aside = _with_columns(arguments)
     aside += known if group is None else [*known, ("group", group)]
     # Only a model of rankings takes each answer as given, unless it is told otherwise.
@@ -141,7 +108,7 @@ def read_rows(
     try:
         reading = read_input(path, arguments, n, both, combine=combine)
     except RowError as error:  # found in truncating, when the reader is done
-        raise DataError(f"{source_name(path)}, {error}") from None
+        raise DataError(f"{source}, {error}") from None
     data = reading.rankings
     second = None
     if columns is not None:
@@ -151,48 +118,94 @@ def read_rows(
         second = read_input(path, changed, data.n_items, aside, combine=combine).rankings
         if lone := set(data.ids.tolist()) ^ set(second.ids.tolist()):
             raise DataError(f"the row with id {min(lone)!r} has only one of the two rankings")
+
+    def cells(role: str) -> Array:
+        others = reading.other_columns
+        if (name := arguments[role]) not in others:
+            raise DataError(
+                f"{source}: {option(role)}: no column {name!r} holds one value for each ranking; "
+                + (f"there are {some(list(others))}" if others else "there are no other columns")
+            )
+        return others[name]
+
+    beside = reading.set_aside("with_columns")
+    by_row = _labels_and_groups(arguments, cells, beside) if n is None else {}
     return InputFile(
-        source=source_name(path),
+        source=source,
         ids=data.ids.tolist(),
         rankings=data,
         second=second,
-        others=reading.other_columns,
-        with_columns=list(reading.set_aside("with_columns")),
-        survey_weights=reading.survey_weights,
+        columns=beside,
+        by_row=by_row | {"survey_weights": reading.survey_weights},
     )
 
 
-def read_table(path: str, arguments: dict[str, Any]) -> InputFile:
-    """Columns alone. Any rankings in the file are not looked at."""
-    name = source_name(path)
-    try:
+def read_table(path: str, arguments: dict[str, Any], known: Aside = ()) -> InputFile:
+    """Columns alone, with the counts and sites that rankings would have brought with them."""
+    with naming(source := source_name(path)):
         table, _ = open_container(path, Options.of(**input_options.pick(arguments)), [])
         if not isinstance(table, Table) or not len(table):
             raise DataError("it holds no table")
         for row, cause in table.broken.items():
             raise DataError(f"{table.place(row)}: {cause}")
-        beside = columns_aside(table, _with_columns(arguments), ()).get("with_columns", [])
+
+        def column(role: str) -> Any:
+            return table.columns[find_column(table, arguments[role], option(role))]
+
+        def reject(row: int, cause: str) -> None:
+            raise RowError(row, cause)
+
+        aside = [each for each in (*_with_columns(arguments), *known) if each[0] == "with_columns"]
+        beside = columns_aside(table, aside, ()).get("with_columns", [])
+        columns = {table.names[at]: _texts(table.columns[at]) for at in beside}
+        by_row = _labels_and_groups(arguments, lambda role: _texts(column(role)), columns)
+        if arguments["site_column"] is not None:
+            if "groups" in by_row:
+                raise OptionError("--labels takes --group or --site-column, but not both")
+            by_row["groups"] = _texts(column("site_column"))
+        if arguments["weight_column"] is not None:
+            weights = column("weight_column")
+            by_row["survey_weights"] = read_weights(weights, arguments["decimal"], reject)
+        if arguments["count_column"] is not None and not arguments["expand_counts"]:
+            by_row["counts"] = read_counts(column("count_column"), None, reject)
         ids = row_ids(table, id_columns(table, arguments["id_column"])).tolist()
-    except DataError as error:
-        raise DataError(f"{name}: {error}") from None
-    rows = InputFile(name, ids, table=table, places=np.arange(len(table)))
-    rows = replace(rows, with_columns=[table.names[at] for at in beside])
-    if (weights := arguments["weight_column"]) is not None:
-        column = table.columns[find_column(table, weights, "--weight-column")]
-        rows = replace(rows, survey_weights=read_weights(column, arguments["decimal"], rows.reject))
-    return rows
+    return InputFile(source=source, ids=ids, columns=columns, by_row=by_row)
 
 
-def read_new(arguments: dict[str, Any], ranked: bool, n: int, known: Aside) -> InputFile:
-    """Rows to predict. They may lack the label and the counts, which are never items if there."""
+def _texts(column: Any) -> Array:
+    return np.array(as_texts(column).tolist(), dtype=object)
+
+
+def read_new(
+    arguments: dict[str, Any],
+    known: Rankings,
+    columns: Sequence[str],
+    aside: Sequence[str],
+    ranked: bool,
+    as_conditions: bool,
+) -> InputFile:
+    """Rows to predict, with a model's `columns`. No column that had another role is an item.
+
+    Unless they are `ranked`, their columns are all that is read. Conditions may be blank.
+    """
     path = arguments["on"]
-    roles = {role: arguments[role] for role in ("label", "count_column", "weight_column")}
-    if not ranked:
-        return read_table(path, arguments | dict.fromkeys(roles))
-    # A position counts the training file's columns, so here it can only be a name.
-    numbered = {role: name for role, name in roles.items() if name and name.strip().isdigit()}
-    known = [*known, *(("model", name) for name in numbered.values())]
-    return read_rows(path, arguments | dict.fromkeys(numbered), n, known)
+    counts = arguments["count_column"]
+    roles = dict.fromkeys([*aside, *filter(None, map(arguments.get, ROLES))])
+    others = [("with_columns", name) for name in columns] + [("model", name) for name in roles]
+    arguments = arguments | dict.fromkeys([*ROLES, "with_columns"])
+    if as_conditions:
+        arguments |= dict.fromkeys(["n_items", "items", "truncate"])
+        reading = read_input(path, arguments, known.n_items, others, known.items)
+        data, beside = reading.rankings, reading.set_aside("with_columns")
+        ids = data.ids.tolist()
+        rows = InputFile(source=source_name(path), ids=ids, rankings=data, columns=beside)
+    elif ranked:
+        # Counts weigh a person's answers. A position would be that in the training file.
+        arguments["count_column"] = None if str(counts).strip().isdigit() else counts
+        rows = read_rows(path, arguments, known.n_items, others)
+    else:
+        rows = read_table(path, arguments, others)
+    return replace(rows, columns=dict(zip(columns, rows.columns.values(), strict=True)))
 
 
 def check_model_path(path: str | None, others: Sequence[str | None]) -> None:

@@ -1,6 +1,8 @@
 """`rankkern predict`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -28,13 +30,11 @@ from rankkern.errors import OptionError
 from rankkern.spelling import option
 
 if TYPE_CHECKING:
+    from rankkern.cli.learning_files import InputFile
     from rankkern.learn.model_file import ReadingRules
+    from rankkern.learn.rank.model import Request
     from rankkern.rankings.collection import Rankings
     from rankkern.support.resources import Resources
-
-Writer = Callable[[Any, Outputs, "Resources"], None]  # of a model's predictions for the new rows
-
-_ROLES = ("label", "group", "count_column", "weight_column", "site_column")
 
 _model_options = OptionGroup(
     "Models",
@@ -87,7 +87,13 @@ def predict(**arguments: Any) -> None:
 
     Cross-validation on TRAIN chooses among the kernels and their grids.
     """
-    from rankkern.cli.learning_files import check_model_path, read_rows, save_tensors
+    from rankkern.cli.learning_files import (
+        ROLES,
+        check_model_path,
+        read_new,
+        read_rows,
+        save_tensors,
+    )
     from rankkern.learn.api import load_model
     from rankkern.reports.evaluation import rules_table
     from rankkern.reports.terminal import print_blocks
@@ -106,20 +112,19 @@ def predict(**arguments: Any) -> None:
         check_explaining(arguments, labelled=not ranks, learned=not ranks and bool(model.weights))
         arguments |= _as_in_training(model._reading, arguments)
         known, columns, aside = model._known, list(model._columns), model._reading.unranked_columns
-        ranked = ranks or model._uses_rankings
+        ranked = ranks or model._machine.uses_rankings
     else:
         keywords = learning_keywords(arguments) | _uncertainty_options.pick(arguments)
         check_explaining(arguments, labelled=arguments["label"] is not None, keywords=keywords)
         training = read_rows(arguments["data"], arguments)
-        keywords |= training.keywords(arguments) | ({"order": None} if ranks else {})
-        known, columns = training.rankings, list(keywords["columns"])
-        aside = tuple(arguments[role] for role in _ROLES if arguments[role] is not None)
+        keywords |= training.keywords | ({"order": None} if ranks else {})
+        known, columns = training.rankings, list(training.columns)
+        aside = tuple(arguments[role] for role in ROLES if arguments[role] is not None)
         ranked = not str(arguments["shape"]).startswith("0+")
-    # NEW is read first, so that a fault in it does not wait for the fit.
-    if new and ranks:
-        write = _rank_writer(arguments, known, columns, aside)
-    elif new:
-        write = _label_writer(arguments, known, columns, aside if model else (), ranked)
+    if new:  # it is read first, so that a fault in it does not wait for the fit
+        ranked = ranked or not columns or arguments["second_ranking"] is not None
+        rows = read_new(arguments, known, columns, aside, ranked=ranked, as_conditions=ranks)
+        request = _request(rows, known, arguments) if ranks else None
 
     with outputs.opened() as progress:
         if not model:
@@ -134,7 +139,8 @@ def predict(**arguments: Any) -> None:
         if arguments["save_weights"] is not None:
             save_tensors({model.name: model.weights}, arguments["save_weights"])
         if new:
-            write(model, outputs, make_resources(**run_keywords(arguments), progress=progress))
+            resources = make_resources(**run_keywords(arguments), progress=progress)
+            _write(model, rows, request, outputs, resources)
         notice = saved and model.write(saved)
     if saved not in (None, "-"):
         say(f"Wrote the model to {saved}.")
@@ -195,65 +201,42 @@ def _fit(data: "Rankings", keywords: dict[str, Any]) -> Any:
     return model
 
 
-def _label_writer(
-    arguments: dict[str, Any],
-    known: "Rankings",
-    columns: Sequence[str],
-    aside: Sequence[str],
-    ranked: bool,
-) -> Writer:
-    """Reads NEW for a label or an order. Unless it is `ranked`, its columns may be all it has."""
-    from rankkern.cli.learning_files import naming, read_new
-    from rankkern.storage.tables import table_writer
-
-    ranked = ranked or not columns or arguments["second_ranking"] is not None
-    others = [("with_columns", name) for name in columns] + [("model", name) for name in aside]
-    rows = read_new(arguments | {"with_columns": None}, ranked, known.n_items, others)
-    cells = {name: rows.column(name, "the model's column") for name in columns}
-
-    def write(model: Any, outputs: Outputs, resources: "Resources") -> None:
-        done = 0
-        with naming(rows.source), table_writer(*outputs.table("output")) as write_batch:
-            for batch in model.batches(rows.rankings, cells, rows.second, resources):
-                write_batch({"id": rows.ids[done : done + len(batch.values)], **batch.to_columns()})
-                done += len(batch.values)
-
-    return write
-
-
-def _rank_writer(
-    arguments: dict[str, Any], known: "Rankings", columns: Sequence[str], aside: Sequence[str]
-) -> Writer:
-    """Reads NEW, whose rows may rank nothing. The training file's other roles are no items here."""
-    from contextlib import ExitStack
-
-    from rankkern.cli.inputs import read_input
+def _request(rows: "InputFile", known: "Rankings", arguments: dict[str, Any]) -> "Request":
+    """What a model of rankings is asked."""
     from rankkern.cli.learning_files import naming
     from rankkern.learn.queries import item_numbers
     from rankkern.learn.rank.model import Request
     from rankkern.rankings.collection import align
-    from rankkern.readers.containers import source_name
+
+    assert rows.rankings is not None
+    with naming(rows.source):
+        data = align(rows.rankings, known, "the training data")
+    item_numbers(data, arguments["order"], "order")  # its faults are not the file's
+    with naming(rows.source):
+        pairs = bool(arguments["pair_probabilities"])
+        return Request.of(data, arguments["order"], arguments["top"], pairs)
+
+
+def _write(
+    model: Any,
+    rows: "InputFile",
+    request: "Request | None",
+    outputs: Outputs,
+    resources: "Resources",
+) -> None:
+    from rankkern.cli.learning_files import naming
     from rankkern.storage.tables import table_writer
 
-    roles = dict.fromkeys([*aside, *filter(None, map(arguments.get, _ROLES))])
-    others = [("with_columns", name) for name in columns] + [("model", name) for name in roles]
-    unset = dict.fromkeys([*_ROLES, "n_items", "items", "truncate"])
-    reading = read_input(arguments["on"], arguments | unset, known.n_items, others, known.items)
-    cells = dict(zip(columns, reading.set_aside("with_columns").values(), strict=True))
-    source = source_name(arguments["on"])
-    with naming(source):
-        data = align(reading.rankings, known, "the training data")
-    item_numbers(data, arguments["order"], "order")  # its faults are not the file's
-    with naming(source):
-        pairs = bool(arguments["pair_probabilities"])
-        request = Request.of(data, arguments["order"], arguments["top"], pairs)
-
-    def write(model: Any, outputs: Outputs, resources: "Resources") -> None:
-        with naming(source), ExitStack() as stack:
-            names = ["output", "pair_probabilities"] if pairs else ["output"]
-            writers = [stack.enter_context(table_writer(*outputs.table(name))) for name in names]
-            for batch in model.batches(request, cells, resources):
-                for writer, table in zip(writers, (batch.to_columns(), batch.pairs), strict=False):
-                    writer(table)
-
-    return write
+    if request:
+        batches = model.batches(request, rows.columns, resources)
+    else:
+        batches = model.batches(rows.rankings, rows.columns, rows.second, resources)
+    ids = iter(rows.ids)
+    with naming(rows.source), ExitStack() as stack:
+        write = stack.enter_context(table_writer(*outputs.table("output")))
+        if pairs := "pair_probabilities" in outputs:
+            write_pairs = stack.enter_context(table_writer(*outputs.table("pair_probabilities")))
+        for batch in batches:
+            write({"id": list(islice(ids, len(batch.values))), **batch.to_columns()})
+            if pairs:
+                write_pairs(batch.pairs)

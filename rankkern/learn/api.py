@@ -1,7 +1,7 @@
 """`evaluate`, `fit` and `load_model`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any, Literal, Unpack, overload
 
@@ -9,18 +9,18 @@ from rankkern.errors import OptionError
 from rankkern.learn import TASKS
 from rankkern.learn.evaluation import Evaluation, cross_validate
 from rankkern.learn.experiment import Experiment, solving
-from rankkern.learn.machines.labels import load_label_task
+from rankkern.learn.machines.labels import load_label_machine
 from rankkern.learn.machines.model import Model
 from rankkern.learn.model_file import SavedModel, read_model
 from rankkern.learn.rank.model import RankModel
 from rankkern.learn.settings import (
     KERNEL_KEYWORDS,
-    ConditionalSettings,
+    LABEL_KEYWORDS,
+    QUESTION_KEYWORDS,
     EvaluateOptions,
     FitOptions,
-    LabelSettings,
     Protocol,
-    RankSettings,
+    Settings,
 )
 from rankkern.learn.tasks.conditional import ConditionalExperiment, Ordering
 from rankkern.learn.tasks.labels import LabelExperiment
@@ -74,8 +74,8 @@ def load_model(path: str | os.PathLike[str]) -> Model | RankModel:
     def build(record: dict[str, Any]) -> Model | RankModel:
         if record["task"] == "rank":
             return RankModel.load(record)
-        load_task = Ordering.load if record["task"] == Ordering.name else load_label_task
-        return Model.load(record, load_task(record))
+        load_machine = Ordering.load if record["task"] == "conditional" else load_label_machine
+        return Model.load(record, load_machine(record))
 
     return read_model(path, build)
 
@@ -100,12 +100,20 @@ def make_experiment(
     if data is not None and "truncate" in given:
         data = data.truncate(given["truncate"])
 
-    task = given.get("task")
+    kernel_options = {name: given.pop(name) for name in list(given) if name in KERNEL_KEYWORDS}
+    settings = Settings(kernel_options=kernel_options, **given)
+
+    def refuse(names: Sequence[str], what: str) -> None:
+        flags = {"labels": "label", "second": "second_ranking"}
+        for name in sorted(given.keys() & names):
+            raise OptionError(f"{what} takes no {either(option(flags.get(name, name)), name)}")
+
+    task = settings.task
     if task is not None and task not in TASKS:
         raise OptionError(f"there is no {option('task', task)}; choose from {', '.join(TASKS)}")
     if "labels" in given and task not in ("conditional", "rank"):
-        label_settings = LabelSettings.of(given, "predicting a label")
-        return LabelExperiment(data, label_settings, protocol, resources)
+        refuse(QUESTION_KEYWORDS, "predicting a label")
+        return LabelExperiment(data, settings, protocol, resources)
     if task in ("classify", "regress") or not given.keys() & {"task", "shape", "order", "given"}:
         raise OptionError(
             f"say what to predict: {either(option('label', 'COL'), 'labels')}, "
@@ -114,9 +122,9 @@ def make_experiment(
     if protocol.balance:
         raise OptionError(f"{option('balance')} draws equally from each class, so it needs classes")
     if task == "rank":
-        rank_settings = RankSettings.of(given, option("task", "rank"))
-        assert data is not None
-        return RankExperiment(data, rank_settings, protocol, resources, for_model)
-    settings = ConditionalSettings.of(given, "predicting an order")
+        refuse([*LABEL_KEYWORDS, "second"], option("task", "rank"))
+    else:
+        refuse(LABEL_KEYWORDS, "predicting an order")
     assert data is not None
-    return ConditionalExperiment(data, settings, protocol, resources, for_model)
+    kind = RankExperiment if task == "rank" else ConditionalExperiment
+    return kind(data, settings, protocol, resources, for_model)

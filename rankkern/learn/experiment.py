@@ -105,11 +105,12 @@ class Experiment(ABC, Generic[Drawn]):
     def __init__(
         self, data: Rankings, settings: Settings, protocol: Protocol, resources: Resources
     ) -> None:
+        self.settings = settings
         self.protocol = protocol
         self.resources = resources
         self.people = _population(data, settings)
         self.notes: list[str] = []
-        if self.people.sites is None and not data.expanded and _repeats(data.ids):
+        if self.people.sites is None and not data.expanded and len(set(data.ids)) < len(data):
             self.people = replace(self.people, sites=np.unique(data.ids, return_inverse=True)[1])
             self.notes.append(
                 f"Rows that share an id are kept in one fold; {option('group')} overrides that."
@@ -165,10 +166,6 @@ class Experiment(ABC, Generic[Drawn]):
     @abstractmethod
     def fit(self) -> SavedModel:
         """One model of everyone, with the settings that do best on held-out people."""
-
-
-def _repeats(ids: Array) -> bool:
-    return len(set(ids.tolist())) < len(ids)
 
 
 def _population(data: Rankings, settings: Settings) -> Population:

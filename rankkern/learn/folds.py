@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 import numpy as np
 from sklearn.model_selection import KFold, StratifiedKFold
@@ -41,8 +41,8 @@ class Draw:
     def unit_count(self, chosen: Ints | slice = slice(None)) -> int:
         return int(np.count_nonzero(np.bincount(self.units[chosen])))
 
-    def check_folds(self, folds: int) -> None:
-        if (units := self.unit_count()) < folds:
+    def check_folds(self, protocol: Protocol) -> None:
+        if (units := self.unit_count()) < (folds := protocol.folds):
             what = "rows" if units == len(self) else "people or groups"
             raise DataError(f"{folds} folds need at least {folds} {what}, but there are {units}")
 
@@ -50,18 +50,17 @@ class Draw:
 Drawn = TypeVar("Drawn", bound=Draw)
 
 
-class Split(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Split:
     train: Ints
     test: Ints
 
 
 @dataclass(frozen=True, eq=False)
-class Fold(Generic[Drawn]):
+class Fold(Split, Generic[Drawn]):
     repeat: int
     number: int
     draw: Drawn
-    train: Ints
-    test: Ints
 
 
 def make_splits(draw: Draw, chosen: Ints, folds: int, rng: np.random.Generator) -> list[Split]:
@@ -99,7 +98,7 @@ def make_folds(draw_for: Callable[[int], Drawn], protocol: Protocol) -> list[Fol
     tested: set[tuple[Drawn, frozenset[bytes]]] = set()
     for repeat in range(protocol.repeats):
         draw = draw_for(repeat)
-        draw.check_folds(protocol.folds)
+        draw.check_folds(protocol)
         rng = protocol.rng(Stream.FOLDS, repeat)
         for _ in range(_TRIES):
             splits = make_splits(draw, np.arange(len(draw)), protocol.folds, rng)
@@ -110,5 +109,5 @@ def make_folds(draw_for: Callable[[int], Drawn], protocol: Protocol) -> list[Fol
         else:
             break
         tested.add(key)
-        folds += [Fold(repeat, number, draw, *split) for number, split in enumerate(splits)]
+        folds += [Fold(x.train, x.test, repeat, number, draw) for number, x in enumerate(splits)]
     return folds

@@ -65,17 +65,9 @@ class SavedModel(Result, ABC):
     name: str  # of its kernel
     chosen: dict[str, Any]
     notes: tuple[str, ...] = ()  # what the fit chose or left out; a file does not keep them
+    _known: Rankings  # of the items that it knows
+    _columns: Mapping[str, ScaledColumn]  # that a new row needs, as training measured them
     _reading: ReadingRules = ReadingRules()
-
-    @property
-    @abstractmethod
-    def _known(self) -> Rankings:
-        """Rankings of the items that the model knows."""
-
-    @property
-    @abstractmethod
-    def _columns(self) -> Mapping[str, ScaledColumn]:
-        """The columns that a new row needs, as training measured them."""
 
     @property
     @abstractmethod
@@ -90,6 +82,7 @@ class SavedModel(Result, ABC):
         """What `save` writes."""
         record = {"format": FORMAT, "version": VERSION, "written_by": f"rankkern {__version__}"}
         record |= {"task": self.task, "name": self.name, "chosen": self.chosen}
+        record["columns"] = _dump_columns(self._columns)
         record = dict(plain(record | vars(self._reading) | self._contents()))
         return record | {"checksum": _checksum(record)}
 
@@ -118,6 +111,8 @@ class SavedModel(Result, ABC):
             "task": record["task"],
             "name": str(record["name"]),
             "chosen": dict(record["chosen"]),
+            "_known": load_rankings(record["rankings"]),
+            "_columns": _load_columns(record["columns"]),
             "_reading": ReadingRules.load(record),
         }
 
@@ -201,7 +196,7 @@ def load_rankings(record: Mapping[str, Any]) -> Rankings:
     return replace(data[np.zeros(record["people"], np.int64)], written=None, answers=answers)
 
 
-def dump_columns(columns: Mapping[str, ScaledColumn]) -> dict[str, Any]:
+def _dump_columns(columns: Mapping[str, ScaledColumn]) -> dict[str, Any]:
     return {
         name: {
             "centre": column.centre,
@@ -212,7 +207,7 @@ def dump_columns(columns: Mapping[str, ScaledColumn]) -> dict[str, Any]:
     }
 
 
-def load_columns(record: Mapping[str, Any]) -> dict[str, ScaledColumn]:
+def _load_columns(record: Mapping[str, Any]) -> dict[str, ScaledColumn]:
     columns = {}
     for name, column in record.items():
         if column["centre"] is None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankkern.errors import DataError, OptionError
-from rankkern.learn.settings import ItemNames, RankSettings
+from rankkern.learn.settings import ItemNames, Settings
 from rankkern.preferences.stated import Stated
 from rankkern.rankings.canonical import name_everyone
 from rankkern.rankings.collection import Rankings
@@ -41,7 +41,7 @@ class Question:
     given: tuple[int, ...] = ()  # a fixed condition, in place of `chains`
 
     @classmethod
-    def parse(cls, data: Rankings, settings: RankSettings, most: int) -> "Question":
+    def parse(cls, data: Rankings, settings: Settings, most: int) -> "Question":
         """From `shape`, `order` and `given`, of which at `most` so many items may be ordered."""
         targets = item_numbers(data, settings.order, "order")
         given = item_numbers(data, settings.given, "given")

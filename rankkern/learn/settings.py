@@ -1,10 +1,10 @@
-"""The keywords of `evaluate` and `fit`, sorted into the protocol and one task's settings."""
+"""The keywords of `evaluate` and `fit`, sorted into the protocol and the settings."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from enum import IntEnum
 from numbers import Integral
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from rankkern.kernels.base import Kernel
 from rankkern.kernels.registry import OPTIONS
 from rankkern.learn import ANSWERS, JOINS
 from rankkern.rankings.collection import Rankings
-from rankkern.spelling import either, option
+from rankkern.spelling import option
 from rankkern.support.resources import RunOptions
 
 Grid = float | str | Sequence[float] | None
@@ -21,6 +21,9 @@ KernelSpec = str | Kernel | tuple[str, Mapping[str, Any]]
 ItemNames = str | Sequence[Any] | None
 
 KERNEL_KEYWORDS = (*OPTIONS, "weight_order", "places")
+_MACHINE_KEYWORDS = ("metric", "class_weights", "machine", "probabilities", "sd")
+LABEL_KEYWORDS = ("labels", "gram", "skip_unlabelled", *_MACHINE_KEYWORDS)
+QUESTION_KEYWORDS = ("shape", "order", "given", "draws")
 
 
 class LearningOptions(RunOptions, total=False):
@@ -122,7 +125,7 @@ class Protocol:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """What every task takes."""
+    """What is to be predicted, from what, and by which kernels."""
 
     task: str | None = None
     kernel: KernelSpec | Sequence[KernelSpec] | None = None
@@ -134,17 +137,20 @@ class Settings:
     counts: Any = None
     survey_weights: Any = None
     columns: Any = None
+    second: Rankings | None = None
     combine: str | Sequence[str] = ()
-
-    @classmethod
-    def of(cls, keywords: Mapping[str, Any], task: str) -> Self:
-        """The settings among `keywords`. Those of other tasks are refused in the name of `task`."""
-        options = {name: keywords[name] for name in keywords if name in KERNEL_KEYWORDS}
-        others = {name: keywords[name] for name in keywords if name not in options}
-        for name in sorted(others.keys() - {each.name for each in fields(cls)}):
-            flags = {"labels": "label", "second": "second_ranking"}
-            raise OptionError(f"{task} takes no {either(option(flags.get(name, name)), name)}")
-        return cls(kernel_options=options, **others)
+    labels: Any = None
+    gram: Any = None
+    skip_unlabelled: bool = False
+    metric: str | None = None
+    class_weights: str | None = None
+    machine: str | None = None
+    probabilities: bool = False
+    sd: bool = False
+    shape: str | None = None
+    order: ItemNames = None
+    given: ItemNames = None
+    draws: int | None = None
 
     @property
     def answers(self) -> str | None:
@@ -163,33 +169,3 @@ class Settings:
                 f"not {','.join(given)!r}"
             )
         return next((way for way in ways if way in words), None)
-
-
-@dataclass(frozen=True, kw_only=True)
-class MachineSettings(Settings):
-    second: Rankings | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class LabelSettings(MachineSettings):
-    labels: Any
-    gram: Any = None
-    skip_unlabelled: bool = False
-    metric: str | None = None
-    class_weights: str | None = None
-    machine: str | None = None
-    probabilities: bool = False
-    sd: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
-class RankSettings(Settings):
-    shape: str | None = None
-    order: ItemNames = None
-    given: ItemNames = None
-    draws: int | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class ConditionalSettings(RankSettings, MachineSettings):
-    """A question as `rank` takes it, for a kernel machine."""

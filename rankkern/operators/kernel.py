@@ -128,15 +128,6 @@ class ScaledKernel:
     def features(self, points: Points, resources: Resources) -> Matrix:
         return prepare_features(self.request(points), resources)[0]
 
-    def slopes(self, points: Points, columns: Floats, resources: Resources) -> Floats:
-        """Fᵀ @ columns, without holding the features F."""
-        features = self.features(points, resources)
-        done = 0
-        slopes = np.zeros((features.shape[1], *columns.shape[1:]))
-        for block in features.blocks():
-            slopes += block.T @ columns[done : (done := done + len(block))]
-        return slopes
-
     def between(self, left: Points, right: Points | None, resources: Resources) -> Floats:
         """`left` against `right`, or against itself. Their rankings must share their items."""
         join = np.add if self.join == "sum" else np.multiply

@@ -35,7 +35,9 @@ def test_every_choice_and_prediction_is_that_of_a_plain_nested_search(classes):
     for at, fold in enumerate(found._folds):
         train, test, splits = fold.train, fold.test, found._experiment._inner_splits(fold)
         assert sorted(np.concatenate([each.test for each in splits])) == sorted(train)
-        inner = [[np.searchsorted(train, rows) for rows in each] for each in splits]
+        inner = [
+            [np.searchsorted(train, rows) for rows in (each.train, each.test)] for each in splits
+        ]
 
         def errors(choice, train=train, inner=inner):
             gram = grams[choice[0]][np.ix_(train, train)]

@@ -1,8 +1,7 @@
-"""What a kernel machine is asked to predict, from which samples, and how that is scored."""
+"""What every kernel machine does, the samples that it is fitted to, and what it predicts."""
 
-import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -11,6 +10,7 @@ import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.learn.folds import Draw
+from rankkern.learn.settings import Protocol
 from rankkern.operators import GramOperator, LandmarkGram, Requirements, ScaledKernel
 from rankkern.people.points import Points
 from rankkern.spelling import option
@@ -56,17 +56,10 @@ class Batch(NamedTuple):
     weights: Floats
 
 
-class Tested(NamedTuple):
-    truths: Array
-    weights: Floats
-    answers: Array
-    class_scores: Floats | None = None  # [sample, class]; None if none is told from another
-
-
-class Task(ABC):
+class Machine(ABC):
     """How scores are fitted and read. It holds no data, so a saved model has one too."""
 
-    name: ClassVar[str]
+    task: ClassVar[str]
     default_penalties: ClassVar[tuple[float, ...]] = (0.01, 0.1, 1.0, 10.0, 100.0)
     metric = "accuracy"
     classes: tuple[str, ...] = ()
@@ -110,9 +103,13 @@ class Task(ABC):
         """[row, class], higher for a likelier class."""
         return None
 
+    def points_of(self, new: Points, support: Points) -> Points:
+        """The points to score for new rows, in the form of a model's `support`."""
+        return new
+
     @abstractmethod
-    def predict(self, new: Points, scored: Callable[[Points], Floats]) -> Prediction:
-        """The answers for new rows, from a function that scores any points."""
+    def predict(self, scores: Floats, items: Sequence[str]) -> Prediction:
+        """The answers for new rows, from the scores of `points_of` them."""
 
     def to_dict(self) -> dict[str, Any]:
         """Its keys of a model file."""
@@ -123,10 +120,27 @@ class Task(ABC):
 class Samples(Draw):
     """A sample has one point, or one for each order that it could take."""
 
-    task: Task
+    machine: Machine
     inputs: Points  # the distinct points
     points: Ints  # [sample, alternative]
     targets: Array  # the number of a class or of an alternative, or a value
+
+    @property
+    def classes(self) -> Ints | None:
+        return self.targets if self.machine.classes else None
+
+    def check_folds(self, protocol: Protocol) -> None:
+        folds = protocol.folds
+        sampled = protocol.sample or protocol.balance
+        unit = "row" if self.unit_count() == len(self) else "group"
+        for number, name in enumerate(self.machine.classes):
+            if (size := self.unit_count(np.flatnonzero(self.targets == number))) < folds:
+                raise DataError(
+                    f"the class {name!r} has {counted(size, unit)}"
+                    f"{' in a sample' if sampled else ''}, fewer than the {folds} folds; "
+                    f"lower {option('folds')}, or merge or drop the class"
+                )
+        super().check_folds(protocol)
 
     def seen_by(self, kernel: ScaledKernel) -> "Samples":
         """The same samples, with the points that suit this kernel."""
@@ -152,74 +166,4 @@ class Samples(Draw):
         _, firsts, kinds = np.unique(self._kinds[chosen], return_index=True, return_inverse=True)
         weights = np.bincount(kinds, self.weights[chosen]).astype(np.float64)
         targets = self.targets[chosen[firsts]]
-        return Batch(self.points[chosen[firsts]], targets, self.task.costs(targets, weights))
-
-
-class Metric(NamedTuple):
-    score: Callable[[Tested], float]  # what is reported of a test fold
-    loss: Callable[[Tested], float]  # what the inner folds add up and minimise
-
-
-def _mistakes(tested: Tested) -> float:
-    return float((tested.answers != tested.truths) @ tested.weights)
-
-
-def _accuracy(tested: Tested) -> float:
-    return float(np.average(tested.answers == tested.truths, weights=tested.weights))
-
-
-def _balanced_accuracy(tested: Tested) -> float:
-    totals = np.bincount(tested.truths, tested.weights)
-    right = np.bincount(tested.truths, tested.weights * (tested.answers == tested.truths))
-    return float(np.mean(right[totals > 0] / totals[totals > 0]))
-
-
-def _auc(tested: Tested) -> float:
-    """The mean over each class and each other one of how well its own score tells the two apart.
-
-    This is the measure M of Hand & Till (2001).
-    """
-    from sklearn.metrics import roc_auc_score
-
-    truths, weights, _, scores = tested
-    if scores is None:
-        return 0.5
-    areas = []
-    for one, other in itertools.permutations(np.unique(truths), 2):
-        rows = (truths == one) | (truths == other)
-        areas.append(
-            roc_auc_score(truths[rows] == one, scores[rows, one], sample_weight=weights[rows])
-        )
-    return float(np.mean(areas))
-
-
-def _auc_loss(tested: Tested) -> float:
-    """An inner fold of one class favours no setting."""
-    return -_auc(tested) if np.ptp(tested.truths) else 0.0
-
-
-def _squared_errors(tested: Tested) -> float:
-    return float((tested.answers - tested.truths) ** 2 @ tested.weights)
-
-
-def _r2(tested: Tested) -> float:
-    if not np.ptp(tested.truths):
-        raise DataError(
-            f"R² needs two different values in each test fold; lower {option('folds')}, "
-            f"or use {option('metric', 'mae')}"
-        )
-    mean = np.average(tested.truths, weights=tested.weights)
-    return 1 - _squared_errors(tested) / float((tested.truths - mean) ** 2 @ tested.weights)
-
-
-def _absolute_errors(tested: Tested) -> float:
-    return float(np.abs(tested.answers - tested.truths) @ tested.weights)
-
-
-METRICS = {
-    "accuracy": Metric(_accuracy, _mistakes),
-    "balanced-accuracy": Metric(_balanced_accuracy, lambda fold: -_balanced_accuracy(fold)),
-    "auc": Metric(_auc, _auc_loss),
-    "r2": Metric(_r2, _squared_errors),
-    "mae": Metric(lambda fold: _absolute_errors(fold) / fold.weights.sum(), _absolute_errors),
-}
+        return Batch(self.points[chosen[firsts]], targets, self.machine.costs(targets, weights))

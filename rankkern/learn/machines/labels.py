@@ -2,14 +2,14 @@
 
 import itertools
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from rankkern.learn.machines.base import Batch, Path, Prediction, Task
+from rankkern.learn.machines.base import Batch, Machine, Path, Prediction
 from rankkern.learn.machines.linear import (
     FeatureMatrix,
     linear_ridge_path,
@@ -19,7 +19,6 @@ from rankkern.learn.machines.linear import (
 from rankkern.learn.machines.svm import svm_path, svm_seconds
 from rankkern.learn.model_file import load_arrays, require
 from rankkern.operators import GramOperator, LandmarkGram, Requirements, Workload
-from rankkern.people.points import Points
 from rankkern.spelling import option
 from rankkern.support.arrays import Array, Floats, Ints
 
@@ -58,14 +57,52 @@ class Calibration:
         return cls(slope, best[1:] - slope * middle, worths)
 
 
-@dataclass(frozen=True)
-class Classification(Task):
-    """An SVM for each pair of classes, and a vote."""
+class Ridge(Machine):
+    """Kernel ridge about the mean, which needs only products with the kernel."""
 
-    name = "classify"
+    @abstractmethod
+    def _values(self, targets: Array) -> Floats:
+        """[sample, output]."""
+
+    def needs(self, rows: int) -> Requirements:
+        return Requirements(rows, workload=Workload(1, len(self.sides)))
+
+    def solve(self, gram: GramOperator, batch: Batch, penalties: Sequence[float]) -> Path:
+        return ridge_path(gram, self._values(batch.targets), batch.weights, penalties)
+
+    def solve_linear(self, gram: LandmarkGram, batch: Batch, penalties: Sequence[float]) -> Path:
+        design = FeatureMatrix.of(gram, batch.points[:, 0], intercept=False)
+        return linear_ridge_path(design, self._values(batch.targets), batch.weights, penalties)
+
+
+@dataclass(frozen=True)
+class Regression(Ridge):
+    task = "regress"
+
+    metric: str = "r2"
+
+    @property
+    def sides(self) -> list[str]:
+        return ["a higher value"]
+
+    def _values(self, targets: Array) -> Floats:
+        return targets[:, None]
+
+    def decide(self, scores: Floats) -> Array:
+        return scores[:, 0]
+
+    def predict(self, scores: Floats, items: Sequence[str]) -> Prediction:
+        return Prediction(scores[:, 0].tolist(), scores[:, :0], [])
+
+
+@dataclass(frozen=True)
+class Classification(Ridge):
+    """By least squares: a ridge on +1 for a class and -1 for the rest."""
+
+    task = "classify"
 
     classes: tuple[str, ...]
-    against_rest: bool = False  # an output for each class, in place of each pair
+    against_rest: bool = True  # an output for each class, in place of each pair
     metric: str = "accuracy"
     balanced: bool = False  # each class weighs the same in training
     calibration: Calibration | None = None
@@ -87,12 +124,8 @@ class Classification(Task):
             return list(self.classes)
         return [f"{self.classes[b]} over {self.classes[a]}" for a, b in self._pairs]
 
-    def needs(self, rows: int) -> Requirements:
-        return Requirements(rows, direct=True, instead=option("machine", "least-squares"))
-
-    def seconds(self, rows: float, linear: float) -> float:
-        share = 2 / len(self.classes)
-        return len(self._pairs) * svm_seconds(share * rows, share * linear)
+    def _values(self, targets: Array) -> Floats:
+        return np.where(targets[:, None] == list(map(self.classes.index, self.sides)), 1.0, -1.0)
 
     def class_weights(self, targets: Ints, weights: Floats) -> Floats:
         totals = np.bincount(targets, weights, len(self.classes))
@@ -102,6 +135,56 @@ class Classification(Task):
 
     def costs(self, targets: Array, weights: Floats) -> Floats:
         return np.asarray(weights * self.class_weights(targets, weights)[targets])
+
+    def decide(self, scores: Floats) -> Array:
+        """The first class wins a tied vote."""
+        if self._by_class:
+            return np.asarray(scores.argmax(axis=1))
+        votes = np.zeros((len(scores), len(self.classes)), dtype=np.int64)
+        for output, (first, second) in enumerate(self._pairs):
+            votes[np.arange(len(scores)), np.where(scores[:, output] > 0, second, first)] += 1
+        return np.asarray(votes.argmax(axis=1))
+
+    def class_scores(self, scores: Floats) -> Floats:
+        """Among pairs, a class's worst margin."""
+        if self._by_class:
+            return scores
+        worst = np.full((len(self.classes), len(scores)), np.inf)
+        for margins, (first, second) in zip(scores.T, self._pairs, strict=True):
+            np.minimum(worst[first], -margins, out=worst[first])
+            np.minimum(worst[second], margins, out=worst[second])
+        return worst.T
+
+    def logits(self, class_scores: Floats) -> Floats:
+        """What is calibrated. Among pairs, how far each class trails the best."""
+        return class_scores if self._by_class else np.minimum(class_scores, 0)
+
+    def predict(self, scores: Floats, items: Sequence[str]) -> Prediction:
+        if (fitted := self.calibration) is None:
+            return Prediction([self.classes[at] for at in self.decide(scores)], scores, self.sides)
+        logits = fitted.slope * self.logits(self.class_scores(scores)) + fitted.offsets
+        chances = softmax(logits, axis=1)
+        values = [self.classes[at] for at in (chances * fitted.worths).argmax(axis=1)]
+        by_class = dict(zip(self.classes, chances.T, strict=True))
+        return Prediction(values, scores, self.sides, by_class)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "classes": self.classes,
+            "least_squares": not isinstance(self, Svm),
+            "calibration": self.calibration,
+        }
+
+
+class Svm(Classification):
+    """An SVM for each pair of classes in place of the ridges, and a vote."""
+
+    def needs(self, rows: int) -> Requirements:
+        return Requirements(rows, direct=True, instead=option("machine", "least-squares"))
+
+    def seconds(self, rows: float, linear: float) -> float:
+        share = 2 / len(self.classes)
+        return len(self._pairs) * svm_seconds(share * rows, share * linear)
 
     def solve(self, gram: GramOperator, batch: Batch, penalties: Sequence[float]) -> Path:
         paths = []
@@ -127,100 +210,11 @@ class Classification(Task):
         paths = np.stack([path(pair) for pair in self._pairs], axis=-1)
         return ((solution[:-1], solution[-1]) for solution in paths)
 
-    def decide(self, scores: Floats) -> Array:
-        """The first class wins a tied vote."""
-        if self._by_class:
-            return np.asarray(scores.argmax(axis=1))
-        votes = np.zeros((len(scores), len(self.classes)), dtype=np.int64)
-        for output, (first, second) in enumerate(self._pairs):
-            votes[np.arange(len(scores)), np.where(scores[:, output] > 0, second, first)] += 1
-        return np.asarray(votes.argmax(axis=1))
 
-    def class_scores(self, scores: Floats) -> Floats:
-        """Among pairs, a class's worst margin."""
-        if self._by_class:
-            return scores
-        worst = np.full((len(self.classes), len(scores)), np.inf)
-        for margins, (first, second) in zip(scores.T, self._pairs, strict=True):
-            np.minimum(worst[first], -margins, out=worst[first])
-            np.minimum(worst[second], margins, out=worst[second])
-        return worst.T
-
-    def logits(self, class_scores: Floats) -> Floats:
-        """What is calibrated. Among pairs, how far each class trails the best."""
-        return class_scores if self._by_class else np.minimum(class_scores, 0)
-
-    def predict(self, new: Points, scored: Callable[[Points], Floats]) -> Prediction:
-        scores = scored(new)
-        if (fitted := self.calibration) is None:
-            return Prediction([self.classes[at] for at in self.decide(scores)], scores, self.sides)
-        logits = fitted.slope * self.logits(self.class_scores(scores)) + fitted.offsets
-        chances = softmax(logits, axis=1)
-        values = [self.classes[at] for at in (chances * fitted.worths).argmax(axis=1)]
-        by_class = dict(zip(self.classes, chances.T, strict=True))
-        return Prediction(values, scores, self.sides, by_class)
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "classes": self.classes,
-            "least_squares": isinstance(self, LeastSquares),
-            "calibration": self.calibration,
-        }
-
-
-class _Ridge(Task):
-    """Kernel ridge about the mean, which needs only products with the kernel."""
-
-    @abstractmethod
-    def _values(self, targets: Array) -> Floats:
-        """[sample, output]."""
-
-    def needs(self, rows: int) -> Requirements:
-        return Requirements(rows, workload=Workload(1, len(self.sides)))
-
-    def seconds(self, rows: float, linear: float) -> float:
-        return Task.seconds(self, rows, linear)
-
-    def solve(self, gram: GramOperator, batch: Batch, penalties: Sequence[float]) -> Path:
-        return ridge_path(gram, self._values(batch.targets), batch.weights, penalties)
-
-    def solve_linear(self, gram: LandmarkGram, batch: Batch, penalties: Sequence[float]) -> Path:
-        design = FeatureMatrix.of(gram, batch.points[:, 0], intercept=False)
-        return linear_ridge_path(design, self._values(batch.targets), batch.weights, penalties)
-
-
-class LeastSquares(_Ridge, Classification):
-    """A ridge on +1 for a class and -1 for the rest. Make it with `against_rest`."""
-
-    def _values(self, targets: Array) -> Floats:
-        return np.where(targets[:, None] == list(map(self.classes.index, self.sides)), 1.0, -1.0)
-
-
-@dataclass(frozen=True)
-class Regression(_Ridge):
-    name = "regress"
-
-    metric: str = "r2"
-
-    @property
-    def sides(self) -> list[str]:
-        return ["a higher value"]
-
-    def _values(self, targets: Array) -> Floats:
-        return targets[:, None]
-
-    def decide(self, scores: Floats) -> Array:
-        return scores[:, 0]
-
-    def predict(self, new: Points, scored: Callable[[Points], Floats]) -> Prediction:
-        scores = scored(new)
-        return Prediction(scores[:, 0].tolist(), scores[:, :0], [])
-
-
-def load_label_task(record: Mapping[str, Any]) -> Task:
-    """The task of a model file."""
+def load_label_machine(record: Mapping[str, Any]) -> Machine:
+    """The machine of a model file."""
     classes = tuple(map(str, record.get("classes", ())))
-    meant = Classification.name if classes else Regression.name
+    meant = "classify" if classes else "regress"
     require(record["task"] == meant and len(classes) != 1, "task and classes")
     if not classes:
         return Regression()
@@ -229,5 +223,5 @@ def load_label_task(record: Mapping[str, Any]) -> Task:
         arrays = load_arrays(saved, slope=(), offsets=(len(classes),), worths=(len(classes),))
         calibration = Calibration(float(arrays["slope"]), arrays["offsets"], arrays["worths"])
     against_rest = bool(record["learned"] or record.get("least_squares"))
-    kind = LeastSquares if record.get("least_squares") else Classification
+    kind = Classification if record.get("least_squares") else Svm
     return kind(classes, against_rest, calibration=calibration)

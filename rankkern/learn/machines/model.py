@@ -10,13 +10,13 @@ import numpy as np
 from rankkern.errors import DataError, OptionError
 from rankkern.learn import model_file as files
 from rankkern.learn.experiment import Rule
-from rankkern.learn.machines.base import Prediction, Task
+from rankkern.learn.machines.base import Machine, Prediction
 from rankkern.learn.machines.weights import FeatureMap, Weights, strongest_pairs
 from rankkern.learn.model_file import SavedModel, load_arrays, require
 from rankkern.operators import Expansion
 from rankkern.operators.blend import Component, Explanation
 from rankkern.operators.posterior import PredictiveSD
-from rankkern.people.column_kernel import ColumnBasis, ScaledColumn
+from rankkern.people.column_kernel import ColumnBasis
 from rankkern.people.points import Points
 from rankkern.rankings.collection import Rankings, align
 from rankkern.rankings.rows import Rows
@@ -33,7 +33,7 @@ class Model(SavedModel):
     """A model of a label or an order, made by `rankkern.fit` or `rankkern.load_model`."""
 
     explanation: Explanation | None = None  # of a blend
-    _task: Task
+    _machine: Machine
     _support: Points  # the training rows that it rests on; none, if its parts are weights
     _parts: tuple[Expansion | Weights, ...]
     _learned: bool  # each part has a learned tensor, and sets one class against the rest
@@ -43,20 +43,8 @@ class Model(SavedModel):
         return f"<Model: {self.task} by {self.name}, {self.chosen}>"
 
     @property
-    def _known(self) -> Rankings:
-        return self._support.ranked
-
-    @property
-    def _columns(self) -> Mapping[str, ScaledColumn]:
-        return self._support.columns
-
-    @property
     def classes(self) -> tuple[str, ...]:
-        return self._task.classes
-
-    @property
-    def _uses_rankings(self) -> bool:
-        return self._task.uses_rankings
+        return self._machine.classes
 
     @property
     def weights(self) -> dict[str, Floats]:
@@ -64,7 +52,7 @@ class Model(SavedModel):
         if not self._learned:
             return {}
         tensors = (part.kernel.options["weights"] for part in self._parts)
-        return dict(zip(self._task.sides, tensors, strict=True))
+        return dict(zip(self._machine.sides, tensors, strict=True))
 
     def predict(
         self,
@@ -75,18 +63,17 @@ class Model(SavedModel):
         **options: Unpack[RunOptions],
     ) -> Prediction:
         """A prediction for each row. `columns` and `second` are needed if training had them."""
-        new = self._points(data, columns, second)
-        return self._predictor(make_resources(**options))(new)
+        return self._predictor(make_resources(**options))(self._points(data, columns, second))
 
     def batches(
         self, data: Rankings | None, columns: Any, second: Rankings | None, resources: Resources
     ) -> Iterator[Prediction]:
         """`predict` for consecutive rows, so few at a time that their cells fit the memory."""
         new = self._points(data, columns, second)
-        step = max(1, resources.memory // (_CELL_BYTES * self._task.cells))
+        step = max(1, resources.memory // (_CELL_BYTES * self._machine.cells))
         spans = chunks(slice(0, len(new)), step)
         batches = [new] if len(spans) < 2 else (new.take(np.r_[span]) for span in spans)
-        return map(self._predictor(resources), batches)
+        yield from map(self._predictor(resources), batches)
 
     def _predictor(self, resources: Resources) -> Callable[[Points], Prediction]:
         first = self._parts[0]
@@ -94,19 +81,22 @@ class Model(SavedModel):
         if isinstance(first, Weights) and first.covariance is not None:
             sds = partial(first.sds, resources=resources)
 
-        def scored(new: Points) -> Floats:
-            return np.hstack([part.at(new, self._support, resources) for part in self._parts])
+        def predict(new: Points) -> Prediction:
+            points = self._machine.points_of(new, self._support)
+            scores = np.hstack([part.at(points, self._support, resources) for part in self._parts])
+            prediction = self._machine.predict(scores, new.ranked.items)
+            return replace(prediction, sd=sds(new) if sds else None)
 
-        return lambda new: replace(self._task.predict(new, scored), sd=sds(new) if sds else None)
+        return predict
 
     def _points(self, data: Rankings | None, columns: Any, second: Rankings | None) -> Points:
         cells = self._given_columns(columns)
-        if data is None and (self._uses_rankings or not (cells or second)):
+        if data is None and (self._machine.uses_rankings or not (cells or second)):
             raise DataError("the model needs rankings to predict from")
         if (second is None) != (self._support.second is None):
             had = "without" if self._support.second is None else "with"
             raise DataError(f"the model was trained {had} a second ranking")
-        if data is None or not self._uses_rankings:
+        if data is None or not self._machine.uses_rankings:
             count = len(next(x for x in (data, second, *cells.values()) if x is not None))
             data = self._known.with_rows(Rows.blank(count))
         data = align(data, self._known, "the training data")
@@ -124,11 +114,11 @@ class Model(SavedModel):
         return self._rules(count, make_resources(n_jobs=1, max_memory=max_memory, cache=False))
 
     def _rules(self, count: int, resources: Resources) -> list[Rule]:
-        if not self._task.sides:
+        if not self._machine.sides:
             raise OptionError("rules explain a label, and conditional prediction has none")
         if self._support.joined and self._parts[0].kernel.join == "product":
             raise OptionError(f"with {option('combine', 'product')}, no pair has its own weight")
-        return strongest_pairs(self._support, self._parts, self._task.sides, count, resources)
+        return strongest_pairs(self._support, self._parts, self._machine.sides, count, resources)
 
     @property
     def personal_data(self) -> str:
@@ -141,39 +131,36 @@ class Model(SavedModel):
 
     def _contents(self) -> dict[str, Any]:
         support = self._support
-        sides = {"rankings": support.rankings, "second": support.second}
-        sides["condition"] = support.condition
+        sides = {name: getattr(support, name) for name in ("rankings", "second", "condition")}
+        combine = self._reading.combine
         return {
-            **self._task.to_dict(),
+            **self._machine.to_dict(),
             "learned": self._learned,
             "explanation": self.explanation,
-            **{
-                k: None if x is None else files.dump_rankings(x, self._reading.combine)
-                for k, x in sides.items()
-            },
-            "columns": files.dump_columns(support.columns),
+            **{k: None if x is None else files.dump_rankings(x, combine) for k, x in sides.items()},
             "parts": [_dump_part(part, self._known.n_items) for part in self._parts],
             "spread": self._sd,
         }
 
     @classmethod
-    def load(cls, record: Mapping[str, Any], task: Task) -> "Model":
-        """From the record of a file of any version, and the task that it holds."""
+    def load(cls, record: Mapping[str, Any], machine: Machine) -> "Model":
+        """From the record of a file of any version, and the machine that it holds."""
         common = cls._common_fields(record)
-        rankings = files.load_rankings(record["rankings"])
+        rankings, columns = common["_known"], common["_columns"]
         second, condition = (
             files.load_rankings(record[key]) if record.get(key) else None
             for key in ("second", "condition")
         )
-        columns = files.load_columns(record["columns"])
         lengths = {len(each) for each in (second, condition) if each is not None}
         lengths |= {len(column.values) for column in columns.values()}
         require(lengths <= {len(rankings)}, "columns and rankings")
-        require(condition is None or not task.sides, "task and conditions")
+        require(condition is None or not machine.sides, "task and conditions")
         support = Points.of(rankings, second, combine=common["_reading"].combine or "all")
         support = replace(support, columns=columns, condition=condition)
         parts = tuple(_load_part(part, support) for part in record["parts"])
-        require(sum(len(part.intercepts) for part in parts) == max(1, len(task.sides)), "outputs")
+        require(
+            sum(len(part.intercepts) for part in parts) == max(1, len(machine.sides)), "outputs"
+        )
 
         sd = explanation = None
         if spread := record.get("spread"):
@@ -181,7 +168,7 @@ class Model(SavedModel):
             sd = PredictiveSD(
                 float(spread["variance"]), float(spread["penalty"]), arrays["weights"]
             )
-            require(task.name == "regress", "task and spread")
+            require(machine.task == "regress", "task and spread")
             require(sd.variance >= 0 and sd.penalty > 0 and sd.weights.min() > 0, "variances")
         if told := record.get("explanation"):
             components = [Component(**each) for each in told["components"]]
@@ -189,7 +176,7 @@ class Model(SavedModel):
         return cls(
             **common,
             explanation=explanation,
-            _task=task,
+            _machine=machine,
             _support=support,
             _parts=parts,
             _learned=bool(record["learned"]),

@@ -4,10 +4,10 @@ import math
 import warnings
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,12 +17,13 @@ from rankkern.kernels.base import format_options
 from rankkern.learn.experiment import Experiment, Outcome, sd_of
 from rankkern.learn.folds import Draw, Fold, Split, make_folds, make_splits
 from rankkern.learn.grids import GridPoint, KernelGrid, LearnedTensor, make_grids, parse_grid
-from rankkern.learn.machines.base import METRICS, Samples, Task, Tested
+from rankkern.learn.machines.base import Machine, Samples
+from rankkern.learn.machines.metrics import METRICS, Tested
 from rankkern.learn.machines.model import Model
 from rankkern.learn.machines.trainers import Trainer, Trainers
 from rankkern.learn.machines.weights import as_weights
 from rankkern.learn.model_file import ReadingRules
-from rankkern.learn.settings import MachineSettings, Protocol, Settings, Stream
+from rankkern.learn.settings import Protocol, Settings, Stream
 from rankkern.operators import DEFAULT_KERNELS, Expansion, ScaledKernel, default_kernel
 from rankkern.operators.posterior import PredictiveSD
 from rankkern.people.column_kernel import ScaledColumn
@@ -30,7 +31,7 @@ from rankkern.people.points import Points
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import Rows
 from rankkern.spelling import option
-from rankkern.support.arrays import Array, Floats
+from rankkern.support.arrays import Array
 from rankkern.support.notices import announce
 from rankkern.support.resources import Resources
 from rankkern.support.units import counted
@@ -53,15 +54,16 @@ class _Trial(NamedTuple):
 
 
 class KernelExperiment(Experiment[Samples]):
-    """A subclass sets `task` and `grids`, and then calls `_complete`."""
+    """A subclass sets `machine` and `grids`, and then calls `_complete`."""
 
-    task: Task
+    machine: Machine
     grids: list[KernelGrid]
     penalties: list[float]
+    join: str  # how the kernels on a row's other inputs join that on its ranking
     baseline_name = "majority"
 
     def __init__(
-        self, data: Rankings, settings: MachineSettings, protocol: Protocol, resources: Resources
+        self, data: Rankings, settings: Settings, protocol: Protocol, resources: Resources
     ) -> None:
         # The points hold the rankings, so the population is spared finding the distinct ones too.
         blank = replace(data, written=Rows.blank(len(data)), answers=None)
@@ -84,17 +86,15 @@ class KernelExperiment(Experiment[Samples]):
         units = np.arange(len(rows)) if people.sites is None else people.sites[rows]
         return Draw(rows=rows, weights=weights[rows], units=units)
 
-    def _saved_task(self, support: Points) -> Task:
-        """The task as a model on these points needs it."""
-        return self.task
-
-    def _named_grids(self, settings: Settings, join: str) -> list[KernelGrid]:
+    def _named_grids(self) -> list[KernelGrid]:
         """Empty if the settings leave the kernel open."""
+        settings = self.settings
         options = settings.kernel_options
         if settings.kernel is None and not options and settings.scale in (None, "cosine"):
             return []
         specs = DEFAULT_KERNELS["labels"][0] if settings.kernel is None else settings.kernel
-        return make_grids(specs, options, self.people.n, settings.scale, join, self._poor_widths)
+        n = self.people.n
+        return make_grids(specs, options, n, settings.scale, self.join, self._poor_widths)
 
     def _poor_widths(self, kernel: ScaledKernel) -> set[str]:
         """The options whose defaults would tell none of these rankings apart."""
@@ -102,26 +102,25 @@ class KernelExperiment(Experiment[Samples]):
             return kernel.with_widths(self.inputs, self.resources).options.keys() - kernel.options
         return set()
 
-    def _complete(self, settings: Settings, join: str) -> None:
+    def _complete(self) -> None:
         """Settle the penalties, and the kernel if none was named."""
-        self.task_name = self.task.name
-        self.metric = self.task.metric
-        self.classes = self.task.classes
-        self._join = join
-        self._truncate = None if settings.truncate is None else int(settings.truncate)
+        self.task_name = self.machine.task
+        self.metric = self.machine.metric
+        self.classes = self.machine.classes
         self._choices: dict[str, Choice] = {}  # by kernel, what most folds chose
         if landmarks := self.protocol.landmarks:
             most = counted(landmarks, "landmark")
             self.notes.append(f"The kernels are approximated from up to {most}.")
-        given = self.task.default_penalties if settings.penalty is None else settings.penalty
+        given = self.settings.penalty
+        given = self.machine.default_penalties if given is None else given
         self.penalties = parse_grid(given, option("penalty"))
         if not all(1e-30 <= each <= 1e30 for each in self.penalties):
             raise OptionError(f"each {option('penalty')} must be from 1e-30 to 1e30, not {given!r}")
         if not self.grids:
             samples = self.draw(0)
-            needs = replace(self.task.needs(samples.training_points), landmarks=landmarks)
+            needs = replace(self.machine.needs(samples.training_points), landmarks=landmarks)
             name, note = default_kernel("labels", samples.inputs, self.resources, needs)
-            self.grids = make_grids(name, {}, self.people.n, join=join)
+            self.grids = make_grids(name, {}, self.people.n, join=self.join)
             self.notes.append(note)
 
     @property
@@ -133,7 +132,7 @@ class KernelExperiment(Experiment[Samples]):
         """The baseline that is the same machine with Spearman's kernel, if that can run."""
         if self.inputs.rankings is None:
             return []
-        grid = make_grids("spearman", {}, self.people.n, join=self._join)[0]
+        grid = make_grids("spearman", {}, self.people.n, join=self.join)[0]
         with suppress(ReachError):
             if math.isfinite(self._trainers.cost(grid.method, self.draw(0)).build_seconds):
                 return [replace(grid, name="correlation")]
@@ -161,7 +160,7 @@ class KernelExperiment(Experiment[Samples]):
         quicker = [
             f"fewer {option('repeats')}" if protocol.repeats > 1 else "",
             f"one value for {option('penalty')} and each kernel option" if fits > 1 else "",
-            self.task.needs(0).instead,
+            self.machine.needs(0).instead,
             f"{option('sample')}, or {option('landmarks', 256)}, an approximation",
         ]
         count = counted(folds * fits * sum(len(grid.points) for grid in grids), "fit")
@@ -179,7 +178,6 @@ class KernelExperiment(Experiment[Samples]):
         baseline = Outcome(name=self.baseline_name, scores=scores, _answers=answers)
 
         grids = self.grids + self._correlation
-        inner = {fold: self._inner_splits(fold) for fold in folds}
         done = 0
         total = len(folds) * sum(len(grid.points) for grid in grids)
         self.resources.progress("Folds", done, total)
@@ -188,7 +186,7 @@ class KernelExperiment(Experiment[Samples]):
             trials = []
             for point in grid.points:
                 with _attempting(grid, point):
-                    work = self._trial_of(grid, point, inner)
+                    work = partial(self._trial, grid, point)
                     by_fold = []
                     for trial in self._trainers.map(work, point.method, folds):
                         by_fold.append(trial)
@@ -199,29 +197,19 @@ class KernelExperiment(Experiment[Samples]):
         return outcomes[: len(self.grids)], [baseline, *outcomes[len(self.grids) :]]
 
     def _inner_splits(self, fold: Fold[Samples]) -> list[Split]:
-        if not any(map(self._has_choices, self.grids)):
-            return []
         rng = self.protocol.rng(Stream.INNER_FOLDS, fold.repeat, fold.number)
         return make_splits(fold.draw, fold.train, self.protocol.inner_folds, rng)
 
-    def _trial_of(
-        self, grid: KernelGrid, point: GridPoint, inner: dict[Fold[Samples], list[Split]]
-    ) -> Callable[[Trainer, Fold[Samples]], _Trial]:
-        def trial(trainer: Trainer, fold: Fold[Samples]) -> _Trial:
-            losses = np.zeros(len(self.penalties))
-            for split in inner[fold] if self._has_choices(grid) else ():
-                losses += trainer.losses(split, self.penalties)
-            choice = Choice(grid, point, self.penalties[int(losses.argmin())])
-            tested = next(trainer.test(Split(fold.train, fold.test), [choice.penalty]))
-            return _Trial(
-                choice=choice,
-                inner_loss=float(losses.min()),
-                widths=trainer.widths,
-                answers=tested.answers,
-                score=METRICS[self.metric].score(tested),
-            )
-
-        return trial
+    def _trial(
+        self, grid: KernelGrid, point: GridPoint, trainer: Trainer, fold: Fold[Samples]
+    ) -> _Trial:
+        losses = np.zeros(len(self.penalties))
+        for split in self._inner_splits(fold) if self._has_choices(grid) else ():
+            losses += trainer.losses(split, self.penalties)
+        choice = Choice(grid, point, self.penalties[int(losses.argmin())])
+        tested = next(trainer.test(fold, [choice.penalty]))
+        score = METRICS[self.metric].score(tested)
+        return _Trial(choice, float(losses.min()), trainer.widths, tested.answers, score)
 
     def _outcome(self, trials: list[list[_Trial]]) -> Outcome:
         """From the trials of one grid, as [point, fold]."""
@@ -262,10 +250,7 @@ class KernelExperiment(Experiment[Samples]):
         losses = np.full((len(candidates), len(self.penalties)), np.inf)
         choosing = losses.size > 1
         self._announce(self.grids, self.protocol.folds if choosing else 1, len(self.penalties))
-
-        def fold_losses(trainer: Trainer, fold: Fold[Samples]) -> Floats:
-            return trainer.losses(Split(fold.train, fold.test), self.penalties)
-
+        fold_losses = partial(Trainer.losses, penalties=self.penalties)
         for at, (grid, point) in enumerate(candidates if choosing else ()):
             with _attempting(grid, point):
                 losses[at] = sum(self._trainers.map(fold_losses, point.method, self._model_folds))
@@ -298,13 +283,16 @@ class KernelExperiment(Experiment[Samples]):
         if weighted := as_weights(parts, support, spread, self.resources):
             support = support.take(np.empty(0, np.int64))
         landmarks = {"landmarks": self.protocol.landmarks} if self.protocol.landmarks else {}
+        truncate = self.settings.truncate
         return Model(
-            task=self.task.name,
+            task=self.machine.task,
             name=choice.grid.name,
             chosen=choice.point.tuned | trainer.widths | {"C": choice.penalty} | landmarks,
             explanation=trainer.explanation,
-            _reading=ReadingRules(combine=self.inputs.combine, truncate=self._truncate),
-            _task=self._saved_task(support),
+            _known=support.ranked,
+            _columns=support.columns,
+            _reading=ReadingRules(combine=self.inputs.combine, truncate=truncate and int(truncate)),
+            _machine=self.machine,
             _support=support,
             _parts=tuple(weighted or parts),
             _learned=isinstance(choice.point.method, LearnedTensor),

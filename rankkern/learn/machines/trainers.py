@@ -1,4 +1,4 @@
-"""Fit a task under one kernel to some of the samples, and score the others.
+"""Fit a machine under one kernel to some of the samples, and score the others.
 
 Whatever a kernel takes from the data, it takes from the training samples alone: the columns'
 scales, an automatic width, the landmarks, and learned weights.
@@ -17,7 +17,8 @@ import numpy as np
 from rankkern.errors import OptionError
 from rankkern.learn.folds import Fold, Split
 from rankkern.learn.grids import LearnedBlend, LearnedTensor, Method
-from rankkern.learn.machines.base import METRICS, Samples, Tested
+from rankkern.learn.machines.base import Samples
+from rankkern.learn.machines.metrics import METRICS, Tested
 from rankkern.learn.machines.tensors import Placements, check_order, tensor_path
 from rankkern.learn.settings import Protocol
 from rankkern.operators import GramOperator, LandmarkGram, OperatorPlan, ScaledKernel, plan_operator
@@ -60,19 +61,19 @@ class Trainer(ABC):
         """[point, output], without the intercepts."""
 
     def test(self, split: Split, penalties: Sequence[float]) -> Iterator[Tested]:
-        samples, task = self.samples, self.samples.task
+        samples, machine = self.samples, self.samples.machine
         for fit in self.fit(split.train, penalties):
             scores = self.scores(fit, samples.points[split.test].ravel()) + fit.intercepts
             scores = scores.reshape(len(split.test), -1)
             yield Tested(
                 truths=samples.targets[split.test],
                 weights=samples.weights[split.test],
-                answers=task.decide(scores),
-                class_scores=task.class_scores(scores),
+                answers=machine.decide(scores),
+                class_scores=machine.class_scores(scores),
             )
 
     def losses(self, split: Split, penalties: Sequence[float]) -> Floats:
-        loss = METRICS[self.samples.task.metric].loss
+        loss = METRICS[self.samples.machine.metric].loss
         return np.array([loss(tested) for tested in self.test(split, penalties)])
 
 
@@ -82,14 +83,14 @@ class GramTrainer(Trainer):
     gram: GramOperator
 
     def fit(self, train: Ints, penalties: Sequence[float]) -> Iterator[Fit]:
-        gram, task = self.gram, self.samples.task
+        gram, machine = self.gram, self.samples.machine
         batch = self.samples.merged(train)
         if isinstance(gram, LandmarkGram):
-            for slopes, intercepts in task.solve_linear(gram, batch, penalties):
+            for slopes, intercepts in machine.solve_linear(gram, batch, penalties):
                 yield Fit(gram.landmarks, gram.projection @ slopes, intercepts, (self.kernel,))
         else:
             support = batch.points.ravel()
-            for coefficients, intercepts in task.solve(gram.take(support), batch, penalties):
+            for coefficients, intercepts in machine.solve(gram.take(support), batch, penalties):
                 yield Fit(support, coefficients, intercepts, (self.kernel,))
 
     def scores(self, fit: Fit, points: Ints) -> Floats:
@@ -106,11 +107,11 @@ class TensorTrainer(Trainer):
     placed: Placements
 
     def fit(self, train: Ints, penalties: Sequence[float]) -> Iterator[Fit]:
-        task = self.samples.task
+        machine = self.samples.machine
         points, targets, weights = self.samples.merged(train)
         paths = [
             tensor_path(self.method, self.placed, points[:, 0], targets == each, weights, penalties)
-            for each in map(task.classes.index, task.sides)
+            for each in map(machine.classes.index, machine.sides)
         ]
         for models in zip(*paths, strict=True):
             tensors, coefficients, intercepts = map(np.array, zip(*models, strict=True))
@@ -200,7 +201,7 @@ class Trainers:
             points,
             samples.targets[train],
             quiet,
-            classes=bool(samples.task.classes),
+            classes=bool(samples.machine.classes),
             places=method.places,
             sites=samples.units[train],
             weights=samples.weights[train],
@@ -210,12 +211,12 @@ class Trainers:
 
     def cost(self, method: Method, samples: Samples) -> Cost:
         """What a trainer will take. Refuses one that cannot fit the memory."""
-        protocol, task = self.protocol, samples.task
+        protocol, machine = self.protocol, samples.machine
         share = (1 - 1 / protocol.folds) * (1 - 1 / protocol.inner_folds)
         rows = share * samples.training_points
         if isinstance(method, LearnedTensor):
             held, solver = self._tensor_bytes(method.order, samples)
-            return Cost(held, solver, 0.0, _TENSOR_FITS * task.seconds(rows, math.inf), True)
+            return Cost(held, solver, 0.0, _TENSOR_FITS * machine.seconds(rows, math.inf), True)
         blended = isinstance(method, LearnedBlend)
         some = np.arange(len(samples))[: _BLEND_PRICED if blended else None]
         kernel = self.settle(method, samples, some)[0]
@@ -226,7 +227,7 @@ class Trainers:
             held_bytes=plan.shared_bytes,
             solver_bytes=plan.worker_bytes,
             build_seconds=plan.seconds + (_BLEND_SECONDS if blended else 0),
-            fit_seconds=solve if protocol.landmarks else task.seconds(rows, solve),
+            fit_seconds=solve if protocol.landmarks else machine.seconds(rows, solve),
             shared=kernel is method and not measured and not protocol.landmarks,
         )
 
@@ -243,10 +244,10 @@ class Trainers:
         return held, solver
 
     def _plan(self, kernel: ScaledKernel, samples: Samples) -> OperatorPlan:
-        needs = samples.task.needs(samples.training_points)
+        needs = samples.machine.needs(samples.training_points)
         needs = replace(needs, landmarks=self.protocol.landmarks, seed=self.protocol.seed)
         # Beyond one output: the coefficients, and the scores of the rows that test them.
-        outputs = len(samples.task.sides)
+        outputs = len(samples.machine.sides)
         size = 16.0 * max(0, outputs - 1) * len(samples)
         advice = f"Raise it, or use {needs.instead}." if needs.instead else "Raise it."
         self.resources.require(

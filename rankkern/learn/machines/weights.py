@@ -186,13 +186,14 @@ def _pair_weights(part: Expansion | Weights, support: Points, resources: Resourc
     if not kernel.has_features:
         raise OptionError(f"{kernel.name} has no explicit features, as the Kendall family has")
     width = kernel.embedding(n).dimension
+    features = FeatureMap(part.kernel, {})
     if isinstance(part, Weights):
-        part = replace(part, features=FeatureMap(part.kernel, {}), weights=part.weights[:width])
-    if kernel.name == "kendall":  # its features are the pairs themselves
-        if isinstance(part, Weights):
-            return part.weights
+        part = replace(part, features=features, weights=part.weights[:width])
+    elif kernel.name == "kendall":
         resources.require(40.0 * width * len(part.intercepts), f"finding rules on {n:,} items")
-        return part.kernel.slopes(support, part.coefficients, resources)
+        part = Weights.of(features, part, support, None, resources)
+    if isinstance(part, Weights) and kernel.name == "kendall":  # its features are the pairs
+        return part.weights
     if n > _MOST_PROBED_ITEMS:
         raise ReachError(
             f"{kernel.name} gives rules for up to {_MOST_PROBED_ITEMS} items; kendall for more"

@@ -11,12 +11,13 @@ from scipy.sparse import csr_array
 from scipy.special import log_expit
 
 from rankkern.errors import OptionError, ReachError
+from rankkern.learn.folds import Fold
 from rankkern.learn.grids import KernelGrid, make_grids
 from rankkern.learn.queries import FEW_ITEMS, Queries, has_star, side_by_side
 from rankkern.learn.rank.columns import ColumnMatrix, Targets, dense
 from rankkern.learn.rank.logits import OutputLayout, PairLogits
 from rankkern.learn.rank.predictors import FromRankings, Residuals
-from rankkern.learn.rank.scoring import Scorer, Scores
+from rankkern.learn.rank.scoring import Scorer
 from rankkern.learn.rank.training_set import DistinctRankings, TrainingSet
 from rankkern.operators import DEFAULT_KERNELS, ScaledKernel
 from rankkern.people.points import Points
@@ -53,15 +54,15 @@ def from_rankings(fitted: FromRankings) -> dict[str, Baseline]:
 class _LocalMean:
     """The mean residual of those training people who resemble a query."""
 
-    def __init__(self, everyone: TrainingSet, train: Ints, training: TrainingSet) -> None:
-        """`training` is `everyone.take(train)`."""
-        self._everyone = everyone
-        self._train = train
+    def __init__(self, fold: Fold[TrainingSet], training: TrainingSet) -> None:
+        """`training` holds the fold's training people."""
+        self._everyone = fold.draw
+        self._train = fold.train
         self._training = training
         self._targets, self._table = Targets.of(training)
         self._columns = None
         if training.columns:
-            self._columns = ColumnMatrix.of(everyone.columns, training.scales)
+            self._columns = ColumnMatrix.of(fold.draw.columns, training.scales)
 
     def _odds(self, means: Floats, confidence: float = 0.99) -> Floats:
         """`confidence` is what a unanimous sign is taken for."""
@@ -74,35 +75,33 @@ class _LocalMean:
 class Neighbours(_LocalMean):
     """The nearest by their columns and by the cosine of their residuals, which count equally."""
 
-    _count = _NEIGHBOURS[0]
-    _confidence = _CONFIDENCES[-1]
-
-    def tuned(self, queries: Queries, rng: np.random.Generator, step: int) -> "Neighbours":
+    def __init__(
+        self,
+        fold: Fold[TrainingSet],
+        training: TrainingSet,
+        queries: Queries,
+        rng: np.random.Generator,
+        step: int,
+    ) -> None:
         """Tuned on the training people's own queries, each without its person's unit."""
-        own = rng.permutation(np.flatnonzero(np.isin(queries.people, self._train)))
-        if not len(own):
-            return self
+        super().__init__(fold, training)
+        self._count = _NEIGHBOURS[0]
+        self._confidence = _CONFIDENCES[-1]
+        if not len(own := rng.permutation(np.flatnonzero(np.isin(queries.people, fold.train)))):
+            return
         trial = queries.take(own[: min(step, _TUNING_QUERIES)])
-        scorer = Scorer(trial, self._everyone.stated, self._everyone.test_weights, rng)
+        scorer = Scorer(trial, fold.draw.stated, fold.draw.test_weights, rng)
         nearest = self._nearest(trial, _NEIGHBOURS[-1])
         means = {count: self._means(nearest[:, :count]) for count in _NEIGHBOURS}
 
-        def logits(count: int, confidence: float) -> PairLogits:
+        def loss(count: int, confidence: float, by_tau: bool = False) -> float:
             odds = self._odds(means[count], confidence)
-            return PairLogits(trial.conditions, odds, odds)
+            logits = PairLogits(trial.conditions, odds, odds)
+            return -scorer.tau(scorer.orders(logits)) if by_tau else scorer.log_loss(logits)
 
-        def loss(count: int) -> float:
-            # Among many items few neighbours ranked both of a pair, and τ is too noisy a guide.
-            scorer.add(logits(count, 0.5), scores := Scores())
-            return -scores.tau[0] if self._targets.by_pair else scores.log_loss
-
-        def log_loss(confidence: float) -> float:
-            scorer.add(logits(self._count, confidence), scores := Scores())
-            return scores.log_loss
-
-        self._count = min(_NEIGHBOURS, key=loss)
-        self._confidence = min(_CONFIDENCES, key=log_loss)
-        return self
+        # Among many items few neighbours ranked both of a pair, and τ is too noisy a guide.
+        self._count = min(_NEIGHBOURS, key=lambda count: loss(count, 0.5, self._targets.by_pair))
+        self._confidence = min(_CONFIDENCES, key=lambda confidence: loss(self._count, confidence))
 
     def __call__(self, queries: Queries) -> Floats:
         return self._odds(self._means(self._nearest(queries, self._count)), self._confidence)
@@ -148,9 +147,10 @@ class Neighbours(_LocalMean):
 class ExtraTrees(_LocalMean):
     """From the columns. Of each tree only the leaves that people fall in are kept."""
 
-    def grown(self, rng: np.random.Generator) -> "ExtraTrees":
+    def __init__(self, fold: Fold[TrainingSet], training: TrainingSet, rng: np.random.Generator):
         from sklearn.tree import ExtraTreeRegressor
 
+        super().__init__(fold, training)
         assert self._columns is not None
         numbers, codes = self._columns
         flags = []
@@ -170,7 +170,6 @@ class ExtraTrees(_LocalMean):
             for _ in range(TREES):
                 tree.fit(inputs[self._train], table, given, check_input=False)
                 self._leaves.append(tree.tree_.apply(inputs).astype(np.int32))
-        return self
 
     def __call__(self, queries: Queries) -> Floats:
         size = len(self._train)
@@ -196,13 +195,13 @@ class Density:
     def tuned(
         cls,
         kernels: Sequence[ScaledKernel],
-        everyone: TrainingSet,
-        train: Ints,
+        fold: Fold[TrainingSet],
         queries: Queries,
         resources: Resources,
         rng: np.random.Generator,
     ) -> "Density":
         """With the smoothing that does best on some training people, who are left out for that."""
+        everyone, train = fold.draw, fold.train
         units = rng.permutation(np.unique(everyone.units[train]))
         held_out = np.isin(everyone.units, units[: min(_TUNING_QUERIES, len(units) // 5)])
         losses = [0.0]
@@ -256,7 +255,7 @@ def smoothings(
     seconds = 0.0
     with suppress(ReachError, OptionError):
         for kernel in (replace(each, scale="relative") for each in kernels):
-            priced = kernel.with_widths(Points.of(training), resources)
+            priced = kernel.with_widths(training, resources)
             price = priced.price(asked, training, resources.memory)
             seconds += price.setup_seconds + price.entry_seconds * entries
             if seconds > _DENSITY_SECONDS:

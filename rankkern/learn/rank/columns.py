@@ -5,7 +5,7 @@ have been predicted for a person (or a group) who was left out.
 """
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -156,6 +156,7 @@ class ColumnRidge:
     penalty: float
     centres: ColumnMatrix
     coefficients: Floats  # [centre, output]
+    targets: Targets
 
     def deviations(self, rows: ColumnMatrix) -> Floats:
         """The predictions, less the mean of the targets."""
@@ -164,24 +165,20 @@ class ColumnRidge:
         return np.concatenate(parts or [self.coefficients[:0]])
 
 
-# Of predicted deviations from some means, given the targets, their people's weights and outputs.
-Loss = Callable[[Floats, Floats, Floats, Floats, Ints], float]
-
-
 class Examples(NamedTuple):
     inputs: ColumnMatrix
-    targets: Any  # [row, output], dense or sparse
+    table: Any  # [row, output], dense or sparse
     weights: Floats
     groups: Ints
-    loss: Loss
+    targets: Targets  # of all the rows, also after `take`
 
     def take(self, rows: Ints) -> "Examples":
-        chosen = {name: getattr(self, name)[rows] for name in ("targets", "weights", "groups")}
+        chosen = {name: getattr(self, name)[rows] for name in ("table", "weights", "groups")}
         return self._replace(inputs=self.inputs.take(rows), **chosen)
 
     @property
     def mean(self) -> Floats:
-        return np.asarray(self.weights @ self.targets / self.weights.sum())
+        return np.asarray(self.weights @ self.table / self.weights.sum())
 
 
 def dense(table: Any) -> Floats:
@@ -214,7 +211,7 @@ class _Solution:
     ) -> "_Solution":
         gram = kernel.between(centres, centres) + _JITTER * np.eye(len(centres.numbers))
         squares = np.zeros_like(gram)
-        moments = np.zeros((len(gram), examples.targets.shape[1] + 1))
+        moments = np.zeros((len(gram), examples.table.shape[1] + 1))
         for span, block in kernel.blocks(examples.inputs, centres):
             moments += _moments(block, examples, span)
             block *= np.sqrt(examples.weights[span, None])
@@ -225,7 +222,7 @@ class _Solution:
 
 def _moments(features: Floats, examples: Examples, span: slice) -> Floats:
     weighted = features.T * examples.weights[span]
-    return np.column_stack([weighted @ examples.targets[span], weighted.sum(axis=1)])
+    return np.column_stack([weighted @ examples.table[span], weighted.sum(axis=1)])
 
 
 class _LeftOut:
@@ -234,9 +231,10 @@ class _LeftOut:
     def __init__(self, everyone: Examples, some: Examples, outputs: Ints) -> None:
         self.weights = some.weights
         self.outputs = np.append(outputs, -1)
-        self.loss = some.loss
-        self.targets = np.column_stack([dense(some.targets[:, outputs]), np.ones(len(some.groups))])
-        self.groups = [rows for _, rows in groups_of(some.groups) if len(rows) > 1]
+        self.loss = some.targets.loss
+        self.targets = np.column_stack([dense(some.table[:, outputs]), np.ones(len(some.groups))])
+        shared = np.flatnonzero(np.bincount(some.groups)[some.groups] > 1)
+        self.groups = [shared[rows] for _, rows in groups_of(some.groups[shared])]
         removed = some.weights[:, None] * self.targets
         for rows in self.groups:
             removed[rows] = removed[rows].sum(axis=0)
@@ -269,12 +267,12 @@ class _LeftOut:
 def fit_columns(
     examples: Examples, held_out: Ints, size: int, rng: np.random.Generator
 ) -> tuple[ColumnRidge, Floats, Floats]:
-    """The ridge on `size` centres, and what it votes of the `held_out` rows when they are left out.
+    """The ridge on `size` centres, and its predictions for the `held_out` rows without them.
 
     Those are whole groups. For each it gives the deviations, and the mean of everyone else.
     """
-    count, width = examples.targets.shape
-    spread = examples.weights @ (examples.targets * examples.targets)
+    count, width = examples.table.shape
+    spread = examples.weights @ (examples.table * examples.table)
     telling = np.argsort(-spread, kind="stable")[:_CHOOSING_OUTPUTS]
     kernel, relative = _choose_kernel(examples, telling, rng.permutation(count)[:size])
     some = examples.take(held_out)
@@ -296,6 +294,7 @@ def fit_columns(
         penalty=penalty,
         centres=centres,
         coefficients=coefficients,
+        targets=examples.targets,
     )
     (deviations,) = left_out.deviations(solution, features, np.array([penalty]))
     return ridge, deviations, left_out.means

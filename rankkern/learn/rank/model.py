@@ -15,16 +15,11 @@ from rankkern.learn import model_file as files
 from rankkern.learn.model_file import SavedModel, load_arrays, require
 from rankkern.learn.queries import item_numbers, quoted_names, without
 from rankkern.learn.rank.columns import FAMILIES, ColumnKernel, ColumnMatrix, ColumnRidge, Targets
+from rankkern.learn.rank.costs import answer_seconds, vote_price
 from rankkern.learn.rank.logits import OutputLayout, PairLogits
 from rankkern.learn.rank.predictors import FromRankings, ItemRidge, PairRidge, input_count
 from rankkern.learn.rank.stacking import KNOTS, Kind, Stacker
-from rankkern.learn.rank.training import (
-    Ranker,
-    answer_seconds,
-    predictor_count,
-    rows_at_once,
-    vote_price,
-)
+from rankkern.learn.rank.training import Ranker, predictor_count, rows_at_once
 from rankkern.learn.rank.training_set import DistinctRankings, first_others
 from rankkern.learn.settings import ItemNames
 from rankkern.people.column_kernel import ScaledColumn
@@ -38,7 +33,7 @@ from rankkern.support.checks import positive_whole
 from rankkern.support.notices import announce
 from rankkern.support.parallel import serial_blas
 from rankkern.support.resources import Resources, RunOptions, make_resources
-from rankkern.support.results import Tabular
+from rankkern.support.results import Tabular, plain
 from rankkern.support.units import counted
 
 _PAIR_BYTES = 200  # a line of the table of pairs, as Python objects
@@ -123,20 +118,11 @@ class Request:
 class RankModel(SavedModel):
     """Made by `rankkern.fit(data, task="rank")` or `rankkern.load_model`."""
 
-    _no_rows: Rankings  # no rows, but the items
     _placeholders: Ints  # for the items that training did not see, if those are too many to list
     _ranker: Ranker
 
     def __repr__(self) -> str:
         return f"<RankModel of {counted(self._known.n_items, 'item')}: kernel {self.name}>"
-
-    @property
-    def _known(self) -> Rankings:
-        return self._no_rows
-
-    @property
-    def _columns(self) -> Mapping[str, ScaledColumn]:
-        return self._ranker.scales
 
     @property
     def _items(self) -> Ints:
@@ -264,31 +250,27 @@ class RankModel(SavedModel):
         if count := len(self._saved_voters.mass):
             held.append(counted(count, "different training ranking"))
         if self._ranker.columns:
-            rows = counted(len(self._ranker.columns[1].coefficients), "training row")
+            rows = counted(len(self._ranker.columns.coefficients), "training row")
             held.append(f"the columns {', '.join(map(repr, self._columns))} of {rows}")
         return " and ".join(held)
 
     def _contents(self) -> dict[str, Any]:
         ranker, voters = self._ranker, self._saved_voters
+        fitted = ranker.rankings
         rows = replace(voters.stated.rows, members=self._items[voters.stated.rows.members])
         by_columns = None
-        if ranker.columns:
-            targets, ridge = ranker.columns
-            by_columns = {
-                x: getattr(ridge, x) for x in ("relative_rate", "penalty", "coefficients")
-            }
-            by_columns |= {x: getattr(targets, x) for x in ("expected", "scales", "mean")}
-            by_columns |= ridge.kernel._asdict() | ridge.centres._asdict()
+        if ridge := ranker.columns:
+            by_columns = plain(ridge)
+            for part in ("kernel", "centres", "targets"):  # a file has their fields side by side
+                by_columns |= by_columns.pop(part)
+            del by_columns["by_pair"]
         return {
             "rankings": files.dump_rankings(self._known.with_rows(rows)),
             "mass": voters.mass,
             "squares": voters.squares,
             "modelled_items": self._items,
             "stand_ins": self._placeholders,
-            **{
-                x: getattr(ranker.rankings, x) for x in ("worths", "majority", "by_item", "by_pair")
-            },
-            "columns": files.dump_columns(self._columns),
+            **{x: getattr(fitted, x) for x in ("worths", "majority", "by_item", "by_pair")},
             "by_columns": by_columns,
             "kernel": ranker.kernel and files.dump_kernel(ranker.kernel, len(self._items)),
             "blend": ranker.stacker,
@@ -297,7 +279,8 @@ class RankModel(SavedModel):
     @classmethod
     def load(cls, record: Mapping[str, Any]) -> "RankModel":
         """From the record of a file of any version."""
-        rankings = files.load_rankings(record["rankings"])
+        common = cls._common_fields(record)
+        rankings, scales = common["_known"], common["_columns"]
         items, placeholders = (
             np.array(record[x], np.int64) for x in ("modelled_items", "stand_ins")
         )
@@ -308,7 +291,6 @@ class RankModel(SavedModel):
         require(bool(np.isin(placeholders, items).all()), "items")
         listed = len(items) == rankings.n_items
         require(listed != bool(len(placeholders)) and (listed or not layout.by_pair), "items")
-        scales = files.load_columns(record["columns"])
         columns = record["by_columns"] and _load_by_columns(record["by_columns"], scales, layout)
         kernel = record["kernel"] and files.load_kernel(record["kernel"], layout.n)
         require(len(rankings) > 0 or (layout.by_pair and not kernel), "rankings")
@@ -321,10 +303,7 @@ class RankModel(SavedModel):
             kernel=kernel,
             stacker=Stacker(**stacked, loss=float(record["blend"]["loss"])),
         )
-        known = rankings.with_rows(Rows.blank(0))
-        return cls(
-            **cls._common_fields(record), _no_rows=known, _placeholders=placeholders, _ranker=ranker
-        )
+        return cls(**common, _placeholders=placeholders, _ranker=ranker)
 
 
 def _open_pairs(
@@ -364,7 +343,7 @@ def _load_from_rankings(record: Mapping[str, Any], stated: Stated) -> FromRankin
 
 def _load_by_columns(
     record: Mapping[str, Any], scales: Mapping[str, ScaledColumn], layout: OutputLayout
-) -> tuple[Targets, ColumnRidge]:
+) -> ColumnRidge:
     count = len(record["coefficients"])
     size = len(layout)
     numeric = sum(each.centre is not None for each in scales.values())
@@ -377,8 +356,9 @@ def _load_by_columns(
         relative_rate=float(record["relative_rate"]),
         penalty=float(record["penalty"]),
         centres=ColumnMatrix(**centres),
+        targets=Targets(**arrays, by_pair=layout.by_pair),
         **load_arrays(record, coefficients=(count, size)),
     )
     least = min(ridge.kernel.rate, ridge.penalty, arrays["scales"].min())
     require(record["family"] in FAMILIES and least > 0 and bool(scales), "columns")
-    return Targets(**arrays, by_pair=layout.by_pair), ridge
+    return ridge

@@ -15,7 +15,7 @@ from rankkern.learn.queries import written_out
 from rankkern.learn.rank.logits import OutputLayout
 from rankkern.learn.rank.training_set import DistinctRankings, TrainingSet
 from rankkern.operators import ScaledKernel
-from rankkern.preferences.stated import CELLS, Stated, reach, slot_order
+from rankkern.preferences.stated import CELLS, Stated, reach, slot_order, slot_tallies
 from rankkern.rankings.canonical import distinct
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import Rows
@@ -272,9 +272,7 @@ def _ballots(stated: Stated) -> tuple[Any, Array]:
         return np.hstack([signs > 0, signs < 0]).astype(np.float32), unnamed
     named = np.zeros((len(rows.members), 2))
     for shape, numbers, _ in rows.by_shape():
-        order = slot_order(shape)
-        sizes = np.append(np.ones(shape.k), n - shape.k)
-        shares = np.column_stack([order @ sizes, sizes @ order]) / max(1, reach(shape, n) - 1)
+        shares = np.column_stack(slot_tallies(shape, n)) / max(1, reach(shape, n) - 1)
         unnamed[numbers] = shares[-1]
         named[rows.offsets[numbers, None] + np.arange(shape.k)] = shares[:-1] - shares[-1]
     table = hstack([by_item(rows, half, n) for half in named.T], "csr", np.float32)

@@ -44,28 +44,38 @@ class Scorer:
             drawn = blank_queries(stated, queries.people, rng)
             self._pairs = drawn.first, drawn.second
         self._signs = self._truth.signs(*self._pairs)
+        said = self._signs != 0
+        self._shares = (self._weights / said.sum(axis=1).clip(1))[np.nonzero(said)[0]]
+
+    def orders(self, logits: PairLogits) -> Ints:
+        return logits.orders(self._asked)
+
+    def tau(self, orders: Ints) -> float:
+        """The weighted sum over the queries."""
+        places = orders.argsort(axis=1)  # of the items in ascending order
+        if not self._every_pair:
+            return float(self._weights / self._truth.pair_counts() @ _balances(self._truth, places))
+        gaps = places[:, self._slots[1]] - places[:, self._slots[0]]
+        balances = (np.sign(gaps) * self._signs).sum(axis=1)
+        return float(self._weights @ (balances / np.abs(self._signs).sum(axis=1)))
+
+    def _odds(self, logits: PairLogits) -> Floats:
+        """For each stated pair, the log-odds of the way round that it was stated."""
+        return np.asarray((logits.log_odds(*self._pairs) * self._signs)[self._signs != 0])
+
+    def log_loss(self, logits: PairLogits) -> float:
+        return -float(self._shares @ log_expit(self._odds(logits)))
 
     def add(self, logits: PairLogits, scores: Scores) -> None:
-        orders = logits.orders(self._asked)
-        said = self._signs != 0
-        places = orders.argsort(axis=1)  # of the items in ascending order
-        if self._every_pair:
-            gaps = places[:, self._slots[1]] - places[:, self._slots[0]]
-            taus = (np.sign(gaps) * self._signs).sum(axis=1) / said.sum(axis=1)
-        else:
-            taus = _balances(self._truth, places) / self._truth.pair_counts()
-        scores.tau += self._weights @ taus, self._weights.sum()
+        orders = self.orders(logits)
         scores.orders.append(orders[:, : None if self._every_pair else FEW_ITEMS].astype(np.int32))
-
-        odds = (logits.log_odds(*self._pairs) * self._signs)[said]
-        shares = (self._weights / said.sum(axis=1).clip(1))[np.nonzero(said)[0]]
+        scores.tau += self.tau(orders), self._weights.sum()
+        scores.log_loss += self.log_loss(logits)
+        odds = self._odds(logits)
         confidence = expit(np.abs(odds))
         bins = np.minimum((2 * confidence - 1) * BINS, BINS - 1).astype(np.int64)
-        scores.log_loss -= float(shares @ log_expit(odds))
-        for total, values in zip(
-            scores.bins, (1, confidence, (np.sign(odds) + 1) / 2), strict=True
-        ):
-            total += np.bincount(bins, shares * values, BINS)
+        sums = 1, confidence, (np.sign(odds) + 1) / 2
+        scores.bins += [np.bincount(bins, self._shares * each, BINS) for each in sums]
 
 
 def _balances(truth: Stated, places: Ints) -> Floats:

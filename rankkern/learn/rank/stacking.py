@@ -140,11 +140,18 @@ class CalibrationQueries(NamedTuple):
         kinds = np.where(self.touched, Kind.TOUCHED, kinds_of(self.conditions)[:, None])
         asked = (self.signs != 0) & (self.conditions.signs(self.first, self.second) == 0)
         asked &= ~self.touched | (self.conditions.pair_counts() > 0)[:, None]
-        rows = np.nonzero(asked)[0]
+        rows, places = np.nonzero(asked)
         alike = 2 * rows + self.touched[asked]
-        gaps = OutputLayout(self.conditions.n).gaps(odds, self.first, self.second) * self.signs
         shares = weights[self.people[rows]] / np.bincount(alike)[alike]
-        return HeldOutPairs(gaps[:, asked].T, shares, kinds[asked], sizes_of(self.conditions)[rows])
+        # Among few items a pair is drawn many times, and is then listed once with all its weight.
+        n = self.conditions.n
+        lower, upper = np.minimum(self.first, self.second), np.maximum(self.first, self.second)
+        pairs = (rows * n + lower[asked]) * n + upper[asked]
+        _, once, times = np.unique(pairs, return_index=True, return_counts=True)
+        gaps = OutputLayout(n).gaps(odds, self.first, self.second) * self.signs
+        kept = rows[once], places[once]
+        sizes = sizes_of(self.conditions)[rows[once]]
+        return HeldOutPairs(gaps[:, *kept].T, times * shares[once], kinds[kept], sizes)
 
 
 def blank_queries(stated: Stated, people: Ints, rng: np.random.Generator) -> CalibrationQueries:

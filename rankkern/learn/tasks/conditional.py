@@ -6,7 +6,7 @@ that scores highest is the answer.
 
 import functools
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,14 +14,14 @@ import numpy as np
 
 from rankkern.errors import DataError, OptionError
 from rankkern.learn.folds import Fold
-from rankkern.learn.machines.base import Batch, Path, Prediction, Samples, Task
+from rankkern.learn.machines.base import Batch, Machine, Path, Prediction, Samples
 from rankkern.learn.machines.hinge import solve_hinge
 from rankkern.learn.machines.linear import FeatureMatrix, squared_hinge_path
 from rankkern.learn.machines.selection import KernelExperiment
 from rankkern.learn.machines.svm import svm_path, svm_seconds
 from rankkern.learn.model_file import require
 from rankkern.learn.queries import Question, has_star, side_by_side, written_out
-from rankkern.learn.settings import ConditionalSettings, Protocol, Stream
+from rankkern.learn.settings import Protocol, Settings, Stream
 from rankkern.operators import GramOperator, LandmarkGram, Requirements, ScaledKernel
 from rankkern.people.points import Points
 from rankkern.preferences.stated import Stated
@@ -78,15 +78,13 @@ def _format_order(items: Sequence[str], order: Sequence[int]) -> str:
     return " > ".join(quote(name) if at < len(items) else name for at, name in names)
 
 
-class Ordering(Task):
-    name = "conditional"
+class Ordering(Machine):
+    task = "conditional"
     default_penalties = (0.01, 0.1, 1.0, 10.0)
 
-    def __init__(self, question: Question, apart: bool = False) -> None:
-        """`apart` is how `predict` builds its twins."""
+    def __init__(self, question: Question) -> None:
         self.question = question
         self.uses_rankings = question.uses_rankings
-        self._apart = apart
 
     @property
     def cells(self) -> int:
@@ -130,15 +128,17 @@ class Ordering(Task):
     def decide(self, scores: Floats) -> Array:
         return np.asarray(scores.argmax(axis=1))
 
-    def predict(self, new: Points, scored: Callable[[Points], Floats]) -> Prediction:
+    def points_of(self, new: Points, support: Points) -> Points:
         """Where training showed random chains, a new row shows all that it says of other items."""
         question = replace(self.question, chains=None) if self.question.chains else self.question
         items = np.tile(question.targets + question.given, (len(new), 1))
         conditions = _conditions(question, new.ranked.rows, items, new.ranked.n_items)
-        orders = np.array(question.targets)[_alternatives(question.size)].tolist()
-        scores = scored(_twins(new, conditions, items[:, : question.size], self._apart))
-        scores = scores.reshape(len(new), len(orders))
-        names = [_format_order(new.ranked.items, order) for order in orders]
+        return _twins(new, conditions, items[:, : question.size], support.condition is not None)
+
+    def predict(self, scores: Floats, items: Sequence[str]) -> Prediction:
+        orders = np.array(self.question.targets)[_alternatives(self.question.size)].tolist()
+        scores = scores.reshape(-1, len(orders))
+        names = [_format_order(items, order) for order in orders]
         return Prediction([names[at] for at in self.decide(scores)], scores, names)
 
     def to_dict(self) -> dict[str, Any]:
@@ -146,7 +146,7 @@ class Ordering(Task):
 
     @classmethod
     def load(cls, record: Mapping[str, Any]) -> "Ordering":
-        """The task of a model file."""
+        """The machine of a model file."""
         saved = record["question"]
         lists = {x: None if saved[x] is None else tuple(saved[x]) for x in saved if x != "size"}
         question = Question(size=saved["size"], **lists)  # type: ignore[arg-type]
@@ -155,7 +155,7 @@ class Ordering(Task):
         require(
             all(type(x) is int and x in items for x in question.targets + question.given), "items"
         )
-        return cls(question, apart=bool(record.get("condition")))
+        return cls(question)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -175,10 +175,12 @@ class Twins(Samples):
 
 
 class ConditionalExperiment(KernelExperiment):
+    join = "product"
+
     def __init__(
         self,
         data: Rankings,
-        settings: ConditionalSettings,
+        settings: Settings,
         protocol: Protocol,
         resources: Resources,
         for_model: bool,
@@ -188,8 +190,8 @@ class ConditionalExperiment(KernelExperiment):
         self._questions_each = positive_whole(
             1 if settings.draws is None else settings.draws, option("draws")
         )
-        self.task = Ordering(question)
-        self.grids = self._named_grids(settings, "product")
+        self.machine = Ordering(question)
+        self.grids = self._named_grids()
         if for_model and not question.targets:
             raise OptionError(
                 f"a model orders certain items; name them with {option('order', 'a,b')}"
@@ -213,7 +215,7 @@ class ConditionalExperiment(KernelExperiment):
         if not self.people.people:
             raise DataError("no ranking orders enough of the items that the prediction needs")
         self._note_left_out("ordering too few of the items", np.flatnonzero(~able))
-        self._complete(settings, "product")
+        self._complete()
 
     @property
     def _is_random(self) -> bool:
@@ -245,7 +247,7 @@ class ConditionalExperiment(KernelExperiment):
                 rows=rows,
                 weights=draw.weights[person],
                 units=draw.units[person],
-                task=self.task,
+                machine=self.machine,
                 inputs=inputs,
                 points=points.reshape(len(rows), -1),
                 targets=targets,
@@ -284,9 +286,6 @@ class ConditionalExperiment(KernelExperiment):
             orders = np.take_along_axis(fold.draw.items[fold.test], places, axis=1).tolist()
             columns[name] = [_format_order(self.inputs.ranked.items, order) for order in orders]
         return fold.test, columns
-
-    def _saved_task(self, support: Points) -> Task:
-        return Ordering(self._question, apart=support.condition is not None)
 
 
 def _with_last_named(data: Rankings) -> Rankings:

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,14 +10,15 @@ import numpy as np
 from rankkern.errors import DataError, OptionError, ReachError
 from rankkern.learn import CLASS_METRICS, CLASS_WEIGHTS, MACHINES, NUMBER_METRICS
 from rankkern.learn.experiment import Outcome, solving
-from rankkern.learn.folds import Draw, Fold, Split
+from rankkern.learn.folds import Fold
 from rankkern.learn.grids import GridPoint, KernelGrid, LearnedBlend, LearnedTensor
-from rankkern.learn.machines.base import Samples, Task, Tested
-from rankkern.learn.machines.labels import Calibration, Classification, LeastSquares, Regression
+from rankkern.learn.machines.base import Machine, Samples
+from rankkern.learn.machines.labels import Calibration, Classification, Regression, Svm
+from rankkern.learn.machines.metrics import Tested
 from rankkern.learn.machines.model import Model
 from rankkern.learn.machines.selection import Choice, KernelExperiment
 from rankkern.learn.machines.trainers import Trainer
-from rankkern.learn.settings import LabelSettings, Protocol, Stream
+from rankkern.learn.settings import Protocol, Settings, Stream
 from rankkern.operators import ScaledKernel, check_gram
 from rankkern.operators.posterior import plan_for_sd
 from rankkern.people.columns import Column
@@ -37,44 +37,23 @@ _MOST_CLASSES = 100
 _UNEVEN = 1.5  # the largest class over the smallest, beyond which a note says so
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ClassSamples(Samples):
-    sampled: bool
-
-    @property
-    def classes(self) -> Ints:
-        return self.targets
-
-    def check_folds(self, folds: int) -> None:
-        unit = "row" if self.unit_count() == len(self) else "group"
-        for number, name in enumerate(self.task.classes):
-            if (size := self.unit_count(np.flatnonzero(self.targets == number))) < folds:
-                raise DataError(
-                    f"the class {name!r} has {counted(size, unit)}"
-                    f"{' in a sample' if self.sampled else ''}, fewer than the {folds} folds; "
-                    f"lower {option('folds')}, or merge or drop the class"
-                )
-        Draw.check_folds(self, folds)
-
-
 class LabelExperiment(KernelExperiment):
     def __init__(
         self,
         data: Rankings | None,
-        settings: LabelSettings,
+        settings: Settings,
         protocol: Protocol,
         resources: Resources,
     ) -> None:
-        join = settings.join or "sum"
+        self.join = settings.join or "sum"
         if (stored := settings.gram) is not None:
             if not isinstance(stored, StoredMatrix):
                 stored = StoredMatrix(np.asarray(stored), "")
-            self.grids = [_stored_grid(stored, settings, join)]
+            self.grids = [_stored_grid(stored, settings, self.join)]
         people = _rows_of(stored) if data is None else data
         super().__init__(people, settings, protocol, resources)
-        self._settings = settings
         if stored is None:
-            self.grids = self._named_grids(settings, join)
+            self.grids = self._named_grids()
         else:
             self.inputs = replace(self.inputs, rankings=data, stored=np.arange(len(people)))
 
@@ -85,9 +64,9 @@ class LabelExperiment(KernelExperiment):
         tensors = any(isinstance(grid.method, LearnedTensor) for grid in self.grids)
         if tensors:
             self._check_tensors(bool(classes))
-        self.task = _task(classes, settings, tensors)
+        self.machine = _machine(classes, settings, tensors)
         if not classes:
-            self.baseline_name = "median" if self.task.metric == "mae" else "mean"
+            self.baseline_name = "median" if self.machine.metric == "mae" else "mean"
         if settings.probabilities and not classes:
             raise OptionError(
                 f"{option('probabilities')} is for classes; numbers have {option('sd')}, "
@@ -98,12 +77,12 @@ class LabelExperiment(KernelExperiment):
                 f"{option('sd')} is for numbers, without {option('landmarks')}; "
                 f"classes have {option('probabilities')}"
             )
-        self._complete(settings, join)
+        self._complete()
 
     def _leave_out_unlabelled(self, label: Column) -> None:
         people = self.people
         missing = np.flatnonzero(~label.present)
-        if len(missing) and not self._settings.skip_unlabelled:
+        if len(missing) and not self.settings.skip_unlabelled:
             where = f"{counted(len(missing), 'row')} (first: {self.inputs.place(int(missing[0]))})"
             advice = option("skip_unlabelled", True)
             raise DataError(f"the label is missing in {where}; {advice} goes on")
@@ -113,7 +92,7 @@ class LabelExperiment(KernelExperiment):
         self.people = people.with_counts(people.row_counts * label.present)
 
     def _check_tensors(self, classes: bool) -> None:
-        settings = self._settings
+        settings = self.settings
         if not classes or self.inputs.joined or settings.answers == "mean":
             raise OptionError("weights are learned from classes and one ranking alone")
         if settings.machine not in (None, "svm"):
@@ -126,10 +105,13 @@ class LabelExperiment(KernelExperiment):
     def _draw(self, repeat: int) -> Samples:
         draw = self._rows_of(repeat)
         inputs, points = self.inputs.take(draw.rows).distinct()
-        kind = partial(ClassSamples, sampled=self._is_sampled) if self.classes else Samples
         targets = self._targets[draw.rows]
-        return kind(
-            **vars(draw), task=self.task, inputs=inputs, points=points[:, None], targets=targets
+        return Samples(
+            **vars(draw),
+            machine=self.machine,
+            inputs=inputs,
+            points=points[:, None],
+            targets=targets,
         )
 
     def _people_of(self, repeat: int) -> Population:
@@ -172,7 +154,7 @@ class LabelExperiment(KernelExperiment):
                     f"{self.metric} needs every class in each test fold, but the groups leave "
                     f"one without {self.classes[absent[0]]!r}; lower {option('folds')}"
                 )
-        if self.classes and not self._settings.metric:
+        if self.classes and not self.settings.metric:
             weights = np.bincount(folds[0].draw.targets, folds[0].draw.weights)
             least, most = np.array([weights.min(), weights.max()]) / weights.sum()
             if most > _UNEVEN * least:
@@ -220,28 +202,28 @@ class LabelExperiment(KernelExperiment):
         }
 
     def fit(self) -> Model:
-        for grid in self.grids if self._settings.sd else ():  # refuse before the work
+        for grid in self.grids if self.settings.sd else ():  # refuse before the work
             if isinstance(grid.method, ScaledKernel) and not grid.method.is_auto:
                 plan_for_sd(grid.method, self.draw(0).inputs, self.resources)
         choice = self._best_choice()
-        model = self._model(choice, self._settings.sd)
-        if self._settings.probabilities and isinstance(self.task, Classification):
-            return replace(model, _task=self._calibrated(self.task, choice))
+        model = self._model(choice, self.settings.sd)
+        if self.settings.probabilities and isinstance(self.machine, Classification):
+            return replace(model, _machine=self._calibrated(self.machine, choice))
         return model
 
-    def _calibrated(self, task: Classification, choice: Choice) -> Classification:
+    def _calibrated(self, machine: Classification, choice: Choice) -> Classification:
         """On the scores that each row gets from the folds that leave it out."""
 
         def tested(trainer: Trainer, fold: Fold[Samples]) -> Tested:
             # Scores grow with the rows under a small penalty, so a fold makes up for its lack.
             penalty = choice.penalty * fold.draw.weights.sum() / fold.draw.weights[fold.train].sum()
-            return next(trainer.test(Split(fold.train, fold.test), [penalty]))
+            return next(trainer.test(fold, [penalty]))
 
         folds = self._trainers.map(tested, choice.point.method, self._model_folds)
         truths, weights, _, scores = map(np.concatenate, zip(*folds, strict=True))
-        worths = task.class_weights(truths, weights)
+        worths = machine.class_weights(truths, weights)
         return replace(
-            task, calibration=Calibration.fit(task.logits(scores), truths, weights, worths)
+            machine, calibration=Calibration.fit(machine.logits(scores), truths, weights, worths)
         )
 
 
@@ -252,7 +234,7 @@ def _rows_of(stored: StoredMatrix) -> Rankings:
     return replace(rows, ids=ids, counts=np.asarray(stored.about.get("counts") or rows.counts))
 
 
-def _stored_grid(stored: StoredMatrix, settings: LabelSettings, join: str) -> KernelGrid:
+def _stored_grid(stored: StoredMatrix, settings: Settings, join: str) -> KernelGrid:
     given = [name for name in ("kernel", "scale", "second") if getattr(settings, name) is not None]
     for name in [*given, *settings.kernel_options]:
         refused = either("--second-ranking", name) if name == "second" else option(name)
@@ -273,7 +255,7 @@ def _stored_grid(stored: StoredMatrix, settings: LabelSettings, join: str) -> Ke
     )
 
 
-def _label_column(settings: LabelSettings, ids: Array) -> Column:
+def _label_column(settings: Settings, ids: Array) -> Column:
     """Classes may mix numbers with words, if they are asked for."""
     if settings.task == "classify":
         with suppress(DataError):
@@ -308,7 +290,7 @@ def _targets_of(
     return targets, levels
 
 
-def _task(classes: tuple[str, ...], settings: LabelSettings, tensors: bool) -> Task:
+def _machine(classes: tuple[str, ...], settings: Settings, tensors: bool) -> Machine:
     def choice(name: str, allowed: Sequence[str]) -> str:
         """The first is the default."""
         if (value := str(getattr(settings, name) or allowed[0])) not in allowed:
@@ -328,5 +310,5 @@ def _task(classes: tuple[str, ...], settings: LabelSettings, tensors: bool) -> T
     # An SVM's scores pile up on its margins, so they make poor probabilities.
     machines = MACHINES[::-1] if settings.probabilities and not tensors else MACHINES
     if choice("machine", machines) == "svm":
-        return Classification(classes, against_rest=tensors, metric=metric, balanced=balanced)
-    return LeastSquares(classes, against_rest=True, metric=metric, balanced=balanced)
+        return Svm(classes, against_rest=tensors, metric=metric, balanced=balanced)
+    return Classification(classes, metric=metric, balanced=balanced)

@@ -16,22 +16,14 @@ from rankkern.learn.grids import KernelGrid, make_grids
 from rankkern.learn.queries import Queries, Question, among, quoted_names, written_out
 from rankkern.learn.rank import baselines
 from rankkern.learn.rank.columns import centre_count
+from rankkern.learn.rank.costs import Cost, answer_seconds, training_cost
 from rankkern.learn.rank.logits import OutputLayout, PairLogits
 from rankkern.learn.rank.model import RankModel, voting
 from rankkern.learn.rank.scoring import Scorer, Scores, outcome_of
-from rankkern.learn.rank.training import (
-    Cost,
-    Ranker,
-    Training,
-    answer_seconds,
-    held_out_count,
-    rows_at_once,
-    training_cost,
-)
+from rankkern.learn.rank.training import Ranker, Training, held_out_count, rows_at_once
 from rankkern.learn.rank.training_set import TrainingSet, modelled_answers
-from rankkern.learn.settings import Protocol, RankSettings, Stream
+from rankkern.learn.settings import QUESTION_KEYWORDS, Protocol, Settings, Stream
 from rankkern.operators import DEFAULT_KERNELS, ScaledKernel, kernel_note
-from rankkern.people.points import Points
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import Rows
 from rankkern.rankings.unnamed import item_names
@@ -58,14 +50,12 @@ class RankExperiment(Experiment[TrainingSet]):
     def __init__(
         self,
         data: Rankings,
-        settings: RankSettings,
+        settings: Settings,
         protocol: Protocol,
         resources: Resources,
         for_model: bool,
     ) -> None:
-        asking = [
-            x for x in ("shape", "order", "given", "draws") if getattr(settings, x) is not None
-        ]
+        asking = [name for name in QUESTION_KEYWORDS if getattr(settings, name) is not None]
         if asking and for_model:
             raise OptionError(
                 f"one model answers every question, so fitting it takes no {option(asking[0])}: "
@@ -109,7 +99,7 @@ class RankExperiment(Experiment[TrainingSet]):
                 raise OptionError(f"{option('task', 'rank')} has no label to learn weights from")
         elif self._conditioned:
             self._choose_kernel()
-        self._add_notes(settings)
+        self._add_notes()
 
     def _leave_out_silent(self) -> None:
         people = self.people
@@ -145,7 +135,7 @@ class RankExperiment(Experiment[TrainingSet]):
             f"The model has no kernel on rankings, since {why}; {option('kernel')} names one."
         )
 
-    def _add_notes(self, settings: RankSettings) -> None:
+    def _add_notes(self) -> None:
         people = len(self.draw(0))
         landmarks = self.protocol.landmarks
         if not self._conditioned:
@@ -154,7 +144,7 @@ class RankExperiment(Experiment[TrainingSet]):
                 "Nothing of a test person's ranking is shown, so no kernel on rankings takes part"
                 f"{'' if self.people.columns else advice}."
             )
-        if settings.penalty is not None:
+        if self.settings.penalty is not None:
             self.notes.append(f"{option('penalty')} is not used: this task sets its own.")
         if self.people.columns and (size := centre_count(people, landmarks)) < people:
             self.notes.append(
@@ -291,13 +281,11 @@ class RankExperiment(Experiment[TrainingSet]):
 
         simple = baselines.from_rankings(shared.without_kernel.rankings)
         if self._with_neighbours:
-            neighbours = baselines.Neighbours(everyone, fold.train, training)
-            simple["neighbours"] = neighbours.tuned(queries, rng, step)
+            simple["neighbours"] = baselines.Neighbours(fold, training, queries, rng, step)
         if everyone.columns:
-            simple["extra-trees"] = baselines.ExtraTrees(everyone, fold.train, training).grown(rng)
+            simple["extra-trees"] = baselines.ExtraTrees(fold, training, rng)
         if smoothings:
-            about = everyone, fold.train, queries, resources, rng
-            simple["density"] = baselines.Density.tuned(smoothings, *about)
+            simple["density"] = baselines.Density.tuned(smoothings, fold, queries, resources, rng)
 
         scores = {name: Scores() for name in (*models, *simple)}
         tests = self._tests(fold)
@@ -321,8 +309,8 @@ class RankExperiment(Experiment[TrainingSet]):
         voters = shared.without_kernel.rankings.voters.stated
         tried = []
         for kernel, tuned in self._settings_of(grid) if grid else ():
-            points = Points.of(Rankings.of_rows(voters.rows, voters.n))
-            settled = kernel.with_widths(points, replace(self.resources, progress=no_progress))
+            rankings = Rankings.of_rows(voters.rows, voters.n)
+            settled = kernel.with_widths(rankings, replace(self.resources, progress=no_progress))
             widths = {k: x for k, x in settled.options.items() if x is not kernel.options.get(k)}
             tried.append((shared.with_kernel(settled), tuned | widths))
         default: tuple[Ranker, _Chosen] = shared.without_kernel, {}
@@ -357,7 +345,8 @@ class RankExperiment(Experiment[TrainingSet]):
             task="rank",
             name=name,
             chosen=chosen,
-            _no_rows=self._known,
+            _known=self._known,
+            _columns=ranker.scales,
             _placeholders=self._placeholders,
             _ranker=ranker,
         )

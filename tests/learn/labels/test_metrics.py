@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 
 import rankkern
 from rankkern import OptionError, ReachError
-from rankkern.learn.machines import base as metrics
+from rankkern.learn.machines import metrics
 from tests.cli.running import run, write_table
 from tests.learn.planted import camps, places, uniform
 

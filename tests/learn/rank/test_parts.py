@@ -11,7 +11,7 @@ from rankkern.learn import queries
 from rankkern.learn.queries import Queries, Question
 from rankkern.learn.rank import logits
 from rankkern.learn.rank.baselines import Density
-from rankkern.learn.rank.columns import ColumnMatrix, Examples, fit_columns
+from rankkern.learn.rank.columns import ColumnMatrix, Examples, Targets, fit_columns
 from rankkern.learn.rank.logits import OutputLayout, PairLogits
 from rankkern.learn.rank.predictors import Cooccurrence, ItemRidge, PairRidge, Residuals, Votes
 from rankkern.learn.rank.scoring import Scorer, Scores
@@ -23,7 +23,7 @@ from rankkern.learn.rank.stacking import (
     scattered_queries,
 )
 from rankkern.learn.rank.training_set import DistinctRankings
-from rankkern.learn.settings import RankSettings
+from rankkern.learn.settings import Settings
 from rankkern.operators import ScaledKernel
 from rankkern.preferences.stated import Stated
 from rankkern.support.resources import make_resources
@@ -153,11 +153,8 @@ def test_the_ridge_on_columns_leaves_each_group_out(centres):
     inputs = ColumnMatrix(rng.normal(size=(24, 2)), rng.integers(2, size=(24, 1)) * 1.0)
     table, weights = np.sin(inputs.numbers) + rng.normal(size=(24, 2)) / 3, rng.uniform(1, 2, 24)
     groups = np.r_[np.arange(12), np.arange(12, 16).repeat(3)]
-
-    def loss(deviations, means, table, weights, _):
-        return weights @ np.square(means + deviations - table).sum(axis=1)
-
-    examples = Examples(inputs, table, weights, groups, loss)
+    targets = Targets(np.zeros(2), np.ones(2), np.zeros(2), by_pair=False)
+    examples = Examples(inputs, table, weights, groups, targets)
     ridge, deviations, means = fit_columns(examples, np.arange(24), centres, rng)
 
     def kernel(left, right):
@@ -204,7 +201,7 @@ def test_calibration_queries_show_only_what_the_person_stated(items, draw):
 @pytest.mark.parametrize("shape", [None, "2+2", "2+2+2", "rest+3", "0+2"])
 def test_queries_are_scored_on_the_hidden_stated_pairs(items, shape):
     rng = np.random.default_rng(10)
-    question = shape and Question.parse(parsed(TEXTS, N), RankSettings(shape=shape), N)
+    question = shape and Question.parse(parsed(TEXTS, N), Settings(shape=shape), N)
     tests = Queries.draw(STATED, question, 3, rng)
     odds, scores = rng.normal(size=(len(tests.people), len(OutputLayout(N)))), Scores()
     Scorer(tests, STATED, MASS, rng).add(PairLogits(tests.conditions, odds, odds), scores)
