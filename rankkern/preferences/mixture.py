@@ -85,7 +85,7 @@ class _Sample:
         sizes = choices.chosen.sum(axis=0).reshape(len(choices.signs), -1).sum(axis=1)
         self._free_stages = np.arange(len(sizes)) != sizes.argmax()
         self._exponent_precision = _EXPONENT_PRECISION * choices.n
-        widest = max(len(mass), *choices.members.shape)
+        widest = max(len(mass), choices.uses.shape[1], choices.chosen.shape[1])
         self._batch = max(1, _BATCH_VALUES // widest)
 
     def evaluate(
@@ -308,9 +308,9 @@ class MixtureSearch:
         return len(self._fits)
 
     def fit_up_to(self, k: int) -> None:
-        sizes = len(self._mass), *self._choices.members.shape
+        sizes = len(self._mass), self._choices.uses.shape[1], self._choices.chosen.shape[1]
         self._resources.require(64 * max(sizes) * k, f"a mixture of {k:,} clusters")
-        entries = self._answers.nnz + self._choices.uses.nnz + self._choices.members.nnz
+        entries = self._answers.nnz + self._choices.entries
         seconds = _SECONDS_PER_ENTRY * entries * (len(self._held) - 1) * (k - self.tried)
         announce(f"a mixture of {k:,} clusters", seconds, [f"fewer {option('starts')}"])
         while self.tried < k:

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from rankkern.people.population import Population, Sparse
-from rankkern.preferences.choices import is_list
+from rankkern.preferences.runs import is_list
 from rankkern.preferences.stated import Stated
 from rankkern.preferences.statistics import stated_by
 from rankkern.rankings.rows import Rows, with_unnamed

@@ -27,7 +27,6 @@ _ROUNDS = 60
 _STEPS = 25
 _SETTLED = 1e-5  # the gradient, in standard errors
 _DIGITS = 5  # the fit is no finer than this
-_BYTES_PER_PAIR = 48
 _WELL_KNOWN = 10  # answers; an item with so many is not displaced from the lead by one with one
 
 
@@ -47,7 +46,8 @@ class Worths:
         """With no items, if no answer compares two."""
         everything = stated_by(population)
         weights = population.by_answer(population.row_counts * population.effective_weights)
-        answers = np.flatnonzero(Likelihood(everything, weights).speaks)
+        compares = everything.pair_counts() + everything.draw_counts() > 0
+        answers = np.flatnonzero(compares & (weights > 0))
         rows = everything.rows.take(answers)
         counts = population.counts[answers]
         of_all = np.array([reach(shape, everything.n) > shape.k for shape in rows.shapes], np.bool_)
@@ -57,12 +57,11 @@ class Worths:
         items = np.flatnonzero(seen)
         rows = replace(rows, members=np.searchsorted(items, rows.members).astype(np.int32))
         likelihood = Likelihood(Stated(rows, items, population.screens[answers]), weights[answers])
-        if likelihood.needs_all_pairs:
-            resources.require(
-                _BYTES_PER_PAIR * len(items) ** 2,
-                f"fitting worths to ties or partial orders of {len(items):,} items",
-                f"Raise it, or shorten the rows with {option('truncate')}.",
-            )
+        resources.require(
+            likelihood.bytes_needed,
+            f"fitting worths to ties or partial orders of {len(items):,} items",
+            f"Raise it, or shorten the rows with {option('truncate')}.",
+        )
         values, precision = most_probable(likelihood, None) if len(items) else (np.zeros(0), 1.0)
         return cls(
             items,
@@ -98,7 +97,7 @@ def most_probable(
 
     def in_units(steps: Floats, start: Floats, units: Floats, prior: float) -> tuple[float, Floats]:
         theta = start + units * steps
-        value, gradient, _ = likelihood.loss(theta)
+        value, gradient, _ = likelihood.loss(theta, curvature=False)
         return value + prior * float(theta @ theta) / 2, units * (gradient + prior * theta)
 
     # A favourite may be known a thousand times as well as a write-in. So L-BFGS works in
@@ -137,8 +136,9 @@ def _estimated_precision(theta: Floats, information: Floats, precision: float) -
     """
     pulls = theta * (information + precision)
     for _ in range(_PRIOR_ROUNDS):
-        decided = (len(theta) - 1) * np.mean(information / (information + precision))
-        squares = np.sum((pulls / (information + precision)) ** 2)
+        shrinkage = 1 / (information + precision)
+        decided = (1 - 1 / len(theta)) * (information @ shrinkage)
+        squares = (pulls * shrinkage) @ (pulls * shrinkage)
         proposal = (decided + 1) / (squares + _IMAGINED_SQUARE)
         # A whole step could swing to and fro.
         precision = max(WEAKEST_PRECISION, float(np.sqrt(precision * proposal)))

@@ -59,7 +59,6 @@ def test_every_kind_of_answer_follows_the_definition():
     choices = choices_of(parsed(texts, 5))
     expected = np.array([likelihood(theta, text, 5) for text in texts])
     assert plain(choices, theta)[0] == pytest.approx(expected)
-    assert plain(choices.take(np.array([7, 2])), theta)[0] == pytest.approx(expected[[7, 2]])
     check_gradient(choices, rng)
 
 
@@ -80,7 +79,7 @@ def test_a_screen_is_its_best_and_then_its_worst():
     check_gradient(choices, rng)
 
 
-@pytest.mark.parametrize("spread", [1, 100])
+@pytest.mark.parametrize("spread", [1, 100, 5000])
 @pytest.mark.parametrize("unranked", ["last", "unknown"])
 def test_long_lists_among_many_items_keep_their_digits(unranked, spread):
     rng = np.random.default_rng(0)

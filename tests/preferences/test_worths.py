@@ -10,7 +10,6 @@ from scipy.stats import t as student
 
 import rankkern
 from rankkern import Rankings
-from rankkern.preferences import likelihood
 from rankkern.preferences.choices import Choices
 from rankkern.preferences.likelihood import Likelihood
 from rankkern.preferences.stated import Stated
@@ -62,20 +61,20 @@ def bradley_terry(lines, n=4):
     return minimize(loss, np.zeros(n)).x
 
 
-@pytest.mark.parametrize(("least_rest", "fewest_pooled"), [(1e-4, 500), (0.5, 500), (1e-4, 0)])
-def test_derivatives_follow_from_the_likelihood(least_rest, fewest_pooled, monkeypatch):
-    monkeypatch.setattr(likelihood, "_FEWEST_POOLED_LISTS", fewest_pooled)
-    monkeypatch.setattr(likelihood, "_LEAST_REST", least_rest)
-    texts = [*random_rankings(1, 5, 28, KINDS[:7]), "a = c", "d > a", *SCREENS]
+@pytest.mark.parametrize(("n", "count", "lead"), [(5, 28, 0), (6, 1, 0), (6, 7, 12)])
+def test_derivatives_follow_from_the_likelihood(n, count, lead):
+    """Few answers have their pairs listed. A far lead leaves the unnamed items next to no worth."""
+    texts = [*random_rankings(1, 5, count, KINDS[:7]), "a = c", "d > a", "a > b > *", *SCREENS]
     screens = np.arange(len(texts)) >= len(texts) - len(SCREENS)
     rng = np.random.default_rng(0)
-    theta, weights = rng.normal(size=5), rng.random(len(texts))
-    stated = Stated(parsed(texts, 5).rows, np.arange(5), screens)
+    theta = rng.normal(size=n) + lead * np.eye(n)[0]
+    weights = rng.random(len(texts))
+    stated = Stated(parsed(texts, n).rows, np.arange(n), screens)
     model = Likelihood(stated, weights)
 
     def losses(at):
         kinds = [screen_loss if screen else row_loss for screen in screens]
-        return np.array([loss(at, text, 5) for loss, text in zip(kinds, texts, strict=True)])
+        return np.array([loss(at, text, n) for loss, text in zip(kinds, texts, strict=True)])
 
     loss, gradient, diagonal = model.loss(theta)
     hessian = slope(lambda at: model.loss(at)[1], theta)

@@ -14,7 +14,7 @@ from rankkern.learn.rank.training import CELL_BYTES, held_out_count, rows_at_onc
 from rankkern.learn.rank.training_set import TrainingSet
 from rankkern.learn.settings import Protocol, Stream
 from rankkern.operators import ScaledKernel
-from rankkern.preferences.choices import is_list
+from rankkern.preferences.runs import is_list
 from rankkern.preferences.stated import Stated
 from rankkern.rankings.collection import Rankings
 from rankkern.spelling import option
