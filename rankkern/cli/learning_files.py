@@ -16,8 +16,9 @@ from rankkern.errors import DataError, OptionError, RowError
 from rankkern.learn.settings import Settings
 from rankkern.people.labels import rows_for
 from rankkern.rankings.collection import Rankings
-from rankkern.readers.columns import columns_aside, find_column, id_columns, some
+from rankkern.readers.columns import columns_aside, find_column, id_columns
 from rankkern.readers.containers import open_container, source_name
+from rankkern.readers.errors import some
 from rankkern.readers.numbers import read_counts, read_weights
 from rankkern.readers.options import Options
 from rankkern.readers.schema import row_ids

@@ -1,7 +1,7 @@
 """`rankkern.inspect`."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,7 +14,7 @@ from rankkern.kernels.base import Kernel
 from rankkern.matrices.estimates import estimate_command
 from rankkern.rankings.faults import Faults
 from rankkern.readers.containers import source_name
-from rankkern.readers.errors import Offers, ReadError
+from rankkern.readers.errors import Offer, ReadError
 from rankkern.readers.options import Options
 from rankkern.readers.reading import reader_of
 from rankkern.readers.report import Reading
@@ -72,7 +72,7 @@ def priced(
 
 
 def _readings(
-    read: Callable[..., Reading], chosen: Mapping[str, Any], offers: Offers
+    read: Callable[..., Reading], chosen: Offer, offers: Sequence[Offer]
 ) -> Iterator[dict[str, Any]]:
     for options in ({**chosen, **offer} for offer in offers):
         try:

@@ -94,11 +94,7 @@ def _shapes(data: Rankings, times: Ints) -> tuple[int, list[dict[str, Any]]]:
     labels = [_shape_name(shape, data.n_items) for shape in pool.shapes]
     rows: Counter[str] = Counter()
     people: Counter[str] = Counter()
-    for shape_id, count in zip(
-        pool.shape_ids.tolist(),
-        times.tolist(),
-        strict=True,
-    ):
+    for shape_id, count in zip(pool.shape_ids.tolist(), times.tolist(), strict=True):
         rows[labels[shape_id]] += 1
         people[labels[shape_id]] += count
     shapes = [{"shape": name, "rows": n, "count": people[name]} for name, n in rows.most_common()]

@@ -1,6 +1,5 @@
 """A column beside the rankings: numbers, or categories."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from rankkern.errors import DataError, OptionError
 from rankkern.people.labels import as_labels, named_columns, place_of
+from rankkern.readers.spelling import natural_order
 from rankkern.spelling import option
 from rankkern.support.arrays import Array, Flags, Floats, Ints
 from rankkern.support.numbers import NOT_AVAILABLE, numbers_in
@@ -139,16 +139,6 @@ def columns_of(
         name: Column.of(name, each, ids, name in (categorical or ()), advice)
         for name, each in cells.items()
     }
-
-
-def natural_order(text: str) -> tuple[float, list[str | tuple[int, str]], str]:
-    """A key that sorts numbers by value, and ward 2 before ward 10."""
-    number = numbers_in([text], None)[0][0]
-    pieces = re.split(r"([0-9]+)", text.casefold())
-    digits = (piece.lstrip("0") for piece in pieces[1::2])
-    key: list[str | tuple[int, str]] = list(pieces)
-    key[1::2] = [(len(each), each) for each in digits]
-    return np.inf if number is None else float(number), key, text
 
 
 def _coded(texts: Array) -> tuple[Ints, list[str]]:

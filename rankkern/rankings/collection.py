@@ -2,9 +2,9 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from itertools import pairwise
 from numbers import Integral
@@ -53,6 +53,11 @@ class Rankings:
     sites: Array | None = None  # each row's site; people of one site may resemble each other
     source: str | None = None  # the file or folder that they were read from, which writers spare
     expanded: bool = False  # rows that share an id are the different people of one counted row
+    # The source's other columns, which give pooled queries away. No selection or copy has them.
+    source_columns: Mapping[str, Array] = field(default_factory=dict)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"source_columns": {}}
 
     @cached_property
     def rows(self) -> Rows:
@@ -243,6 +248,7 @@ class Rankings:
             counts=self.counts[chosen],
             answers=None if self.answers is None else self.answers.of_people(chosen),
             sites=None if self.sites is None else self.sites[chosen],
+            source_columns={},
         )
 
     def __repr__(self) -> str:

@@ -147,7 +147,7 @@ def _rankings(
     if options.unranked is None and parsed.needs_unranked:
         stated = np.flatnonzero(rows.lengths)  # for a model, a row may rank nothing
         offers = [{"unranked": "last"}, {"unranked": "unknown"}]
-        with placed(lambda at: parsed.place(int(answers[stated[at]])), offers):
+        with placed(lambda at: parsed.place(int(answers[stated[at]])), *offers):
             check_complete(rows.lengths[stated], data.n_items)
         data = replace(data, must_be_complete=len(stated) == len(rows))
     return data, people

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
-from rankkern.readers.errors import UnusedColumns
+from rankkern.readers.errors import Advice, some
 from rankkern.readers.options import read_option
 from rankkern.readers.spelling import simplified
 from rankkern.readers.tables import Table
@@ -19,11 +19,6 @@ _INDEX_NAMES = ("", "...1")  # as pandas and R write and reread their row names
 _REREAD_INDEX = re.compile(r"unnamed: 0(\.[0-9]+)?")
 # The options that take several columns, as `columns` does.
 _SEVERAL = ("second_ranking", "with_columns", "covariates", "categorical")
-
-
-def some(names: Iterable[str]) -> str:
-    listed = list(names)
-    return ", ".join(map(shown, listed[:8])) + (", ..." if len(listed) > 8 else "")
 
 
 def has_column(table: Table, name: str | int) -> bool:
@@ -113,12 +108,12 @@ def span_of(columns: Sequence[int]) -> str:
     return ",".join(f"{run[0] + 1}" + (f"-{run[-1] + 1}" if len(run) > 1 else "") for run in runs)
 
 
-def spans(columns: Sequence[int], labels: Sequence[str]) -> dict[str, str]:
-    """For each label, the span of its columns."""
-    grouped: dict[str, list[int]] = {}
+def one_group(columns: Sequence[int], labels: Iterable[str]) -> list[Advice]:
+    """For each label, such as a question or a contest, the advice to read only its columns."""
+    groups: dict[str, list[int]] = {}
     for at, label in zip(columns, labels, strict=True):
-        grouped.setdefault(label, []).append(at)
-    return {label: span_of(members) for label, members in grouped.items()}
+        groups.setdefault(label, []).append(at)
+    return [Advice(f"for {shown(label)}", columns=span_of(own)) for label, own in groups.items()]
 
 
 def screens_of(table: Table, picked: list[int]) -> list[dict[str, int]] | None:
@@ -127,7 +122,7 @@ def screens_of(table: Table, picked: list[int]) -> list[dict[str, int]] | None:
     names = [table.names[at] for at in picked]
     period = len(set(names))
     if all(at in heading.questions for at in picked):
-        keys = [(heading.questions[at], heading.captions.get(at, table.names[at])) for at in picked]
+        keys = [(heading.questions[at], heading.item_name(at)) for at in picked]
     elif period < len(names) and names == names[:period] * (len(names) // period):
         keys = [(str(at // period), name) for at, name in enumerate(names)]
     else:
@@ -155,13 +150,11 @@ def columns_aside(
 
 
 def _group(table: Table, term: str, named_by: str) -> list[int]:
+    """The columns of a survey's question, or those that match a pattern."""
     heading = table.heading
-    if asked := [
-        at for at, text in heading.questions.items() if text.casefold() == term.casefold()
-    ]:
+    asked = [at for at, text in heading.questions.items() if text.casefold() == term.casefold()]
+    if asked or not set(term) & set("*?"):
         return asked
-    if not set(term) & set("*?"):
-        return []
     pattern = term.replace("[", "[[]")  # brackets are common in survey headers
     for fold in (str, str.casefold):
         if matches := [
@@ -181,38 +174,23 @@ def display_order(header: str) -> tuple[str, str]:
 
 def without_extras(table: Table, picked: list[int], notes: list[str]) -> list[int]:
     """Beside a question, Qualtrics has what was written in and the order of display."""
-    names = set(table.names)
-    asked = set(table.heading.questions.values())
-    texts = [
-        at
-        for at in picked
-        if (header := table.names[at]).endswith("_TEXT") and header[:-5] in names
-    ]
-    if texts:
-        notes.append(
-            UnusedColumns(f"Set aside the written-in text {some(table.names[at] for at in texts)}.")
-        )
-    stems = {at: display_order(table.names[at])[0] for at in picked}
-    if any(stems.values()):
-        asked |= {table.names[at].rpartition("_")[0] for at in picked}
-    orders = [at for at, stem in stems.items() if stem and stem in asked]
+    names = table.names
+    known = set(names)
+    texts = [at for at in picked if names[at].endswith("_TEXT") and names[at][:-5] in known]
+    stems = {at: stem for at in picked if (stem := display_order(names[at])[0])}
+    asked = {names[at].rpartition("_")[0] for at in picked if stems}
+    asked.update(table.heading.questions.values())
+    orders = [at for at, stem in stems.items() if stem in asked]
     orders = orders if len(orders) < len(picked) else []
-    if orders:
-        listed = some(table.names[at] for at in orders)
-        notes.append(UnusedColumns(f"The order of display is no ranking: {listed}."))
-    extras = {*texts, *orders}
-    return [at for at in picked if at not in extras]
+    table.set_aside(texts, "written-in text", notes)
+    table.set_aside(orders, "the order of display, which is no ranking", notes)
+    return sorted({*picked} - {*texts, *orders})
 
 
 def without_old_indices(table: Table, picked: list[int], notes: list[str]) -> list[int]:
     """pandas adds one more each time that a file is read and saved again."""
     old = [at for at in picked[:10] if _REREAD_INDEX.fullmatch(table.names[at].lower())]
-    if old:
-        notes.append(
-            UnusedColumns(
-                f"Set aside the earlier row numbers {some(table.names[at] for at in old)}."
-            )
-        )
+    table.set_aside(old, "earlier row numbers", notes)
     return [at for at in picked if at not in old]
 
 
@@ -231,7 +209,7 @@ def index_columns(table: Table) -> list[int]:
 
 def item_names(table: Table, picked: list[int]) -> list[str]:
     heading = table.heading
-    names = [heading.captions.get(at, table.names[at]) for at in picked]
+    names = list(map(heading.item_name, picked))
     if len(set(names)) < len(names):
         names = [heading.full_name(at) for at in picked]
     if "" in names:

@@ -1,13 +1,14 @@
 """The error of reading, which says where it arose and which options would settle it, and limits."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from rankkern.errors import DataError, RowError
+from rankkern.rankings.faults import shown
 from rankkern.spelling import either, option
 
-Offers = Sequence[Mapping[str, Any]]
+Offer = Mapping[str, Any]
 Reject = Callable[[int, str], None]  # takes a row that is invalid, and the cause
 
 # Past these, input is refused. `rankings.relations` has the limits of a partial order.
@@ -34,6 +35,16 @@ class Advice(dict[str, Any]):
         self.when = when
 
 
+class Overruling(Advice):
+    """Advice that keeps the plain reading, in spite of a check."""
+
+
+def some(names: Iterable[str]) -> str:
+    """The first few, as a message quotes them."""
+    listed = list(names)
+    return ", ".join(map(shown, listed[:8])) + (", ..." if len(listed) > 8 else "")
+
+
 def as_typed(options: Mapping[str, Any]) -> str:
     """The options as the caller would pass them."""
     flags = [
@@ -51,25 +62,25 @@ class UnusedColumns(str):
 class ReadError(DataError):
     """Each of `offers` holds options under which the source could be read after all."""
 
-    readings: Offers = ()  # from `inspect`: the first rankings under each offer
+    readings: Sequence[Offer] = ()  # from `inspect`: the first rankings under each offer
 
-    def __init__(self, cause: str, offers: Offers = (), place: str = "", source: str = "") -> None:
+    def __init__(self, cause: str, *offers: Offer, place: str = "", source: str = "") -> None:
         ways = [f"{as_typed(way)} {way.when}".strip() for way in offers if isinstance(way, Advice)]
         message = f"{cause}; pass {', or '.join(ways)}" if ways else cause
         where = ", ".join(filter(None, (source, place)))
         super().__init__(f"{where}: {message}" if where else message)
         self.cause = cause
-        self.offers = offers
+        self.offers = list(offers)
         self.place = place
         self.source = source
 
 
 @contextmanager
-def placed(place: Callable[[int], str], offers: Offers = ()) -> Iterator[None]:
+def placed(place: Callable[[int], str], *offers: Offer) -> Iterator[None]:
     try:
         yield
     except RowError as error:
-        raise ReadError(error.cause, offers, place(error.row)) from None
+        raise ReadError(error.cause, *offers, place=place(error.row)) from None
 
 
 @contextmanager
@@ -77,6 +88,6 @@ def named(source: str) -> Iterator[None]:
     try:
         yield
     except ReadError as error:
-        raise ReadError(error.cause, error.offers, error.place, source) from None
+        raise ReadError(error.cause, *error.offers, place=error.place, source=source) from None
     except DataError as error:
         raise ReadError(str(error), source=source) from None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -24,7 +24,6 @@ from rankkern.support.units import counted
 class Groups:
     """The rows that share their cells in some columns, in the order of each group's first row."""
 
-    table: Table
     of_row: Ints
     ids: list[str]
     firsts: Ints
@@ -41,10 +40,10 @@ class Groups:
             of_row, ids = by_first_appearance(joint, [f"{ids[a]}/{cells[b]}" for a, b in parts])
         # A group first appears where the largest number so far goes up.
         firsts = np.flatnonzero(np.diff(np.maximum.accumulate(of_row), prepend=-1))
-        return cls(table, of_row, ids, firsts, noun)
+        return cls(of_row, ids, firsts, noun)
 
-    def place(self, group: int) -> str:
-        start = self.table.line_or_row(int(self.firsts[group]))
+    def place(self, table: Table, group: int) -> str:
+        start = table.line_or_row(int(self.firsts[group]))
         return f"{self.noun} {shown(self.ids[group])} (from {start})"
 
     def one_value(self, column: Column) -> tuple[Ints, Ints]:
@@ -78,17 +77,22 @@ class Entries:
 
     def place(self, answer: int) -> str:
         if self.groups is not None:
-            return self.groups.place(answer)
+            return self.groups.place(self.table, answer)
         return self.table.place(answer // self.width)
 
     def reject_row(self, row: int, cause: str) -> None:
         """A bad row makes each answer that it has a part in invalid."""
+        first = row * self.width
         if self.groups is not None:
-            where = self.table.line_or_row(row)
-            self.faults.reject(int(self.groups.of_row[row]), f"{where}: {cause}")
-            return
-        self.faults.reject(row * self.width, cause)
-        self.faults.leave_out(range(row * self.width, (row + 1) * self.width))
+            first = int(self.groups.of_row[row])
+            cause = f"{self.table.line_or_row(row)}: {cause}"
+        with placed(self.place):
+            self.faults.reject(first, cause)
+        self.faults.leave_out(range(first, first + self.width))
+
+    def reject_rows(self, bad: Flags, cause: str) -> None:
+        for row in np.flatnonzero(bad).tolist():
+            self.reject_row(row, cause)
 
     def not_invalid(self) -> Flags:
         """Whether each answer is valid or merely blank, so that the names in it are items."""
@@ -111,7 +115,7 @@ class People:
             self.groups = Groups.by(table, self._columns, "person")
             self.give_several = True
         self.of_answer = entries.rows if self.groups is None else self.groups.of_row[entries.rows]
-        self.place = table.place if self.groups is None else self.groups.place
+        self.place = table.place if self.groups is None else partial(self.groups.place, table)
 
     def __len__(self) -> int:
         return len(self._table if self.groups is None else self.groups.ids)
@@ -144,7 +148,7 @@ class People:
             if "weight_column" in cells:
                 weights = read_weights(cells["weight_column"], options.decimal, reject)
         if "site_column" in cells:
-            sites = np.array(as_texts(cells["site_column"]).tolist(), dtype=object)
+            sites = as_array(as_texts(cells["site_column"]))
             sites = unguard_all(sites) if self._table.guarded else sites
             for person in np.flatnonzero(sites == "").tolist():
                 reject(person, "it has no site")
@@ -163,13 +167,15 @@ class People:
         if self.groups is None:
             return table.columns[at]
         holders, dissenters = self.groups.one_value(table.columns[at])
-        cause = f"its {shown(table.names[at])} differs from that of an earlier row"
+        cause = f"its {table.quoted(at)} differs from that of an earlier row"
         for row in dissenters.tolist():
             if role == "site_column":  # skipping these people would lose good data
                 name = "person_column" if self._schema.people else "id_column"
                 both = table.reference(at, *self._columns)
                 advice = Advice("if each site has ids of its own", **{name: both})
-                raise ReadError(f"{cause}, but a person has one site", [advice], table.place(row))
+                raise ReadError(
+                    f"{cause}, but a person has one site", advice, place=table.place(row)
+                )
             invalid.setdefault(int(self.groups.of_row[row]), (row, cause))
         cells = as_array(table.columns[at])[holders]
         return Texts.of(cells.tolist()) if cells.dtype == object else cells

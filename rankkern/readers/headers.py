@@ -10,14 +10,7 @@ from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import name_of
 from rankkern.readers.errors import check_limit
 from rankkern.readers.options import Options
-from rankkern.readers.spelling import (
-    bookkeeping_option,
-    common_start,
-    loosely,
-    mostly,
-    place_of,
-    rank_in,
-)
+from rankkern.readers.spelling import common_start, loosely, mostly, place_of, rank_in, role_of
 from rankkern.spelling import option
 from rankkern.support.numbers import NOT_AVAILABLE, is_number
 from rankkern.support.units import counted
@@ -65,6 +58,9 @@ class Heading:
     def by_number(cls, width: int, first: int = 1) -> "Heading":
         check_limit("columns", width)
         return cls([str(first + at) for at in range(width)], numbered=True)
+
+    def item_name(self, at: int) -> str:
+        return self.captions.get(at, self.names[at])
 
     def full_name(self, at: int) -> str:
         if at in self.questions and at not in self.captions:
@@ -263,7 +259,7 @@ def _lacks_index_name(names: list[str], rows: Sequence[list[str]]) -> bool:
     if labels == [str(at + 1) for at in range(len(rows))]:
         return True
     # Otherwise a stray delimiter in every row would do the same, as in `u,1,5` under `id,a`.
-    names_an_id = names[0].lower() in _TELLING or bookkeeping_option(names[0]) == "id_column"
+    names_an_id = names[0].lower() in _TELLING or role_of(names[0]) == "id_column"
     if names_an_id or len(names) < 2:
         return False
     if all(label.isdecimal() and len(label) < 20 for label in labels):  # a subset's row numbers

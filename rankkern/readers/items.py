@@ -13,7 +13,7 @@ from rankkern.errors import InputWarning
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK, by_first_appearance, name_of
 from rankkern.rankings.rows import Rows
-from rankkern.readers.errors import Advice, ReadError, check_limit
+from rankkern.readers.errors import Advice, ReadError, check_limit, some
 from rankkern.readers.options import Options
 from rankkern.readers.spelling import SHORT_MARKS, ballot_mark, loosely
 from rankkern.spelling import option
@@ -52,7 +52,7 @@ def number_items(
                 marks[name] = None
             numbers[at] = mark or items.setdefault(name, len(items))
     if marks:
-        notes.append(f"Read as ballot marks, not as items: {', '.join(map(shown, marks))}.")
+        notes.append(f"Read as ballot marks, not as items: {some(marks)}.")
     return numbers[codes].ravel(), list(items)
 
 
@@ -79,7 +79,7 @@ def _short_marks(
         raise ReadError(
             f"{shown(min(short))} could be a ballot mark (if it is an item, list the items with "
             f"{option('items')})",
-            [Advice("if it is one", missing=sorted({*options.markers, *short}))],
+            Advice("if it is one", missing=sorted({*options.markers, *short})),
         )
     return {}
 

@@ -58,7 +58,10 @@ class ReadOptions:
         _RANKINGS, "SEP", "Between a list's names: a character, space, newline or json. Default: ;"
     )
     tie_separator: str | None = _option(
-        _RANKINGS, "SEP", "Between names that share a place: a character, a word or newline."
+        _RANKINGS, "SEP", "Between tied names: a character, newline, a word, or ', and'."
+    )
+    levels: str | Sequence[str] | None = _option(
+        _RANKINGS, "LIST", "The words of ratings, from worst to best, such as Poor,Fair,Good."
     )
 
     id_column: str | None = _option(

@@ -14,7 +14,7 @@ from rankkern.readers.tables import Column, Lists, as_texts, coded
 from rankkern.support.arrays import Ints, offsets_of, ranges
 from rankkern.support.numbers import is_number
 
-JSON_TIE = "\x1f"  # joins the names of an inner list, until `split_ties` parts them
+JSON_TIE = re.compile("\x1f")  # joins the names of an inner list, until `split_ties` parts them
 SIGN_NAMES = {" ": "space", "\n": "newline", "\t": "tab"}
 _SIGNS = ";\n\t|,"
 
@@ -39,9 +39,11 @@ def split_lists(
     return _spread(codes, [listed or [] for listed in places])
 
 
-def split_ties(codes: Ints, cells: list[str], sign: str) -> tuple[Ints, list[str], Ints]:
+def split_ties(
+    codes: Ints, cells: list[str], sign: re.Pattern[str]
+) -> tuple[Ints, list[str], Ints]:
     """As `split_lists`, but the last result says which place each name comes from."""
-    spread, names, sizes = _spread(codes, [cell.split(sign) for cell in cells])
+    spread, names, sizes = _spread(codes, list(map(sign.split, cells)))
     return spread, names, np.repeat(np.arange(len(codes)), sizes)
 
 
@@ -90,5 +92,5 @@ def _from_json(cell: str) -> list[str] | None:
             place if isinstance(place, list) else [place] for place in places if place is not None
         ]
         if all(isinstance(name, str | int | float) for place in ties for name in place):
-            return [JSON_TIE.join(map(str, place)) for place in ties]
+            return [JSON_TIE.pattern.join(map(str, place)) for place in ties]
     return None

@@ -9,35 +9,33 @@ from rankkern.errors import RowError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import reject_markers
 from rankkern.rankings.texts import Texts, as_arrow, view
-from rankkern.readers.errors import Reject
+from rankkern.readers.errors import Reject, placed
 from rankkern.readers.options import Options, read_option
-from rankkern.readers.spelling import FILLERS, is_ticked, rank_in
-from rankkern.readers.tables import SAMPLE, Column, Table, as_texts, coded
+from rankkern.readers.spelling import FILLERS, WITH_UNIT, is_ticked, loosely, rank_in
+from rankkern.readers.tables import SAMPLE, Column, Table, as_texts, coded, head
 from rankkern.spelling import option
 from rankkern.support.arrays import Array, Flags, Floats, Ints
-from rankkern.support.numbers import NOT_AVAILABLE, number_in, numbers_in
+from rankkern.support.numbers import NOT_AVAILABLE, is_number, number_in, numbers_in
 
 _ARROW_FROM = 30_000  # cells
 _EXACT_BELOW = 2**53
 
 
 def read_numbers(
-    columns: Sequence[Column],
-    names: Sequence[str],
-    are_ranks: bool,
-    options: Options,
-    reject: Reject,
+    table: Table, picked: list[int], are_ranks: bool, options: Options, reject: Reject
 ) -> tuple[Array, Flags]:
     """A row that has a cell which is no number goes to `reject`."""
-    markers = numeric_markers(options)
+    columns = [table.columns[at] for at in picked]
+    names = list(map(table.heading.item_name, picked))
     values = _typed(columns)
     if values is None and options.decimal != ",":
         values = _plain_decimals(columns)
-    if values is None:
-        return _from_text(columns, names, are_ranks, options, markers, reject)
-    present = ~np.isnan(values) & ~np.isin(values, markers)
-    if are_ranks and not options.markers:
-        reject_markers(values, present, names)
+    with placed(table.place):
+        if values is None or options.levels:
+            return _from_text(columns, names, are_ranks, options, reject)
+        present = ~np.isnan(values) & ~np.isin(values, numeric_markers(options))
+        if are_ranks and not options.markers:
+            reject_markers(values, present, names)
     return values, present
 
 
@@ -88,36 +86,23 @@ def _is_filled(data: Array, offsets: Array) -> Flags:
 
 
 def _from_text(
-    columns: Sequence[Column],
-    names: Sequence[str],
-    are_ranks: bool,
-    options: Options,
-    markers: list[float],
-    reject: Reject,
+    columns: list[Column], names: list[str], are_ranks: bool, options: Options, reject: Reject
 ) -> tuple[Array, Flags]:
     codes, cells = coded([as_texts(column) for column in columns])
     codes = codes.reshape(len(columns), -1)
-    absent = np.array([cell in NOT_AVAILABLE or cell in options.markers for cell in cells])
-    cells = ["" if gone else cell for cell, gone in zip(cells, absent, strict=True)]
-    spelt, unclear = numbers_in(cells, options.decimal)
+    cells = ["" if cell in NOT_AVAILABLE or cell in options.markers else cell for cell in cells]
+    spelt, unclear = _spelt(cells, are_ranks, options)
     if unclear is not None:
         row, at = np.argwhere(unclear == codes.T)[0]
-        readings = [
-            f"{number_in(cells[unclear], mark)} (pass {option('decimal', mark)})" for mark in ".,"
-        ]
+        cell = _without_unit(cells)[unclear]
+        readings = [f"{number_in(cell, mark)} (pass {option('decimal', mark)})" for mark in ".,"]
         cause = f"{cells[unclear]!r} in column {shown(names[at])} could be {' or '.join(readings)}"
         raise RowError(int(row), cause)
-    if are_ranks:
-        ranks = (
-            None if number else rank_in(cell) for number, cell in zip(spelt, cells, strict=True)
-        )
-        spelt = [
-            number if rank is None else str(rank) for number, rank in zip(spelt, ranks, strict=True)
-        ]
     numbers = np.array([float(number or "nan") for number in spelt])
 
-    if (bad := np.isnan(numbers) & ~absent).any():
+    if (bad := np.isnan(numbers) & np.array(list(map(bool, cells)))).any():
         faulty = bad[codes]
+        expected = f"among those of {option('levels')}" if options.levels else "a number"
         or_no_item = f", and if the column is no item pass {option('columns')} or {option('label')}"
         or_no_item = or_no_item if len(names) > 1 else ""
         for row in np.flatnonzero(faulty.any(axis=0)).tolist():
@@ -125,14 +110,38 @@ def _from_text(
             cell = cells[codes[at, row]]
             reject(
                 row,
-                f"{shown(cell)} in column {shown(names[at])} is not a number; "
+                f"{shown(cell)} in column {shown(names[at])} is not {expected}; "
                 f"if it marks a missing value pass {option('missing', cell[:80])}{or_no_item}",
             )
-    there = ~np.isnan(numbers) & ~np.isin(numbers, markers)
+    there = ~np.isnan(numbers) & ~np.isin(
+        numbers, [] if options.levels else numeric_markers(options)
+    )
     present = np.ones(codes.T.shape, np.bool_) if there.all() else there[codes].T
     if are_ranks and not options.markers and (numbers <= 0).any():
         reject_markers(numbers[codes].T, present, names)
     return _levels(numbers, spelt)[codes].T, present
+
+
+def _spelt(
+    cells: list[str], are_ranks: bool, options: Options
+) -> tuple[list[str | None], int | None]:
+    """As `numbers_in`, for ratings in words, ranks such as `2nd`, and numbers with a unit too."""
+    if scores := options.level_of:
+        levels = {word: len(scores) + 1 - at if are_ranks else at for word, at in scores.items()}
+        return [str(levels.get(loosely(cell), "nan")) for cell in cells], None
+    spelt, unclear = numbers_in(_without_unit(cells), options.decimal)
+    for at, cell in enumerate(cells if are_ranks else ()):
+        if spelt[at] is None and (rank := rank_in(cell)) is not None:
+            spelt[at] = str(rank)
+    return spelt, unclear
+
+
+def _without_unit(cells: list[str]) -> list[str]:
+    """`45%` is 45, if every number has that same unit."""
+    matches = [] if any(map(is_number, cells)) else list(map(WITH_UNIT.fullmatch, cells))
+    if len({match[1] or match[4] for match in matches if match}) != 1:
+        return cells
+    return [match[2] or match[3] if match else cells[at] for at, match in enumerate(matches)]
 
 
 def _levels(numbers: Floats, spelt: list[str | None]) -> Array:
@@ -198,20 +207,18 @@ def read_ticks(table: Table, at: int, reject: Reject, markers: Collection[str] =
     return np.array([tick is True for tick in ticks])[codes]
 
 
-def leading_numbers(table: Table, at: int) -> Floats:
-    """The numbers or ranks in a column's first rows, with NaN for any other cell."""
-    column = table.columns[at]
-    if isinstance(column, np.ndarray):
-        return column[:SAMPLE].astype(np.float64)
-    cells = table.head(at)
-    distinct = list(set(cells))
-    spelt = zip(distinct, numbers_in(distinct, None)[0], strict=True)
-    numbers = {cell: float(number or rank_in(cell) or "nan") for cell, number in spelt}
-    return np.array([numbers[cell] for cell in cells])
+def leading_numbers(table: Table, columns: list[int], options: Options) -> Floats:
+    """A line for each column: its first numbers or ranks, and NaN for any other or missing cell."""
 
+    def line(column: Column) -> Array:
+        if isinstance(column, np.ndarray):
+            return column[:SAMPLE]
+        cells = head(column)
+        distinct = list(set(cells))
+        spelt = zip(distinct, numbers_in(_without_unit(distinct), None)[0], strict=True)
+        numbers = {cell: float(number or rank_in(cell) or "nan") for cell, number in spelt}
+        return np.array([numbers[cell] for cell in cells])
 
-def unmarked_numbers(table: Table, columns: list[int], options: Options) -> Floats:
-    """A line of `leading_numbers` for each column, with NaN also for what `missing` names."""
-    numbers = np.array([leading_numbers(table, at) for at in columns])
-    numbers[np.isin(numbers, numeric_markers(options)) | np.isinf(numbers)] = np.nan
-    return numbers
+    lines = np.array([line(table.columns[at]) for at in columns], np.float64)
+    lines[np.isin(lines, numeric_markers(options)) | np.isinf(lines)] = np.nan
+    return lines

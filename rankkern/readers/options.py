@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -11,7 +12,7 @@ from rankkern.errors import OptionError
 from rankkern.rankings.collection import is_last
 from rankkern.rankings.from_arrays import name_of
 from rankkern.readers.keywords import ReadOptions
-from rankkern.readers.spelling import simplified
+from rankkern.readers.spelling import loosely, simplified
 from rankkern.spelling import either, option
 
 LONG_ROLES = ("item_column", "rank_column", "score_column")
@@ -68,7 +69,7 @@ class Options(ReadOptions):
             raise OptionError(
                 f"{option('cell_separator')} must be one character, space, newline or json"
             )
-        if self.tie_separator is not None and not (len(self.tie_separator) == 1 or self.tie_word):
+        if not re.fullmatch(r"(?s).?|(, ?)?[^\W\d].+", self.tie_separator or ""):
             raise OptionError(f"{option('tie_separator')} must be one character, a word or newline")
         if self.tie_separator is not None and self.tie_separator == self.cell_separator:
             raise OptionError(
@@ -82,14 +83,23 @@ class Options(ReadOptions):
     def last(self) -> bool:
         return is_last(self.unranked)
 
-    @property
-    def tie_word(self) -> bool:
-        return len(self.tie_separator or "") > 1 and (self.tie_separator or "")[0].isalpha()
+    @cached_property
+    def tie_sign(self) -> re.Pattern[str] | None:
+        """What stands between tied names. A word has spaces around it, and may follow commas."""
+        sign = self.tie_separator or ""
+        if len(sign) < 2:
+            return re.compile(re.escape(sign)) if sign else None
+        word = re.escape(sign.lstrip(", "))
+        return re.compile(f",? {word} |," if sign.startswith(",") else f" {word} ")
 
-    @property
-    def tie_sign(self) -> str | None:
-        """What stands between tied names. A word has spaces around it."""
-        return f" {self.tie_separator} " if self.tie_word else self.tie_separator
+    @cached_property
+    def level_of(self) -> dict[str, int]:
+        """For the loose spelling of each of `levels`, its score."""
+        words = self.levels.split(",") if isinstance(self.levels, str) else self.levels or ()
+        scores = {loosely(name_of(word)): score for score, word in enumerate(words, start=1)}
+        if len(scores) < len(words) or len(words) == 1:
+            raise OptionError(f"{option('levels')} takes two or more different words")
+        return scores
 
     @cached_property
     def markers(self) -> frozenset[str]:

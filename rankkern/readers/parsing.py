@@ -11,8 +11,8 @@ from rankkern.rankings.faults import Faults
 from rankkern.rankings.rows import Rows
 from rankkern.readers import cleaned
 from rankkern.readers.assembly import Authorship, Parsed
-from rankkern.readers.checks.repeats import check_ids
-from rankkern.readers.checks.strays import reject_summaries
+from rankkern.readers.checks.ids import check_ids
+from rankkern.readers.checks.rows import reject_summaries
 from rankkern.readers.detection import find_schema
 from rankkern.readers.errors import ReadError, placed
 from rankkern.readers.groups import Entries, Groups, People
@@ -142,7 +142,7 @@ def _schema_of(table: Table, options: Options, faults: Faults, notes: list[str])
         return find_schema(table, options, notes)
     except ReadError as error:
         for cause in table.faulty.values():
-            raise ReadError(f"{cause}; besides, {error.cause}", error.offers) from None
+            raise ReadError(f"{cause}; besides, {error.cause}", *error.offers) from None
         raise
 
 

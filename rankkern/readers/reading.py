@@ -14,7 +14,7 @@ from rankkern.rankings.from_arrays import name_of
 from rankkern.readers.assembly import Parser, assemble
 from rankkern.readers.containers import open_container, source_name
 from rankkern.readers.containers.transposing import transposed
-from rankkern.readers.errors import Advice, ReadError, as_typed, check_limit, named
+from rankkern.readers.errors import Advice, Overruling, ReadError, as_typed, check_limit, named
 from rankkern.readers.items import warn, warn_of_similar
 from rankkern.readers.keywords import ReadOptions, with_keywords_of
 from rankkern.readers.options import Options, check_encoding
@@ -65,7 +65,7 @@ def reader_of(source: Any, options: Options) -> Callable[..., Reading]:
                 reading = _interpret(content, options, changes, notes)
             except ReadError as error:
                 raise _with_tried_advice(error, content, options, changes) from None
-        data = replace(reading.rankings, source=path)
+        data = replace(reading.rankings, source=path, source_columns=reading.other_columns)
         reading = replace(reading, rankings=data, container=container, notes=tuple(notes))
         warn_of_similar(data.items)
         return shortened(reading, options.truncate)
@@ -105,7 +105,8 @@ def _with_tried_advice(
             offers = getattr(failure, "offers", ()) if depth else ()
             further = [more for more in offers if isinstance(more, Advice)]
             further = [more for more in further if way.keys().isdisjoint(more.keys() & {"layout"})]
-            if len(advice) > 1:  # the choice is between these, so one way to go on is enough
+            if len(advice) > 1:  # the choice is between these, so one likely way on is enough
+                further = [more for more in further if not isinstance(more, Overruling)]
                 longer = (completed(Advice(way.when, **way | more), depth - 1) for more in further)
                 return next(filter(None, longer), [])
             longer = (completed(Advice(more.when, **way | more), depth - 1) for more in further)
@@ -121,7 +122,7 @@ def _with_tried_advice(
     cause = error.cause
     if failures and all(end.items() >= advice[-1].items() for end in working.values()):
         cause += f" (but {failures[0]})"  # all that is left, if anything, is the unlikely reading
-    return ReadError(cause, list(working.values())[:_MOST_ADVICE], error.place)
+    return ReadError(cause, *list(working.values())[:_MOST_ADVICE], place=error.place)
 
 
 def read_item_names(path: str | os.PathLike[str], encoding: str | None) -> list[str]:

@@ -13,8 +13,7 @@ from rankkern.rankings.collection import Rankings
 from rankkern.rankings.faults import shown
 from rankkern.rankings.texts import Texts
 from rankkern.rankings.truncation import truncate
-from rankkern.readers.columns import some
-from rankkern.readers.errors import UnusedColumns
+from rankkern.readers.errors import UnusedColumns, some
 from rankkern.readers.groups import Groups
 from rankkern.readers.options import Options, read_option
 from rankkern.readers.schema import Schema
@@ -37,19 +36,25 @@ class OtherColumns(Mapping[str, Array]):
     def __init__(
         self, table: Table, schema: Schema, options: Options, groups: Groups | None, kept: Ints
     ) -> None:
-        self._table = table
-        self._schema = schema
         self._groups = groups
         self._kept = kept
-        self._label = options.label
-        self._label_at = schema.roles.get("label")
         self._guarded = table.guarded
         self._aside = schema.aside
-        self._decimal = options.decimal
+        self._options = options
+        self._label_at = schema.roles.get("label")
+        # The table is not kept, since it holds the whole source.
+        self._columns: dict[str, tuple[int, Column]] = {}
+        others = sorted(set(range(len(table.names))) - set(schema.columns))
+        uses = Counter(table.names[at] for at in others)
+        for at in others:
+            name = table.names[at] if uses[table.names[at]] == 1 else table.heading.full_name(at)
+            if name := name or (str(options.label) if at == self._label_at else ""):
+                name = f"{name} ({at + 1})" if name in self._columns else name
+                self._columns[name] = at, table.columns[at]
 
     def named_by(self, role: str) -> dict[str, Array]:
         """The columns that a command's option set aside, in its order."""
-        names = {place[0]: name for name, place in self._places.items()}
+        names = {self._columns[name][0]: name for name in self}
         for at in self._aside.get(role, ()):
             if at not in names:
                 raise DataError(
@@ -58,53 +63,38 @@ class OtherColumns(Mapping[str, Array]):
                 )
         return {names[at]: self[names[at]] for at in self._aside.get(role, ())}
 
-    def __getstate__(self) -> dict[str, Any]:
-        """Without the table, which holds the whole source."""
-        kept = ("_places", "_label", "_label_at", "_guarded", "_aside", "_decimal")
-        return {key: getattr(self, key) for key in kept}
-
     @cached_property
-    def _places(self) -> dict[str, tuple[int, Column, Ints]]:
-        table = self._table
-        kept = self._kept
-        others = sorted(set(range(len(table.names))) - set(self._schema.columns))
-        uses = Counter(table.names[at] for at in others)
-        places: dict[str, tuple[int, Column, Ints]] = {}
-        for at in others:
-            name = table.names[at] if uses[table.names[at]] == 1 else table.heading.full_name(at)
-            if at == self._label_at:
-                name = name or str(self._label)
-            if not name:
-                continue
-            name = f"{name} ({at + 1})" if name in places else name
-            if self._groups is None:
-                places[name] = at, table.columns[at], kept
-                continue
-            holders, dissenters = self._groups.one_value(table.columns[at])
-            if not np.isin(self._groups.of_row[dissenters], kept).any():
-                places[name] = at, table.columns[at], holders[kept]
-        return places
+    def _rows(self) -> dict[str, Ints]:
+        """For each column that has a value for each ranking, the rows that hold those."""
+        if self._groups is None:
+            return dict.fromkeys(self._columns, self._kept)
+        rows = {}
+        for name, (_, column) in self._columns.items():
+            holders, dissenters = self._groups.one_value(column)
+            if not np.isin(self._groups.of_row[dissenters], self._kept).any():
+                rows[name] = holders[self._kept]
+        return rows
 
     def __getitem__(self, name: str) -> Array:
         tests: tuple[Callable[[str, int], bool], ...] = (
-            lambda _, at: name == self._label and at == self._label_at,
+            lambda _, at: name == self._options.label and at == self._label_at,
             lambda header, _: header == name,
             lambda header, _: simplified(header) == simplified(str(name)),
             lambda _, at: name == str(at + 1),
         )
         for test in tests:
-            matches = [place for header, place in self._places.items() if test(header, place[0])]
+            matches = [header for header in self if test(header, self._columns[header][0])]
             if len(matches) == 1:
-                _, column, rows = matches[0]
-                values = _cells(column, self._decimal)[rows]
+                column = self._columns[matches[0]][1]
+                values = _cells(column, self._options.decimal)[self._rows[matches[0]]]
                 return unguard_all(values) if self._guarded else values
         raise KeyError(name)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._places)
+        return iter(self._rows)
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._rows)
 
     def __repr__(self) -> str:
         return f"<columns {', '.join(map(repr, self))}>"

@@ -33,6 +33,10 @@ class Schema:
         used = self.used
         return [at for at, name in enumerate(table.names) if name and at not in used]
 
+    def unclaimed(self, table: Table) -> list[int]:
+        """The spare columns that no other option names either."""
+        return sorted(set(self.spare(table)).difference(*self.aside.values()))
+
 
 def row_ids(table: Table, columns: list[int]) -> Array:
     """The cells of these columns joined by `/`, or with no column the rows' numbers."""

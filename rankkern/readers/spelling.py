@@ -1,17 +1,19 @@
 """How people write a header, a place, a tick or a ballot mark."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from rankkern.rankings.from_arrays import OVERVOTE, UNDERVOTE
-from rankkern.support.numbers import is_number, normalised, number_in
+from rankkern.support.numbers import is_number, normalised, number_in, numbers_in
 
 FILLERS = ("-", "--", ".", "?", "n/a", "#n/a", "na", "null", "none")
 BALLOT_MARKS = {"undervote": UNDERVOTE, "overvote": OVERVOTE}
 SHORT_MARKS = {"under": UNDERVOTE, "skipped": UNDERVOTE, "over": OVERVOTE}  # or else items
 SCORE = re.compile(r"([0-9]{1,9})\s*[-–—:]\s*([0-9]{1,9})")  # of both sides of a match
+WITH_UNIT = re.compile(r"([$€£])\s?([0-9][0-9.,]*+)|(-?[0-9][0-9.,]*+)\s?([%€])")
 
 # Headers that say what a column is in a layout of several rows, in order of preference.
 TELLING = {
@@ -66,7 +68,7 @@ def simplified(name: str) -> str:
     return re.sub(r"[\s_.-]+", "", name.casefold())
 
 
-def bookkeeping_option(name: str) -> str | None:
+def role_of(name: str) -> str | None:
     """The option for a column whose header suggests an id, a count or a label."""
     if re.search(r"(?:\A|[\s_.-])(?i:id)\Z|[a-z]I[dD]\Z", name):
         return "id_column"
@@ -95,6 +97,10 @@ def place_within(text: str) -> tuple[str, int] | None:
     return re.sub(r"\(\d+\)", "(*)", pattern), place_of(matches[0][0]) or 0  # ES&S numbers columns
 
 
+def is_place(header: str) -> bool:
+    return place_of(header) is not None or place_within(header) is not None
+
+
 def split_rank(text: str) -> tuple[str, int] | None:
     """The item and the rank in a header such as `Alder(2)`, `Rank 2: Alder` or `Alder_2`."""
     for pattern in _RANKS_IN_WORDS if len(text) <= _LONGEST else ():
@@ -119,6 +125,11 @@ def rank_in(text: str) -> int | None:
     return place_of(text)
 
 
+def is_numeric(text: str) -> bool:
+    """Whether it is a number or a rank, in any of their spellings."""
+    return is_number(text) or rank_in(text) is not None or WITH_UNIT.fullmatch(text) is not None
+
+
 def ballot_mark(text: str) -> int | None:
     return BALLOT_MARKS.get(text.lower().removeprefix("$").replace(" ", ""))
 
@@ -128,6 +139,16 @@ def loosely(name: str) -> str:
     if not name.isascii():
         name = re.sub("[\u200b\u2060\ufeff]", "", unicodedata.normalize("NFKC", name))
     return "".join(name.casefold().split())
+
+
+def natural_order(text: str) -> tuple[float, list[str | tuple[int, str]], str]:
+    """A key that sorts numbers by value, and ward 2 before ward 10."""
+    number = numbers_in([text], None)[0][0]
+    pieces = re.split(r"([0-9]+)", text.casefold())
+    digits = (piece.lstrip("0") for piece in pieces[1::2])
+    key: list[str | tuple[int, str]] = list(pieces)
+    key[1::2] = [(len(each), each) for each in digits]
+    return math.inf if number is None else float(number), key, text
 
 
 def common_start(names: Sequence[str]) -> str:

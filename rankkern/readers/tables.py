@@ -9,7 +9,7 @@ import numpy as np
 
 from rankkern.rankings.from_arrays import name_of
 from rankkern.rankings.texts import Texts
-from rankkern.readers.errors import check_limit
+from rankkern.readers.errors import UnusedColumns, check_limit, some
 from rankkern.readers.headers import Heading
 from rankkern.spelling import option
 from rankkern.support.arrays import Array, Flags, Ints
@@ -59,19 +59,27 @@ class Table:
         """Whether it starts as `inspect -o` writes it."""
         return self.names[:2] == ["id", "ranking"]
 
-    def line(self, row: int) -> str | None:
-        return None if self.lines is None else f"{self.line_word} {self.lines()[row]}"
-
     def line_or_row(self, row: int) -> str:
-        return self.line(row) or f"row {row + 1}"
+        return f"{self.line_word} {self.lines()[row]}" if self.lines else f"row {row + 1}"
 
     def place(self, row: int) -> str:
-        line = self.line(row)
-        return f"row {row + 1} ({line})" if line else f"row {row + 1}"
+        return f"row {row + 1}" + (f" ({self.line_or_row(row)})" if self.lines else "")
+
+    def quoted(self, *columns: int) -> str:
+        """These columns' names, for a message."""
+        return some(self.names[at] or str(at + 1) for at in columns)
+
+    def set_aside(self, columns: list[int], what: str, notes: list[str]) -> None:
+        """Say that the columns, if there are any, are not read."""
+        if columns:
+            notes.append(UnusedColumns(f"Set aside as {what}: {self.quoted(*columns)}."))
 
     def head(self, at: int) -> list[str]:
         """A column's first cells, blank or not."""
-        return _head(self.columns[at])
+        return head(self.columns[at])
+
+    def head_rows(self, columns: Iterable[int]) -> list[tuple[str, ...]]:
+        return list(zip(*map(self.head, columns), strict=True))
 
     @cached_property
     def sample(self) -> Callable[[int], list[str]]:
@@ -82,9 +90,9 @@ class Table:
             column = self.columns[at]
             if isinstance(column, Lists):
                 return [";"]
-            cells = list(filter(None, _head(column)))
+            cells = list(filter(None, head(column)))
             if not cells and len(column) > SAMPLE:
-                return _head(select(column, ~blank(column)))
+                return head(select(column, ~blank(column)))
             return cells
 
         return sample
@@ -106,6 +114,12 @@ class Table:
             faulty={cell: cause for cell, cause in self.faulty.items() if wanted[cell[0]]},
         )
 
+    def spread(self, at: int) -> "Table":
+        """One column's cells in a sample's worth of rows, evenly spaced from first to last."""
+        wanted = np.zeros(len(self), np.bool_)
+        wanted[np.linspace(0, len(self) - 1, SAMPLE).astype(np.int64)] = True
+        return Table(Heading([self.names[at]]), [select(self.columns[at], wanted)], self.container)
+
     def reference(self, *columns: int) -> str:
         """These columns as an option takes them: by name, where that is enough."""
         names = [self.names[at] for at in columns]
@@ -125,7 +139,7 @@ class Table:
         return replace(table, columns=[select(column, ~empty) for column in self.columns])
 
 
-def _head(column: Column) -> list[str]:
+def head(column: Column) -> list[str]:
     if isinstance(column, np.ndarray):
         return as_texts(column[:SAMPLE]).tolist()
     return as_texts(column).head(SAMPLE).tolist()

@@ -37,6 +37,8 @@ def advised(report, content, **options):
         (STARS, RNG.integers(10_000, 99_999, 40)),
         (STARS, RNG.integers(18, 80, 40)),
         (STARS, np.arange(40) % 2),
+        (STARS - 1, np.arange(40) % 2),
+        (STARS, np.arange(40) % 2 + 1),
         (STARS, STARS.sum(axis=1)),
         (STARS, STARS.mean(axis=1)),
         (LEVELS, np.arange(40) % 2),
@@ -58,6 +60,56 @@ def test_a_column_that_is_no_score_under_any_header(report, scores, stray, posit
     content = table(",".join(header), rows)
     assert advised(report, content, layout="scores").rankings.items == tuple(FRUITS)
     assert report(content, layout="scores", columns="1-6").rankings.n_items == 6
+
+
+def test_labels_that_hide_each_other_or_sort_the_table(report):
+    stars = np.tile(STARS, (12, 1))
+    for labels in [np.arange(480) % 2, np.arange(480) % 3 > 0], [np.arange(480) > 300]:
+        content = table(",".join([*FRUITS, *"yz"[: len(labels)]]), np.c_[stars, *labels])
+        assert advised(report, content, layout="scores").rankings.items == tuple(FRUITS)
+
+
+def test_an_empty_column_beside_full_rows_is_no_item(report):
+    content = table(",".join([*FRUITS, "remarks"]), [[*row, ""] for row in STARS])
+    assert advised(report, content, layout="scores", unranked="last").rankings.n_items == 5
+
+
+@pytest.mark.parametrize("scores", [STARS, MARKS, MARKS[:4], np.sort(MARKS)[:, ::-1]])
+def test_whole_scores_under_the_headers_of_places(report, scores):
+    content = table("Rank1,Rank2,Rank3,Rank4,Rank5", scores)
+    data = advised(report, content, unranked="last", on_invalid="repair").rankings
+    expected = rankkern.Rankings.from_scores(scores, items=data.items, unranked="last")
+    assert data.to_text() == expected.to_text()
+
+
+def test_numbers_that_no_row_repeats_are_names(spelt):
+    rows = [[101 + 7 * FRUITS.index(name) for name in order[:3]] for order in ORDERS]
+    assert spelt(table("1st,2nd,3rd", rows), unranked="unknown")[0] == "{} > {} > {}".format(
+        *rows[0]
+    )
+
+
+def test_ratings_in_words_need_their_order(report):
+    words = np.array(["awful", "poor", "so so", "good", "superb"])
+    rows = [[20 + at, *row] for at, row in enumerate(words[STARS - 1])]
+    expected = rankkern.Rankings.from_scores(STARS, items=FRUITS).to_text()
+    with pytest.raises(DataError, match=r"--levels .* 'awful', 'good', 'poor'"):
+        report(table(",".join(FRUITS), words[STARS - 1]), unranked="last", on_invalid="repair")
+    content = table(",".join(["age", *FRUITS]), rows)
+    for layout in None, "ranks":
+        found = report(content, layout=layout, levels="Awful,Poor,So So,Good,Superb")
+        assert found.rankings.to_text() == expected
+    with pytest.raises(DataError, match=r"'superb' in column .* is not among those of --levels"):
+        report(content, levels=words[:4].tolist())
+    long = "id,item,rating\nu,fig,no\nu,kiwi,yes\n"
+    assert report(long, levels="no,yes").rankings.to_text() == ["kiwi > fig"]
+
+
+def test_scores_may_share_one_unit(report):
+    content = table("fig,kiwi", [[f"{a}%", f"{b}%"] for a, b in [(9, 10), (7.5, 7), (3, 40)]])
+    assert advised(report, content).rankings.to_text()[:2] == ["kiwi > fig", "fig > kiwi"]
+    with pytest.raises(DataError, match="is not a number"):
+        report("fig,kiwi\n$3,€4\n", layout="scores")
 
 
 def test_two_summaries_under_a_pattern(report):
@@ -92,6 +144,7 @@ def test_padding_of_any_spelling(report, padding):
 
 
 PADDED = [[*order[:2], [order[2], "none", "egal"][at % 3]] for at, order in enumerate(ORDERS)]
+TAILS = [["keine", "egal"], ["egal", "keine"], ["egal", "egal"]]
 DASHED = [[order[0], order[1] if at % 4 else "?", order[2]] for at, order in enumerate(ORDERS)]
 
 
@@ -108,6 +161,16 @@ def test_padding_in_any_layout(report, rows, form):
     data = advised(report, content, unranked="last").rankings
     assert sorted(data.items) == FRUITS
     assert data.to_text() == [" > ".join([*filter(FRUITS.__contains__, row), "*"]) for row in rows]
+
+
+@pytest.mark.parametrize("start", [2, 3])
+def test_padding_in_several_ordinary_words(report, start):
+    rows = [
+        order[:4] if at % 2 else [*order[:start], *TAILS[at % 3]][:4]
+        for at, order in enumerate(ORDERS)
+    ]
+    data = advised(report, table("1st,2nd,3rd,4th", rows), unranked="last").rankings
+    assert sorted(data.items) == FRUITS
 
 
 def test_a_marker_is_no_name_in_the_notation(spelt):
@@ -129,6 +192,26 @@ def test_an_item_that_all_put_last_is_no_padding(report):
 def test_ties_in_words(report, word):
     content = f"ranking\nfig > kiwi {word} lime\nlime > fig > kiwi\n"
     assert advised(report, content).rankings.to_text()[0] == "fig > kiwi = lime"
+
+
+@pytest.mark.parametrize("tie", ["kiwi, lime and pear", "kiwi, lime, and pear"])
+def test_a_tie_of_three_in_words(report, tie):
+    data = advised(
+        report, f"fig > {tie}\npear > lime and kiwi\nlime > kiwi\n", name="a.txt"
+    ).rankings
+    assert data.to_text()[:2] == ["fig > kiwi = lime = pear", "pear > lime = kiwi"]
+
+
+def test_quotes_vouch_for_their_own_name_alone(spelt):
+    others = "kiwi > lime\n"
+    assert spelt(f'fig > "kiwi and lime"\n{others}', "a.txt")[0] == "fig > kiwi and lime"
+    with pytest.raises(DataError, match="--tie-separator and"):
+        spelt(f'"A&B" > kiwi and lime\n{others}', "a.txt")
+
+
+def test_cleaned_rankings_open_whatever_their_names(spelt):
+    with pytest.warns(rankkern.RankkernWarning, match="made of other names"):
+        assert spelt("id,ranking\n1,a > b|c\n2,b > c\n")[0] == "a > b|c"
 
 
 def test_names_that_differ_in_case_are_one_item_unless_told_apart(report):
@@ -159,11 +242,9 @@ def long_table(spare, value_of):
         (long_table("id,freq", lambda at: f"{at},{at + 2}"), "--count-column freq"),
         (long_table("id", "u{}".format).replace("u3", "U3", 1), "'U3' and 'u3' seem to be one"),
         (table("1st,2nd,3rd,4th,5th", [*ORDERS, ["Fig", "fig"]]), "both 'fig' and 'Fig'"),
-        ('ranking\n"fig > kiwi, lime and pear"\npear > lime > kiwi\n', "made of other names"),
         ("ranking\nfig (tie) > kiwi (tie)\nkiwi > fig\n", "'fig' with a remark"),
         (table("1st,2nd", [[f"fig ({a})", f"kiwi ({b})"] for a, b in LEVELS[:, :2]]), "a score"),
         (table("fig,kiwi,lime", [["good", "poor", "good"]] * 5), "look like ratings"),
-        (table("fig,kiwi", [[f"{a}%", f"{b}%"] for a, b in MARKS[:, :2]]), "look like ratings"),
         ('{"title": "a poll", "options": ["fig", "kiwi"]}', "one JSON object"),
         ('{"by": "Ann", "in": "Ely", "said": {"order": ["fig", "kiwi"]}}\n' * 3, "nested JSON"),
     ],
@@ -232,10 +313,11 @@ LONG = [[name, f"set{at}", LEVELS[at, slot]] for slot, name in enumerate(FRUITS)
         ("day,h,ft,a\n1,Ayr,0-2,Rye\n2,Rye,1-1,Ely\n3,Ely,3-0,Ayr\n", "Rye > Ayr"),
         (",a,b,c\na,0,3,1\nb,1,0,2\nc,4,0,0\n", "a > b"),
         ("item,rank1,rank2\na,0.3,0.9\nb,0.8,0.1\nc,0.5,0.2\n", "b > c > a"),
+        ("fruit,rank1,rank2\na,30,90\nb,80,10\nc,50,20\n", "b > c > a"),
         ("a,b,c,years\n1,2,3,34\n2,1,3,25\n", None),
         ("p,q,side\n" + "a,b,x\nb,a,x\n" * 10, "a > b"),
     ],
-    ids=["tricot", "benchmarks", "goals", "wins", "scores", "age", "constant"],
+    ids=["tricot", "benchmarks", "goals", "wins", "scores", "whole scores", "age", "constant"],
 )
 def test_the_printed_advice_works_as_typed(content, first):
     flags = [] if first else ["--layout", "ranks"]

@@ -104,8 +104,38 @@ def test_no_spare_column_becomes_the_id(report):
     assert report("winner,loser,count\na,b,3\nb,c,3\n").rankings.counts.tolist() == [3, 3]
     with pytest.raises(DataError, match="--weight-column weight"):
         report("winner,loser,weight\na,b,1\nb,c,2.5\n")
-    with pytest.warns(InputWarning, match="--id-column judge"):
-        report(VOTES)
+    with pytest.raises(DataError, match="--count-column Freq"):
+        report("ward,party,ranking,Freq\nN,x,a > b,7\nS,x,b > a,2\n")
+
+
+def votes(taste, header="wer"):
+    """Twelve judges' simulated votes, beside a language and a number for each winner."""
+    rng = np.random.default_rng(0)
+    worths = rng.normal(size=6) + taste * rng.normal(size=(12, 6))
+    lines = [f"{header},language,seed,winner,loser"]
+    for judge in rng.integers(12, size=600):
+        met = rng.permutation(6)[:2]
+        winner, loser = met[np.argsort(-worths[judge, met] - rng.gumbel(size=2))]
+        lines.append(f"{judge},{rng.integers(8)},{winner},m{winner},m{loser}")
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize(("taste", "header"), [(0, "judge"), (1.5, "wer")])
+def test_a_spare_column_of_judges_must_be_named(report, taste, header):
+    content = votes(taste, header)
+    with pytest.raises(DataError, match=f"--id-column {header} ") as caught:
+        report(content, on_invalid="skip")
+    people, sites, singly = (report(content, **way).rankings for way in caught.value.offers)
+    assert (len(people), len(set(sites.sites)), len(singly)) == (12, 12, 600)
+
+
+def test_an_id_that_numbers_the_votes_hides_no_judge(report):
+    with pytest.raises(DataError, match="--id-column judge"):
+        report("id,judge,winner,loser\n1,u,a,b\n2,u,b,c\n3,v,a,c\n")
+
+
+def test_independent_votes_need_no_judge(report):
+    assert len(report(votes(0)).rankings) == 600
 
 
 @pytest.mark.parametrize(

@@ -110,7 +110,11 @@ def test_blt_with_skips_withdrawals_and_parties(report):
         ("a.csv", '1st,2nd\n"a\nb",c\nb,a\n', "--tie-separator newline"),
         ("a.csv", "id,item,rank\n1,a|b,1\n2,a,1\n", r"--tie-separator '\|'"),
         ("a.csv", "1st,2nd,3rd\na,blank,blank\nb,a,c\nc,blank,blank\n", "--missing blank"),
-        ("a.csv", "m1,m2,c1,c2\na,b,x,y\nb,a,x,y\na,b,y,x\n", "1-2 and 3-4 share no name"),
+        (
+            "a.csv",
+            "m1,m2,c1,c2\na,b,x,y\nb,a,x,y\na,b,y,x\n",
+            "1-2 and 3-4 each seem to hold a ranking",
+        ),
         ("a.csv", "a(1),b(1),a(2),b(2)\n1,0,0,1\n0,1,7,0\n" + "1,0,0,1\n" * 3, "neither 0 nor 1"),
     ],
 )

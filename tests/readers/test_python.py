@@ -40,6 +40,14 @@ def test_a_reading_is_a_result(ballots):
     assert repr(back) == "<Reading: 2 rankings of 3 items, order, skipped 1 invalid ranking>"
 
 
+def test_rankings_know_their_sources_columns_but_pass_them_to_no_copy(tmp_path):
+    (path := tmp_path / "pay.csv").write_text("ranking,salary\na > b,51234\nb > a,40987\n")
+    data = rankkern.read(path)
+    assert data.source_columns["salary"].tolist() == ["51234", "40987"]
+    assert b"51234" not in pickle.dumps(data)
+    assert not data[:1].source_columns
+
+
 def test_inspect_gives_what_the_command_prints(ballots):
     found = inspect(ballots, unranked="last", kernel=make_kernel("adjacent", beta=2.0))
     printed = run("inspect", ballots, "--unranked", "last", "--beta", 2, "--json", code=1).stdout

@@ -44,7 +44,7 @@ def is_abif(content: bytes) -> bool:
             "the numbers 1, 2, 3, ... before the rankings could count voters (pass "
             f"{option('layout', 'abif')}) or number the lines (pass {option('delimiter', ':')} "
             f"{option('header', False)} {option('id_column', '1')})",
-            [{"layout": "abif"}],
+            {"layout": "abif"},
         )
     return True
 

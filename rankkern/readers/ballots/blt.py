@@ -7,16 +7,8 @@ from rankkern.errors import DataError
 from rankkern.rankings.faults import Faults, shown
 from rankkern.rankings.from_arrays import UNDERVOTE
 from rankkern.readers.assembly import Parsed
-from rankkern.readers.ballots import (
-    NUMBER,
-    Levels,
-    Lines,
-    look_up,
-    numbered_items,
-    parse_ballots,
-)
-from rankkern.readers.columns import some
-from rankkern.readers.errors import check_limit
+from rankkern.readers.ballots import NUMBER, Levels, Lines, look_up, numbered_items, parse_ballots
+from rankkern.readers.errors import check_limit, some
 from rankkern.readers.options import Options
 from rankkern.readers.source import numbered_lines
 

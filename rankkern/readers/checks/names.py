@@ -1,6 +1,9 @@
 """Names that are something else: a count and a name, several names, a remark or padding."""
 
 import re
+from collections.abc import Set
+from itertools import compress
+from typing import NoReturn
 
 import numpy as np
 
@@ -8,10 +11,10 @@ from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.rows import Rows
 from rankkern.readers.errors import Advice, ReadError
-from rankkern.readers.items import MANY_NAMES, warn
+from rankkern.readers.items import MANY_NAMES
 from rankkern.readers.lists import SIGN_NAMES
 from rankkern.readers.options import Options
-from rankkern.readers.spelling import FILLERS, SHORT_MARKS, loosely
+from rankkern.readers.spelling import FILLERS, SHORT_MARKS
 from rankkern.readers.tables import SAMPLE
 from rankkern.spelling import option
 from rankkern.support.arrays import Flags, Ints
@@ -23,26 +26,25 @@ _SCORED = re.compile(r"(.{0,200}?\S)\s*[:(\[]\s*-?[0-9]*+(?:[.,][0-9]++%?|%)[)\]
 _TIED = re.compile(r"(?i)(.{0,200}?\S)\s*[(\[](?:tied?|equal|joint|ex aequo|=)[)\]]")
 _TIE_SIGNS = "|;=~\n"
 _OTHER_SIGN = re.compile(r"""[^\w\s.:'"*()\[\]{}-]""")
+_MOST_ROUNDS = 20
+_MOST_PADDINGS = 3
+_CHANCE = 0.05
 _PUNCTUATION = "-–—_.…?*/# "
 
 
-def _doubt(cause: str, vouched: bool, *advice: Advice) -> None:
-    """Stop, unless the file vouches for its names: what `inspect -o` stored must open."""
-    if vouched:
-        warn(f"{cause}, but counts as one item")
-        return
-    raise ReadError(f"{cause} (if it is one item, list the items with {option('items')})", advice)
+def _stop(cause: str, *advice: Advice) -> NoReturn:
+    raise ReadError(f"{cause} (if it is one item, list the items with {option('items')})", *advice)
 
 
-def check_names(rows: Rows, names: list[str], options: Options, vouched: bool = False) -> None:
+def check_names(rows: Rows, names: list[str], options: Options) -> None:
     """Stop at a name that is a known one with something more, several names, or a mere sign."""
-    _check_affixes(rows, names, options, vouched)
-    _check_scored(names, len(rows.members), options, vouched)
-    check_joined(rows, names, options, vouched)
-    check_dashes(names, options, vouched)
+    _check_affixes(rows, names, options)
+    _check_scored(names, len(rows.members), options)
+    check_joined(rows, names, options)
+    check_dashes(names, options)
 
 
-def _check_affixes(rows: Rows, names: list[str], options: Options, vouched: bool) -> None:
+def _check_affixes(rows: Rows, names: list[str], options: Options) -> None:
     """In `4: a > b`, `Ann: a > b` or `a > b (4)`, what opens or ends the row would join a name."""
     if len(names) > 100_000 or not len(rows.members):
         return
@@ -59,20 +61,19 @@ def _check_affixes(rows: Rows, names: list[str], options: Options, vouched: bool
         for at in [at for at in suspects if names[at] not in options.declared][:1]:
             most_rows = 2 * (at_end * only_there)[list(bare)].sum() > max(len(rows), 2)
             if most_rows or (set(names[at]) & set(":*") and len(names) <= MANY_NAMES):
-                cause = (
+                _stop(
                     f"{shown(names[at])} is {shown(bare[at])} with {what}, which needs a column "
                     f"of its own ({option('count_column')}, {option('id_column')}), or "
                     f"{option('layout', 'abif')} for lines such as '4: a > b'"
                 )
-                _doubt(cause, vouched)
 
 
-def check_joined(rows: Rows, names: list[str], options: Options, vouched: bool = False) -> None:
+def check_joined(rows: Rows, names: list[str], options: Options) -> None:
     """A name made of other names, as `a|b` and `a and b` are, stands for a tie."""
     known = set(names)
     for name in [name for name in names[:2000] if name not in options.declared]:
         if (tied := _TIED.fullmatch(name)) and tied[1] in known:
-            _doubt(f"{shown(name)} is {shown(tied[1])} with a remark; a tie is a = b", vouched)
+            _stop(f"{shown(name)} is {shown(tied[1])} with a remark; a tie is a = b")
     for sign in _joining_signs(names):
         # An overvote may be the only ballot that names some candidate.
         enough = any if sign == "|" else all
@@ -92,11 +93,11 @@ def check_joined(rows: Rows, names: list[str], options: Options, vouched: bool =
         else:
             is_tie = len(names) <= MANY_NAMES
         if is_tie:
-            advice = Advice(
-                "if they share a place", tie_separator=SIGN_NAMES.get(sign, sign.strip())
-            )
-            _doubt(f"{shown(names[next(iter(joined))])} is made of other names", vouched, advice)
-            return
+            separator = SIGN_NAMES.get(sign, sign.strip())
+            if any(len(own) > names[at].count(sign) + 1 for at, own in joined.items()):
+                separator = f", {separator}"
+            advice = Advice("if they share a place", tie_separator=separator)
+            _stop(f"{shown(names[next(iter(joined))])} is made of other names", advice)
 
 
 def _pieces(name: str, sign: str, known: set[str]) -> list[str]:
@@ -132,7 +133,7 @@ def _share_beside_their_pieces(rows: Rows, names: list[str], joined: dict[int, l
 
 
 def check_padding(members: Ints, lengths: Ints, names: list[str], options: Options) -> None:
-    """Stop at a name that stands for an empty place. `members` has the rows' items, best first."""
+    """Stop at names that stand for an empty place. `members` has the rows' items, best first."""
     ends = np.cumsum(lengths[: 1 + 200_000 // max(1, int(lengths[:1].sum()))])
     if len(names) < 2 or not len(ends):
         return
@@ -143,65 +144,79 @@ def check_padding(members: Ints, lengths: Ints, names: list[str], options: Optio
     def uses(where: Flags) -> Ints:
         return np.bincount(items[where], minlength=len(names))
 
+    is_first = np.diff(owners, prepend=-1) != 0
     is_last = np.diff(owners, append=-1) != 0
-    next_is_same = np.diff(items, append=-1) == 0
-    opens = uses(np.diff(owners, prepend=-1) != 0)
-    closes = uses(is_last)
-    repeats = uses(~is_last & next_is_same)
-    only_last = (uses(~is_last & ~next_is_same) == 0) & (closes > 0)
+    before_other = ~is_last & (np.diff(items, append=-1) != 0)
+    opens, closes, precedes = map(uses, (is_first, is_last, before_other))
+    repeats = uses(~is_last & ~before_other)
+    total = closes + precedes + repeats
+    trails = ~_ahead_of_items(items, is_first, uses(is_first & before_other) > 0)
+    is_padding = (
+        trails & (repeats >= np.maximum(precedes, max(2, len(ends) / 10))) & (closes > opens)
+    )
+
     # An item that all put last is no padding, so every row must leave some name out.
     has_room = len(names) > lengths.max()
     has_blanks = len(items) < len(listed) or lengths.min() < lengths.max()
-    # An unpopular item may also come only last, so an ordinary word must be alone in that.
-    candidates = sorted(np.flatnonzero(only_last).tolist(), key=lambda item: -closes[item])[:20]
-    is_alone = len({loosely(names[item]) for item in candidates}) == 1
-    others_move = (opens[closes > 0] > 0).sum() >= 0.6 * ((closes > 0) & ~only_last).sum() > 0
-    # In a chain or a comparison, it may simply always lose.
-    stands_out = is_alone and others_move and has_room and options.last
-    often = max(10, len(ends) / 4) if has_blanks else max(5, len(ends) / 20)
-    are_words = sum(map(is_number, names[:1000])) <= 2
+    # An unpopular item may also come only last, but then by chance. In a chain, it may always lose.
+    closers = ~trails & (closes > 0)
+    if has_room and options.last and (opens[closers] > 0).sum() >= 0.6 * closers.sum() > 0:
+        chance = ((closes + 1) / (total + 2))[closers].max() ** total * trails.sum()
+        is_common = total >= len(ends) / (4 if has_blanks else 20)
+        is_odd = trails & is_common & (opens == 0) & (chance < _CHANCE)
+        is_padding |= is_odd & (is_odd.sum() <= _MOST_PADDINGS)
 
-    for item in candidates:
+    are_words = sum(map(is_number, names[:1000])) <= 2
+    only_last = np.flatnonzero((precedes == 0) & (closes > 0) & (len(names) > 2))
+    for item in sorted(only_last.tolist(), key=lambda item: -closes[item])[:20]:
         name = names[item]
         if is_number(name):
             is_code = name == "0" or name.startswith("-") or (are_words and closes[item] > 1)
-            is_filler = is_code and has_room and not has_blanks
-        else:
-            is_filler = name.lower() in (*FILLERS, *SHORT_MARKS) or not name.strip(_PUNCTUATION)
-        fills_places = repeats[item] >= max(2, len(ends) / 10) and not opens[item]
-        closes_often = stands_out and closes[item] >= often and not opens[item]
-        if fills_places or closes_often or (is_filler and len(names) > 2):
-            _doubt_padding(name, "only ever fills the last places", options, vouched=False)
+            is_padding[item] |= is_code and has_room and not has_blanks
+        elif name.lower() in (*FILLERS, *SHORT_MARKS) or not name.strip(_PUNCTUATION):
+            is_padding[item] = True
+    _stop_at_padding([*compress(names, is_padding)], "only ever fills the last places", options)
 
 
-def check_dashes(names: list[str], options: Options, vouched: bool = False) -> None:
+def _ahead_of_items(items: Ints, is_first: Flags, is_item: Flags) -> Flags:
+    """These items, and every name that comes before an item in some row, as no padding does."""
+    places = np.arange(len(items))
+    for _ in range(_MOST_ROUNDS if len(items) else 0):
+        last = np.maximum.reduceat(np.where(is_item[items], places, -1), places[is_first])
+        ahead = items[places <= last[np.cumsum(is_first) - 1]]
+        if is_item[ahead].all():
+            break
+        is_item[ahead] = True
+    return is_item
+
+
+def check_dashes(names: list[str], options: Options) -> None:
     """Among a few words, a name such as `-` or `?` is an empty place wherever it stands."""
     signs = [name for name in names[:MANY_NAMES] if not any(map(str.isalnum, name))]
     if len(names) <= MANY_NAMES and 3 * len(signs) <= len(names):
-        for name in [name for name in signs if not name.strip(_PUNCTUATION)]:
-            _doubt_padding(name, "is no word, unlike the other names", options, vouched)
+        dashes = [name for name in signs if not name.strip(_PUNCTUATION)]
+        _stop_at_padding(dashes, "is no word, unlike the other names", options)
 
 
-def _doubt_padding(name: str, why: str, options: Options, vouched: bool) -> None:
-    if name not in options.declared:
-        advice = Advice("if it marks an empty place", missing=[*sorted(options.markers), name])
-        _doubt(f"{shown(name)} {why}", vouched, advice)
+def _stop_at_padding(names: list[str], why: str, options: Options) -> None:
+    if marks := [name for name in names if name not in options.declared]:
+        advice = Advice("if it marks an empty place", missing=[*sorted(options.markers), *marks])
+        _stop(f"{shown(marks[0])} {why}", advice)
 
 
-def _check_scored(names: list[str], uses: int, options: Options, vouched: bool) -> None:
+def _check_scored(names: list[str], uses: int, options: Options) -> None:
     """Stop where names that seldom repeat in their `uses` are a few items, each with its score."""
     scored = [match for match in map(_SCORED.fullmatch, names[:SAMPLE]) if match]
     if 2 * len(scored) > len(names[:SAMPLE]) and 2 * len(names) > uses:
         items = {match[1] for match in scored}
         if 2 < 2 * len(items) <= len(scored) and scored[0][0] not in options.declared:
-            cause = (
+            _stop(
                 f"{shown(scored[0][0])} is {shown(scored[0][1])} with a score, which needs a "
                 f"column of its own, as in {option('layout', 'long')}"
             )
-            _doubt(cause, vouched)
 
 
-def check_notation(sample: list[str], names: list[str], options: Options, vouched: bool) -> None:
+def check_notation(sample: list[str], names: list[str], options: Options) -> None:
     """People put ids before their rankings, draw arrows and add remarks."""
     openings = [re.match(r'([^">=&,;\t]*+)[,;\t]([^>=&]*+)', text) for text in sample]
     known = set(names)
@@ -218,17 +233,18 @@ def check_notation(sample: list[str], names: list[str], options: Options, vouche
             f"{shown(next(line for line in sample if '->' in line))} has '->' where the notation "
             "has '>'; if a name ends in '-', put a space after it"
         )
-    for name in sorted(known & {"...", "…"} - options.declared):
-        _doubt(f"{shown(name)} stands where the notation has * for all other items", vouched)
-    for name in [name for name in names[:2000] if " # " in name and name not in options.declared]:
-        _doubt(f"{shown(name)} seems to end in a remark, which the notation has not", vouched)
+    for name in [name for name in names[:2000] if name not in options.declared]:
+        if name in ("...", "…"):
+            _stop(f"{shown(name)} stands where the notation has * for all other items")
+        if " # " in name:
+            _stop(f"{shown(name)} seems to end in a remark, which the notation has not")
 
 
-def stray_lines(rows: Rows, names: list[str], texts: list[str]) -> list[int]:
+def stray_lines(rows: Rows, names: list[str], texts: list[str], known: Set[str]) -> list[int]:
     """The rows at either end that are one phrase which no other has: a title or a source."""
     uses = np.bincount(rows.members, minlength=len(names))
     alone = rows.members[rows.offsets[:-1][rows.lengths == 1]]
-    once = {names[item] for item in alone if uses[item] == 1}
+    once = {names[item] for item in alone if uses[item] == 1} - known
     ordered = [row for row, text in enumerate(texts) if ">" in text]
     if 2 * len(ordered) < len(texts):
         return []

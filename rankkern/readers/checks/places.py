@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from itertools import groupby, pairwise
+from collections.abc import Iterable, Sequence
+from itertools import chain, pairwise, zip_longest
 from string import ascii_lowercase
 
 from rankkern.rankings.faults import shown
+from rankkern.readers.checks import AS_NAMES, AS_RANKS, AS_SCORES, groups_error, stray_error
 from rankkern.readers.columns import span_of
-from rankkern.readers.errors import Advice, ReadError
+from rankkern.readers.errors import Advice, ReadError, some
 from rankkern.readers.headers import has_notation
 from rankkern.readers.lists import SIGN_NAMES, separator_in
 from rankkern.readers.options import Options
@@ -16,19 +17,19 @@ from rankkern.readers.schema import Schema
 from rankkern.readers.spelling import (
     FILLERS,
     ITEM_HEADERS,
+    WITH_UNIT,
     ballot_mark,
-    is_fractional,
+    is_place,
     mostly,
-    place_of,
-    place_within,
+    role_of,
     simplified,
 )
 from rankkern.readers.tables import Table, distinct
 from rankkern.spelling import option
 from rankkern.support.numbers import NOT_AVAILABLE, is_number
 
-_WITH_UNIT = re.compile(r"[$€£]\s?[0-9][0-9.,]*+|-?[0-9][0-9.,]*+\s?[%€]")
 _EXTREMES = re.compile(r"best|most|top|pos\Z"), re.compile(r"worst|least|bottom|neg\Z")
+_SMALL_NUMBERS = frozenset(map(str, range(21)))  # which number items as often as they rate them
 
 
 def check_one_list(table: Table, at: int, strict: bool = False) -> None:
@@ -37,7 +38,7 @@ def check_one_list(table: Table, at: int, strict: bool = False) -> None:
     if not sample or (strict and any(";" in cell for cell in sample)):
         return
     if strict and any(map(has_notation, sample)):
-        raise ReadError(f"{shown(table.names[at])} holds the notation", [Advice(layout="text")])
+        raise ReadError(f"{table.quoted(at)} holds the notation", Advice(layout="text"))
     header = [table.names[at]] if table.heading.assumed else []  # which may be the first list
     sign = separator_in(sample) or separator_in(sample + header)
     for mark in ",|\n" if strict and not sign else "":
@@ -49,7 +50,7 @@ def check_one_list(table: Table, at: int, strict: bool = False) -> None:
         cause = f"{shown(sample[0])} would be one name, but looks like a list"
         if len(table.names) == 1 and sign not in ("json", "\n"):
             cause += f", or like a row for {option('delimiter', word)}"
-        raise ReadError(cause, [Advice(columns=str(at + 1), layout="order", cell_separator=word)])
+        raise ReadError(cause, Advice(columns=str(at + 1), layout="order", cell_separator=word))
 
 
 def check_lists(table: Table, columns: list[int]) -> None:
@@ -65,54 +66,47 @@ def check_places(table: Table, schema: Schema, options: Options) -> None:
     first, last = (simplified(table.names[picked[at]]) for at in (0, -1))
     if first.startswith(("worst", "least")) and last.startswith(("best", "most")):
         advice = Advice("to read them best first", columns=table.reference(*picked[::-1]))
-        raise ReadError("the columns seem to run from worst to best", [advice])
+        raise ReadError("the columns seem to run from worst to best", advice)
     cells = table.sample(picked[0])
     if first in ("rank", "place", "position") and cells == [str(n + 1) for n in range(len(cells))]:
-        raise ReadError("each ranking seems to run down a column", [Advice(transpose=True)])
+        raise ReadError("each ranking seems to run down a column", Advice(transpose=True))
     if len(picked) > 1000:
         return
     check_pointers(table, picked, schema.spare(table)[:200], options)
-    headers = [table.names[at] for at in picked]
-    if not all(place_of(name) is not None or place_within(name) for name in headers):
+    if not all(is_place(table.names[at]) for at in picked):
         _check_repeated_columns(table, picked)
         _check_groups(table, picked, options)
 
 
-def check_scores(table: Table, picked: list[int], names: list[str], options: Options) -> None:
-    """Places name the same few items again and again, which measurements do not."""
-    cells = [cell for at in picked[:100] for cell in table.sample(at)]
-    if not any(place_of(table.names[at]) or place_within(table.names[at]) for at in picked[:100]):
-        _check_ratings(table, picked, cells, options)
-    if not all(map(is_number, names[:1000])):
+def check_ratings(table: Table, picked: list[int], names: list[str], options: Options) -> None:
+    """A ranking names an item once, whereas two ratings or scores in a row agree by chance."""
+    picked = picked[:100]
+    rows = list(map(list, table.head_rows(picked)))
+    for row in rows:  # padding repeats too, but only in the last places
+        while len(row) > 1 and row[-1] == row[-2]:
+            row.pop()
+    named = {cell for cell in set(chain(*rows)) if _is_name(cell, options)}
+
+    def equal_pairs(cells: Iterable[str]) -> int:
+        return sum(n * (n - 1) // 2 for cell, n in Counter(cells).items() if cell in named)
+
+    seen = sum(map(equal_pairs, rows))
+    by_chance = equal_pairs(chain(*rows)) - sum(map(equal_pairs, zip_longest(*rows)))
+    if by_chance / len(rows) >= 3 + 3 * seen or not named:
         return
-    under_items = 0 not in picked and simplified(table.names[0]) in ITEM_HEADERS
-    if under_items or (mostly(is_fractional, cells) and 2 * len(set(cells)) > len(cells)):
-        raise ReadError(
-            f"its cells, such as {cells[0]}, look like scores or ranks, and not like names",
-            [
-                Advice("if higher is better", layout="scores"),
-                Advice("if lower is", layout="ranks"),
-                Advice("if they are names, best first", layout="order"),
-            ],
-        )
-
-
-def _check_ratings(table: Table, picked: list[int], cells: list[str], options: Options) -> None:
-    """Stop at ratings in words, which recur within most rows, and at numbers with a unit."""
-
-    def repeats(row: Sequence[str]) -> bool:
-        names = [cell for cell in row if _is_name(cell, options)]
-        # Padding fills only the last places.
-        return len(set(names)) < len(list(groupby(names)))
-
-    rows = list(zip(*map(table.head, picked[:100]), strict=True))
-    in_words = len(rows) >= 5 and mostly(repeats, rows)
-    if in_words or mostly(_WITH_UNIT.fullmatch, cells):
-        raise ReadError(
-            f"its cells, such as {shown(cells[0])}, look like ratings of the items in its header; "
-            f"write them as plain numbers for {option('layout', 'scores')}",
-            [Advice("if they are names, best first", layout="order")],
-        )
+    cause = f"its cells, such as {shown(min(named))}, look like ratings, and not like names"
+    if all(map(is_number, names[:1000])) or mostly(WITH_UNIT.fullmatch, names):
+        under_items = 0 not in picked and simplified(table.names[0]) in ITEM_HEADERS
+        is_varied = len(names) > len(picked) or not all(map(str.isdecimal, names))
+        is_varied &= not (_SMALL_NUMBERS.issuperset(names) or options.declared or options.n_items)
+        if under_items or is_varied or seen > 3:
+            advice = [AS_SCORES, AS_RANKS, AS_NAMES]
+            if 0 not in picked and not role_of(table.names[0]):
+                advice.insert(0, Advice("if the rows are items", layout="scores", transpose=True))
+            raise ReadError(cause, *advice)
+    elif seen > 4 and not any(is_place(table.names[at]) for at in picked):
+        how = f"{option('levels')} takes these words from worst to best: {some(sorted(named))}"
+        raise ReadError(f"{cause}. If they are, {how}", AS_NAMES)
 
 
 def check_pointers(table: Table, picked: list[int], spare: list[int], options: Options) -> None:
@@ -132,7 +126,7 @@ def check_pointers(table: Table, picked: list[int], spare: list[int], options: O
 def _points_at(table: Table, pair: tuple[int, int], offered: list[int], is_spare: bool) -> bool:
     if not 2 < len(offered) <= 26:
         return False
-    heads = zip(*map(table.head, pair), strict=True)
+    heads = table.head_rows(pair)
     answers = [(a.lower(), b.lower()) for a, b in heads if NOT_AVAILABLE.isdisjoint((a, b))]
     if not answers or 10 * sum(a == b for a, b in answers) > len(answers):
         return False
@@ -161,7 +155,7 @@ def _best_first(table: Table, pair: Sequence[int]) -> Sequence[int]:
 
 def _check_repeated_columns(table: Table, picked: list[int]) -> None:
     """Columns at either end that only ever repeat one of the others."""
-    rows = list(zip(*map(table.head, picked), strict=True))
+    rows = table.head_rows(picked)
     for ends, rest in (
         (slice(-2, None), slice(-2)),
         (slice(2), slice(2, None)),
@@ -177,14 +171,11 @@ def _check_repeated_columns(table: Table, picked: list[int]) -> None:
         last = table.reference(picked[-1])
         offered = [at for at in picked[rest] if {*table.sample(at)} & {*table.sample(picked[-1])}]
         others = span_of(offered or picked[rest])
-        left, right = map(table.reference, picked[:2])
-        advice = [
-            Advice(left_column=left, right_column=right, outcome_column=last)
-            if len(picked) == 3
-            else Advice(layout="best-worst", columns=others, best_column=last),
+        raise ReadError(
+            f"{shown(last)} always picks one of the other columns",
+            Advice(layout="best-worst", columns=others, best_column=last),
             Advice("if the others are an order", columns=others),
-        ]
-        raise ReadError(f"{shown(last)} always picks one of the other columns", advice)
+        )
 
 
 def _best_worst(table: Table, trials: Sequence[tuple[list[int], Sequence[int]]]) -> ReadError:
@@ -200,8 +191,8 @@ def _best_worst(table: Table, trials: Sequence[tuple[list[int], Sequence[int]]])
         picks = {"best_column": best, "worst_column": worst}
         advice.append(Advice(layout="best-worst", columns=span_of(offered), **picks))
     advice.append(Advice("if those are an order", layout="order", columns=span_of(trials[0][0])))
-    names = " and ".join(shown(table.names[at]) for at in apart[-1][1])
-    return ReadError(f"{names} seem to pick the best and the worst of other columns", advice)
+    names = " and ".join(map(table.quoted, apart[-1][1]))
+    return ReadError(f"{names} seem to pick the best and the worst of other columns", *advice)
 
 
 def _check_groups(table: Table, picked: list[int], options: Options) -> None:
@@ -214,22 +205,15 @@ def _check_groups(table: Table, picked: list[int], options: Options) -> None:
     contests = [group for group, names, total in groups if 3 * len(names) <= 2 * total]
     # Under V1, V2, ... such groups may come from people who agree.
     series = len({re.sub(r"[0-9]+\Z", "", table.names[at]) for at in picked}) == 1
-    keep = Advice("to read all as places", columns=span_of(picked))
     if len(contests) > 1 and not series:
-        raise ReadError(
-            f"the columns {' and '.join(map(span_of, contests[:8]))} share no name, so each group "
-            "seems to be a ranking by itself",
-            [*(Advice(columns=span_of(group)) for group in contests[:4]), keep],
-        )
+        raise groups_error(picked, contests)
     for group, names, _ in groups if contests else ():
         # People may all agree on one place: between others, or at an end if they are few.
         at_end = group[0] in (picked[0], picked[-1])
         most_names = 0 if at_end and len(table) >= 20 else 1
         if len(group) == 1 and len(names) > (max(4, len(table) / 2) if series else most_names):
-            raise ReadError(
-                f"the column {shown(table.names[group[0]])} shares no name with the others",
-                [Advice("to leave it out", columns=span_of(contests[0])), keep],
-            )
+            advice = Advice("to leave it out", columns=span_of(contests[0]))
+            raise stray_error(table, picked, group, "shares no name with the others", advice)
 
 
 def _sharing(

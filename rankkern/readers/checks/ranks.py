@@ -4,14 +4,13 @@ import re
 
 import numpy as np
 
-from rankkern.rankings.faults import shown
-from rankkern.readers.checks.strays import stray_error
+from rankkern.readers.checks import groups_error, stray_error
 from rankkern.readers.columns import screens_of, span_of
 from rankkern.readers.errors import Advice, ReadError
-from rankkern.readers.numbers import leading_numbers, unmarked_numbers
+from rankkern.readers.numbers import leading_numbers
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import ITEM_HEADERS, bookkeeping_option, common_start, simplified
+from rankkern.readers.spelling import ITEM_HEADERS, common_start, role_of, simplified
 from rankkern.readers.tables import SAMPLE, Table
 from rankkern.support.arrays import Flags, Floats
 from rankkern.support.numbers import is_number
@@ -27,25 +26,23 @@ def check_headers(table: Table, schema: Schema, options: Options) -> None:
     """A column such as `count` is an item only if its ranks fit in."""
     picked = schema.columns
     for at in dict.fromkeys(picked[:20] + picked[-20:]):
-        role = bookkeeping_option(table.names[at])
-        if role and (schema.layout == "scores" or not _fits_in(table, picked, at)):
+        role = role_of(table.names[at])
+        if role and (schema.layout == "scores" or not _fits_in(table, picked, at, options)):
             name = table.reference(at)
             advice = [] if options.given(role) else [Advice("to set it aside", **{role: name})]
             raise stray_error(table, picked, [at], "may say something about its row", *advice)
-    if options.id_column is None and not options.transpose and _has_items_in_rows(table, schema):
+    if not options.given("id_column", "transpose") and _has_items_in_rows(table, schema, options):
         raise ReadError(
-            f"the items seem to be in the rows, under {shown(table.names[0])}",
-            [
-                Advice("if each column is a ranking", transpose=True),
-                Advice("if each row is", id_column="1"),
-            ],
+            f"the items seem to be in the rows, under {table.quoted(0)}",
+            Advice("if each column is a ranking", transpose=True),
+            Advice("if each row is", id_column="1"),
         )
 
 
-def _has_items_in_rows(table: Table, schema: Schema) -> bool:
+def _has_items_in_rows(table: Table, schema: Schema, options: Options) -> bool:
     if 0 in (*schema.columns, *schema.roles.values()) or table.names[0].lower() == "id":
         return False
-    values = np.array([leading_numbers(table, at) for at in schema.columns[:SAMPLE]])
+    values = leading_numbers(table, schema.columns[:SAMPLE], options)
     if schema.layout == "ranks" and len(values) > 1:  # the ranks outweigh any header
         across, down = (_are_rankings(lines)[:, -1].mean() for lines in (values.T, values))
         if across > 0.75 and down < 0.5:
@@ -71,12 +68,13 @@ def check_structure(table: Table, schema: Schema, options: Options) -> None:
     shared = len({name for screen in screens for name in screen}) < sum(map(len, screens))
     if not shared and schema.layout == "scores":
         return
-    ranks = unmarked_numbers(table, picked, options).T
+    ranks = leading_numbers(table, picked, options).T
     if shared and (picked[0] in table.heading.questions or _have_one_best(ranks, screens, schema)):
         first = span_of([picked[at] for at in screens[0].values()])
         raise ReadError(
             "the same items come in several groups of columns",
-            [Advice("if each is one answer", screens=True), Advice("for the first", columns=first)],
+            Advice("if each is one answer", screens=True),
+            Advice("for the first", columns=first),
         )
     if schema.layout == "ranks" and len(picked) <= _WIDEST / 2:  # the search is quadratic
         from_zero = bool(options.markers) and (ranks == 0).any(axis=1).mean() > 0.9
@@ -110,13 +108,7 @@ def _check_groups(table: Table, picked: list[int], ranks: Floats) -> None:
         return
     if len(groups) == 1:
         raise stray_error(table, picked, stray, f"cannot fit the ranking in {span_of(groups[0])}")
-    raise ReadError(
-        f"the columns {' and '.join(map(span_of, groups[:8]))} each hold a ranking",
-        [
-            *(Advice(columns=span_of(group)) for group in groups[:4]),
-            Advice("for one ranking with ties", columns=span_of(picked)),
-        ],
-    )
+    raise groups_error(picked, groups)
 
 
 def _runs(picked: list[int], ranks: Floats) -> list[list[int]]:
@@ -165,12 +157,11 @@ def _are_tied_rankings(ranks: Floats) -> Flags:
     return np.asarray(fitting.all(axis=1))
 
 
-def _fits_in(table: Table, picked: list[int], at: int) -> bool:
+def _fits_in(table: Table, picked: list[int], at: int, options: Options) -> bool:
     """Its ranks are in range, and it ties no more than the other columns do."""
-    ranks = leading_numbers(table, at)
+    lines = leading_numbers(table, [at, *(other for other in picked[:200] if other != at)], options)
+    ranks = lines[0]
     if len(picked) < 2 or ((ranks < 1) | (ranks > len(picked))).any():
         return False
-    others = np.sort(
-        [leading_numbers(table, other) for other in picked[:200] if other != at], axis=0
-    )
+    others = np.sort(lines[1:], axis=0)
     return not (others == ranks).any() or bool((others[1:] == others[:-1]).any())

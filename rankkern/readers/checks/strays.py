@@ -1,51 +1,29 @@
-"""Rows, columns and codes that are no part of the rankings.
+"""Columns and codes among ranks or scores that are no items: an id, a label, a summary, a 99."""
 
-Among columns, these are a serial number, a label or a summary. Among rows, they are a header,
-units, totals or facts about the items.
-"""
-
-import re
-import statistics
 from collections.abc import Iterator
 
 import numpy as np
 
 from rankkern.errors import DataError
-from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import name_of
-from rankkern.rankings.texts import Texts
-from rankkern.readers.columns import some, span_of
+from rankkern.readers.checks import stray_error
+from rankkern.readers.columns import span_of
 from rankkern.readers.errors import Advice, ReadError
-from rankkern.readers.groups import Entries
-from rankkern.readers.numbers import leading_numbers, unmarked_numbers
+from rankkern.readers.numbers import leading_numbers
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import FILLERS, mostly, place_of, simplified
-from rankkern.readers.tables import SAMPLE, Table, as_texts
+from rankkern.readers.spelling import mostly
+from rankkern.readers.tables import Table
 from rankkern.spelling import option
 from rankkern.support.arrays import Floats
-from rankkern.support.numbers import NOT_AVAILABLE, number_in
 
 _NARROW = 30  # columns, which are all looked at; among more, some item would be odd by chance
 _MOST_STRAYS = 5  # at either end of a wider table
 _FEW_ROWS = 5  # to tell what kind of numbers a column holds
 _MANY_ROWS = 10  # to tell it from a sign that fewer rows would give by chance
 _COARSE = 11  # values on a scale of ratings, as from 0 to 10
-_SIZE = re.compile(r"(?i)(?<![a-z])(?:params|parameters|[gt]?flops)(?![a-z])")
-_SUMMARIES = ("total", "totals", "sum", "mean", "average", "grandtotal", "median", "avg")
-_STATISTICS = (*_SUMMARIES, "sd", "std", "stdev", "stddev", "variance", "min", "max", "count", "n")
-
-
-def stray_error(
-    table: Table, picked: list[int], strays: list[int], why: str, *advice: Advice
-) -> ReadError:
-    """The error that says `why` the first of the strays is no item."""
-    items = [at for at in picked if at not in strays]
-    cause = f"the column {shown(table.names[strays[0]])} {why}"
-    if strays[1:]:
-        cause += f", and these seem no items either: {some(table.names[at] for at in strays[1:])}"
-    advice = advice or (Advice("to leave it out", columns=span_of(items)),)
-    return ReadError(cause, [*advice, Advice("if it is an item", columns=span_of(picked))])
+_EXPECTED = 4  # higher ratings, before it counts that a column has none
+_LABELS = ([0, 1], [-1, 1], [1, 2])
 
 
 def check_strays(table: Table, schema: Schema, options: Options) -> None:
@@ -53,14 +31,14 @@ def check_strays(table: Table, schema: Schema, options: Options) -> None:
     picked = schema.columns
     if len(picked) == 1 and len(table) > 2 and not (options.declared or options.n_items):
         raise DataError(
-            f"only the column {shown(table.names[picked[0]])} holds numbers, which ranks one "
+            f"only the column {table.quoted(*picked)} holds numbers, which ranks one "
             f"item; check {option('layout')}, {option('delimiter')} and "
             f"{option('transpose', True)}"
         )
     if len(picked) < 3:
         return
     looked_at = picked if len(picked) <= 200 else picked[:100] + picked[-100:]
-    numbers = dict(zip(looked_at, unmarked_numbers(table, looked_at, options), strict=True))
+    numbers = dict(zip(looked_at, leading_numbers(table, looked_at, options), strict=True))
     ranked = len(picked) if schema.layout == "ranks" else 0
     strays: dict[int, str] = {}
 
@@ -68,7 +46,10 @@ def check_strays(table: Table, schema: Schema, options: Options) -> None:
         if at not in strays:
             rest = [other for other in looked_at if other != at and other not in strays]
             others = np.array([numbers[other] for other in rest])
-            if why := _oddity(numbers[at], others, sum(other < at for other in rest), ranked):
+            column = numbers[at]
+            if (column == column[0]).all():  # the table may be sorted by it
+                column = leading_numbers(table.spread(at), [0], options)[0]
+            if why := _oddity(column, others, sum(other < at for other in rest), ranked):
                 strays[at] = why
         return at in strays
 
@@ -98,10 +79,8 @@ def _check_codes(numbers: Floats, picked: list[int], ranked: int, options: Optio
         marks = [name_of(code) for code in codes.tolist()]
         raise ReadError(
             f"{marks[0]} is far off the scale from {scale[0]:g} to {scale[-1]:g}",
-            [
-                Advice("if it marks no answer", missing=[*sorted(options.markers), *marks]),
-                Advice("if it is an answer", columns=span_of(picked)),
-            ],
+            Advice("if it marks no answer", missing=[*sorted(options.markers), *marks]),
+            Advice("if it is an answer", columns=span_of(picked)),
         )
 
 
@@ -114,6 +93,8 @@ def _oddity(column: Floats, others: Floats, position: int, ranked: int) -> str |
     cells = column[~np.isnan(column)]
     values = np.unique(cells)
     filled = [line[~np.isnan(line)] for line in others if not np.isnan(line).all()]
+    if not len(cells) and len(column) >= _FEW_ROWS and np.isfinite(others).all():
+        return "has no number, while every row fills all the others"
     if len(cells) < 2 or len(filled) < 2:
         return None
     value_sets = list(map(np.unique, filled))
@@ -125,7 +106,7 @@ def _oddity(column: Floats, others: Floats, position: int, ranked: int) -> str |
         return "counts the rows"
     if len(cells) < _FEW_ROWS:
         return None
-    typical = [each for each in value_sets if low <= statistics.median(each.tolist()) <= high]
+    typical = [each for each in value_sets if low <= each[len(each) // 2] <= high]
     scale = np.unique(np.concatenate(typical or value_sets))
     if _is_scale(scale, others, max(_COARSE, ranked)):
         foreign = cells[~np.isin(cells, scale)]
@@ -134,11 +115,7 @@ def _oddity(column: Floats, others: Floats, position: int, ranked: int) -> str |
             return f"is not on the others' scale, from {scale[0]:g} to {scale[-1]:g}"
     if ranked:
         return None
-    # An unpopular item, or a gene that is seldom seen, may also have only 0 and 1.
-    others_vary = np.median(list(map(len, value_sets))) > 4
-    overlap = np.isin(others, values).mean() if len(cells) >= _MANY_ROWS and others_vary else 1
-    is_binary = values.tolist() in ([0, 1], [-1, 1]) and (values[0] not in others or overlap < 0.25)
-    if is_binary or (values.tolist() == [1, 2] and high > _COARSE and overlap < 0.1):
+    if values.tolist() in _LABELS and _is_label(cells, others, value_sets):
         return "has only two values, as a label has"
     if _are_whole(values) and len(values) > 1 and len(cells) >= _MANY_ROWS:
         if np.mean(list(map(_are_whole, value_sets))) < 0.1:
@@ -146,9 +123,24 @@ def _oddity(column: Floats, others: Floats, position: int, ranked: int) -> str |
         if len(values) == len(cells) and values[0] > 20 * np.nanmax(np.abs(others)):
             return "has long numbers that never repeat, as ids do"
     for part in (others, others[:position], others[position:]):
-        if len(part) > 1 and (summary := _summary_of(column, part)):
+        if len(part) > 1 and (summary := summary_of(column, part)):
             return f"is the {summary} of other columns"
     return None
+
+
+def _is_label(cells: Floats, others: Floats, value_sets: list[Floats]) -> bool:
+    """An unpopular item, or a gene that is seldom seen, may also have only two low values."""
+    low, high = np.unique(cells)
+    varied = [values for values in value_sets if len(values) > 2]
+    if low < 1 and not any(low in values for values in varied or value_sets):
+        return True
+    if len(cells) < _MANY_ROWS or np.median(list(map(len, value_sets))) <= 3:
+        return False
+    if np.isin(others, [low, high]).mean() < (0.25 if low < 1 else 0.1):
+        return True
+    # Among ratings, an item that often gets the higher value would now and then get more.
+    reached = cells == high
+    return bool(np.nanmax(others) < _COARSE and reached.sum() * reached.mean() >= _EXPECTED)
 
 
 def _are_whole(values: Floats) -> bool:
@@ -174,7 +166,7 @@ def _is_scale(values: Floats, columns: Floats, most: int) -> bool:
     return len(values) <= most and uses.mean() >= 3 and uses[-1] >= max(2, uses.mean() / 4)
 
 
-def _summary_of(line: Floats, others: Floats) -> str | None:
+def summary_of(line: Floats, others: Floats) -> str | None:
     """Which summary of the other lines a line of numbers is, but for rounding, if it is any."""
     filled = ~np.isnan(line) & ~np.isnan(others).all(axis=0)
     line = line[filled]
@@ -204,87 +196,3 @@ def _summaries(lines: Floats, rarer_too: bool) -> Iterator[tuple[str, Floats]]:
         yield "minimum", lines.min(axis=0)
         yield "standard deviation", lines.std(axis=0)
         yield "standard deviation", lines.std(axis=0, ddof=1)
-
-
-def reject_derived(entries: Entries, picked: list[int]) -> None:
-    """In a small table, rows that sum up the others, or that are facts about the items.
-
-    A table of benchmarks has both among its columns: an average, and each model's size.
-    """
-    table = entries.table
-    if not (2 < len(table) <= SAMPLE and 1 < len(picked) <= SAMPLE):
-        return
-    values = np.array([leading_numbers(table, at) for at in picked]).T
-    titles = table.head(0) if 0 not in picked else [""] * len(table)
-    causes = {}
-    if table.is_transposed:
-        highest = np.nan_to_num(np.abs(values)).max(axis=1)
-        scale = next((top for top in (1, 100) if (highest <= top).mean() > 0.5), np.inf)
-        for row, title in enumerate(titles):
-            if _SIZE.search(title) or (highest[row] > 50 * scale and len(table) <= 50):
-                causes[row] = "says something else of the items than the others, such as a size"
-            elif re.split(r"[\W_]", title.lower())[0] in _SUMMARIES:
-                causes[row] = "looks like a summary of the others"
-    rest = [row for row in range(len(table)) if row not in causes]
-    for row in (rest[0], rest[-1]) if len(rest) > 3 and len(picked) > 2 else ():
-        if summary := _summary_of(values[row], values[[other for other in rest if other != row]]):
-            causes[row] = f"is the {summary} of the others"
-    keep = option("columns", span_of(picked))
-    for row, cause in sorted(causes.items()):
-        name = shown(titles[row]) if titles[row] else "it"
-        entries.reject_row(row, f"{name} {cause}; if it is a ranking too, pass {keep}")
-
-
-def header_advice() -> str:
-    return (
-        f"if it is data pass {option('header', False)}, and if it names the columns pass "
-        f"{option('header', True)}"
-    )
-
-
-def check_header(table: Table, names: list[str], cells: set[str]) -> None:
-    """Taking a first row of data for the header would drop it. `cells` are those below `names`."""
-    counting = names in ([str(first + at) for at in range(len(names))] for first in (0, 1))
-    # Beside an unnamed index, or with a number that no row has, these only number the columns.
-    if not (counting and (table.names[0] == "" or not cells.issuperset(names))):
-        raise DataError(f"the first line looks like a ranking; {header_advice()}")
-
-
-def reject_summaries(entries: Entries, schema: Schema) -> None:
-    """A spreadsheet's last rows, of totals and means, would pass for more rankings."""
-    table = entries.table
-    first = table.columns[0]
-    if 0 in schema.columns or not isinstance(first, Texts) or len(table) < 3:
-        return
-    last = Texts(first.chunks[-2:])
-    tail = last.select(np.arange(len(last)) >= len(last) - 10).tolist()
-    words = [simplified(cell).rstrip(":") for cell in tail]
-    start = len(tail)
-    while start and words[start - 1] in _STATISTICS:
-        start -= 1
-    # Max and Min are also people, so a word that is only ever a summary must open the block.
-    start = next((at for at in range(start, len(tail)) if words[at] in _SUMMARIES), len(tail))
-    above = first.head(min(SAMPLE, len(table) - len(tail) + start)).tolist()
-    for at in range(start, len(tail)):
-        if above and tail[at] not in above:
-            cause = f"{tail[at]!r} looks like a summary of the rows above; rename it if it is none"
-            entries.reject_row(len(table) - len(tail) + at, cause)
-    numeric = schema.layout != "order" and schema.roles.get("label") != 0
-    if numeric and len(table) > 3 and tail[-1:] == [""] and all(above[:-1] + tail[:-1]):
-        cause = f"it alone has no {shown(table.names[0])}, so it seems to hold totals"
-        entries.reject_row(len(table) - 1, cause)
-
-
-def reject_units(entries: Entries, picked: list[int], options: Options) -> None:
-    """A first row of words above numbers belongs to the header."""
-    table = entries.table
-    if len(table) < 2 or not all(isinstance(table.columns[at], Texts) for at in picked[:20]):
-        return
-    heads = [as_texts(table.columns[at]).head(2).tolist() for at in picked[:20]]
-    blanks = NOT_AVAILABLE | options.markers
-    words = [top for top, _ in heads if top not in blanks and top.lower() not in FILLERS]
-    if len(words) < 2 or not any(number_in(below, ".") for _, below in heads):
-        return
-    if not any(sign.isdigit() for word in words for sign in word) and not any(map(place_of, words)):
-        cause = f"it has no number, and looks like units or captions: {some(words[:3])}"
-        entries.reject_row(0, cause)

@@ -21,7 +21,7 @@ from rankkern.readers.source import Source, blank_out, line_at
 from rankkern.readers.tables import Table
 
 _BALLOTS = {"preflib": preflib, "blt": blt, "abif": abif}
-_FOR_TABLES = (*ROLES, "columns", "sheet", "cell_separator", "tie_separator", "screens")
+_FOR_TABLES = (*ROLES, "columns", "sheet", "cell_separator", "tie_separator", "screens", "levels")
 
 
 def source_name(source: Any) -> str:
@@ -112,7 +112,7 @@ def _refuse_pabulib(content: bytes) -> None:
         if re.search(rb"(?m)^vote_type;ordinal", content):
             table = {"skip_lines": line_at(content, votes.start()), "delimiter": ";"}
             lists = {"columns": "vote", "cell_separator": ",", "unranked": "last"}
-            raise ReadError(cause, [Advice("for its votes", **table, **lists)])
+            raise ReadError(cause, Advice("for its votes", **table, **lists))
         raise DataError(cause)
 
 

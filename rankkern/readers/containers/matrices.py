@@ -87,7 +87,8 @@ def parse_sparse(
         raise ReadError(
             f"a sparse matrix holds scores (pass {option('layout', 'scores')}), or ranks with 0 "
             f"for 'not ranked' (pass {option('layout', 'ranks')} {option('missing', 0)})",
-            [{"layout": "scores"}, {"layout": "ranks", "missing": "0"}],
+            {"layout": "scores"},
+            {"layout": "ranks", "missing": "0"},
         )
     markers = numeric_markers(options)
     zeros_tie = 0 not in markers

@@ -1,6 +1,5 @@
 """Parquet: one file, or a folder of parts."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from rankkern.errors import DataError
 from rankkern.readers.containers.frames import from_arrow, with_named_range
 from rankkern.readers.errors import check_limit
 from rankkern.readers.options import Options
+from rankkern.readers.spelling import natural_order
 from rankkern.readers.tables import Table
 from rankkern.support.job_files import note_input
 
@@ -73,10 +73,6 @@ def _batches(file: Any, rows: int) -> Iterator[Any]:
 
 
 def _parts(folder: Path) -> list[Path]:
-    def natural(path: Path) -> list[Any]:  # part-2 before part-10
-        pieces = re.split(r"([0-9]+)", str(path))
-        return [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)]
-
     for log, what in _LOGS.items():
         if any(folder.rglob(log)):
             raise DataError(f"it is {what}, not plain Parquet; export it, or pass a data frame")
@@ -90,4 +86,4 @@ def _parts(folder: Path) -> list[Path]:
         raise DataError("it is a folder with no Parquet files")
     for path in paths:
         note_input(path)
-    return sorted(paths, key=natural)
+    return sorted(paths, key=lambda path: natural_order(str(path)))

@@ -12,13 +12,12 @@ import numpy as np
 from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.texts import Texts
-from rankkern.readers.columns import some
 from rankkern.readers.containers.frames import column_of
-from rankkern.readers.errors import UnusedColumns, check_limit
+from rankkern.readers.errors import UnusedColumns, check_limit, some
 from rankkern.readers.headers import HEAD, Heading
 from rankkern.readers.options import LAYOUT_ROLES, Options
 from rankkern.readers.source import LINE_END, numbered_lines
-from rankkern.readers.spelling import TELLING, place_of, place_within, simplified
+from rankkern.readers.spelling import TELLING, is_place, simplified
 from rankkern.readers.tables import SAMPLE, Table, blank, from_records
 from rankkern.spelling import option
 from rankkern.support.numbers import is_number
@@ -141,7 +140,7 @@ def _holds_objects(cell: Any) -> bool:
 
 def _could_hold_rankings(records: list[dict[str, Any]], keys: list[str]) -> bool:
     """Whether the plain fields are more than facts about a ranking that is nested beside them."""
-    if any(place_of(key) or place_within(key) or simplified(key) in _LAYOUT_KEYS for key in keys):
+    if any(is_place(key) or simplified(key) in _LAYOUT_KEYS for key in keys):
         return True
     cells = [record.get(key) for record in records[:SAMPLE] for key in keys]
     return any(isinstance(cell, list) or set(str(cell)) & set(">;") for cell in cells)

@@ -8,13 +8,13 @@ import numpy as np
 
 from rankkern.errors import DataError
 from rankkern.rankings.texts import Texts
-from rankkern.readers.columns import find_column, index_columns, some
+from rankkern.readers.columns import find_column, index_columns
 from rankkern.readers.containers.delimited import read_delimited
-from rankkern.readers.errors import UnusedColumns, check_limit
+from rankkern.readers.errors import check_limit
 from rankkern.readers.headers import Heading
 from rankkern.readers.options import Options
 from rankkern.readers.source import blank_out, numbered_lines
-from rankkern.readers.spelling import ITEM_HEADERS, rank_in, simplified
+from rankkern.readers.spelling import ITEM_HEADERS, is_numeric, simplified
 from rankkern.readers.tables import Column, Table, as_texts
 from rankkern.spelling import option
 from rankkern.support.numbers import is_number
@@ -29,15 +29,11 @@ def transposed(table: Table, options: Options, notes: list[str]) -> Table:
     names_at = _column_of_names(table, options)
     aside = {names_at, *index_columns(table)}
     kept = [at for at, name in enumerate(table.names) if at not in aside and name]
-    if options.layout in ("ranks", "scores"):  # such as a gene's description
-        numeric = [
-            at for at in kept if any(is_number(cell) or rank_in(cell) for cell in table.sample(at))
-        ]
-        if numeric and (words := [at for at in kept if not numeric[0] <= at <= numeric[-1]]):
-            notes.append(
-                UnusedColumns(f"Set aside as no rankings: {some(table.names[at] for at in words)}.")
-            )
-            kept = [at for at in kept if numeric[0] <= at <= numeric[-1]]
+    has_numbers = options.layout in ("ranks", "scores")
+    if numeric := [at for at in kept if has_numbers and any(map(is_numeric, table.sample(at)))]:
+        within = [at for at in kept if numeric[0] <= at <= numeric[-1]]
+        table.set_aside(sorted({*kept} - {*within}), "no rankings", notes)  # a gene's description
+        kept = within
     if names_at is not None:
         names = as_texts(table.columns[names_at]).tolist()
         if simplified(table.names[names_at]) in _PLACE_HEADERS:

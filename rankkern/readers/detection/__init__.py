@@ -1,25 +1,18 @@
 """Decide which columns hold the rankings, and in which layout."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from rankkern.errors import DataError
-from rankkern.rankings.faults import shown
 from rankkern.readers import columns
 from rankkern.readers.detection.grouped import grouped_schema
 from rankkern.readers.detection.wide import wide_columns
-from rankkern.readers.errors import Advice, ReadError, UnusedColumns
+from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.groups import Groups
-from rankkern.readers.options import (
-    LONG_ROLES,
-    PAIR_ROLES,
-    ROW_ROLES,
-    TRIAL_ROLES,
-    Options,
-    read_option,
-)
+from rankkern.readers.options import LAYOUT_ROLES, PAIR_LISTS, ROW_ROLES, Options, read_option
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import bookkeeping_option, simplified
+from rankkern.readers.spelling import role_of, simplified
 from rankkern.readers.tables import Lists, Table, as_texts, blank
 from rankkern.spelling import option
 from rankkern.support.numbers import is_number
@@ -27,6 +20,7 @@ from rankkern.support.numbers import is_number
 _LAYOUTS_OF = {
     "cell_separator": ("order",),
     "tie_separator": ("order", "text", "long"),
+    "levels": ("scores", "ranks", "long"),
     "screens": ("ranks", "scores"),
 }
 
@@ -37,9 +31,8 @@ def find_schema(table: Table, options: Options, notes: list[str]) -> Schema:
     if table.heading.tool == "GCT":
         options = replace(options, layout=options.layout or "scores")
     aside = columns.columns_aside(table, options.aside, options.optional)
-    ids = columns.id_columns(
-        table, options.id_column if _applies(table, options, "id_column") else None
-    )
+    named_id = options.id_column if _applies(table, options, "id_column") else None
+    ids = columns.id_columns(table, named_id)
     roles = _roles(table, options, ROW_ROLES)
     people = []
     if _applies(table, options, "person_column"):
@@ -51,15 +44,16 @@ def find_schema(table: Table, options: Options, notes: list[str]) -> Schema:
         notes.append("No column names an item, so every row is read as ranking nothing.")
         return replace(given, ids=ids or index)
 
-    given = replace(
-        given, roles=roles | _roles(table, options, LONG_ROLES + PAIR_ROLES + TRIAL_ROLES)
-    )
+    single = [role for role in LAYOUT_ROLES if role not in PAIR_LISTS]
+    given = replace(given, roles=roles | _roles(table, options, single))
     schema = grouped_schema(table, options, given, notes)
     if schema is None and options.layout == "wins":
         options.forbid(["columns"], "a table of wins has a column for each of its rows")
         schema = _square(table, given, index)
     elif schema is None:
-        layout, picked = _wide(table, options, ids, taken, index, notes)
+        candidates = _candidates(table, options, taken | set(index), notes)
+        layout, picked = wide_columns(table, ids, candidates, options)
+        table.set_aside(sorted({*candidates} - {*picked}), "no part of the rankings", notes)
         ids = ids or [at for at in index if at not in taken or not table.names[at]]
         schema = replace(given, layout=layout, columns=picked, ids=ids)
     for name, layouts in _LAYOUTS_OF.items():
@@ -77,14 +71,14 @@ def _square(table: Table, given: Schema, index: list[int]) -> Schema:
 
 
 def _with_counts(table: Table, schema: Schema, options: Options, notes: list[str]) -> Schema:
-    """Take a column named `count`. Stop where the only column left over may be one."""
+    """Take a column named `count`. Stop at another that seems to weight the rows."""
     if schema.layout == "blank" or options.given("count_column", "win_columns"):
         return schema
-    spare = set(schema.spare(table)).difference(*schema.aside.values())
+    spare = schema.unclaimed(table)
     is_pairs = schema.layout == "pairs"
-    for at in sorted(spare):
+    for at in spare:
         header = simplified(table.names[at])
-        tallies = bookkeeping_option(header) == "count_column"
+        tallies = role_of(header) == "count_column"
         if not (tallies or header == "n" or (is_pairs and header in ("weight", "wins"))):
             continue
         cells = table.head(at)
@@ -95,24 +89,23 @@ def _with_counts(table: Table, schema: Schema, options: Options, notes: list[str
         if header in ("count", "counts") and all(map(str.isdecimal, cells)) and not grouped:
             notes.append(f"Took {option('count_column', name)}.")
             return replace(schema, roles=schema.roles | {"count_column": at})
-        if schema.layout == "long" and _varies_within_ids(table, schema, at):  # it is about items
-            continue
-        if len(spare) == 1 and set(cells) != {"1"} and options.weight_column is None:
+        if schema.layout == "long":
+            dissenters = Groups.by(table, schema.ids).one_value(table.columns[at])[1]
+            if len(dissenters):  # it is about the items
+                continue
+        # Among other facts about people who have ids, it may say how often they shop.
+        is_likely = len(spare) == 1 or (header != "n" and not (schema.ids or options.label))
+        if is_likely and set(cells) != {"1"} and options.weight_column is None:
             role = "win_columns" if is_pairs and grouped else "count_column"
-            advice = [
+            raise ReadError(
+                f"the column {table.quoted(at)} seems to weight the rows",
                 Advice("if it says how often the row was given", **{role: name}),
                 Advice("if it holds survey weights", weight_column=name),
                 Advice("to count each row once", label=name),
-            ]
-            raise ReadError(f"the column {shown(name)} seems to weight the rows", advice)
+            )
         if tallies:
             notes.append(f"Each row counts once; {option('count_column', name)} weights them.")
     return schema
-
-
-def _varies_within_ids(table: Table, schema: Schema, at: int) -> bool:
-    dissenters = Groups.by(table, schema.ids).one_value(table.columns[at])[1]
-    return len(dissenters) > 0
 
 
 def _applies(table: Table, options: Options, role: str) -> bool:
@@ -120,7 +113,7 @@ def _applies(table: Table, options: Options, role: str) -> bool:
     return name is not None and (role not in options.optional or columns.has_column(table, name))
 
 
-def _roles(table: Table, options: Options, roles: tuple[str, ...]) -> dict[str, int]:
+def _roles(table: Table, options: Options, roles: Sequence[str]) -> dict[str, int]:
     return {
         role: columns.find_column(table, getattr(options, role), read_option(role))
         for role in roles
@@ -140,35 +133,22 @@ def _names_any(table: Table, taken: set[int], items: set[str]) -> bool:
     return False
 
 
-def _wide(
-    table: Table,
-    options: Options,
-    ids: list[int],
-    taken: set[int],
-    index: list[int],
-    notes: list[str],
-) -> tuple[str, list[int]]:
+def _candidates(table: Table, options: Options, taken: set[int], notes: list[str]) -> list[int]:
+    """The columns that could hold a ranking in each row."""
     if options.columns is not None:
-        candidates = columns.pick_columns(table, options.columns, notes)
-        taken = taken | set(index)
+        picked = [
+            at for at in columns.pick_columns(table, options.columns, notes) if at not in taken
+        ]
     else:
         # A column with no name and no value is only a delimiter at the end of each line.
-        named = (bool(name) and not table.heading.numbered for name in table.names)
-        candidates = [
+        picked = [
             at
-            for at, has_name in enumerate(named)
-            if has_name or not blank(table.columns[at]).all()
+            for at, name in enumerate(table.names)
+            if at not in taken and at not in table.heading.annotations
+            if (name and not table.heading.numbered) or not blank(table.columns[at]).all()
         ]
-        taken = taken | {*index, *table.heading.annotations}
-        candidates = [at for at in candidates if at not in taken]
-        candidates = columns.without_extras(table, candidates, notes)
-        candidates = columns.without_old_indices(table, candidates, notes)
-    if not (candidates := [at for at in candidates if at not in taken]):
+        picked = columns.without_extras(table, picked, notes)
+        picked = columns.without_old_indices(table, picked, notes)
+    if not picked:
         raise DataError("no column is left to hold the rankings")
-    layout, picked = wide_columns(table, ids, candidates, options)
-    kept = set(picked)
-    if others := [table.names[at] or str(at + 1) for at in candidates if at not in kept]:
-        notes.append(
-            UnusedColumns(f"Set aside as no part of the rankings: {columns.some(others)}.")
-        )
-    return layout, picked
+    return picked

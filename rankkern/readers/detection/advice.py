@@ -2,7 +2,6 @@
 
 from itertools import combinations, pairwise
 
-from rankkern.rankings.faults import shown
 from rankkern.readers.checks.places import check_pointers
 from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.options import Options
@@ -21,10 +20,8 @@ def check_layout(table: Table, ids: list[int], candidates: list[int], options: O
     if options.layout is None and _is_square(table) and len(numeric) > 1:
         raise ReadError(
             "its rows and its columns have the same names",
-            [
-                Advice("if a cell says how often the row beat the column", layout="wins"),
-                Advice("if each row ranks the columns, with 1 for the best", layout="ranks"),
-            ],
+            Advice("if a cell says how often the row beat the column", layout="wins"),
+            Advice("if each row ranks the columns, with 1 for the best", layout="ranks"),
         )
     if len(candidates) > _WIDEST:
         return
@@ -47,13 +44,14 @@ def _check_matches(table: Table, worded: list[int], candidates: list[int]) -> No
         [left, right]
         for left, right in combinations(worded, 2)
         if 2 * len(names[left] & names[right]) >= min(len(names[left]), len(names[right]))
-        if not any(a == b != "" for a, b in zip(table.head(left), table.head(right), strict=True))
+        if not any(a == b != "" for a, b in table.head_rows([left, right]))
     ]
     if len(sides) != 1 or not (advice := result_advice(table, sides[0], candidates)):
         return
     left, right = map(table.reference, sides[0])
     advice = [Advice(way.when, left_column=left, right_column=right, **way) for way in advice]
-    raise ReadError(f"each row seems to be a meeting of {shown(left)} and {shown(right)}", advice)
+    both = " and ".join(map(table.quoted, sides[0]))
+    raise ReadError(f"each row seems to be a meeting of {both}", *advice)
 
 
 def result_advice(table: Table, sides: list[int], candidates: list[int]) -> list[Advice]:
@@ -90,7 +88,7 @@ def _check_long(
         return distinct > 1 and 3 * distinct <= 2 * min(len(table), SAMPLE)
 
     keys = [at for at in (*ids, *worded, *numeric[:-1]) if recurs(at)]
-    rows = list(zip(*map(table.head, keys), strict=True))
+    rows = table.head_rows(keys)
     names = [set(table.sample(at)) for at in worded]
     # Otherwise the rows are people with some facts about them, or have an item in several columns.
     if 10 * len(set(rows)) < 9 * len(rows) or len(set().union(*names)) < sum(map(len, names)):
@@ -102,13 +100,13 @@ def _check_long(
         if not (others := [at for at in keys if at != item]):
             continue
         roles = {"id_column": others[:1], "item_column": [item], role: numeric[-1:]}
-        blocks = set(zip(*map(table.head, others[:2]), strict=True))
+        blocks = set(table.head_rows(others[:2]))
         in_blocks = len(set(table.head(others[0]))) < len(blocks) <= len(rows) / 3
         if in_blocks and others[1] in numeric:
             roles |= {"id_column": others[:2], "person_column": others[:1]}
         named = {role: table.reference(*columns) for role, columns in roles.items()}
-        when = f"if each {shown(table.names[others[0]])} ranks them"
+        when = f"if each {table.quoted(others[0])} ranks them"
         when += ", and higher is better" if role == "score_column" else ""
         advice.append(Advice(when, layout="long", **named))
     if advice:
-        raise ReadError("each row seems to hold one item of a ranking, as in a long table", advice)
+        raise ReadError("each row seems to hold one item of a ranking, as in a long table", *advice)

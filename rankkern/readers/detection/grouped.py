@@ -3,12 +3,10 @@
 from dataclasses import replace
 
 from rankkern.errors import OptionError
-from rankkern.rankings.faults import shown
-from rankkern.readers.columns import index_columns, pick_columns, some
+from rankkern.readers.columns import index_columns, pick_columns
 from rankkern.readers.detection.advice import result_advice
-from rankkern.readers.errors import ReadError, as_typed
+from rankkern.readers.errors import ReadError, as_typed, some
 from rankkern.readers.groups import Groups
-from rankkern.readers.items import warn
 from rankkern.readers.options import (
     LAYOUT_ROLES,
     LONG_ROLES,
@@ -18,7 +16,7 @@ from rankkern.readers.options import (
     Options,
 )
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import PERSON_HEADERS, TELLING, simplified
+from rankkern.readers.spelling import TELLING, simplified
 from rankkern.readers.tables import Table, distinct, paired
 from rankkern.spelling import option
 from rankkern.support.numbers import is_number
@@ -64,11 +62,11 @@ def grouped_schema(
     if schema.layout == "long" and not schema.ids:
         schema = replace(schema, ids=_assumed_ids(table, schema))
     elif not schema.ids and not schema.people:
-        _note_missing_id(table, schema, notes)
+        who = f"{option('id_column')} says who gave it"
+        notes.append(f"There is no id, so each answer counts as a person; {who}.")
     if len({*schema.columns, *schema.ids}) < len(schema.columns) + len(schema.ids):
-        flags = ", ".join(
-            option(role) for role in LAYOUT_ROLES if role in (*schema.roles, *schema.lists)
-        )
+        used = schema.roles | schema.lists
+        flags = ", ".join(option(role) for role in LAYOUT_ROLES if role in used)
         raise OptionError(f"{option('id_column')}, {flags} must be different columns")
     assumed = {"id_column": schema.ids} if schema.ids and options.id_column is None else {}
     assumed |= {role: [at] for role, at in schema.roles.items() if role not in given.roles}
@@ -76,7 +74,7 @@ def grouped_schema(
         taken = as_typed({role: table.reference(*columns) for role, columns in assumed.items()})
         notes.append(f"Took {taken}.")
     for at in schema.lists.get("draws", ()):
-        notes.append(f"The rows that are ticked in {shown(table.names[at])} are draws.")
+        notes.append(f"The rows that are ticked in {table.quoted(at)} are draws.")
     return schema
 
 
@@ -137,7 +135,7 @@ def _form(table: Table, options: Options, layout: str | None, given: Schema) -> 
     if layout == "pairs" and {*_SIDES} == asked:
         pair = [located[side][0] for side in _SIDES]
         if advice := result_advice(table, pair, given.spare(table)):
-            raise ReadError("no column is known to say which side won", advice)
+            raise ReadError("no column is known to say which side won", *advice)
     raise OptionError(cause)
 
 
@@ -152,7 +150,7 @@ def _lists(table: Table, options: Options) -> dict[str, list[int]]:
 
 
 def _offered(table: Table, options: Options, schema: Schema, notes: list[str]) -> list[int]:
-    spare = set(schema.spare(table)).difference(*schema.aside.values())
+    spare = schema.unclaimed(table)
     picked = [] if options.columns is None else pick_columns(table, options.columns, notes)
     if len(offered := [at for at in picked if at in spare]) < 2:
         raise OptionError(
@@ -183,22 +181,3 @@ def _assumed_ids(table: Table, schema: Schema) -> list[int]:
         f"the long layout needs {option('id_column')}, with the column or columns (a,b) that say "
         f"which rows make up one ranking; the columns are {some(table.names)}"
     )
-
-
-def _note_missing_id(table: Table, schema: Schema, notes: list[str]) -> None:
-    """No spare column is taken for the id, since it could as well be a season or a weight."""
-    notes.append(
-        f"There is no id, so each answer counts as a person; {option('id_column')} says who gave "
-        "it."
-    )
-    people = [
-        table.names[at]
-        for at in schema.spare(table)
-        if simplified(table.names[at]).removesuffix("id") in PERSON_HEADERS
-        if len(set(table.sample(at))) < len(table.sample(at))
-    ]
-    if people:
-        warn(
-            f"the answers that share their {shown(people[0])} count as different people's, so "
-            f"errors may be too small; pass {option('id_column', people[0])} if they are one's"
-        )

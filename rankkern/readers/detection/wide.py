@@ -1,26 +1,17 @@
 """The layouts with a ranking in each row, told from headers and from a sample of the cells."""
 
 from rankkern.errors import DataError
-from rankkern.rankings.faults import shown
+from rankkern.readers import spelling
+from rankkern.readers.checks import AS_NAMES, AS_RANKS, AS_SCORES
 from rankkern.readers.checks.places import check_lists, check_one_list, check_pointers
-from rankkern.readers.columns import is_listed, some, span_of, spans
+from rankkern.readers.columns import is_listed, one_group, span_of
 from rankkern.readers.detection.advice import check_layout
 from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.headers import has_notation
 from rankkern.readers.layouts.grid import is_grid, ticked_boxes
 from rankkern.readers.lists import separator_in
 from rankkern.readers.options import Options
-from rankkern.readers.spelling import (
-    FILLERS,
-    TELLING,
-    bookkeeping_option,
-    is_fractional,
-    mostly,
-    place_of,
-    place_within,
-    rank_in,
-    simplified,
-)
+from rankkern.readers.spelling import FILLERS, TELLING, is_numeric, loosely, mostly, role_of
 from rankkern.readers.tables import Lists, Table
 from rankkern.spelling import option
 from rankkern.support.numbers import is_number
@@ -30,22 +21,18 @@ def wide_columns(
     table: Table, ids: list[int], candidates: list[int], options: Options
 ) -> tuple[str, list[int]]:
     """The layout, and which of the candidates hold the rankings."""
-    layout = options.layout
+    layout = options.layout or ("scores" if options.levels else None)
     picked = options.columns is not None
     if len(candidates) == 1 and not picked and _is_lone_value(table, candidates[0]):
-        header = table.names[candidates[0]]
-        raise DataError(
-            f"it has a column {shown(header)}, but no item column; see {option('item_column')}"
-        )
+        lone = table.quoted(*candidates)
+        raise DataError(f"it has a column {lone}, but no item column; see {option('item_column')}")
     overruled = layout not in (None, "ranks", "scores") or (layout and is_listed(options.columns))
     if not overruled and is_grid(table, candidates):
         if layout:
             raise ReadError(
                 "it has a 0/1 column for each item and rank",
-                [
-                    Advice(layout="grid"),
-                    Advice(f"to read them as {layout}", columns=span_of(candidates)),
-                ],
+                Advice(layout="grid"),
+                Advice(f"to read them as {layout}", columns=span_of(candidates)),
             )
         layout = "grid"
     if layout == "grid":
@@ -68,9 +55,8 @@ def wide_columns(
     if layout == "text" or len(_whole_rankings(table, candidates, layout)) > 1:
         holding = _whole_rankings(table, candidates, layout) or candidates
         raise ReadError(
-            f"none of {some(table.names[at] for at in holding)} stands out as the column of "
-            "rankings",
-            [Advice(columns=table.reference(at)) for at in holding[:8]],
+            f"none of {table.quoted(*holding)} stands out as the column of rankings",
+            *(Advice(columns=table.reference(at)) for at in holding[:8]),
         )
     if not picked and layout is None:
         check_layout(table, ids, candidates, options)
@@ -83,7 +69,7 @@ def wide_columns(
 
 
 def _is_lone_value(table: Table, at: int) -> bool:
-    header = simplified(table.names[at])
+    header = spelling.simplified(table.names[at])
     telling = header != "ranking" and header in (*TELLING["rank_column"], *TELLING["score_column"])
     return telling and any(map(is_number, table.sample(at)))
 
@@ -95,21 +81,21 @@ def _list_column(table: Table, candidates: list[int], separator: str) -> list[in
         everyone = range(min(len(table.names), 100))
         if others := [at for at in everyone if separator_in(table.sample(at)) == separator]:
             raise ReadError(
-                f"no cell under {some(table.names[at] for at in candidates)} holds a list",
-                [Advice(columns=table.reference(at)) for at in others[:4]],
+                f"no cell under {table.quoted(*candidates)} holds a list",
+                *(Advice(columns=table.reference(at)) for at in others[:4]),
             )
     for narrowed in candidates, holding, [at for at in holding if separator_in(table.sample(at))]:
         if len(narrowed) == 1:
             return narrowed
     raise DataError(
         f"{option('cell_separator')} needs one column of lists; pick one of "
-        f"{some(table.names[at] for at in holding or candidates)} with {option('columns')}"
+        f"{table.quoted(*holding or candidates)} with {option('columns')}"
     )
 
 
 def _without_bookkeeping(table: Table, candidates: list[int]) -> list[int]:
     """A column such as `voter` is no place in an order, unless it holds what the places do."""
-    named = {at for at in candidates[:1000] if bookkeeping_option(table.names[at])}
+    named = {at for at in candidates[:1000] if role_of(table.names[at])}
     rest = [at for at in candidates if at not in named]
     if not named or len(rest) < 2:
         return candidates
@@ -118,27 +104,26 @@ def _without_bookkeeping(table: Table, candidates: list[int]) -> list[int]:
     return [at for at in candidates if at not in aside]
 
 
-def _is_rank(cell: str) -> bool:
-    return is_number(cell) or rank_in(cell) is not None
-
-
 def _item_columns(table: Table, candidates: list[int], options: Options) -> list[int]:
     """All but the columns of words, which one bad cell does not make a column of numbers."""
 
-    def is_numeric(at: int) -> bool:
-        return any(map(_is_rank, table.values(at, options.markers)))
+    def is_rated(at: int) -> bool:
+        cells = table.values(at, options.markers)
+        if options.levels:
+            return any(loosely(cell) in options.level_of for cell in cells)
+        return any(map(is_numeric, cells))
 
     def is_blank(at: int) -> bool:
         return all(cell.lower() in FILLERS for cell in table.values(at, options.markers))
 
-    first = next(filter(is_numeric, candidates), None)
+    first = next(filter(is_rated, candidates), None)
     if first is None:
         return candidates  # the first bad cell makes the best message
-    last = next(filter(is_numeric, reversed(candidates)))
+    last = next(filter(is_rated, reversed(candidates)))
     if (questions := table.heading.questions) and options.screens:
-        return [at for at in candidates if at in questions and (is_numeric(at) or is_blank(at))]
+        return [at for at in candidates if at in questions and (is_rated(at) or is_blank(at))]
     if questions:
-        _require_one_question(table, candidates, list(filter(is_numeric, candidates)))
+        _require_one_question(table, candidates, list(filter(is_rated, candidates)))
         candidates = [at for at in candidates if questions.get(at) == questions.get(first)]
     # Words between two items may be an item's column written in some other way.
     return [at for at in candidates if first <= at <= last or is_blank(at)]
@@ -146,29 +131,23 @@ def _item_columns(table: Table, candidates: list[int], options: Options) -> list
 
 def _require_one_question(table: Table, candidates: list[int], numeric: list[int]) -> None:
     questions = table.heading.questions
-    asked = dict.fromkeys(map(questions.get, numeric))
+    asked = set(map(questions.get, numeric))
     if len(asked) > 1 and any(asked):
-        captions = [table.heading.captions.get(at, table.names[at]) for at in numeric]
-        if 3 * len(set(captions)) <= 2 * len(captions):
-            advice = [Advice("if each question is one screen of the same items", screens=True)]
-            cause = "the same items come in several questions"
-            first = [at for at in candidates if questions.get(at) == questions.get(numeric[-1])]
-            raise ReadError(cause, [*advice, Advice("for one of them", columns=span_of(first))])
         chosen = [at for at in candidates if questions.get(at) and questions[at] in asked]
-        raise ReadError(
-            "it has numbers besides those of one question",
-            [
-                Advice(f"for {shown(question)}", columns=span)
-                for question, span in spans(chosen, [questions[at] for at in chosen]).items()
-            ],
-        )
+        each = one_group(chosen, map(questions.__getitem__, chosen))
+        if 3 * len(set(map(table.heading.item_name, numeric))) > 2 * len(numeric):
+            raise ReadError("it has numbers besides those of one question", *each)
+        screens = Advice("if each question is one screen of the same items", screens=True)
+        raise ReadError("the same items come in several questions", screens, *each[-1:])
 
 
 def _place_columns(
     table: Table, candidates: list[int], picked: bool, options: Options
 ) -> list[int]:
     """Rank1, Rank2, ... in their own order. Qualtrics numbers a question's items in that way."""
-    places = sorted((p, at) for at in candidates if (p := place_of(table.names[at])) is not None)
+    places = sorted(
+        (p, at) for at in candidates if (p := spelling.place_of(table.names[at])) is not None
+    )
     if not places and not picked and table.heading.tool != "Qualtrics":
         places = _worded_places(table, candidates, options)
     if table.heading.tool == "Qualtrics" or len(places) < 2 or len(dict(places)) < len(places):
@@ -183,14 +162,9 @@ def _place_columns(
         if 2 * len(values & items) > len(values) and not _is_bookkeeping(table, at, values):
             check_pointers(table, columns, others, options)
             raise ReadError(
-                f"the column {shown(table.names[at])} is not named as a place, but holds what "
-                "could be items",
-                [
-                    Advice("to leave it out", columns=span_of(columns)),
-                    Advice(
-                        "if it is a place", layout="order", columns=span_of(sorted([*columns, at]))
-                    ),
-                ],
+                f"the column {table.quoted(at)} is not named as a place, but seems to hold items",
+                Advice("to leave it out", columns=span_of(columns)),
+                Advice("if it is one", layout="order", columns=span_of(sorted([*columns, at]))),
             )
     return columns
 
@@ -198,7 +172,7 @@ def _place_columns(
 def _is_bookkeeping(table: Table, at: int, values: set[str]) -> bool:
     """Where the items are numbers, a ballot's or a batch's may be one of them by chance."""
     counting = table.sample(at) == [str(row + 1) for row in range(max(len(values), 5))]
-    return all(map(is_number, values)) and (counting or bool(bookkeeping_option(table.names[at])))
+    return all(map(is_number, values)) and (counting or bool(role_of(table.names[at])))
 
 
 def _worded_places(table: Table, candidates: list[int], options: Options) -> list[tuple[int, int]]:
@@ -207,24 +181,18 @@ def _worded_places(table: Table, candidates: list[int], options: Options) -> lis
         return []
     questions: dict[str, list[tuple[int, int]]] = {}
     for at in candidates[:1000]:
-        worded = place_within(table.names[at])
-        if worded and (
-            options.layout or not any(map(_is_rank, table.values(at, options.markers)[:1]))
-        ):
+        worded = spelling.place_within(table.names[at])
+        first = table.values(at, options.markers)[:1] if worded and not options.layout else []
+        if worded and not any(map(is_numeric, first)):
             questions.setdefault(worded[0], []).append((worded[1], at))
-    several = {pattern: question for pattern, question in questions.items() if len(question) > 1}
+    several = {pattern: sorted(own) for pattern, own in questions.items() if len(own) > 1}
     if len(several) > 1:
-        advice = [
-            Advice(
-                f"for {shown(pattern)}", columns=",".join(str(at + 1) for _, at in sorted(places))
-            )
-            for pattern, places in several.items()
-        ]
-        raise ReadError("it has the places of several questions", advice)
-    places = (
-        sorted(place for question in questions.values() for place in question) if several else []
-    )
-    return places if len(dict(places)) == len(places) else sorted(*several.values())
+        patterns = {at: pattern for pattern, own in several.items() for _, at in own}
+        advice = one_group(list(patterns), patterns.values())
+        raise ReadError("it has the places of several questions", *advice)
+    # A place may be worded unlike the rest, as in `Your favourite (1st choice)`.
+    places = sorted(place for own in questions.values() for place in own if several)
+    return places if len(dict(places)) == len(places) else next(iter(several.values()))
 
 
 def _whole_rankings(table: Table, candidates: list[int], layout: str | None) -> list[int]:
@@ -250,7 +218,7 @@ def _layout_of_cells(table: Table, at: int) -> str:
         return "text"
     check_one_list(table, at)
     raise DataError(
-        f"the column {shown(table.names[at])} holds neither the notation (a > b) nor lists (a;b); "
+        f"the column {table.quoted(at)} holds neither the notation (a > b) nor lists (a;b); "
         f"check {option('delimiter')}, or pass {option('layout')} or {option('cell_separator')}"
     )
 
@@ -259,7 +227,7 @@ def _layout_of_several(table: Table, candidates: list[int], options: Options) ->
     cells = {at: table.values(at, options.markers)[:50] for at in candidates[:1000]}
     cells = {at: values for at, values in cells.items() if values}
     numeric = [at for at, values in cells.items() if mostly(is_number, values)]
-    if sum(mostly(rank_in, values) for values in cells.values()) > 1:
+    if sum(mostly(spelling.rank_in, values) for values in cells.values()) > 1:
         return "ranks"
     worded = [set(values) for at, values in cells.items() if at not in numeric]
     sharing = len(set().union(*worded)) < sum(map(len, worded))
@@ -267,12 +235,8 @@ def _layout_of_several(table: Table, candidates: list[int], options: Options) ->
         return "order"
     check_lists(table, list(cells)[:100])
     example = ",".join(cells[at][0] for at in numeric[:4])
-    advice = [
-        Advice("if they are names of items, best first", layout="order"),
-        Advice("if they are the items' ranks, and 1 is best", layout="ranks"),
-        Advice("if they are scores, and higher is better", layout="scores"),
-    ]
-    if any(is_fractional(cells[at][0]) for at in numeric):  # no item's name
+    advice = [AS_NAMES, AS_RANKS, AS_SCORES]
+    if any(spelling.is_fractional(cells[at][0]) for at in numeric):  # no item's name
         del advice[0]
     more = ",..." if len(numeric) > 4 else ""
-    raise ReadError(f"numbers such as {example}{more} have several readings", advice)
+    raise ReadError(f"numbers such as {example}{more} have several readings", *advice)

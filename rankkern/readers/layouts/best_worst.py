@@ -39,20 +39,14 @@ def read_best_worst(entries: Entries, schema: Schema, options: Options, notes: l
     chosen &= given[:, :, None]
 
     ordered = np.sort(items, axis=1)
-    for row, at in np.argwhere(
-        (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)
-    ).tolist():
+    twice = (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] >= 0)
+    for row, at in np.argwhere(twice).tolist():
         reject(row, f"{shown(names[ordered[row, at]])} is shown twice")
     for side, row in np.argwhere(given & ~chosen.any(axis=2)).tolist():
-        cell = shown(cells[codes[side, row]])
-        header = shown(table.names[picks[side]])
-        reject(
-            row,
-            f"{cell} in column {header} is no item shown; if it is no answer pass "
-            f"{option('missing', cells[codes[side, row]][:80])}",
-        )
-    for row in np.flatnonzero((chosen.sum(axis=0) > 1).any(axis=1)).tolist():
-        reject(row, "its best item is also its worst")
+        cell = cells[codes[side, row]]
+        cause = f"{shown(cell)} in column {table.quoted(picks[side])} is no item shown"
+        reject(row, f"{cause}; if it is no answer pass {option('missing', cell[:80])}")
+    entries.reject_rows((chosen.sum(axis=0) > 1).any(axis=1), "its best item is also its worst")
 
     levels = np.select(list(chosen), [-1, 1][: len(picks)], 0)
     answered = np.where(np.asarray(given.any(axis=0))[:, None], items, BLANK)

@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rankkern.errors import DataError
-from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import rows_from_lists
-from rankkern.readers.columns import some, spans
-from rankkern.readers.errors import Advice, ReadError
+from rankkern.readers.columns import one_group
+from rankkern.readers.errors import ReadError, some
 from rankkern.readers.groups import Entries
 from rankkern.readers.layouts import Listed
 from rankkern.readers.numbers import read_ticks
@@ -93,10 +92,8 @@ def read_grid(entries: Entries, schema: Schema, options: Options, notes: list[st
         raise DataError(
             f"a grid has a 0/1 column for each item and rank, as 'Alder(2)', unlike {some(odd)}"
         )
-    contests = spans(columns, [boxes[at].contest for at in columns])
-    if len(contests) > 1:
-        advice = [Advice(f"for {shown(name)}", columns=span) for name, span in contests.items()]
-        raise ReadError("it has several contests", advice[:8])
+    if len(contests := one_group(columns, [boxes[at].contest for at in columns])) > 1:
+        raise ReadError("it has several contests", *contests[:8])
     if len(set(boxes.values())) < len(boxes):
         raise DataError(
             f"two columns have the same item and rank; pick one contest with {option('columns')}"

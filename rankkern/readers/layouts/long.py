@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK, rows_from_lists
+from rankkern.readers.checks.ids import check_assumed_id
 from rankkern.readers.checks.names import check_dashes, check_joined, check_padding
-from rankkern.readers.checks.repeats import check_assumed_id, check_items
-from rankkern.readers.errors import Advice, ReadError, placed
+from rankkern.readers.checks.repeats import check_items
+from rankkern.readers.errors import Advice, ReadError
 from rankkern.readers.groups import Entries, Groups
 from rankkern.readers.items import number_items, without_unused
 from rankkern.readers.layouts import Listed, are_screens
@@ -17,7 +17,7 @@ from rankkern.readers.numbers import read_numbers, read_ticks
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
 from rankkern.readers.spelling import mostly
-from rankkern.readers.tables import coded
+from rankkern.readers.tables import Table, coded
 from rankkern.support.arrays import Array, Flags, Ints
 from rankkern.support.numbers import is_number
 
@@ -30,14 +30,11 @@ def read_long(entries: Entries, schema: Schema, options: Options, notes: list[st
     item_at, value_at = schema.columns[:2]
     are_ranks = "rank_column" in schema.roles
     are_picks = "best_column" in schema.roles
-    invalid: dict[int, str] = {}
+    invalid: dict[int, str] = {}  # told after the checks, which may find a better cause
     if are_picks:
-        values, present = _picks(groups, schema.columns[1:], invalid)
+        values, present = _picks(table, groups, schema.columns[1:], invalid)
     else:
-        with placed(table.place):  # it counts the table's rows, not rankings
-            column = [table.columns[value_at]]
-            header = [table.names[value_at]]
-            values, present = read_numbers(column, header, are_ranks, options, invalid.__setitem__)
+        values, present = read_numbers(table, [value_at], are_ranks, options, invalid.__setitem__)
 
     codes, cells = coded([table.columns[item_at]])
     source: Ints = np.arange(len(table))  # the row that each name comes from
@@ -51,8 +48,8 @@ def read_long(entries: Entries, schema: Schema, options: Options, notes: list[st
     named, names = number_items(codes, cells, of_items, notes, lambda: owners)
     members = np.where(present[source, 0], named, BLANK)
     if options.id_column is None and not (schema.people or table.heading.tool):
-        check_assumed_id(groups, schema, owners, members)
-    check_items(groups, schema, source, members, levels if are_ranks else None)
+        check_assumed_id(table, schema, owners, members)
+    check_items(table, groups, schema, source, members, levels if are_ranks else None)
     for row, cause in invalid.items():
         entries.reject_row(row, cause)
 
@@ -70,24 +67,23 @@ def read_long(entries: Entries, schema: Schema, options: Options, notes: list[st
     )
     if screens and len(schema.ids) > 1 and not schema.people:
         raise ReadError(
-            f"its screens share their {shown(table.names[schema.ids[0]])}",
-            [
-                Advice("if that is the person", person_column=table.reference(schema.ids[0])),
-                Advice("if each is another person's", person_column=table.reference(*schema.ids)),
-            ],
+            f"its screens share their {table.quoted(schema.ids[0])}",
+            Advice("if that is the person", person_column=table.reference(schema.ids[0])),
+            Advice("if each is another person's", person_column=table.reference(*schema.ids)),
         )
     return Listed(rows, names, screens)
 
 
-def _picks(groups: Groups, columns: list[int], invalid: dict[int, str]) -> tuple[Array, Flags]:
+def _picks(
+    table: Table, groups: Groups, columns: list[int], invalid: dict[int, str]
+) -> tuple[Array, Flags]:
     """Scores from a column of ticks for the best and one for the worst, and which rows count."""
-    table = groups.table
     scores = np.zeros(len(table), np.int8)
     for score, at in zip((1, -1), columns, strict=False):
         ticked = read_ticks(table, at, invalid.__setitem__)
         several = np.bincount(groups.of_row, ticked)[groups.of_row] > 1
         for row in np.flatnonzero(ticked & several).tolist():
-            invalid[row] = f"several of its items are ticked in {shown(table.names[at])}"
+            invalid[row] = f"several of its items are ticked in {table.quoted(at)}"
         for row in np.flatnonzero(ticked & (scores != 0)).tolist():
             invalid[row] = "its best item is also its worst"
         scores[ticked] = score

@@ -5,17 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from rankkern.errors import DataError, RowError
+from rankkern.errors import RowError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import by_first_appearance, rows_from_lists
 from rankkern.rankings.notation import parse_rows
 from rankkern.rankings.texts import Texts
 from rankkern.readers.checks import names as name_checks
 from rankkern.readers.checks import places
-from rankkern.readers.checks.strays import check_header, header_advice
+from rankkern.readers.checks.rows import check_header, reject_headers
 from rankkern.readers.columns import is_listed
+from rankkern.readers.errors import ReadError
 from rankkern.readers.groups import Entries
-from rankkern.readers.items import number_items
+from rankkern.readers.items import number_items, warn
 from rankkern.readers.layouts import Listed
 from rankkern.readers.lists import JSON_TIE, split_lists, split_ties
 from rankkern.readers.options import Options
@@ -23,7 +24,9 @@ from rankkern.readers.schema import Schema
 from rankkern.readers.spelling import place_of
 from rankkern.readers.tables import SAMPLE, as_texts, coded
 from rankkern.spelling import option
-from rankkern.support.arrays import Ints, offsets_of
+from rankkern.support.arrays import offsets_of
+
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 
 
 def read_text(entries: Entries, schema: Schema, options: Options, notes: list[str]) -> Listed:
@@ -32,41 +35,42 @@ def read_text(entries: Entries, schema: Schema, options: Options, notes: list[st
     at = schema.columns[0]
     header = table.names[at]
     if table.heading.assumed and ">" in header:
-        raise DataError(f"the first line holds a ranking; {header_advice()}")
+        check_header(table, [header], ())
     texts = as_texts(table.columns[at])
     if options.markers:
         texts = Texts.of([_without_markers(text, options.markers) for text in texts.tolist()])
     if sign := options.tie_sign:
         texts = Texts.of([_with_ties(text, sign) for text in texts.tolist()])
     rows, names = parse_rows(texts, options.last, faults)
-    cells = texts.tolist() if header in names or (rows.lengths == 1).any() else []
-    strays = {row: "it repeats the header" for row, text in enumerate(cells) if text == header}
-    # What `inspect -o` stored must open, and it puts spaces around `>`. Quotes vouch for a name.
     sample = texts.head(SAMPLE).tolist()
-    is_stored = table.is_cleaned and not any(re.search(r"\S>|>\S", text) for text in sample)
-    vouched = is_stored or any('"' in text for text in sample)
-    for row in name_checks.stray_lines(rows, names, cells) if cells and not vouched else ():
-        if cells[row] not in options.declared:
-            strays.setdefault(row, f"{shown(cells[row])} looks like a title or a remark")
-    for row, cause in sorted(strays.items()):
-        faults.reject(row, cause)
-    if strays:
+    # What `inspect -o` stored must open, and it puts spaces around `>`.
+    is_stored = table.is_cleaned and not re.search(r"\S>|>\S", _QUOTED.sub("_", " ".join(sample)))
+    strays = []
+    if not is_stored and (rows.lengths == 1).any():
+        cells = texts.tolist()
+        strays = name_checks.stray_lines(rows, names, cells, options.declared | {header})
+        for row in strays:
+            faults.reject(row, f"{shown(cells[row])} looks like a title or a remark")
+    if (header in names and reject_headers(entries, at)) or strays:
         rows, names = parse_rows(texts, options.last, faults)
 
-    lone = rows.lengths == 1
-    if len(rows) and lone.all() and not any(set(text) & set(">=&*") for text in sample):
+    if len(rows) and (rows.lengths == 1).all() and not set("".join(sample)) & set(">=&*"):
         places.check_one_list(table, at)
-        if not options.last or any(set(text) & set(",;\t") for text in sample):
-            cause = (
-                f"{shown(sample[0])} is one name, and no row has a '>'; check {option('layout')}"
-            )
-            raise RowError(0, cause)
-    name_checks.check_notation(sample, names, options, vouched)
-    name_checks.check_names(rows, names, options, vouched)
-    if not vouched:
-        # The notation has no places to fill, so an ordinary word that comes last is an item.
-        as_chains = replace(options, unranked="unknown")
-        name_checks.check_padding(rows.members, rows.lengths, names, as_chains)
+        if not options.last or set("".join(sample)) & set(",;\t"):
+            cause = f"{shown(sample[0])} is one name, and no row has a '>'"
+            raise RowError(0, f"{cause}; check {option('layout')}")
+    # Quotes vouch for a name. The notation has no places to fill, so a word may always come last.
+    quoted = [name.replace('""', '"') for text in sample for name in _QUOTED.findall(text)]
+    options = replace(options, known_items=[*options.declared, *quoted], unranked="unknown")
+    try:
+        name_checks.check_notation(sample, names, options)
+        name_checks.check_names(rows, names, options)
+        if not is_stored:
+            name_checks.check_padding(rows.members, rows.lengths, names, options)
+    except ReadError as doubt:
+        if not is_stored:
+            raise
+        warn(f"read as it stands, as a file of cleaned rankings, although {doubt}")
     return Listed(rows, names)
 
 
@@ -83,9 +87,9 @@ def _without_markers(text: str, markers: frozenset[str], signs: str = "&>=") -> 
     return signs[0].join(kept for piece, kept in pieces if kept or not piece)
 
 
-def _with_ties(text: str, sign: str) -> str:
+def _with_ties(text: str, sign: re.Pattern[str]) -> str:
     pieces = text.split('"')
-    pieces[::2] = [piece.replace(sign, "=") for piece in pieces[::2]]
+    pieces[::2] = [sign.sub("=", piece) for piece in pieces[::2]]
     return '"'.join(pieces)
 
 
@@ -116,24 +120,14 @@ def read_order(entries: Entries, schema: Schema, options: Options, notes: list[s
 
     named = [name for name in header if name and name not in options.markers]
     if table.heading.assumed and not set(names).isdisjoint(named):
-        repeats = _rows_equal_to(header, members, lengths, names)
-        if all(place_of(name) is not None for name in named) and repeats:
-            for row in repeats:
-                faults.reject(row, "it repeats the header")
-        else:
-            check_header(table, named, set(names))
+        are_places = all(place_of(name) is not None for name in named)
+        if not (are_places and reject_headers(entries, picked[0])):
+            check_header(table, named, names)
     if len(picked) > 1 and options.layout is None:
-        places.check_scores(table, picked, names, options)
+        places.check_ratings(table, picked, names, options)
     name_checks.check_padding(members, lengths, names, options)
     rows = rows_from_lists(members, lengths, levels, names, options.last, faults)
     members, names = by_first_appearance(rows.members, names)
     rows = replace(rows, members=members)
     name_checks.check_names(rows, names, options)
     return Listed(rows, names)
-
-
-def _rows_equal_to(header: list[str], members: Ints, lengths: Ints, names: list[str]) -> list[int]:
-    if header[0] not in names or not lengths.all():
-        return []
-    firsts = members[np.cumsum(lengths) - lengths]
-    return list(np.flatnonzero(firsts == names.index(header[0])).tolist())

@@ -1,6 +1,7 @@
 """The layouts with a column of numbers for each item: `ranks` and `scores`."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -8,9 +9,10 @@ from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK, rows_from_table
 from rankkern.readers.checks import ranks
-from rankkern.readers.checks.strays import check_header, check_strays, reject_derived, reject_units
-from rankkern.readers.columns import display_order, is_listed, item_names, screens_of, some
-from rankkern.readers.errors import check_limit, placed
+from rankkern.readers.checks.rows import check_header, reject_derived, reject_units
+from rankkern.readers.checks.strays import check_strays
+from rankkern.readers.columns import display_order, is_listed, item_names, screens_of
+from rankkern.readers.errors import check_limit, some
 from rankkern.readers.groups import Entries
 from rankkern.readers.layouts import Listed, are_screens, rows_by_level
 from rankkern.readers.lists import split_lists
@@ -40,12 +42,12 @@ def read_numeric(entries: Entries, schema: Schema, options: Options, notes: list
         if options.columns is None:
             ranks.check_headers(table, schema, options)
         ranks.check_structure(table, schema, options)
-        check_strays(table, schema, options)
+        if not options.levels:
+            check_strays(table, schema, options)
     reject_units(entries, picked, options)
     if in_doubt:
-        reject_derived(entries, picked)
-    columns = [table.columns[at] for at in picked]
-    values, present = read_numbers(columns, names, are_ranks, options, faults.reject)
+        reject_derived(entries, picked, options)
+    values, present = read_numbers(table, picked, are_ranks, options, entries.reject_row)
     unranked = [names[at] for at in np.flatnonzero(~present.any(axis=0))]
     if unranked and options.columns is None:
         notes.append(f"These columns are blank, and count as items: {some(unranked)}.")
@@ -100,18 +102,13 @@ def _screen_numbers(
     entries: Entries, screens: list[dict[str, int]], are_ranks: bool, options: Options
 ) -> tuple[Array, Flags]:
     """The numbers of all screens, on one scale. A bad cell makes only its own screen invalid."""
-    table = entries.table
-
-    def numbers(columns: list[int], invalid: dict[int, str]) -> tuple[Array, Flags]:
-        cells = [table.columns[at] for at in columns]
-        headers = [table.heading.full_name(at) for at in columns]
-        with placed(table.place):
-            return read_numbers(cells, headers, are_ranks, options, invalid.__setitem__)
-
+    numbers = partial(read_numbers, entries.table, are_ranks=are_ranks, options=options)
     anywhere: dict[int, str] = {}
-    values, present = numbers([at for screen in screens for at in screen.values()], anywhere)
+    columns = [at for screen in screens for at in screen.values()]
+    values, present = numbers(columns, reject=anywhere.__setitem__)
     for at, screen in enumerate(screens if anywhere else ()):
-        numbers(list(screen.values()), invalid := dict[int, str]())
+        invalid: dict[int, str] = {}
+        numbers(list(screen.values()), reject=invalid.__setitem__)
         for row, cause in invalid.items():
             entries.faults.reject(row * len(screens) + at, cause)
     return values, present

@@ -10,8 +10,8 @@ from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK
 from rankkern.rankings.texts import Texts
 from rankkern.readers.checks.names import check_dashes
-from rankkern.readers.columns import item_names, some
-from rankkern.readers.errors import ReadError, Reject, placed
+from rankkern.readers.columns import item_names
+from rankkern.readers.errors import ReadError, placed, some
 from rankkern.readers.groups import Entries
 from rankkern.readers.items import number_items, without_unused
 from rankkern.readers.layouts import Listed, rows_by_level
@@ -36,18 +36,16 @@ _OTHER_TIES = re.compile(
 def read_pairs(entries: Entries, schema: Schema, options: Options, notes: list[str]) -> Listed:
     """A row is one comparison, or with several columns of wins one for each way it may end."""
     table = entries.table
-    reject = entries.reject_row
     codes, cells = coded([table.columns[at] for at in schema.columns[:2]])
     numbers, names = number_items(codes, cells, options, notes)
     pairs = numbers.reshape(2, -1).T.copy()
     check_dashes(names, options)
     named = np.asarray((pairs >= 0).any(axis=1))
-    outcomes = _outcomes(table, schema, options, named, reject)
+    outcomes = _outcomes(entries, schema, options, named)
     answered = named & (outcomes != _BLANK)
-    for row in np.flatnonzero(answered & (pairs < 0).any(axis=1)).tolist():
-        reject(row, "it names only one item")
+    entries.reject_rows(answered & (pairs < 0).any(axis=1), "it names only one item")
     for row in np.flatnonzero(answered & (pairs[:, 0] == pairs[:, 1])).tolist():
-        reject(row, f"{shown(names[pairs[row, 0]])} is compared with itself")
+        entries.reject_row(row, f"{shown(names[pairs[row, 0]])} is compared with itself")
     outcomes[~named] = _BLANK
 
     times = None
@@ -84,14 +82,9 @@ def read_wins(entries: Entries, schema: Schema, options: Options, notes: list[st
 def _wins(entries: Entries, columns: list[int], options: Options) -> Ints:
     """The counts in these columns, row after row."""
     table = entries.table
-    invalid: dict[int, str] = {}
     with placed(table.place):
-        counts = [
-            read_counts(table.columns[at], options.decimal, invalid.__setitem__, wins=True)
-            for at in columns
-        ]
-    for row, cause in sorted(invalid.items()):
-        entries.reject_row(row, cause)
+        cells = (table.columns[at] for at in columns)
+        counts = [read_counts(own, options.decimal, entries.reject_row, wins=True) for own in cells]
     return np.column_stack(counts).ravel()
 
 
@@ -117,17 +110,18 @@ def _comparisons(
     return Listed(rows, names, times=times)
 
 
-def _outcomes(table: Table, schema: Schema, options: Options, named: Flags, reject: Reject) -> Ints:
+def _outcomes(entries: Entries, schema: Schema, options: Options, named: Flags) -> Ints:
     """How each row's comparison ended."""
+    table = entries.table
     if scores := schema.lists.get("score_columns"):
-        return _by_score(table, scores, options, reject)
+        return _by_score(entries, scores, options)
     if ticks := schema.lists.get("ticks"):  # for a left win, a right win and a draw
-        ticked = np.array([read_ticks(table, at, reject) for at in ticks])
-        for row in np.flatnonzero(ticked.sum(axis=0) > 1).tolist():
-            reject(row, "its columns for the winner must hold one 1, and otherwise 0")
+        ticked = np.array([read_ticks(table, at, entries.reject_row) for at in ticks])
+        cause = "its columns for the winner must hold one 1, and otherwise 0"
+        entries.reject_rows(ticked.sum(axis=0) > 1, cause)
         return np.where(ticked.any(axis=0), ticked.argmax(axis=0), _BLANK)
     if draws := schema.lists.get("draws"):
-        return np.where(read_ticks(table, draws[0], reject), _TIE, _LEFT)
+        return np.where(read_ticks(table, draws[0], entries.reject_row), _TIE, _LEFT)
     if "outcome_column" not in schema.roles:
         return np.full(len(table), _LEFT)
 
@@ -144,24 +138,16 @@ def _outcomes(table: Table, schema: Schema, options: Options, named: Flags, reje
     outcomes[np.array([cell in options.markers for cell in cells])[codes]] = _BLANK
     outcomes[unknown & np.array([cell in absent for cell in cells])[codes]] = _BLANK
     faulty = np.flatnonzero(named & (outcomes == _UNKNOWN))
-    if options.outcomes is None and 10 * len(faulty) > len(table) > 0:
-        _stop_at_codes(table, cells, codes, faulty, expected)
-    for row in faulty.tolist():
-        reject(row, f"the outcome {shown(cells[codes[row]])} is not {expected}")
-    return outcomes
-
-
-def _stop_at_codes(
-    table: Table, cells: list[str], codes: Ints, faulty: Ints, expected: str
-) -> None:
-    """Skipping every row with one of a few codes would drop one side's wins, or the draws."""
+    # Skipping every row with one of a few codes would drop one side's wins, or the draws.
     uses = np.bincount(codes[faulty])
-    if np.count_nonzero(uses) <= 3 and (uses.max() > 2 or len(faulty) == len(table)):
-        raise ReadError(
-            f"the outcome {shown(cells[codes[faulty[0]]])} is not {expected}, in the order of a "
-            f"left win, a draw and a right win; they are {some(sorted(set(cells) - {''}))}",
-            place=table.place(int(faulty[0])),
-        )
+    are_codes = 0 < np.count_nonzero(uses) <= 3 and (uses.max() > 2 or len(faulty) == len(table))
+    for row in faulty.tolist():
+        cause = f"the outcome {shown(cells[codes[row]])} is not {expected}"
+        if are_codes and options.outcomes is None and 10 * len(faulty) > len(table):
+            cause += ", in the order of a left win, a draw and a right win; they are "
+            raise ReadError(cause + some(sorted(set(cells) - {""})), place=table.place(row))
+        entries.reject_row(row, cause)
+    return outcomes
 
 
 def _code(cell: object) -> str:
@@ -181,24 +167,23 @@ def _meanings(codes: str | Sequence[str | float]) -> dict[str, int]:
     return {code: outcome for code, outcome in zip(listed, outcomes, strict=True) if code}
 
 
-def _by_score(table: Table, columns: list[int], options: Options, reject: Reject) -> Ints:
+def _by_score(entries: Entries, columns: list[int], options: Options) -> Ints:
     """The higher score wins. A match with no score has not been played."""
-    scores = [table.columns[at] for at in columns]
+    table = entries.table
     if len(columns) == 1:
-        cells = as_texts(scores[0]).tolist()
+        cells = as_texts(table.columns[columns[0]]).tolist()
         matches = [SCORE.fullmatch(cell) for cell in cells]
         for row, (cell, match) in enumerate(zip(cells, matches, strict=True)):
             if not match and cell not in NOT_AVAILABLE | options.markers:
-                reject(row, f"{shown(cell)} is no score such as 2-1")
-        scores = [Texts.of([match[side] if match else "" for match in matches]) for side in (1, 2)]
-    headers = [table.names[columns[side]] for side in (0, -1)]
-    values, present = read_numbers(scores, headers, False, options, reject)
-    for row in np.flatnonzero(present.sum(axis=1) == 1).tolist():
-        reject(row, "it has only one of its two scores")
+                entries.reject_row(row, f"{shown(cell)} is no score such as 2-1")
+        values = np.array([match.groups() if match else (-1, -1) for match in matches], np.int64)
+        present = values >= 0
+    else:
+        values, present = read_numbers(table, columns, False, options, entries.reject_row)
+    entries.reject_rows(present.sum(axis=1) == 1, "it has only one of its two scores")
     left, right = values.T
-    return np.select(
-        [~present.all(axis=1), left > right, left < right], [_BLANK, _LEFT, _RIGHT], _TIE
-    )
+    played = np.select([left > right, left < right], [_LEFT, _RIGHT], _TIE)
+    return np.where(present.all(axis=1), played, _BLANK)
 
 
 def _by_words(table: Table, columns: list[int], codes: Ints, cells: list[str]) -> Ints:
