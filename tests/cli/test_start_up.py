@@ -16,11 +16,12 @@ UNREACHED = """
 import atexit, gc, importlib, pkgutil, rankkern
 from rankkern.support.compiled import Loop
 
+for module in pkgutil.walk_packages(rankkern.__path__, "rankkern."):
+    if module.name != "rankkern.__main__":
+        importlib.import_module(module.name)
+
 @atexit.register
 def report():
-    for module in pkgutil.walk_packages(rankkern.__path__, "rankkern."):
-        if module.name != "rankkern.__main__":
-            importlib.import_module(module.name)
     gc.unfreeze()
     loops = {each for each in gc.get_objects() if type(each) is Loop}
     pending = [each for each in loops if "dispatcher" in vars(each)]
