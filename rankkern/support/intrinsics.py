@@ -13,7 +13,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 
 class Lanes(types.Type):  # type: ignore[misc]
@@ -269,20 +269,17 @@ multiply_add = intrinsic(_multiply_add)
 
 
 def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
-    def lower(_typing: Any, a: Any, b: Any) -> Any:
-        name = f"f{instruction}" if isinstance(a.dtype, types.Float) else instruction
-        return a(a, b), lambda _context, builder, _sig, args: getattr(builder, name)(*args)
+    """Straight to one instruction. An `overload` would compile a function for each type."""
 
-    apply = intrinsic(lower)
+    def result_type(a: Any, b: Any) -> Any:
+        return a if isinstance(a, Lanes) and a == b else None
 
-    # numba wants the two functions below to have equal signatures, annotations included.
-    def implement(a: Any, b: Any) -> Any:
-        return apply(a, b)
+    def emit(_context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        is_float = isinstance(signature.return_type.dtype, types.Float)
+        return getattr(builder, f"f{instruction}" if is_float else instruction)(*args)
 
-    def choose(a: Any, b: Any) -> Any:
-        return implement if isinstance(a, Lanes) and a == b else None
-
-    overload(operation)(choose)
+    type_callable(operation)(lambda _: result_type)
+    lower_builtin(operation, Lanes, Lanes)(emit)
 
 
 for _operation, _instruction in (
