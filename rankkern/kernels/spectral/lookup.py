@@ -258,6 +258,7 @@ class _DenseLookup(_Lookup):
             out,
         )
         if self._direct:
-            fill_direct(*arguments, *np.zeros((2, CHUNK), dtype=np.uint32))
+            firsts = np.zeros(out.shape[1] + LANES, dtype=np.uint32)
+            fill_direct(*arguments, np.empty(CHUNK, dtype=np.uint32), firsts)
         else:
             fill_compact(*arguments, self._starts)

@@ -2,7 +2,7 @@
 
 Short rankings use a direct index, Σ (the column's slot + 1) · (k' + 1)^place, which takes one
 vector multiply-add per slot. It leaves most of a table unused, so long rankings rank the pattern
-compactly instead. Both work on 16 columns at a time.
+compactly instead. Both work on 32 columns at a time.
 
 Where most pairs of rankings share no item, a row is filled first, and then patched from an index.
 """
@@ -13,9 +13,9 @@ from rankkern.support import simd
 from rankkern.support.arrays import Floats, Ints
 from rankkern.support.compiled import compiled, compiled_no_refcount
 
-LANES = 16
+LANES = 32
 CHUNK = 1024  # columns whose indices stay in the first-level cache
-_COPIED = 8  # entries at a time
+_LINE = 8  # entries in a cache line
 _AHEAD = 512  # entries between the one asked for and the one written
 
 
@@ -35,25 +35,25 @@ def fill_direct(
     firsts: Ints,
 ) -> None:
     width = out.shape[1]
-    for start in range(0, width, CHUNK):
-        count = min(CHUNK, width - start)
-        shape = -1
-        for row in range(len(out)):
-            if row_shapes[row] != shape:
-                shape = row_shapes[row]
-                for column in range(count):
-                    firsts[column] = entrances[shape, column_shapes[start + column]]
-            items = members[offsets[row] : offsets[row + 1]]
-            for at in range(0, count, LANES):
-                length = simd.widen(simd.load(lengths, start + at, LANES), np.uint32)
+    shape = -1
+    for row in range(len(out)):
+        if row_shapes[row] != shape:
+            shape = row_shapes[row]
+            for column in range(width):
+                firsts[column] = entrances[shape, column_shapes[column]]
+        items = members[offsets[row] : offsets[row + 1]]
+        for start in range(0, width, CHUNK):
+            count = min(CHUNK, width - start)
+            for at in range(start, start + count, LANES):
+                length = simd.widen(simd.load(lengths, at, LANES), np.uint32)
                 radix = length + simd.splat(1, length)
                 index = simd.splat(0, length)
                 for item in items:
-                    code = simd.load(codes, item * stride + start + at, LANES)
+                    code = simd.load(codes, item * stride + at, LANES)
                     index = index * radix + simd.widen(code, np.uint32)
-                simd.store(indices, at, index + simd.load(firsts, at, LANES))
-                simd.prefetch(out, (row + 1) * width + start + at)
-                simd.prefetch(out, (row + 1) * width + start + at + LANES // 2)
+                simd.store(indices, at - start, index + simd.load(firsts, at, LANES))
+                for line in range(0, LANES, _LINE):
+                    simd.prefetch(out, row * width + at + line + _AHEAD)
             target = out[row, start : start + count]
             for column in range(count):
                 target[column] = values[indices[column]]
@@ -134,9 +134,9 @@ def fill_patched(
             shape = row_shapes[row]
             for column in range(width):
                 disjoint[column] = values[starts[entrance[np.uint32(column_shapes[column])]]]
-        for at in range(0, width, _COPIED):
+        for at in range(0, width, _LINE):
             simd.prefetch(out, row * width + at + _AHEAD)
-            simd.store_first(out, row * width + at, simd.load(disjoint, at, _COPIED), width - at)
+            simd.store_first(out, row * width + at, simd.load(disjoint, at, _LINE), width - at)
 
         count = 0
         k = offsets[row + 1] - offsets[row]
