@@ -9,9 +9,11 @@ import numpy as np
 
 from rankkern.kernels.base import Evaluator, Job, Route, tile_for
 from rankkern.rankings.rows import with_unnamed
-from rankkern.support.arrays import Floats, Ints
+from rankkern.support.arrays import Floats, Ints, chunks
 from rankkern.support.compiled import compiled_no_refcount
 from rankkern.support.prices import FETCH, STEP, VECTOR
+
+_CACHED_ITEMS = 2**14
 
 
 def places_route(job: Job, distance: str) -> Route:
@@ -45,8 +47,12 @@ def orders_of(job: Job) -> Ints:
 
 def by_item(orders: Ints, by_place: Ints) -> Ints:
     """For each ranking and item, the number that `by_place` has at the item's place."""
-    numbers = np.empty_like(orders)
-    np.put_along_axis(numbers, orders, by_place, axis=1)
+    count, n = orders.shape
+    numbers = np.empty((count, n), orders.dtype)
+    values = np.broadcast_to(by_place, orders.shape)
+    for rows in chunks(slice(0, count), max(1, _CACHED_ITEMS // n)):
+        # One flat index is twice as quick as `put_along_axis`.
+        numbers.ravel()[orders[rows] + n * np.r_[rows][:, None]] = values[rows]
     return numbers
 
 

@@ -157,7 +157,7 @@ class _Counting(_Pairs):
         marks = _new_marks(orders.shape[1])
         if self._strict:
             out[:] = 0.0
-            _fill_strict(orders, places, upper, marks, _LATER, out)
+            _fill_strict(orders, places, upper, (marks, _new_marks(orders.shape[1])), _LATER, out)
             out[:] = self._value(out) if self._value else (self._pairs - 2 * out) / self._pairs
         else:
             lows, highs = self._lows[columns], self._highs[columns]
@@ -224,22 +224,31 @@ def _levels(n: int) -> int:
 
 @compiled_no_refcount
 def _fill_strict(
-    orders: Ints, places: Ints, upper: bool, marks: _Marks, later: Ints, out: Floats
+    orders: Ints, places: Ints, upper: bool, marks: tuple[_Marks, _Marks], later: Ints, out: Floats
 ) -> None:
-    """Discordant pairs between total orders: rows as `orders`, columns as each item's place."""
+    """Discordant pairs between total orders: rows as `orders`, columns as each item's place.
+
+    Each mark waits for the one before, so two columns go side by side.
+    """
     n = orders.shape[1]
     levels = _levels(n)
+    left_marks, right_marks = marks
     for row in range(len(orders)):
         order = orders[row]
-        for column in range(row + 1 if upper else 0, len(places)):
-            place_of = places[column]
-            _clear(marks)
-            concordant = np.int64(0)
-            for position in range(n):
-                place = np.uint64(place_of[order[position]])
-                concordant += _before(marks, place, levels)
-                _mark(marks, later, place, levels)
-            out[row, column] = n * (n - 1) // 2 - concordant
+        for left in range(row + 1 if upper else 0, len(places), 2):
+            right = min(left + 1, len(places) - 1)
+            _clear(left_marks)
+            _clear(right_marks)
+            of_left = of_right = n * (n - 1) // 2
+            for item in order:
+                place = np.uint64(places[left, item])
+                of_left -= _before(left_marks, place, levels)
+                _mark(left_marks, later, place, levels)
+                place = np.uint64(places[right, item])
+                of_right -= _before(right_marks, place, levels)
+                _mark(right_marks, later, place, levels)
+            out[row, left] = of_left
+            out[row, right] = of_right
 
 
 @compiled_no_refcount

@@ -72,7 +72,8 @@ class Kendall(Kernel):
         routes = []
         if job.complete:
             routes += discordance_routes(job) + lists_routes(job)
-        routes.append(sparse_route(job, self._weights(job.n), pairs / 2, memory))
+        if not job.total:
+            routes.append(sparse_route(job, self._weights(job.n), pairs / 2, memory))
         if job.small:  # the product alone needs nothing compiled
             routes = [replace(r, setup_seconds=r.setup_seconds + _WORTH_COMPILING) for r in routes]
         return [*routes, product_route(job, self.embedding(job.n), memory)]

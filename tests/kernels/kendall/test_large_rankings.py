@@ -34,7 +34,7 @@ def with_reverse(scores):
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_kendall_around_word_boundaries(n, sample):
     scores = with_reverse(twins.random_scores(n, n, SAMPLES[sample], 19))
-    routes = {"bits", "counting", "sparse", "product"}
+    routes = {"bits", "counting", "product"} | (set() if sample == "total" else {"sparse"})
     check_routes(ranked(scores), twins.kendall(scores), routes, "kendall", tile=18)
 
 
@@ -49,7 +49,7 @@ def test_bits_on_rows_of_over_a_thousand_entries(sample):
 @pytest.mark.parametrize("sample", SAMPLES)
 def test_kendall_around_block_boundaries(n, sample):
     scores = with_reverse(twins.random_scores(n, n, SAMPLES[sample], 4))
-    routes = {"counting", "sparse"}
+    routes = {"counting"} if sample == "total" else {"counting", "sparse"}
     check_routes(ranked(scores), twins.kendall(scores), routes, "kendall", only=routes)
 
 

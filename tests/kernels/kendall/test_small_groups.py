@@ -49,8 +49,9 @@ def weighted_routes(weights, sample):
 def test_kendall(n, sample):
     texts = random_rankings(n, n, 27, SAMPLES[sample])
     counted = {"bits", "counting"} if sample != "mixed" or n == 2 else set()
+    sparse = set() if sample == "total" else {"sparse"}
     expected = oracle.gram(texts, n, "kendall")
-    check_routes(parsed(texts, n), expected, {"sparse", "product", *counted}, "kendall")
+    check_routes(parsed(texts, n), expected, {"product", *sparse, *counted}, "kendall")
 
 
 @pytest.mark.parametrize("n", [2, 3, 6])
