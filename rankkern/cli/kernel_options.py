@@ -1,7 +1,7 @@
 """The options that choose one kernel."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 from click.core import ParameterSource
@@ -10,9 +10,6 @@ from rankkern.cli.options import OptionGroup
 from rankkern.cli.reporting import say
 from rankkern.kernels.registry import AUTO, KERNELS, OPTIONS, WIDTHS, make_kernel
 from rankkern.spelling import option
-
-if TYPE_CHECKING:
-    pass
 
 KERNEL_LIST = "\b\nKernels:\n" + "\n".join(
     f"  {name:<22}{entry.summary}" for name, entry in KERNELS.items()

@@ -1,6 +1,5 @@
 """High-order kernels (Jiao & Vert, 2018), and Spearman's ρ as the simplest of them."""
 
-from abc import abstractmethod
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -39,68 +38,37 @@ _AXES = "abcdefgh"
 _HIGHEST_ORDER = len(_AXES)
 
 
-class _TensorKernel(Kernel):
-    has_features = True
-
-    @abstractmethod
-    def _tensor(self, n: int) -> Floats: ...
-
-    def _divisor(self, n: int) -> float:
-        return 1.0
-
-    def embedding(self, n: int) -> TupleEmbedding:
-        return self._embedding(self._tensor(n))
-
-    def _embedding(self, tensor: Floats) -> TupleEmbedding:
-        """Indices that coincide name one item, so each way to coincide is a tensor of its own."""
-        n = len(tensor)
-        parts = []
-        for pattern in _coincidences(tensor.ndim):
-            order = max(pattern) + 1
-            weights = np.einsum("".join(_AXES[at] for at in pattern) + "->" + _AXES[:order], tensor)
-            if order <= n and weights[distinct_mask(n, order)].any():
-                template = ", ".join(f"{{{index}}}" for index in pattern)
-                parts.append(_tuple_features(np.ascontiguousarray(weights), template))
-        if not parts:  # all weights are zero
-            parts.append(_tuple_features(np.zeros(n), ", ".join(["{0}"] * tensor.ndim)))
-        return TupleEmbedding(n, parts, self._divisor(n), cancelling(tensor))
-
-    def routes(self, job: Job, memory: int) -> list[Route]:
-        tensor = self._tensor(job.n)
-        embedding = self._embedding(tensor)
-        routes = [product_route(job, embedding, memory)]
-        if tensor.ndim == 1:
-            routes.append(_single_item_route(job, tensor, embedding.divisor, embedding.negligible))
-        return routes
-
-
-class Spearman(_TensorKernel):
+class Spearman(Kernel):
     """Spearman's ρ: centred mean positions, scaled so that a total order has length 1."""
 
     name = "spearman"
+    has_features = True
     most_interacting = 1
 
     def options(self, n: int) -> dict[str, Any]:
         return {}
 
-    def _tensor(self, n: int) -> Floats:
-        return np.arange(n - 1.0, -n, -2.0)  # whole numbers, so total orders sum exactly
-
-    def _divisor(self, n: int) -> float:
-        return n * (n * n - 1) / 3
-
     def embedding(self, n: int) -> TupleEmbedding:
         check_features(self.name, n)
-        return super().embedding(n)
+        return _centred_embedding(n)
 
     def routes(self, job: Job, memory: int) -> list[Route]:
-        sparse = _single_item_route(job, None, self._divisor(job.n), 1e-28 * job.n**3)
+        sparse = _single_item_route(job, None, _squared_length(job.n), 1e-28 * job.n**3)
         if job.n > _SPARSE * (job.mean_length + 1):
             return [sparse]
-        return [product_route(job, self._embedding(self._tensor(job.n)), memory), sparse]
+        return [product_route(job, _centred_embedding(job.n), memory), sparse]
 
 
-class HighOrder(_TensorKernel):
+def _centred_embedding(n: int) -> TupleEmbedding:
+    places = np.arange(n - 1.0, -n, -2.0)  # whole numbers, so total orders sum exactly
+    return _tensor_embedding(places, _squared_length(n))
+
+
+def _squared_length(n: int) -> float:
+    return n * (n * n - 1) / 3
+
+
+class HighOrder(Kernel):
     """⟨Φ, Φ'⟩, where Φ_(i,j,...) = U[σ(i), σ(j), ...] for every tuple of items.
 
     `weights` is a tensor with n along each axis, or its file. "triples" is U_abc = 1 for a < b < c,
@@ -111,6 +79,7 @@ class HighOrder(_TensorKernel):
     """
 
     name = "high-order"
+    has_features = True
 
     def __init__(self, weights: Any = "triples") -> None:
         kind, argument = split_spec(weights)
@@ -134,10 +103,18 @@ class HighOrder(_TensorKernel):
     def options(self, n: int) -> dict[str, Any]:
         return {"weights": self._label}
 
+    def embedding(self, n: int) -> TupleEmbedding:
+        return _tensor_embedding(self._tensor(n))
+
     def routes(self, job: Job, memory: int) -> list[Route]:
         if self._label in _LINKS and job.total:
             return [successor_route(job, self._label)]
-        return super().routes(job, memory)
+        tensor = self._tensor(job.n)
+        embedding = _tensor_embedding(tensor)
+        routes = [product_route(job, embedding, memory)]
+        if tensor.ndim == 1:
+            routes.append(_single_item_route(job, tensor, 1.0, embedding.negligible))
+        return routes
 
     def _tensor(self, n: int) -> Floats:
         if self._given is not None:
@@ -163,6 +140,21 @@ class HighOrder(_TensorKernel):
         u = np.ones(n) if self._discount is None else self._discount.values(n, _LARGEST_FOR_TRIPLES)
         a, b, c = np.ogrid[:n, :n, :n]
         return np.asarray(u[a] * u[b] * u[c] * ((a < b) & (b < c)))
+
+
+def _tensor_embedding(tensor: Floats, divisor: float = 1.0) -> TupleEmbedding:
+    """Indices that coincide name one item, so each way to coincide is a tensor of its own."""
+    n = len(tensor)
+    parts = []
+    for pattern in _coincidences(tensor.ndim):
+        order = max(pattern) + 1
+        weights = np.einsum("".join(_AXES[at] for at in pattern) + "->" + _AXES[:order], tensor)
+        if order <= n and weights[distinct_mask(n, order)].any():
+            template = ", ".join(f"{{{index}}}" for index in pattern)
+            parts.append(_tuple_features(np.ascontiguousarray(weights), template))
+    if not parts:  # all weights are zero
+        parts.append(_tuple_features(np.zeros(n), ", ".join(["{0}"] * tensor.ndim)))
+    return TupleEmbedding(n, parts, divisor, cancelling(tensor))
 
 
 def _coincidences(order: int, start: tuple[int, ...] = (0,)) -> Iterator[list[int]]:
