@@ -221,10 +221,6 @@ class Separable(PairWeights):
     def has_terms(self, shape: Shape) -> bool:
         return shape.complete if self._product else shape.layered
 
-    def group_terms(self, sizes: Ints) -> Terms:
-        """The terms of each group of a complete ranking."""
-        return self._terms(self._better, self._worse, sizes)
-
     def _terms(self, better: Floats, worse: Floats, sizes: Ints) -> Terms:
         starts = offsets_of(sizes)[:-1]
         size = sizes[:, None]

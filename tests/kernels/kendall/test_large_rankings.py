@@ -68,9 +68,11 @@ def test_kendall_around_stretch_boundaries(n, sample):
 def test_ties_lists_and_long_chains(weights, kinds):
     scores = twins.random_scores(1, 40, kinds, 22)
     options = {"kernel": "weighted-kendall", "weights": weights}
-    routes = {"counting", "sparse", "product"} if kinds == COMPLETE else {"sparse", "product"}
+    routes = {"sparse", "product"}
+    if weights == "average" and kinds == COMPLETE:
+        routes.add("counting")
     if weights == "kendall":
-        options, routes = {"kernel": "kendall"}, {"sparse", "product"}
+        options = {"kernel": "kendall"}
     check_routes(ranked(scores), twins.weighted(scores, weights), routes, only=routes, **options)
 
 

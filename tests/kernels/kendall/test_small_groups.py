@@ -37,7 +37,7 @@ def spelled(weights, n):
 
 
 def weighted_routes(weights, sample):
-    if sample == "mixed" or weights == "matrix":
+    if sample == "mixed" or weights == "matrix" or (sample == "complete" and weights != "average"):
         return {"sparse", "product"}
     if (weights, sample) == ("average", "total"):
         return {"counting", "product"}

@@ -1,4 +1,4 @@
-"""The named weightings between complete rankings, in O(k log k) for k named items.
+"""`average` between complete rankings, in O(k log k) for k named items.
 
 The items that neither ranking names are all alike, so they enter as one item with a count.
 """
@@ -9,42 +9,31 @@ from rankkern.kernels.base import Evaluator, Job, Route, tile_for
 from rankkern.kernels.kendall.dominance import (
     ABOVE_ABOVE,
     ABOVE_TIED,
-    BOTH,
     COUNT,
-    FIRST,
-    OFFSET,
-    SECOND,
-    SLOPE,
-    TIE,
     TIED_ABOVE,
     TIED_TIED,
-    VALUE,
     dominance,
     new_tree,
 )
 from rankkern.kernels.overlaps import BATCH_ITEMS, Overlaps, batch_spans
-from rankkern.positions.pair_weights import Separable
 from rankkern.support.arrays import Flags, Floats, Ints, offsets_of
 from rankkern.support.compiled import compiled
 from rankkern.support.prices import CALL, FETCH
 
-# For `average`, a group's row holds its first position and its size in place of `Terms`.
-_START = 1
-_SIZE = 2
-# A shape's facts: where its levels and terms start, its unnamed group, and its slots above that.
-_LEVELS, _TERMS, _REST, _TOP = range(4)
+# A shape's facts: where its levels and bounds start, its unnamed group, and its slots above that.
+_LEVELS, _BOUNDS, _REST, _TOP = range(4)
 
 
-def counting_route(job: Job, weights: Separable | None) -> Route:
-    """None stands for `average`. Only entries between two complete rankings are written."""
+def counting_route(job: Job) -> Route:
+    """Only entries between two complete rankings are written."""
     groups = sum(shape.k + 1 for shape in job.pool.shapes)
     longest = max(shape.k for shape in job.pool.shapes)
     entry_seconds = 5 * FETCH + min(job.n, 2 * job.mean_length) * 5 * FETCH
     tile = tile_for(entry_seconds)
     return Route(
         "counting",
-        lambda _: _Counting(job, weights),
-        memory=80.0 * groups + (0 if weights is None else 64.0 * job.n),
+        lambda _: _Counting(job),
+        memory=80.0 * groups,
         setup_seconds=len(job.pool.shapes) * (10 * CALL + job.n * 2 * FETCH),
         entry_seconds=entry_seconds,
         scratch=250.0 * (2 * longest + BATCH_ITEMS) + 16.0 * job.pool.item_bound + 100.0 * tile**2,
@@ -53,33 +42,25 @@ def counting_route(job: Job, weights: Separable | None) -> Route:
 
 
 class _Counting(Evaluator):
-    def __init__(self, job: Job, weights: Separable | None) -> None:
-        pool, n = job.pool, job.n
-        levels, terms, facts = [], [], []
+    def __init__(self, job: Job) -> None:
+        pool = job.pool
+        self._pool = pool
+        self._n = job.n
+        levels, bounds, facts = [], [], []
         for shape in pool.shapes:
-            sizes = shape.layers(n)
-            if not shape.complete:
-                sizes = sizes[:0]
-                terms.append(np.empty((0, 4)))
-            elif weights is None:
-                terms.append(np.column_stack([0 * sizes, offsets_of(sizes)[:-1], sizes, 0 * sizes]))
-            else:
-                terms.append(np.hstack(weights.group_terms(sizes)))
             named = np.repeat(np.arange(len(shape.sizes)), shape.size_array)
             levels.append(named + (named >= shape.above))
+            bounds.append(offsets_of(shape.layers(job.n)))
             facts.append((shape.above, shape.zones.top))
-        self._pool = pool
-        self._n = n
-        starts = (offsets_of([len(part) for part in parts])[:-1] for parts in (levels, terms))
+        starts = (offsets_of([len(part) for part in parts])[:-1] for parts in (levels, bounds))
         self._facts = np.column_stack([*starts, facts])
-        self._levels = np.concatenate(levels)
-        self._terms = np.concatenate(terms).astype(np.float64)
+        self._levels = np.concatenate(levels)  # each slot's group
+        self._bounds = np.concatenate(bounds).astype(np.float64)  # each group's first place
         self._complete = np.array([shape.complete for shape in pool.shapes])[pool.shape_ids]
         self._overlaps = Overlaps(pool)
         self._longest = max(shape.k for shape in pool.shapes)
         self._item_bound = pool.item_bound
-        self._add_up = _add_up_thresholds if weights is None else _add_up_terms
-        self.divisor, self.negligible = (n, 0.0) if weights is None else (1.0, weights.negligible)
+        self.divisor = job.n
         self.diagonal = pool.per_shape(self.length_of)
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
@@ -115,19 +96,19 @@ class _Counting(Evaluator):
         named = (pool.offsets[pairs + 1] - pool.offsets[pairs]).sum(axis=0) - shared
         room = BATCH_ITEMS + 2 * self._longest + 1
         groups, rows = np.empty((2, 2, room), dtype=np.int64)
-        payload = np.empty((room, 4))
+        payload = np.zeros((room, 4))
         sums = np.empty((room, 16))
         tree = new_tree(self._longest + 1)
         slot_of = np.full(self._item_bound, -1, dtype=np.int32)
         scratch = slot_of, np.zeros(self._longest + 1, dtype=np.bool_)
-        shapes = pool.shape_ids, self._facts, self._levels, self._terms
+        shapes = pool.shape_ids, self._facts, self._levels
         for span, starts in batch_spans(named + (named < self._n)):
             batch = pairs[:, span].copy(), self._n - named[span], starts
             _list_items(
                 pool.offsets, pool.members, *shapes, *batch, *scratch, groups, rows, payload
             )
             dominance(starts, groups[0], groups[1], payload, tree, sums)
-            self._add_up(self._terms, self._n, starts, rows, payload, sums, totals[span])
+            _add_up_thresholds(self._bounds, self._n, starts, rows, payload, sums, totals[span])
         return totals
 
 
@@ -138,7 +119,6 @@ def _list_items(
     shape_ids: Ints,
     facts: Ints,
     levels: Ints,
-    terms: Floats,
     pairs: Ints,
     neither: Ints,
     starts: Ints,
@@ -148,7 +128,7 @@ def _list_items(
     rows: Ints,
     payload: Floats,
 ) -> None:
-    """For each pair, list the items in the column's order: their groups and rows of `terms`.
+    """For each pair, list the items in the column's order: their groups and rows of the bounds.
 
     `slot_of` is -1 and `met` is false throughout, before and after.
     """
@@ -184,57 +164,19 @@ def _list_items(
         else:
             at = -1
 
-        first_term, row_term = facts[shape, _TERMS], facts[row_shape, _TERMS]
+        first_bound, row_bound = facts[shape, _BOUNDS], facts[row_shape, _BOUNDS]
         for cell in range(np.uint64(starts[pair]), np.uint64(starts[pair + 1])):
-            a = rows[0, cell] = first_term + groups[0, cell]
-            b = rows[1, cell] = row_term + groups[1, cell]
-            count = neither[pair] if np.int64(cell) == at else 1
-            first, second = terms[np.uint64(a), VALUE], terms[np.uint64(b), VALUE]
-            payload[cell, COUNT] = count
-            payload[cell, FIRST] = count * first
-            payload[cell, SECOND] = count * second
-            payload[cell, BOTH] = count * first * second
+            rows[0, cell] = first_bound + groups[0, cell]
+            rows[1, cell] = row_bound + groups[1, cell]
+            payload[cell, COUNT] = neither[pair] if np.int64(cell) == at else 1
         if pair == len(neither) - 1 or pairs[1, pair + 1] != row:
             for slot in range(row_k):
                 slot_of[members[row_start + slot]] = -1
 
 
 @compiled
-def _add_up_terms(
-    terms: Floats, n: int, starts: Ints, rows: Ints, payload: Floats, sums: Floats, totals: Floats
-) -> None:
-    """Σ_j Σ_i Φ_ij Φ'_ij, from each item's `Terms` in the two rankings."""
-    for pair in range(len(totals)):
-        total = 0.0
-        for item in range(np.uint64(starts[pair]), np.uint64(starts[pair + 1])):
-            a, b = np.uint64(rows[0, item]), np.uint64(rows[1, item])
-            offset = terms[b, OFFSET]
-            slope = terms[b, SLOPE]
-            tie = terms[b, TIE]
-            by_offset = (
-                offset * sums[item, ABOVE_ABOVE + COUNT]
-                + slope * sums[item, ABOVE_ABOVE + SECOND]
-                + tie * sums[item, ABOVE_TIED + COUNT]
-            )
-            by_slope = (
-                offset * sums[item, ABOVE_ABOVE + FIRST]
-                + slope * sums[item, ABOVE_ABOVE + BOTH]
-                + tie * sums[item, ABOVE_TIED + FIRST]
-            )
-            by_tie = (
-                offset * sums[item, TIED_ABOVE + COUNT]
-                + slope * sums[item, TIED_ABOVE + SECOND]
-                + tie * (sums[item, TIED_TIED + COUNT] - 1.0)
-            )
-            total += payload[item, COUNT] * (
-                terms[a, OFFSET] * by_offset + terms[a, SLOPE] * by_slope + terms[a, TIE] * by_tie
-            )
-        totals[pair] = total
-
-
-@compiled
 def _add_up_thresholds(
-    terms: Floats, n: int, starts: Ints, rows: Ints, payload: Floats, sums: Floats, totals: Floats
+    bounds: Floats, n: int, starts: Ints, rows: Ints, payload: Floats, sums: Floats, totals: Floats
 ) -> None:
     """Σ_j Σ_K Σ_i Φ_ij Φ'_ij under top:K.
 
@@ -244,9 +186,10 @@ def _add_up_thresholds(
     for pair in range(len(totals)):
         total = 0.0
         for item in range(np.uint64(starts[pair]), np.uint64(starts[pair + 1])):
-            a, b = np.uint64(rows[0, item]), np.uint64(rows[1, item])
-            start, size = terms[a, _START], terms[a, _SIZE]
-            other_start, other_size = terms[b, _START], terms[b, _SIZE]
+            start = bounds[np.uint64(rows[0, item])]
+            size = bounds[np.uint64(rows[0, item] + 1)] - start
+            other_start = bounds[np.uint64(rows[1, item])]
+            other_size = bounds[np.uint64(rows[1, item] + 1)] - other_start
             above = sums[item, ABOVE_ABOVE + COUNT]
             tied = sums[item, TIED_TIED + COUNT] - 1.0
             above_tied, tied_above = sums[item, ABOVE_TIED + COUNT], sums[item, TIED_ABOVE + COUNT]
