@@ -1,15 +1,15 @@
 """Ranks and scores from cells: a table of numbers, and which of them are there."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 
 import numpy as np
 
-from rankkern.errors import RowError
+from rankkern.errors import DataError, RowError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import reject_markers
 from rankkern.rankings.texts import Texts, as_arrow, view
-from rankkern.readers.errors import Reject, placed
+from rankkern.readers.errors import Reject, placed, some
 from rankkern.readers.options import Options, read_option
 from rankkern.readers.spelling import FILLERS, WITH_UNIT, is_ticked, loosely, rank_in
 from rankkern.readers.tables import SAMPLE, Column, Table, as_texts, coded, head
@@ -100,6 +100,9 @@ def _from_text(
         raise RowError(int(row), cause)
     numbers = np.array([float(number or "nan") for number in spelt])
 
+    words = set(cells) - {""}
+    if np.isnan(numbers).all() and 1 < len(words) <= codes.size / 3 and not options.levels:
+        raise DataError(f"it has words and no numbers; {levels_advice(words)}")
     if (bad := np.isnan(numbers) & np.array(list(map(bool, cells)))).any():
         faulty = bad[codes]
         expected = f"among those of {option('levels')}" if options.levels else "a number"
@@ -120,6 +123,11 @@ def _from_text(
     if are_ranks and not options.markers and (numbers <= 0).any():
         reject_markers(numbers[codes].T, present, names)
     return _levels(numbers, spelt)[codes].T, present
+
+
+def levels_advice(words: Collection[str]) -> str:
+    """Only the user knows the order of the words."""
+    return f"for ratings, give {option('levels')} these from worst to best: {some(sorted(words))}"
 
 
 def _spelt(
@@ -152,12 +160,10 @@ def _levels(numbers: Floats, spelt: list[str | None]) -> Array:
     return np.unique(keys, return_inverse=True)[1].astype(np.min_scalar_type(len(keys)))
 
 
-def _reject_cells(
-    codes: Ints, cells: list[str], bad: Flags, reject: Reject, cause: Callable[[str], str]
-) -> None:
-    """Reject each row whose cell is `bad`, which has a flag for each of the distinct `cells`."""
+def _reject_cells(codes: Ints, cells: list[str], bad: Flags, reject: Reject, cause: str) -> None:
+    """Reject each row whose cell is `bad`. The cell stands for the first `{}` in the cause."""
     for row in np.flatnonzero(bad[codes]).tolist():
-        reject(row, cause(shown(cells[codes[row]])))
+        reject(row, cause.replace("{}", shown(cells[codes[row]]), 1))
 
 
 def read_counts(column: Column, decimal: str | None, reject: Reject, wins: bool = False) -> Array:
@@ -174,11 +180,8 @@ def read_counts(column: Column, decimal: str | None, reject: Reject, wins: bool 
         cause = f"the count {shown(cells[codes[row]])} is not a whole number"
         advice = f"; if the column holds survey weights, pass it as {read_option('weight_column')}"
         raise RowError(row, cause if wins else cause + advice)
-    for bad, fault in (
-        (~(numbers >= 0), "is not a whole number of at least 0"),
-        (numbers >= 10**15, "is past the limit: it must be below 10^15"),
-    ):
-        _reject_cells(codes, cells, bad, reject, f"the count {{}} {fault}".format)
+    cause = "the count {} is not a whole number of at least 0 and below 10^15"
+    _reject_cells(codes, cells, ~valid, reject, cause)
     return np.where(valid, numbers, 0).astype(np.int64)[codes]
 
 
@@ -186,14 +189,12 @@ def read_weights(column: Column, decimal: str | None, reject: Reject) -> Floats:
     codes, cells = coded([column])
     spelt, unclear = numbers_in(cells, decimal if isinstance(column, Texts) else ".")
     if unclear is not None:
-        cause = (
-            f"the weight {shown(cells[unclear])} needs {option('decimal', '.')} or "
-            f"{option('decimal', ',')}"
-        )
+        marks = " or ".join(option("decimal", mark) for mark in ".,")
+        cause = f"the weight {shown(cells[unclear])} needs {marks}"
         raise RowError(int(np.argmax(codes == unclear)), cause)
     numbers = np.array([float(number or "nan") for number in spelt])
     bad = ~((numbers >= 0) & (numbers < np.inf))
-    _reject_cells(codes, cells, bad, reject, "the weight {} is not a number of at least 0".format)
+    _reject_cells(codes, cells, bad, reject, "the weight {} is not a number of at least 0")
     return numbers[codes]
 
 
@@ -202,8 +203,8 @@ def read_ticks(table: Table, at: int, reject: Reject, markers: Collection[str] =
     codes, cells = coded([table.columns[at]])
     ticks = [cell not in markers and is_ticked(cell) for cell in cells]
     bad = np.array([tick is None for tick in ticks])
-    where = f"in column {shown(table.names[at])}"
-    _reject_cells(codes, cells, bad, reject, lambda cell: f"{cell} {where} is neither 0 nor 1")
+    cause = f"{{}} in column {table.quoted(at)} is neither 0 nor 1"
+    _reject_cells(codes, cells, bad, reject, cause)
     return np.array([tick is True for tick in ticks])[codes]
 
 

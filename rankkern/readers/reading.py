@@ -98,24 +98,27 @@ def _with_tried_advice(
     failures: list[str] = []
 
     def completed(way: Advice, depth: int) -> list[Advice]:
+        further = []
         try:
             reading = _interpret(table, options, {**changes, **lenient, **way}, [])
         except RankkernError as failure:
-            failures.append(f"with {as_typed(way)}, {getattr(failure, 'cause', failure)}")
+            why = getattr(failure, "cause", str(failure))
             offers = getattr(failure, "offers", ()) if depth else ()
             further = [more for more in offers if isinstance(more, Advice)]
-            further = [more for more in further if way.keys().isdisjoint(more.keys() & {"layout"})]
-            if len(advice) > 1:  # the choice is between these, so one likely way on is enough
-                further = [more for more in further if not isinstance(more, Overruling)]
-                longer = (completed(Advice(way.when, **way | more), depth - 1) for more in further)
-                return next(filter(None, longer), [])
+        else:
+            if len(reading.problems) <= len(reading.rankings.given):
+                return [way]
+            why = f"{reading.problems[0].place} is invalid: {reading.problems[0].cause}"
+        if not isinstance(way, Overruling):
+            failures.append(f"with {as_typed(way)}, {why}")
+        further = [more for more in further if not ("layout" in way and "layout" in more)]
+        if len(advice) == 1:
             longer = (completed(Advice(more.when, **way | more), depth - 1) for more in further)
             return list(chain(*longer))
-        if len(reading.problems) <= len(reading.rankings.given):
-            return [way]
-        first = reading.problems[0]
-        failures.append(f"with {as_typed(way)}, {first.place} is invalid: {first.cause}")
-        return []
+        # The choice is between the error's own advice, so one likely way on is enough.
+        likely = (more for more in further if not isinstance(more, Overruling))
+        longer = (completed(Advice(way.when, **way | more), depth - 1) for more in likely)
+        return next(filter(None, longer), [])
 
     with warnings.catch_warnings(action="ignore"):
         working = {as_typed(end): end for way in advice for end in completed(way, _MOST_STEPS)}

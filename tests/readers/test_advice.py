@@ -93,8 +93,9 @@ def test_ratings_in_words_need_their_order(report):
     words = np.array(["awful", "poor", "so so", "good", "superb"])
     rows = [[20 + at, *row] for at, row in enumerate(words[STARS - 1])]
     expected = rankkern.Rankings.from_scores(STARS, items=FRUITS).to_text()
-    with pytest.raises(DataError, match=r"--levels .* 'awful', 'good', 'poor'"):
-        report(table(",".join(FRUITS), words[STARS - 1]), unranked="last", on_invalid="repair")
+    for layout in None, "scores":
+        with pytest.raises(DataError, match=r"--levels .* 'awful', 'good', 'poor'"):
+            report(table(",".join(FRUITS), words[STARS - 1]), layout=layout, on_invalid="repair")
     content = table(",".join(["age", *FRUITS]), rows)
     for layout in None, "ranks":
         found = report(content, layout=layout, levels="Awful,Poor,So So,Good,Superb")

@@ -52,7 +52,7 @@ def test_items_may_have_the_headers_of_labels_and_years(spelt):
         ("worst,middle,best\na,b,c\nb,a,c\n", {}, "from worst to best"),
         ("Rank,Ann,Bob\n1,a,b\n2,b,c\n3,c,a\n", LAST, "down a column"),
         ("Q1_rank1,Q1_rank2,Q2_rank1,Q2_rank2\na,b,x,y\n", LAST, "several questions.*q2_"),
-        ("id,a,b\n,(mg),(mg)\nu,1,2\n", SCORES, "row 1 .* units"),
+        ("id,a,b\n,(mg),(mg)\nu,1,2\n", SCORES, "row 1 .* is not a number"),
         ("id,a,b\nu,1,2\nv,2,1\nMean,1.5,1.5\nSD,.5,.5\n", RANKS, "row 3 .* summary"),
         ("ranking\na -> b\nb -> a\n", {}, "'->'"),
         ("id,ranking\n1,a b c\n2,b a c\n", LAST, "would be one name"),

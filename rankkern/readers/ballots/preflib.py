@@ -7,14 +7,7 @@ from itertools import islice
 from rankkern.errors import DataError
 from rankkern.rankings.faults import Faults, shown
 from rankkern.readers.assembly import Parsed
-from rankkern.readers.ballots import (
-    NUMBER,
-    Levels,
-    Lines,
-    look_up,
-    numbered_items,
-    parse_ballots,
-)
+from rankkern.readers.ballots import NUMBER, Levels, Lines, look_up, numbered_items, parse_ballots
 from rankkern.readers.errors import check_limit
 from rankkern.readers.options import Options
 from rankkern.readers.source import numbered_lines

@@ -90,24 +90,25 @@ def _check_judges(
         return
     answers = answers.take(np.arange(len(rows)))
     wanted = np.isin(np.arange(len(table)), rows)
+    places = np.cumsum(wanted)[rows] - 1
     effects = {}
     for at in columns:
         codes, values = distinct(select(table.columns[at], wanted))
-        judges = codes[np.unique(rows, return_inverse=True)[1]]
         is_named = simplified(table.names[at]).removesuffix("id") in PERSON_HEADERS
         if is_named and 1 < len(values) < len(codes):
             effects[at] = math.inf
         elif _FEWEST_JUDGES <= len(values) < len(codes) and "score_columns" not in schema.lists:
-            effects[at] = _design_effect(answers, judges)
-    at = max(effects, key=effects.__getitem__, default=-1)
-    if at in schema.unclaimed(table) and effects[at] > _DESIGN_EFFECT:
-        name = table.reference(at)
+            effects[at] = _design_effect(answers, codes[places])
+    suspects = [at for at in effects if effects[at] > _DESIGN_EFFECT]
+    suspects.sort(key=effects.__getitem__, reverse=True)
+    if suspects and suspects[0] in schema.unclaimed(table):
+        names = list(map(table.reference, suspects[:3]))
         raise ReadError(
-            f"the answers that share their {table.quoted(at)} do not seem independent, so errors "
-            "would be too small",
-            Advice("if it says who gave them", id_column=name),
-            Advice("if it only groups them", site_column=name),
-            *([Advice("to count each by itself", label=name)] if label is None else []),
+            f"the answers that share their {table.quoted(suspects[0])} do not seem independent, "
+            "so errors would be too small",
+            *(Advice("if that says who gave them", id_column=name) for name in names),
+            Advice("if it only groups them", site_column=names[0]),
+            *([Advice("to count each by itself", label=names[0])] if label is None else []),
         )
 
 
@@ -126,5 +127,11 @@ def _design_effect(answers: Rows, judges: Ints) -> float:
     surprise = won - (np.bincount(pair, won) / np.bincount(pair))[pair]
     sums = np.bincount(paired(np.r_[judges, judges], np.r_[low, high]), np.r_[surprise, -surprise])
     effect = float(sums @ sums / (2 * surprise @ surprise or 1))
-    fewer, more = sorted(paired(judges, side).max() + 1 for side in (winners, losers))
+    fewer, more = sorted(_pairs(paired(judges, side)) / _pairs(side) for side in (winners, losers))
     return effect if effect > 1 + 5 / math.sqrt(len(sums)) and more <= 1.5 * fewer else 1.0
+
+
+def _pairs(codes: Ints) -> int:
+    """How many pairs of entries are equal, plus one."""
+    sizes = np.bincount(codes)
+    return 1 + int(sizes @ (sizes - 1)) // 2

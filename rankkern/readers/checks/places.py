@@ -9,9 +9,10 @@ from string import ascii_lowercase
 from rankkern.rankings.faults import shown
 from rankkern.readers.checks import AS_NAMES, AS_RANKS, AS_SCORES, groups_error, stray_error
 from rankkern.readers.columns import span_of
-from rankkern.readers.errors import Advice, ReadError, some
+from rankkern.readers.errors import Advice, Overruling, ReadError
 from rankkern.readers.headers import has_notation
 from rankkern.readers.lists import SIGN_NAMES, separator_in
+from rankkern.readers.numbers import levels_advice
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
 from rankkern.readers.spelling import (
@@ -105,8 +106,8 @@ def check_ratings(table: Table, picked: list[int], names: list[str], options: Op
                 advice.insert(0, Advice("if the rows are items", layout="scores", transpose=True))
             raise ReadError(cause, *advice)
     elif seen > 4 and not any(is_place(table.names[at]) for at in picked):
-        how = f"{option('levels')} takes these words from worst to best: {some(sorted(named))}"
-        raise ReadError(f"{cause}. If they are, {how}", AS_NAMES)
+        keep = Overruling(AS_NAMES.when, **AS_NAMES)
+        raise ReadError(f"{cause}; {levels_advice(named)}", keep)
 
 
 def check_pointers(table: Table, picked: list[int], spare: list[int], options: Options) -> None:

@@ -1,4 +1,4 @@
-"""Rows that are no rankings: a header, units, totals or facts about the items."""
+"""Rows that are no rankings: a header, totals or facts about the items."""
 
 import re
 from collections.abc import Collection
@@ -10,15 +10,13 @@ from rankkern.rankings.faults import shown
 from rankkern.rankings.texts import Texts
 from rankkern.readers.checks.strays import summary_of
 from rankkern.readers.columns import span_of
-from rankkern.readers.errors import some
 from rankkern.readers.groups import Entries
 from rankkern.readers.numbers import leading_numbers
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import FILLERS, place_of, simplified
-from rankkern.readers.tables import SAMPLE, Table, as_texts, coded
+from rankkern.readers.spelling import simplified
+from rankkern.readers.tables import SAMPLE, Table, coded
 from rankkern.spelling import option
-from rankkern.support.numbers import NOT_AVAILABLE, number_in
 
 _SIZE = re.compile(r"(?i)(?<![a-z])(?:params|parameters|[gt]?flops)(?![a-z])")
 _SUMMARIES = ("total", "totals", "sum", "mean", "average", "grandtotal", "median", "avg")
@@ -96,18 +94,3 @@ def reject_summaries(entries: Entries, schema: Schema) -> None:
     if numeric and len(table) > 3 and tail[-1:] == [""] and all(above[:-1] + tail[:-1]):
         cause = f"it alone has no {table.quoted(0)}, so it seems to hold totals"
         entries.reject_row(len(table) - 1, cause)
-
-
-def reject_units(entries: Entries, picked: list[int], options: Options) -> None:
-    """A first row of words above numbers belongs to the header."""
-    table = entries.table
-    if len(table) < 2 or not all(isinstance(table.columns[at], Texts) for at in picked[:20]):
-        return
-    heads = [as_texts(table.columns[at]).head(2).tolist() for at in picked[:20]]
-    blanks = NOT_AVAILABLE | options.markers
-    words = [top for top, _ in heads if top not in blanks and top.lower() not in FILLERS]
-    if len(words) < 2 or not any(number_in(below, ".") for _, below in heads):
-        return
-    if not any(sign.isdigit() for word in words for sign in word) and not any(map(place_of, words)):
-        cause = f"it has no number, and looks like units or captions: {some(words[:3])}"
-        entries.reject_row(0, cause)

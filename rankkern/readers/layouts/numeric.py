@@ -9,7 +9,7 @@ from rankkern.errors import DataError
 from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import BLANK, rows_from_table
 from rankkern.readers.checks import ranks
-from rankkern.readers.checks.rows import check_header, reject_derived, reject_units
+from rankkern.readers.checks.rows import check_header, reject_derived
 from rankkern.readers.checks.strays import check_strays
 from rankkern.readers.columns import display_order, is_listed, item_names, screens_of
 from rankkern.readers.errors import check_limit, some
@@ -44,8 +44,6 @@ def read_numeric(entries: Entries, schema: Schema, options: Options, notes: list
         ranks.check_structure(table, schema, options)
         if not options.levels:
             check_strays(table, schema, options)
-    reject_units(entries, picked, options)
-    if in_doubt:
         reject_derived(entries, picked, options)
     values, present = read_numbers(table, picked, are_ranks, options, entries.reject_row)
     unranked = [names[at] for at in np.flatnonzero(~present.any(axis=0))]
@@ -72,7 +70,6 @@ def read_screens(entries: Entries, schema: Schema, options: Options, notes: list
     are_ranks = schema.layout == "ranks"
     if options.columns is None:
         ranks.check_headers(table, schema, options)
-    reject_units(entries, schema.columns, options)
     screens = screen_columns(table, schema.columns)
     names = list(dict.fromkeys(name for screen in screens for name in screen))
     numbers = {name: at for at, name in enumerate(names)}
