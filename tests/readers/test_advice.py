@@ -213,6 +213,8 @@ def test_quotes_vouch_for_their_own_name_alone(spelt):
 def test_cleaned_rankings_open_whatever_their_names(spelt):
     with pytest.warns(rankkern.RankkernWarning, match="made of other names"):
         assert spelt("id,ranking\n1,a > b|c\n2,b > c\n")[0] == "a > b|c"
+    with pytest.raises(DataError, match="made of other names"):  # no release writes semicolons
+        spelt("id;ranking\n1;a > b|c\n2;b > c\n")
 
 
 def test_names_that_differ_in_case_are_one_item_unless_told_apart(report):

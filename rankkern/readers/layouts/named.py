@@ -44,7 +44,8 @@ def read_text(entries: Entries, schema: Schema, options: Options, notes: list[st
     rows, names = parse_rows(texts, options.last, faults)
     sample = texts.head(SAMPLE).tolist()
     # What `inspect -o` stored must open, and it puts spaces around `>`.
-    is_stored = table.is_cleaned and not re.search(r"\S>|>\S", _QUOTED.sub("_", " ".join(sample)))
+    is_stored = table.is_cleaned and (table.guarded or table.container == "Parquet")
+    is_stored &= not re.search(r"\S>|>\S", _QUOTED.sub("_", " ".join(sample)))
     strays = []
     if not is_stored and (rows.lengths == 1).any():
         cells = texts.tolist()
@@ -65,8 +66,7 @@ def read_text(entries: Entries, schema: Schema, options: Options, notes: list[st
     try:
         name_checks.check_notation(sample, names, options)
         name_checks.check_names(rows, names, options)
-        if not is_stored:
-            name_checks.check_padding(rows.members, rows.lengths, names, options)
+        name_checks.check_padding(rows.members, rows.lengths, names, options)
     except ReadError as doubt:
         if not is_stored:
             raise
