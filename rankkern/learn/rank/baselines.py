@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import sklearn
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 from scipy.special import log_expit
 
 from rankkern.errors import OptionError, ReachError
@@ -166,9 +166,10 @@ class ExtraTrees(_LocalMean):
         random_state = np.random.RandomState(rng.integers(2**32))  # it seeds each tree
         tree = ExtraTreeRegressor(max_features=1.0, random_state=random_state)
         self._leaves = []
+        training_inputs = inputs[self._train]
         with sklearn.config_context(skip_parameter_validation=True):
             for _ in range(TREES):
-                tree.fit(inputs[self._train], table, given, check_input=False)
+                tree.fit(training_inputs, table, given, check_input=False)
                 self._leaves.append(tree.tree_.apply(inputs).astype(np.int32))
 
     def __call__(self, queries: Queries) -> Floats:
@@ -178,8 +179,8 @@ class ExtraTrees(_LocalMean):
         for leaves in self._leaves:
             trained, asked = leaves[self._train], leaves[queries.people]
             shares = weights / np.bincount(trained, weights)[trained]
-            inside = csr_array((shares, trained, np.arange(size + 1)))
-            means += dense((inside.T @ self._table)[asked])
+            inside = csc_array((shares, trained, np.arange(size + 1)))  # [leaf, person]
+            means += dense((inside @ self._table)[asked])
         return self._odds(means / TREES)
 
 

@@ -5,7 +5,7 @@ have been predicted for a person (or a group) who was left out.
 """
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -182,7 +182,7 @@ class Examples(NamedTuple):
 
 
 def dense(table: Any) -> Floats:
-    return np.asarray(table.toarray() if hasattr(table, "toarray") else table, dtype=np.float64)
+    return np.ascontiguousarray(table.toarray() if hasattr(table, "toarray") else table, np.float64)
 
 
 @dataclass(frozen=True)
@@ -254,14 +254,31 @@ class _LeftOut:
             for rows in self.groups:
                 hat = features[rows] * shrinkage @ features[rows].T * self.weights[rows]
                 alone[rows] = np.linalg.solve(np.eye(len(rows)) - hat, errors[rows])
-            fitted = self.targets - alone
-            yield fitted[:, :-1] - fitted[:, -1:] * self.means
+            yield self._deviations(alone)
+
+    def _deviations(self, errors: Floats) -> Floats:
+        fitted = self.targets - errors
+        return np.asarray(fitted[:, :-1] - fitted[:, -1:] * self.means)
+
+    def _loss(self, deviations: Floats) -> float:
+        known = self.means, self.targets[:, :-1], self.weights, self.outputs[:-1]
+        return self.loss(deviations, *known)
 
     def best_penalty(self, solution: _Solution, features: Floats) -> tuple[float, float]:
         """The least loss, and its penalty."""
-        known = self.means, self.targets[:, :-1], self.weights, self.outputs[:-1]
-        losses = [self.loss(x, *known) for x in self.deviations(solution, features, _PENALTIES)]
+        losses = list(map(self._loss, self.deviations(solution, features, _PENALTIES)))
         return min(losses), float(_PENALTIES[np.argmin(losses)])
+
+    def loss_at(self, gram: Floats, penalty: float) -> float:
+        """For one penalty, a Cholesky factor is far quicker. It overwrites the Gram matrix."""
+        gram.flat[:: len(gram) + 1] += penalty / self.weights
+        root = linalg.cholesky(gram.T, lower=True, overwrite_a=True, check_finite=False)
+        half = linalg.lapack.dtrtri(root, lower=True, overwrite_c=True)[0]
+        solved = half.T @ (half @ self.targets)  # the system's inverse is halfᵀ half
+        errors = solved / np.vecdot(half.T, half.T)[:, None]
+        for rows in self.groups:
+            errors[rows] = np.linalg.solve(half[:, rows].T @ half[:, rows], solved[rows])
+        return self._loss(self._deviations(errors))
 
 
 def fit_columns(
@@ -301,28 +318,34 @@ def fit_columns(
 
 
 def _choose_kernel(examples: Examples, outputs: Ints, rows: Ints) -> tuple[ColumnKernel, float]:
-    """The best kernel and its relative rate, by walking downhill on the first of the `rows`."""
+    """The best kernel and its relative rate, by walking downhill on the first of the `rows`.
+
+    The best penalty hardly depends on the number of rows, so a few scouts find each kernel's.
+    """
+    scouts, judges = (examples.take(rows[:most]) for most in (_SCOUTING_ROWS, _CHOOSING_ROWS))
+    of_scouts, of_judges = (_LeftOut(each, each, outputs) for each in (scouts, judges))
+    among_scouts = (slice(len(scouts.weights)),) * 2
+    apart = {name: judges.inputs.distances(judges.inputs, name) for name in FAMILIES}
+    medians = {name: float(np.median(x[x > 0])) if x.any() else 1.0 for name, x in apart.items()}
+
+    def kernel(family: str, step: int) -> ColumnKernel:
+        return ColumnKernel(family, _RATES[step] / medians[family])
 
     @functools.cache
-    def distances(family: str, size: int) -> tuple[Floats, float]:
-        inputs = examples.inputs.take(rows[:size])
-        apart = inputs.distances(inputs, family)
-        return apart, float(np.median(apart[apart > 0])) if apart.any() else 1.0
+    def scouted(family: str, step: int) -> tuple[float, float]:
+        gram = kernel(family, step).at(apart[family][among_scouts])
+        return of_scouts.best_penalty(*_Solution.exact(gram, scouts))
 
     @functools.cache
-    def loss(family: str, size: int, step: int) -> float:
-        few = examples.take(rows[:size])
-        apart, median = distances(family, size)
-        solved = _Solution.exact(ColumnKernel(family, _RATES[step] / median).at(apart), few)
-        return _LeftOut(few, few, outputs).best_penalty(*solved)[0]
+    def judged(family: str, step: int) -> float:
+        return of_judges.loss_at(kernel(family, step).at(apart[family]), scouted(family, step)[1])
 
-    def downhill(family: str, size: int, step: int) -> int:
+    def downhill(loss: Callable[[str, int], Any], family: str, step: int) -> int:
         near = range(max(0, step - 1), min(len(_RATES), step + 2))
-        best = min([step, *near], key=functools.partial(loss, family, size))
-        return step if best == step else downhill(family, size, best)
+        best = min([step, *near], key=functools.partial(loss, family))
+        return step if best == step else downhill(loss, family, best)
 
-    scouts, size = (min(len(rows), most) for most in (_SCOUTING_ROWS, _CHOOSING_ROWS))
-    starts = {name: downhill(name, scouts, int(np.searchsorted(_RATES, 1))) for name in FAMILIES}
-    family = min(starts, key=lambda name: loss(name, size, starts[name]))
-    relative = float(_RATES[downhill(family, size, starts[family])])
-    return ColumnKernel(family, relative / distances(family, size)[1]), relative
+    starts = {name: downhill(scouted, name, int(np.searchsorted(_RATES, 1))) for name in FAMILIES}
+    family = min(starts, key=lambda name: judged(name, starts[name]))
+    step = downhill(judged, family, starts[family])
+    return kernel(family, step), float(_RATES[step])

@@ -11,7 +11,7 @@ from rankkern.learn import queries
 from rankkern.learn.queries import Queries, Question
 from rankkern.learn.rank import logits
 from rankkern.learn.rank.baselines import Density
-from rankkern.learn.rank.columns import ColumnMatrix, Examples, Targets, fit_columns
+from rankkern.learn.rank.columns import ColumnMatrix, Examples, Targets, _LeftOut, fit_columns
 from rankkern.learn.rank.logits import OutputLayout, PairLogits
 from rankkern.learn.rank.predictors import Cooccurrence, ItemRidge, PairRidge, Residuals, Votes
 from rankkern.learn.rank.scoring import Scorer, Scores
@@ -176,6 +176,8 @@ def test_the_ridge_on_columns_leaves_each_group_out(centres):
     for row in range(24):
         without, mean = fitted(groups != groups[row])
         np.testing.assert_allclose([deviations[row], means[row]], [without[row], mean], atol=1e-7)
+    loss = _LeftOut(examples, examples, np.arange(2)).loss_at(gram, ridge.penalty)
+    assert loss == pytest.approx(weights @ np.square(means + deviations - table).sum(axis=1))
 
 
 def test_stacking_finds_the_true_weights():
