@@ -109,6 +109,7 @@ def _read(arguments: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     from rankkern.cli.learning_files import read_rows, read_table
     from rankkern.rankings.collection import row_numbers
     from rankkern.storage.formats import load
+    from rankkern.support.memory import admit, bounded
 
     data, labels = arguments["data"], arguments["labels"]
     if arguments["gram"] is None:
@@ -124,6 +125,9 @@ def _read(arguments: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
         raise OptionError("--gram is the kernel already, so it takes no --second-ranking")
     stored = load(arguments["gram"])
     rows = read_table(labels, arguments) if labels else read_rows(data, arguments)
+    with bounded(arguments["max_memory"]) as limit:
+        limit.reserve += stored.values.nbytes  # it stays in memory beside the solver's arrays
+        admit()
     rows = rows.matched(stored.ids, len(stored.values))
     keywords = rows.keywords
     if labels and stored.ids in (None, row_numbers(len(rows.ids)).tolist()):

@@ -1,5 +1,6 @@
 """A kernel on its scale, joined with the kernels on whatever else a row holds."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -25,6 +26,7 @@ from rankkern.support.parallel import serial_blas
 from rankkern.support.prices import FETCH
 from rankkern.support.resources import Resources
 
+_STRIP_ENTRIES = 2**18
 _FEW_ENTRIES = 2**22  # fewer take less time than choosing a better way would
 
 
@@ -129,37 +131,44 @@ class ScaledKernel:
         return prepare_features(self.request(points), resources)[0]
 
     def between(self, left: Points, right: Points | None, resources: Resources) -> Floats:
-        """`left` against `right`, or against itself. Their rankings must share their items."""
+        """`left` against `right`, or against itself. Their rankings must share their items.
+
+        The other inputs join in strip by strip, so that only one matrix is ever held.
+        """
         join = np.add if self.join == "sum" else np.multiply
         other = left if right is None else right
-        values: Floats
+        strips = chunks(slice(0, len(left)), max(1, _STRIP_ENTRIES // max(1, len(other))))
         if isinstance(self.source, np.ndarray):
             assert left.stored is not None
             assert other.stored is not None
-            values = self.source[np.ix_(left.stored, other.stored)].astype(np.float64, copy=False)
+            values = np.empty((len(left), len(other)))
+            for rows in strips:
+                values[rows] = self.source[np.ix_(left.stored[rows], other.stored)]
         else:
             values = prepare_gram(self.request(left, right), resources).to_array()
-            if left.second is not None:
-                against = None if right is None else right.second
-                second = self.matrix(left.second, against, resources, left.combine)
-                join(values, second.to_array(), out=values)
+        if left.second is not None:
+            against = None if right is None else right.second
+            for rows, block in _strips(self.matrix(left.second, against, resources, left.combine)):
+                join(values[rows], block, out=values[rows])
         if left.condition is not None:
-            values *= self._likeness(left.condition, right.condition if right else None, resources)
-        if other.columns:
-            join(values, column_kernel(left.columns, other.columns), out=values)
+            against = None if right is None else right.condition
+            self._times_likeness(values, left.condition, against, resources)
+        for rows in strips if other.columns else ():
+            columns = {name: column.take(rows) for name, column in left.columns.items()}
+            join(values[rows], column_kernel(columns, other.columns), out=values[rows])
         return values
 
-    def _likeness(self, left: Rankings, right: Rankings | None, resources: Resources) -> Floats:
-        """(1 + cosine) / 2. A condition may well say nothing, which is no cause for a warning."""
+    def _times_likeness(
+        self, values: Floats, left: Rankings, right: Rankings | None, resources: Resources
+    ) -> None:
+        """Multiply by (1 + cosine) / 2. A condition may say nothing, which calls for no warning."""
         sides = left, left if right is None else right
-        said = [np.flatnonzero(np.diff(each.rows.offsets) > 1) for each in sides]
+        said = [np.flatnonzero(each.rows.lengths > 1) for each in sides]
         against = None if right is None else right[said[1]]
         cosines = replace(self, scale="cosine").matrix(left[said[0]], against, resources)
-        values = np.full([len(each) for each in sides], 0.5)
-        done = 0
-        for block in cosines.blocks():
-            values[np.ix_(said[0][done : (done := done + len(block))], said[1])] += block / 2
-        return values
+        values /= 2
+        for rows, block in _strips(cosines):
+            values[np.ix_(said[0][rows], said[1])] *= 1 + block
 
     def diagonal(self, points: Points, resources: Resources) -> Floats:
         if self.stored or points.joined:
@@ -196,6 +205,14 @@ class ScaledKernel:
                 reviewed_diagonal(self.kernel, request.job, resources)
                 pieces = [operator.times(columns)]
         return np.concatenate([np.empty((0, *columns.shape[1:])), *pieces])
+
+
+def _strips(matrix: Matrix) -> Iterator[tuple[slice, Floats]]:
+    """Its blocks, each with its rows."""
+    done = 0
+    for block in matrix.blocks():
+        yield slice(done, done + len(block)), block
+        done += len(block)
 
 
 class Expansion(NamedTuple):

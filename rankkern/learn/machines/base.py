@@ -146,6 +146,12 @@ class Samples(Draw):
         """The same samples, with the points that suit this kernel."""
         return self
 
+    def people_behind(self, points: Ints) -> Points:
+        """One point for each row of the data that has any of these."""
+        chosen = np.flatnonzero(np.isin(self.points, points).any(axis=1))
+        firsts = chosen[np.unique(self.rows[chosen], return_index=True)[1]]
+        return self.inputs.take(self.points[firsts, 0])
+
     def _answer_keys(self) -> Ints:
         return np.unique(self.targets, return_inverse=True)[1]
 

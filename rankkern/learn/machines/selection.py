@@ -36,6 +36,8 @@ from rankkern.support.notices import announce
 from rankkern.support.resources import Resources
 from rankkern.support.units import counted
 
+_POINT_BYTES = 200  # of a point that a repeat has drawn
+
 
 class Choice(NamedTuple):
     grid: KernelGrid
@@ -143,9 +145,21 @@ class KernelExperiment(Experiment[Samples]):
         return len(grid.points) * len(self.penalties) > 1
 
     def prepare_folds(self) -> None:
+        self._set_aside_repeats()
         nested = any(map(self._has_choices, self.grids))
         fits = 1 + (self.protocol.inner_folds * len(self.penalties) if nested else 0)
         self._announce(self.grids + self._correlation, self.protocol.tested_folds, fits)
+
+    def _set_aside_repeats(self) -> None:
+        """Each further repeat keeps its folds, its answers and any points that it drew."""
+        samples, repeats = self.draw(0), self.protocol.repeats
+        methods = 2 + sum(len(grid.points) for grid in self.grids)
+        each = 8.0 * len(samples) * (self.protocol.tested_folds / repeats + methods)
+        each += _POINT_BYTES * samples.points.size if self._is_random else 0
+        size = int((repeats - 1) * each)
+        advice = f"Raise it, or lower {option('repeats')}."
+        self.resources.require(size, f"keeping {repeats:,} repeats", advice)
+        self.resources = replace(self.resources, memory=self.resources.memory - size)
 
     def _announce(self, grids: Sequence[KernelGrid], folds: int, fits: int) -> None:
         """Of so many folds for each grid point, with so many fits in each."""
@@ -279,8 +293,10 @@ class KernelExperiment(Experiment[Samples]):
             variance = float(fit.coefficients[:, 0] @ (targets - fit.intercepts) / weights.sum())
             by_point = np.bincount(point_of, weights).astype(np.float64)
             spread = PredictiveSD(variance, choice.penalty, by_point)
-        support = trainer.samples.inputs.take(points[kept])
-        if weighted := as_weights(parts, support, spread, self.resources):
+        samples = trainer.samples
+        support = samples.inputs.take(points[kept])
+        people = samples.people_behind(points[kept])
+        if weighted := as_weights(parts, support, people, spread, self.resources):
             support = support.take(np.empty(0, np.int64))
         landmarks = {"landmarks": self.protocol.landmarks} if self.protocol.landmarks else {}
         truncate = self.settings.truncate

@@ -44,11 +44,9 @@ class FeatureMap:
             return None
         count = len(support.columns)
         bases = {name: ColumnBasis.of(column, count) for name, column in support.columns.items()}
-        features = cls(part.kernel, {name: basis for name, basis in bases.items() if basis})
-        # The weights of a rare mix of categories would give its few people away.
-        mixes = zip(*(column.categories for column in support.columns.values()), strict=True)
-        if None in bases.values() or any(size < FEWEST_SHOWN for size in Counter(mixes).values()):
+        if None in bases.values():
             return None
+        features = cls(part.kernel, {name: basis for name, basis in bases.items() if basis})
         width = features.width(support)
         small = width * (len(part.intercepts) + (width if sd else 0)) <= _MOST_WEIGHTS
         return features if small and width * len(support) <= _MOST_CELLS else None
@@ -140,13 +138,23 @@ class Weights:
 
 
 def as_weights(
-    parts: Sequence[Expansion], support: Points, sd: PredictiveSD | None, resources: Resources
+    parts: Sequence[Expansion],
+    support: Points,
+    people: Points,
+    sd: PredictiveSD | None,
+    resources: Resources,
 ) -> list[Weights]:
-    """Each part as weights, or nothing if the model needs its training rows."""
-    features = [FeatureMap.of(part, support, sd is not None) for part in parts]
-    pairs = zip(features, parts, strict=True) if all(features) else ()
+    """Each part as weights, or nothing if the model needs its training rows.
+
+    `people` has a point for each person behind the `support`. The weights of a mix of categories
+    that only a few of them have would give those away.
+    """
+    mixes = Counter(zip(*(column.categories for column in people.columns.values()), strict=True))
+    maps = [each for part in parts if (each := FeatureMap.of(part, support, sd is not None))]
+    if len(maps) < len(parts) or min(mixes.values(), default=len(people)) < FEWEST_SHOWN:
+        return []
     quiet = replace(resources, progress=no_progress)
-    return [Weights.of(each, part, support, sd, quiet) for each, part in pairs if each]
+    return [Weights.of(x, part, support, sd, quiet) for x, part in zip(maps, parts, strict=True)]
 
 
 def strongest_pairs(

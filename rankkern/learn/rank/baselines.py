@@ -31,8 +31,8 @@ from rankkern.support.resources import Resources
 Baseline = Callable[[Queries], Floats]  # log-odds, as [query, output]
 
 TREES = 100
+TREE_OUTPUTS = 200  # the outputs of most variance guide the splits
 
-_TREE_OUTPUTS = 200  # the outputs of most variance guide the splits
 _TREE_LEVELS = 20  # the commonest categories of a column
 _NEIGHBOURS = (1, 3, 10, 30, 100, 300)
 _CONFIDENCES = (0.5, 0.75, 0.9, 0.99)
@@ -162,7 +162,7 @@ class ExtraTrees(_LocalMean):
         weights = self._training.weights
         given = weights if np.ptp(weights) else None  # checking them costs more than a small tree
         spread = weights @ (self._table * self._table)
-        table = dense(self._table[:, np.argsort(-spread, kind="stable")[:_TREE_OUTPUTS]])
+        table = dense(self._table[:, np.argsort(-spread, kind="stable")[:TREE_OUTPUTS]])
         random_state = np.random.RandomState(rng.integers(2**32))  # it seeds each tree
         tree = ExtraTreeRegressor(max_features=1.0, random_state=random_state)
         self._leaves = []

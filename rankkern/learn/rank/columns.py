@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import linalg
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, squareform
 
 from rankkern.learn.rank.logits import OutputLayout
 from rankkern.learn.rank.predictors import Residuals, by_item, expected_signs, pair_residuals
@@ -326,7 +326,8 @@ def _choose_kernel(examples: Examples, outputs: Ints, rows: Ints) -> tuple[Colum
     of_scouts, of_judges = (_LeftOut(each, each, outputs) for each in (scouts, judges))
     among_scouts = (slice(len(scouts.weights)),) * 2
     apart = {name: judges.inputs.distances(judges.inputs, name) for name in FAMILIES}
-    medians = {name: float(np.median(x[x > 0])) if x.any() else 1.0 for name, x in apart.items()}
+    pairs = {name: squareform(each, checks=False) for name, each in apart.items()}
+    medians = {name: float(np.median(x[x > 0])) if x.any() else 1.0 for name, x in pairs.items()}
 
     def kernel(family: str, step: int) -> ColumnKernel:
         return ColumnKernel(family, _RATES[step] / medians[family])

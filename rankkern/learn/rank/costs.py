@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankkern.learn.queries import has_star
+from rankkern.learn.rank.baselines import TREE_OUTPUTS, TREES
 from rankkern.learn.rank.columns import centre_count
 from rankkern.learn.rank.logits import OutputLayout
 from rankkern.learn.rank.predictors import LEADING, input_count
@@ -26,6 +27,11 @@ _PRICED = 500  # conditions, and ten times as many voters
 class Cost(NamedTuple):
     seconds: float
     memory: float
+    batch: float = 0.0  # the bytes of the rows that go at once, if the memory is no object
+
+    def require(self, resources: Resources, what: str, advice: str) -> None:
+        """A batch shrinks to a quarter of the memory, so the limit that a refusal names will do."""
+        resources.require(self.memory + min(self.batch, self.memory / 3), what, advice)
 
 
 def answer_seconds(n: int, rows: float) -> float:
@@ -68,8 +74,7 @@ def training_cost(
     columns = _of_columns(sample, held_out, protocol)
     seconds = folds * (fits * once.seconds + columns.seconds)
     seconds += answer_seconds(n, folds * (held_out + questions) + tests)
-    held = min(held_out + questions + tests, rows_at_once(n, resources.memory))
-    needed = once.memory + columns.memory + CELL_BYTES * len(OutputLayout(n)) * held
+    batch = CELL_BYTES * len(OutputLayout(n)) * min(held_out + questions + tests, rows_at_once(n))
 
     voters = min(len(stated), protocol.landmarks or people)
     tables = 0
@@ -78,10 +83,22 @@ def training_cost(
         setup, each, size = vote_price(kernel, conditions, stated, resources)
         seconds += setup + each * voters * (folds * questions + tests)
         tables = max(tables, size)
-    ways = [option("landmarks", 256), option("sample")] if sample.columns else [option("sample")]
+    ways = [option("landmarks", 256)] if sample.columns and not protocol.landmarks else []
+    ways.append(option("sample"))
     what = f"a model of {people:,} people and {n:,} items"
-    resources.require(needed + tables, what, f"Raise it, or use {' or '.join(ways)}.")
-    return Cost(float(seconds), float(needed + tables))
+    cost = Cost(float(seconds), float(once.memory + columns.memory + tables), batch)
+    cost.require(resources, what, f"Raise it, or use {' or '.join(ways)}.")
+    return cost
+
+
+def trees_cost(sample: TrainingSet) -> Cost:
+    """Of the baseline of extra trees, on one fold."""
+    if not sample.columns:
+        return Cost(0, 0)
+    width = min(TREE_OUTPUTS, len(OutputLayout(sample.n)))
+    inputs = sum(5 if column.centre is None else 1 for column in sample.columns.values())
+    each = 1e-3 + 2e-8 * len(sample) * (inputs + 2) * (width + 5)
+    return Cost(TREES * each, len(sample) * (4.0 * TREES + 48.0 * width))
 
 
 def _of_rankings(sample: TrainingSet, conditioned: bool) -> Cost:

@@ -42,8 +42,9 @@ def held_out_count(n: int) -> int:
     return int(np.clip(10**7 // n, 300, 3000))
 
 
-def rows_at_once(n: int, memory: int) -> int:
-    return max(1, min(1 << 20, memory // (4 * CELL_BYTES)) // max(len(OutputLayout(n)), 16))
+def rows_at_once(n: int, memory: float = np.inf) -> int:
+    """So many take at most a quarter of the memory."""
+    return max(1, int(min(1 << 20, memory / (4 * CELL_BYTES))) // max(len(OutputLayout(n)), 16))
 
 
 def predictor_count(columns: bool, conditioned: bool, kernel: bool) -> int:

@@ -16,7 +16,7 @@ from rankkern.learn.grids import KernelGrid, make_grids
 from rankkern.learn.queries import Queries, Question, among, quoted_names, written_out
 from rankkern.learn.rank import baselines
 from rankkern.learn.rank.columns import centre_count
-from rankkern.learn.rank.costs import Cost, answer_seconds, training_cost
+from rankkern.learn.rank.costs import Cost, answer_seconds, training_cost, trees_cost
 from rankkern.learn.rank.logits import OutputLayout, PairLogits
 from rankkern.learn.rank.model import RankModel, voting
 from rankkern.learn.rank.scoring import Scorer, Scores, outcome_of
@@ -204,8 +204,10 @@ class RankExperiment(Experiment[TrainingSet]):
         sample, n = self.draw(0), self._answers.n
         folds = self.protocol.tested_folds
         tests = len(sample) * self._queries_each * folds // self.protocol.folds
-        seconds, needed = self._cost(folds, tests)
-        seconds += 3 * answer_seconds(n, tests)
+        seconds, needed, batch = self._cost(folds, tests)
+        trees = trees_cost(sample)
+        seconds += 3 * answer_seconds(n, tests) + folds * trees.seconds
+        needed += trees.memory
         self._with_neighbours = bool(self._conditioned or sample.columns)
         searching = _NEIGHBOUR_SECONDS * len(sample) * tests if self._with_neighbours else 0
         if searching > _MOST_NEIGHBOUR_SECONDS:
@@ -213,16 +215,12 @@ class RankExperiment(Experiment[TrainingSet]):
             self.notes.append("Among so many people the neighbours are out of reach as a baseline.")
         else:
             seconds += searching
-        if sample.columns:
-            width = min(200, len(OutputLayout(n)))
-            inputs = sum(5 if column.centre is None else 1 for column in sample.columns.values())
-            each = 1e-3 + 2e-8 * len(sample) * (inputs + 2) * (width + 5)
-            seconds += folds * baselines.TREES * each
-            needed += len(sample) * (4.0 * baselines.TREES + 48.0 * width)
         asked = self._question.size if self._question else min(n, 20)
         each = 200.0 + 4 * asked * (7 + len(self.grids)) + 16 * sample.stated.rows.lengths.mean()
         advice = f"Raise it, or lower {option('draws')} or {option('sample')}."
-        self.resources.require(needed + tests * each, f"testing {tests:,} questions", advice)
+        cost = Cost(seconds, needed + tests * each, batch)
+        cost.require(self.resources, f"testing {tests:,} questions", advice)
+        needed += min(batch, self.resources.memory / 4)
         self._workers = min(folds, self.resources.workers_within(tests * each, needed))
         self._announce(f"{folds:,} folds", seconds / self._workers)
 

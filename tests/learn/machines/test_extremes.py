@@ -1,6 +1,7 @@
 """Learning with very many items, and with very large counts."""
 
 import json
+import tracemalloc
 import warnings
 
 import numpy as np
@@ -12,7 +13,7 @@ from rankkern.learn.experiment import solving
 from rankkern.learn.machines.svm import svm_path
 from rankkern.operators import DenseGram
 from tests.cli.running import run, write_table
-from tests.learn.planted import camps
+from tests.learn.planted import camps, uniform
 
 CALL = ("evaluate", "p.csv", "--label", "y", "--n-items", "1000", "--folds", "2", "--json")
 
@@ -93,3 +94,21 @@ def test_a_default_width_that_tells_no_rows_apart_is_taken_from_each_training_fo
     result = rankkern.evaluate(data, np.arange(40) % 2, kernel="mallows", penalty=10, folds=2).best
     assert (result.curve, result.mean) == ([], 1)
     assert all("dispersion" in each for each in result.chosen)
+
+
+def test_other_inputs_join_the_matrix_within_the_memory_limit():
+    (_, data), (_, second) = uniform(0, 1500), uniform(1, 1500)
+    x = np.random.default_rng(0).normal(size=1500)
+    settings = {"kernel": "mallows dispersion=0.5", "penalty": 1, "max_memory": "70MB"}
+    rankkern.fit(data[:9], x[:9], columns=x[:9], **settings)  # loads the code
+    tracemalloc.start()
+    try:
+        rankkern.fit(data, x, columns=x, second=second, **settings)
+        assert tracemalloc.get_traced_memory()[1] < 70e6
+    finally:
+        tracemalloc.stop()
+
+
+def test_repeats_that_cannot_be_kept_are_refused():
+    with pytest.raises(rankkern.ReachError, match="lower --repeats"):
+        rankkern.evaluate(*camps(0, 60), kernel="kendall", repeats=10**6)

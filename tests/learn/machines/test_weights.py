@@ -77,3 +77,10 @@ def test_a_rare_category_or_many_columns_need_rows():
     for columns in rare, dict(enumerate(RNG.normal(size=(6, 80)))):
         model = rankkern.fit(DATA, SALARY, kernel="kendall", penalty=1, columns=columns)
         assert "80 training rankings with their columns" in model.personal_data
+
+
+def test_a_few_people_are_not_hidden_by_weights_or_by_their_many_twins():
+    assert rankkern.fit(DATA[:4], SALARY[:4], kernel="kendall", penalty=1).personal_data
+    ward = {"ward": ["a"] * 77 + ["b"] * 3}
+    settings = {"order": "a,b", "kernel": "kendall", "penalty": 0.01}
+    assert "'ward'" in rankkern.fit(DATA, columns=ward, **settings).personal_data

@@ -177,8 +177,12 @@ def test_large_jobs_say_what_they_do(monkeypatch):
 def test_what_cannot_fit_is_refused():
     table, traits = simulated.orders(2000, 40)
     data = simulated.rankings(table)
-    with pytest.raises(ReachError, match="--landmarks 256"):
-        rankkern.fit(data, columns=simulated.columns(traits), max_memory="100MB", **QUICK)
+    needs = set()
+    for limit in "100MB", "200MB":
+        with pytest.raises(ReachError, match="--landmarks 256") as refusal:
+            rankkern.fit(data, columns=simulated.columns(traits), max_memory=limit, **QUICK)
+        needs.add(str(refusal.value).split(", and --max-memory")[0])
+    assert len(needs) == 1  # so the limit that it names is not raised again
     with pytest.raises(ReachError, match="--top or --order"):
         rankkern.fit(data[:5], **QUICK).predict(data, pair_probabilities=True, max_memory="100MB")
     with pytest.raises(OptionError, match="takes no --order"):
