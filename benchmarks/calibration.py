@@ -160,21 +160,29 @@ def strata(rng):
     return _compared(rng, data, sides, strata=regions, kernel="kendall").p_value
 
 
-def _at_sites(rng, design, unequal, spread, treated, effect):
-    """15 sites with tastes of their own. If `unequal`, the largest is some 50 times the least."""
-    sizes = np.ceil(rng.lognormal(2.6, 1.2, 15)).astype(int) if unequal else 20
-    sites = np.arange(15).repeat(sizes)
+def _at_sites(rng, design, unequal=True, spread=0.6, treated=6, effect=0.0, count=15, order=0):
+    """Sites with tastes of their own. If `unequal`, the largest is some 50 times the least.
+
+    The first are treated. An `order` of 1 makes those the smallest, and -1 the largest.
+    """
+    sizes = np.ceil(rng.lognormal(2.6, 1.2, count)).astype(int) if unequal else 20
+    sites = np.arange(count).repeat(np.sort(sizes)[::order] if order else sizes)
     sides = sites < treated
-    worths = tastes(rng, len(sites)) + spread * rng.normal(size=(15, N))[sites]
+    worths = tastes(rng, len(sites)) + (spread * rng.normal(size=(N, count))).T[sites]
     data = survey(rng, design, sides, worths + effect * np.outer(sides, SHIFT))
     return replace(data, sites=sites), sites, sides
 
 
-def sites(rng, design, unequal=True, spread=0.6, treated=6, effect=0.0, kernel=None):
-    """The sites are the groups' units. If none is `treated`, a number for each site is tested."""
-    data, sites, sides = _at_sites(rng, design, unequal, spread, treated, effect)
-    column = sides if treated else rng.normal(size=15)[sites]
-    return _compared(rng, data, covariates={"x": column}, kernel=kernel).p_value
+def sites(rng, design, kernel=None, other=False, **layout):
+    """The sites are the groups' units. If none is `treated`, a number for each site is tested.
+
+    The `other` columns are one of each person, and one of each site that goes with the groups.
+    """
+    data, sites, sides = _at_sites(rng, design, **layout)
+    columns = {"x": sides if sides.any() else rng.normal(size=15)[sites]}
+    if other:
+        columns |= {"age": rng.normal(size=len(sites)), "rain": sides + rng.normal(size=15)[sites]}
+    return _compared(rng, data, covariates=columns, kernel=kernel).terms[0].p_value
 
 
 def _covered(result, truth):
@@ -207,7 +215,7 @@ def pair_intervals(rng, design):
 
 def null_intervals(rng, design, at_sites=False):
     if at_sites:
-        data, _, sides = _at_sites(rng, design, True, 0.6, 6, 0.0)
+        data, _, sides = _at_sites(rng, design)
     else:
         sides = rng.random(200) < 0.4
         data = survey(rng, design, sides, tastes(rng, 200))
@@ -249,6 +257,16 @@ NULLS = {
     "15 unequal sites, chains": partial(sites, design="chains"),
     "15 unequal sites, kendall": partial(sites, design="same lists", kernel="kendall"),
     "15 unequal sites, 3 against 12": partial(sites, design="lengths", treated=3),
+    "15 unequal sites, 3 against 12, chains": partial(sites, design="chains", treated=3),
+    "15 unequal sites, the 3 smallest": partial(
+        sites, design="same lists", treated=3, order=1, spread=0.0
+    ),
+    "15 unequal sites, the 3 largest": partial(sites, design="lengths", treated=3, order=-1),
+    "15 unequal sites, 3 noisy ones": partial(
+        sites, design="lengths", treated=3, spread=np.where(np.arange(15) < 3, 0.8, 0.4)
+    ),
+    "15 unequal sites, other columns": partial(sites, design="lengths", other=True),
+    "6 unequal sites": partial(sites, design="lengths", treated=3, count=6),
     "15 unequal sites, a number": partial(sites, design="chains", treated=0),
     "15 unequal sites, all alike": partial(sites, design="lengths", spread=0.0),
 }
@@ -257,6 +275,7 @@ PLANTED = {
     for design in ("same lengths", "lengths", "chains", "random screens", "votes", "mixed")
 } | {
     "planted, screens": partial(groups, design="screens", people=2000, effect=1.0),
+    "planted, 3 sites against 12": partial(sites, design="lengths", treated=3, effect=3.0),
     "planted covariate": partial(covariates, design="lengths", effect=1.0),
 }
 INTERVALS = {

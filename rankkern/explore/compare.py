@@ -20,17 +20,10 @@ from rankkern.explore.effects import (
     ResidualResponses,
 )
 from rankkern.explore.groups import Group, Groups, Highlight, PairDifference
-from rankkern.explore.null_draws import (
-    WITHIN_UNIT,
-    Draws,
-    KernelTests,
-    ResidualTests,
-    TestedShare,
-    batch_width,
-    holm,
-)
+from rankkern.explore.null_draws import KernelTests, ResidualTests, TestedShare, holm
 from rankkern.explore.residuals import Residuals, same_question
 from rankkern.explore.screens import term_behind_screens
+from rankkern.explore.sign_flips import FEWEST_SITES, WITHIN_UNIT, Draws, batch_width
 from rankkern.kernels.base import Kernel
 from rankkern.operators import STATED_PAIRS, ComputeOptions, KernelChoice, Requirements, Workload
 from rankkern.people.columns import FEWEST_SHOWN, Column, columns_of
@@ -50,7 +43,6 @@ MOST_PAIRWISE = 8  # groups; 999 draws can show a difference after correcting fo
 
 _MOST_SHUFFLED = 10**9 - 1  # people; as many as NumPy's hypergeometric sampler takes
 _MOST_CODES = 10  # a column of more different numbers is a measurement
-_FEWEST_SITES = 6  # the flips of fewer cannot give a p-value under 0.05
 
 
 @dataclass(frozen=True)
@@ -277,10 +269,10 @@ def _are_measurements(names: Sequence[str]) -> bool:
 
 
 def _check_sites(population: Population) -> None:
-    if population.sites is None or (sites := len(np.unique(population.sites))) >= _FEWEST_SITES:
+    if population.sites is None or (sites := len(np.unique(population.sites))) >= FEWEST_SITES:
         return
     warnings.warn(
-        f"a test of {counted(sites, 'site')} cannot show a difference; that takes {_FEWEST_SITES}. "
+        f"a test of {counted(sites, 'site')} cannot show a difference; that takes {FEWEST_SITES}. "
         f"To compare people within these very sites, name the column in {option('strata')} instead",
         DesignWarning,
         stacklevel=4,

@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from rankkern.explore.covariates import Design
-from rankkern.explore.null_draws import Draws, SignFlips
 from rankkern.explore.residuals import Parts, indicators, screen_kinds, sparse
+from rankkern.explore.sign_flips import Draws, SignFlips
 from rankkern.people.population import Population, Sparse
 from rankkern.preferences.statistics import stated_by
 from rankkern.support.resources import Resources, no_progress
