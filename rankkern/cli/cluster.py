@@ -7,6 +7,7 @@ import click
 from rankkern.cli.exploring import (
     column_of,
     covariate_options,
+    default_kernel,
     exploring_options,
     library_keywords,
     read_with_covariates,
@@ -50,6 +51,7 @@ _cluster_options = OptionGroup(
 )
 
 
+@default_kernel("none. Naming one asks for k-means, whose default is kendall")
 @click.command(
     cls=Command,
     example="cluster survey.csv --covariates age,region -o clusters.csv",
@@ -69,7 +71,7 @@ _cluster_options = OptionGroup(
 @_cluster_options
 @landmarks_option
 @covariate_options("Show how these columns, such as age,sex, differ between the clusters.")
-@exploring_options("none. Naming one asks for k-means, whose default is kendall")
+@exploring_options()
 def cluster(**arguments: Any) -> None:
     """Find the segments of people with different tastes in DATA, if any, and describe them."""
     from rankkern.explore import cluster as library

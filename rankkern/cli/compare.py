@@ -7,6 +7,7 @@ import click
 from rankkern.cli.exploring import (
     column_of,
     covariate_options,
+    default_kernel,
     exploring_options,
     library_keywords,
     number_option,
@@ -20,6 +21,7 @@ from rankkern.cli.reporting import Command
 from rankkern.errors import OptionError
 
 
+@default_kernel("none if people saw different items or listed more or fewer; else one that fits")
 @click.command(
     cls=Command,
     example="compare votes.csv --group group",
@@ -36,7 +38,7 @@ from rankkern.errors import OptionError
 @covariate_options("Test these columns, such as age,sex, each adjusted for the others.")
 @click.option("--strata", metavar="COL", help="Compare people only within this column's values.")
 @number_option("--permutations", "N", 999, "The null draws of each test.")
-@exploring_options("none if people saw different items or listed more or fewer; else one that fits")
+@exploring_options()
 def compare(**arguments: Any) -> None:
     """Test whether the rankings in DATA depend on a group or on covariates, and show where."""
     from rankkern.explore import compare as library

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rankkern.cli.exploring import (
+    default_kernel,
     exploring_options,
     library_keywords,
     read_data,
@@ -57,6 +58,7 @@ _order_options = OptionGroup(
 )
 
 
+@default_kernel("none. Naming one asks for the densest order")
 @click.command(
     cls=Command,
     example="consensus votes.csv --id-column judge -o leaderboard.csv",
@@ -67,14 +69,13 @@ _order_options = OptionGroup(
 @table_options("the leaderboard")
 @_leaderboard_options
 @_order_options
-@exploring_options("none. Naming one asks for the densest order", scale=None)
+@exploring_options(scale=None)
 def consensus(**arguments: Any) -> None:
     """Find the order that best stands for the rankings in DATA, and a leaderboard.
 
     Each item gets a worth and a place with 95% intervals, and its head-to-head counts.
     """
     from rankkern.explore import consensus as library
-    from rankkern.explore.questions import check_one_question
     from rankkern.reports.consensus import consensus_blocks, scores_table
     from rankkern.storage.tables import write_table
 
@@ -88,8 +89,6 @@ def consensus(**arguments: Any) -> None:
         if len(columns) != 1:
             raise OptionError("--by takes one column")
         [keywords["by"]] = columns.values()
-    elif arguments["method"] is None:
-        check_one_question(data, reading.other_columns)
     with outputs.opened() as keywords["progress"]:
         record = {}
         tables = []

@@ -6,6 +6,7 @@ import click
 
 from rankkern.cli.exploring import (
     column_of,
+    default_kernel,
     exploring_options,
     library_keywords,
     number_option,
@@ -20,6 +21,7 @@ from rankkern.cli.outputs import Outputs
 from rankkern.cli.reporting import Command
 
 
+@default_kernel("none if people saw different items or listed more or fewer; else one that fits")
 @click.command(
     cls=Command,
     example="embed votes.csv --colour group --plot map.png",
@@ -37,7 +39,7 @@ from rankkern.cli.reporting import Command
     help="Place these rows on DATA's axes. -o then holds them, and not DATA.",
 )
 @landmarks_option
-@exploring_options("none if people saw different items or listed more or fewer; else one that fits")
+@exploring_options()
 def embed(**arguments: Any) -> None:
     """Map the rankings in DATA on their principal axes, and explain each axis."""
     from rankkern.explore import embed as library

@@ -65,7 +65,7 @@ def covariate_options(text: str) -> OptionGroup:
 
 
 def exploring_options(
-    default_kernel: str, scale: str | None = "cosine", results: OptionGroup = _result_options
+    scale: str | None = "cosine", results: OptionGroup = _result_options
 ) -> Callable[[Function], Function]:
     scale_option = OptionGroup(
         "Kernel options",
@@ -77,12 +77,21 @@ def exploring_options(
     )
 
     def decorate(function: Function) -> Function:
-        for add in running_options, input_options, scale_option, kernel_options:
+        for add in running_options, input_options, scale_option, kernel_options, results:
             function = add(function)
-        parameters = {each.name: each for each in vars(function)["__click_params__"]}
-        kernel = parameters["kernel"]
-        kernel.help = f"One of the kernels below. Default: {default_kernel}."
-        return results(function)
+        return function
+
+    return decorate
+
+
+def default_kernel(text: str) -> Callable[[click.Command], click.Command]:
+    """Say in a command's help what it does without --kernel."""
+
+    def decorate(command: click.Command) -> click.Command:
+        for parameter in command.params:
+            if parameter.name == "kernel" and isinstance(parameter, click.Option):
+                parameter.help = f"One of the kernels below. Default: {text}."
+        return command
 
     return decorate
 

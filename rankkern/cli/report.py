@@ -8,6 +8,7 @@ import click
 from rankkern.cli.exploring import (
     JSON_OPTION,
     covariate_options,
+    default_kernel,
     exploring_options,
     library_keywords,
     read_with_covariates,
@@ -18,6 +19,7 @@ from rankkern.cli.outputs import Outputs
 from rankkern.cli.reporting import Command
 
 
+@default_kernel("that of embed and compare. Naming one makes the segments by k-means")
 @click.command(
     cls=Command,
     example="report votes.csv -o report.html",
@@ -37,7 +39,6 @@ from rankkern.cli.reporting import Command
 @click.option("--title", metavar="TEXT", help="The page's title. Default: from DATA's name.")
 @covariate_options("Test these columns, such as age,sex, and profile the segments by them.")
 @exploring_options(
-    "that of embed and compare. Naming one makes the segments by k-means",
     results=OptionGroup("Results", as_json=JSON_OPTION),
 )
 def report(**arguments: Any) -> None:

@@ -24,7 +24,7 @@ from rankkern.explore.leaderboard import (
     warn_of_separate_sets,
 )
 from rankkern.explore.orders import STARTS, BestOrders, Orders
-from rankkern.explore.questions import have_own_items
+from rankkern.explore.questions import check_one_question, have_own_items
 from rankkern.kernels.base import Kernel
 from rankkern.operators import (
     DEFAULT_KERNELS,
@@ -166,12 +166,15 @@ def consensus(
         given=given,
         count=1 + as_whole(runners_up, option("runners_up"), 0),
     )
+    columns = align(data, None).source_columns
     asked: Ints = np.zeros(0, np.int32)
     if given is not None:
-        condition = _condition(given, align(data, None))
+        condition = _condition(given, data)
         data = data.over(condition.items, condition.n_items)
         asked = condition.rows.members
     population = Population.of(data, survey_weights, asked)
+    if by is None and method is None:
+        check_one_question(population, columns)
     groups = () if by is None else _split(population, by, asked)
     reference = None if reference is None else str(reference)
     return consensus_of(population, resources, seed, rule, reference, groups)

@@ -121,15 +121,14 @@ def warn_of_separate_sets(board: Leaderboard, comparisons: str = "the comparison
 def _people_by_item(orders: Orders) -> Floats:
     """The summed weight of the people who compared each item, in however many answers."""
     population = orders.population
-    stated = orders.worths.likelihood.stated
+    stated = stated_by(population)
     rows = stated.rows
-    given = population.answers[:, orders.worths.answers]
-    speaks_of_all = np.array([reach(shape, stated.n) == stated.n for shape in rows.shapes])
-    saw_all = given @ speaks_of_all[rows.shape_ids] > 0
-    layout = (np.ones(len(rows.members)), rows.members, rows.offsets)
-    saw = given @ csr_array(layout, shape=(len(rows), stated.n))
-    saw.data[:] = 1
-    return np.asarray((population.row_mass * ~saw_all) @ saw + population.row_mass @ saw_all)
+    compares = np.isin(np.arange(len(stated)), orders.worths.answers)
+    saw_all = population.answers @ (compares & (stated.reaches() > rows.lengths)) > 0
+    layout = (compares.repeat(rows.lengths), rows.members, rows.offsets)
+    saw = population.answers.astype(np.bool_) @ csr_array(layout, shape=(len(rows), stated.n))
+    people = (population.row_mass * ~saw_all) @ saw + population.row_mass @ saw_all
+    return np.asarray(people[orders.worths.items])
 
 
 def _by_place(population: Population) -> Floats:

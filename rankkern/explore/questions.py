@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from rankkern.errors import DataError
 from rankkern.people.columns import Column
-from rankkern.rankings.collection import Rankings
+from rankkern.people.population import Population
 from rankkern.rankings.rows import Rows
 from rankkern.spelling import option
 from rankkern.support.arrays import Array, Ints
@@ -18,25 +18,26 @@ _EXCLUSIVE = 0.9  # the share of the items that only one of a column's values na
 
 
 def check_one_question(
-    data: Rankings, columns: Mapping[str, Array], advice: str | None = None
+    population: Population, columns: Mapping[str, Array], advice: str | None = None
 ) -> None:
     """Refuse the answers if each value of some column has its own items.
 
     Pooled, a top-k list would put its items above those of every other query. Chains and votes
     claim no such thing, so they are refused only if not one item joins the values.
     """
-    rows = data.given.rows
+    rows = population.rankings.rows
     named = np.count_nonzero(np.bincount(rows.members))
     lists = any(shape.above and shape.k < named - 1 for shape in rows.shapes)
     if named < _FEWEST_ITEMS or (not lists and _connected(rows)):
         return
+    rows = rows.take(population.answer_kinds)
     for name, cells in columns.items():
-        codes = Column.of(name, cells, data.ids, categorical=True).codes
+        codes = Column.of(name, cells, population.ids, categorical=True).codes
         values = len(np.unique(codes))
         # A column with a value for each row names people, unless it is a TREC run's query.
-        if values < 2 or (2 * values > len(data) and name != "qid"):
+        if values < 2 or (2 * values > len(codes) and name != "qid"):
             continue
-        if have_own_items(rows, codes[data.given.person], _EXCLUSIVE if lists else 1.0):
+        if have_own_items(rows, codes[population.answer_rows], _EXCLUSIVE if lists else 1.0):
             unranked = f" with {option('unranked', 'unknown')}" if lists else ""
             advice = advice or (
                 f"Pass {option('by', name)}{unranked} for a result for each, or name a "

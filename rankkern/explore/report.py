@@ -85,12 +85,12 @@ def report(
     if isinstance(data, Reading):
         reading = data
         data = data.rankings
-        check_one_question(data, reading.other_columns, "Make a report for each.")
         survey_weights = reading.survey_weights if survey_weights is None else survey_weights
         if isinstance(covariates, list | tuple):
             covariates = {name: _column(reading, name) for name in covariates}
     columns = columns_of(covariates, data.ids, categorical)
     population = Population.of(data, survey_weights, columns=columns)
+    check_one_question(population, data.source_columns, "Make a report for each.")
     shared: dict[str, Any] = {"resources": resources, "seed": seed}
 
     def segments() -> Clustering:

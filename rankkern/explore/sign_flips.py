@@ -132,7 +132,7 @@ class SignFlips:
         term -= self._basis @ (self._basis.T @ (self._mass[:, None] * term))
         self._columns = [self._flipped(column) for column in term.T]
         noisy = ((self._noise @ term) ** 2).sum(axis=1)
-        self._variances = np.bincount(self._noise_contexts, noisy, len(used))[:, None]
+        self._variances: Floats = (indicators(self._noise_contexts, len(used)) @ noisy)[:, None]
         self.informative = self._variances.sum() > 1e-12 * alone.sum()
         self._scores = [column.scores @ self._copies[:, None] for column in self._columns]
         self._size = max(len(self._copies), *self._fitted.shape, n_features)

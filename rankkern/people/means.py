@@ -48,6 +48,7 @@ def answer_shares(*inputs: Rankings) -> tuple[Rows, Any]:
     _, firsts, kinds = np.unique(identities(answers), return_index=True, return_inverse=True)
     places = np.concatenate(givers), kinds
     shares = sparse.csr_array((np.concatenate(counts), places), (people, len(firsts)), np.float64)
+    shares.sum_duplicates()
     shares.eliminate_zeros()
     shares.data /= np.repeat(shares.sum(axis=1), np.diff(shares.indptr))
     return answers.take(firsts), shares

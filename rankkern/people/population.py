@@ -41,15 +41,6 @@ class Cells(NamedTuple):
         return Cells._make(each[chosen] for each in self)
 
 
-class Units(NamedTuple):
-    """What is sampled independently: the sites, or else the people."""
-
-    of_row: Ints
-    copies: Ints  # how many equal, independent units each stands for: a counted row's people
-    mass: Sparse  # [unit, distinct answer]: one copy's answers, under `effective_weights`
-    answers: Floats  # how many answers one copy gave
-
-
 @dataclass(frozen=True)
 class Population:
     """Row r of the data is `row_counts[r]` people who gave the same answers.
@@ -189,29 +180,10 @@ class Population:
     @cached_property
     def answers(self) -> Sparse:
         """At [row, distinct answer], how often one person of that row gave it."""
-        return self._summed(self.answer_rows, self.answer_counts, len(self.ids))
-
-    @cached_property
-    def sampling_units(self) -> Units:
-        """The sites, or else the rows."""
-        within = np.ones(len(self.ids)) if self.sites is None else self.row_counts
-        of_row = np.arange(len(self.ids)) if self.sites is None else self.sites
-        copies = np.bincount(of_row, self.row_counts).astype(np.int64)
-        answers = self.answer_counts * within[self.answer_rows]
-        owners = of_row[self.answer_rows]
-        mass = answers * self.effective_weights[self.answer_rows]
-        return Units(
-            of_row=of_row,
-            copies=copies if self.sites is None else np.minimum(copies, 1),
-            mass=self._summed(owners, mass, len(copies)),
-            answers=np.bincount(owners, answers, len(copies)).astype(np.float64),
-        )
-
-    def _summed(self, owners: Ints, values: Array, count: int) -> Sparse:
         from scipy.sparse import csr_array
 
-        cells = (owners, self.answer_kinds)
-        return csr_array((values.astype(np.float64), cells), shape=(count, len(self)))
+        cells = self.answer_rows, self.answer_kinds
+        return csr_array((self.answer_counts, cells), (len(self.ids), len(self)), np.float64)
 
     @cached_property
     def by_row(self) -> Cells:

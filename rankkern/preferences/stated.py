@@ -247,6 +247,11 @@ class Stated:
             wins[rows], losses[rows] = (each[slots] for each in slot_tallies(shape, self.n))
         return wins, losses
 
+    def reaches(self) -> Ints:
+        """How many items each row speaks of."""
+        sizes = [reach(shape, self.n) for shape in self.rows.shapes]
+        return np.array(sizes, np.int64)[self.rows.shape_ids]
+
     def pair_counts(self) -> Ints:
         """How many pairs each row puts in an order."""
         counts = []

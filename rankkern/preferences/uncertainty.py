@@ -14,7 +14,7 @@ from scipy.sparse import csr_array, diags_array, vstack
 
 from rankkern.people.population import Population, Sparse
 from rankkern.preferences.likelihood import Likelihood
-from rankkern.preferences.stated import CELLS, reach
+from rankkern.preferences.stated import CELLS
 from rankkern.preferences.worths import Worths
 from rankkern.support.arrays import Array, Floats, Ints, chunks, groups_of
 from rankkern.support.checks import generator
@@ -29,6 +29,7 @@ _LARGE_SHARE = 0.02
 _ALONE = 1.1  # effective units; with fewer, all that is known of an item comes from one
 _MOST_FLIPPED = 50  # units; with more, a curve gives the p-value as well as random signs do
 _FLIPS = 9999
+_BATCH_CELLS = 2**18
 _SPARSE_SHARE = 0.2  # of the items; a fuller vector is multiplied as a dense one
 
 
@@ -49,16 +50,25 @@ class Sample:
     @classmethod
     def of(cls, population: Population, worths: Worths) -> "Sample":
         """One site cannot show how sites differ, so its people are the units; and so on down."""
-        units = population.sampling_units
-        copies = units.copies
-        if population.one_each and population.sites is None:  # equal people share a line
-            cells = population.cells()
-            copies = np.bincount(cells.rows, cells.counts, len(copies)).astype(np.int64)
-        mass = units.mass[:, worths.answers]
-        live = np.flatnonzero((copies > 0) & (mass.sum(axis=1) > 0))
+        mass = population.answers
+        if len(worths.answers) < len(population):
+            mass = mass[:, worths.answers]
+        weights = population.effective_weights
+        if population.sites is None:
+            copies = population.row_counts
+            mass = _filled(mass, mass.data * weights.repeat(np.diff(mass.indptr)))
+            if population.one_each:  # equal people share a line
+                cells = population.cells()
+                copies = np.bincount(cells.rows, cells.counts, len(copies)).astype(np.int64)
+        else:
+            places = population.sites, np.arange(len(weights))
+            mass = csr_array((population.row_counts * weights, places)) @ mass
+            copies = np.ones(mass.shape[0], np.int64)
+        live = (copies > 0) & (mass.sum(axis=1) > 0)
         if copies[live].sum() > 1:
             unit = "person" if population.sites is None else "site"
-            return cls(unit, copies[live], mass[live], worths)
+            return cls(unit, copies[live], mass if live.all() else mass[live], worths)
+        mass = mass[live]
         if population.sites is not None:
             return cls.of(replace(population, sites=None), worths)
         copies = population.counts[worths.answers].astype(np.int64)
@@ -68,18 +78,25 @@ class Sample:
     def size(self) -> int:
         return int(self.copies.sum(dtype=np.float64))
 
-    def sums(self, by_answer: Callable[[Ints], Array]) -> Iterator[tuple[Ints, Sparse]]:
+    def sums(self, by_answer: Callable[[Ints], Array]) -> Iterator[tuple[slice, Sparse]]:
         """Some lines at a time, each with the sum over its answers of a table by [answer, item]."""
         stated = self.worths.likelihood.stated
-        sizes = np.array([reach(shape, stated.n) for shape in stated.rows.shapes])
-        given = _filled(self.mass, np.ones(self.mass.nnz, np.int64))
-        cells = (given @ sizes[stated.rows.shape_ids]).clip(max=stated.n)
-        for _, lines in groups_of(np.cumsum(cells) // (2 * CELLS)):
-            mass = self.mass[lines]
-            used = np.flatnonzero(np.bincount(mass.indices))
-            spans = chunks(slice(0, len(used)), max(1, CELLS // stated.n))
-            tables = [csr_array(by_answer(used[span])) for span in spans]
-            yield lines, mass[:, used] @ vstack(tables)
+        sizes = stated.reaches()
+
+        def table(answers: Ints) -> Sparse:
+            spans = chunks(slice(0, len(answers)), max(1, _BATCH_CELLS // stated.n))
+            return vstack([csr_array(by_answer(answers[span])) for span in spans])
+
+        whole = table(np.arange(len(stated))) if sizes.sum() <= CELLS else None
+        cells = (_filled(self.mass, np.ones(self.mass.nnz, np.int64)) @ sizes).clip(max=stated.n)
+        for _, lines in groups_of(np.cumsum(cells) // max(_BATCH_CELLS, stated.n**2)):
+            span = slice(lines[0], lines[-1] + 1)
+            mass = self.mass[span]
+            if whole is None:
+                used = np.unique(mass.indices)
+                yield span, mass[:, used] @ table(used)
+            else:
+                yield span, mass @ whole
 
 
 def _filled(pattern: Sparse, values: Array) -> Sparse:
@@ -142,14 +159,15 @@ class Uncertainty:
         # Σ (H d)(H d)ᵀ, and the sum of the squares of each unit's information on each item.
         spread = np.zeros((n, n))
         squares = np.zeros(n)
+        several = np.diff(sample.mass.indptr) > 1
         for lines, sums in sample.sums(slopes):
             copies = sample.copies[lines]
             gradients, diagonals = sums.data.real, sums.data.imag
             squares += copies @ _filled(sums, diagonals**2)
             large = sums.sum(axis=1).imag > _LARGE_SHARE * information.sum()
-            large &= np.diff(sample.mass.indptr)[lines] > 1
+            large &= several[lines]
             for at in np.flatnonzero(large).tolist():
-                given = sample.mass[[lines[at]]]
+                given = sample.mass[[lines.start + at]]
                 without = hessian - Likelihood(stated[given.indices], given.data).hessian(theta)
                 shift = hessian @ np.linalg.solve(without, sums[[at]].toarray()[0].real)
                 spread += copies[at] * np.outer(shift, shift)
@@ -221,7 +239,7 @@ def all_equal(sample: Sample) -> float:
     """
     stated = sample.worths.likelihood.stated
     n = stated.n
-    sizes = np.array([reach(shape, n) for shape in stated.rows.shapes])[stated.rows.shape_ids]
+    sizes = stated.reaches()
     # Items that many were asked about would drown the others.
     squared_mass = sample.copies @ _filled(sample.mass, sample.mass.data**2)
     exposure = np.zeros(n)

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from rankkern.errors import SolverWarning
 from rankkern.people.population import Population
 from rankkern.preferences.likelihood import Likelihood
-from rankkern.preferences.stated import Stated, reach
+from rankkern.preferences.stated import Stated
 from rankkern.preferences.statistics import stated_by
 from rankkern.spelling import option
 from rankkern.support.arrays import Floats, Ints
@@ -50,8 +50,7 @@ class Worths:
         answers = np.flatnonzero(compares & (weights > 0))
         rows = everything.rows.take(answers)
         counts = population.counts[answers]
-        of_all = np.array([reach(shape, everything.n) > shape.k for shape in rows.shapes], np.bool_)
-        of_all = of_all[rows.shape_ids]
+        of_all = everything.reaches()[answers] > rows.lengths
         named = np.bincount(rows.members, (counts * ~of_all).repeat(rows.lengths), everything.n)
         seen = named.astype(np.float64) + counts @ of_all
         items = np.flatnonzero(seen)

@@ -1,6 +1,5 @@
 """The table of people, against a plain list of who said what."""
 
-from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -46,21 +45,6 @@ def test_a_screen_is_no_draw():
     screens = np.arange(len(data.given)) == 5
     data = replace(data, answers=replace(data.given, screens=screens))
     assert Population.of(data).about()["draws"] == 3
-
-
-@pytest.mark.parametrize("sites", [None, ["x", "y", "x", "y"]])
-def test_the_units_hold_every_answer_once(sites):
-    population = Population.of(people(sites=sites), [1, 2, 3, 4])
-    units = population.sampling_units
-    assert units.copies.tolist() == ([1, 1] if sites else [1, 2, 1, 3])
-    assert units.answers.tolist() == ([5, 8] if sites else [3, 1, 2, 2])
-    kish = (1 + 4 + 3 + 12) / (1 + 8 + 9 + 48)
-    expected = Counter()
-    for texts, mass in zip(SAID, [1, 4, 3, 12], strict=True):
-        for text in texts:
-            expected[text.replace("b = a", "a = b")] += mass * kish
-    summed = dict(zip(population.rankings.to_text(), units.copies @ units.mass, strict=True))
-    assert summed == pytest.approx(expected)
 
 
 def test_parts_of_a_population_keep_its_answers():
