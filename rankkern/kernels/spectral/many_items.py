@@ -115,7 +115,7 @@ def relabelling_price(spec: KernelSpec, pairs: Sequence[Pair]) -> Price:
 
 
 class RelabelledTables(FormulaTables):
-    method = "patterns"
+    method = "slots"
 
     def _formula(self, pairs: Sequence[Pair]) -> Floats:
         patterns = patterns_of(pairs[0], self._n)
