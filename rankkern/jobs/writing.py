@@ -36,6 +36,8 @@ from rankkern.support.units import format_bytes
 
 _THREAD_BYTES = 2e6
 _RESULT_BYTES = 50e6  # the least that a cluster has under way
+# What a file's record may gain besides the keys that it starts with.
+_LATER_KEYS = ("combine", "chosen", "format", "items", "counts", "shard", "shape", "ids", "columns")
 
 
 def write_gram(
@@ -220,18 +222,7 @@ def _as_labels(
 
 
 def _as_notes(notes: Mapping[str, Any] | None, about: dict[str, Any]) -> dict[str, Any]:
-    keys = {
-        *about,
-        "combine",
-        "chosen",
-        "format",
-        "items",
-        "counts",
-        "shard",
-        "shape",
-        "ids",
-        "columns",
-    }
+    keys = {*about, *_LATER_KEYS}
     if taken := sorted(keys.intersection(notes or ())):
         raise OptionError(f"the record has its own {taken[0]!r}; rename that note")
     return dict(notes or {})

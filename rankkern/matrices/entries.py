@@ -73,8 +73,9 @@ def _mirror(first: int, last: int, left: int, right: int, top: int, out: Array) 
                 simd.prefetch(out, target + _LINE * width)
                 simd.prefetch(out, source + (column - band) * width + band + 2 * _LINE)
                 count = min(last, column) - row
-                if count >= _LINE:
-                    simd.store(out, target, simd.load_spaced(out, source + column, width, _LINE))
+                if count >= _LINE:  # a loop of a constant length is unrolled
+                    for at in range(_LINE):
+                        out.flat[target + at] = out.flat[source + at * width + column]
                 else:
                     for at in range(count):
                         out.flat[target + at] = out.flat[source + at * width + column]

@@ -59,9 +59,8 @@ def _stand_ins(shape: Shape, n: int) -> int:
 def slot_means(shape: Shape, n: int, by_order: Floats) -> Floats:
     """From a row for the first, second, ... of a shape's items to the mean row of each slot."""
     if not shape.layered:
-        return np.asarray(Decomposition(shape, _stand_ins(shape, n)).positions() @ by_order)[
-            : shape.k
-        ]
+        positions = Decomposition(shape, _stand_ins(shape, n)).positions()
+        return np.asarray(positions @ by_order)[: shape.k]
     return tie_means(by_order, shape.size_array) if shape.tied else by_order
 
 
@@ -69,9 +68,8 @@ def item_price(n: int, job: Pool, linear: bool = False) -> tuple[float, float]:
     """Of `item_means`, or if `linear` of `centred_places`."""
     seconds, peak = 0.0, 0.0
     for shape in job.pool.shapes:
-        seconds += (
-            5 * CALL + (shape.k if linear else n + shape.zones.free * (n - shape.k)) * 5 * STEP
-        )
+        numbers = shape.k if linear else n + shape.zones.free * (n - shape.k)
+        seconds += 5 * CALL + numbers * 5 * STEP
         if not shape.layered:
             seconds += partial_order_price(job, shape, n, order=1)[0]
             peak = max(peak, 32.0 * shape.k**2)
@@ -174,9 +172,8 @@ def _ascending(chain: Walk, groups: int, order: int) -> Floats:
             if picked:
                 shorter = chances[picked - 1]
                 longer = applied(both, shorter).reshape(width, groups, *shorter.shape[1:])
-                longer = longer.transpose(0, 2, 3, 1).reshape(
-                    width, shorter.shape[1], groups**picked
-                )
+                longer = longer.transpose(0, 2, 3, 1)
+                longer = longer.reshape(width, shorter.shape[1], groups**picked)
                 chances[picked] = np.concatenate([chances[picked], longer], axis=1)
                 codes[picked] = np.append(codes[picked], codes[picked - 1] * n + position)
     return joint.reshape((n,) * order + (groups,) * order)

@@ -61,25 +61,6 @@ def _load(_typing: Any, array: Any, index: Any, count: Any) -> Any:
     return lanes(array, index, count), emit
 
 
-def _load_spaced(_typing: Any, array: Any, index: Any, step: Any, count: Any) -> Any:
-    """As `load`, of numbers that lie `step` apart."""
-    if not isinstance(count, types.IntegerLiteral) or array.layout != "C":
-        return None
-    lanes = Lanes(array.dtype, count.literal_value)
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        vector = ir.Constant(context.get_value_type(lanes), None)
-        place = args[1]
-        for lane in range(lanes.count):
-            number = builder.load(builder.gep(data, [place]))
-            vector = builder.insert_element(vector, number, ir.IntType(32)(lane))
-            place = builder.add(place, args[2])
-        return vector
-
-    return lanes(array, types.intp, types.intp, count), emit
-
-
 def _store(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     """Write the lanes from a flat index on."""
     if array.dtype != lanes.dtype or array.layout != "C":
@@ -250,7 +231,6 @@ def _multiply_add(_typing: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 load = intrinsic(prefer_literal=True)(_load)
-load_spaced = intrinsic(prefer_literal=True)(_load_spaced)
 store = intrinsic(_store)
 store_first = intrinsic(_store_first)
 row = intrinsic(_row)

@@ -67,15 +67,12 @@ class _Heat(SpectralKernel):
         routes = self._by_tables(job, memory)
         # Tables are far quicker to read, and later jobs reuse them. The shapes alone decide
         # whether they are worth building, so that `precompute` builds what `gram` will read.
-        least = min(
-            (r.setup_seconds for r in routes if r.cached and r.fits(memory)), default=math.inf
-        )
-        if least < _QUICK_TABLES or (least < math.inf and not any(s.tied for s in job.pool.shapes)):
+        setups = [each.setup_seconds for each in routes if each.cached and each.fits(memory)]
+        if setups and (min(setups) < _QUICK_TABLES or not any(s.tied for s in job.pool.shapes)):
             return routes
         route = words()
-        if least < _WORTH_WAITING * route.setup_seconds or (
-            least < math.inf and not route.fits(memory)
-        ):
+        is_far_quicker = _WORTH_WAITING * route.setup_seconds <= min(setups, default=math.inf)
+        if setups and not (is_far_quicker and route.fits(memory)):
             return routes
         return [*(replace(each, cached=False) for each in routes), route]
 

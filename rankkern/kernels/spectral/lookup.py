@@ -42,9 +42,8 @@ def table_route(
 ) -> Route:
     """`source` is told how many bytes the evaluator holds."""
     spec.divisor(job.scale)  # refuse an impossible scale before any work
-    sides = (len(np.unique(job.pool.shape_ids[span])) for span in (job.rows, job.columns))
     held, entry_seconds = _lookup_price(job)
-    if math.prod(sides) > _MOST_PAIRS:
+    if math.prod(map(len, _sides(job))) > _MOST_PAIRS:
         return unreachable(held)
     pairs = _pairs(job)
     set_up = price(pairs)
@@ -64,7 +63,7 @@ def table_route(
 def _pairs(job: Job) -> list[Pair]:
     """The pairs of shapes that meet, and each shape with itself for the diagonal."""
     shapes = job.pool.shapes
-    rows, columns = (np.unique(job.pool.shape_ids[span]) for span in (job.rows, job.columns))
+    rows, columns = _sides(job)
     pairs = [ordered(shapes[a], shapes[b]) for a in rows for b in columns]
     return list(dict.fromkeys([(shape, shape) for shape in shapes] + pairs))
 
@@ -103,6 +102,7 @@ def _use_postings(job: Job) -> bool:
 
 
 def _sides(job: Job) -> list[list[int]]:
+    """The numbers of the shapes among the rows, and of those among the columns."""
     return [np.unique(job.pool.shape_ids[span]).tolist() for span in (job.rows, job.columns)]
 
 

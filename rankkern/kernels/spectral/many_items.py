@@ -13,6 +13,7 @@ swaps with the earlier slots and the unnamed items add up to a Jucys-Murphy elem
 so the slots take their steps one after another.
 """
 
+import bisect
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -54,18 +55,13 @@ def window(shapes: Sequence[Shape], n: int, time: float, uniform: bool) -> Ints 
     def is_enough(distance: int) -> bool:
         # A ranking's chance of being where it started is at least that of a uniform order.
         chance = math.log(8 * k * math.perm(width(distance), k))
-        return width(distance) >= n or chance + _log_tail(distance, time, uniform) < math.log(
-            _ERROR
-        )
+        log_error = chance + _log_tail(distance, time, uniform)
+        return width(distance) >= n or log_error < math.log(_ERROR)
 
-    low = 0
-    high = 2 * n
-    while high - low > 1:
-        middle = (low + high) // 2
-        low, high = (low, middle) if is_enough(middle) else (middle, high)
-    if (size := width(high)) >= n or size > MOST_ITEMS:
+    least = bisect.bisect_left(range(2 * n), True, lo=1, key=is_enough)
+    if (size := width(least)) >= n or size > MOST_ITEMS:
         return None
-    upper = size - 1 if not bottom else -(-(2 * top + high) // 2) if top else 0
+    upper = size - 1 if not bottom else -(-(2 * top + least) // 2) if top else 0
     return np.concatenate([np.arange(upper), np.arange(n - size + upper, n - 1)])
 
 

@@ -81,9 +81,8 @@ class _Mixed(Evaluator):
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
         def span(whole: slice, kind: int, shift: int = 0) -> slice:
-            return slice(
-                *(int(self._before[kind][end]) + shift for end in (whole.start, whole.stop))
-            )
+            start, stop = self._before[kind][[whole.start, whole.stop]].tolist()
+            return slice(start + shift, stop + shift)
 
         def block(evaluator: Evaluator, down: slice, across: slice) -> Floats:
             values = np.zeros((extent(down), extent(across)))
@@ -92,9 +91,7 @@ class _Mixed(Evaluator):
             return values / evaluator.divisor
 
         def cells(down: int, across: int) -> tuple[Ints, ...]:
-            return np.ix_(
-                *map(np.flatnonzero, (self._kinds[down][rows], self._kinds[across][columns]))
-            )
+            return np.ix_(self._kinds[down][rows], self._kinds[across][columns])
 
         shift = int(self._before[0][-1])
         out[cells(0, 0)] = block(self._others, span(rows, 0), span(columns, 0))
