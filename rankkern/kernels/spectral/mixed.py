@@ -91,7 +91,8 @@ class _Mixed(Evaluator):
             return values / evaluator.divisor
 
         def cells(down: int, across: int) -> tuple[Ints, ...]:
-            return np.ix_(self._kinds[down][rows], self._kinds[across][columns])
+            sides = self._kinds[down][rows], self._kinds[across][columns]
+            return np.ix_(*map(np.flatnonzero, sides))
 
         shift = int(self._before[0][-1])
         out[cells(0, 0)] = block(self._others, span(rows, 0), span(columns, 0))
