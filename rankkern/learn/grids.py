@@ -12,8 +12,8 @@ from rankkern.errors import OptionError
 from rankkern.kernels.base import Kernel, format_options
 from rankkern.kernels.registry import AUTO, KERNELS, OPTIONS, WIDTHS, make_kernel
 from rankkern.learn import BLEND, LEARNED_WEIGHTS
-from rankkern.learn.settings import KernelSpec
-from rankkern.operators import ScaledKernel, check_scale
+from rankkern.learn.settings import KernelSpec, Settings
+from rankkern.operators import DEFAULT_KERNELS, ScaledKernel, check_scale
 from rankkern.operators.blend import read_places
 from rankkern.spelling import option
 from rankkern.support.arrays import Floats
@@ -60,6 +60,15 @@ class KernelGrid:
     def method(self) -> Method:
         """That of a point which must run. All the others are of its kind."""
         return next(point.method for point in self.points if not point.optional)
+
+
+def named_kernels(settings: Settings, purpose: str) -> KernelSpec | Sequence[KernelSpec] | None:
+    """Those that the call asks for, if only by an option or a scale."""
+    if settings.kernel is not None:
+        return settings.kernel
+    if settings.kernel_options or settings.scale == "relative":
+        return "adjacent"
+    return None if settings.scale in (None, "cosine") else DEFAULT_KERNELS[purpose][0]
 
 
 def make_grids(

@@ -4,47 +4,24 @@ An analysis names a `ScaledKernel`, or lets `KernelChoice` pick one. `plan_opera
 to meet its `Requirements`, and the plan builds a `GramOperator`.
 """
 
-from rankkern.matrices.api import ComputeOptions
-from rankkern.matrices.defaults import DEFAULT_KERNELS, kernel_note
-from rankkern.matrices.planning import check_scale
-from rankkern.operators.base import OperatorPlan, Requirements, Workload
-from rankkern.operators.choice import (
-    STATED_PAIRS,
-    THIN_WIDTH,
-    KernelChoice,
-    default_kernel,
-    plan_operator,
-)
-from rankkern.operators.gram import (
-    ROUNDING,
-    DenseGram,
-    FeatureGram,
-    GramOperator,
-    LandmarkGram,
-    check_gram,
-)
-from rankkern.operators.kernel import Expansion, ScaledKernel, linear_scale
-
-__all__ = [
-    "DEFAULT_KERNELS",
-    "ROUNDING",
-    "STATED_PAIRS",
-    "THIN_WIDTH",
-    "ComputeOptions",
-    "DenseGram",
-    "Expansion",
-    "FeatureGram",
-    "GramOperator",
-    "KernelChoice",
-    "LandmarkGram",
-    "OperatorPlan",
-    "Requirements",
-    "ScaledKernel",
-    "Workload",
-    "check_gram",
-    "check_scale",
-    "default_kernel",
-    "kernel_note",
-    "linear_scale",
-    "plan_operator",
-]
+from rankkern.matrices.api import ComputeOptions as ComputeOptions
+from rankkern.matrices.defaults import DEFAULT_KERNELS as DEFAULT_KERNELS
+from rankkern.matrices.defaults import kernel_note as kernel_note
+from rankkern.matrices.planning import check_scale as check_scale
+from rankkern.operators.base import OperatorPlan as OperatorPlan
+from rankkern.operators.base import Requirements as Requirements
+from rankkern.operators.base import Workload as Workload
+from rankkern.operators.choice import STATED_PAIRS as STATED_PAIRS
+from rankkern.operators.choice import THIN_WIDTH as THIN_WIDTH
+from rankkern.operators.choice import KernelChoice as KernelChoice
+from rankkern.operators.choice import default_kernel as default_kernel
+from rankkern.operators.choice import plan_operator as plan_operator
+from rankkern.operators.gram import ROUNDING as ROUNDING
+from rankkern.operators.gram import DenseGram as DenseGram
+from rankkern.operators.gram import FeatureGram as FeatureGram
+from rankkern.operators.gram import GramOperator as GramOperator
+from rankkern.operators.gram import LandmarkGram as LandmarkGram
+from rankkern.operators.gram import check_gram as check_gram
+from rankkern.operators.kernel import Expansion as Expansion
+from rankkern.operators.kernel import ScaledKernel as ScaledKernel
+from rankkern.operators.kernel import linear_scale as linear_scale

@@ -16,7 +16,14 @@ from rankkern.errors import ContrastWarning, OptionError, PartialResultWarning, 
 from rankkern.kernels.base import format_options
 from rankkern.learn.experiment import Experiment, Outcome, sd_of
 from rankkern.learn.folds import Draw, Fold, Split, make_folds, make_splits
-from rankkern.learn.grids import GridPoint, KernelGrid, LearnedTensor, make_grids, parse_grid
+from rankkern.learn.grids import (
+    GridPoint,
+    KernelGrid,
+    LearnedTensor,
+    make_grids,
+    named_kernels,
+    parse_grid,
+)
 from rankkern.learn.machines.base import Machine, Samples
 from rankkern.learn.machines.metrics import METRICS, Tested
 from rankkern.learn.machines.model import Model
@@ -24,7 +31,7 @@ from rankkern.learn.machines.trainers import Trainer, Trainers
 from rankkern.learn.machines.weights import as_weights
 from rankkern.learn.model_file import ReadingRules
 from rankkern.learn.settings import Protocol, Settings, Stream
-from rankkern.operators import DEFAULT_KERNELS, Expansion, ScaledKernel, default_kernel
+from rankkern.operators import Expansion, ScaledKernel, default_kernel
 from rankkern.operators.posterior import PredictiveSD
 from rankkern.people.column_kernel import ScaledColumn
 from rankkern.people.points import Points
@@ -90,13 +97,10 @@ class KernelExperiment(Experiment[Samples]):
 
     def _named_grids(self) -> list[KernelGrid]:
         """Empty if the settings leave the kernel open."""
-        settings = self.settings
-        options = settings.kernel_options
-        if settings.kernel is None and not options and settings.scale in (None, "cosine"):
+        if (specs := named_kernels(self.settings, "labels")) is None:
             return []
-        specs = DEFAULT_KERNELS["labels"][0] if settings.kernel is None else settings.kernel
-        n = self.people.n
-        return make_grids(specs, options, n, settings.scale, self.join, self._poor_widths)
+        options, scale = self.settings.kernel_options, self.settings.scale
+        return make_grids(specs, options, self.people.n, scale, self.join, self._poor_widths)
 
     def _poor_widths(self, kernel: ScaledKernel) -> set[str]:
         """The options whose defaults would tell none of these rankings apart."""

@@ -14,11 +14,17 @@ from scipy import linalg
 from scipy.spatial.distance import cdist, squareform
 
 from rankkern.learn.rank.logits import OutputLayout
-from rankkern.learn.rank.predictors import Residuals, by_item, expected_signs, pair_residuals
+from rankkern.learn.rank.predictors import (
+    Residuals,
+    by_item,
+    by_member,
+    expected_signs,
+    pair_residuals,
+)
 from rankkern.learn.rank.training_set import TrainingSet
 from rankkern.people.column_kernel import ScaledColumn
 from rankkern.preferences.stated import reach
-from rankkern.support.arrays import Floats, Ints, chunks, groups_of, ranges
+from rankkern.support.arrays import Floats, Ints, chunks, groups_of
 
 FAMILIES = {"gaussian": "sqeuclidean", "laplacian": "cityblock"}
 
@@ -134,13 +140,9 @@ def _item_targets(sample: TrainingSet) -> Any:
     """Each named item's residual, and its lead over the unnamed ones if the row has a `*`."""
     rows = sample.stated.rows
     n = sample.n
-    sums = Residuals(rows, sample.worths).sums
-    reaches = np.zeros(len(rows))
-    for shape, numbers, _ in rows.by_shape():
-        leads = np.repeat([1, 0, -1], shape.zones) * (n - shape.k)
-        sums[ranges(rows.offsets[numbers], rows.lengths[numbers])] += np.tile(leads, len(numbers))
-        reaches[numbers] = reach(shape, n)
-    return by_item(rows, sums / (reaches[rows.row_of_member] - 1), n)
+    leads = by_member(rows, lambda shape: np.repeat([1, 0, -1], shape.zones) * (n - shape.k))
+    others = by_member(rows, lambda shape: np.full(shape.k, reach(shape, n) - 1))
+    return by_item(rows, (Residuals(rows, sample.worths).sums + leads) / others, n)
 
 
 def centre_count(people: int, landmarks: int | None) -> int:

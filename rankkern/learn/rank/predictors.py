@@ -3,11 +3,13 @@
 Most work on residuals: a stated sign, less the sign that the worths expect.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, hstack
 from scipy.special import expit
 
@@ -19,6 +21,7 @@ from rankkern.preferences.stated import CELLS, Stated, reach, slot_order, slot_t
 from rankkern.rankings.canonical import distinct
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.rows import Rows
+from rankkern.rankings.shapes import Shape
 from rankkern.support.arrays import (
     Array,
     Flags,
@@ -64,15 +67,6 @@ class Residuals:
         return cls(written_out(rows, len(worths)), worths)
 
     @cached_property
-    def _strengths(self) -> Floats:
-        return np.asarray(np.exp(self.worths.clip(-300, 300)))
-
-    def _expected(self, first: Any, second: Ints) -> Floats:
-        """`expected_signs` of these items' gaps, for the price of a division."""
-        one, other = self._strengths[first], self._strengths[second]
-        return np.asarray((one - other) / (one + other))
-
-    @cached_property
     def _tables(self) -> list[Array]:
         orders = (slot_order(shape)[:-1, :-1] for shape in self.rows.shapes)
         return [order.astype(np.int8) - order.T for order in orders]
@@ -84,7 +78,8 @@ class Residuals:
         for shape, rows, members in self.rows.by_shape():
             signs = self._tables[self.rows.shape_ids[rows[0]]]
             for span in chunks(slice(0, len(rows)), max(1, CELLS // max(1, shape.k**2))):
-                expected = self._expected(members[span, :, None], members[span, None, :])
+                worths = self.worths[members[span]]
+                expected = expected_signs(worths[:, :, None] - worths[:, None, :])
                 at = self.rows.offsets[rows[span], None] + np.arange(shape.k)
                 sums[at] = signs.sum(axis=1) - np.einsum("rab,ab->ra", expected, np.abs(signs))
         return sums
@@ -108,7 +103,7 @@ class Residuals:
         signs = signs[ranges(starts[self.rows.shape_ids[rows]] + slots * lengths, lengths)]
         item = self.rows.members[self.rows.offsets[rows[0]] + slots[0]]
         others = self.rows.members[at]
-        expected = self._expected(item, others)
+        expected = expected_signs(self.worths[item] - self.worths[others])
         values = self.sums[at] + signs - np.abs(signs) * expected
         values *= (others != item) / np.repeat(np.maximum(lengths - 2, 1), lengths)
         return csr_array((values, others, offsets_of(lengths)), (len(rows), len(self.worths)))
@@ -117,6 +112,13 @@ class Residuals:
 def by_item(rows: Rows, values: Floats, n: int) -> csr_array:
     """A value for each member, as [row, item]. The copy keeps SciPy from sorting the members."""
     return csr_array((values, rows.members, rows.offsets), (len(rows), n), copy=True)
+
+
+def by_member(rows: Rows, of_slots: Callable[[Shape], ArrayLike]) -> Floats:
+    """A value for each member, from one for each slot of a shape."""
+    starts = offsets_of([shape.k for shape in rows.shapes])
+    values = np.concatenate([[], *map(of_slots, rows.shapes)])
+    return np.asarray(values[ranges(starts[rows.shape_ids], rows.lengths)])
 
 
 def pair_residuals(stated: Stated, expected: Floats) -> Floats:
@@ -295,10 +297,7 @@ class Cooccurrence:
     def __init__(self, voters: DistinctRankings) -> None:
         rows = voters.stated.rows
         n = voters.stated.n
-        listed = np.zeros(len(rows.members))
-        for shape, numbers, _ in rows.by_shape():
-            if shape.k < n:
-                listed[rows.offsets[numbers, None] + np.arange(min(shape.zones.top, LEADING))] = 1
+        listed = by_member(rows, lambda s: (np.arange(s.k) < min(s.zones.top, LEADING)) & (s.k < n))
         lists = by_item(rows, listed, n)
         lists.eliminate_zeros()
         weighted = (lists * voters.mass[:, None]).tocsr()
@@ -310,10 +309,8 @@ class Cooccurrence:
     def odds(self, conditions: Stated) -> Floats:
         """[row, item]. What a row puts below all the rest speaks against its like."""
         rows = conditions.rows
-        last = np.zeros(len(rows.members), dtype=np.bool_)
-        for shape, numbers, _ in rows.by_shape():
-            if shape.k < conditions.n:
-                last[rows.offsets[numbers + 1, None] - 1 - np.arange(shape.zones.bottom)] = True
+        n = conditions.n
+        last = by_member(rows, lambda s: np.repeat([0, 0, s.k < n], s.zones)) > 0
         odds = self._log_ratios(rows, ~last)
         if not last.any():
             return odds

@@ -12,7 +12,7 @@ import numpy as np
 from rankkern.errors import DataError, OptionError, ReachError
 from rankkern.learn.experiment import Experiment, Outcome
 from rankkern.learn.folds import Fold
-from rankkern.learn.grids import KernelGrid, make_grids
+from rankkern.learn.grids import KernelGrid, make_grids, named_kernels
 from rankkern.learn.queries import Queries, Question, among, quoted_names, written_out
 from rankkern.learn.rank import baselines
 from rankkern.learn.rank.columns import centre_count
@@ -92,8 +92,7 @@ class RankExperiment(Experiment[TrainingSet]):
         self._queries_each = positive_whole(draws, option("draws"))
 
         self.grids: list[KernelGrid] = []
-        if settings.kernel is not None or settings.kernel_options or settings.scale:
-            specs = DEFAULT_KERNELS["labels"][0] if settings.kernel is None else settings.kernel
+        if (specs := named_kernels(settings, "votes")) is not None:
             self.grids = make_grids(specs, settings.kernel_options, self._answers.n, settings.scale)
             if not all(isinstance(grid.method, ScaledKernel) for grid in self.grids):
                 raise OptionError(f"{option('task', 'rank')} has no label to learn weights from")

@@ -198,3 +198,9 @@ def test_items_that_a_row_puts_last_speak_against_their_like(seed):
     orders = rankkern.fit(lists, **QUICK).predict(new, top=3).values
     camps = [{int(item) // 20 for item in order.split(" > ")} for order in orders]
     assert camps == [{0}, {1}, {1}, {0}]
+
+
+@pytest.mark.parametrize("scale", ["cosine", "raw"])
+def test_a_scale_alone_keeps_the_default_kernel(scale):
+    data = simulated.rankings(simulated.orders(20, 4)[0])
+    assert rankkern.fit(data, scale=scale, **QUICK).name == "kendall"
