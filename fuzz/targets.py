@@ -46,7 +46,8 @@ _EXTRAS: tuple[dict[str, Any], ...] = (
     {"win_columns": "3-4"},
     {"score_columns": "4"},
     {"outcomes": "1,0,-1"},
-    {"tie_separator": "and"},
+    {"tie_separator": ", and"},
+    {"levels": "a,b,1"},
     {"known_items": ["a", "b"]},
 )
 
@@ -66,6 +67,7 @@ SEEDS = {
     "grouped": [
         b"id,item,rank\n1,a,1\n1,b,1\n2,a,2\n2,$OVERVOTE,1\n",
         b"id,left,right,outcome\n1,a,b,left\n1,b,c,tie\n1,a,b,right\n",
+        b"by,winner,loser\n1,a,b\n2,b,a\n3,a,c\n4,a,b\n5,c,b\n1,a,b\n",
         b"n,id,winner,loser\n2,1,a,b\n2,1,b,c\n2,1,c,a\n",
         b"# runs\n1 Q0 d1 1 9.5 run\n1 Q0 d2 2 8 run\n1 Q0 d2 1 8 other x\n",
         b"id,t,item,rank\n1,x,a,1\n1,x,b,2\n1,y,a,2\n1,y,b,1\n",

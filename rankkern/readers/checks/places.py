@@ -95,7 +95,7 @@ def check_ratings(table: Table, picked: list[int], names: list[str], options: Op
     by_chance = equal_pairs(chain(*rows)) - sum(map(equal_pairs, zip_longest(*rows)))
     if by_chance / len(rows) >= 3 + 3 * seen or not named:
         return
-    cause = f"its cells, such as {shown(min(named))}, look like ratings, and not like names"
+    such = f"its cells, such as {shown(min(named))},"
     if all(map(is_number, names[:1000])) or mostly(WITH_UNIT.fullmatch, names):
         under_items = 0 not in picked and simplified(table.names[0]) in ITEM_HEADERS
         is_varied = len(names) > len(picked) or not all(map(str.isdecimal, names))
@@ -104,10 +104,10 @@ def check_ratings(table: Table, picked: list[int], names: list[str], options: Op
             advice = [AS_SCORES, AS_RANKS, AS_NAMES]
             if 0 not in picked and not role_of(table.names[0]):
                 advice.insert(0, Advice("if the rows are items", layout="scores", transpose=True))
-            raise ReadError(cause, *advice)
+            raise ReadError(f"{such} could be scores, and not names", *advice)
     elif seen > 4 and not any(is_place(table.names[at]) for at in picked):
         keep = Overruling(AS_NAMES.when, **AS_NAMES)
-        raise ReadError(f"{cause}; {levels_advice(named)}", keep)
+        raise ReadError(f"{such} look like ratings; {levels_advice(named)}", keep)
 
 
 def check_pointers(table: Table, picked: list[int], spare: list[int], options: Options) -> None:
