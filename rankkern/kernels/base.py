@@ -93,11 +93,15 @@ class Evaluator(ABC):
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
         """Write a C-contiguous block. A tile with `rows == columns` needs only its upper half."""
 
+    def entry(self, row: int, column: int) -> float:
+        """The value between two rankings of the pool."""
+        out = np.zeros((1, 1))
+        self.fill(slice(row, row + 1), slice(column, column + 1), out)
+        return out.item()
+
     def length_of(self, row: int) -> float:
         """One ranking of the pool against itself."""
-        out = np.zeros((1, 1))
-        self.fill(slice(row, row + 1), slice(row, row + 1), out)
-        return float(out[0, 0])
+        return self.entry(row, row)
 
 
 @dataclass(frozen=True)

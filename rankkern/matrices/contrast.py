@@ -29,9 +29,12 @@ def cosines_of(evaluator: Evaluator, rows: slice, columns: slice) -> Floats:
     """A block of whatever the evaluator computes, with 0 for a ranking of zero length."""
     values = np.zeros((extent(rows), extent(columns)))
     evaluator.fill(rows, columns, values)
-    lengths = (evaluator.diagonal[span] for span in (rows, columns))
-    left, right = (np.sqrt(np.where(each > evaluator.negligible, each, np.inf)) for each in lengths)
-    return np.asarray(values / left[:, None] / right)
+    roots = _roots(evaluator)
+    return np.asarray(values / roots[rows, None] / roots[columns])
+
+
+def _roots(evaluator: Evaluator) -> Floats:
+    return np.sqrt(np.where(evaluator.diagonal > evaluator.negligible, evaluator.diagonal, np.inf))
 
 
 def can_judge(job: Job) -> bool:
@@ -41,7 +44,8 @@ def can_judge(job: Job) -> bool:
 
 def one_by_one(evaluator: Evaluator) -> Cosine:
     """Computes each cosine when it is asked for."""
-    return lambda a, b: cosines_of(evaluator, slice(a, a + 1), slice(b, b + 1)).item()
+    roots = _roots(evaluator)
+    return lambda a, b: evaluator.entry(a, b) / roots.item(a) / roots.item(b)
 
 
 def low_contrast(kernel: Kernel, job: Job, cosine: Cosine, most: int = _USUAL_PAIRS) -> str | None:
