@@ -37,7 +37,7 @@ from rankkern.people.columns import FEWEST_SHOWN, POOLED, Column
 from rankkern.people.points import Points
 from rankkern.people.population import Population
 from rankkern.positions.extensions import share_of_orders
-from rankkern.preferences.statistics import MOST_PAIRED, nan_to_none, stated_by
+from rankkern.preferences.statistics import MOST_PAIRED, PairStatistics, nan_to_none
 from rankkern.rankings.collection import Rankings, align
 from rankkern.spelling import option
 from rankkern.support.arrays import Floats, Ints
@@ -236,7 +236,7 @@ def consensus_of(
         for order, density in zip(best.orders, best.densities, strict=True)
     )
     condorcet = orders.majorities.condorcet_winner() if orders.majorities else None
-    wins, shares = _head_to_head(population, best)
+    wins, shares = _head_to_head(population, best.orders[0])
     borda = population.names_of(orders.borda)
     return Consensus(
         ranking=winner.ranking,
@@ -257,7 +257,7 @@ def consensus_of(
         p_all_equal=board.p_all_equal,
         separate=board.separate,
         groups=[
-            group_of(name, members, resources, seed, rule, reference) for name, members in groups
+            _group(name, members, resources, seed, rule, reference) for name, members in groups
         ],
         transfers=transfers_of(population, best.orders[0]),
         mean_positions=dict(zip(borda, nan_to_none(orders.positions[orders.borda]), strict=True)),
@@ -269,13 +269,13 @@ def consensus_of(
     )
 
 
-def group_of(
+def _group(
     name: str,
     population: Population,
     resources: Resources,
-    seed: int = 0,
-    rule: _Rule = _OVERALL,
-    reference: str | None = None,
+    seed: int,
+    rule: _Rule,
+    reference: str | None,
 ) -> Group:
     """The order and the leaderboard of these people. Both leave out what none of them compared."""
     with serial_blas():
@@ -350,17 +350,12 @@ def _among_own_items(group: Population, asked: Ints) -> Population:
     )
 
 
-def _head_to_head(population: Population, best: BestOrders) -> tuple[Floats, Floats]:
+def _head_to_head(population: Population, order: Ints) -> tuple[Floats, Floats]:
     """Among the order's first items, the wins of a over b; and their share, with half the ties."""
-    stated = stated_by(population)
-    items = best.orders[0][:MOST_PAIRED]
-    wins = stated.wins(population.weights, items)
-    met = np.full(wins.shape, population.weights.sum())
-    if population.partial:
-        met = wins + wins.T + stated.draws(population.weights, items)
-    shares = np.clip(0.5 + (wins - wins.T) / np.where(met > 0, 2 * met, np.nan), 0, 1)
+    sums = PairStatistics(population).pairs(population.weights[:, None], order[:MOST_PAIRED])
+    shares = sums.shares[0]
     np.fill_diagonal(shares, 0.5)
-    return wins, shares
+    return (sums.first + sums.second)[0] / 2, shares
 
 
 def answer_kind(population: Population) -> str:

@@ -9,11 +9,11 @@ from rankkern.explore.effects import CLEAR, ItemEffect, PairEffect
 from rankkern.explore.residuals import same_question
 from rankkern.people.columns import FEWEST_SHOWN, POOLED, Column
 from rankkern.people.population import Population
-from rankkern.preferences.stated import slot_tallies
 from rankkern.preferences.statistics import (
     LISTED,
     PairStatistics,
     Sums,
+    items_at,
     nan_to_none,
     pair_candidates,
     strongest,
@@ -63,17 +63,13 @@ class Groups:
         self._weights = np.column_stack([population.by_answer(each) for each in masses])
 
     @cached_property
-    def _first_choices(self) -> Sums | None:
-        """By [group, item], the weight of the answers and of those that put the item first."""
-        population = self._population
-        if population.partial:
+    def _first_shares(self) -> Floats | None:
+        """By [group, item], the share of the answers that put the item first."""
+        if self._population.partial:
             return None
-        firsts = np.zeros((len(population.listed), len(self.names)))
-        for shape, rows, members in population.listed_rows.by_shape():
-            if shape.k and slot_tallies(shape, population.n)[0][0] == population.n - 1:
-                np.add.at(firsts, members[:, 0], self._weights[rows])
-        everyone = np.broadcast_to(self._weights.sum(axis=0), firsts.shape)
-        return Sums(everyone.T, firsts.T, firsts.T)
+        firsts = np.zeros((len(self._number) + 1, len(self.names)))
+        np.add.at(firsts, items_at(self._population, 0), self._weights)
+        return np.asarray((firsts[:-1] / firsts.sum(axis=0)).T)
 
     @cached_property
     def _unequal_lists(self) -> bool:
@@ -89,7 +85,7 @@ class Groups:
             return dict(zip(self._population.names, nan_to_none(values), strict=True))
 
         positions = self._statistics.positions(self._weights)
-        firsts = None if self._first_choices is None else self._first_choices.means
+        firsts = self._first_shares
         return [
             Group(
                 name=name,
@@ -133,11 +129,10 @@ class Groups:
         """The plain shares that show one of these effects best: first choices, or else a pair."""
         number = self._number
         candidates = []
-        if (firsts := self._first_choices) is not None:
-            shares = firsts.means
+        if (shares := self._first_shares) is not None:
             for effect in (each for each in items if each.p_value <= CLEAR):
                 at = number[effect.item]
-                size, extremes = self._extremes(effect, shares[:, at], firsts.weight[:, at])
+                size, extremes = self._extremes(effect, shares[:, at], self._weights.sum(axis=0))
                 if np.ptp([*extremes.values()] or 0) >= _LEAST_QUOTED:
                     candidates.append((size, Highlight(effect.item, None, extremes)))
         for pair in [each for each in pairs if each.p_value <= CLEAR and not candidates]:

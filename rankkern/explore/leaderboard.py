@@ -10,7 +10,7 @@ from rankkern.errors import DesignWarning, OptionError, PartialResultWarning
 from rankkern.explore.orders import Orders
 from rankkern.people.population import Population
 from rankkern.preferences.stated import reach, slot_draws, slot_tallies
-from rankkern.preferences.statistics import LISTED, MOST_PAIRED, stated_by, strongest
+from rankkern.preferences.statistics import LISTED, MOST_PAIRED, items_at, stated_by, strongest
 from rankkern.preferences.uncertainty import Sample, Uncertainty, all_equal, bytes_needed
 from rankkern.rankings.shapes import Shape
 from rankkern.spelling import option
@@ -132,7 +132,7 @@ def _people_by_item(orders: Orders) -> Floats:
 
 
 def _by_place(population: Population) -> Floats:
-    """The rows of `place_table`, summed over the answers for each item."""
+    """The rows of `_place_table`, summed over the answers for each item."""
     stated = stated_by(population)
     can_draw = stated.can_draw
     sums = np.zeros((2 + min(stated.n, MOST_PLACES), stated.n))
@@ -140,7 +140,7 @@ def _by_place(population: Population) -> Floats:
         weights = population.weights[rows]
         if len(shape.sizes) == 1 and shape.zones.free:  # a screen with no choice says nothing
             weights = weights * can_draw[rows]
-        table = place_table(shape, population.n, len(sums) - 2)
+        table = _place_table(shape, population.n, len(sums) - 2)
         # Every item first counts as an unnamed one, and the named ones mend that.
         sums += weights.sum() * table[:, -1:]
         lines, slots = np.nonzero(table[:, :-1] != table[:, -1:])
@@ -149,7 +149,7 @@ def _by_place(population: Population) -> Floats:
     return sums.clip(0)
 
 
-def place_table(shape: Shape, n: int, places: int) -> Floats:
+def _place_table(shape: Shape, n: int, places: int) -> Floats:
     """By slot: whether it is compared at all, its share of each first place, and of the last.
 
     A chain gives places among its own items. An item shares the places that its stated pairs
@@ -180,12 +180,8 @@ def transfers_of(population: Population, order: Ints) -> list[Transfer]:
     if population.partial or population.screens.any():
         return []
     count = len(population.listed)
-    first, second = np.full((2, len(population)), count)  # which stands for no item
-    for shape, rows, members in population.listed_rows.by_shape():
-        if shape.above >= 1 and shape.sizes[0] == 1:
-            first[rows] = members[:, 0]
-            if shape.above >= 2 and shape.sizes[1] == 1:
-                second[rows] = members[:, 1]
+    first = items_at(population, 0)
+    second = items_at(population, 1) % (count + 1)  # the last number stands for no item
     if (second == count).all():
         return []
     transfers = []

@@ -14,7 +14,6 @@ from rankkern.explore.compare import Comparison, compare_population
 from rankkern.explore.consensus import Consensus, consensus_of
 from rankkern.explore.embed import RankingMap, embed_population
 from rankkern.explore.kmeans import KMeansOptions
-from rankkern.explore.leaderboard import place_table
 from rankkern.explore.questions import check_one_question
 from rankkern.kernels.base import Kernel
 from rankkern.operators import ComputeOptions, KernelChoice
@@ -46,9 +45,6 @@ class Report(Plotted):
     map: RankingMap | None
     covariates: Comparison | None
     omitted: dict[str, str]  # why a part is None
-    _first_choices: (
-        Array | None
-    )  # by row, if each gave one answer; empty where it has no single one
 
     def __repr__(self) -> str:
         return f"<Report: {self.consensus.data['people']:,} people; see to_html()>"
@@ -116,7 +112,6 @@ def report(
         ),
         covariates=tests,
         omitted=omitted,
-        _first_choices=_first_choices(population) if population.one_each else None,
     )
 
 
@@ -164,13 +159,3 @@ def _label(shape: Shape, n: int) -> str:
     if shape.is_total(n) or (shape.layered and not shape.tied and shape.k in shape.zones):
         return shape.label(n)
     return "top and bottom" if shape.layered else "partial order"
-
-
-def _first_choices(population: Population) -> Array:
-    names = np.array([*population.names, ""], object)
-    firsts = np.full(len(population), -1)
-    for shape, numbers, members in population.listed_rows.by_shape():
-        (slots,) = np.nonzero(place_table(shape, population.n, 1)[1, :-1] == 1)
-        if len(slots):
-            firsts[numbers] = members[:, slots[0]]
-    return np.asarray(names[firsts[population.answer_kinds]])

@@ -30,11 +30,13 @@ from rankkern.support.arrays import Flags, Floats, Ints, chunks
 from rankkern.support.notices import announce
 from rankkern.support.resources import Resources
 
-# A further component must raise the log-likelihood of held-out people significantly, and by so
-# many nats a person, and by such a share. Mallows's model, which no component fits, gains less.
-LEVEL = 0.1  # one-sided; a needless component loses on average, so it passes far more rarely
+# A further component must raise the log-likelihood of held-out people by so many nats a person,
+# and by such a share. Mallows's model, which no component fits, gains less.
 LEAST_GAIN = 0.04
-LEAST_RELATIVE_GAIN = 0.004
+LEAST_RELATIVE_GAIN = 0.005
+# The gain over a single taste must also pass a one-sided test. A needless component loses on
+# average, so one population passes about a tenth as often as this.
+LEVEL = 0.2
 
 _FEWEST_PEOPLE = 5  # for each component, on average
 _SURE = 0.001
@@ -42,7 +44,7 @@ _FOLDS = 5
 _TWO_FOLDS_FROM = 2_000  # sites or people; half of so many fit nearly as well as all do
 # The precisions of normal priors: on a log-worth about the components' mean, on that mean, and on
 # the log of an exponent. Each component also starts with some imagined people.
-_TASTE_PRECISION = 1.0
+_TASTE_PRECISION = 0.5
 _MEAN_PRECISION = 0.1
 _EXPONENT_PRECISION = 0.4  # for each item, or large exponents would evade the prior on many worths
 _IMAGINED_PEOPLE = 10.0
@@ -50,7 +52,7 @@ _SPLIT_STEPS = 8
 _ROUNDS = 40
 _STEPS = 50  # in a round
 _SETTLED = 0.03  # the gradient, in standard errors
-_CREEPING = LEAST_RELATIVE_GAIN / 3  # a round that gains a smaller share is the last
+_CREEPING = LEAST_RELATIVE_GAIN / 4  # a round that gains a smaller share is the last
 _LARGEST_UTILITY = 300.0
 _DIRECTIONS = 32  # in which ρ is measured
 _BATCH_VALUES = 2**19
@@ -345,16 +347,16 @@ class MixtureSearch:
         """The number of components that held-out people support."""
         self.fit_up_to(1)
         least = max(LEAST_GAIN, -LEAST_RELATIVE_GAIN * self.log_likelihood(1))
-        # That is asked of a component's true worths. Estimating them costs half a nat each, spread
+        # That is asked of a component's true worths. Estimating them costs up to a nat each, spread
         # over the people who were fitted, and a small sample must not pay that twice.
         fitted = self._mass.sum() * (1 - 1 / len(self._held))
-        least = max(least / 2, least - self._choices.n / max(2 * fitted, 1))
+        least = max(least / 4, least - self._choices.n / max(fitted, 1))
         best = 1
         for k in range(2, min(most, max(2, int(self._mass.sum()) // _FEWEST_PEOPLE)) + 1):
             self.fit_up_to(k)
             gain = self.log_likelihood(k) - self.log_likelihood(best)
             p_value = self.p_value(k, best)
-            if gain >= least * (k - best) and p_value <= LEVEL:
+            if gain >= least * (k - best) and (best > 1 or p_value <= LEVEL):
                 best = k
             elif k > best + 1 or p_value < _SURE:  # only a doubtful failure gets a second chance
                 break

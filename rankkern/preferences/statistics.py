@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rankkern.people.population import Population
-from rankkern.preferences.stated import Stated, slot_draws, slot_tallies
+from rankkern.preferences.stated import Stated, reach, slot_draws, slot_tallies
 from rankkern.support.arrays import Floats, Ints
 
 MOST_PAIRED = 60  # among more items, pairs are drawn from those whose positions stand out
@@ -25,6 +25,20 @@ def stated_by(population: Population) -> Stated:
         both = rows.followed_by(population.listed_written)
         rows = both.take(np.arange(len(population)) + len(population) * written)
     return Stated(rows, population.listed, population.screens)
+
+
+def items_at(population: Population, place: int) -> Ints:
+    """The item that each distinct answer puts alone in this place, from 0; or else -1.
+
+    A chain gives places among its own items.
+    """
+    items = np.full(len(population), -1)
+    for shape, rows, members in population.listed_rows.by_shape():
+        wins, losses = (each[:-1] for each in slot_tallies(shape, population.n))
+        size = reach(shape, population.n)
+        for slot in np.flatnonzero((losses == place) & (wins == size - 1 - place) & (size > 1)):
+            items[rows] = members[:, slot]
+    return items
 
 
 class Sums(NamedTuple):

@@ -8,13 +8,13 @@ import numpy as np
 from rankkern.errors import DataError
 from rankkern.explore.embed import Axis, RankingMap
 from rankkern.people.columns import POOLED, Column
-from rankkern.preferences.statistics import strongest
+from rankkern.preferences.statistics import items_at, strongest
 from rankkern.reports.blocks import Block, Table, blocks
 from rankkern.reports.dots import MOST_GROUPS_SHOWN, legend
 from rankkern.reports.names import label, labels
 from rankkern.reports.plot import BLUE, COLOURS, GREY, PALE, Plot
 from rankkern.reports.wording import basis, of_all, the_variance
-from rankkern.support.arrays import Array, Floats, Ints
+from rankkern.support.arrays import Floats, Ints
 from rankkern.support.units import counted
 
 if TYPE_CHECKING:
@@ -78,9 +78,10 @@ def _axis_table(number: int, axis: Axis) -> Table:
     return Table(title, ["Towards its high end", "Correlation"], rows, (1,))
 
 
-def first_choices_plot(result: RankingMap, firsts: Array) -> Plot:
+def first_choices_plot(result: RankingMap) -> Plot:
     """Each item is marked at the mean of the people who put it first. It suits a narrow page."""
     population = result._population
+    firsts = np.array([*population.names, ""])[items_at(population, 0)[population.answer_kinds]]
     column = Column.of("first choice", firsts, population.ids, categorical=True)
     plot = _map(result, column, None)
     mass = population.row_mass * column.present
@@ -193,7 +194,7 @@ def _map(result: RankingMap, column: Column | None, new: Floats | None) -> Plot:
             axes.set_yticks([])
         axes.margins(0.08)
 
-    caption = "A disc for each person."
+    caption = "A disc for each person. Those who answer alike lie close together."
     if result._population.one_each:
         caption = "A disc for each distinct ranking, with an area that grows with its people."
     return Plot(8.0, 6.8 if len(result.axes) > 1 else 3.0, draw, caption)

@@ -175,7 +175,7 @@ def standings_table(
         )
         if _chance(standings[0].chance_first) != ">99%" and not separate:
             columns["Chance first"] = lambda each: _chance(each.chance_first)
-    first = {"votes": "Won", "screens": "Best"}.get(kind, "Put first")
+    first = {"votes": "Win rate", "screens": "Best"}.get(kind, "Put first")
     columns[first] = lambda each: f"{each.first_share:.1%}"
     if kind == "screens":
         if any(each.last_share != each.place_shares[1] for each in standings):
@@ -215,7 +215,9 @@ def head_to_head_table(result: Consensus, as_shares: bool = False) -> Table:
         shades.append([0.0 if share is None else 2 * share - 1 for share in shares])
     title = "Head to head: how often the row's item beat the column's"
     if as_shares:
-        title += ", with ties as half"
+        title += (
+            ", with ties as half" if result.data["draws"] or "partial" not in result.data else ""
+        )
     elif result.data["draws"] and result.answer_kind == "votes":
         title += ", draws aside"
     if any(None in row[:count] for row in result.pair_shares[:count]):

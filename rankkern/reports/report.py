@@ -152,8 +152,8 @@ def _segments(result: Report) -> list[Block]:
 def _map(result: Report) -> Block:
     if result.map is None:
         return with_full_stop(f"There is no map: {result.omitted['map']}")
-    if result._first_choices is not None and result.consensus.answer_kind == "rankings":
-        return first_choices_plot(result.map, result._first_choices)
+    if result.map._population.one_each and result.consensus.answer_kind == "rankings":
+        return first_choices_plot(result.map)
     colours = result.segments.labels if result.segments and result.segments.structure else None
     return first_plot(map_blocks(result.map, colours, "segment")) or ""
 
@@ -221,7 +221,7 @@ def _measure(kernel: dict[str, object]) -> str:
 def _segments_method(segments: Clustering) -> str:
     choice = (
         "A further segment is accepted only if a mixture model with it predicts held-out people "
-        "significantly better, and by enough to matter."
+        "better, by enough to matter."
     )
     if segments.method == "kmeans":
         return f"Segments come from k-means under {_measure(segments.kernel)}. {choice}"

@@ -199,18 +199,19 @@ def _searched(costs: Floats, restarts: int, tolerance: float) -> Ints:
     n = len(costs)
     order = np.arange(n)
     random = np.random.default_rng(0)
-    ahead = np.isinf(costs.T)
+    size = min(n, 8 * _KICK)
+    upper = np.triu(np.ones((size, size), np.bool_))
     for _ in range(restarts):
         # Settling a stretch costs its length squared, so long orders are mended piece by piece.
-        start = random.integers(max(1, n - 8 * _KICK + 1))
-        items = order[start : start + 8 * _KICK]
-        part = costs[np.ix_(items, items)]
-        trial: Ints = np.arange(len(items))
-        chosen = random.permutation(len(items))[:_KICK]
+        start = random.integers(n - size + 1)
+        items = order[start : start + size]
+        part = costs[items[:, None], items]
+        trial: Ints = np.arange(size)
+        chosen = random.permutation(size)[:_KICK]
         trial[np.sort(chosen)] = chosen
-        trial = obeying(trial, ahead[np.ix_(items, items)])
+        trial = obeying(trial, np.isinf(part).T.copy())
         _settle(part, trial, tolerance)
-        if np.triu(part[np.ix_(trial, trial)]).sum() <= np.triu(part).sum():
+        if part.take(trial, 0).take(trial, 1).sum(where=upper) <= part.sum(where=upper):
             items[:] = items[trial]
     _settle(costs, order, tolerance)
     return order

@@ -55,7 +55,7 @@ def test_votes_count_as_given_and_no_meeting_is_invented():
     assert (last["people"], last["answers"], last["first_share"]) == (3, 9, pytest.approx(2.5 / 9))
     text = run("consensus", *call).stdout
     assert "Draws count half each way: 5 of the 30 votes (17%)." in text
-    assert re.search(r"Won +Votes\n", text)
+    assert re.search(r"Win rate +Votes\n", text)
     assert "Top 3" not in text
 
 
