@@ -19,7 +19,7 @@ JOINED = {"combine": "all"}
     ("limit", "content"),
     [
         ("bytes", "ranking\n" + "a > b\n" * 20),
-        ("bytes", gzip.compress(b"ranking\n" + b"a > b\n" * 20)),
+        ("bytes", gzip.compress(b"ranking\n" + b"a > b\n" * 20, mtime=0)),
         ("bytes in a line", "ranking\ra > b\r\n" + "a" * 97 + " > b\nb > a"),
         ("columns", ",".join(f"Rank{at}" for at in range(101)) + "\na\n"),
         ("named items", "ranking\n" + " > ".join(map(str, range(101)))),

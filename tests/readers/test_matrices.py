@@ -134,7 +134,7 @@ MTX = "%%MatrixMarket matrix coordinate integer general\n"
         (MTX + "2 2 1\n1 1 1\n", RANKS, "--missing 0"),
         (b"\x93NUMPY\x01\x00\x05\x00{'a':", SCORES, "not a readable .npy"),
         (b"\x89HDF\r\n\x1a\n\0", {}, "HDF5"),
-        (gzip.compress(b"X\n\0\0\0\3"), {}, "R's own format"),
+        (gzip.compress(b"X\n\0\0\0\3", mtime=0), {}, "R's own format"),
         (b"$FL2 \0\0", {}, "not a readable SPSS file"),
         ('{"a": 1}\n{"a": }\n', {}, "line 2 is not valid JSON"),
         ("[" * 5000 + '["a"]', {}, "neither|JSON|no rankings"),
