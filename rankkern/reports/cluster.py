@@ -21,6 +21,9 @@ from rankkern.support.units import counted
 
 _STABLE = 0.75  # Hennig's bound
 _CLEAR = 0.01
+# Smaller differences from everyone else set no cluster apart.
+_LEAST_PLACES = 0.05
+_LEAST_SHARE = 0.02
 _MOST_LINES = 40
 _MOST_ITEMS = 15  # in a cluster's leaderboard
 _ORDER_ROOM = 110  # characters
@@ -159,12 +162,13 @@ def _contrasts_table(cluster: Cluster) -> Table:
     rows = [
         [f"mean position of {each.item}", f"{each.position:.2f}", f"{each.elsewhere:.2f}"]
         for each in cluster.items[:3]
+        if abs(each.position - each.elsewhere) >= _LEAST_PLACES
     ]
     rows += [
         [f"{each.above} above {each.below}", f"{each.stated:.0%}", f"{each.stated_elsewhere:.0%}"]
         for each in cluster.pairs[:3]
+        if abs(each.stated - each.stated_elsewhere) >= _LEAST_SHARE
     ]
-    rows = [row for row in rows if row[1] != row[2]]
     header = ["What sets it apart", "Here", "Elsewhere"]
     return Table(f"Cluster {cluster.cluster}", header, rows, (1, 2))
 

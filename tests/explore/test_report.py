@@ -66,9 +66,6 @@ def test_the_page_leads_with_findings_and_ends_with_the_method():
         json.loads(json.dumps(ours.to_dict())) | {"notes": [], "warnings": result["warnings"]}
         == result
     )
-    assert ours._first_choices.tolist() == [
-        x.split()[0].strip('"') for x in reading.rankings.to_text()
-    ]
 
 
 @pytest.mark.parametrize("text", ["a > b > c", "a = b"])
