@@ -72,6 +72,8 @@ def test_labels_that_hide_each_other_or_sort_the_table(report):
 def test_an_empty_column_beside_full_rows_is_no_item(report):
     content = table(",".join([*FRUITS, "remarks"]), [[*row, ""] for row in STARS])
     assert advised(report, content, layout="scores", unranked="last").rankings.n_items == 5
+    for vouching in {"columns": "*"}, {"items": [*FRUITS, "remarks"]}:
+        assert report(content, layout="scores", unranked="last", **vouching).rankings.n_items == 6
 
 
 @pytest.mark.parametrize("scores", [STARS, MARKS, MARKS[:4], np.sort(MARKS)[:, ::-1]])

@@ -43,14 +43,18 @@ def check_strays(table: Table, schema: Schema, options: Options) -> None:
     strays: dict[int, str] = {}
 
     def is_stray(at: int) -> bool:
-        if at not in strays:
-            rest = [other for other in looked_at if other != at and other not in strays]
-            others = np.array([numbers[other] for other in rest])
-            column = numbers[at]
-            if (column == column[0]).all():  # the table may be sorted by it
-                column = leading_numbers(table.spread(at), [0], options)[0]
-            if why := _oddity(column, others, sum(other < at for other in rest), ranked):
-                strays[at] = why
+        if at in strays or table.heading.item_name(at) in options.declared:
+            return at in strays
+        rest = [other for other in looked_at if other != at and other not in strays]
+        others = np.array([numbers[other] for other in rest])
+        column = numbers[at]
+        if len(np.unique(column)) == 1:  # the table may be sorted by it
+            column = leading_numbers(table.spread(at), [0], options)[0]
+        is_empty = len(column) >= _FEW_ROWS and np.isnan(column).all()
+        if is_empty and options.columns is None and np.isfinite(others).all():
+            strays[at] = "has no number, while every row fills all the others"
+        elif why := _oddity(column, others, sum(other < at for other in rest), ranked):
+            strays[at] = why
         return at in strays
 
     # From the outside in, so that one stray does not hide another.
@@ -93,8 +97,6 @@ def _oddity(column: Floats, others: Floats, position: int, ranked: int) -> str |
     cells = column[~np.isnan(column)]
     values = np.unique(cells)
     filled = [line[~np.isnan(line)] for line in others if not np.isnan(line).all()]
-    if not len(cells) and len(column) >= _FEW_ROWS and np.isfinite(others).all():
-        return "has no number, while every row fills all the others"
     if len(cells) < 2 or len(filled) < 2:
         return None
     value_sets = list(map(np.unique, filled))
@@ -163,7 +165,7 @@ def _is_serial(cells: Floats) -> bool:
 def _is_scale(values: Floats, columns: Floats, most: int) -> bool:
     """Whether these are the few values of ratings or ranks, which unlike counts have no tail."""
     uses = (columns[..., None] == values[:most]).sum(axis=(0, 1))
-    return len(values) <= most and uses.mean() >= 3 and uses[-1] >= max(2, uses.mean() / 4)
+    return 1 < len(values) <= most and uses.mean() >= 3 and uses[-1] >= max(2, uses.mean() / 4)
 
 
 def summary_of(line: Floats, others: Floats) -> str | None:
@@ -171,7 +173,7 @@ def summary_of(line: Floats, others: Floats) -> str | None:
     filled = ~np.isnan(line) & ~np.isnan(others).all(axis=0)
     line = line[filled]
     others = others[:, filled]
-    if len(set(line)) < 3 or np.isinf(line).any() or np.isinf(others).any():
+    if len(set(line)) < 3:
         return None
     decimals = next((digits for digits in range(9) if (line.round(digits) == line).all()), 9)
     spread = np.nanmax(np.abs(others - line))
