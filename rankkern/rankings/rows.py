@@ -70,7 +70,9 @@ class Rows:
         return np.array([value_of_row(row) for row in firsts.tolist()])[self.shape_ids]
 
     def take(self, rows: Ints) -> "Rows":
-        used, shape_ids = np.unique(self.shape_ids[rows], return_inverse=True)
+        chosen = self.shape_ids[rows]
+        used = np.flatnonzero(np.bincount(chosen))
+        shape_ids = np.searchsorted(used, chosen)
         lengths = self.offsets[1:][rows] - self.offsets[:-1][rows]
         members = self.members[ranges(self.offsets[rows], lengths)]
         return Rows.of([self.shapes[shape] for shape in used], shape_ids, members)

@@ -7,14 +7,14 @@ import numpy as np
 
 from rankkern.errors import DataError, OptionError
 from rankkern.rankings.faults import shown
-from rankkern.rankings.from_arrays import BLANK
+from rankkern.rankings.from_arrays import BLANK, rows_from_lists
 from rankkern.rankings.texts import Texts
 from rankkern.readers.checks.names import check_dashes
 from rankkern.readers.columns import item_names
 from rankkern.readers.errors import ReadError, placed, some
 from rankkern.readers.groups import Entries
 from rankkern.readers.items import number_items, without_unused
-from rankkern.readers.layouts import Listed, rows_by_level
+from rankkern.readers.layouts import Listed
 from rankkern.readers.numbers import read_counts, read_numbers, read_ticks
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema, row_ids
@@ -105,7 +105,8 @@ def _comparisons(
     members = np.where(((outcomes != _BLANK) & faults.kept(len(pairs)))[:, None], pairs, BLANK)
     levels = np.zeros(pairs.shape, np.int8)
     levels[:, 1] = outcomes != _TIE
-    rows = rows_by_level(members, levels, names, options.last, faults)
+    lengths = np.full(len(pairs), 2)
+    rows = rows_from_lists(members.ravel(), lengths, levels.ravel(), names, options.last, faults)
     rows, names = without_unused(rows, names, pairs[entries.not_invalid() | unplayed].ravel())
     return Listed(rows, names, times=times)
 
