@@ -344,9 +344,10 @@ def _choose_kernel(examples: Examples, outputs: Ints, rows: Ints) -> tuple[Colum
         return of_judges.loss_at(kernel(family, step).at(apart[family]), scouted(family, step)[1])
 
     def downhill(loss: Callable[[str, int], Any], family: str, step: int) -> int:
-        near = range(max(0, step - 1), min(len(_RATES), step + 2))
-        best = min([step, *near], key=functools.partial(loss, family))
-        return step if best == step else downhill(loss, family, best)
+        for other in (step + 1, step - 1):
+            if 0 <= other < len(_RATES) and loss(family, other) < loss(family, step):
+                return downhill(loss, family, other)
+        return step
 
     starts = {name: downhill(scouted, name, int(np.searchsorted(_RATES, 1))) for name in FAMILIES}
     family = min(starts, key=lambda name: judged(name, starts[name]))
