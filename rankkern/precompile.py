@@ -27,6 +27,7 @@ from rankkern.support.machine_code import writable_folder
 from rankkern.support.resources import Progress, make_resources
 
 _QUIETLY: dict[str, Any] = {"n_jobs": 1, "cache": False}
+_RESOURCES = make_resources(**_QUIETLY)
 _LONGEST_SETUP = 0.3  # seconds; a route that needs more has another example in which it is quick
 
 _LISTS = ["{} > {} > *", "{} = {} > {} > *", "* > {}"]
@@ -88,21 +89,20 @@ def _long_lists() -> None:
     kernel = Adjacent()
     job = make_job(_simulated(5, [_chain(5)]), None, kernel, "cosine")
     route = long_list_route(job, kernel.spectrum(5), np.ones(4))
-    evaluator = route.build(make_resources(1, "1GB", False, None, None))
+    evaluator = route.build(_RESOURCES)
     evaluator.length_of(0)
 
 
 def _every_route(data: Rankings, name: str, options: dict[str, Any]) -> None:
     """The planner would take most of them only for a large job."""
     kernel = make_kernel(name, **options)
-    resources = make_resources(1, "1GB", False, None, None)
     job = make_job(data, None, kernel, "cosine")
     routes = []
     with suppress(ReachError):
-        routes = kernel.routes(job, resources.memory)
+        routes = kernel.routes(job, _RESOURCES.memory)
     for route in routes:
-        if route.fits(resources.memory) and route.setup_seconds < _LONGEST_SETUP:
-            route.build(resources).fill(job.rows, job.columns, np.empty((len(data), len(data))))
+        if route.fits(_RESOURCES.memory) and route.setup_seconds < _LONGEST_SETUP:
+            route.build(_RESOURCES).fill(job.rows, job.columns, np.empty((len(data), len(data))))
 
 
 def _matrices() -> Iterator[Callable[[], object]]:
@@ -115,9 +115,8 @@ def _matrices() -> Iterator[Callable[[], object]]:
 
 def _subset_products() -> None:
     kernel = Adjacent()
-    resources = make_resources(1, "1GB", False, None, None)
     job = make_job(data := _simulated(8, _CHAINS), None, kernel, "cosine")
-    product = subset_plan(kernel, job, resources).build(np.ones(len(data)))
+    product = subset_plan(kernel, job, _RESOURCES).build(np.ones(len(data)))
     product.times(np.ones(len(data)))
     features = csr_array(np.eye(2))  # those of a preconditioner, with either type of index
     for kind in (np.int32, np.int64):

@@ -75,6 +75,15 @@ class Job:
             place=lambda index: self.place(int(kept[index])),
         )
 
+    def features(self, embedding: "Embedding", span: slice) -> Floats:
+        """The unscaled features of some rows of the pool."""
+        is_whole = extent(span) == len(self.pool)
+        return embedding.embed(self.pool if is_whole else self.pool.take(np.r_[span]))
+
+    def features_cost(self, embedding: "Embedding") -> tuple[float, float]:
+        """Seconds to embed the whole pool, and the bytes needed beside the features."""
+        return embedding.cost(self)
+
     def place_of(self, shape: Shape) -> str:
         """The first ranking of this shape."""
         return self.place(int(np.argmax(self.pool.shape_ids == self.pool.shapes.index(shape))))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rankkern.kernels.base import Embedding, Evaluator, Job, Route
-from rankkern.support.arrays import Floats, chunks, extent
+from rankkern.support.arrays import Floats, chunks
 from rankkern.support.prices import STEP, VECTOR
 
 _TILE = 512
@@ -11,7 +11,7 @@ _TILE = 512
 
 def product_route(job: Job, embedding: Embedding, memory: int) -> Route:
     """Hold every ranking's features if they fit, and otherwise embed each block afresh."""
-    seconds, working = embedding.cost(job)
+    seconds, working = job.features_cost(embedding)
     row_bytes = 8.0 * embedding.dimension
     entry_seconds = embedding.dimension * 0.55 * VECTOR + STEP
     tile = int(np.clip(memory / 8 / row_bytes, 1, _TILE))
@@ -33,9 +33,9 @@ def product_route(job: Job, embedding: Embedding, memory: int) -> Route:
 
 class _Product(Evaluator):
     def __init__(self, job: Job, embedding: Embedding, tile: int, hold: bool) -> None:
-        self._pool = job.pool
+        self._job = job
         self._embedding = embedding
-        self._held = embedding.embed(job.pool) if hold else None
+        self._held = job.features(embedding, slice(0, len(job.pool))) if hold else None
         self.divisor = embedding.divisor
         self.negligible = embedding.negligible
         blocks = (self._features(span) for span in chunks(slice(0, len(job.pool)), tile))
@@ -44,7 +44,7 @@ class _Product(Evaluator):
     def _features(self, span: slice) -> Floats:
         if self._held is not None:
             return self._held[span]
-        return self._embedding.embed(self._pool.take(span.start + np.arange(extent(span))))
+        return self._job.features(self._embedding, span)
 
     def _signed(self, features: Floats) -> Floats:
         return features if self._embedding.signs is None else features * self._embedding.signs

@@ -18,7 +18,6 @@ from rankkern.matrices.blocks import (
     part_of,
 )
 from rankkern.matrices.entries import Entries
-from rankkern.matrices.people import embedded
 from rankkern.support.arrays import Array, Flags, Floats, Ints, chunks, extent
 from rankkern.support.compiled import compiled
 from rankkern.support.resources import Progress, no_progress
@@ -133,7 +132,7 @@ class Embedded(Matrix):
 
 def scaled_features(job: Job, embedding: Embedding, span: slice) -> Floats:
     """The features of some rows of the pool, whose inner products are on the job's scale."""
-    values = embedded(job, embedding, span)
+    values = job.features(embedding, span)
     if job.scale != "cosine":
         return np.asarray(values / np.sqrt(embedding.divisor))
     norms = Norms.of(np.vecdot(values, values), embedding.negligible, job.place)

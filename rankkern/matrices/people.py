@@ -13,12 +13,13 @@ import numpy as np
 
 from rankkern.kernels.base import Embedding, Evaluator, Job, Kernel, Route
 from rankkern.kernels.outer import Outer
-from rankkern.matrices.blocks import STRIP_ENTRIES
+from rankkern.kernels.product import product_route
+from rankkern.matrices.blocks import STRIP_ENTRIES, counted_from
 from rankkern.matrices.entries import Entries
 from rankkern.people.means import person_identities
 from rankkern.rankings.rows import Rows
 from rankkern.support.arrays import Floats, Ints, chunks, extent
-from rankkern.support.prices import FETCH, STEP, VECTOR
+from rankkern.support.prices import FETCH, STEP
 from rankkern.support.resources import Resources
 
 _TILE = 256
@@ -64,30 +65,26 @@ class PeopleJob(Job):
         span = slice(0, len(pool))
         return Job(pool, self.n, span, span, scale, place, self.starred)
 
+    def features(self, embedding: Embedding, span: slice) -> Floats:
+        """A person's are the mean of their answers'."""
+        features = np.zeros((extent(span), embedding.dimension))
+        step = max(1, STRIP_ENTRIES // embedding.dimension)
+        for people in chunks(span, step):
+            means = features[counted_from(people, span.start)]
+            answers, shares = self.given_by(people)
+            lengths = np.empty(len(answers))
+            for part in chunks(slice(0, len(answers)), step):
+                of_answers = embedding.embed(answers.take(np.r_[part]))
+                lengths[part] = np.vecdot(of_answers, of_answers)
+                means += shares[:, part] @ of_answers
+            means[_is_cancelled(np.vecdot(means, means), shares, lengths)] = 0.0
+        return features
 
-def embedded(job: Job, embedding: Embedding, span: slice) -> Floats:
-    """The unscaled features of some rows of the pool. A person's are the mean of their answers'."""
-    if not isinstance(job, PeopleJob):
-        return embedding.embed(job.pool.take(np.r_[span]))
-    answers, shares = job.given_by(span)
-    means = np.zeros((shares.shape[0], embedding.dimension))
-    lengths = np.empty(len(answers))
-    for part in chunks(slice(0, len(answers)), max(1, STRIP_ENTRIES // embedding.dimension)):
-        features = embedding.embed(answers.take(np.r_[part]))
-        lengths[part] = np.vecdot(features, features)
-        means += shares[:, part] @ features
-    means[_is_cancelled(np.vecdot(means, means), shares, lengths)] = 0.0
-    return means
-
-
-def embedding_cost(job: Job, embedding: Embedding) -> tuple[float, float]:
-    """Seconds to embed the whole pool, and the bytes needed beside the features."""
-    if not isinstance(job, PeopleJob):
-        return embedding.cost(job)
-    seconds, working = embedding.cost(replace(job, pool=job.answers))
-    given = job.shares.nnz
-    seconds = seconds * given / len(job.answers) + given * embedding.dimension * STEP
-    return seconds, working + 24.0 * STRIP_ENTRIES
+    def features_cost(self, embedding: Embedding) -> tuple[float, float]:
+        seconds, working = embedding.cost(replace(self, pool=self.answers))
+        given = self.shares.nnz
+        seconds = seconds * given / len(self.answers) + given * embedding.dimension * STEP
+        return seconds, working + 24.0 * STRIP_ENTRIES
 
 
 def _is_cancelled(squares: Floats, shares: Any, of_answers: Floats) -> Any:
@@ -118,7 +115,9 @@ class _MeanKernel(Kernel):
         kernel = self._kernel
         given = job.shares.nnz
         each = given / len(job.pool)
-        routes = [_feature_route(job, kernel.embedding(job.n))] if kernel.has_features else []
+        routes = (
+            [product_route(job, kernel.embedding(job.n), memory)] if kernel.has_features else []
+        )
 
         # Few distinct answers: hold K.
         distinct = job.of_answers(kernel)
@@ -154,31 +153,6 @@ class _MeanKernel(Kernel):
             )
             for route in kernel.routes(listed, memory)
         ]
-
-
-def _feature_route(job: PeopleJob, embedding: Embedding) -> Route:
-    seconds, working = embedding_cost(job, embedding)
-    return Route(
-        "mean features",
-        lambda _: _FromFeatures(job, embedding),
-        memory=8.0 * len(job.pool) * embedding.dimension + working,
-        setup_seconds=seconds,
-        entry_seconds=embedding.dimension * 0.55 * VECTOR + STEP,
-        tile=_TILE,
-    )
-
-
-class _FromFeatures(Evaluator):
-    def __init__(self, job: PeopleJob, embedding: Embedding) -> None:
-        self._features = np.empty((len(job.pool), embedding.dimension))
-        for span in chunks(slice(0, len(job.pool)), max(1, STRIP_ENTRIES // embedding.dimension)):
-            self._features[span] = embedded(job, embedding, span)
-        self.divisor = embedding.divisor
-        self.negligible = embedding.negligible
-        self.diagonal = np.vecdot(self._features, self._features)
-
-    def fill(self, rows: slice, columns: slice, out: Floats) -> None:
-        np.matmul(self._features[rows], self._features[columns].T, out=out)
 
 
 class _FromEntries(Evaluator):

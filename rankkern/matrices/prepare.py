@@ -14,7 +14,6 @@ from rankkern.matrices.blocks import STRIP_ENTRIES, Empty, Matrix
 from rankkern.matrices.contrast import warn_of_low_contrast
 from rankkern.matrices.entries import Entries
 from rankkern.matrices.evaluated import ByRows, ByTiles, Embedded, Evaluated, Expanded
-from rankkern.matrices.people import embedding_cost
 from rankkern.matrices.planning import Plan, Request
 from rankkern.rankings.collection import Rankings
 from rankkern.rankings.notation import quote
@@ -109,7 +108,7 @@ def prepare_features(
     kernel = request.kernel
     job = replace(request, against=None).job
     embedding = kernel.embedding(job.n)
-    seconds, working = embedding_cost(job, embedding) if len(data) else (0.0, 0.0)
+    seconds, working = job.features_cost(embedding) if len(data) else (0.0, 0.0)
     needed = working + 200.0 * embedding.dimension  # the names are most of it
     if needed > resources.memory or seconds > LONGEST_SETUP:
         need = memory_need(needed, resources.memory)

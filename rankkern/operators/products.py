@@ -21,7 +21,6 @@ from rankkern.matrices.blocks import STRIP_ENTRIES, counted_from
 from rankkern.matrices.contrast import warn_of_low_contrast
 from rankkern.matrices.entries import Entries
 from rankkern.matrices.evaluated import scaled_features
-from rankkern.matrices.people import embedding_cost
 from rankkern.matrices.planning import (
     choose_route,
     entries_of,
@@ -105,10 +104,10 @@ class MixedGram(MatrixFreeGram):
 def feature_plan(kernel: Kernel, job: Job, resources: Resources) -> OperatorPlan:
     """K·v = Φ (Φᵀ v). The features are held if they fit, and otherwise made afresh in strips."""
     embedding = kernel.embedding(job.n)
-    seconds = embedding_cost(job, embedding)[0]
+    seconds = job.features_cost(embedding)[0]
     values = float(len(job.pool) * embedding.dimension)
     strip = 24.0 * max(STRIP_ENTRIES, embedding.dimension)
-    scratch = embedding_cost(one_of_each_shape(job), embedding)[1] + strip
+    scratch = one_of_each_shape(job).features_cost(embedding)[1] + strip
     hold = 8 * values + scratch <= resources.memory / 2
     passes = 2 if job.symmetric else 1
     return OperatorPlan(
