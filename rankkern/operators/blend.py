@@ -50,7 +50,7 @@ MOST_ITEMS = 200  # four components have n² features
 _MOST_ROWS = 800  # to learn the weights from; each step of the fit takes their cube
 _LEAST_ROWS = 20  # to name shares from
 _LEAST_EVIDENCE = 3.0  # the log likelihood ratio to noise; benchmarks/blend.py calibrates it
-_LEAST_NOISE = 0.1  # in that ratio, or two equal rankings with equal labels would settle it
+_LEAST_NOISE = 0.1  # in that ratio, or two equal rankings with close labels would settle it
 _SITE_LEVEL = 0.05  # one-sided; benchmarks/learning_checks.py measures what it comes to
 _LEAST_SHARE = 0.1  # that a sentence mentions
 
@@ -214,7 +214,8 @@ class Explanation:
             return cls([], explained, rows)
         # Of values that are noise about the shared constant.
         of_noise = -(values.size + outputs * math.log1p(rows * MEAN_VARIANCE)) / 2
-        cautious = replace(covariance, noise=max(covariance.noise, _LEAST_NOISE))
+        least_noise = _LEAST_NOISE + _chance_of_a_tie(values) / 2
+        cautious = replace(covariance, noise=max(covariance.noise, least_noise))
         evidence = log_likelihood(cautious, matrices, values)[0] - of_noise
         weighted = weights[:, None] * centred
         gains = {name: max(0.0, float(np.vdot(part, weighted))) for name, part in parts.items()}
@@ -235,6 +236,12 @@ class Explanation:
             if each.share >= _LEAST_SHARE
         )
         return f"The order explains {self.explained:.0%} of the variance. Of that, {shares}."
+
+
+def _chance_of_a_tie(values: Floats) -> float:
+    """Between two rows. Classes often tie by chance, which a Gaussian takes for an exact fit."""
+    counts = np.unique(values.round(9), axis=0, return_counts=True)[1]
+    return float(counts @ (counts - 1) / (len(values) * (len(values) - 1)))
 
 
 def _holds_across(gains: Sequence[float]) -> bool:
