@@ -1,5 +1,6 @@
 """Kernel ridge read as a Gaussian process: its marginal likelihood, and the SD of a new value."""
 
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -36,13 +37,12 @@ class Covariance:
 
     def factor(self, name: str) -> float:
         """What multiplies the component's matrix, or its exponential."""
-        contrast = -np.expm1(-self.widths[name]) if name in self.widths else 1.0
-        return float(self.weights[name] / contrast)
+        contrast = -math.expm1(-self.widths[name]) if name in self.widths else 1.0
+        return self.weights[name] / contrast
 
     def term(self, name: str, matrix: Floats) -> Floats:
-        if name not in self.widths:
-            return self.factor(name) * matrix
-        return np.asarray(np.exp(np.log(self.factor(name)) - self.widths[name] * matrix))
+        unscaled = np.exp(-self.widths[name] * matrix) if name in self.widths else matrix
+        return self.factor(name) * unscaled
 
 
 def _inverse(terms: Collection[Floats], noise: float) -> tuple[Floats, float]:
@@ -58,12 +58,6 @@ def _inverse(terms: Collection[Floats], noise: float) -> tuple[Floats, float]:
     half = lapack.dpotri(root, lower=True, overwrite_c=True)[0]
     half.flat[:: len(half) + 1] /= 2
     return np.ascontiguousarray(half.T + half), log_determinant
-
-
-def precision(covariance: Covariance, matrices: Mapping[str, Floats]) -> Floats:
-    """The inverse of the values' covariance."""
-    terms = [covariance.term(name, matrices[name]) for name in covariance.weights]
-    return _inverse(terms, covariance.noise)[0]
 
 
 def log_likelihood(

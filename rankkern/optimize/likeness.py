@@ -5,25 +5,26 @@ order, which is row 0 in the loops, and each other row adds only the terms in wh
 """
 
 import numpy as np
+from scipy.spatial.distance import squareform
 
 from rankkern.operators.blend import DISTANCES, pair_weights
 from rankkern.operators.posterior import MEAN_VARIANCE, Covariance
+from rankkern.optimize.relevance import Relevance
 from rankkern.support.arrays import Array, Floats, Ints
 from rankkern.support.compiled import compiled
 
-_LEVELS = 128  # of relevance. They are whole numbers, so that sums over pairs are exact in int32.
+_ALL_PAIRS = 2**29  # shared out among the pairs as whole numbers, whose sums are exact in int32
 
 
 class Likeness:
     """Its results have a row for each order and a column for each trial.
 
-    An item counts in `trend`, and a pair in `precedence`, in proportion to its items' `relevance`.
-    Where that is equal, the components are those of `Blend`.
+    Where all items and pairs have equal relevance, the components are those of `Blend`.
     """
 
     def __init__(self, n: int, places: Floats | None) -> None:
         self.places = np.empty((n, 0), dtype=np.int16)  # [item, trial]
-        self.set_relevance(np.ones(n))
+        self.set_relevance(Relevance.equal(n))
         self._distances = {  # by the distance in whole steps
             "place": np.arange(n * n // 2 + 1) * 3 / (n * n - 1),
             "assignment": np.arange(n + 1) / (n - 1),
@@ -31,17 +32,18 @@ class Likeness:
         self._tensors = {name: _Tensor(u) for name, u in pair_weights(n, places).items()}
         self.names = ["trend", "precedence", *DISTANCES, *self._tensors]
 
-    def set_relevance(self, relevance: Floats) -> None:
+    def set_relevance(self, relevance: Relevance) -> None:
         self.relevance = relevance
-        levels = np.ceil(_LEVELS * relevance / relevance.max())
-        self._of_items = levels / levels.sum() * 12 / (len(levels) ** 2 - 1)
-        self._of_pairs = np.outer(levels, levels).astype(np.int32)
-        self._all_pairs = float(np.triu(self._of_pairs, 1).sum())
+        shares = relevance.pair_shares()
+        self._of_pairs = squareform(np.ceil(_ALL_PAIRS * shares)).astype(np.int32)
+        self._all_pairs = float(self._of_pairs.sum()) / 2
+        self._trends = relevance.trends(self.places.T.argsort(axis=1))
 
     def extend(self, kept: int, orders: Ints) -> None:
         """Keep so many of the first trials, and add these."""
         added = np.argsort(orders, axis=1).T.astype(np.int16)
         self.places = np.ascontiguousarray(np.hstack([self.places[:, :kept], added]))
+        self._trends = np.vstack([self._trends[:kept], self.relevance.trends(orders)])
         for tensor in self._tensors.values():
             tensor.extend(kept, added)
 
@@ -61,11 +63,18 @@ class Likeness:
         tables = [covariance.term(name, self._distances[name]) for name in DISTANCES]
         return self._sum(orders, covariance.weights, [tables[0] + MEAN_VARIANCE, tables[1]])
 
+    def variances(self, orders: Ints, covariance: Covariance) -> Floats:
+        """Each order's `kernel` with itself, which is more with relevant items near the ends."""
+        others = sum(covariance.factor(name) for name in self.names if name != "trend")
+        trends = self.relevance.trends(orders)
+        trend = covariance.weights["trend"] * np.vecdot(trends, trends)
+        return np.asarray(MEAN_VARIANCE + others + trend)
+
     def _sum(self, orders: Ints, weights: dict[str, float], tables: list[Floats]) -> Floats:
         orders, places = _with_centre(orders)
-        out = np.zeros((len(orders), self.places.shape[1]))
+        out = (weights["trend"] * self.relevance.trends(orders)) @ self._trends.T
         by_steps, by_moved = tables
-        _add_items(places, self.places, weights["trend"] * self._of_items, by_steps, by_moved, out)
+        _add_distances(places, self.places, by_steps, by_moved, out)
         if factor := weights["precedence"] / self._all_pairs:
             _add_pairs(orders, places, self.places, self._of_pairs, factor, out)
         for name, tensor in self._tensors.items():
@@ -121,37 +130,30 @@ def _with_centre(orders: Ints) -> tuple[Ints, Ints]:
 
 
 @compiled
-def _add_items(
-    places: Ints, trials: Ints, weights: Floats, by_steps: Floats, by_moved: Floats, out: Floats
+def _add_distances(
+    places: Ints, trials: Ints, by_steps: Floats, by_moved: Floats, out: Floats
 ) -> None:
-    """Weighted products of centred places, and functions of the footrule and Hamming distances."""
+    """Functions of the footrule and Hamming distances."""
     n, size = trials.shape
-    middle = (n - 1) / 2
-    products = np.zeros((2, size))
     steps = np.zeros((2, size), dtype=np.int16)
     moved = np.zeros((2, size), dtype=np.int16)
     for row in range(len(places)):
         slot = min(row, 1)
-        product, footrule, hamming = products[slot], steps[slot], moved[slot]
+        footrule, hamming = steps[slot], moved[slot]
         for at in range(size):
-            product[at] = products[0, at]
             footrule[at] = steps[0, at]
             hamming[at] = moved[0, at]
         for item in range(n):
             theirs, now, before = trials[item], places[row, item], places[0, item]
             if row and now == before:
                 continue
-            change = weights[item] * (now - (before if row else middle))
-            for at in range(size):
-                product[at] += change * (theirs[at] - middle)
             known = np.int16(slot)
             for at in range(size):
                 gap, old_gap = np.int16(now - theirs[at]), np.int16(before - theirs[at])
                 footrule[at] += abs(gap) - known * abs(old_gap)
                 hamming[at] += np.int16(gap != 0) - known * np.int16(old_gap != 0)
         for at in range(size):
-            by_distance = by_steps[np.uint16(footrule[at])] + by_moved[np.uint16(hamming[at])]
-            out[row, at] += product[at] + by_distance
+            out[row, at] += by_steps[np.uint16(footrule[at])] + by_moved[np.uint16(hamming[at])]
 
 
 @compiled

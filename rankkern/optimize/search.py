@@ -40,8 +40,9 @@ _FIRST_DESIGN = 10  # well-spread orders before any is chosen for its value; few
 _MOST_LISTED = 720  # if there are no more orders, each is valued
 _ROUNDS, _BATCH = 16, 40  # of a climb. A short one also keeps a trial near what is known.
 _SPAN_POWER = 0.4  # a move is tried more seldom as this power of the pairs that it turns round
-# Expected improvement looks one trial ahead, and so explores too little among many items.
-_BOLDNESS = (5.0, 5.0, 1.0)
+# Expected improvement looks one trial ahead, and so explores too little among many items. These
+# multiply the SD, by turns; the last one cashes in what the others have learned.
+_BOLDNESS = (3.0, 3.0, 3.0, 0.3)
 
 Order = tuple[int, ...]
 

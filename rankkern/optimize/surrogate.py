@@ -1,21 +1,23 @@
 """A Gaussian process on the trials so far, kept up to date as they come. Higher is better here."""
 
+import itertools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg import blas, cholesky, lapack
 from scipy.special import erfcx, log_ndtr
 
 from rankkern.operators.blend import DISTANCES, Explanation, standardised
-from rankkern.operators.posterior import MEAN_VARIANCE, Covariance, fit_covariance, precision
+from rankkern.operators.posterior import Covariance, fit_covariance
 from rankkern.optimize.likeness import Likeness
 from rankkern.support.arrays import Floats, Ints
 
 _MOST_FITTED = 500  # trials that the covariance is learned from; predictions use them all
-# The steps of the likelihood's search in each pass, after which the relevances are updated.
-_FIRST_PASSES = 25, 6, 6, 15
+# In each pass, so many steps of the likelihood's search come before one of the relevances.
+_FIRST_PASSES = 25, 0, 0, 6, 0, 0, 6, 0, 0, 15
 _LATER_PASSES = (6,)  # from an earlier fit on nearly the same trials
-_RELEVANCE_PRIOR = 2.0  # as strong as so many trials' evidence on one item
+_LINEAR = "trend", "precedence"
 _SKEWED = 10.0  # if the worst value is so many typical gaps from the best, try squashing them
 _FAILURE_SPREAD = 0.15  # of the predicted success, about the 0.5 at which an order is doubted
 
@@ -43,6 +45,11 @@ class _Scale:
         return -float(squashing + len(rows) * np.log(self._seen.std()))
 
 
+def _sample(count: int) -> Ints:
+    """Evenly spaced trials to learn from."""
+    return np.linspace(0, count - 1, min(count, _MOST_FITTED)).round().astype(np.int64)
+
+
 class Surrogate:
     """Its rows are the finished trials, then the failed ones, and then those under way.
 
@@ -56,40 +63,45 @@ class Surrogate:
         self._whitener = np.empty((0, 0))  # the inverse Cholesky factor of the rows' covariance
         weights = dict.fromkeys(self._likeness.names, 1.0)
         self._covariance = Covariance(weights, dict.fromkeys(DISTANCES, 1.0), 1.0)  # until a fit
-        self._fits: dict[bool, Covariance] = {}  # by whether the scale is squashed
+        self._fits: dict[tuple[bool, bool], Covariance] = {}  # by whether squashed, and linear
         self._next_fit = 0  # at so many values, or sooner if a new one lies far out
+        self._next_step = 0  # of the relevances alone, which costs less
         self._fitted_spread = 0.0
         self._scale: _Scale | None = None
 
     def update(self, orders: Ints, values: Floats, failed: int) -> None:
         """Take these rows, of which the first have `values`."""
-        spread = float(np.ptp(values)) if len(values) else 0.0
-        if spread > _SKEWED * self._fitted_spread or (spread and len(values) >= self._next_fit):
-            self._learn(orders, values)
+        count = len(values)
+        spread = float(np.ptp(values)) if count else 0.0
+        if spread > _SKEWED * self._fitted_spread or (spread and count >= self._next_fit):
+            passes = _LATER_PASSES if count < 2 * self._next_fit else _FIRST_PASSES
+            self._learn(orders, values, passes)
             self._fitted_spread = spread
-            self._next_fit = len(values) + max(1, min(len(values) // 6, 20), len(values) // 20)
-        shared = min(len(orders), len(self._orders))
-        kept = int(np.cumprod((orders[:shared] == self._orders[:shared]).all(axis=1)).sum())
-        self._extend(orders, kept)
-        self._finished = len(values)
+            self._next_fit = count + max(1, min(count // 6, 40), count // 20)
+        elif spread and count >= self._next_step:
+            self._learn(orders, values, [0])
+        self._hold(orders)
+        self._finished = count
         targets = np.zeros((len(orders), 2))
         if self._scale is not None:
             self._scale = _Scale(values, self._scale.squashed)
-            targets[: len(values), 0] = self._scale.scores
-        self._success = len(values) / (len(values) + failed) if failed else 1.0
-        targets[: len(values), 1] = 1 - self._success
-        targets[len(values) : len(values) + failed, 1] = -self._success
+            targets[:count, 0] = self._scale.scores
+        self._success = count / (count + failed) if failed else 1.0
+        targets[:count, 1] = 1 - self._success
+        targets[count : count + failed, 1] = -self._success
         self._whitened = self._whitener @ targets
-        self._whitened[len(values) :, 0] = self._whitened[len(values) + failed :, 1] = 0.0
+        self._whitened[count:, 0] = self._whitened[count + failed :, 1] = 0.0
         # The value to improve on is one without its noise.
         weights = self._whitened[:, 0] @ self._whitener
-        self.fitted = (targets[:, 0] - self._covariance.noise * weights)[: len(values)]
+        self.fitted = (targets[:, 0] - self._covariance.noise * weights)[:count]
         self._incumbent = self.fitted.max(initial=0.0)
-        if len(under_way := orders[len(values) + failed :]):
+        if len(under_way := orders[count + failed :]):
             self._incumbent = max(self._incumbent, self._posterior(under_way)[0].max())
 
-    def _extend(self, orders: Ints, kept: int) -> None:
-        """Factorise only the rows after the `kept` first ones."""
+    def _hold(self, orders: Ints) -> None:
+        """Take these rows, and factorise only those from the first that has changed."""
+        shared = min(len(orders), len(self._orders))
+        kept = int(np.cumprod((orders[:shared] == self._orders[:shared]).all(axis=1)).sum())
         self._likeness.extend(kept, orders[kept:])
         added = self._likeness.kernel(orders[kept:], self._covariance)
         whitener = np.zeros((len(orders), len(orders)))
@@ -103,71 +115,66 @@ class Surrogate:
         self._whitener = whitener
         self._orders = orders
 
-    def _sample(self, orders: Ints, values: Floats) -> tuple[Ints, Ints]:
-        """Evenly spaced finished trials, which then stand in the place of the rows."""
-        rows = np.linspace(0, len(values) - 1, min(len(values), _MOST_FITTED)).round().astype(int)
+    def _matrices(self, orders: Ints) -> dict[str, Floats]:
+        """Each component among these orders, which then stand in the place of the rows."""
         self._orders = orders[:0]
-        self._likeness.extend(0, orders[rows])
-        return orders[rows], rows
+        self._likeness.extend(0, orders)
+        return self._likeness.matrices(orders)
 
-    def _learn(self, orders: Ints, values: Floats) -> None:
+    def _learn(self, orders: Ints, values: Floats, passes: Sequence[int]) -> None:
         """Fit the covariance, the scale and the relevances, each from where it stands."""
-        sample, rows = self._sample(orders, values)
+        rows = _sample(len(values))
+        likeness = self._likeness
+        for steps in passes:
+            if steps or self._scale is None:
+                self._scale = self._fit(self._matrices(orders[rows]), values, rows, steps)
+            self._hold(orders[rows])
+            scores = _Scale(values, self._scale.squashed).scores[rows]
+            weights = (self._covariance.weights[name] for name in _LINEAR)
+            likeness.set_relevance(
+                likeness.relevance.updated(likeness.places, self._whitener, scores, *weights)
+            )
+            self._orders = orders[:0]  # since the kernel has changed
+        self._next_step = len(values) + 1 + len(values) // 35
+
+    def _fit(self, matrices: dict[str, Floats], values: Floats, rows: Ints, steps: int) -> _Scale:
+        """Take the most probable covariance, and return its scale.
+
+        The linear components also compete alone. Beside them, one that explains nothing still keeps
+        a small weight, and trials would be spent on exploring it.
+        """
         scales = [scale := _Scale(values, squashed=False)]
         if scale.gaps.max() > _SKEWED:
             scales.append(_Scale(values, squashed=True))
-        for steps in _LATER_PASSES if len(values) < 2 * self._next_fit else _FIRST_PASSES:
-            matrices = self._likeness.matrices(sample)
-            evidence = {}
-            for scale in scales:
-                start = self._fits.get(scale.squashed)
-                scores = scale.scores[rows, None]
-                fit, likelihood = fit_covariance(matrices, DISTANCES, scores, start, steps)
-                self._fits[scale.squashed] = fit
-                evidence[scale] = likelihood + scale.log_slope(rows)
-            self._scale = max(evidence, key=evidence.__getitem__)
-            self._covariance = self._fits[self._scale.squashed]
-            self._learn_relevance(matrices, self._scale.scores[rows])
-
-    def _learn_relevance(self, matrices: dict[str, Floats], scores: Floats) -> None:
-        """One damped step of MacKay's update: what an item's features fit over what they may.
-
-        Often a few items decide most of the value, and the others may then be moved freely.
-        """
-        places, relevance = self._likeness.places, self._likeness.relevance
-        n = len(places)
-        first, second = np.triu_indices(n, 1)
-        signs = np.sign(places[second] - places[first])
-        features = np.vstack([places - (n - 1) / 2, signs], dtype=np.float32)
-        of_pairs = relevance[first] * relevance[second]
-        weights = self._covariance.weights
-        variances = np.r_[
-            weights["trend"] * relevance / relevance.sum() * 12 / (n * n - 1),
-            weights["precedence"] * of_pairs / of_pairs.sum(),
-        ]
-        inverse = precision(self._covariance, matrices)
-        fitted = variances * (features @ (inverse @ scores)) ** 2
-        expected = variances * np.vecdot(features @ inverse.astype(np.float32), features).clip(0)
-        fitted, expected = (
-            each[:n] + np.bincount(first, each[n:], n) + np.bincount(second, each[n:], n)
-            for each in (fitted, expected)
-        )
-        prior = _RELEVANCE_PRIOR
-        step = np.sqrt((fitted + prior / relevance) / (expected + prior * relevance))
-        self._likeness.set_relevance(relevance * step)
+        evidence = {}
+        for scale, linear in itertools.product(scales, (False, True)):
+            parts = {name: matrices[name] for name in _LINEAR} if linear else matrices
+            start = self._fits.get((scale.squashed, linear))
+            scores = scale.scores[rows, None]
+            fit, likelihood = fit_covariance(
+                parts, () if linear else DISTANCES, scores, start, steps
+            )
+            self._fits[scale.squashed, linear] = fit
+            evidence[scale, linear] = likelihood + scale.log_slope(rows)
+        scale, linear = max(evidence, key=evidence.__getitem__)
+        fit = self._fits[scale.squashed, linear]
+        weights = dict.fromkeys(matrices, 0.0) | fit.weights
+        self._covariance = Covariance(weights, self._covariance.widths | fit.widths, fit.noise)
+        return scale
 
     def explanation(self, orders: Ints, values: Floats) -> Explanation:
         """Of the finished trials that `update` last took."""
         if self._scale is None:
             return Explanation([], 0.0, len(values))
-        sample, rows = self._sample(orders, values)
+        rows = _sample(len(values))
         scores = standardised(self._scale.scores[rows, None])
-        return Explanation.of(self._covariance, self._likeness.matrices(sample), scores)
+        whole = self._fits[self._scale.squashed, False]
+        return Explanation.of(whole, self._matrices(orders[rows]), scores)
 
     def _posterior(self, orders: Ints, rows: int | None = None) -> tuple[Floats, Floats, Floats]:
         """Each order's mean, its SD given the first `rows`, and its predicted success."""
         covariance = self._covariance
-        prior = MEAN_VARIANCE + sum(map(covariance.factor, covariance.weights))
+        prior = self._likeness.variances(orders, covariance)
         kernel = self._likeness.kernel(orders, covariance)
         solved = blas.dtrmm(1.0, self._whitener.T, kernel.T, trans_a=True, overwrite_b=True).T
         means, success = (solved @ self._whitened).T

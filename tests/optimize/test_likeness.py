@@ -9,6 +9,7 @@ import rankkern
 from rankkern.operators.blend import Blend, read_places
 from rankkern.operators.posterior import MEAN_VARIANCE, Covariance
 from rankkern.optimize.likeness import Likeness
+from rankkern.optimize.relevance import Relevance
 
 
 def near_and_far(n, rng):
@@ -41,18 +42,47 @@ def test_it_is_the_blend(n, places):
     np.testing.assert_allclose(sum(terms), expected, **tolerance)
 
 
-def test_items_count_by_their_relevance():
+def test_items_and_pairs_count_by_their_relevance():
     rng = np.random.default_rng(0)
-    orders = near_and_far(6, rng)
-    relevance = np.array([128.0, 1, 64, 20, 3, 100])
-    likeness = Likeness(6, None)
+    orders = near_and_far(5, rng)
+    relevance = Relevance(rng.lognormal(size=5), rng.lognormal(size=10))
+    likeness = Likeness(5, None)
     likeness.extend(0, orders)
     likeness.set_relevance(relevance)
     matrices = likeness.matrices(orders)
-    pairs = list(itertools.combinations(range(6), 2))
-    for (row, p), (column, q) in itertools.product(enumerate(orders.argsort(axis=1)), repeat=2):
-        signs = [np.sign((p[i] - p[j]) * (q[i] - q[j])) for i, j in pairs]
-        tau = np.average(signs, weights=[relevance[i] * relevance[j] for i, j in pairs])
-        rho = np.average((p - 2.5) * (q - 2.5), weights=relevance) / np.var(p)
-        assert matrices["precedence"][row, column] == pytest.approx(tau, abs=1e-12)
-        assert matrices["trend"][row, column] == pytest.approx(rho, abs=1e-12)
+
+    def signs(orders):
+        places = np.argsort(orders, axis=1)
+        return np.sign(places[:, :, None] - places[:, None])
+
+    first, second = np.triu_indices(5, 1)
+    weights = relevance.items[first] * relevance.items[second] * relevance.pairs
+    pairs = signs(orders)[:, first, second]
+    # The search rounds each pair's share to a multiple of 2⁻²⁹.
+    np.testing.assert_allclose(
+        matrices["precedence"], pairs * weights @ pairs.T / weights.sum(), rtol=0, atol=20 / 2**29
+    )
+    lengths = np.sqrt(relevance.items)
+    trends, of_all = (
+        signs(each) @ lengths * lengths for each in (orders, list(itertools.permutations(range(5))))
+    )
+    expected = trends @ trends.T / np.square(of_all).sum(axis=1).mean()
+    np.testing.assert_allclose(matrices["trend"], expected, rtol=0, atol=1e-12)
+
+    covariance = Covariance(dict.fromkeys(likeness.names, 0.3), {"place": 1, "assignment": 2}, 0.1)
+    own = likeness.kernel(orders, covariance).diagonal()
+    np.testing.assert_allclose(likeness.variances(orders, covariance), own, rtol=1e-12)
+
+
+def test_the_one_pair_that_matters_is_found():
+    rng = np.random.default_rng(0)
+    places = rng.random((12, 30)).argsort(axis=0)
+    first, second = np.triu_indices(12, 1)
+    signs = np.sign(places[second] - places[first])
+    relevance = Relevance.equal(12)
+    for _ in range(8):
+        covariance = signs.T * relevance.pair_shares() @ signs + 1e-3 * np.eye(30)
+        whitener = np.linalg.inv(np.linalg.cholesky(covariance))
+        relevance = relevance.updated(places, whitener, signs[17] * 1.0, 0.0, 1.0)
+    shares = relevance.pair_shares()
+    assert shares[17] > 20 * np.delete(shares, 17).max()
