@@ -48,7 +48,7 @@ DISTANCES = {"place": "footrule", "assignment": "hamming"}  # the components tha
 
 MOST_ITEMS = 200  # four components have n² features
 _MOST_ROWS = 800  # to learn the weights from; each step of the fit takes their cube
-_LEAST_ROWS = 20  # to name shares from
+_LEAST_ORDERS = 20  # different ones, to name shares from
 _LEAST_EVIDENCE = 3.0  # the log likelihood ratio to noise; benchmarks/blend.py calibrates it
 _LEAST_NOISE = 0.1  # in that ratio, or two equal rankings with close labels would settle it
 _SITE_LEVEL = 0.05  # one-sided; benchmarks/learning_checks.py measures what it comes to
@@ -188,7 +188,8 @@ class Explanation:
 
     components: list[Component]  # the largest share first
     explained: float  # R²
-    rows: int
+    rows: int  # with different orders
+    squashed: bool = False  # whether the worst values were first drawn in towards the rest
 
     @classmethod
     def of(
@@ -199,11 +200,19 @@ class Explanation:
         sites: Ints | None = None,
         weights: Floats | None = None,
     ) -> "Explanation":
-        """From standardised `values` [row, output]. A row is predicted without its whole site."""
+        """From standardised `values` [row, output].
+
+        A row is predicted without its whole site, or else without the repeats of its order, for
+        which the narrowest component would take the credit.
+        """
         rows, outputs = values.shape
-        if rows < _LEAST_ROWS or not values.any():
-            return cls([], 0.0, rows)
-        by_site = [] if sites is None else [members for _, members in groups_of(sites)]
+        distinct, twins = np.unique(matrices["place"].round(9), axis=0, return_inverse=True)
+        orders = len(distinct)
+        if orders < _LEAST_ORDERS or not values.any():
+            return cls([], 0.0, orders)
+        if sites is None or len(np.unique(sites)) == rows:
+            sites = twins
+        by_site = [members for _, members in groups_of(sites)]
         shared = [members for members in by_site if len(members) > 1]
         parts, errors = held_out_parts(covariance, matrices, values, shared)
         weights = np.ones(rows) if weights is None else weights
@@ -211,7 +220,7 @@ class Explanation:
         before, after = (weights * np.square(each).sum(axis=1) for each in (centred, errors))
         explained = max(0.0, 1 - float(after.sum() / before.sum()))
         if shared and not _holds_across([(before - after)[members].sum() for members in by_site]):
-            return cls([], explained, rows)
+            return cls([], explained, orders)
         # Of values that are noise about the shared constant.
         of_noise = -(values.size + outputs * math.log1p(rows * MEAN_VARIANCE)) / 2
         least_noise = _LEAST_NOISE + _chance_of_a_tie(values) / 2
@@ -220,22 +229,24 @@ class Explanation:
         weighted = weights[:, None] * centred
         gains = {name: max(0.0, float(np.vdot(part, weighted))) for name, part in parts.items()}
         if evidence < _LEAST_EVIDENCE or not explained or not any(gains.values()):
-            return cls([], explained, rows)
+            return cls([], explained, orders)
         ranked = sorted(gains, key=gains.__getitem__, reverse=True)
         shares = [Component(name, gains[name] / sum(gains.values())) for name in ranked]
-        return cls(shares, explained, rows)
+        return cls(shares, explained, orders)
 
     def __str__(self) -> str:
         if not self.components:
-            few = self.rows < _LEAST_ROWS
-            why = f"it needs {_LEAST_ROWS} values" if few else "the values could be noise"
+            why = "the values could be noise"
+            if self.rows < _LEAST_ORDERS:
+                why = f"it needs {_LEAST_ORDERS} different orders"
             return f"The blend cannot tell what matters in the order: {why}."
         shares = "; ".join(
             f"{each.meaning} explains {each.share:.0%}"
             for each in self.components
             if each.share >= _LEAST_SHARE
         )
-        return f"The order explains {self.explained:.0%} of the variance. Of that, {shares}."
+        once = ", once the worst values are drawn in" if self.squashed else ""
+        return f"The order explains {self.explained:.0%} of the variance{once}. Of that, {shares}."
 
 
 def _chance_of_a_tie(values: Floats) -> float:

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import blas, cholesky, lapack
@@ -19,7 +20,9 @@ _FIRST_PASSES = 25, 0, 0, 6, 0, 0, 6, 0, 0, 15
 _LATER_PASSES = (6,)  # from an earlier fit on nearly the same trials
 _LINEAR = "trend", "precedence"
 _SKEWED = 10.0  # if the worst value is so many typical gaps from the best, try squashing them
+_WIDEST_GAP = 1e100  # in typical gaps; its square is still finite
 _FAILURE_SPREAD = 0.15  # of the predicted success, about the 0.5 at which an order is doubted
+_CAUTION = 5.0  # the weight of that doubt beside the expected improvement
 
 
 class _Scale:
@@ -28,8 +31,8 @@ class _Scale:
     def __init__(self, values: Floats, squashed: bool) -> None:
         self.squashed = squashed
         self._best = values.max()
-        self._unit = np.median(self._best - values[values < self._best])
-        self.gaps = (self._best - values) / self._unit
+        self._unit = float(np.median(self._best - values[values < self._best]))
+        self.gaps = np.minimum(self._best - values, _WIDEST_GAP * self._unit) / self._unit
         self._seen = self.gaps / (1 + self.gaps) if squashed else self.gaps
         self.scores = standardised(-self._seen)
 
@@ -45,9 +48,10 @@ class _Scale:
         return -float(squashing + len(rows) * np.log(self._seen.std()))
 
 
-def _sample(count: int) -> Ints:
-    """Evenly spaced trials to learn from."""
-    return np.linspace(0, count - 1, min(count, _MOST_FITTED)).round().astype(np.int64)
+def _sample(values: Floats) -> Ints:
+    """Evenly spaced trials to learn from, with the best and the worst, so that some differ."""
+    spaced = np.linspace(0, len(values) - 1, min(len(values), _MOST_FITTED))
+    return np.union1d(spaced.round().astype(np.int64), [values.argmin(), values.argmax()])
 
 
 class Surrogate:
@@ -123,7 +127,7 @@ class Surrogate:
 
     def _learn(self, orders: Ints, values: Floats, passes: Sequence[int]) -> None:
         """Fit the covariance, the scale and the relevances, each from where it stands."""
-        rows = _sample(len(values))
+        rows = _sample(values)
         likeness = self._likeness
         for steps in passes:
             if steps or self._scale is None:
@@ -166,10 +170,11 @@ class Surrogate:
         """Of the finished trials that `update` last took."""
         if self._scale is None:
             return Explanation([], 0.0, len(values))
-        rows = _sample(len(values))
+        rows = _sample(values)
         scores = standardised(self._scale.scores[rows, None])
         whole = self._fits[self._scale.squashed, False]
-        return Explanation.of(whole, self._matrices(orders[rows]), scores)
+        found = Explanation.of(whole, self._matrices(orders[rows]), scores)
+        return replace(found, squashed=self._scale.squashed)
 
     def _posterior(self, orders: Ints, rows: int | None = None) -> tuple[Floats, Floats, Floats]:
         """Each order's mean, its SD given the first `rows`, and its predicted success."""
@@ -197,13 +202,15 @@ class Surrogate:
         return np.asarray(-np.square(cosines * cosines).sum(axis=(0, 2)))
 
     def promise(self, orders: Ints, boldness: float) -> Floats:
-        """The logarithm of the expected improvement, with each SD taken `boldness` times.
+        """Rises with the expected improvement, in which each SD is taken `boldness` times.
 
         Orders like those that failed count less.
         """
         means, sds, success = self._posterior(orders)
-        logs = np.log(sds) + log_ndtr((success - 0.5) / _FAILURE_SPREAD)
         z = np.maximum((means - self._incumbent) / (boldness * sds), -1e4)
         near = np.minimum(z, 10.0)  # beyond it the improvement is z itself
         ratio = 1 / math.sqrt(2 * math.pi) + near * erfcx(-near / math.sqrt(2)) / 2
-        return np.asarray(logs + np.log(ratio) - near**2 / 2 + np.log(np.maximum(z / 10, 1)))
+        logs = np.log(sds * ratio * np.maximum(z / 10, 1)) - near**2 / 2
+        # A sharp fit spreads the logarithms over hundreds, which would hide any risk of failure.
+        safety = log_ndtr((success - 0.5) / _FAILURE_SPREAD)
+        return np.asarray(np.arcsinh(logs) + _CAUTION * safety)

@@ -100,8 +100,9 @@ def _values(data: Rankings, cells: Iterable[object]) -> Iterator[float | None]:
         elif number and abs(float(number)) <= LARGEST_VALUE:
             yield float(number)
         else:
+            cause = f"is beyond ±{LARGEST_VALUE:g}" if number else "is not a number"
             raise DataError(
-                f"{data.place(row)}: the value {text!r} is not a number; leave it blank for a "
+                f"{data.place(row)}: the value {text!r} {cause}; leave it blank for a "
                 "trial under way, or write nan for one that failed"
             )
 

@@ -153,7 +153,7 @@ def test_trials_may_come_in_any_layout():
         ("b > a > cc,1\nc > b > a,1", "leaves out 'cc', which only row 2 names"),
         ("b = a > c,1", "leaves some of them unordered"),
         ("b > a > c,fast", "t.csv: row 2: the value 'fast' is not a number"),
-        ("b > a > c,inf", "the value 'inf' is not a number"),
+        ("b > a > c,inf", "the value 'inf' is beyond ±1e+300"),
     ],
 )
 def test_a_bad_trial_is_named(row, cause):

@@ -110,9 +110,22 @@ def test_a_requirement_holds_even_if_the_best_trial_breaks_it():
         assert order.index(3) < order.index(2)
 
 
-def test_it_learns_to_keep_away_from_failures():
+def trend(order):
+    return float(np.arange(len(order)) @ order)
+
+
+@pytest.mark.parametrize(
+    ("value", "fails"),
+    [
+        (tour, lambda order: order.index(0) < order.index(1)),
+        (trend, lambda order: order[0] == 7),
+        (trend, lambda order: order.index(7) < order.index(5)),
+    ],
+    ids=["half of all", "the best", "half with the best"],
+)
+def test_it_learns_to_keep_away_from_failures(value, fails):
     def cost(order):
-        return math.nan if order.index(0) < order.index(1) else tour(order)
+        return math.nan if fails(order) else value(order)
 
     values = [trial.value for trial in run(Search(range(8)), cost, 60).trials]
     assert np.isnan(values[20:]).mean() < 0.25
@@ -145,15 +158,32 @@ def test_values_of_any_size_or_none(cost):
     assert search.best.value == min(trial.value for trial in search.trials)
 
 
-def test_a_huge_value_does_not_hide_the_rest():
-    def cost(order):
-        return float(np.arange(12) @ order)
-
+@pytest.mark.parametrize("huge", [1e9, 1e300])
+def test_a_huge_value_does_not_hide_the_rest(huge):
     search = Search(range(12))
-    search.tell(np.random.default_rng(0).permutation(12), 1e9)
+    search.tell(np.random.default_rng(0).permutation(12), huge)
     rng = np.random.default_rng(1)
-    by_chance = min(cost(rng.permutation(12)) for _ in range(2000))
-    assert run(search, cost, 50).best.value < by_chance
+    by_chance = min(trend(rng.permutation(12)) for _ in range(2000))
+    assert run(search, trend, 50).best.value < by_chance
+    assert "once the worst values are drawn in" in str(search.explanation)
+
+
+def test_repeats_of_noise_name_no_component():
+    rng = np.random.default_rng(0)
+    search = Search(range(8))
+    for value in rng.normal(size=24):
+        order = rng.permutation(8)
+        for error in rng.normal(scale=0.1, size=3):
+            search.tell(order, value + error)
+    assert search.components == []
+
+
+def test_the_one_trial_that_differs_is_learned_from_among_many():
+    rng = np.random.default_rng(0)
+    search = Search(range(8))
+    for at in range(600):
+        search.tell(rng.permutation(8), 4.0 if at == 3 else 5.0)
+    assert search.suggest()[0].sd == pytest.approx(600**-0.5, rel=0.5)
 
 
 @pytest.mark.parametrize(
