@@ -10,7 +10,15 @@ from rankkern.rankings.faults import shown
 from rankkern.rankings.from_arrays import name_of
 from rankkern.readers.errors import check_limit
 from rankkern.readers.options import Options
-from rankkern.readers.spelling import common_start, loosely, mostly, place_of, rank_in, role_of
+from rankkern.readers.spelling import (
+    common_start,
+    loosely,
+    mostly,
+    place_of,
+    rank_in,
+    role_of,
+    without_label,
+)
 from rankkern.spelling import option
 from rankkern.support.numbers import NOT_AVAILABLE, is_number
 from rankkern.support.units import counted
@@ -176,7 +184,7 @@ def is_header(cells: list[str], below: Sequence[list[str]]) -> bool:
 
 def _are_numbers(rows: Sequence[list[str]], at: int) -> bool:
     column = [cells[at] for cells in rows if at < len(cells) and cells[at] not in NOT_AVAILABLE]
-    return bool(column) and all(is_number(cell) or rank_in(cell) for cell in column)
+    return bool(column) and all(is_number(without_label(cell)) or rank_in(cell) for cell in column)
 
 
 def _header_depth(rows: Sequence[list[str]]) -> int:

@@ -11,7 +11,7 @@ from rankkern.rankings.from_arrays import reject_markers
 from rankkern.rankings.texts import Texts, as_arrow, view
 from rankkern.readers.errors import Reject, placed, some
 from rankkern.readers.options import Options, read_option
-from rankkern.readers.spelling import FILLERS, WITH_UNIT, is_ticked, loosely, rank_in
+from rankkern.readers.spelling import FILLERS, WITH_UNIT, is_ticked, loosely, rank_in, without_label
 from rankkern.readers.tables import SAMPLE, Column, Table, as_texts, coded, head
 from rankkern.spelling import option
 from rankkern.support.arrays import Array, Flags, Floats, Ints
@@ -94,7 +94,7 @@ def _from_text(
     spelt, unclear = _spelt(cells, are_ranks, options)
     if unclear is not None:
         row, at = np.argwhere(unclear == codes.T)[0]
-        cell = _without_unit(cells)[unclear]
+        cell = _bare(cells)[unclear]
         readings = [f"{number_in(cell, mark)} (pass {option('decimal', mark)})" for mark in ".,"]
         cause = f"{cells[unclear]!r} in column {shown(names[at])} could be {' or '.join(readings)}"
         raise RowError(int(row), cause)
@@ -127,7 +127,8 @@ def _from_text(
 
 def levels_advice(words: Collection[str]) -> str:
     """Only the user knows the order of the words."""
-    return f"for ratings, give {option('levels')} these from worst to best: {some(sorted(words))}"
+    advice = f"for ratings, give {option('levels')} these from worst to best: {some(sorted(words))}"
+    return advice + "; put one with a comma in double quotes" * ("," in "".join(words))
 
 
 def _spelt(
@@ -137,15 +138,16 @@ def _spelt(
     if scores := options.level_of:
         levels = {word: len(scores) + 1 - at if are_ranks else at for word, at in scores.items()}
         return [str(levels.get(loosely(cell), "nan")) for cell in cells], None
-    spelt, unclear = numbers_in(_without_unit(cells), options.decimal)
+    spelt, unclear = numbers_in(_bare(cells), options.decimal)
     for at, cell in enumerate(cells if are_ranks else ()):
         if spelt[at] is None and (rank := rank_in(cell)) is not None:
             spelt[at] = str(rank)
     return spelt, unclear
 
 
-def _without_unit(cells: list[str]) -> list[str]:
-    """`45%` is 45, if every number has that same unit."""
+def _bare(cells: list[str]) -> list[str]:
+    """`5 - Excellent` is 5, and `45%` is 45 if every number has that same unit."""
+    cells = [without_label(cell) if " " in cell or "(" in cell else cell for cell in cells]
     matches = [] if any(map(is_number, cells)) else list(map(WITH_UNIT.fullmatch, cells))
     if len({match[1] or match[4] for match in matches if match}) != 1:
         return cells
@@ -216,7 +218,7 @@ def leading_numbers(table: Table, columns: list[int], options: Options) -> Float
             return column[:SAMPLE]
         cells = head(column)
         distinct = list(set(cells))
-        spelt = zip(distinct, numbers_in(_without_unit(distinct), None)[0], strict=True)
+        spelt = zip(distinct, numbers_in(_bare(distinct), None)[0], strict=True)
         numbers = {cell: float(number or rank_in(cell) or "nan") for cell, number in spelt}
         return np.array([numbers[cell] for cell in cells])
 

@@ -1,6 +1,7 @@
 """The options of `rankkern.read`, checked once."""
 
 import codecs
+import csv
 import os
 import re
 from collections.abc import Sequence
@@ -95,7 +96,9 @@ class Options(ReadOptions):
     @cached_property
     def level_of(self) -> dict[str, int]:
         """For the loose spelling of each of `levels`, its score."""
-        words = self.levels.split(",") if isinstance(self.levels, str) else self.levels or ()
+        words = self.levels or ()
+        if isinstance(words, str):
+            words = next(csv.reader([" ".join(words.split())], skipinitialspace=True))
         scores = {loosely(name_of(word)): score for score, word in enumerate(words, start=1)}
         if len(scores) < len(words) or len(words) == 1:
             raise OptionError(f"{option('levels')} takes two or more different words")

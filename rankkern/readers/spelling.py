@@ -60,7 +60,7 @@ _RANKS_IN_WORDS = (
     re.compile(_PLACE_IN_WORDS.pattern, re.ASCII | re.IGNORECASE),
     re.compile(r"[ _.:#-]*+[rR]?(?<![a-zA-Z][rR])\d{1,3}\Z|\A[rR]?\d{1,3}[ _.:-]", re.ASCII),
 )
-_ANNOTATED_RANK = re.compile(r"#(\d+)|(\d+) ?\([^\d()]+\)|(\d+) [-=] \D+", re.ASCII)
+_LABELLED_NUMBER = re.compile(r"(\d+)(?: ?\([^\d()]+\)| [-=] \D+)", re.ASCII)
 
 
 def simplified(name: str) -> str:
@@ -118,16 +118,21 @@ def is_ticked(text: str) -> bool | None:
     return tick
 
 
+def without_label(text: str) -> str:
+    """The number of `1 (best)` or `5 - Excellent`, which may be a rank or a rating."""
+    match = len(text) <= _LONGEST and _LABELLED_NUMBER.fullmatch(normalised(text))
+    return match[1] if match else text
+
+
 def rank_in(text: str) -> int | None:
-    """As `place_of`, and also `#2`, `1 (best)` and `1 - most liked`."""
-    if len(text) <= _LONGEST and (match := _ANNOTATED_RANK.fullmatch(normalised(text))):
-        return int(match[1] or match[2] or match[3])
-    return place_of(text)
+    """As `place_of`, and also `#2`."""
+    match = re.fullmatch("#([0-9]{1,9})", text)
+    return int(match[1]) if match else place_of(text)
 
 
 def is_numeric(text: str) -> bool:
     """Whether it is a number or a rank, in any of their spellings."""
-    return is_number(text) or rank_in(text) is not None or WITH_UNIT.fullmatch(text) is not None
+    return is_number(without_label(text)) or bool(rank_in(text) or WITH_UNIT.fullmatch(text))
 
 
 def ballot_mark(text: str) -> int | None:

@@ -91,6 +91,29 @@ def test_numbers_that_no_row_repeats_are_names(spelt):
     )
 
 
+@pytest.mark.parametrize(
+    "labels", ["1 - bad,2 - poor,3 - fair,4 - good,5 - fine", "1 (bad),2,3,4,5"]
+)
+def test_numbers_with_labels_may_be_ratings(report, labels):
+    content = table(",".join(FRUITS), np.array(labels.split(","))[STARS - 1])
+    with pytest.raises(DataError, match=r"--layout ranks .* --layout scores "):
+        report(content)
+    expected = rankkern.Rankings.from_scores(STARS, items=FRUITS).to_text()
+    assert report(content, layout="scores").rankings.to_text() == expected
+
+
+def test_a_level_may_hold_a_comma(report):
+    content = 'id,item,rating\nu,fig,"no, never"\nu,kiwi,yes\n'
+    assert report(content, levels='"No, never", Yes').rankings.to_text() == ["kiwi > fig"]
+
+
+def test_ranks_beside_ratings_are_no_best_and_worst(report):
+    ranks = np.argsort(LEVELS[:, :3], axis=1) + 1
+    words = np.array(["bad", "bad", "good", "good", "fine"])[STARS - 1]
+    with pytest.raises(DataError, match="1,2,3 have several readings"):
+        report(table(",".join([*"abc", *FRUITS]), np.hstack([ranks, words])))
+
+
 def test_ratings_in_words_need_their_order(report):
     words = np.array(["awful", "poor", "so so", "good", "superb"])
     rows = [[20 + at, *row] for at, row in enumerate(words[STARS - 1])]

@@ -138,6 +138,16 @@ def test_independent_votes_need_no_judge(report):
     assert len(report(votes(0)).rankings) == 600
 
 
+@pytest.mark.parametrize("noise", [0, 0.1], ids=["gap in seeds", "odds"])
+def test_a_column_about_the_result_is_no_judge(report, noise):
+    rng = np.random.default_rng(0)
+    rows = [
+        f"m{winner},m{loser},{winner - loser + round(noise * rng.integers(1, 4), 1):g}"
+        for winner, loser in rng.random((600, 8)).argsort(axis=1)[:, :2]
+    ]
+    assert len(report("\n".join(["winner,loser,x", *rows])).rankings) == 600
+
+
 @pytest.mark.parametrize(
     ("results", "options"),
     [

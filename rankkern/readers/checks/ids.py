@@ -20,6 +20,7 @@ _WEIGHTS = ("weight", "weights", "wt", "wgt", "w", "n")
 _TYPED_IDS = 50_000  # more are a machine's, and so have no slips of the hand
 _VOTES = 50_000  # among which a judge is looked for
 _FEWEST_JUDGES = 5  # fewer values are more likely conditions or results
+_REPEATED_RESULTS = 20  # pairs of equal votes, which do not all share a judge by chance
 _DESIGN_EFFECT = 1.25  # at which an interval of 95% covers 92%
 
 
@@ -97,7 +98,9 @@ def _check_judges(
         is_named = simplified(table.names[at]).removesuffix("id") in PERSON_HEADERS
         if is_named and 1 < len(values) < len(codes):
             effects[at] = math.inf
-        elif _FEWEST_JUDGES <= len(values) < len(codes) and "score_columns" not in schema.lists:
+        elif "score_columns" in schema.lists or mostly(is_fractional, table.sample(at)):
+            continue
+        elif _FEWEST_JUDGES <= len(values) < len(codes):
             effects[at] = _design_effect(answers, codes[places])
     suspects = [at for at in effects if effects[at] > _DESIGN_EFFECT]
     suspects.sort(key=effects.__getitem__, reverse=True)
@@ -115,11 +118,14 @@ def _check_judges(
 def _design_effect(answers: Rows, judges: Ints) -> float:
     """How many times more the items' wins vary between judges than independent votes would.
 
-    It is 1 where chance could explain that, or where `judges` rather describes the winner or the
-    loser. A screen counts as a vote between its two ends.
+    It is 1 where chance could explain that, or where `judges` rather describes the winner, the
+    loser or the two together. A screen counts as a vote between its two ends.
     """
     winners = answers.members[answers.offsets[:-1]]
     losers = answers.members[answers.offsets[1:] - 1]
+    results = paired(winners, losers)
+    if _pairs(paired(judges, results)) == _pairs(results) > _REPEATED_RESULTS:
+        return 1.0
     low, high = np.sort([winners, losers], axis=0)
     is_draw = np.array([len(shape.sizes) == 1 for shape in answers.shapes])[answers.shape_ids]
     won = np.where(is_draw, 0, np.sign(losers - winners))  # by `low`

@@ -131,6 +131,9 @@ def _points_at(table: Table, pair: tuple[int, int], offered: list[int], is_spare
     answers = [(a.lower(), b.lower()) for a, b in heads if NOT_AVAILABLE.isdisjoint((a, b))]
     if not answers or 10 * sum(a == b for a, b in answers) > len(answers):
         return False
+    shown_sets = [[*filter(None, row)] for row in table.head_rows(offered)]
+    if 2 * sum(len({*row}) < len(row) for row in shown_sets) > len(shown_sets):  # as ratings do
+        return False
     used = {cell for answer in answers for cell in answer}
     items = {cell.lower() for at in offered for cell in table.sample(at)}
     letters = set(ascii_lowercase[: len(offered)])

@@ -225,7 +225,7 @@ def _layout_of_cells(table: Table, at: int) -> str:
 
 def _layout_of_several(table: Table, candidates: list[int], options: Options) -> str:
     cells = {at: table.values(at, options.markers)[:50] for at in candidates[:1000]}
-    cells = {at: values for at, values in cells.items() if values}
+    cells = {at: [*map(spelling.without_label, values)] for at, values in cells.items() if values}
     numeric = [at for at, values in cells.items() if mostly(is_number, values)]
     if sum(mostly(spelling.rank_in, values) for values in cells.values()) > 1:
         return "ranks"

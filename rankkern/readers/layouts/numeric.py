@@ -19,7 +19,7 @@ from rankkern.readers.lists import split_lists
 from rankkern.readers.numbers import read_numbers
 from rankkern.readers.options import Options
 from rankkern.readers.schema import Schema
-from rankkern.readers.spelling import rank_in
+from rankkern.readers.spelling import rank_in, without_label
 from rankkern.readers.tables import Table, blank
 from rankkern.spelling import option
 from rankkern.support.arrays import Array, Flags
@@ -34,7 +34,8 @@ def read_numeric(entries: Entries, schema: Schema, options: Options, notes: list
     names = item_names(table, picked)
     if table.heading.assumed and "id" not in map(str.lower, table.names):
         given = [name for name in names if name not in NOT_AVAILABLE | options.markers]
-        if all(map(is_number, given)) or all(rank_in(name) and name[0].isdigit() for name in given):
+        are_numbers = all(is_number(without_label(name)) for name in given)
+        if are_numbers or all(rank_in(name) and name[0].isdigit() for name in given):
             check_header(table, names, {cell for at in picked[:100] for cell in table.sample(at)})
     # The user may vouch for the columns by listing them, and a GCT file says which are genes.
     in_doubt = not is_listed(options.columns) and table.heading.tool != "GCT"
