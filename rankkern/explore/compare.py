@@ -31,7 +31,7 @@ from rankkern.people.population import Population
 from rankkern.preferences.statistics import strongest
 from rankkern.rankings.collection import Rankings
 from rankkern.spelling import option
-from rankkern.support.arrays import Flags, Floats
+from rankkern.support.arrays import Flags, Floats, Ints
 from rankkern.support.checks import generator, positive_whole
 from rankkern.support.numbers import numbers_in
 from rankkern.support.parallel import serial_blas
@@ -180,7 +180,7 @@ def compare_population(
         _check_groups(terms[0].as_categories(), population.people)
     elif not len(rows):
         raise DataError(f"no row has a value in every one of the {option('covariates')}")
-    _check_sites(population)
+    _check_sites(population.sites, terms)
     width = sum(min(len(column.levels or [0]), MOST_LEVELS) for column in terms)
     resources.require(64 * width * len(rows), f"comparing {width:,} groups and columns")
 
@@ -268,15 +268,25 @@ def _are_measurements(names: Sequence[str]) -> bool:
     return None not in numbers and list(names) != [str(at + 1) for at in range(len(names))]
 
 
-def _check_sites(population: Population) -> None:
-    if population.sites is None or (sites := len(np.unique(population.sites))) >= FEWEST_SITES:
+def _check_sites(sites: Ints | None, terms: Sequence[Column]) -> None:
+    if sites is None:
         return
-    warnings.warn(
-        f"a test of {counted(sites, 'site')} cannot show a difference; that takes {FEWEST_SITES}. "
-        f"To compare people within these very sites, name the column in {option('strata')} instead",
-        DesignWarning,
-        stacklevel=4,
-    )
+    if (count := len(np.unique(sites))) < FEWEST_SITES:
+        message = (
+            f"a test of {counted(count, 'site')} cannot show a difference; that takes "
+            f"{FEWEST_SITES}. To compare people within these very sites, name the column in "
+            f"{option('strata')} instead"
+        )
+        warnings.warn(message, DesignWarning, stacklevel=4)
+        return
+    for column in terms:
+        values = np.unique(column.values)
+        if len(values) == 2 and any(np.ptp(sites[column.values == each]) == 0 for each in values):
+            message = (
+                f"one group of {column.name!r} lies in a single site, so the test cannot tell it "
+                "from that site's own taste, and cannot show a difference"
+            )
+            warnings.warn(message, DesignWarning, stacklevel=4)
 
 
 def _check_questions(

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from rankkern.explore.effects import CLEAR, ItemEffect, PairEffect
+from rankkern.explore.leaderboard import by_place
 from rankkern.explore.residuals import same_question
 from rankkern.people.columns import FEWEST_SHOWN, POOLED, Column
 from rankkern.people.population import Population
@@ -13,7 +14,6 @@ from rankkern.preferences.statistics import (
     LISTED,
     PairStatistics,
     Sums,
-    items_at,
     nan_to_none,
     pair_candidates,
     strongest,
@@ -64,12 +64,12 @@ class Groups:
 
     @cached_property
     def _first_shares(self) -> Floats | None:
-        """By [group, item], the share of the answers that put the item first."""
-        if self._population.partial:
+        """By [group, item], the share of the answers that put the item first. Ties split theirs."""
+        population = self._population
+        if population.partial:
             return None
-        firsts = np.zeros((len(self._number) + 1, len(self.names)))
-        np.add.at(firsts, items_at(self._population, 0), self._weights)
-        return np.asarray((firsts[:-1] / firsts.sum(axis=0)).T)
+        firsts = np.array([by_place(population, each, 1)[1] for each in self._weights.T])
+        return np.asarray(firsts / self._weights.sum(axis=0)[:, None])
 
     @cached_property
     def _unequal_lists(self) -> bool:

@@ -64,7 +64,7 @@ def leaderboard_of(
     if not n:
         return Leaderboard([])
     anchor = None if reference is None else names.index(reference)
-    answers, *places, last = _by_place(population)[:, worths.items]
+    answers, *places, last = by_place(population, population.weights)[:, worths.items]
     shares = np.transpose(places) / answers[:, None]
     columns = {
         "name": np.array(names, object),
@@ -131,13 +131,13 @@ def _people_by_item(orders: Orders) -> Floats:
     return np.asarray(people[orders.worths.items])
 
 
-def _by_place(population: Population) -> Floats:
-    """The rows of `_place_table`, summed over the answers for each item."""
+def by_place(population: Population, of_answers: Floats, places: int = MOST_PLACES) -> Floats:
+    """The rows of `_place_table`, summed for each item with these weights of the answers."""
     stated = stated_by(population)
     can_draw = stated.can_draw
-    sums = np.zeros((2 + min(stated.n, MOST_PLACES), stated.n))
+    sums = np.zeros((2 + min(stated.n, places), stated.n))
     for shape, rows, members in stated.rows.by_shape():
-        weights = population.weights[rows]
+        weights = of_answers[rows]
         if len(shape.sizes) == 1 and shape.zones.free:  # a screen with no choice says nothing
             weights = weights * can_draw[rows]
         table = _place_table(shape, population.n, len(sums) - 2)

@@ -98,10 +98,15 @@ class Column:
         If even those are too few, they join the smallest other level. Merely left out, they would
         be the difference between a total and the rest. `people` counts those of each row; or of
         each of the `owners`, if a row here is only one of its owner's answers.
+
+        Numbers stay as they are, unless all but a few people have the same one.
         """
-        if self.levels is None:
-            return self
         owners = np.arange(len(self)) if owners is None else owners
+        if self.levels is None:
+            codes = np.unique(self.values[self.present], return_inverse=True)[1]
+            sizes = np.bincount(codes, people[owners][self.present], 1)
+            is_telling = 0 < sizes.sum() - sizes.max() < FEWEST_SHOWN <= sizes.max()
+            return self.as_categories().pooled(people, owners) if is_telling else self
         count = len(self.levels)
         codes, rows = np.divmod(np.unique(self.codes * len(people) + owners), len(people))
         sizes = np.bincount(codes + 1, people[rows], count + 1)[1:]

@@ -187,6 +187,16 @@ def test_a_pool_of_under_five_people_joins_another_category(rare, levels):
     assert "70,07" in result._repr_html_()
 
 
+@pytest.mark.parametrize("rare", [[1], [1, 2, 7, 7]])
+def test_a_number_that_only_a_few_have_has_no_mean_and_no_effect(rare):
+    data = Rankings.from_orders(two_camps())
+    columns = {"relapses": [*rare, *[0] * (90 - len(rare))]}
+    for each in rankkern.cluster(data, 2, covariates=columns).clusters:
+        assert each.profile["relapses"] == {"0 and others": pytest.approx(1)}
+    (term,) = rankkern.compare(data, covariates=columns).terms
+    assert (term.items, term.pairs, term.highlight) == ([], [], None)
+
+
 def test_clusters_that_were_only_asked_for_are_not_vouched_for():
     data = counted(["a > b > c > d", "a > b > d > c", "d > c > b > a"], 4, [50, 10, 30])
     assert "The data support only 2 of these 3." in rankkern.cluster(data, 3)._repr_html_()
@@ -197,8 +207,8 @@ def test_clusters_that_were_only_asked_for_are_not_vouched_for():
 
 
 def test_a_cluster_of_under_five_people_has_no_profile():
-    data = counted(["a > b > c", "c > b > a"], 3, [20, 2])
-    result = rankkern.cluster(data, 2, method="kmeans", covariates={"pay": [1, 2]})
+    data = counted(["a > b > c", "a > b > c", "c > b > a"], 3, [10, 10, 2])
+    result = rankkern.cluster(data, 2, method="kmeans", covariates={"pay": [0, 2, 5]})
     assert [each.profile["pay"] for each in result.clusters] == [1, None]
 
 

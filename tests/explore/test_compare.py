@@ -141,6 +141,15 @@ def test_a_site_is_one_unit_however_many_people_it_has(kernel):
     with pytest.warns(DesignWarning, match="4 sites cannot show a difference"):
         few = rankkern.compare(replace(crowded, sites=np.arange(12) // 3), np.arange(12) // 6)
     assert few.p_value > 0.1
+    with pytest.warns(DesignWarning, match="lies in a single site"):
+        rankkern.compare(replace(crowded, sites=np.arange(12)), np.arange(12) == 0)
+
+
+def test_tied_first_choices_share_their_place():
+    texts = ["a = b > c"] * 4 + ["a = b = c"] * 3 + ["c > *"] * 3 + ["* > a"] * 5 + ["a > *"] * 5
+    found = rankkern.compare(parsed(texts, 3), [0] * 10 + [1] * 10).groups
+    assert found[0].first_shares == pytest.approx({"a": 0.3, "b": 0.3, "c": 0.4})
+    assert found[1].first_shares == pytest.approx({"a": 0.5, "b": 0.25, "c": 0.25})
 
 
 def test_a_named_kernel_takes_the_mean_over_each_persons_answers():
