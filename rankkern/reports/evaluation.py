@@ -120,6 +120,8 @@ def _verdict(evaluation: Evaluation, rivals: Sequence[Outcome]) -> str:
     sentences = [f"{metric} is {extreme} with {best.name}, at {best.mean:z.3f}."]
     if evaluation.task == "rank":
         sentences = [f"The {_name(evaluation, best)} has τ = {best.mean:z.3f}."]
+    elif len(evaluation.results) == 1:
+        sentences = [f"{metric} is {best.mean:z.3f} with {best.name}."]
     standings = {1: "It beats", -1: "It loses to", 0: "These folds cannot tell it from"}
     if len(best.scores) == 1:
         standings = {0: "One fold allows no test against"}

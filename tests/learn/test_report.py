@@ -66,8 +66,8 @@ def test_a_page_for_each_other_task():
     write_table("p.csv", data.to_text(), y=range(30))
     quick = ("--folds", "2", "--holdout", "--penalty", "1", "--json", "--report", "r.html")
     regress = ("--label", "y", "--kernel", "weighted-kendall", "--weights", "top:2,3")
-    for call, metric in (regress, "R²"), (("--shape", "3+2", "--beta", "1"), "Accuracy"):
+    conditional = ("--shape", "3+2", "--beta", "1")
+    for call, words in (regress, "R² is {:.3f}"), (conditional, "Accuracy is {:.3f}"):
         mean = json.loads(run("evaluate", "p.csv", *call, *quick).stdout)["results"][0]["mean"]
         text = "".join(Parsed("r.html").texts)
-        assert f"{metric} is highest" in text
-        assert f"at {mean:.3f}" in text
+        assert words.format(mean) in text
