@@ -55,6 +55,11 @@ def test_screens_side_by_side(spelt, header, layout, marks):
         spelt("\n".join(lines), layout=layout, **UNKNOWN)
 
 
+def test_screens_need_a_question_with_numbers(report):
+    with pytest.raises(DataError, match="needs headers that say which screen"):
+        report("Q,,1,1\nid,T\nx,s,t\ny,-,1,2\nz,u,1,2\n", layout="scores", screens=True)
+
+
 def test_odd_trials(report):
     rows = ["x,y,z,A,", "x,y,z,A,A", "x,x,z,A,C", "x,y,,C,A", "x,y,z,,", "x,y,,B,A"]
     reading = report("\n".join(["shown_c,shown_a,shown_b,best,worst", *rows]), **TRIAL, **REPAIR)

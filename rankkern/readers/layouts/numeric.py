@@ -57,7 +57,7 @@ def read_numeric(entries: Entries, schema: Schema, options: Options, notes: list
 def screen_columns(table: Table, picked: list[int]) -> list[dict[str, int]]:
     """For each screen, its items and their columns."""
     screens = screens_of(table, picked)
-    if screens is None:
+    if not screens:
         raise DataError(
             f"{option('screens')} needs headers that say which screen and item a column is for, "
             "such as 'Q1_plum' or 'Question 1 [plum]'"
