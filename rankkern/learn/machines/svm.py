@@ -21,6 +21,7 @@ from rankkern.support.prices import CALL, FETCH
 _MOST_STEPS = 60  # of the interior-point method
 _MOST_HELD = 1000  # rows with features; beyond, their matrix costs more than it saves
 _TOLERANCE = 1e-3  # of a margin, as in LIBSVM
+_ROUNDING = 1e-9  # of a coefficient, as a share of its range
 _MAGNITUDE = 2**63 - 1
 _INDEX = 2**20 - 1  # no matrix that can be held has more rows
 
@@ -67,14 +68,14 @@ def _from_start(
     scores = matrix @ start
     factor = min(growth, float(signs @ start) / max(float(start @ scores), 1e-300))
     lower, upper = np.minimum(signs * costs, 0), np.maximum(signs * costs, 0)
-    # Rounding must not leave a coefficient a hair inside its bound.
-    coefficients = np.where(
-        np.abs(factor * start) > costs * (1 - 1e-12), signs * costs, factor * start
-    )
+    coefficients = (factor * start).clip(lower, upper)
     residuals = signs - factor * scores
     if not _pair_steps(matrix, lower, upper, coefficients, residuals, limit):
         return None
-    rising, falling = coefficients < upper, coefficients > lower
+    # With all coefficients at their bounds, a whole interval of intercepts is optimal. One that
+    # rounding left just inside would pick its end, where a single class is predicted.
+    rising = coefficients < upper - _ROUNDING * costs
+    falling = coefficients > lower + _ROUNDING * costs
     if (free := rising & falling).any():
         return coefficients, float(residuals[free].mean())
     return coefficients, float(residuals[rising].max() + residuals[falling].min()) / 2

@@ -94,3 +94,19 @@ def test_a_path_agrees_with_a_patient_libsvm(dimension):
         patient = SVC(kernel="precomputed", C=penalty, tol=1e-6).fit(gram, positive, weights)
         expected = patient.decision_function(gram)
         np.testing.assert_allclose(gram @ coefficients + intercept, expected, atol=0.01)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_balanced_classes_under_a_low_penalty_are_parted_in_the_middle(seed):
+    rng = np.random.default_rng(seed)
+    positive = np.arange(24) < 12
+    points = rng.normal(size=(24, 3)) + positive[:, None]
+    counts = 1.0 + np.ravel(rng.multinomial(100, np.full(12, 1 / 12), 2))
+    penalties = [1e-5, 1e-4]
+    gram = DenseGram(points @ points.T)
+    *_, warm = svm.svm_path(gram, positive, counts, penalties)
+    (cold,) = svm.svm_path(gram, positive, counts, penalties[1:])
+    # Every row lies inside the margin, so each pulls with its whole cost.
+    scores = points @ (points.T @ (np.where(positive, 1, -1) * counts * penalties[1]))
+    middle = -(scores[positive].max() + scores[~positive].min()) / 2
+    assert [warm[1], cold[1]] == pytest.approx([middle, middle], abs=1e-12)
