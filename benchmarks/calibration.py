@@ -265,6 +265,9 @@ NULLS = {
     "15 unequal sites, 3 noisy ones": partial(
         sites, design="lengths", treated=3, spread=np.where(np.arange(15) < 3, 0.8, 0.4)
     ),
+    "15 unequal sites, 3 very noisy ones": partial(
+        sites, design="lengths", treated=3, spread=np.where(np.arange(15) < 3, 1.2, 0.3)
+    ),
     "15 unequal sites, other columns": partial(sites, design="lengths", other=True),
     "6 unequal sites": partial(sites, design="lengths", treated=3, count=6),
     "15 unequal sites, a number": partial(sites, design="chains", treated=0),
