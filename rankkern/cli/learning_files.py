@@ -23,7 +23,7 @@ from rankkern.readers.numbers import read_counts, read_weights
 from rankkern.readers.options import Options
 from rankkern.readers.schema import row_ids
 from rankkern.readers.spelling import simplified
-from rankkern.readers.tables import Table, as_texts
+from rankkern.readers.tables import Table, as_array, as_texts
 from rankkern.spelling import option
 from rankkern.storage import destination
 from rankkern.support.arrays import Array, Floats
@@ -174,7 +174,7 @@ def read_table(path: str, arguments: dict[str, Any], known: Aside = ()) -> Input
 
 
 def _texts(column: Any) -> Array:
-    return np.array(as_texts(column).tolist(), dtype=object)
+    return as_array(as_texts(column))
 
 
 def read_new(

@@ -166,8 +166,8 @@ def _coded(column: Column, cells: Cells) -> tuple[Term, Floats]:
     distinct = len(np.unique(column.values))
     if distinct == 1:
         raise DataError(f"the column {column.name!r} is constant: everyone has {column.texts[0]!r}")
-    # "Half a unit more" of a yes or no means nothing.
-    if distinct > 2 and column.take(cells.rows).pooled(cells.counts).levels is None:
+    is_measure = column.levels is None and distinct > 2  # half a unit of a yes or no means nothing
+    if is_measure and column.take(cells.rows).pooled(cells.counts).levels is None:
         values = column.values[cells.rows]
         values = values - np.average(values, weights=cells.mass)
         spread = float(np.sqrt(np.average(values**2, weights=cells.mass)))

@@ -64,7 +64,7 @@ def same_question(population: Population) -> bool:
 def _lists(stated: Stated, rows: Rows, weights: Floats, n: int) -> Flags:
     """Which answers go by depth. One that names every item can go either way, so joins the most."""
     written = stated.rows
-    complete = np.array([shape.complete for shape in rows.shapes])[rows.shape_ids]
+    complete = rows.are_complete()
     complete &= rows.lengths > 0  # a blank, or a lone draw such as `a = b`, makes no choice
     has_tail = complete & (written.lengths < n - 1)
     has_tie = np.array([shape.tied for shape in written.shapes])[written.shape_ids]

@@ -246,6 +246,7 @@ class SiteShuffles(SignFlips):
         residuals = (site.scores[:, at] - self._fitted @ site.fit[:, at] for at in spans)
         found = np.hstack([lengths(self._sum_slots @ each.toarray()) for each in residuals])
         self._ratios = found / np.where(self._assumed > 0, self._assumed, np.inf)
+        self._own_noisiness = self._noisiness(self._values[:, :, None])
         return super().sums(lengths, draws)
 
     def _drawn(self, lengths: Lengths, count: int, rng: np.random.Generator) -> Floats:
@@ -253,8 +254,7 @@ class SiteShuffles(SignFlips):
         values = self._values[:, order] * _signs(self._copies, count, rng)
         variances = self._site_variances @ (values**2).sum(axis=0)
         statistics = self._statistics(lengths, [(self._site, x) for x in values], variances)
-        own = self._noisiness(self._values[:, :, None])
-        return np.asarray(statistics * own / self._noisiness(values))
+        return np.asarray(statistics * self._own_noisiness / self._noisiness(values))
 
     def _noisiness(self, values: Floats) -> Floats:
         """For values by [column, site, draw], the sites' mean ratio of found to assumed noise."""

@@ -25,12 +25,12 @@ _SHARE = 0.9
 Cosine = Callable[[int, int], float]  # of two rows of the pool
 
 
-def cosines_of(evaluator: Evaluator, rows: slice, columns: slice) -> Floats:
-    """A block of whatever the evaluator computes, with 0 for a ranking of zero length."""
-    values = np.zeros((extent(rows), extent(columns)))
-    evaluator.fill(rows, columns, values)
-    roots = _roots(evaluator)
-    return np.asarray(values / roots[rows, None] / roots[columns])
+def cosines_of(evaluator: Evaluator, rows: slice) -> Floats:
+    """Among these rows, above the diagonal at least, with 0 for a ranking of zero length."""
+    values = np.zeros((extent(rows), extent(rows)))
+    evaluator.fill(rows, rows, values)
+    roots = _roots(evaluator)[rows]
+    return np.asarray(values / roots[:, None] / roots)
 
 
 def _roots(evaluator: Evaluator) -> Floats:

@@ -176,7 +176,7 @@ def lacks_contrast(request: Request, resources: Resources) -> bool:
         cosine = one_by_one(evaluator)
         # Among a few rows the pairs are most of the matrix, and a call costs more than an entry.
         if len(job.pool) <= _COMPARED_ROWS and route.entry_seconds < CALL:
-            upper = np.triu(cosines_of(evaluator, job.rows, job.rows), 1)
+            upper = np.triu(cosines_of(evaluator, job.rows), 1)
             cosine = (upper + upper.T).item
         return low_contrast(kernel, job, cosine, _TRIAL_PAIRS) is not None
 
@@ -233,7 +233,7 @@ def _auto_widths(
         if not route.fits(resources.memory):  # a small limit may refuse, but it changes no width
             route = choose_route(tried, job, resources.memory)
         with serial_blas():
-            cosines = cosines_of(route.build(trial), job.rows, job.rows)
+            cosines = cosines_of(route.build(trial), job.rows)
         return float(np.median(cosines[np.triu_indices(len(cosines), 1)]))
 
     for name in kernel.open if len(compared.pool) > 1 else ():

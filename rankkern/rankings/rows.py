@@ -60,6 +60,10 @@ class Rows:
         """One more than the largest item that any row names."""
         return int(self.members.max(initial=0)) + 1
 
+    def are_complete(self) -> Flags:
+        """For each row, whether its shape is complete."""
+        return np.array([shape.complete for shape in self.shapes], np.bool_)[self.shape_ids]
+
     def members_of(self, span: slice) -> Ints:
         start, stop, _ = span.indices(len(self))
         return self.members[self.offsets[start] : self.offsets[stop]]

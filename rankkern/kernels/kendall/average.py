@@ -37,7 +37,7 @@ def average_routes(job: Job, memory: int) -> list[Route]:
     incomplete = [shape for shape in job.pool.shapes if not shape.complete]
     spare = int(memory - counting.memory - counting.scratch)
     route = _basis_route(job, incomplete, spare)
-    complete = np.array([shape.complete for shape in job.pool.shapes])[job.pool.shape_ids].mean()
+    complete = job.pool.are_complete().mean()
     return [
         replace(
             route,
@@ -103,9 +103,8 @@ def _basis(zones: dict[tuple[int, int], int], n: int) -> Separable:
 class _Mixed(Evaluator):
     def __init__(self, job: Job, sparse: Evaluator, counting: Evaluator) -> None:
         self._parts = sparse, counting
-        complete = np.array([shape.complete for shape in job.pool.shapes])[job.pool.shape_ids]
         self.divisor = job.n
-        self.diagonal = np.where(complete, counting.diagonal, sparse.diagonal)
+        self.diagonal = np.where(job.pool.are_complete(), counting.diagonal, sparse.diagonal)
 
     def fill(self, rows: slice, columns: slice, out: Floats) -> None:
         for part in self._parts:

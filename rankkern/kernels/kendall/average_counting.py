@@ -56,7 +56,7 @@ class _Counting(Evaluator):
         self._facts = np.column_stack([*starts, facts])
         self._levels = np.concatenate(levels)  # each slot's group
         self._bounds = np.concatenate(bounds).astype(np.float64)  # each group's first place
-        self._complete = np.array([shape.complete for shape in pool.shapes])[pool.shape_ids]
+        self._complete = pool.are_complete()
         self._overlaps = Overlaps(pool)
         self._longest = max(shape.k for shape in pool.shapes)
         self._item_bound = pool.item_bound

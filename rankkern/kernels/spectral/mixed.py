@@ -28,7 +28,7 @@ def with_mixed_route(
     )
     if quick or all(shape.k <= order for shape in shapes):
         return routes
-    complete = np.array([shape.complete for shape in shapes])[job.pool.shape_ids]
+    complete = job.pool.are_complete()
     others = np.flatnonzero(~complete)
     wholes = np.flatnonzero(complete)
     relative = replace(job, scale="relative")
